@@ -1,0 +1,138 @@
+//! The real parts: etcd, the API server, the controller manager, the scheduler and CoreDNS.
+
+use std::fs::{self, File};
+use std::process::Stdio;
+
+use anyhow::{Context, Error, Result, anyhow};
+use futures::StreamExt;
+use futures::future::LocalBoxFuture;
+use futures::stream::FuturesUnordered;
+use tokio::process::Command;
+
+use crate::credentials::CONTEXT;
+use crate::network::{API_PORT, NODE_ADDRESS, SERVICE_RANGE};
+use crate::state::{Settings, State};
+
+const ETCD: &str = "http://127.0.0.1:2379";
+
+pub struct ControlPlane<'a> {
+    state: &'a State,
+    settings: &'a Settings,
+    exits: FuturesUnordered<LocalBoxFuture<'static, Error>>,
+}
+
+impl<'a> ControlPlane<'a> {
+    pub fn new(state: &'a State, settings: &'a Settings) -> Self {
+        Self {
+            state,
+            settings,
+            exits: FuturesUnordered::new(),
+        }
+    }
+
+    pub fn start_api_server(&mut self) -> Result<()> {
+        self.spawn(
+            "etcd",
+            &[
+                "--data-dir=etcd",
+                &format!("--listen-client-urls={ETCD}"),
+                &format!("--advertise-client-urls={ETCD}"),
+                "--unsafe-no-fsync",
+            ],
+        )?;
+        let policy = self.state.control_plane().join("audit-policy.yaml");
+        fs::write(policy, include_str!("../audit-policy.yaml"))?;
+        let audit_log = self.state.audit_log();
+        fs::create_dir_all(audit_log.parent().context("no audit directory")?)?;
+        let issuer = format!("https://kubernetes.default.svc.{}", self.settings.domain);
+        self.spawn(
+            "kube-apiserver",
+            &[
+                &format!("--etcd-servers={ETCD}"),
+                &format!("--advertise-address={NODE_ADDRESS}"),
+                &format!("--bind-address={NODE_ADDRESS}"),
+                &format!("--secure-port={API_PORT}"),
+                &format!("--service-cluster-ip-range={SERVICE_RANGE}"),
+                "--tls-cert-file=server.crt",
+                "--tls-private-key-file=server.key",
+                "--token-auth-file=tokens.csv",
+                "--authorization-mode=RBAC",
+                &format!("--service-account-issuer={issuer}"),
+                "--service-account-key-file=accounts.pub",
+                "--service-account-signing-key-file=accounts.key",
+                "--audit-policy-file=audit-policy.yaml",
+                &format!("--audit-log-path={}", audit_log.display()),
+                "--audit-log-maxsize=4096",
+                // This etcd is too old for streaming lists.
+                "--feature-gates=WatchList=false",
+            ],
+        )
+    }
+
+    pub fn start_api_clients(&mut self) -> Result<()> {
+        let kubeconfig = self.state.kubeconfig();
+        let kubeconfig = kubeconfig.display();
+        let flag = format!("--kubeconfig={kubeconfig}");
+        let common = [flag.as_str(), "--leader-elect=false", "--secure-port=0"];
+        let manager = [
+            // Our nodes send no heartbeats.
+            "--controllers=*,-node-lifecycle-controller",
+            "--root-ca-file=ca.crt",
+            "--service-account-private-key-file=accounts.key",
+            "--flex-volume-plugin-dir=flex-volumes",
+            "--kube-api-qps=100",
+            "--kube-api-burst=200",
+        ];
+        self.spawn("kube-controller-manager", &[&common[..], &manager].concat())?;
+        self.spawn("kube-scheduler", &common)?;
+
+        let domain = &self.settings.domain;
+        let corefile = format!(
+            "{domain} in-addr.arpa ip6.arpa {{
+    bind {NODE_ADDRESS}
+    errors
+    kubernetes {domain} in-addr.arpa ip6.arpa {{
+        kubeconfig \"{kubeconfig}\" {CONTEXT}
+        pods insecure
+    }}
+}}
+. {{
+    bind {NODE_ADDRESS}
+    template ANY ANY {{
+        rcode NXDOMAIN
+    }}
+}}
+"
+        );
+        fs::write(self.state.control_plane().join("Corefile"), corefile)?;
+        self.spawn("coredns", &[])
+    }
+
+    /// Resolves when any part ends.
+    pub async fn failure(&mut self) -> Error {
+        let exit = self.exits.next().await;
+        exit.unwrap_or_else(|| anyhow!("the control plane was not started"))
+    }
+
+    fn spawn(&mut self, name: &'static str, arguments: &[&str]) -> Result<()> {
+        let log_path = self.state.logs().join(format!("{name}.log"));
+        let log = File::create(&log_path)?;
+        let mut child = Command::new(self.settings.tool(name))
+            .args(arguments)
+            .env_clear()
+            .envs(cfg!(target_arch = "aarch64").then_some(("ETCD_UNSUPPORTED_ARCH", "arm64")))
+            .current_dir(self.state.control_plane())
+            .stdin(Stdio::null())
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .spawn()
+            .with_context(|| format!("cannot start {name}"))?;
+        self.exits.push(Box::pin(async move {
+            match child.wait().await {
+                Ok(status) => anyhow!("{name} ended ({status}): see {}", log_path.display()),
+                Err(error) => error.into(),
+            }
+        }));
+        Ok(())
+    }
+}

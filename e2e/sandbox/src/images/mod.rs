@@ -1,0 +1,77 @@
+//! Images: archives that were loaded, and Kafka's, which are assembled on demand.
+
+mod archive;
+mod fetch;
+mod kafka;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+pub use self::archive::load;
+use self::fetch::Fetcher;
+pub use self::fetch::serve_fetches;
+use crate::state::{Settings, State};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Image {
+    pub id: String,
+    pub entrypoint: Vec<String>,
+    pub cmd: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub working_dir: Option<String>,
+    pub uid: i64,
+    pub gid: i64,
+    /// A kubelet cannot tell that a user given by name is not root.
+    pub user_name: Option<String>,
+    /// What makes up the root, parents first.
+    pub entries: Vec<(PathBuf, Entry)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Entry {
+    Directory,
+    Symlink(PathBuf),
+    /// A file or tree of the host, read-only.
+    Bind(PathBuf),
+}
+
+pub struct Images {
+    state: State,
+    settings: Settings,
+    fetcher: Fetcher,
+}
+
+impl Images {
+    pub fn new(state: &State, settings: &Settings) -> Self {
+        Self {
+            state: state.clone(),
+            settings: settings.clone(),
+            fetcher: Fetcher::connect(),
+        }
+    }
+
+    pub async fn pull(&self, reference: &str) -> Result<Image> {
+        if let Ok(loaded) = fs::read(record_file(&self.state, reference)) {
+            return Ok(serde_json::from_slice(&loaded)?);
+        }
+        let Some(version) = short_name(reference).strip_prefix("apache/kafka:") else {
+            bail!("not found: it was not loaded, and the sandbox reaches no registry");
+        };
+        let files = self.fetcher.kafka_files(version).await?;
+        kafka::assemble(&self.state, &self.settings, version, &files)
+    }
+}
+
+fn short_name(reference: &str) -> &str {
+    let name = reference.strip_prefix("docker.io/").unwrap_or(reference);
+    name.strip_prefix("library/").unwrap_or(name)
+}
+
+fn record_file(state: &State, reference: &str) -> PathBuf {
+    let name = short_name(reference).replace('/', "%");
+    let tag = if name.contains(':') { "" } else { ":latest" };
+    state.images().join(format!("{name}{tag}.json"))
+}
