@@ -1,0 +1,3 @@
+//! Clients for the servers that Quorate runs. Nothing here knows about Kubernetes.
+
+pub mod kafka;
