@@ -1,0 +1,29 @@
+//! What each Kafka server setting is, who reads it, and how to change it without a restart.
+//!
+//! A [`Catalog`] holds one Kafka release's keys, generated from its jars by
+//! `cargo xtask kafka-keys`. Settings pass through it in three steps: [`Catalog::normalize`] gives
+//! them one spelling or refuses them, [`Catalog::effect`] says what a change costs a node, and
+//! [`Catalog::converge`] walks a running node to the live ones.
+
+mod catalog;
+mod converge;
+mod defaults;
+mod effect;
+mod key;
+mod normalize;
+mod reserved;
+mod suggest;
+mod value;
+mod version;
+
+pub use catalog::Catalog;
+pub use converge::{Convergence, Reported, Wanted};
+pub use defaults::size_defaults;
+pub use effect::{Effect, Roles};
+pub use normalize::{Normalized, Refusal, Scope};
+pub use version::{Version, VersionError};
+
+/// Keys and values in their canonical spelling.
+pub type Settings = std::collections::BTreeMap<String, String>;
+
+const MIN_IN_SYNC: &str = "min.insync.replicas";

@@ -1,0 +1,127 @@
+use std::{collections::BTreeMap, sync::OnceLock};
+
+use crate::Version;
+use crate::key::{Key, Synonym};
+
+/// Oldest first.
+static CATALOGS: [Catalog; 5] = [
+    Catalog::new((4, 0), include_str!("../keys/4.0.tsv")),
+    Catalog::new((4, 1), include_str!("../keys/4.1.tsv")),
+    Catalog::new((4, 2), include_str!("../keys/4.2.tsv")),
+    Catalog::new((4, 3), include_str!("../keys/4.3.tsv")),
+    Catalog::new((4, 4), include_str!("../keys/4.4.tsv")),
+];
+
+/// The server settings of one Kafka release.
+pub struct Catalog {
+    release: (u32, u32),
+    table: &'static str,
+    keys: OnceLock<BTreeMap<&'static str, Key>>,
+}
+
+impl Catalog {
+    const fn new(release: (u32, u32), table: &'static str) -> Self {
+        Self {
+            release,
+            table,
+            keys: OnceLock::new(),
+        }
+    }
+
+    /// The table of that release, or the newest one for a release that came after it.
+    pub fn for_version(v: Version) -> &'static Catalog {
+        let [.., newest] = &CATALOGS;
+        let exact = CATALOGS.iter().find(|c| c.release == (v.major, v.minor));
+        exact.unwrap_or(newest)
+    }
+
+    /// Whether this release knows the key and takes the value.
+    pub fn accepts(&self, key: &str, value: &str) -> bool {
+        self.definition(key)
+            .is_some_and(|key| key.check(value).is_ok())
+    }
+
+    pub(crate) fn keys(&self) -> &BTreeMap<&'static str, Key> {
+        self.keys.get_or_init(|| {
+            let lines = self.table.lines().filter(|line| !line.starts_with('#'));
+            lines
+                .filter_map(Key::parse)
+                .map(|key| (key.name, key))
+                .collect()
+        })
+    }
+
+    /// The key itself, or the one that it sets for a single listener.
+    pub(crate) fn definition(&self, name: &str) -> Option<&Key> {
+        let Some((_, setting)) = split_listener(name) else {
+            return self.keys().get(name);
+        };
+        self.keys().get(setting).or_else(|| {
+            let (_mechanism, setting) = setting.split_once('.')?;
+            let per_mechanism =
+                setting.starts_with("sasl.") || setting == "connections.max.reauth.ms";
+            self.keys().get(setting).filter(|_| per_mechanism)
+        })
+    }
+
+    pub(crate) fn definition_in_any_release(name: &str) -> Option<&'static Key> {
+        CATALOGS
+            .iter()
+            .rev()
+            .find_map(|catalog| catalog.definition(name))
+    }
+
+    /// For a synonym such as `log.retention.hours`: its main key, and its rank from 1 downwards.
+    pub(crate) fn main_key(&self, name: &str) -> Option<(&Key, &Synonym, usize)> {
+        self.keys().values().find_map(|key| {
+            let index = key.synonyms.iter().position(|s| s.name == name)?;
+            Some((key, &key.synonyms[index], index + 1))
+        })
+    }
+
+    /// What holds when nothing sets the key, if that can be written as a value of it.
+    pub(crate) fn built_in(&self, name: &str) -> Option<String> {
+        let key = self.keys().get(name)?;
+        match key.default {
+            Some(default) => key.kind.canonical(default),
+            None => (key.synonyms.iter())
+                .find_map(|synonym| synonym.convert(self.keys().get(synonym.name)?.default?)),
+        }
+    }
+}
+
+impl std::fmt::Debug for Catalog {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Catalog({}.{})", self.release.0, self.release.1)
+    }
+}
+
+/// Splits `listener.name.<listener>.<setting>`.
+pub(crate) fn split_listener(name: &str) -> Option<(&str, &str)> {
+    name.strip_prefix("listener.name.")?.split_once('.')
+}
+
+/// Whether a list names the key. An entry that ends with a dot names every key under it.
+pub(crate) fn listed(list: &[&str], name: &str) -> bool {
+    (list.iter()).any(|entry| *entry == name || entry.ends_with('.') && name.starts_with(entry))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_line_parses_and_every_default_passes_its_own_rules() {
+        for catalog in &CATALOGS {
+            assert_eq!(
+                catalog.keys().len(),
+                catalog.table.lines().count() - 1,
+                "{catalog:?}"
+            );
+            for key in catalog.keys().values() {
+                let verdict = key.default.map(|default| key.check(default));
+                assert!(verdict.is_none_or(|v| v.is_ok()), "{catalog:?} {key:?}");
+            }
+        }
+    }
+}

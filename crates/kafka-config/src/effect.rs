@@ -1,0 +1,142 @@
+//! Which roles read a key, and whether they can take a new value while they run.
+//!
+//! Kafka does not publish the first. The lists below come from following each key's accessor to
+//! the classes that call it, in the jars of 4.0 to 4.4. A key on no list counts for both roles.
+
+use crate::catalog::{listed, split_listener};
+use crate::{Catalog, MIN_IN_SYNC, key::Key};
+
+const BROKERS_ONLY: &[&str] = &[
+    // Partitions, their logs and their replication. The metadata log has keys of its own.
+    "alter.log.dirs.",
+    "background.threads",
+    "follower.fetch.",
+    "log.",
+    "num.recovery.threads.per.data.dir",
+    "num.replica.",
+    "remote.",
+    "replica.",
+    "replication.quota.",
+    // The group, share and transaction coordinators.
+    "add.partitions.to.txn.",
+    "errors.deadletterqueue.",
+    "group.",
+    "offset.metadata.max.bytes",
+    "offsets.",
+    "producer.",
+    "share.",
+    "transaction.",
+    "transactional.id.expiration.ms",
+    // Requests from clients.
+    "auto.create.topics.enable",
+    "delete.records.purgatory.purge.interval.requests",
+    "fetch.",
+    "max.incremental.fetch.session.cache.slots",
+    "max.request.partition.size.limit",
+    "telemetry.max.bytes",
+    // A broker's own start and stop.
+    "controlled.shutdown.enable",
+    "initial.broker.registration.timeout.ms",
+    // A controller's only listener is mutual TLS.
+    "connections.max.reauth.ms",
+    "sasl.",
+];
+
+/// Exceptions to the prefixes above.
+const ALSO_CONTROLLERS: &[&str] = &[
+    "log.dir",
+    "log.dirs",
+    // ControllerConfigurationValidator refuses tiered topics without it.
+    "remote.log.storage.system.enable",
+    "sasl.mechanism.controller.protocol",
+];
+
+/// ControllerServer hands these to the QuorumController, or ControllerApis checks them.
+const CONTROLLERS_ONLY: &[&str] = &[
+    "alter.config.policy.class.name",
+    "auto.leader.rebalance.enable",
+    "broker.session.timeout.ms",
+    "controller.performance.",
+    "create.topic.policy.class.name",
+    "delete.topic.enable",
+    "leader.imbalance.check.interval.seconds",
+    "metadata.max.idle.interval.ms",
+    "unclean.leader.election.interval.ms",
+];
+
+/// What a controller reconfigures: its request handlers and its socket server.
+const LIVE_ON_CONTROLLERS: &[&str] = &[
+    "max.connection.creation.rate",
+    "max.connections",
+    "max.connections.per.ip",
+    "max.connections.per.ip.overrides",
+    "num.io.threads",
+    "num.network.threads",
+];
+
+/// Writable, but they load plugins. A plugin's jar and its own keys arrive only with a restart,
+/// and a description does not show whether it works.
+const LOADS_PLUGINS: &[&str] = &["config.providers", "metric.reporters"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Roles {
+    pub controller: bool,
+    pub broker: bool,
+}
+
+/// What it takes for a change of a key to hold on a node.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// Nothing: the node does not read it.
+    Unread,
+    Restart,
+    /// An override on the node.
+    Live,
+    /// The cluster-wide default. Kafka takes no value for a single node.
+    ClusterDefault,
+}
+
+impl Catalog {
+    /// The cost of a normalized key for a node with these roles.
+    pub fn effect(&self, key: &str, roles: Roles) -> Effect {
+        let (on_broker, on_controller) = match self.keys().get(key) {
+            _ if key == MIN_IN_SYNC => return Effect::ClusterDefault,
+            Some(key) => (on_broker(key), self.on_controller(key)),
+            None if split_listener(key).is_some() => (Effect::Restart, Effect::Unread),
+            None => (Effect::Restart, Effect::Restart),
+        };
+        let any = |effect| {
+            roles.broker && on_broker == effect || roles.controller && on_controller == effect
+        };
+        let dearest = [Effect::Restart, Effect::Live]
+            .into_iter()
+            .find(|e| any(*e));
+        dearest.unwrap_or(Effect::Unread)
+    }
+
+    fn on_controller(&self, key: &Key) -> Effect {
+        if key.topic_name.is_some() {
+            // A controller checks topics against these, tells clients what a new topic inherits,
+            // and elects by `unclean.leader.election.enable`. It looks them up each time. One
+            // that has no default is left out, as its removal could cost a restart.
+            let free = key.dynamic && self.built_in(key.name).is_some();
+            if free { Effect::Live } else { Effect::Unread }
+        } else if listed(BROKERS_ONLY, key.name) && !listed(ALSO_CONTROLLERS, key.name) {
+            Effect::Unread
+        } else if key.dynamic && listed(LIVE_ON_CONTROLLERS, key.name) {
+            Effect::Live
+        } else {
+            Effect::Restart
+        }
+    }
+}
+
+fn on_broker(key: &Key) -> Effect {
+    if listed(CONTROLLERS_ONLY, key.name) {
+        Effect::Unread
+    } else if key.dynamic && !listed(LOADS_PLUGINS, key.name) {
+        Effect::Live
+    } else {
+        Effect::Restart
+    }
+}

@@ -1,0 +1,38 @@
+//! Recognises a key that was meant to be another. Kafka would ignore it without a word.
+
+use crate::{Catalog, catalog::split_listener};
+
+const MOST_SLIPS: usize = 2;
+
+impl Catalog {
+    /// The rest of a sentence that starts with `name`, which no release knows.
+    pub(crate) fn correction(&self, name: &str) -> Option<String> {
+        if let Some(key) = self
+            .keys()
+            .values()
+            .find(|key| key.topic_name == Some(name))
+        {
+            return Some(format!(
+                "is a topic's setting; for all topics, write {}",
+                key.name
+            ));
+        }
+        let likely = match split_listener(name) {
+            Some((listener, setting)) => {
+                format!("listener.name.{listener}.{}", self.nearest(setting)?)
+            }
+            None => self.nearest(name)?.to_owned(),
+        };
+        Some(format!("is not a Kafka setting; did you mean {likely}?"))
+    }
+
+    fn nearest(&self, name: &str) -> Option<&'static str> {
+        let plain = name.trim().to_ascii_lowercase().replace(['_', '-'], ".");
+        (self.keys().keys())
+            .filter(|known| known.len().abs_diff(plain.len()) <= MOST_SLIPS)
+            .map(|known| (strsim::osa_distance(known, &plain), *known))
+            .filter(|(slips, _)| *slips <= MOST_SLIPS)
+            .min()
+            .map(|(_, known)| known)
+    }
+}
