@@ -20,6 +20,7 @@ pub async fn run(state: State) -> Result<()> {
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .with_ansi(false)
+        .with_env_filter("info,kube_client=off")
         .init();
 
     let settings = state.settings()?;

@@ -1,0 +1,58 @@
+//! Building the workspace.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process::{Checked, step};
+use crate::{paths, tools};
+
+#[derive(Clone, Copy)]
+pub enum Profile {
+    Debug,
+    Release,
+}
+
+pub fn command() -> Command {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(paths::root());
+    // `cargo run` describes xtask in these. Build scripts that watch them would run again.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
+    cargo
+}
+
+pub fn require_c_toolchain() -> Result<()> {
+    for tool in ["cc", "make"] {
+        tools::require(tool, "install a C toolchain (Debian: build-essential)")?;
+    }
+    Ok(())
+}
+
+/// Builds everything: a narrower selection would change features, and compile crates twice.
+pub fn build(profile: Profile) -> Result<()> {
+    require_c_toolchain()?;
+    step("Building");
+    let selection: &[&str] = match profile {
+        Profile::Debug => &["--all-targets"],
+        Profile::Release => &["--release", "--bins"],
+    };
+    command()
+        .args(["build", "--workspace"])
+        .args(selection)
+        .run()
+}
+
+pub fn binary(profile: Profile, name: &str) -> PathBuf {
+    let host = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+    let profile = match profile {
+        Profile::Debug => "debug",
+        Profile::Release => "release",
+    };
+    paths::target().join(host).join(profile).join(name)
+}

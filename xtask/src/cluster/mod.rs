@@ -1,0 +1,122 @@
+//! The cluster that Quorate is tried on: kind or the sandbox, behind one interface.
+
+mod kind;
+mod sandbox;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::cargo::{self, Profile};
+use crate::process::Checked;
+use crate::{paths, tools};
+
+/// Not `cluster.local`, so that every test shows that another domain works.
+pub const DOMAIN: &str = "quorate.test";
+const BACKEND_VARIABLE: &str = "QUORATE_BACKEND";
+
+#[derive(clap::Args)]
+pub struct ContainerName {
+    pub pod: String,
+    #[arg(short, long, default_value = "default")]
+    pub namespace: String,
+    /// Defaults to the pod's first container
+    #[arg(short, long)]
+    pub container: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+#[value(rename_all = "UPPER")]
+pub enum Signal {
+    Stop,
+    Cont,
+    Kill,
+}
+
+/// A container's main process, seen from its node.
+pub struct NodeProcess {
+    /// Runs the arguments that are added to it on that node.
+    on_node: Command,
+    pid: u32,
+}
+
+impl NodeProcess {
+    pub fn signal(mut self, signal: Signal) -> Result<()> {
+        let name = match signal {
+            Signal::Stop => "STOP",
+            Signal::Cont => "CONT",
+            Signal::Kill => "KILL",
+        };
+        let kill = format!("kill -s {name} {}", self.pid);
+        self.on_node.args(["sh", "-c", &kill]).run()
+    }
+
+    pub fn resident_kib(mut self) -> Result<u64> {
+        let file = format!("/proc/{}/status", self.pid);
+        let status = self.on_node.args(["cat", &file]).read()?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
+        let amount = line.and_then(|line| line.split_whitespace().next());
+        Ok(amount.context("the process has ended")?.parse()?)
+    }
+}
+
+pub trait Cluster {
+    fn name(&self) -> &'static str;
+    fn is_running(&self) -> bool;
+    fn start(&self) -> Result<()>;
+    fn stop(&self) -> Result<()>;
+    fn load(&self, archive: &Path) -> Result<()>;
+    /// Runs the arguments that are added to it with the cluster's network and DNS.
+    fn enter(&self) -> Result<Command>;
+    fn logs(&self, container: &ContainerName, previous: bool) -> Result<Command>;
+    fn main_process(&self, container: &ContainerName) -> Result<NodeProcess>;
+
+    /// Holds `kubeconfig` and `audit/audit.log`.
+    fn state(&self) -> PathBuf {
+        paths::target().join(self.name())
+    }
+}
+
+impl dyn Cluster {
+    /// A command inside the cluster's network, with its credentials and tools.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
+        let mut command = self.enter()?;
+        command
+            .env("PATH", tools::search_path()?)
+            .env("JAVA_HOME", tools::java_home()?)
+            .env("KUBECONFIG", self.state().join("kubeconfig"))
+            .env(BACKEND_VARIABLE, self.name())
+            .env("QUORATE_CLUSTER_DOMAIN", DOMAIN)
+            .env("QUORATE_AUDIT_LOG", self.state().join("audit/audit.log"))
+            .env("QUORATE_ROOT", paths::root())
+            .env("QUORATE_CLUSTERCTL", cargo::binary(Profile::Debug, "xtask"))
+            .arg(program);
+        // No proxy can be reached from in there.
+        for proxy in ["http_proxy", "https_proxy", "all_proxy"] {
+            command.env_remove(proxy).env_remove(proxy.to_uppercase());
+        }
+        Ok(command)
+    }
+}
+
+pub fn choose() -> Result<&'static dyn Cluster> {
+    Ok(match std::env::var(BACKEND_VARIABLE).ok().as_deref() {
+        Some("kind") => &kind::Kind,
+        Some("sandbox") => &sandbox::Sandbox,
+        Some(other) => bail!("{BACKEND_VARIABLE} is `{other}`: use `kind` or `sandbox`"),
+        None if sandbox::Sandbox.is_running() => &sandbox::Sandbox,
+        None if Command::new("docker").arg("info").succeeds() => &kind::Kind,
+        None => &sandbox::Sandbox,
+    })
+}
+
+pub fn running() -> Result<&'static dyn Cluster> {
+    let cluster = choose()?;
+    ensure!(
+        cluster.is_running(),
+        "no cluster is running: start one with `cargo xtask up`"
+    );
+    Ok(cluster)
+}

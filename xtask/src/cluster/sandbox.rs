@@ -1,0 +1,83 @@
+//! Drives `quorate-sandbox`.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::{Cluster, ContainerName, DOMAIN, NodeProcess};
+use crate::cargo::{self, Profile};
+use crate::process::Checked;
+use crate::tools;
+
+pub struct Sandbox;
+
+impl Sandbox {
+    fn call(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(cargo::binary(Profile::Debug, "quorate-sandbox"));
+        command.arg("--state").arg(self.state()).arg(subcommand);
+        command
+    }
+
+    fn call_about(&self, subcommand: &str, name: &ContainerName) -> Command {
+        let mut command = self.call(subcommand);
+        command
+            .args([&name.namespace, &name.pod])
+            .args(&name.container);
+        command
+    }
+}
+
+impl Cluster for Sandbox {
+    fn name(&self) -> &'static str {
+        "sandbox"
+    }
+
+    fn is_running(&self) -> bool {
+        self.call("status").succeeds()
+    }
+
+    fn start(&self) -> Result<()> {
+        tools::require("ip", "install iproute2")?;
+        for tool in ["unshare", "nsenter", "setsid", "mount", "umount"] {
+            tools::require(tool, "install util-linux")?;
+        }
+        self.call("start")
+            .env("PATH", tools::search_path()?)
+            .args(["--domain", DOMAIN, "--tools"])
+            .arg(tools::prefix()?)
+            .arg("--xtask")
+            .arg(cargo::binary(Profile::Debug, "xtask"))
+            .run()
+    }
+
+    fn stop(&self) -> Result<()> {
+        if !self.state().exists() {
+            return Ok(());
+        }
+        self.call("stop").run()
+    }
+
+    fn load(&self, archive: &Path) -> Result<()> {
+        self.call("load").arg(archive).run()
+    }
+
+    fn enter(&self) -> Result<Command> {
+        let mut command = self.call("enter");
+        command.arg("--");
+        Ok(command)
+    }
+
+    fn logs(&self, container: &ContainerName, previous: bool) -> Result<Command> {
+        let mut command = self.call_about("logs", container);
+        command.args(previous.then_some("--previous"));
+        Ok(command)
+    }
+
+    fn main_process(&self, container: &ContainerName) -> Result<NodeProcess> {
+        Ok(NodeProcess {
+            pid: self.call_about("pid", container).read()?.parse()?,
+            on_node: self.enter()?,
+        })
+    }
+}

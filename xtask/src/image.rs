@@ -1,0 +1,133 @@
+//! Quorate's image, as a reproducible OCI archive.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use oci_spec::image::{ANNOTATION_REF_NAME, Arch, MediaType};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::cargo::{self, Profile};
+use crate::{elf, paths};
+
+pub const REPOSITORY: &str = "quorate";
+pub const TAG: &str = "dev";
+/// The same files under another digest, to test an upgrade of the operator.
+pub const NEXT_TAG: &str = "next";
+
+const ENTRYPOINT: &str = "/quorate-operator";
+const BINARIES: [&str; 2] = ["quorate-operator", "quorate-launcher"];
+
+pub struct Image {
+    pub archive: PathBuf,
+    pub digest: String,
+}
+
+/// Packs binaries that are already built.
+pub fn pack(profile: Profile, tag: &str) -> Result<Image> {
+    let dir = paths::target().join("images");
+    fs::create_dir_all(&dir)?;
+    let archive = dir.join(format!("{REPOSITORY}-{tag}.tar"));
+    let digest = write_archive(File::create(&archive)?, &layer(profile)?, tag)?;
+    Ok(Image { archive, digest })
+}
+
+fn layer(profile: Profile) -> Result<Vec<u8>> {
+    let mut layer = tar::Builder::new(Vec::new());
+    for name in BINARIES {
+        let path = cargo::binary(profile, name);
+        let binary = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(
+            elf::is_static(&binary)?,
+            "{name} is dynamically linked, and the image has no libc. RUSTFLAGS replaces the flags \
+             in .cargo/config.toml: unset it, or add `-C target-feature=+crt-static` to it"
+        );
+        append(&mut layer, name, 0o755, &binary)?;
+    }
+    Ok(layer.into_inner()?)
+}
+
+/// Returns the manifest's digest.
+fn write_archive(output: impl Write, layer: &[u8], tag: &str) -> Result<String> {
+    let mut archive = tar::Builder::new(output);
+    let layer = append_blob(&mut archive, MediaType::ImageLayer, layer)?;
+    let config = json!({
+        "architecture": Arch::default(),
+        "os": "linux",
+        "config": {
+            "Entrypoint": [ENTRYPOINT],
+            "User": "65532:65532",
+            "Labels": {
+                "org.opencontainers.image.title": REPOSITORY,
+                "org.opencontainers.image.version": tag,
+                "org.opencontainers.image.licenses": env!("CARGO_PKG_LICENSE"),
+            },
+        },
+        "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
+    });
+    let config = append_blob(&mut archive, MediaType::ImageConfig, &encode(config))?;
+    let manifest = encode(json!({
+        "schemaVersion": 2,
+        "mediaType": MediaType::ImageManifest,
+        "config": config,
+        "layers": [layer],
+    }));
+    let mut descriptor = append_blob(&mut archive, MediaType::ImageManifest, &manifest)?;
+    descriptor["annotations"] = json!({
+        "io.containerd.image.name": format!("docker.io/library/{REPOSITORY}:{tag}"),
+        ANNOTATION_REF_NAME: tag,
+    });
+    let index = json!({
+        "schemaVersion": 2,
+        "mediaType": MediaType::ImageIndex,
+        "manifests": [descriptor],
+    });
+    append(&mut archive, "index.json", 0o644, &encode(index))?;
+    let layout = json!({"imageLayoutVersion": "1.0.0"});
+    append(&mut archive, "oci-layout", 0o644, &encode(layout))?;
+    archive.finish()?;
+    Ok(format!("sha256:{}", hex::encode(Sha256::digest(manifest))))
+}
+
+/// Sorted, so that serde_json's features cannot change a digest.
+fn encode(mut document: Value) -> Vec<u8> {
+    document.sort_all_objects();
+    document.to_string().into_bytes()
+}
+
+/// Returns the blob's descriptor.
+fn append_blob(tar: &mut tar::Builder<impl Write>, kind: MediaType, data: &[u8]) -> Result<Value> {
+    let hash = hex::encode(Sha256::digest(data));
+    append(tar, &format!("blobs/sha256/{hash}"), 0o644, data)?;
+    Ok(json!({"mediaType": kind, "digest": format!("sha256:{hash}"), "size": data.len()}))
+}
+
+fn append(tar: &mut tar::Builder<impl Write>, path: &str, mode: u32, data: &[u8]) -> Result<()> {
+    let mut header = tar::Header::new_ustar();
+    header.set_entry_type(tar::EntryType::Regular);
+    header.set_size(data.len() as u64);
+    header.set_mode(mode);
+    header.set_uid(0);
+    header.set_gid(0);
+    header.set_mtime(0);
+    Ok(tar.append_data(&mut header, path, data)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn packed(layer: &[u8], tag: &str) -> (String, Vec<u8>) {
+        let mut bytes = Vec::new();
+        (write_archive(&mut bytes, layer, tag).unwrap(), bytes)
+    }
+
+    #[test]
+    fn the_archive_depends_on_files_and_tag_alone() {
+        assert_eq!(packed(b"one", TAG), packed(b"one", TAG));
+        assert_ne!(packed(b"one", TAG).0, packed(b"two", TAG).0);
+        assert_ne!(packed(b"one", TAG).0, packed(b"one", NEXT_TAG).0);
+    }
+}

@@ -1,0 +1,46 @@
+//! Puts Quorate on a cluster.
+
+use anyhow::Result;
+
+use crate::cargo::{self, Profile};
+use crate::cluster::{Cluster, DOMAIN};
+use crate::process::{Checked, step};
+use crate::{image, paths};
+
+/// Builds, starts the cluster unless it runs, and installs or upgrades the chart.
+pub fn install(cluster: &'static dyn Cluster, profile: Profile) -> Result<()> {
+    // The sandbox is always a debug build.
+    cargo::build(Profile::Debug)?;
+    if let Profile::Release = profile {
+        cargo::build(profile)?;
+    }
+    start(cluster)?;
+
+    step("Loading the image");
+    let image = image::pack(profile, image::TAG)?;
+    cluster.load(&image.archive)?;
+    cluster.load(&image::pack(profile, image::NEXT_TAG)?.archive)?;
+
+    step("Installing the chart");
+    cluster
+        .command("helm")?
+        .args(["upgrade", "--install", "quorate"])
+        .arg(paths::root().join("charts/quorate"))
+        .args(["--namespace", "quorate", "--create-namespace"])
+        .args(["--wait", "--reset-values", "--hide-notes"])
+        .arg(format!("--set=image.repository={}", image::REPOSITORY))
+        .arg(format!("--set=image.tag={}", image::TAG))
+        .arg(format!("--set=clusterDomain={DOMAIN}"))
+        // The tag never changes, so this is what restarts the operator after a rebuild.
+        .arg("--set-string")
+        .arg(format!("podAnnotations.image-digest={}", image.digest))
+        .run()
+}
+
+pub fn start(cluster: &dyn Cluster) -> Result<()> {
+    if cluster.is_running() {
+        return Ok(());
+    }
+    step(format!("Starting a cluster ({})", cluster.name()));
+    cluster.start()
+}

@@ -1,0 +1,158 @@
+//! Builds, runs and tests Quorate. `docs/development.md` is the manual.
+
+mod cargo;
+mod class_data;
+mod cluster;
+mod demo;
+mod elf;
+mod image;
+mod install;
+mod kafka_jars;
+mod paths;
+mod process;
+mod suite;
+mod tools;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::cargo::Profile;
+use crate::cluster::{ContainerName, Signal};
+use crate::process::Checked;
+
+/// Builds, runs and tests Quorate
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Start a cluster, install Quorate and run a small Kafka
+    Up {
+        /// Stop after the Helm install
+        #[arg(long)]
+        bare: bool,
+    },
+    /// Run a command with the cluster's kubeconfig, network and DNS
+    Run {
+        program: OsString,
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Print a container's log
+    Logs {
+        #[command(flatten)]
+        container: ContainerName,
+        /// The run before the last restart
+        #[arg(short, long)]
+        previous: bool,
+    },
+    /// Remove the cluster and its data
+    Down,
+    /// Run lints, unit tests and end-to-end scenarios
+    Test {
+        /// Include the slow scenarios
+        #[arg(long)]
+        full: bool,
+        /// Run only scenarios whose names contain this
+        name: Option<String>,
+    },
+    /// Measure a release build
+    Bench,
+    /// Regenerate the CRDs and the field reference
+    Crds,
+    /// Build the image as an OCI archive
+    Image {
+        /// Optimise the binaries
+        #[arg(long)]
+        release: bool,
+    },
+    /// Start an empty cluster from what is already built
+    #[command(hide = true)]
+    Start,
+    /// Load an OCI archive into the cluster
+    #[command(hide = true)]
+    Load { archive: PathBuf },
+    /// Signal a container's main process
+    #[command(hide = true)]
+    Signal {
+        #[command(flatten)]
+        container: ContainerName,
+        signal: Signal,
+    },
+    /// Print the resident size of a container's main process, in KiB
+    #[command(hide = true)]
+    Rss(ContainerName),
+    /// Print the files that the sandbox puts in /opt/kafka, one on each line
+    #[command(hide = true)]
+    KafkaFiles { version: String },
+}
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Up { bare } => {
+            let cluster = cluster::choose()?;
+            install::install(cluster, Profile::Debug)?;
+            if !bare {
+                demo::run(cluster)?;
+            }
+        }
+        Task::Run { program, arguments } => {
+            let error = cluster::running()?.command(program)?.args(arguments).exec();
+            return Err(error).context("cannot enter the cluster");
+        }
+        Task::Logs {
+            container,
+            previous,
+        } => {
+            let error = cluster::running()?.logs(&container, previous)?.exec();
+            return Err(error).context("cannot read the log");
+        }
+        Task::Down => cluster::choose()?.stop()?,
+        Task::Test { full, name } => suite::test(full, name.as_deref())?,
+        Task::Bench => suite::bench()?,
+        Task::Crds => {
+            cargo::build(Profile::Debug)?;
+            suite::codegen().run()?;
+        }
+        Task::Image { release } => {
+            let profile = if release {
+                Profile::Release
+            } else {
+                Profile::Debug
+            };
+            cargo::build(profile)?;
+            let image = image::pack(profile, image::TAG)?;
+            println!("{} {}", image.archive.display(), image.digest);
+        }
+        Task::Start => install::start(cluster::choose()?)?,
+        Task::Load { archive } => cluster::running()?.load(&archive)?,
+        Task::Signal { container, signal } => {
+            let process = cluster::running()?.main_process(&container)?;
+            process.signal(signal)?;
+        }
+        Task::Rss(container) => {
+            let process = cluster::running()?.main_process(&container)?;
+            println!("{}", process.resident_kib()?);
+        }
+        Task::KafkaFiles { version } => {
+            println!("{}", kafka_jars::kafka_libs(&version)?.display());
+            for archive in class_data::archives(&version)? {
+                println!("{}", archive.display());
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! Pinned tools from conda-forge, and the few that the host must have.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use sha2::{Digest, Sha256};
+
+use crate::paths;
+use crate::process::{Checked, step};
+
+const PACKAGES: [&str; 9] = [
+    "kubernetes-server=1.34.3",
+    "kubernetes-client=1.34.3",
+    "kubernetes-helm=4.2.0",
+    "kubernetes-kind=0.31.0",
+    "coredns=1.8.4",
+    "etcd=3.4.16",
+    "bubblewrap=0.11.1",
+    "openjdk=21.0.10",
+    "maven=3.9.16",
+];
+
+/// The prefix also holds a kubelet and kube-proxy, which would take over the host.
+const ON_PATH: [&str; 3] = ["kubectl", "helm", "java"];
+
+/// A pinned tool, installed on demand.
+pub fn bin(name: &str) -> Result<PathBuf> {
+    let path = prefix()?.join("bin").join(name);
+    ensure!(path.exists(), "{name} is not among the pinned tools");
+    Ok(path)
+}
+
+pub fn prefix() -> Result<PathBuf> {
+    let pins = hex::encode(&Sha256::digest(PACKAGES.join(" "))[..6]);
+    let prefix = paths::cache()?.join(format!("tools-{pins}"));
+    paths::fill_once(&prefix, || {
+        require(
+            "micromamba",
+            "install it as https://mamba.readthedocs.io describes",
+        )?;
+        step(format!("Installing tools in {}", prefix.display()));
+        Command::new("micromamba")
+            .args(["create", "--yes", "--quiet", "--override-channels"])
+            .args(["--channel", "conda-forge", "--prefix"])
+            .arg(&prefix)
+            .args(PACKAGES)
+            .read()?;
+        let exposed = prefix.join("exposed");
+        fs::create_dir(&exposed)?;
+        for name in ON_PATH {
+            std::os::unix::fs::symlink(prefix.join("bin").join(name), exposed.join(name))?;
+        }
+        Ok(())
+    })?;
+    Ok(prefix)
+}
+
+pub fn java_home() -> Result<PathBuf> {
+    Ok(prefix()?.join("lib/jvm"))
+}
+
+/// `PATH` with kubectl, helm and java first.
+pub fn search_path() -> Result<OsString> {
+    let dirs = std::iter::once(prefix()?.join("exposed")).chain(host_dirs());
+    Ok(std::env::join_paths(dirs)?)
+}
+
+/// Fails with `cure` unless the host has the program.
+pub fn require(name: &str, cure: &str) -> Result<()> {
+    let found = host_dirs().iter().any(|dir| dir.join(name).is_file());
+    ensure!(found, "`{name}` is not on PATH: {cure}");
+    Ok(())
+}
+
+fn host_dirs() -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    // An ordinary user's PATH often lacks the directories that hold `ip`.
+    let system = ["/usr/sbin", "/sbin"].map(PathBuf::from);
+    std::env::split_paths(&path).chain(system).collect()
+}
