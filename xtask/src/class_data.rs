@@ -22,7 +22,7 @@ log.dirs=data
 
 /// `storage.jsa` and `kafka.jsa`, built on demand from one short run of each program.
 pub fn archives(version: &str) -> Result<[PathBuf; 2]> {
-    let jars = kafka_jars::kafka_libs(version)?.join("*");
+    let jars = kafka_jars::kafka_libs(version)?;
     // An archive fits only the JDK that made it.
     let dir = tools::prefix()?.join("class-data").join(version);
     paths::fill_once(&dir, || {
@@ -47,15 +47,26 @@ pub fn archives(version: &str) -> Result<[PathBuf; 2]> {
     Ok(["storage.jsa", "kafka.jsa"].map(|name| dir.join(name)))
 }
 
-/// Runs in a network of its own, so that no port of the host is taken.
+/// Runs in a network of its own, so that no port of the host is taken. An archive records
+/// the path of each jar, so they are put where the image has them.
 fn java(dir: &Path, jars: &Path) -> Result<Command> {
+    let prefix = tools::prefix()?;
     let mut java = Command::new(tools::bin("bwrap")?);
     java.current_dir(dir)
         .env_clear()
         .args(["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"])
+        .args(["--tmpfs", "/opt", "--ro-bind"])
+        .args([jars, Path::new("/opt/kafka/libs")])
+        // In case the cache lies under /opt.
+        .arg("--bind")
+        .args([&prefix, &prefix])
         .arg(tools::bin("java")?)
-        .args(["-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp"])
-        .arg(jars);
+        .args([
+            "-Xmx512m",
+            "-XX:TieredStopAtLevel=1",
+            "-cp",
+            "/opt/kafka/libs/*",
+        ]);
     Ok(java)
 }
 

@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::process::{Checked, step};
 use crate::{paths, tools};
 
+/// The versions that the tests run, and that the sandbox has images of.
 pub const KAFKA_VERSIONS: [&str; 3] = ["4.0.2", "4.3.1", "4.4.0"];
 
 const POM: &str = include_str!("kafka-pom.xml");
@@ -18,11 +19,6 @@ const SYSTEM_TRUST_STORES: [&str; 2] = ["/etc/ssl/certs/java/cacerts", "/etc/pki
 
 /// The directory of one version's jars, fetched on demand.
 pub fn kafka_libs(version: &str) -> Result<PathBuf> {
-    ensure!(
-        KAFKA_VERSIONS.contains(&version),
-        "Kafka {version} is not one of {}",
-        KAFKA_VERSIONS.join(", ")
-    );
     let dir = paths::cache()?.join(format!("kafka-{version}"));
     let libs = dir.join("libs");
     paths::fill_once(&dir, || {

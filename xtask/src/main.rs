@@ -8,6 +8,7 @@ mod elf;
 mod image;
 mod install;
 mod kafka_jars;
+mod kafka_keys;
 mod paths;
 mod process;
 mod suite;
@@ -18,11 +19,12 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 use crate::cargo::Profile;
 use crate::cluster::{ContainerName, Signal};
+use crate::kafka_jars::KAFKA_VERSIONS;
 use crate::process::Checked;
 
 /// Builds, runs and tests Quorate
@@ -63,6 +65,8 @@ enum Task {
     Bench,
     /// Regenerate the CRDs and the field reference
     Crds,
+    /// Regenerate the table of Kafka's settings
+    KafkaKeys,
     /// Build the image as an OCI archive
     Image {
         /// Optimise the binaries
@@ -127,6 +131,7 @@ fn run(task: Task) -> Result<()> {
             cargo::build(Profile::Debug)?;
             suite::codegen().run()?;
         }
+        Task::KafkaKeys => kafka_keys::write()?,
         Task::Image { release } => {
             let profile = if release {
                 Profile::Release
@@ -148,6 +153,11 @@ fn run(task: Task) -> Result<()> {
             println!("{}", process.resident_kib()?);
         }
         Task::KafkaFiles { version } => {
+            ensure!(
+                KAFKA_VERSIONS.contains(&version.as_str()),
+                "not found: the sandbox has Kafka {}",
+                KAFKA_VERSIONS.join(", ")
+            );
             println!("{}", kafka_jars::kafka_libs(&version)?.display());
             for archive in class_data::archives(&version)? {
                 println!("{}", archive.display());

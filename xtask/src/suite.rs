@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::cargo::{self, Profile};
 use crate::process::{Checked, step};
-use crate::{cluster, install, paths, tools};
+use crate::{cluster, install, kafka_keys, paths, tools};
 
 pub fn test(full: bool, name: Option<&str>) -> Result<()> {
     cargo::require_c_toolchain()?;
@@ -16,6 +16,7 @@ pub fn test(full: bool, name: Option<&str>) -> Result<()> {
     cargo::command().args(["test", "--workspace"]).run()?;
     step("Checking that generated files are current");
     codegen().arg("--check").run()?;
+    kafka_keys::check()?;
 
     let arguments = full.then_some("--include-ignored").into_iter().chain(name);
     on_cluster(Profile::Debug, "quorate-e2e", arguments)
