@@ -49,6 +49,9 @@ type Change = Option<String>;
 
 impl Catalog {
     /// The next alter for a node. Call it again, with a new report, until there is none.
+    ///
+    /// Keep a key in `removing` until a call has no alter at all: while a node ignores its
+    /// overrides, or has yet to store one, a key can look finished and not be.
     pub fn converge(&self, wanted: &Wanted, reported: &BTreeMap<String, Reported>) -> Convergence {
         let names: BTreeSet<_> = (wanted.settings.keys())
             .chain(&wanted.from_file)

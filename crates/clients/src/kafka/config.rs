@@ -88,7 +88,7 @@ impl Connection {
     }
 
     /// Sets each key, or deletes it for `None`, and leaves all others alone. Nodes apply the
-    /// change a moment after this returns.
+    /// change a moment after this returns. Fewer `num.network.threads` may close this connection.
     pub async fn alter_config(
         &mut self,
         target: ConfigTarget,
