@@ -1,1 +1,52 @@
-fn main() {}
+//! Prepares a node inside its container, then becomes the server.
+
+mod files;
+mod kafka;
+mod node;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use quorate_node_spec::{Server, path};
+
+use crate::node::Node;
+
+#[derive(Parser)]
+#[command(version, about)]
+enum Command {
+    /// Copy this binary to the volume that the main container runs it from.
+    Install,
+    /// Wait for what the node needs, write its config, and run the server.
+    Run,
+}
+
+fn main() -> Result<()> {
+    match Command::parse() {
+        Command::Install => install(),
+        Command::Run => run(),
+    }
+}
+
+fn install() -> Result<()> {
+    // Init containers run again when a pod's sandbox is rebuilt, and the earlier copy is read-only.
+    let partial = Path::new(path::LAUNCHER).with_extension("partial");
+    let _ = fs::remove_file(&partial);
+    fs::copy(path::IMAGE_LAUNCHER, &partial)
+        .and_then(|_| fs::rename(&partial, path::LAUNCHER))
+        .with_context(|| format!("cannot install the launcher as {}", path::LAUNCHER))
+}
+
+fn run() -> Result<()> {
+    // As a container's first process it would ignore SIGTERM, and a waiting node would sit out its whole grace period.
+    signal_hook::flag::register_conditional_shutdown(
+        signal_hook::consts::SIGTERM,
+        0,
+        std::sync::Arc::new(true.into()),
+    )?;
+    let node = Node::read()?;
+    match &node.spec.server {
+        Server::Kafka(server) => kafka::run(&node, server),
+    }
+}

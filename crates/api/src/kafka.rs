@@ -1,0 +1,252 @@
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use k8s_openapi::api::core::v1::ResourceRequirements;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::schema::{embedded, settings};
+use crate::{KafkaClusterStatus, PodSettings, Restarts};
+
+/// Kafka's settings as YAML gives them: strings, numbers, booleans or lists.
+pub type RawConfig = BTreeMap<String, serde_json::Value>;
+
+/// What the cluster should be.
+#[derive(CustomResource, KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[kube(
+    group = "quorate.dev",
+    version = "v1",
+    kind = "KafkaCluster",
+    doc = "An Apache Kafka cluster in KRaft mode.",
+    namespaced,
+    status = "KafkaClusterStatus",
+    category = "quorate",
+    printcolumn(name = "Version", type_ = "string", json_path = ".spec.version"),
+    printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
+    printcolumn(name = "Status", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].message"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    validation = Rule::new("self.metadata.name.matches('^[a-z]([-a-z0-9]{0,48}[a-z0-9])?$')")
+        .message("metadata.name becomes part of Service names: use at most 50 lower-case letters, digits and hyphens, starting with a letter"),
+    validation = Rule::new("self.spec.pools.all(p, size(self.metadata.name) + size(p.name) <= 51)")
+        .message("metadata.name and a pool's name together make a StatefulSet's name: shorten them to 51 characters in all"),
+)]
+#[serde(rename_all = "camelCase")]
+pub struct KafkaClusterSpec {
+    /// The Kafka release, such as `4.3.1`. Settings are validated against it.
+    #[schemars(length(max = 32))]
+    #[x_kube(
+        validation = Rule::new("self.matches('^v?[0-9]+[.][0-9]+[.][0-9]+$')")
+            .message("give the version as three numbers, such as 4.3.1"),
+        validation = Rule::new("!self.matches('^v?[0-3][.]')")
+            .message("Kafka before 4.0 is not supported: Quorate needs KRaft with a dynamic quorum. Use 4.0.0 or later"),
+    )]
+    pub version: String,
+
+    /// An image laid out like `apache/kafka`. Default: `apache/kafka:<version>`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 512), pattern(r"^\S+$"))]
+    pub image: Option<String>,
+
+    /// Kafka's settings for every node: strings, numbers, booleans or lists. Applied live where Kafka can.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(schema_with = "settings")]
+    pub config: RawConfig,
+
+    /// Settings whose values are secret. They are never applied live: a new value is a restart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100))]
+    #[x_kube(merge_strategy = ListMerge::Map(vec!["key".into()]))]
+    pub config_from: Vec<SecretSetting>,
+
+    /// Log levels for every node, applied live.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub logging: Option<Logging>,
+
+    /// Present (`{}` is enough): sets `broker.rack`, spreads each pool over the zones, and rolls a zone at a time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone_awareness: Option<ZoneAwareness>,
+
+    /// Groups of identical nodes, one StatefulSet each.
+    #[schemars(length(min = 1, max = 20))]
+    #[x_kube(
+        merge_strategy = ListMerge::Map(vec!["name".into()]),
+        validation = Rule::new("self.exists(p, 'controller' in p.roles)")
+            .message("give at least one pool the role controller"),
+        validation = Rule::new("self.exists(p, 'broker' in p.roles)")
+            .message("give at least one pool the role broker"),
+        validation = Rule::new("self.all(a, self.all(b, a.name == b.name || a.firstNodeId + a.replicas <= b.firstNodeId || b.firstNodeId + b.replicas <= a.firstNodeId))")
+            .message("the node ids of two pools overlap: set firstNodeId so that each pool has a range of its own, such as 0 and 100"),
+    )]
+    pub pools: Vec<Pool>,
+
+    /// Where clients connect. Listeners are plaintext, and reachable inside the Kubernetes cluster.
+    #[schemars(length(min = 1, max = 20))]
+    #[x_kube(
+        merge_strategy = ListMerge::Map(vec!["name".into()]),
+        validation = Rule::new("self.all(a, self.exists_one(b, a.port == b.port))")
+            .message("two listeners have the same port: give each its own"),
+    )]
+    pub listeners: Vec<Listener>,
+
+    /// How nodes are restarted when they must be.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restarts: Option<Restarts>,
+
+    /// `true`: the operator changes nothing, and only reports.
+    #[serde(default)]
+    pub paused: bool,
+}
+
+#[derive(KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Pool {
+    /// Names the StatefulSet `<cluster>-<name>`.
+    #[schemars(length(max = 40), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
+    pub name: String,
+
+    /// `controller`, `broker` or both. Fixed once the pool exists.
+    #[schemars(length(min = 1, max = 2))]
+    #[x_kube(merge_strategy = ListMerge::Set)]
+    pub roles: Vec<Role>,
+
+    /// The number of nodes. It can be raised on a pool of brokers.
+    #[schemars(range(min = 1, max = 1000))]
+    pub replicas: i32,
+
+    /// The id of the first node; the others follow. Fixed once the pool exists.
+    #[serde(default)]
+    #[schemars(range(min = 0, max = 999_999))]
+    pub first_node_id: i32,
+
+    /// Each node's volume. Fixed once the pool exists. Volumes outlive the cluster.
+    pub storage: Storage,
+
+    /// Requests and limits of the `kafka` container.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "embedded::<ResourceRequirements>")]
+    pub resources: Option<ResourceRequirements>,
+
+    /// The JVM's heap, such as `4Gi`. Default: half of the memory limit (or else the request), at most 6Gi; 1Gi if neither is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heap: Option<Quantity>,
+
+    /// Kafka's settings for this pool. They win over `spec.config`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(schema_with = "settings")]
+    pub config: RawConfig,
+
+    /// Log levels for this pool. They win over `spec.logging`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub logging: Option<Logging>,
+
+    /// Additions to each pod.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod: Option<PodSettings>,
+}
+
+impl Pool {
+    pub fn has(&self, role: Role) -> bool {
+        self.roles.contains(&role)
+    }
+
+    pub fn node_ids(&self) -> Range<i32> {
+        self.first_node_id..self.first_node_id.saturating_add(self.replicas)
+    }
+
+    /// Where the pool stands in the resource, for messages.
+    pub fn field(&self) -> String {
+        format!("spec.pools[{}]", self.name)
+    }
+
+    /// The memory that the container can count on, in mebibytes.
+    pub fn memory_mebibytes(&self) -> Option<u64> {
+        let resources = self.resources.as_ref()?;
+        let memory =
+            [&resources.limits, &resources.requests].into_iter().flatten().find_map(|amounts| amounts.get("memory"))?;
+        crate::quantity::mebibytes(&memory.0)
+    }
+
+    pub fn heap_mebibytes(&self) -> u64 {
+        // Kafka lives on the page cache, so the heap takes only part of the memory.
+        let derived = || self.memory_mebibytes().map_or(1024, |memory| (memory / 2).min(6 * 1024));
+        self.heap.as_ref().and_then(|heap| crate::quantity::mebibytes(&heap.0)).unwrap_or_else(derived)
+    }
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Controller,
+    Broker,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct Storage {
+    /// The size of each volume, such as `500Gi`.
+    pub size: Quantity,
+
+    /// The StorageClass. Default: the Kubernetes cluster's default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253))]
+    pub class: Option<String>,
+}
+
+#[derive(KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct Listener {
+    /// Names the listener in Kafka, and its port in Services.
+    #[schemars(length(max = 15), pattern(r"^[a-z][a-z0-9]*(-[a-z0-9]+)*$"))]
+    #[x_kube(validation = Rule::new("!(self in ['controller', 'replication'])")
+        .message("controller and replication are Kafka's own listeners: choose another name"))]
+    pub name: String,
+
+    /// The port on every broker, and on the Service `<cluster>-bootstrap`.
+    #[schemars(range(min = 1024, max = 65535))]
+    #[x_kube(validation = Rule::new("self != 9090 && self != 9091")
+        .message("9090 and 9091 are Kafka's own ports: choose another, such as 9092"))]
+    pub port: i32,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct SecretSetting {
+    /// Kafka's key.
+    #[schemars(length(min = 1, max = 255))]
+    pub key: String,
+
+    /// Where the value is kept.
+    pub secret_key_ref: SecretKeyRef,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct SecretKeyRef {
+    /// A Secret in the cluster's namespace.
+    #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
+    pub name: String,
+
+    /// The key in that Secret.
+    #[schemars(length(min = 1, max = 253))]
+    pub key: String,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+pub struct Logging {
+    /// A level (`TRACE`, `DEBUG`, `INFO`, `WARN`, `ERROR` or `FATAL`) for each logger. `root` covers the rest, and is `INFO` by default.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 200))]
+    pub loggers: BTreeMap<String, String>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct ZoneAwareness {
+    /// The node label that names the zone. The operator's `--exposed-node-labels` must allow it.
+    #[serde(default = "zone_label")]
+    #[schemars(length(max = 317))]
+    pub node_label: String,
+}
+
+fn zone_label() -> String {
+    "topology.kubernetes.io/zone".to_owned()
+}

@@ -1,0 +1,20 @@
+//! The label and annotation keys that users rely on.
+
+pub const PREFIX: &str = "quorate.dev/";
+
+pub const KIND: &str = "quorate.dev/kind";
+pub const CLUSTER: &str = "quorate.dev/cluster";
+pub const POOL: &str = "quorate.dev/pool";
+
+/// On a cluster or a pod: one safe restart for each new token.
+pub const RESTART: &str = "quorate.dev/restart";
+/// On a pod: restart it now, unchecked.
+pub const FORCE_RESTART: &str = "quorate.dev/force-restart";
+/// On a cluster: comma-separated node labels to copy onto its pods.
+pub const DOWNWARD_NODE_LABELS: &str = "quorate.dev/downward-node-labels";
+
+/// On a pod: the hash of everything about it that only a restart can change.
+pub const REVISION: &str = "quorate.dev/revision";
+/// On a claim: whose data it holds.
+pub const CLUSTER_ID: &str = "quorate.dev/cluster-id";
+pub const NODE_ID: &str = "quorate.dev/node-id";

@@ -1,0 +1,42 @@
+use jiff::SignedDuration;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct Restarts {
+    /// The most brokers in one wave. Default: a whole zone, or 1 without `zoneAwareness`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub max_parallel: Option<i32>,
+
+    /// What to do about a partition with no more replicas than its minimum. `Block`: wait. `Allow`: restart one copy at a
+    /// time, with a warning. Default: `Block` from three brokers up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unprotected: Option<Unprotected>,
+
+    /// A pause after each wave, such as `2m`. Default: none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
+    pub soak: Option<String>,
+
+    /// `true`: restarts wait, and are listed in status. Live changes and repairs go on.
+    #[serde(default)]
+    pub hold: bool,
+}
+
+impl Restarts {
+    /// `None` if `soak` is not a duration.
+    pub fn soak_duration(&self) -> Option<std::time::Duration> {
+        match self.soak.as_deref().map(str::trim) {
+            None | Some("" | "0") => Some(std::time::Duration::ZERO),
+            Some(text) => text.parse::<SignedDuration>().ok()?.try_into().ok(),
+        }
+    }
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unprotected {
+    Block,
+    Allow,
+}

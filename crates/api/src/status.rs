@@ -1,0 +1,163 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::KubeSchema;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Role;
+use crate::schema::embedded;
+
+/// What the operator last saw, and what it must remember.
+#[derive(KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct KafkaClusterStatus {
+    /// The generation that this status describes; -1 until the operator has seen the resource.
+    #[serde(default = "unseen")]
+    pub observed_generation: i64,
+
+    /// `Ready` (this generation is in force on every node), `Reconciling` and `Stalled`, as kstatus reads them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "embedded::<Vec<Condition>>")]
+    #[x_kube(merge_strategy = ListMerge::Map(vec!["type".into()]))]
+    pub conditions: Vec<Condition>,
+
+    /// Every node, by id.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<NodeStatus>,
+
+    /// What the operator waits for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blockers: Vec<Notice>,
+
+    /// What deserves a look, though nothing waits for it yet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Notice>,
+
+    /// Where clients connect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub listeners: Vec<ListenerStatus>,
+
+    /// The id of the node that leads the quorum.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub active_controller: Option<i32>,
+
+    /// Kafka's cluster id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster_id: Option<String>,
+
+    /// The release whose metadata format the cluster was created with. `spec.version` cannot go below it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata_version: Option<String>,
+
+    /// The controllers that may found the quorum. Emptied for good when the first leader is elected.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub founders: Vec<Founder>,
+
+    /// The operator's record of restarts.
+    #[serde(default, skip_serializing_if = "RollStatus::is_empty")]
+    pub roll: RollStatus,
+}
+
+fn unseen() -> i64 {
+    -1
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeStatus {
+    /// Kafka's node id.
+    pub id: i32,
+    /// The pod's name.
+    pub pod: String,
+    /// The roles of its pool.
+    pub roles: Vec<Role>,
+    /// Its zone, with `zoneAwareness`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
+    /// Whether it is up, and in sync for the quorum and for each of its partitions.
+    #[serde(default)]
+    pub caught_up: bool,
+    /// Why it is due for a restart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending_restart: Vec<String>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
+pub struct Notice {
+    /// The kind of cause, in one word.
+    pub reason: String,
+    /// The cause, with the partition, voter, pod or field named.
+    pub message: String,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct ListenerStatus {
+    /// The listener's name.
+    pub name: String,
+    /// The value for a client's `bootstrap.servers`.
+    pub bootstrap: String,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Founder {
+    /// The controller's node id.
+    pub id: i32,
+    /// The claim that it may format. No other will do.
+    pub claim_uid: String,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct RollStatus {
+    /// The nodes that were taken down and have not been seen back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub wave: Vec<WaveMember>,
+    /// When the last wave came back, for `restarts.soak`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_wave_ended: Option<Time>,
+    /// When a node's request handlers were last resized. Restarts wait a few seconds after that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_resize: Option<Time>,
+    /// Restarts that did not clear their reason, and are not repeated.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub futile: Vec<FutileRestart>,
+    /// The last `quorate.dev/restart` token on the cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    /// The uids of the pods that have yet to restart for that token.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub token_pods: Vec<String>,
+}
+
+impl RollStatus {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct WaveMember {
+    /// The node's id.
+    pub id: i32,
+    /// The pod that was, or is about to be, deleted. Absent if it went by itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod_uid: Option<String>,
+    /// What the restart is meant to clear.
+    #[serde(default)]
+    pub reasons: Vec<String>,
+    /// When its deletion was last ordered, or its pod found missing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Time>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct FutileRestart {
+    /// The node's id.
+    pub id: i32,
+    /// The pod that came back.
+    pub pod_uid: String,
+    /// The reasons that it still had.
+    pub reasons: Vec<String>,
+}

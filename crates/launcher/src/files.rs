@@ -1,0 +1,64 @@
+//! Reading what Kubernetes mounts, and waiting for it.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+
+pub fn read_text(directory: impl AsRef<Path>, name: &str) -> Result<String> {
+    let path = directory.as_ref().join(name);
+    fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_json<T: DeserializeOwned>(directory: impl AsRef<Path>, name: &str) -> Result<T> {
+    read_json_if_present(&directory, name)?
+        .with_context(|| format!("{} is missing", directory.as_ref().join(name).display()))
+}
+
+/// The downward API shows an absent annotation as an empty file.
+pub fn read_json_if_present<T: DeserializeOwned>(directory: impl AsRef<Path>, name: &str) -> Result<Option<T>> {
+    let path = directory.as_ref().join(name);
+    match fs::read(&path) {
+        Ok(bytes) if bytes.is_empty() => Ok(None),
+        Ok(bytes) => serde_json::from_slice(&bytes).with_context(|| format!("cannot parse {}", path.display())),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+/// Replaces a file so that a crash leaves the old content or the new.
+pub fn write_durably(path: &Path, content: &[u8]) -> Result<()> {
+    let partial = path.with_extension("partial");
+    let write = || {
+        let mut file = fs::File::create(&partial)?;
+        file.write_all(content)?;
+        file.sync_all()?;
+        fs::rename(&partial, path)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub enum Poll<T> {
+    Done(T),
+    WaitingFor(String),
+}
+
+/// Polls without a deadline, and logs what it waits for.
+pub fn wait<T>(mut poll: impl FnMut() -> Result<Poll<T>>) -> Result<T> {
+    let mut logged: Option<(String, Instant)> = None;
+    loop {
+        match poll()? {
+            Poll::Done(value) => return Ok(value),
+            Poll::WaitingFor(what) => {
+                if logged.as_ref().is_none_or(|(last, at)| *last != what || at.elapsed() > Duration::from_secs(60)) {
+                    eprintln!("quorate: waiting for {what}");
+                    logged = Some((what, Instant::now()));
+                }
+            }
+        }
+        thread::sleep(Duration::from_millis(250));
+    }
+}

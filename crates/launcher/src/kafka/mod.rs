@@ -1,0 +1,46 @@
+mod java;
+mod properties;
+mod storage;
+
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use quorate_node_spec::{Kafka, Settings, file, path};
+
+use self::java::Java;
+use self::properties::Sources;
+use crate::files;
+use crate::node::{self, Node};
+
+/// Below the top of the volume, where `lost+found` would kill a broker.
+const LOG_DIRECTORY: &str = "/var/lib/kafka/data/log";
+const PROPERTIES: &str = "/quorate/run/server.properties";
+const KEYSTORE: &str = "/quorate/run/node.pem";
+
+pub fn run(node: &Node, server: &Kafka) -> Result<()> {
+    let zone = node.wait_for_labels(Path::new(path::KAFKA_DATA))?;
+    let permit = if storage::is_formatted(Path::new(LOG_DIRECTORY))? { None } else { Some(node::wait_for_permit()?) };
+
+    // Read after the waits, which can be long.
+    let live = files::read_json(path::LIVE, file::LIVE)?;
+    let secret: Settings = files::read_json_if_present(path::SECRET, file::SECRET_SETTINGS)?.unwrap_or_default();
+    let settings = Sources { node, server, live: &live, secret: &secret, zone }.settings();
+    let keystore =
+        [files::read_text(path::TLS, file::KEY)?, files::read_text(path::TLS, file::CERTIFICATE)?].join("\n");
+    let properties = properties::encode(&settings);
+    for (path, content) in
+        [(PROPERTIES, properties.as_str()), (KEYSTORE, &keystore), (java::SECURITY_PROPERTIES, java::SHORT_DNS_CACHE)]
+    {
+        fs::write(path, content).with_context(|| format!("cannot write {path}"))?;
+    }
+
+    let java = Java::new(|name| std::env::var(name).ok());
+    if let Some(permit) = permit {
+        storage::format(&java, server, &permit)?;
+    }
+    eprintln!("quorate: starting node {} as {}", node.id, node.host);
+    Err(java.server(server.heap_mebibytes).arg(PROPERTIES).exec())
+        .context("cannot run java: the image must be laid out like apache/kafka")
+}
