@@ -1,0 +1,66 @@
+{{- define "quorate.rules.clusters" -}}
+- apiGroups: [quorate.dev]
+  resources: [kafkaclusters]
+  verbs: [get, list, watch]
+# The right to finalizers lets a child block its owner's foreground deletion.
+- apiGroups: [quorate.dev]
+  resources: [kafkaclusters/status, kafkaclusters/finalizers]
+  verbs: [update]
+- apiGroups: [apps]
+  resources: [statefulsets]
+  verbs: [get, list, watch, create, patch]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get, list, watch, create, patch]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [get, list, create, patch]
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch, create, patch, delete]
+# By name only.
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, create, patch, delete]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch, patch, delete]
+# To mark whose data they hold. The operator cannot delete one.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [list, patch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+{{- end }}
+
+{{- define "quorate.rules.nodes" -}}
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get]
+{{- end }}
+
+{{- define "quorate.rules.lease" -}}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ .Release.Name | quote }}]
+  verbs: [get, update]
+{{- end -}}
+
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "quorate.labels" . | nindent 4 }}
+{{- $name := include "quorate.globalName" . }}
+{{- include "quorate.grant" (dict "root" . "name" (print .Release.Name "-lease") "namespace" .Release.Namespace "rules" "quorate.rules.lease") }}
+{{- range .Values.watchNamespaces | default (list "") | uniq }}
+{{- include "quorate.grant" (dict "root" $ "name" $name "namespace" . "rules" "quorate.rules.clusters") }}
+{{- end }}
+{{- if .Values.exposedNodeLabels }}
+{{- include "quorate.grant" (dict "root" . "name" (print $name "-nodes") "namespace" "" "rules" "quorate.rules.nodes") }}
+{{- end }}

@@ -1,0 +1,156 @@
+//! Every write is an [`Action`], and this is the one place that carries them out.
+
+use std::fmt;
+
+use k8s_openapi::api::core::v1::ObjectReference;
+use k8s_openapi::api::events::v1::Event as KubernetesEvent;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
+use quorate_api::Notice;
+use serde_json::{Value, json};
+
+use crate::children::Owner;
+use crate::conditions::{notice, shortened};
+use crate::world::{ApiError, Endpoint, KafkaChange, Kind, Verb, World, Write};
+
+pub enum Action {
+    /// A write that later actions depend on: if it fails, they are dropped.
+    Ensure(Write),
+    /// Stores what the next pass must know, by compare-and-swap. If it fails, later actions are dropped.
+    Remember(Value),
+    /// A write that stands alone, and the events to publish if it lands.
+    Attempt(Write, Vec<Event>),
+    Kafka(Endpoint, KafkaChange),
+    Publish(Event),
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ensure(write) | Self::Attempt(write, _) => write.fmt(f),
+            Self::Remember(_) => f.write_str("record the plan"),
+            Self::Kafka(_, change) => change.fmt(f),
+            Self::Publish(event) => write!(f, "publish {}", event.reason),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Severity {
+    Normal,
+    Warning,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Event {
+    pub severity: Severity,
+    pub reason: String,
+    pub note: String,
+}
+
+impl Event {
+    pub(crate) fn normal(reason: &str, note: String) -> Self {
+        Self { severity: Severity::Normal, reason: reason.to_owned(), note }
+    }
+
+    pub(crate) fn warning(reason: &str, note: String) -> Self {
+        Self { severity: Severity::Warning, reason: reason.to_owned(), note }
+    }
+}
+
+pub(crate) struct Executor<'a> {
+    world: &'a World,
+    owner: &'a Owner,
+    /// The resource as it is stored, after this pass's own writes.
+    resource: Value,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(world: &'a World, owner: &'a Owner, resource: Value) -> Self {
+        Self { world, owner, resource }
+    }
+
+    pub fn stored_status(&self) -> &Value {
+        &self.resource["status"]
+    }
+
+    /// Returns what failed. An `Err` means that the resource has changed under the pass.
+    pub async fn run(&mut self, actions: &[Action]) -> Result<Vec<Notice>, ApiError> {
+        let mut failures = Vec::new();
+        for action in actions {
+            let result = match action {
+                Action::Ensure(write) => self.write(write).await.map_err(|error| error.to_string()),
+                Action::Attempt(write, events) => self.attempt(write, events).await,
+                Action::Remember(status) => Ok(self.store_status(status).await?),
+                Action::Kafka(at, change) => {
+                    tracing::info!("{change}");
+                    self.world.kafka.change(at, change).await.map_err(|error| error.to_string())
+                }
+                Action::Publish(event) => {
+                    self.publish(event).await;
+                    Ok(())
+                }
+            };
+            if let Err(cause) = result {
+                tracing::warn!("cannot {action}: {cause}");
+                failures.push(notice("ActionFailed", format!("cannot {action}: {cause}")));
+                if matches!(action, Action::Ensure(_)) {
+                    break;
+                }
+            }
+        }
+        Ok(failures)
+    }
+
+    pub async fn store_status(&mut self, status: &Value) -> Result<(), ApiError> {
+        if status != self.stored_status() {
+            let Value::Object(resource) = &self.resource else { return Ok(()) };
+            let metadata = json!({"name": self.owner.name, "uid": self.owner.uid, "resourceVersion": self.resource["metadata"]["resourceVersion"]});
+            let body = json!({"apiVersion": resource.get("apiVersion"), "kind": resource.get("kind"), "metadata": metadata, "status": status});
+            let write = Write { kind: self.owner.kind, name: self.owner.name.clone(), verb: Verb::ReplaceStatus(body) };
+            self.resource = self.world.kubernetes.write(&self.owner.namespace, &write).await?;
+        }
+        Ok(())
+    }
+
+    async fn write(&self, write: &Write) -> Result<(), ApiError> {
+        tracing::info!("{write}");
+        self.world.kubernetes.write(&self.owner.namespace, write).await.map(drop)
+    }
+
+    async fn attempt(&self, write: &Write, events: &[Event]) -> Result<(), String> {
+        self.write(write).await.map_err(|error| error.to_string())?;
+        for event in events {
+            self.publish(event).await;
+        }
+        Ok(())
+    }
+
+    /// Not through kube's recorder, which would merge the restarts of a roll into one event.
+    pub async fn publish(&self, event: &Event) {
+        tracing::info!(reason = event.reason, "{}", event.note);
+        let reference = self.owner.reference();
+        let body = KubernetesEvent {
+            metadata: ObjectMeta { generate_name: Some(format!("{}-", self.owner.name)), ..Default::default() },
+            event_time: Some(MicroTime(self.world.clock.now())),
+            type_: Some(format!("{:?}", event.severity)),
+            reason: Some(event.reason.clone()),
+            action: Some(event.reason.clone()),
+            note: Some(shortened(&event.note)),
+            reporting_controller: Some("quorate.dev/operator".into()),
+            reporting_instance: Some("quorate".into()),
+            regarding: Some(ObjectReference {
+                api_version: Some(reference.api_version),
+                kind: Some(reference.kind),
+                name: Some(reference.name),
+                namespace: Some(self.owner.namespace.clone()),
+                uid: Some(reference.uid),
+                ..Default::default()
+            }),
+            ..Default::default()
+        };
+        let write = Write { kind: Kind::Event, name: self.owner.name.clone(), verb: Verb::Create(json!(body)) };
+        if let Err(error) = self.world.kubernetes.write(&self.owner.namespace, &write).await {
+            tracing::warn!("cannot publish an event: {error}");
+        }
+    }
+}

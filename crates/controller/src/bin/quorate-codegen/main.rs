@@ -1,0 +1,44 @@
+//! Writes the chart's CRDs and the field reference from the resource types.
+
+mod reference;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use kube::ResourceExt;
+
+#[derive(Parser)]
+struct Flags {
+    /// The checkout.
+    root: PathBuf,
+    /// Write nothing, and fail if a file is out of date.
+    #[arg(long)]
+    check: bool,
+}
+
+fn main() -> Result<()> {
+    let flags = Flags::parse();
+    let crds = quorate_api::crds();
+    let mut files = vec![("docs/reference.md".to_owned(), reference::page(&crds))];
+    for mut crd in crds {
+        // Helm neither upgrades what is in `crds/` nor spares other templates, and a deleted CRD takes its resources along.
+        crd.annotations_mut().insert("helm.sh/resource-policy".into(), "keep".into());
+        crd.annotations_mut().insert("argocd.argoproj.io/sync-options".into(), "Delete=false,Prune=false".into());
+        let text = format!("# Written by `cargo xtask crds`.\n{}", serde_saphyr::to_string(&crd)?);
+        files.push((format!("charts/quorate/definitions/{}.yaml", crd.spec.names.plural), text));
+    }
+    for (name, text) in files {
+        let path = flags.root.join(&name);
+        if flags.check {
+            ensure!(
+                fs::read_to_string(&path).is_ok_and(|found| found == text),
+                "{name} is out of date: run `cargo xtask crds`"
+            );
+        } else {
+            fs::write(&path, text).with_context(|| format!("cannot write {name}"))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Leader election. The crates for it do not tell a leader that it has failed to renew, so it would go on acting.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
+use kube::Api;
+use kube::api::PostParams;
+use quorate_controller::real::Mandate;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+/// How long others wait for a silent leader.
+const DURATION_SECONDS: u8 = 30;
+/// How long a leader acts after a renewal began. The rest of the duration is for its last write to land.
+const MANDATE: Duration = Duration::from_secs(20);
+const RENEW_EVERY: Duration = Duration::from_secs(5);
+const RETRY_EVERY: Duration = Duration::from_secs(1);
+const DEADLINE: Duration = Duration::from_secs(5);
+
+pub struct Election {
+    leases: Api<Lease>,
+    name: String,
+    identity: String,
+    until: watch::Sender<Instant>,
+}
+
+impl Election {
+    pub fn new(client: kube::Client, name: String, identity: String) -> Self {
+        Self { leases: Api::default_namespaced(client), name, identity, until: watch::Sender::new(Instant::now()) }
+    }
+
+    pub async fn win(&self) -> Mandate {
+        // Expiry is measured from when this process saw the lease change, so no two clocks are compared.
+        let mut seen: Option<(Option<String>, Instant)> = None;
+        let mut has_expired = |lease: &Lease| {
+            let version = &lease.metadata.resource_version;
+            seen.take_if(|(earlier, _)| earlier != version);
+            seen.get_or_insert_with(|| (version.clone(), Instant::now())).1.elapsed().as_secs()
+                >= DURATION_SECONDS.into()
+        };
+        loop {
+            match self.take(&mut has_expired).await {
+                Ok(true) => return Mandate(self.until.subscribe()),
+                Ok(false) => {}
+                Err(error) => tracing::warn!("cannot take the lease: {error:#}"),
+            }
+            sleep(RETRY_EVERY).await;
+        }
+    }
+
+    /// Renews until it cannot, and returns why.
+    pub async fn hold(&self) -> anyhow::Error {
+        let mut pause = RENEW_EVERY;
+        loop {
+            sleep(pause).await;
+            if *self.until.borrow() <= Instant::now() {
+                return anyhow!("could not renew the lease in time; stopping, so that another operator can lead");
+            }
+            pause = match self.take(&mut |_| false).await {
+                Ok(true) => RENEW_EVERY,
+                Ok(false) => return anyhow!("another operator has taken the lease"),
+                Err(error) => {
+                    tracing::warn!("cannot renew the lease: {error:#}");
+                    RETRY_EVERY
+                }
+            };
+        }
+    }
+
+    /// Spares the next leader the wait.
+    pub async fn resign(&self) {
+        let resign = async {
+            let lease = self.leases.get(&self.name).await?;
+            if holder(&lease) == Some(&self.identity) {
+                self.leases
+                    .replace(&self.name, &PostParams::default(), &Lease { spec: Some(LeaseSpec::default()), ..lease })
+                    .await?;
+            }
+            Ok::<_, kube::Error>(())
+        };
+        if !matches!(timeout(DEADLINE, resign).await, Ok(Ok(()))) {
+            tracing::warn!("cannot give up the lease; it will expire");
+        }
+    }
+
+    async fn take(&self, has_expired: &mut impl FnMut(&Lease) -> bool) -> Result<bool> {
+        let began = Instant::now();
+        let spec = Some(LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: Some(DURATION_SECONDS.into()),
+            renew_time: Some(MicroTime(Timestamp::now())),
+            ..Default::default()
+        });
+        let attempt = async {
+            match self.leases.get_opt(&self.name).await? {
+                Some(lease)
+                    if holder(&lease).is_some_and(|holder| *holder != self.identity) && !has_expired(&lease) =>
+                {
+                    return Ok(false);
+                }
+                // The resource version in it makes this a compare-and-swap.
+                Some(lease) => {
+                    self.leases.replace(&self.name, &PostParams::default(), &Lease { spec, ..lease }).await?
+                }
+                None => {
+                    let metadata = ObjectMeta { name: Some(self.name.clone()), ..Default::default() };
+                    self.leases.create(&PostParams::default(), &Lease { metadata, spec }).await?
+                }
+            };
+            self.until.send_replace(began + MANDATE);
+            Ok(true)
+        };
+        timeout(DEADLINE, attempt).await?
+    }
+}
+
+fn holder(lease: &Lease) -> Option<&String> {
+    lease.spec.as_ref()?.holder_identity.as_ref().filter(|holder| !holder.is_empty())
+}

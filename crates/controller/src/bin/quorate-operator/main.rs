@@ -1,0 +1,86 @@
+//! The operator: leader election, watches, and the pass.
+
+mod lease;
+mod watch;
+
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use clap::Parser;
+use quorate_controller::{ExposedLabels, Options, real};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+use crate::lease::Election;
+
+#[derive(Parser)]
+#[command(version, about = "A Kubernetes operator for Apache Kafka that restarts as little as it can")]
+struct Flags {
+    /// Quorate's own image, from which each node copies its launcher.
+    #[arg(long)]
+    image: String,
+
+    /// The namespaces to watch. Default: all.
+    #[arg(long, value_delimiter = ',')]
+    namespaces: Vec<String>,
+
+    /// Regular expressions for the node labels that may be copied to pods. Each must match a whole key.
+    #[arg(long, value_delimiter = ',')]
+    exposed_node_labels: Vec<String>,
+
+    /// Seconds between looks at a cluster that is at rest. A change made by hand in Kafka lasts this long.
+    #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    resync_seconds: u64,
+
+    /// The Lease, in the operator's namespace, that elects the leader.
+    #[arg(long, default_value = "quorate")]
+    lease: String,
+
+    /// This process's name in the Lease.
+    #[arg(long, env = "POD_NAME")]
+    identity: String,
+
+    /// Serves /healthz.
+    #[arg(long, default_value_t = 8080)]
+    port: u16,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let flags = Flags::parse();
+    let filter = EnvFilter::builder().with_default_directive(tracing::Level::INFO.into()).from_env_lossy();
+    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_target(false).init();
+    let options = Options {
+        image: flags.image.clone(),
+        exposed_node_labels: ExposedLabels::new(&flags.exposed_node_labels).context("--exposed-node-labels")?,
+    };
+
+    let mut config = kube::Config::infer().await?;
+    // A retried write could land long after the check that allowed it.
+    config.default_retry = false;
+    let client = kube::Client::try_from(config)?;
+
+    let listener = tokio::net::TcpListener::bind((Ipv4Addr::UNSPECIFIED, flags.port)).await?;
+    let health = axum::serve(listener, axum::Router::new().route("/healthz", axum::routing::get(async || "ok")));
+    let election = Election::new(client.clone(), flags.lease.clone(), flags.identity.clone());
+    let lead = async {
+        let mandate = election.win().await;
+        tracing::info!("leading");
+        let world = real::world(client.clone(), mandate);
+        tokio::select! {
+            lost = election.hold() => Err(lost),
+            () = watch::run(client, world, options, &flags.namespaces, Duration::from_secs(flags.resync_seconds)) => Err(anyhow!("the watches ended")),
+        }
+    };
+
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        result = lead => return result,
+        result = health => return Ok(result?),
+        _ = terminate.recv() => {}
+    }
+    // The passes were dropped where they stood, which is as safe as a crash.
+    election.resign().await;
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! `Ready`, `Reconciling` and `Stalled`, as kstatus reads them.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use quorate_api::Notice;
+
+/// The most that an event's note may hold, less the ellipsis.
+const LONGEST_MESSAGE: usize = 1000;
+const MOST_NOTICES: usize = 20;
+
+pub(crate) enum Standing {
+    Ready(Notice),
+    Reconciling(Notice),
+    /// Only a person can move it on.
+    Stalled(Notice),
+}
+
+pub(crate) fn conditions(
+    standing: &Standing,
+    generation: i64,
+    previous: &[Condition],
+    now: Timestamp,
+) -> Vec<Condition> {
+    let (holding, why) = match standing {
+        Standing::Ready(why) => ("Ready", why),
+        Standing::Reconciling(why) => ("Reconciling", why),
+        Standing::Stalled(why) => ("Stalled", why),
+    };
+    let condition = |kind: &str| {
+        let status = if kind == holding { "True" } else { "False" };
+        let unchanged = previous.iter().find(|condition| condition.type_ == kind && condition.status == status);
+        Condition {
+            type_: kind.to_owned(),
+            status: status.to_owned(),
+            reason: why.reason.clone(),
+            message: if kind == holding || kind == "Ready" { why.message.clone() } else { String::new() },
+            observed_generation: Some(generation),
+            last_transition_time: unchanged.map_or(Time(now), |condition| condition.last_transition_time.clone()),
+        }
+    };
+    ["Ready", "Reconciling", "Stalled"].map(condition).into()
+}
+
+pub(crate) fn notice(reason: &str, message: impl ToString) -> Notice {
+    Notice { reason: reason.to_owned(), message: shortened(&message.to_string()) }
+}
+
+pub(crate) fn shortened(message: &str) -> String {
+    match message.len() > LONGEST_MESSAGE {
+        true => format!("{}…", &message[..message.floor_char_boundary(LONGEST_MESSAGE)]),
+        false => message.to_owned(),
+    }
+}
+
+/// Keeps a status readable, and within the size of an object, however large the cluster.
+pub(crate) fn capped(mut notices: Vec<Notice>) -> Vec<Notice> {
+    if notices.len() > MOST_NOTICES {
+        let more = notices.len() - MOST_NOTICES;
+        notices.truncate(MOST_NOTICES);
+        notices.push(notice("More", format!("and {more} more")));
+    }
+    notices
+}

@@ -1,0 +1,209 @@
+//! Whether a spec may take effect. A refused one reaches nothing, and the last accepted one stays in force.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use quorate_api::{KafkaClusterStatus, Notice, Problem, SecretSetting};
+use quorate_clients::kafka::{AlterMode, ConfigTarget};
+use quorate_kafka_config::{Catalog, Version};
+use quorate_planner::PodState;
+use serde_json::json;
+
+use super::live_record::LiveRecord;
+use super::observe::Servers;
+use super::render::{Intent, Rendered, RenderedPool, Secrets, VERSION_ANNOTATION, render};
+use super::unsupported;
+use crate::Options;
+use crate::children::{Child, Existing, Owner};
+use crate::conditions::notice;
+use crate::nodeset::pods;
+use crate::nodeset::roll::Live;
+use crate::world::{ApiError, KafkaChange, Kind, Verb, World, decode};
+
+const ACCEPTED_FILE: &str = "accepted.json";
+/// All of a pool's secret settings share one Secret.
+const LONGEST_SECRET_VALUE: usize = 64 * 1024;
+
+fn accepted_name(owner: &Owner) -> String {
+    format!("{}-accepted-spec", owner.name)
+}
+
+pub(super) fn accepted(existing: &Existing<'_>, owner: &Owner) -> Option<Intent> {
+    let config = existing.get(Kind::ConfigMap, &accepted_name(owner)).filter(|config| existing.is_ours(config))?;
+    serde_json::from_str(config["data"][ACCEPTED_FILE].as_str()?).ok()
+}
+
+/// The children that depend on the spec alone.
+pub(super) fn plain_children(owner: &Owner, rendered: &Rendered) -> Vec<Child> {
+    let data = [(ACCEPTED_FILE.to_owned(), json!(rendered.intent).to_string())].into();
+    let accepted = ConfigMap { metadata: owner.child(&accepted_name(owner)), data: Some(data), ..Default::default() };
+    let fixed = rendered.pools.iter().flat_map(|pool| pool.set.fixed_config());
+    [Child::new(Kind::ConfigMap, &accepted)].into_iter().chain(rendered.fronts.clone()).chain(fixed).collect()
+}
+
+pub(super) struct Admission<'a> {
+    pub world: &'a World,
+    pub options: &'a Options,
+    pub owner: &'a Owner,
+    pub live: &'a Live,
+    pub status: &'a KafkaClusterStatus,
+    pub salt: &'a str,
+}
+
+/// What Kafka says of new live settings.
+pub(super) enum Verdict {
+    Valid,
+    Invalid(Problem),
+    Unknown(Notice),
+}
+
+impl Admission<'_> {
+    /// Renders, and checks against Kubernetes.
+    pub async fn admit(
+        &self,
+        intent: &Intent,
+        existing: &mut Existing<'_>,
+    ) -> Result<Result<Rendered, Vec<Problem>>, ApiError> {
+        let mut secrets = Secrets { salt: self.salt.to_owned(), ..Default::default() };
+        let mut problems = Vec::new();
+        existing
+            .look_up(
+                intent
+                    .spec
+                    .config_from
+                    .iter()
+                    .map(|setting| (Kind::Secret, setting.secret_key_ref.name.clone()))
+                    .collect(),
+            )
+            .await?;
+        for setting in &intent.spec.config_from {
+            match secret_value(existing, setting) {
+                Ok(value) => drop(secrets.values.insert(setting.key.clone(), value)),
+                Err(message) => problems.push(Problem::new(format!("spec.configFrom[{}]", setting.key), message)),
+            }
+        }
+        let rendered = match render(self.owner, intent, &secrets, self.options) {
+            Ok(rendered) => rendered,
+            Err(more) => return Ok(Err([problems, more].concat())),
+        };
+        problems.extend(unsupported::problems(&rendered, self.live, self.status));
+
+        let of_pools = rendered
+            .pools
+            .iter()
+            .flat_map(|pool| [(Kind::StatefulSet, pool.set.name()), (Kind::ConfigMap, pool.set.live_config_name())]);
+        let names: Vec<_> = plain_children(self.owner, &rendered)
+            .into_iter()
+            .map(|child| (child.kind, child.name))
+            .chain(of_pools)
+            .collect();
+        existing.look_up(names.clone()).await?;
+        problems.extend(names.iter().filter_map(|(kind, name)| existing.foreign(*kind, name)));
+
+        if problems.is_empty() && !intent.spec.paused && accepted(existing, self.owner).as_ref() != Some(intent) {
+            problems = self.ask_kubernetes(&rendered).await?;
+        }
+        Ok(if problems.is_empty() { Ok(rendered) } else { Err(problems) })
+    }
+
+    async fn ask_kubernetes(&self, rendered: &Rendered) -> Result<Vec<Problem>, ApiError> {
+        let mut problems = Vec::new();
+        for (pool, rendered) in rendered.intent.spec.pools.iter().zip(&rendered.pools) {
+            match self
+                .world
+                .kubernetes
+                .write(&self.owner.namespace, &rendered.set.final_statefulset().write(Verb::DryRun))
+                .await
+            {
+                Err(ApiError::Refused { code: 400 | 403 | 413 | 422 | 500, message }) => {
+                    problems.push(Problem::new(pool.field(), format!("Kubernetes refuses it: {message}")))
+                }
+                other => drop(other?),
+            }
+        }
+        Ok(problems)
+    }
+
+    /// `changes` holds each pool's record, as it is and as it would be.
+    pub async fn ask_kafka(
+        &self,
+        rendered: &Rendered,
+        changes: &[(Option<LiveRecord>, LiveRecord)],
+        servers: &Servers,
+    ) -> Verdict {
+        for (pool, (before, after)) in rendered.pools.iter().zip(changes) {
+            let changed = after.settings.iter().filter(|(version, settings)| {
+                before.as_ref().and_then(|before| before.settings.get(*version)) != Some(settings)
+            });
+            let versions: BTreeSet<Version> = changed.filter_map(|(version, _)| version.parse().ok()).collect();
+            for version in versions {
+                match self.ask_a_broker(rendered, pool, after, version, servers).await {
+                    Verdict::Valid => {}
+                    other => return other,
+                }
+            }
+        }
+        Verdict::Valid
+    }
+
+    /// Controllers take anything, so a broker judges for them too. With no broker up there is nothing to protect, and
+    /// the change may be the cure.
+    async fn ask_a_broker(
+        &self,
+        rendered: &Rendered,
+        pool: &RenderedPool,
+        record: &LiveRecord,
+        version: Version,
+        servers: &Servers,
+    ) -> Verdict {
+        let unknown = |cause: String| {
+            Verdict::Unknown(notice(
+                "NotValidated",
+                format!("live settings wait until a broker can validate them: {cause}"),
+            ))
+        };
+        let brokers = [pool].into_iter().chain(&rendered.pools).filter(|pool| pool.settings.roles.broker);
+        let ready = brokers.flat_map(|pool| pool.set.ids.clone().map(move |id| (id, &pool.set))).filter(|(id, set)| {
+            self.live.pods.get(&set.pod_name(*id)).is_some_and(|pod| {
+                let runs =
+                    pod.metadata.annotations.as_ref().and_then(|annotations| annotations.get(VERSION_ANNOTATION));
+                runs == Some(&version.to_string()) && pods::state(pod, set.server.container) == PodState::Ready
+            })
+        });
+        let ready: Vec<i32> = ready.map(|(id, _)| id).collect();
+        let Some((id, report)) = ready.iter().find_map(|id| Some((*id, servers.reports.get(id)?))) else {
+            return if ready.is_empty() { Verdict::Valid } else { unknown("none answers".into()) };
+        };
+        let changes = Catalog::for_version(version).converge(&record.wanted(version, pool), &report.config).alter;
+        if changes.is_empty() {
+            return Verdict::Valid;
+        }
+        let keys = changes.keys().cloned().collect::<Vec<_>>().join(", ");
+        let check = KafkaChange::Config { target: ConfigTarget::Node(id), changes, mode: AlterMode::ValidateOnly };
+        match self.world.kafka.change(&report.endpoint, &check).await {
+            Ok(()) => Verdict::Valid,
+            Err(error) if error.is_invalid_config() => Verdict::Invalid(Problem::new(
+                format!("config[{keys}]"),
+                format!("Kafka refuses this for the pool {}: {error}", pool.set.pool),
+            )),
+            Err(error) => unknown(error.to_string()),
+        }
+    }
+}
+
+fn secret_value(existing: &Existing<'_>, setting: &SecretSetting) -> Result<String, String> {
+    let (name, key) = (&setting.secret_key_ref.name, &setting.secret_key_ref.key);
+    let secret: Secret = existing
+        .get(Kind::Secret, name)
+        .and_then(|secret| decode(secret).ok())
+        .ok_or(format!("there is no Secret {name}: create it"))?;
+    let value =
+        secret.data.unwrap_or_default().remove(key).ok_or(format!("the Secret {name} has no key {key}: add it"))?;
+    if value.0.len() > LONGEST_SECRET_VALUE {
+        return Err(format!(
+            "the key {key} of the Secret {name} is longer than {LONGEST_SECRET_VALUE} bytes: mount it as a file instead"
+        ));
+    }
+    String::from_utf8(value.0)
+        .map_err(|_| format!("the key {key} of the Secret {name} is not UTF-8 text: mount it as a file instead"))
+}

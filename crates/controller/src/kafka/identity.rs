@@ -1,0 +1,153 @@
+//! Which cluster the disks belong to, and who may format one.
+
+use std::collections::BTreeSet;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use kube::ResourceExt;
+use quorate_api::{Founder, KafkaClusterStatus, Notice, Problem, keys};
+use quorate_node_spec::{Permit, Purpose, Voter, annotation};
+use quorate_planner::Nodes;
+use quorate_planner::kafka::Kafka;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::conditions::notice;
+use crate::nodeset::pods::{self, Changes};
+use crate::nodeset::roll::{Fleet, Live, Node};
+use crate::world::{Kind, Write};
+
+const METADATA_VERSION: &str = "quorate.dev/metadata-version";
+
+/// Takes the identity from the claims where the status has none, as after a restore.
+pub(super) fn recall(status: &mut KafkaClusterStatus, live: &Live) -> Result<(), Problem> {
+    for (name, claim) in &live.claims {
+        let Some(id) = claim.annotations().get(keys::CLUSTER_ID) else { continue };
+        if status.cluster_id.get_or_insert_with(|| id.clone()) != id {
+            return Err(Problem::new(
+                format!("PersistentVolumeClaim {name}"),
+                format!("holds data of another Kafka cluster, {id}: remove it"),
+            ));
+        }
+        status.metadata_version =
+            status.metadata_version.take().or_else(|| claim.annotations().get(METADATA_VERSION).cloned());
+        status.founders.clear();
+    }
+    Ok(())
+}
+
+/// Names the founders of a new cluster once they all wait on their disks, and dismisses them at the first leader.
+pub(super) fn found(status: &mut KafkaClusterStatus, fleet: &Fleet<'_>, kafka: &Kafka, release: String) {
+    if status.cluster_id.is_none() {
+        let founder = |node: &Node<'_>| {
+            pods::process(node.pod?, node.set.server.container)?;
+            Some(Founder { id: node.id, claim_uid: node.claim?.uid()? })
+        };
+        if let Some(founders) =
+            fleet.nodes.values().filter(|node| node.set.votes).map(founder).collect::<Option<Vec<_>>>()
+        {
+            status.cluster_id =
+                Some(kafka_id(&founders.iter().map(|founder| founder.claim_uid.as_str()).collect::<String>()));
+            status.founders = founders;
+        }
+    }
+    if !status.founders.is_empty() {
+        status.metadata_version = Some(release);
+    }
+    if kafka.quorum.is_ok() {
+        status.founders.clear();
+    }
+}
+
+/// Ids are derived from claims. So a founder's directory id can never be given to another disk, and a founding that
+/// is started again over the same claims is the same founding.
+fn kafka_id(claim_uids: &str) -> String {
+    let mut bytes = Sha256::digest(claim_uids)[..16].to_vec();
+    // Or the text could start with a hyphen, which Kafka's tools take for an option.
+    bytes[0] &= 0x7f;
+    URL_SAFE_NO_PAD.encode(bytes)
+}
+
+#[derive(Default)]
+pub(super) struct Permits {
+    pub writes: Vec<Write>,
+    pub blockers: Vec<Notice>,
+}
+
+/// A claim is marked once a server has been seen running on it. Only an unmarked claim's pod gets a permit.
+pub(super) fn permits(status: &KafkaClusterStatus, fleet: &Fleet<'_>, kafka: &Kafka) -> Permits {
+    let mut permits = Permits::default();
+    let is_marked =
+        |node: &&Node<'_>| node.claim.is_some_and(|claim| claim.annotations().contains_key(keys::CLUSTER_ID));
+    let holders: Nodes = fleet.nodes.values().filter(is_marked).map(|node| node.id).collect();
+    let founded = status.cluster_id.is_some() && status.founders.is_empty();
+    let answering: BTreeSet<_> = kafka.answers.iter().filter(|(_, answer)| answer.is_ok()).map(|(id, _)| *id).collect();
+
+    for node in fleet.nodes.values() {
+        let Some(pod) = node.pod.filter(|pod| pod.metadata.deletion_timestamp.is_none()) else { continue };
+        let Some(claim) = node.claim else {
+            let name = node.set.claim_name(node.id);
+            permits.blockers.push(notice(
+                "ClaimUnknown",
+                format!(
+                    "there is no claim {name} with this cluster's labels, so node {} may not format a disk",
+                    node.id
+                ),
+            ));
+            continue;
+        };
+        let given: Option<Permit> = pods::json_annotation(pod, annotation::PERMIT);
+        let purpose = if holders.contains(&node.id) {
+            None
+        } else if !founded {
+            let founder = status
+                .founders
+                .iter()
+                .any(|founder| founder.id == node.id && Some(&founder.claim_uid) == claim.metadata.uid.as_ref());
+            founder.then(|| Purpose::Found(voters(status, fleet)))
+        } else if answering.contains(&node.id) {
+            let marks = [
+                (keys::CLUSTER_ID, status.cluster_id.clone()),
+                (keys::NODE_ID, Some(node.id.to_string())),
+                (METADATA_VERSION, status.metadata_version.clone()),
+            ];
+            let marks = marks.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+            permits.writes.extend(pods::patch(Kind::PersistentVolumeClaim, &claim.metadata, Changes::new(), marks));
+            None
+        } else if given.as_ref().is_some_and(|permit| permit.to == Purpose::Join) {
+            // An empty node cannot become the last copy of anything, so this stays safe.
+            Some(Purpose::Join)
+        } else {
+            let withheld = |blocker| {
+                notice("PermitWithheld", format!("node {} has a new disk, and may not format it: {blocker}", node.id))
+            };
+            kafka
+                .may_join(node.id, &holders)
+                .map_err(|blocker| permits.blockers.push(withheld(blocker)))
+                .ok()
+                .map(|()| Purpose::Join)
+        };
+        let wanted = status.cluster_id.clone().zip(purpose).map(|(cluster_id, to)| Permit {
+            cluster_id,
+            release: status.metadata_version.clone(),
+            to,
+        });
+        if wanted != given {
+            let change =
+                Changes::from([(annotation::PERMIT.to_owned(), wanted.map(|permit| json!(permit).to_string()))]);
+            permits.writes.extend(pods::patch(Kind::Pod, &pod.metadata, Changes::new(), change));
+        }
+    }
+    permits
+}
+
+fn voters(status: &KafkaClusterStatus, fleet: &Fleet<'_>) -> Vec<Voter> {
+    let voter = |founder: &Founder| {
+        Some(Voter {
+            id: founder.id,
+            host: fleet.nodes.get(&founder.id)?.set.host(founder.id),
+            directory_id: kafka_id(&format!("directory {}", founder.claim_uid)),
+        })
+    };
+    status.founders.iter().filter_map(voter).collect()
+}

@@ -1,0 +1,211 @@
+//! Asking the servers. Whatever does not answer is recorded with the cause, and counts as unsafe.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures::future::{OptionFuture, join_all};
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use quorate_api::{KAFKA_CONTAINER, Role, Unprotected};
+use quorate_clients::kafka as wire;
+use quorate_kafka_config::{Reported, Settings, Version};
+use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
+use quorate_planner::NodeId;
+use quorate_planner::kafka::{Kafka, Partition, Placement, Quorum, Replica, Topic};
+
+use super::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
+use crate::nodeset::pods;
+use crate::nodeset::roll::Live;
+use crate::world::{Credentials, Endpoint, KafkaAdmin, KafkaError};
+
+/// Kafka's default fetch timeout. A healthy follower fetches every half second.
+const CAUGHT_UP_WITHIN_MS: i64 = 2000;
+
+/// What one node's process said.
+pub(super) struct Report {
+    /// A broker's replication port, or else the controller port.
+    pub endpoint: Endpoint,
+    pub version: Option<Version>,
+    pub config: BTreeMap<String, Reported>,
+    pub loggers: Settings,
+    /// From a controller.
+    leader: Option<NodeId>,
+}
+
+pub(super) struct Servers {
+    pub kafka: Kafka,
+    pub reports: BTreeMap<NodeId, Report>,
+    pub leader: Option<Endpoint>,
+    /// A broker whose metadata is current, with the cluster's dynamic defaults as it has them.
+    pub informed: Option<(Endpoint, Settings)>,
+    pub racks: BTreeMap<NodeId, String>,
+}
+
+pub(super) async fn observe(
+    admin: &dyn KafkaAdmin,
+    credentials: &Arc<Credentials>,
+    rendered: &Rendered,
+    live: &Live,
+    keys: &BTreeSet<String>,
+) -> Servers {
+    let keys = Vec::from_iter(keys.iter().cloned());
+    let nodes = rendered.pools.iter().flat_map(|pool| pool.set.ids.clone().map(move |id| (id, pool)));
+    let asked = nodes.map(|(id, pool)| {
+        let (keys, pod) = (&keys, live.pods.get(&pool.set.pod_name(id)));
+        async move { (id, ask(admin, credentials, id, pool, pod, keys).await) }
+    });
+    let (mut answers, mut reports) = (BTreeMap::new(), BTreeMap::new());
+    for (id, answer) in join_all(asked.collect::<Vec<_>>()).await {
+        answers.insert(id, answer.map(|report| drop(reports.insert(id, report))));
+    }
+
+    let (controllers, brokers) = (rendered.nodes_with(Role::Controller), rendered.nodes_with(Role::Broker));
+    let silence = |role: &str, nodes: &BTreeSet<NodeId>| match nodes
+        .iter()
+        .find_map(|id| Some((id, answers.get(id)?.as_ref().err()?)))
+    {
+        Some((id, cause)) => format!("no {role} that is up to date answers (node {id}: {cause})"),
+        None => format!("no {role} is up to date"),
+    };
+    let (quorum, leader) = match ask_quorum(admin, &reports, &brokers).await {
+        Some(Ok((quorum, at))) => (Ok(quorum), Some(at)),
+        Some(Err(error)) => (Err(error.to_string()), None),
+        None => (Err(silence("controller", &controllers)), None),
+    };
+
+    // A broker that is cut off from the quorum goes on answering, with what it last knew.
+    let rows = quorum
+        .iter()
+        .flat_map(|quorum| quorum.voters.iter().chain(&quorum.observers).filter(|row| is_caught_up(quorum, row)));
+    let source = rows
+        .filter(|row| brokers.contains(&row.id))
+        .filter_map(|row| Some((row.log_end_offset, reports.get(&row.id)?)))
+        .max_by_key(|(offset, _)| *offset);
+    let described = match source {
+        Some((_, report)) => describe(admin, &report.endpoint).await.map_err(|error| error.to_string()),
+        None => Err(silence("broker", &brokers)),
+    };
+    let racks = described
+        .iter()
+        .flat_map(|(placement, _)| &placement.brokers)
+        .filter_map(|broker| Some((broker.id, broker.rack.clone()?)))
+        .collect();
+    let informed = source
+        .zip(described.as_ref().ok())
+        .map(|((_, report), (_, defaults))| (report.endpoint.clone(), defaults.clone()));
+
+    let unprotected = rendered.intent.spec.restarts.as_ref().and_then(|restarts| restarts.unprotected);
+    let kafka = Kafka {
+        allow_unprotected: unprotected.map_or(brokers.len() < 3, |policy| policy == Unprotected::Allow),
+        quorum: quorum.map(|quorum| plannable_quorum(&quorum)),
+        placement: described.map(|(placement, _)| plannable_placement(placement)),
+        controllers,
+        brokers,
+        answers,
+    };
+    Servers { kafka, reports, leader, informed, racks }
+}
+
+async fn ask(
+    admin: &dyn KafkaAdmin,
+    credentials: &Arc<Credentials>,
+    id: NodeId,
+    pool: &RenderedPool,
+    pod: Option<&Pod>,
+    keys: &[String],
+) -> Result<Report, String> {
+    let (pod, process) =
+        pod.and_then(|pod| Some((pod, pods::process(pod, KAFKA_CONTAINER)?))).ok_or("its container is not running")?;
+    let roles = pool.settings.roles;
+    let port = if roles.broker { REPLICATION_PORT } else { CONTROLLER_PORT };
+    let endpoint = Endpoint { host: pool.set.host(id), port, process, credentials: credentials.clone() };
+    let answer = async {
+        // A controller that has not found the quorum fails this, though its port is open.
+        let leader = OptionFuture::from(
+            roles.controller.then(|| async { admin.active_controller(&controller_port(&endpoint)).await }),
+        )
+        .await;
+        let leader = leader.transpose()?.flatten();
+        let config = admin.node_config(&endpoint, id, keys).await?;
+        let loggers = if pool.loggers.is_empty() { Settings::new() } else { admin.loggers(&endpoint, id).await? };
+        Ok::<_, KafkaError>((leader, config, loggers))
+    };
+    let (leader, config, loggers) = answer.await.map_err(|error| error.to_string())?;
+    let reported = |(key, entry): (String, wire::ConfigEntry)| {
+        (
+            key,
+            Reported {
+                effective: entry.effective,
+                node_override: entry.node_override,
+                cluster_default: entry.cluster_default,
+                file: entry.file,
+            },
+        )
+    };
+    let version = pod.annotations().get(VERSION_ANNOTATION).and_then(|version| version.parse().ok());
+    Ok(Report { endpoint, version, config: config.into_iter().map(reported).collect(), loggers, leader })
+}
+
+fn controller_port(endpoint: &Endpoint) -> Endpoint {
+    Endpoint { port: CONTROLLER_PORT, ..endpoint.clone() }
+}
+
+/// Only the leader can describe the quorum. A broker forwards to it, which helps while the leader's own broker starts.
+async fn ask_quorum(
+    admin: &dyn KafkaAdmin,
+    reports: &BTreeMap<NodeId, Report>,
+    brokers: &BTreeSet<NodeId>,
+) -> Option<Result<(wire::Quorum, Endpoint), KafkaError>> {
+    let leaders = reports
+        .iter()
+        .filter(|(id, report)| report.leader == Some(**id))
+        .map(|(_, report)| controller_port(&report.endpoint));
+    let broker = brokers.iter().find_map(|id| reports.get(id)).map(|report| report.endpoint.clone());
+    let mut last = None;
+    for at in leaders.chain(broker).collect::<Vec<_>>() {
+        last = Some(admin.quorum(&at).await.map(|quorum| (quorum, at)));
+        if matches!(last, Some(Ok(_))) {
+            break;
+        }
+    }
+    last
+}
+
+async fn describe(admin: &dyn KafkaAdmin, broker: &Endpoint) -> Result<(wire::Placement, Settings), KafkaError> {
+    // In this order, so that the placement's minimums are no older than the default.
+    let defaults = admin.cluster_defaults(broker).await?;
+    Ok((admin.placement(broker).await?, defaults))
+}
+
+/// By the leader's clock alone.
+fn is_caught_up(quorum: &wire::Quorum, row: &wire::Replica) -> bool {
+    let now = quorum.voters.iter().find(|voter| voter.id == quorum.leader).and_then(|leader| leader.last_caught_up_ms);
+    now.zip(row.last_caught_up_ms).is_some_and(|(now, then)| now.saturating_sub(then) < CAUGHT_UP_WITHIN_MS)
+}
+
+fn plannable_quorum(quorum: &wire::Quorum) -> Quorum {
+    let replicas = |rows: &[wire::Replica]| {
+        rows.iter()
+            .map(|row| Replica { id: row.id, directory: row.directory.as_u128(), caught_up: is_caught_up(quorum, row) })
+            .collect()
+    };
+    Quorum { leader: quorum.leader, voters: replicas(&quorum.voters), observers: replicas(&quorum.observers) }
+}
+
+fn plannable_placement(placement: wire::Placement) -> Placement {
+    let partition = |partition: wire::Partition| Partition {
+        index: partition.index,
+        leader: partition.leader,
+        replicas: partition.replicas,
+        in_sync: partition.in_sync,
+    };
+    let topic = |topic: wire::Topic| Topic {
+        name: topic.name,
+        min_in_sync: topic.min_in_sync,
+        partitions: topic.partitions.into_iter().map(partition).collect(),
+    };
+    Placement::new(
+        placement.brokers.iter().map(|broker| broker.id).collect(),
+        placement.topics.into_iter().map(topic).collect(),
+    )
+}

@@ -1,0 +1,197 @@
+//! From what the user asked for to what should exist. Pure.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::core::v1::ContainerPort;
+use quorate_api::{KAFKA_CONTAINER, KafkaClusterSpec, Listener, Notice, Pool, Problem, Role, keys, quantity};
+use quorate_kafka_config::{Catalog, Settings, Version};
+use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, NodeSpec, REPLICATION_PORT, path};
+use serde::{Deserialize, Serialize};
+
+use super::services::{self, Front};
+use super::settings::Resolver;
+pub use super::settings::{PoolSettings, SecretValues};
+use super::{certificates, logging};
+use crate::Options;
+use crate::children::{Child, Owner, labels};
+use crate::nodeset::{NodeSet, Revision, Server};
+
+/// On a pod: the Kafka version that its settings were validated for.
+pub(super) const VERSION_ANNOTATION: &str = "quorate.dev/version";
+
+/// The spec, with the annotation that counts as part of it.
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Intent {
+    pub spec: KafkaClusterSpec,
+    #[serde(default)]
+    pub node_labels: BTreeSet<String>,
+}
+
+/// What rendering needs from Secrets.
+#[derive(Default)]
+pub struct Secrets {
+    pub values: SecretValues,
+    /// Keeps a revision from being used to guess a value.
+    pub salt: String,
+}
+
+pub struct Rendered {
+    pub intent: Intent,
+    pub version: Version,
+    pub pools: Vec<RenderedPool>,
+    /// The Services and the budget.
+    pub fronts: Vec<Child>,
+    /// The requested labels, and the zone's.
+    pub node_labels: BTreeSet<String>,
+    pub warnings: Vec<Notice>,
+}
+
+pub struct RenderedPool {
+    pub set: NodeSet,
+    pub settings: PoolSettings,
+    pub loggers: Settings,
+}
+
+impl Rendered {
+    pub(super) fn nodes_with(&self, role: Role) -> BTreeSet<i32> {
+        self.intent.spec.pools.iter().filter(|pool| pool.has(role)).flat_map(Pool::node_ids).collect()
+    }
+
+    /// Each controller, then the Service, which still leads to the quorum when they have all gone.
+    pub(super) fn peers(&self, owner: &Owner) -> Vec<String> {
+        let voting = self.pools.iter().map(|pool| &pool.set).filter(|set| set.votes);
+        let mut hosts: Vec<String> = voting.flat_map(|set| set.ids.clone().map(|id| set.host(id))).collect();
+        hosts.sort();
+        hosts.push(Front::Controllers.host(owner));
+        hosts.iter().map(|host| format!("{host}:{CONTROLLER_PORT}")).collect()
+    }
+}
+
+pub fn render(owner: &Owner, intent: &Intent, secrets: &Secrets, options: &Options) -> Result<Rendered, Vec<Problem>> {
+    let spec = &intent.spec;
+    let version: Version =
+        spec.version.parse().map_err(|error| vec![Problem::new("spec.version", format!("{error}"))])?;
+    let mut problems = spec.problems();
+
+    let zone_label = spec.zone_awareness.as_ref().map(|zones| zones.node_label.clone());
+    let exposed = &options.exposed_node_labels;
+    let annotation = format!("metadata.annotations[{}]", keys::DOWNWARD_NODE_LABELS);
+    problems.extend(intent.node_labels.iter().filter_map(|label| exposed.refuse(&annotation, label)));
+    problems.extend(zone_label.iter().filter_map(|label| exposed.refuse("spec.zoneAwareness.nodeLabel", label)));
+
+    let cluster_loggers = logging::levels("spec.logging", spec.logging.as_ref(), &mut problems);
+    let mut loggers = |pool: &Pool| {
+        let own = logging::levels(&format!("{}.logging", pool.field()), pool.logging.as_ref(), &mut problems);
+        cluster_loggers.clone().into_iter().chain(own).collect()
+    };
+    let loggers: Vec<Settings> = spec.pools.iter().map(&mut loggers).collect();
+
+    let mut listeners = spec.listeners.clone();
+    listeners.sort_by(|a, b| a.name.cmp(&b.name));
+    let shared = Shared {
+        owner,
+        version,
+        image: spec.image.as_deref(),
+        listeners: &listeners,
+        zone_label: zone_label.as_ref(),
+        salt: &secrets.salt,
+        options,
+    };
+    let mut resolver = Resolver::new(Catalog::for_version(version), spec, &secrets.values, &mut problems);
+    let pool = |(pool, loggers)| {
+        let settings = resolver.pool(pool);
+        RenderedPool { set: shared.node_set(pool, &settings), settings, loggers }
+    };
+    let pools = spec.pools.iter().zip(loggers).map(pool).collect();
+    let warnings = resolver.warnings;
+    if !problems.is_empty() {
+        return Err(problems);
+    }
+    let node_labels = intent.node_labels.iter().cloned().chain(zone_label).collect();
+    Ok(Rendered {
+        intent: intent.clone(),
+        version,
+        pools,
+        fronts: services::render(owner, &listeners),
+        node_labels,
+        warnings,
+    })
+}
+
+struct Shared<'a> {
+    owner: &'a Owner,
+    version: Version,
+    image: Option<&'a str>,
+    listeners: &'a [Listener],
+    zone_label: Option<&'a String>,
+    salt: &'a str,
+    options: &'a Options,
+}
+
+impl Shared<'_> {
+    fn node_set(&self, pool: &Pool, settings: &PoolSettings) -> NodeSet {
+        let broker = settings.roles.broker;
+        let listener = |listener: &Listener| {
+            Some(node_spec::Listener { name: listener.name.clone(), port: listener.port.try_into().ok()? })
+        };
+        let server = node_spec::Kafka {
+            version: self.version.to_string(),
+            controller: settings.roles.controller,
+            broker,
+            heap_mebibytes: pool.heap_mebibytes(),
+            listeners: self.listeners.iter().filter(|_| broker).filter_map(listener).collect(),
+            settings: settings.fixed.clone(),
+        };
+        let image = self.image.map_or_else(|| format!("apache/kafka:{}", self.version), str::to_owned);
+        let pod = pool.pod.clone().unwrap_or_default();
+        // Only a broker has a rack. A controller is spread when it is first scheduled, and its volume keeps it there.
+        let zone_label = self.zone_label.filter(|_| broker).cloned();
+
+        let mut revision = Revision::new(&image, pool.resources.as_ref(), &pod);
+        revision.add("version", &server.version);
+        revision.add("heap", &pool.heap.as_ref().and_then(|heap| quantity::mebibytes(&heap.0)));
+        revision.add(
+            "listeners",
+            &server.listeners.iter().map(|listener| (&listener.name, listener.port)).collect::<Vec<_>>(),
+        );
+        revision.add("zoneAwareness", &zone_label);
+        for (key, value) in &settings.fixed {
+            revision.add(&format!("config {key}"), value);
+        }
+        for (key, value) in &settings.secret {
+            revision.add(&format!("configFrom {key}"), &(self.salt, value));
+        }
+
+        let port = |(name, container_port)| ContainerPort { name: Some(name), container_port, ..Default::default() };
+        NodeSet {
+            owner: self.owner.clone(),
+            pool: pool.name.clone(),
+            ids: pool.node_ids(),
+            votes: settings.roles.controller,
+            service: Front::Nodes.name(self.owner),
+            labels: pool.roles.iter().map(|role| (services::role_label(*role).to_owned(), "true".to_owned())).collect(),
+            annotations: labels([(VERSION_ANNOTATION, &server.version)]),
+            server: Server {
+                container: KAFKA_CONTAINER,
+                image,
+                resources: pool.resources.clone(),
+                ports: services::ports(&pool.roles, self.listeners).into_iter().map(port).collect(),
+                ready_port: if broker { REPLICATION_PORT } else { CONTROLLER_PORT },
+                data_path: path::KAFKA_DATA,
+                tls_secret: certificates::Holder::Node.secret_name(self.owner),
+            },
+            storage: pool.storage.clone(),
+            pod,
+            spread_over: self.zone_label.cloned(),
+            launcher_image: self.options.image.clone(),
+            node_spec: NodeSpec {
+                domain: Front::Nodes.host(self.owner),
+                zone_label,
+                server: node_spec::Server::Kafka(server),
+            },
+            secret_settings: settings.secret.clone(),
+            revision,
+        }
+    }
+}

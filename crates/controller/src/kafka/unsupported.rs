@@ -1,0 +1,107 @@
+//! Changes that Quorate cannot yet make safely. They are found against what exists, so a revert is always accepted.
+
+use k8s_openapi::api::apps::v1::StatefulSetSpec;
+use kube::ResourceExt;
+use quorate_api::{KafkaClusterStatus, Pool, Problem, Role, keys, quantity};
+
+use super::render::Rendered;
+use super::services::role_label;
+use crate::nodeset::roll::Live;
+
+pub(super) fn problems(rendered: &Rendered, live: &Live, status: &KafkaClusterStatus) -> Vec<Problem> {
+    let spec = &rendered.intent.spec;
+    let mut problems = Vec::new();
+    // A set that someone deleted is made again, so only the status can tell that it is not new.
+    let known_voter = |id| status.nodes.iter().any(|node| node.id == id && node.roles.contains(&Role::Controller));
+    let has_quorum = status.cluster_id.is_some() && !status.nodes.is_empty();
+    for (pool, rendered) in spec.pools.iter().zip(&rendered.pools) {
+        if let Some(running) = live.sets.get(&rendered.set.name()).and_then(|set| set.spec.as_ref()) {
+            let applied = status.nodes.iter().filter(|node| node.pod == rendered.set.pod_name(node.id)).count();
+            let applied = i32::try_from(applied).ok().filter(|applied| *applied > 0).or(running.replicas).unwrap_or(1);
+            problems.extend(pool_changes(pool, running, applied, has_quorum));
+        } else if pool.has(Role::Controller) && has_quorum && !pool.node_ids().all(known_voter) {
+            problems.push(Problem::new(
+                pool.field(),
+                "the controllers of a running cluster cannot be changed yet: remove this pool",
+            ));
+        }
+    }
+    let sets = || rendered.pools.iter().map(|pool| &pool.set);
+    for set in live.sets.values().filter(|set| sets().all(|wanted| wanted.name() != set.name_any())) {
+        let pool = set.labels().get(keys::POOL).cloned().unwrap_or_default();
+        problems.push(Problem::new(
+            "spec.pools",
+            format!("the pool {pool} cannot be removed or renamed yet, as its data would be lost: put it back"),
+        ));
+    }
+    if problems.is_empty() {
+        let wanted: std::collections::BTreeSet<String> =
+            sets().flat_map(|set| set.ids.clone().map(|id| set.claim_name(id))).collect();
+        let left_out = live
+            .claims
+            .iter()
+            .filter(|(name, claim)| claim.annotations().contains_key(keys::CLUSTER_ID) && !wanted.contains(*name));
+        let message = |name| {
+            format!(
+                "the claim {name} holds this cluster's data, but no pool has its node: restore that pool, or delete the claim"
+            )
+        };
+        problems.extend(left_out.map(|(name, _)| Problem::new("spec.pools", message(name))));
+    }
+    problems.extend(downgrade(rendered, status));
+    problems
+}
+
+fn pool_changes(pool: &Pool, running: &StatefulSetSpec, replicas: i32, has_quorum: bool) -> Vec<Problem> {
+    let labels = running.template.metadata.as_ref().and_then(|metadata| metadata.labels.as_ref());
+    let had = |role| labels.is_some_and(|labels| labels.contains_key(role_label(role)));
+    let first = running.ordinals.as_ref().and_then(|ordinals| ordinals.start).unwrap_or_default();
+    let claim = running.volume_claim_templates.iter().flatten().find_map(|claim| claim.spec.as_ref());
+    let size =
+        claim.and_then(|claim| claim.resources.as_ref()?.requests.as_ref()?.get("storage")).map_or("", |size| &size.0);
+    let class = claim.and_then(|claim| claim.storage_class_name.as_ref());
+    let voters_change = pool.has(Role::Controller) && has_quorum && pool.replicas != replicas;
+    let checks = [
+        (
+            "roles",
+            [Role::Controller, Role::Broker].iter().any(|role| had(*role) != pool.has(*role)),
+            "cannot be changed: put them back, and add a pool instead".to_owned(),
+        ),
+        ("firstNodeId", pool.first_node_id != first, format!("cannot be changed: put it back to {first}")),
+        (
+            "replicas",
+            voters_change,
+            format!("the number of controllers cannot be changed yet: put it back to {replicas}"),
+        ),
+        (
+            "replicas",
+            !voters_change && pool.replicas < replicas,
+            format!("cannot be lowered yet, as data would be lost: put it back to {replicas}"),
+        ),
+        (
+            "storage.size",
+            quantity::millis(size) != quantity::millis(&pool.storage.size.0),
+            format!("cannot be changed yet: put it back to {size}"),
+        ),
+        (
+            "storage.class",
+            class != pool.storage.class.as_ref(),
+            format!("cannot be changed: put it back to {}", class.map_or("unset", String::as_str)),
+        ),
+    ];
+    checks
+        .into_iter()
+        .filter(|(_, changed, _)| *changed)
+        .map(|(field, _, message)| Problem::new(format!("{}.{field}", pool.field()), message))
+        .collect()
+}
+
+fn downgrade(rendered: &Rendered, status: &KafkaClusterStatus) -> Option<Problem> {
+    let release = status.metadata_version.as_ref().filter(|_| status.founders.is_empty())?;
+    let oldest: quorate_kafka_config::Version = format!("{release}.0").parse().ok()?;
+    let message = format!(
+        "{} cannot read this cluster's metadata, which has the format of {release}: use {oldest} or later",
+        rendered.version
+    );
+    (rendered.version < oldest).then(|| Problem::new("spec.version", message))
+}

@@ -1,0 +1,131 @@
+//! A set of nodes, whatever server they run: its StatefulSet, its pods, and their restarts.
+
+pub(crate) mod node_labels;
+pub(crate) mod pods;
+mod revision;
+pub(crate) mod roll;
+pub(crate) mod statefulset;
+mod template;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::{ConfigMap, ContainerPort, ResourceRequirements, Secret};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use quorate_api::{PodSettings, Storage, keys};
+use quorate_node_spec::{NodeSpec, Settings, file};
+use serde_json::json;
+
+pub use self::revision::Revision;
+use crate::children::{Child, Labels, Owner, labels};
+use crate::digest::digest;
+use crate::world::Kind;
+
+/// On every pod of every set, and on no companion's.
+pub(crate) const NODE_LABEL: &str = "quorate.dev/node";
+/// On a pod: the name of its immutable ConfigMap, and of the Secret beside it.
+const FIXED_ANNOTATION: &str = "quorate.dev/fixed-config";
+/// On those two. The value says whether there is a Secret.
+const FIXED_LABEL: &str = "quorate.dev/fixed-config";
+const WITH_SECRET: &str = "with-secret";
+
+/// What a kind of cluster asks of one set.
+pub struct NodeSet {
+    pub owner: Owner,
+    pub pool: String,
+    pub ids: Range<i32>,
+    /// Whether its nodes vote in a quorum.
+    pub votes: bool,
+    /// The headless Service that gives its pods their names.
+    pub service: String,
+    /// The kind's own labels on each pod.
+    pub labels: Labels,
+    /// The kind's own annotations on each pod. They describe the revision, and go with it.
+    pub annotations: Labels,
+    pub server: Server,
+    pub storage: Storage,
+    pub pod: PodSettings,
+    /// The node label to spread the pods over.
+    pub spread_over: Option<String>,
+    pub launcher_image: String,
+    pub node_spec: NodeSpec,
+    pub secret_settings: Settings,
+    pub revision: Revision,
+}
+
+/// The main container.
+pub struct Server {
+    pub container: &'static str,
+    pub image: String,
+    pub resources: Option<ResourceRequirements>,
+    pub ports: Vec<ContainerPort>,
+    /// Open once the server is up.
+    pub ready_port: u16,
+    pub data_path: &'static str,
+    pub tls_secret: String,
+}
+
+impl NodeSet {
+    pub fn name(&self) -> String {
+        format!("{}-{}", self.owner.name, self.pool)
+    }
+
+    pub fn pod_name(&self, id: i32) -> String {
+        format!("{}-{id}", self.name())
+    }
+
+    pub fn claim_name(&self, id: i32) -> String {
+        format!("{}-{}", quorate_api::DATA_VOLUME, self.pod_name(id))
+    }
+
+    pub fn host(&self, id: i32) -> String {
+        format!("{}.{}", self.pod_name(id), self.node_spec.domain)
+    }
+
+    pub fn live_config_name(&self) -> String {
+        format!("{}-live", self.name())
+    }
+
+    /// The revision stands in for the secret settings, so the name gives nothing away.
+    pub fn fixed_config_name(&self) -> String {
+        format!("{}-{}", self.name(), digest(&json!([self.node_spec, self.revision.hash()])))
+    }
+
+    pub(crate) fn selector(&self) -> Labels {
+        let mut selector = self.owner.selector();
+        selector.insert(keys::POOL.into(), self.pool.clone());
+        selector
+    }
+
+    pub(crate) fn child(&self, name: &str) -> ObjectMeta {
+        let mut metadata = self.owner.child(name);
+        metadata.labels.get_or_insert_default().extend(self.selector());
+        metadata
+    }
+
+    /// Secret settings are copied, so that a new value reaches a node only by way of the planner.
+    pub(crate) fn fixed_config(&self) -> Vec<Child> {
+        let has_secret = !self.secret_settings.is_empty();
+        let mut metadata = self.child(&self.fixed_config_name());
+        metadata
+            .labels
+            .get_or_insert_default()
+            .extend(labels([(FIXED_LABEL, if has_secret { WITH_SECRET } else { "plain" })]));
+        let data = BTreeMap::from([(file::NODE.to_owned(), format!("{:#}", json!(self.node_spec)))]);
+        let config =
+            ConfigMap { metadata: metadata.clone(), immutable: Some(true), data: Some(data), ..Default::default() };
+        let mut children = vec![Child::new(Kind::ConfigMap, &config)];
+        if has_secret {
+            let data = BTreeMap::from([(
+                file::SECRET_SETTINGS.to_owned(),
+                ByteString(json!(self.secret_settings).to_string().into_bytes()),
+            )]);
+            children.push(Child::new(
+                Kind::Secret,
+                &Secret { metadata, immutable: Some(true), data: Some(data), ..Default::default() },
+            ));
+        }
+        children
+    }
+}

@@ -1,0 +1,190 @@
+//! Reading a live pod, and changing its labels and annotations in place.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use kube::ResourceExt;
+use quorate_planner::PodState;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{NODE_LABEL, NodeSet};
+use crate::children::Labels;
+use crate::world::{Kind, Verb, Write};
+
+/// The pod's [`super::Revision`].
+pub(super) const REVISION_PARTS: &str = "quorate.dev/revision-parts";
+/// The [`Metadata`] that the pod was last given. Changes are found against it, so what a webhook overwrote stays.
+const APPLIED_METADATA: &str = "quorate.dev/applied-metadata";
+
+const FAILURES: [&str; 8] = [
+    "CrashLoopBackOff",
+    "ErrImagePull",
+    "ErrImageNeverPull",
+    "ImagePullBackOff",
+    "InvalidImageName",
+    "CreateContainerConfigError",
+    "CreateContainerError",
+    "RunContainerError",
+];
+
+pub(crate) fn json_annotation<T: DeserializeOwned>(pod: &Pod, key: &str) -> Option<T> {
+    serde_json::from_str(pod.annotations().get(key)?).ok()
+}
+
+fn condition<'a>(pod: &'a Pod, kind: &str) -> Option<&'a PodCondition> {
+    pod.status.as_ref()?.conditions.as_ref()?.iter().find(|condition| condition.type_ == kind)
+}
+
+fn container<'a>(pod: &'a Pod, name: &str) -> Option<&'a ContainerStatus> {
+    pod.status.as_ref()?.container_statuses.as_ref()?.iter().find(|container| container.name == name)
+}
+
+/// The Kubernetes node that the pod is bound to.
+pub(super) fn scheduled_on(pod: &Pod) -> Option<&str> {
+    condition(pod, "PodScheduled").filter(|scheduled| scheduled.status == "True")?;
+    pod.spec.as_ref()?.node_name.as_deref()
+}
+
+/// Names the process in the main container, if one runs and is to stay.
+pub(crate) fn process(pod: &Pod, main: &str) -> Option<String> {
+    let container = container(pod, main).filter(|_| pod.metadata.deletion_timestamp.is_none())?;
+    container.state.as_ref()?.running.as_ref()?;
+    Some(format!("{}/{}", pod.metadata.uid.as_ref()?, container.restart_count))
+}
+
+pub(crate) fn state(pod: &Pod, main: &str) -> PodState {
+    if pod.metadata.deletion_timestamp.is_some() {
+        return PodState::Terminating;
+    }
+    if condition(pod, "PodScheduled").is_some_and(|scheduled| scheduled.reason.as_deref() == Some("Unschedulable")) {
+        return PodState::Unschedulable;
+    }
+    let server = container(pod, main);
+    if condition(pod, "Ready").is_some_and(|ready| ready.status == "True") {
+        return PodState::Ready;
+    }
+    let mut all = pod
+        .status
+        .iter()
+        .flat_map(|status| [&status.container_statuses, &status.init_container_statuses])
+        .flatten()
+        .flatten();
+    // When a kubelet falls silent its pods turn unready, but their containers still read ready.
+    if server.is_some_and(|server| server.ready) && all.any(|container| !container.ready) {
+        return PodState::SidecarUnready;
+    }
+    // A failing sidecar is no reason to call a running server failed.
+    let init = pod
+        .status
+        .iter()
+        .flat_map(|status| &status.init_container_statuses)
+        .flatten()
+        .filter(|_| process(pod, main).is_none());
+    let waiting =
+        init.chain(server).filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.as_deref());
+    waiting
+        .into_iter()
+        .find(|reason| FAILURES.contains(reason))
+        .map_or(PodState::Starting, |reason| PodState::FailingToStart(reason.to_owned()))
+}
+
+#[derive(Serialize, Deserialize, Default, PartialEq)]
+pub(super) struct Metadata {
+    pub labels: Labels,
+    pub annotations: Labels,
+}
+
+impl Metadata {
+    pub fn stamped(mut self) -> Self {
+        self.annotations.insert(APPLIED_METADATA.into(), json!(self).to_string());
+        self
+    }
+}
+
+/// `None` removes a key.
+pub(crate) type Changes = BTreeMap<String, Option<String>>;
+
+pub(crate) fn changes(from: &Labels, to: &Labels) -> Changes {
+    let keys = from.keys().chain(to.keys()).filter(|key| from.get(*key) != to.get(*key));
+    keys.map(|key| (key.clone(), to.get(key).cloned())).collect()
+}
+
+/// The uid keeps the patch off a later object of the same name.
+pub(crate) fn patch(kind: Kind, object: &ObjectMeta, labels: Changes, annotations: Changes) -> Option<Write> {
+    (!labels.is_empty() || !annotations.is_empty()).then(|| Write {
+        kind,
+        name: object.name.clone().unwrap_or_default(),
+        verb: Verb::Patch(json!({"metadata": {"uid": object.uid, "labels": labels, "annotations": annotations}})),
+    })
+}
+
+impl NodeSet {
+    pub(super) fn pod_metadata(&self) -> Metadata {
+        let mut labels = self.owner.labels();
+        labels.extend(self.pod.labels.clone());
+        labels.extend(self.labels.clone());
+        labels.extend(self.selector());
+        labels.insert(NODE_LABEL.into(), "true".into());
+        let mut annotations =
+            Labels::from([("kubectl.kubernetes.io/default-container".into(), self.server.container.into())]);
+        annotations.extend(self.pod.annotations.clone());
+        Metadata { labels, annotations }
+    }
+
+    pub(crate) fn metadata_patch(&self, pod: &Pod) -> Option<Write> {
+        let applied = json_annotation::<Metadata>(pod, APPLIED_METADATA).unwrap_or_default().stamped();
+        let wanted = self.pod_metadata().stamped();
+        patch(
+            Kind::Pod,
+            &pod.metadata,
+            changes(&applied.labels, &wanted.labels),
+            changes(&applied.annotations, &wanted.annotations),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn state_of(ready: bool, containers: Value, init: Value) -> PodState {
+        let status = |list: Value| -> Vec<Value> {
+            let one = |entry: &Value| {
+                let state = if entry[1] == "running" {
+                    json!({"running": {}})
+                } else {
+                    json!({"waiting": {"reason": entry[1]}})
+                };
+                json!({"name": entry[0], "state": state, "ready": entry[2], "restartCount": 0, "image": "", "imageID": ""})
+            };
+            list.as_array().unwrap().iter().map(one).collect()
+        };
+        let conditions = json!([{"type": "Ready", "status": if ready { "True" } else { "False" }}]);
+        let status = json!({"conditions": conditions, "containerStatuses": status(containers), "initContainerStatuses": status(init)});
+        state(&serde_json::from_value(json!({"metadata": {"uid": "u"}, "status": status})).unwrap(), "kafka")
+    }
+
+    #[test]
+    fn only_what_keeps_the_server_from_running_is_a_failure() {
+        let crashing = PodState::FailingToStart("CrashLoopBackOff".into());
+        assert_eq!(state_of(false, json!([["kafka", "CrashLoopBackOff", false]]), json!([])), crashing);
+        assert_eq!(
+            state_of(false, json!([["kafka", "PodInitializing", false]]), json!([["init", "CrashLoopBackOff", false]])),
+            crashing
+        );
+        let sidecar = json!(["proxy", "CrashLoopBackOff", false]);
+        assert_eq!(state_of(false, json!([sidecar, ["kafka", "running", true]]), json!([])), PodState::SidecarUnready);
+        assert_eq!(state_of(false, json!([["kafka", "running", false]]), json!([sidecar])), PodState::Starting);
+        assert_eq!(state_of(true, json!([["kafka", "running", true]]), json!([])), PodState::Ready);
+    }
+
+    #[test]
+    fn a_pod_on_a_silent_kubelet_does_not_serve() {
+        assert_eq!(state_of(false, json!([["kafka", "running", true]]), json!([])), PodState::Starting);
+    }
+}

@@ -1,0 +1,290 @@
+//! Between Kubernetes and the planner: what it is told about sets of nodes, and the writes that its plan comes to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
+
+use jiff::Timestamp;
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::ResourceExt;
+use quorate_api::{FutileRestart, RollStatus, WaveMember, keys};
+use quorate_planner::{
+    Desired, Futile, Member, NodeId, Observed, Plan, Policy, Pool, Reason, Record, Restart, RestartKind, Safety,
+};
+use serde::de::DeserializeOwned;
+
+use super::{FIXED_ANNOTATION, FIXED_LABEL, NodeSet, Revision, WITH_SECRET, pods, statefulset};
+use crate::act::{Action, Event};
+use crate::children::Existing;
+use crate::world::{ApiError, Kind, Verb, Write, decode};
+
+/// Tokens are the user's text, and end up in status.
+const LONGEST_TOKEN: usize = 200;
+
+/// The sets, pods and claims that exist, by name.
+pub(crate) struct Live {
+    pub sets: BTreeMap<String, StatefulSet>,
+    pub pods: BTreeMap<String, Pod>,
+    pub claims: BTreeMap<String, PersistentVolumeClaim>,
+}
+
+impl Live {
+    pub async fn read(existing: &mut Existing<'_>) -> Result<Self, ApiError> {
+        // Sets before pods: a pod that was made from a template is then seen no later than that template's end.
+        existing.list(&[Kind::StatefulSet, Kind::ConfigMap, Kind::Service, Kind::PodDisruptionBudget]).await?;
+        existing.list(&[Kind::Pod, Kind::PersistentVolumeClaim]).await?;
+        let with_secret = existing
+            .all(Kind::ConfigMap)
+            .filter(|(_, config)| config["metadata"]["labels"][FIXED_LABEL] == WITH_SECRET);
+        existing.look_up(with_secret.map(|(name, _)| (Kind::Secret, name.to_owned())).collect()).await?;
+
+        fn typed<T: DeserializeOwned>(existing: &Existing<'_>, kind: Kind) -> Result<BTreeMap<String, T>, ApiError> {
+            existing.all(kind).map(|(name, object)| Ok((name.to_owned(), decode(object)?))).collect()
+        }
+        Ok(Self {
+            sets: typed(existing, Kind::StatefulSet)?,
+            pods: typed(existing, Kind::Pod)?,
+            claims: typed(existing, Kind::PersistentVolumeClaim)?,
+        })
+    }
+
+    /// The values that an annotation of a revision has on a set's pods, on its template, and on the one it keeps.
+    pub fn in_use(&self, set: &NodeSet, annotation: &str) -> BTreeSet<String> {
+        let live = self.sets.get(&set.name());
+        let kept = live.and_then(statefulset::kept).map(|kept| kept.annotations);
+        let pods = set.ids.clone().filter_map(|id| self.pods.get(&set.pod_name(id))).map(ResourceExt::annotations);
+        let all = pods.chain(live.and_then(statefulset::template_annotations)).chain(&kept);
+        all.filter_map(|annotations| annotations.get(annotation).cloned()).collect()
+    }
+}
+
+/// One node, with what exists of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'a> {
+    pub id: NodeId,
+    pub set: &'a NodeSet,
+    pub pod: Option<&'a Pod>,
+    pub claim: Option<&'a PersistentVolumeClaim>,
+}
+
+/// What only the servers can tell about a node.
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub zone: Option<String>,
+    pub requests: Vec<Reason>,
+}
+
+/// All the sets of one resource.
+pub(crate) struct Fleet<'a> {
+    sets: Vec<&'a NodeSet>,
+    live: &'a Live,
+    pub nodes: BTreeMap<NodeId, Node<'a>>,
+}
+
+impl<'a> Fleet<'a> {
+    pub fn new(sets: Vec<&'a NodeSet>, live: &'a Live) -> Self {
+        let node = |set: &'a NodeSet, id| Node {
+            id,
+            set,
+            pod: live.pods.get(&set.pod_name(id)),
+            claim: live.claims.get(&set.claim_name(id)),
+        };
+        let nodes = sets.iter().flat_map(|set| set.ids.clone().map(move |id| (id, node(set, id)))).collect();
+        Self { sets, live, nodes }
+    }
+
+    pub fn pods(&self) -> impl Iterator<Item = &'a Pod> {
+        self.nodes.values().filter_map(|node| node.pod)
+    }
+
+    /// A new token is owed by the pods that exist now, and by no later one.
+    pub fn take_token(&self, roll: &mut RollStatus, token: Option<&String>) {
+        let uids: Vec<String> = self.pods().filter_map(ResourceExt::uid).collect();
+        match token.map(|token| short_token(token)) {
+            Some(token) if roll.token.as_ref() != Some(&token) => (roll.token, roll.token_pods) = (Some(token), uids),
+            _ => roll.token_pods.retain(|uid| uids.contains(uid)),
+        }
+    }
+
+    /// Plans, and leaves the planner's record in `roll`.
+    pub fn plan(
+        &self,
+        policy: Policy,
+        safety: &dyn Safety,
+        mut findings: BTreeMap<NodeId, Findings>,
+        roll: &mut RollStatus,
+        now: Timestamp,
+    ) -> Plan {
+        let pool = |set: &&NodeSet| Pool {
+            name: set.name(),
+            nodes: set.ids.clone(),
+            votes: set.votes,
+            revision: set.revision.hash(),
+        };
+        let pods = self.nodes.values().filter_map(|node| {
+            Some((node.id, observe_pod(node, roll, findings.remove(&node.id).unwrap_or_default())?))
+        });
+        let observed = Observed {
+            now: now.into(),
+            sets: self.live.sets.iter().map(|(name, set)| (name.clone(), statefulset::observe(set))).collect(),
+            pods: pods.collect(),
+            record: recall(roll),
+            safety,
+        };
+        let plan = quorate_planner::plan(&Desired { pools: self.sets.iter().map(pool).collect(), policy }, &observed);
+        store(&plan.record, roll);
+        plan
+    }
+
+    /// To be carried out after the plan's record is stored.
+    pub fn actions(&self, plan: &Plan, existing: &Existing<'_>) -> Vec<Action> {
+        let sets = self.sets.iter().filter_map(|set| {
+            existing.apply(&set.statefulset(self.live.sets.get(&set.name()), plan.sets.get(&set.name())?))
+        });
+        let metadata = self.nodes.values().filter_map(|node| node.set.metadata_patch(node.pod?));
+        let restarts = plan
+            .restarts
+            .iter()
+            .filter_map(|restart| Some(delete(self.nodes.get(&restart.node)?, restart, &plan.record)));
+        let optional = |write| Action::Attempt(write, Vec::new());
+        sets.map(Action::Ensure)
+            .chain(restarts)
+            .chain(metadata.map(optional))
+            .chain(self.unused_config(existing).into_iter().map(optional))
+            .collect()
+    }
+
+    fn unused_config(&self, existing: &Existing<'_>) -> Vec<Write> {
+        let in_use: BTreeSet<String> = self
+            .sets
+            .iter()
+            .flat_map(|set| self.live.in_use(set, FIXED_ANNOTATION).into_iter().chain([set.fixed_config_name()]))
+            .collect();
+        // The Secret first, as it is found by way of the ConfigMap.
+        let all = [Kind::Secret, Kind::ConfigMap]
+            .into_iter()
+            .flat_map(|kind| existing.all(kind).map(move |(name, object)| (kind, name, object)));
+        let unused = all.filter(|(_, name, object)| {
+            let labels = &object["metadata"]["labels"];
+            let of_a_set = self.sets.iter().any(|set| labels[keys::POOL] == set.pool);
+            labels[FIXED_LABEL].is_string() && of_a_set && existing.is_ours(object) && !in_use.contains(*name)
+        });
+        let delete = |(kind, name, object): (Kind, &str, &serde_json::Value)| {
+            Some(Write {
+                kind,
+                name: name.to_owned(),
+                verb: Verb::Delete { uid: object["metadata"]["uid"].as_str()?.to_owned() },
+            })
+        };
+        unused.filter_map(delete).collect()
+    }
+}
+
+impl Node<'_> {
+    pub fn explain(&self, reasons: &[Reason]) -> Vec<String> {
+        let explain = |reason: &Reason| match reason {
+            Reason::Revision(_) => {
+                let running: Revision =
+                    self.pod.and_then(|pod| pods::json_annotation(pod, pods::REVISION_PARTS)).unwrap_or_default();
+                let parts = running.differences(&self.set.revision);
+                let named: Vec<&str> = parts.iter().copied().take(5).collect();
+                match parts.len() - named.len() {
+                    _ if named.is_empty() => "revision changed".to_owned(),
+                    0 => format!("{} changed", named.join(", ")),
+                    more => format!("{} and {more} more changed", named.join(", ")),
+                }
+            }
+            Reason::ClusterToken(token) => format!("{}={token} on the cluster", keys::RESTART),
+            Reason::PodToken(token) => format!("{}={token} on the pod", keys::RESTART),
+            Reason::Setting(key) => format!("config {key} was removed, and has no default to set live"),
+            Reason::Forced => format!("{} on the pod", keys::FORCE_RESTART),
+        };
+        reasons.iter().map(explain).collect()
+    }
+}
+
+fn short_token(token: &str) -> String {
+    if token.len() > LONGEST_TOKEN { crate::digest::digest(&token.into()) } else { token.to_owned() }
+}
+
+fn observe_pod(node: &Node<'_>, roll: &RollStatus, findings: Findings) -> Option<quorate_planner::Pod> {
+    let pod = node.pod?;
+    let uid = pod.uid()?;
+    let mut requests = findings.requests;
+    requests.extend(roll.token.clone().filter(|_| roll.token_pods.contains(&uid)).map(Reason::ClusterToken));
+    requests.extend(pod.annotations().get(keys::RESTART).map(|token| Reason::PodToken(short_token(token))));
+    requests.extend(
+        pod.annotations()
+            .get(keys::FORCE_RESTART)
+            .filter(|value| !value.trim().eq_ignore_ascii_case("false"))
+            .map(|_| Reason::Forced),
+    );
+    Some(quorate_planner::Pod {
+        uid,
+        revision: pod.annotations().get(keys::REVISION).cloned().unwrap_or_default(),
+        state: pods::state(pod, node.set.server.container),
+        zone: findings.zone,
+        requests,
+    })
+}
+
+fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> Action {
+    let pod = node.set.pod_name(node.id);
+    let why = node.explain(&restart.reasons).join("; ");
+    let wave: Vec<_> = record.wave.keys().collect();
+    let mut events = vec![match restart.kind {
+        RestartKind::Planned => Event::normal("Restart", format!("Restarting pod {pod}, in the wave {wave:?}: {why}")),
+        RestartKind::Repair => Event::normal("Restart", format!("Replacing pod {pod}, which does not serve: {why}")),
+        RestartKind::Forced => {
+            Event::warning("ForcedRestart", format!("Restarting pod {pod} with no safety check: {why}"))
+        }
+    }];
+    events.extend(
+        restart
+            .warnings
+            .iter()
+            .map(|warning| Event::warning("UnprotectedRestart", format!("Pod {pod} restarts although {warning}"))),
+    );
+    Action::Attempt(Write { kind: Kind::Pod, name: pod, verb: Verb::Delete { uid: restart.pod_uid.clone() } }, events)
+}
+
+fn recall(roll: &RollStatus) -> Record {
+    let time = |time: &Option<Time>| time.as_ref().map(|time| SystemTime::from(time.0));
+    let member = |member: &WaveMember| {
+        (
+            member.id,
+            Member { pod_uid: member.pod_uid.clone(), reasons: member.reasons.clone(), since: time(&member.since) },
+        )
+    };
+    let futile = |futile: &FutileRestart| {
+        (futile.id, Futile { pod_uid: futile.pod_uid.clone(), reasons: futile.reasons.clone() })
+    };
+    Record {
+        wave: roll.wave.iter().map(member).collect(),
+        last_wave_ended: time(&roll.last_wave_ended),
+        futile: roll.futile.iter().map(futile).collect(),
+    }
+}
+
+fn store(record: &Record, roll: &mut RollStatus) {
+    // Status keeps whole seconds. Rounding up never cuts a wait short.
+    let time = |time: Option<SystemTime>| {
+        let exact = Timestamp::try_from(time?).ok()?;
+        Timestamp::from_second(exact.as_second() + i64::from(exact.subsec_nanosecond() > 0)).ok().map(Time)
+    };
+    let member = |(id, member): (&NodeId, &Member)| WaveMember {
+        id: *id,
+        pod_uid: member.pod_uid.clone(),
+        reasons: member.reasons.clone(),
+        since: time(member.since),
+    };
+    let futile = |(id, futile): (&NodeId, &Futile)| FutileRestart {
+        id: *id,
+        pod_uid: futile.pod_uid.clone(),
+        reasons: futile.reasons.clone(),
+    };
+    roll.wave = record.wave.iter().map(member).collect();
+    roll.futile = record.futile.iter().map(futile).collect();
+    roll.last_wave_ended = time(record.last_wave_ended);
+}

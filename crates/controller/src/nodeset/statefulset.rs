@@ -1,0 +1,122 @@
+//! A set's StatefulSet, whose template keeps the last proven revision.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::apps::v1::{StatefulSet, StatefulSetOrdinals, StatefulSetSpec, StatefulSetUpdateStrategy};
+use k8s_openapi::api::core::v1::{
+    PersistentVolumeClaim, PersistentVolumeClaimSpec, PodSpec, PodTemplateSpec, VolumeResourceRequirements,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
+use kube::ResourceExt;
+use quorate_api::{DATA_VOLUME, keys};
+use quorate_planner::{Set, SetPlan, Template};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::pods::{Metadata, REVISION_PARTS};
+use super::{FIXED_ANNOTATION, NodeSet};
+use crate::children::{Child, Labels, labels};
+use crate::world::Kind;
+
+/// The [`Blueprint`] to return to after a trial. It changes in the same write as the template.
+const KEPT: &str = "quorate.dev/kept-template";
+/// The comma-separated revisions that a node has come back on.
+const PROVEN: &str = "quorate.dev/proven-revisions";
+
+/// The part of a pod template that belongs to a revision.
+#[derive(Serialize, Deserialize, Clone)]
+pub(crate) struct Blueprint {
+    pub annotations: Labels,
+    spec: PodSpec,
+}
+
+pub(crate) fn template_annotations(live: &StatefulSet) -> Option<&Labels> {
+    live.spec.as_ref()?.template.metadata.as_ref()?.annotations.as_ref()
+}
+
+pub(crate) fn kept(live: &StatefulSet) -> Option<Blueprint> {
+    serde_json::from_str(live.annotations().get(KEPT)?).ok()
+}
+
+pub(super) fn observe(live: &StatefulSet) -> Set {
+    let seen = live.status.as_ref().and_then(|status| status.observed_generation) == live.metadata.generation;
+    let proven = live
+        .annotations()
+        .get(PROVEN)
+        .into_iter()
+        .flat_map(|list| list.split(','))
+        .filter(|revision| !revision.is_empty());
+    Set {
+        template: template_annotations(live)
+            .and_then(|annotations| annotations.get(keys::REVISION))
+            .filter(|_| seen)
+            .cloned(),
+        proven: proven.map(str::to_owned).collect(),
+    }
+}
+
+impl NodeSet {
+    fn blueprint(&self) -> Blueprint {
+        let mut annotations = self.annotations.clone();
+        annotations.extend(labels([
+            (keys::REVISION, &self.revision.hash()),
+            (REVISION_PARTS, &json!(self.revision).to_string()),
+            (FIXED_ANNOTATION, &self.fixed_config_name()),
+        ]));
+        Blueprint { annotations, spec: self.pod_spec() }
+    }
+
+    /// As it will be once the desired revision is in force.
+    pub fn final_statefulset(&self) -> Child {
+        self.statefulset(None, &SetPlan { template: Template::Adopt, proven: BTreeSet::new() })
+    }
+
+    pub(crate) fn statefulset(&self, live: Option<&StatefulSet>, plan: &SetPlan) -> Child {
+        let desired = self.blueprint();
+        let kept = live.and_then(kept).filter(|_| plan.template != Template::Adopt).unwrap_or_else(|| desired.clone());
+        let mut metadata = self.child(&self.name());
+        let proven = plan.proven.iter().cloned().collect::<Vec<_>>().join(",");
+        metadata.annotations = Some(labels([(KEPT, &json!(kept).to_string()), (PROVEN, &proven)]));
+        let spec = StatefulSetSpec {
+            replicas: Some(self.ids.end - self.ids.start),
+            ordinals: Some(StatefulSetOrdinals { start: Some(self.ids.start) }),
+            service_name: Some(self.service.clone()),
+            selector: LabelSelector { match_labels: Some(self.selector()), ..Default::default() },
+            pod_management_policy: Some("Parallel".into()),
+            update_strategy: Some(StatefulSetUpdateStrategy { type_: Some("OnDelete".into()), rolling_update: None }),
+            revision_history_limit: Some(1),
+            template: self.template(if plan.template == Template::Keep { kept } else { desired }),
+            volume_claim_templates: Some(vec![self.claim_template()]),
+            ..Default::default()
+        };
+        Child::new(Kind::StatefulSet, &StatefulSet { metadata, spec: Some(spec), status: None })
+    }
+
+    fn template(&self, blueprint: Blueprint) -> PodTemplateSpec {
+        let Metadata { labels, mut annotations } = self.pod_metadata().stamped();
+        annotations.extend(blueprint.annotations);
+        let metadata = ObjectMeta { labels: Some(labels), annotations: Some(annotations), ..Default::default() };
+        PodTemplateSpec { metadata: Some(metadata), spec: Some(blueprint.spec) }
+    }
+
+    /// Kubernetes refuses any change to it, so it holds nothing that a later release might want otherwise.
+    fn claim_template(&self) -> PersistentVolumeClaim {
+        PersistentVolumeClaim {
+            metadata: ObjectMeta {
+                name: Some(DATA_VOLUME.into()),
+                labels: Some(self.owner.labels()),
+                ..Default::default()
+            },
+            spec: Some(PersistentVolumeClaimSpec {
+                access_modes: Some(vec!["ReadWriteOnce".into()]),
+                storage_class_name: self.storage.class.clone(),
+                resources: Some(VolumeResourceRequirements {
+                    requests: Some([("storage".to_owned(), self.storage.size.clone())].into()),
+                    limits: None,
+                }),
+                ..Default::default()
+            }),
+            status: None,
+        }
+    }
+}

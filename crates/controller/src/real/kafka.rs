@@ -1,0 +1,117 @@
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use quorate_clients::kafka::{ConfigEntry, Connection, Placement, Quorum, Tls};
+use quorate_node_spec::{CONTROLLER_LISTENER, CONTROLLER_PORT};
+
+use super::Mandate;
+use crate::world::{Endpoint, KafkaAdmin, KafkaChange, KafkaError};
+
+const DEADLINE: Duration = Duration::from_secs(5);
+/// Passes follow each other closely during a change, and a handshake costs the server more than all their requests.
+const KEEP_IDLE: Duration = Duration::from_secs(60);
+
+type Idle = BTreeMap<(String, u16), (Connection, Instant)>;
+
+pub(super) struct Connections {
+    /// By process and port.
+    idle: Mutex<Idle>,
+    mandate: Mandate,
+}
+
+impl Connections {
+    pub fn new(mandate: Mandate) -> Self {
+        Self { idle: Mutex::default(), mandate }
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Idle> {
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.retain(|_, (_, since)| since.elapsed() < KEEP_IDLE);
+        idle
+    }
+
+    async fn call<T>(
+        &self,
+        at: &Endpoint,
+        call: impl for<'a> Fn(&'a mut Connection) -> BoxFuture<'a, Result<T, KafkaError>>,
+    ) -> Result<T, KafkaError> {
+        let key = (at.process.clone(), at.port);
+        let mut idle = self.idle().remove(&key);
+        loop {
+            let (mut connection, reused) = match idle.take() {
+                Some((connection, _)) => (connection, true),
+                None => {
+                    let pem = &at.credentials;
+                    let tls = Tls::from_pem(pem.ca.as_bytes(), pem.certificate.as_bytes(), pem.key.as_bytes())?;
+                    (Connection::open(&at.host, at.port, &tls, DEADLINE).await?, false)
+                }
+            };
+            let result = call(&mut connection).await;
+            match &result {
+                // Kafka closes idle connections. Every request is harmless twice: a voter is named with its disk.
+                Err(KafkaError::Closed) if reused => continue,
+                Err(error) if error.breaks_connection() => {}
+                _ => drop(self.idle().insert(key, (connection, Instant::now()))),
+            }
+            return result;
+        }
+    }
+}
+
+#[async_trait]
+impl KafkaAdmin for Connections {
+    async fn active_controller(&self, at: &Endpoint) -> Result<Option<i32>, KafkaError> {
+        self.call(at, |connection| connection.active_controller().boxed()).await
+    }
+
+    async fn quorum(&self, at: &Endpoint) -> Result<Quorum, KafkaError> {
+        self.call(at, |connection| connection.describe_quorum().boxed()).await
+    }
+
+    async fn placement(&self, at: &Endpoint) -> Result<Placement, KafkaError> {
+        self.call(at, |connection| connection.describe_placement().boxed()).await
+    }
+
+    async fn node_config(
+        &self,
+        at: &Endpoint,
+        node: i32,
+        keys: &[String],
+    ) -> Result<BTreeMap<String, ConfigEntry>, KafkaError> {
+        self.call(at, |connection| {
+            let keys = keys.to_vec();
+            async move { connection.describe_node_config(node, &keys).await }.boxed()
+        })
+        .await
+    }
+
+    async fn cluster_defaults(&self, at: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError> {
+        self.call(at, |connection| connection.describe_cluster_defaults().boxed()).await
+    }
+
+    async fn loggers(&self, at: &Endpoint, node: i32) -> Result<BTreeMap<String, String>, KafkaError> {
+        self.call(at, |connection| connection.describe_loggers(node).boxed()).await
+    }
+
+    async fn change(&self, at: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError> {
+        if !self.mandate.holds() {
+            return Err(KafkaError::Closed);
+        }
+        self.call(at, |connection| make(connection, change.clone()).boxed()).await
+    }
+}
+
+async fn make(connection: &mut Connection, change: KafkaChange) -> Result<(), KafkaError> {
+    match change {
+        KafkaChange::Config { target, changes, mode } => connection.alter_config(target, &changes, mode).await,
+        KafkaChange::ElectPreferredLeaders(partitions) => connection.elect_preferred_leaders(&partitions).await,
+        KafkaChange::AddVoter { id, directory, host } => {
+            connection.add_voter(id, directory, CONTROLLER_LISTENER, &host, CONTROLLER_PORT).await
+        }
+        KafkaChange::RemoveVoter { id, directory } => connection.remove_voter(id, directory).await,
+    }
+}

@@ -1,0 +1,99 @@
+use std::time::Duration;
+
+use async_trait::async_trait;
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Secret, Service};
+use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use kube::Resource;
+use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::core::Request;
+use quorate_api::KafkaCluster;
+use serde_json::Value;
+
+use super::Mandate;
+use crate::world::{ApiError, Kind, Kubernetes, Verb, Write};
+
+const DEADLINE: Duration = Duration::from_secs(10);
+const FIELD_MANAGER: &str = "quorate";
+
+pub(super) struct ApiServer {
+    pub client: kube::Client,
+    pub mandate: Mandate,
+}
+
+fn collection(kind: Kind, namespace: &str) -> Request {
+    let namespace = Some(namespace);
+    Request::new(match kind {
+        Kind::KafkaCluster => KafkaCluster::url_path(&(), namespace),
+        Kind::StatefulSet => StatefulSet::url_path(&(), namespace),
+        Kind::Service => Service::url_path(&(), namespace),
+        Kind::ConfigMap => ConfigMap::url_path(&(), namespace),
+        Kind::Secret => Secret::url_path(&(), namespace),
+        Kind::PodDisruptionBudget => PodDisruptionBudget::url_path(&(), namespace),
+        Kind::Pod => Pod::url_path(&(), namespace),
+        Kind::PersistentVolumeClaim => PersistentVolumeClaim::url_path(&(), namespace),
+        Kind::Event => Event::url_path(&(), namespace),
+        Kind::Node => Node::url_path(&(), None),
+    })
+}
+
+impl ApiServer {
+    async fn send(
+        &self,
+        request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
+    ) -> Result<Value, ApiError> {
+        let request = request.map_err(|error| ApiError::Refused { code: 400, message: error.to_string() })?;
+        // As text, because kube logs a body that it cannot parse, and that may be a Secret.
+        match tokio::time::timeout(DEADLINE, self.client.request_text(request)).await {
+            Ok(Ok(body)) => Ok(serde_json::from_str(&body)?),
+            Ok(Err(kube::Error::Api(status))) => Err(ApiError::Refused { code: status.code, message: status.message }),
+            Ok(Err(error)) => Err(ApiError::Unanswered(error.to_string())),
+            Err(_) => Err(ApiError::Unanswered("timed out".into())),
+        }
+    }
+}
+
+#[async_trait]
+impl Kubernetes for ApiServer {
+    async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Value>, ApiError> {
+        match self.send(collection(kind, namespace).get(name, &GetParams::default())).await {
+            Err(ApiError::Refused { code: 404, .. }) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    async fn list(&self, kind: Kind, namespace: &str, selector: &str) -> Result<Vec<Value>, ApiError> {
+        let mut list = self.send(collection(kind, namespace).list(&ListParams::default().labels(selector))).await?;
+        let mut items = list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+        // Often half of an object, and never read.
+        for metadata in items.iter_mut().filter_map(|item| item.get_mut("metadata")?.as_object_mut()) {
+            metadata.remove("managedFields");
+        }
+        Ok(items)
+    }
+
+    async fn write(&self, namespace: &str, write: &Write) -> Result<Value, ApiError> {
+        if !self.mandate.holds() {
+            return Err(ApiError::Unanswered("this operator is no longer the leader".into()));
+        }
+        let (collection, name) = (collection(write.kind, namespace), &write.name);
+        let apply = PatchParams::apply(FIELD_MANAGER).force();
+        let post = PostParams { field_manager: Some(FIELD_MANAGER.into()), dry_run: false };
+        let request = match &write.verb {
+            Verb::Apply(body) => collection.patch(name, &apply, &Patch::Apply(body)),
+            Verb::DryRun(body) => collection.patch(name, &apply.dry_run(), &Patch::Apply(body)),
+            Verb::Patch(body) => collection.patch(name, &PatchParams::apply(FIELD_MANAGER), &Patch::Merge(body)),
+            Verb::Create(body) => collection.create(&post, serde_json::to_vec(body)?),
+            Verb::ReplaceStatus(body) => {
+                collection.replace_subresource("status", name, &post, serde_json::to_vec(body)?)
+            }
+            Verb::Delete { uid } => collection.delete(
+                name,
+                &DeleteParams::default()
+                    .preconditions(Preconditions { uid: Some(uid.clone()), resource_version: None }),
+            ),
+        };
+        self.send(request).await
+    }
+}

@@ -1,0 +1,51 @@
+//! The world as it is outside tests.
+
+mod kafka;
+mod kubernetes;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use tokio::sync::watch;
+
+use crate::world::{Clock, Entropy, World};
+
+/// Until when this process is sure to be the leader. It is checked before each write, since a process that was frozen
+/// wakes up in the middle of a pass.
+#[derive(Clone)]
+pub struct Mandate(pub watch::Receiver<Instant>);
+
+impl Mandate {
+    fn holds(&self) -> bool {
+        Instant::now() < *self.0.borrow()
+    }
+}
+
+/// The client must not retry.
+pub fn world(client: kube::Client, mandate: Mandate) -> World {
+    World {
+        kubernetes: Arc::new(kubernetes::ApiServer { client, mandate: mandate.clone() }),
+        kafka: Arc::new(kafka::Connections::new(mandate)),
+        clock: Arc::new(System),
+        entropy: Arc::new(System),
+    }
+}
+
+struct System;
+
+impl Clock for System {
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+}
+
+impl Entropy for System {
+    fn private_key(&self) -> Result<rcgen::KeyPair, rcgen::Error> {
+        rcgen::KeyPair::generate()
+    }
+
+    fn token(&self) -> String {
+        uuid::Uuid::new_v4().to_string()
+    }
+}

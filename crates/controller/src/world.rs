@@ -1,0 +1,186 @@
+//! All that a pass can read or change.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use quorate_clients::kafka::{AlterMode, ConfigEntry, ConfigTarget, Placement, Quorum};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use uuid::Uuid;
+
+#[derive(Clone)]
+pub struct World {
+    pub kubernetes: Arc<dyn Kubernetes>,
+    pub kafka: Arc<dyn KafkaAdmin>,
+    pub clock: Arc<dyn Clock>,
+    pub entropy: Arc<dyn Entropy>,
+}
+
+pub trait Clock: Send + Sync {
+    fn now(&self) -> Timestamp;
+}
+
+pub trait Entropy: Send + Sync {
+    fn private_key(&self) -> Result<rcgen::KeyPair, rcgen::Error>;
+    fn token(&self) -> String;
+}
+
+/// Reads are never served from a cache.
+#[async_trait]
+pub trait Kubernetes: Send + Sync {
+    async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Value>, ApiError>;
+    async fn list(&self, kind: Kind, namespace: &str, selector: &str) -> Result<Vec<Value>, ApiError>;
+    /// Tried once: a write that is repeated later could land after its safety check has expired.
+    async fn write(&self, namespace: &str, write: &Write) -> Result<Value, ApiError>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    KafkaCluster,
+    StatefulSet,
+    Service,
+    ConfigMap,
+    Secret,
+    PodDisruptionBudget,
+    Pod,
+    PersistentVolumeClaim,
+    Node,
+    Event,
+}
+
+/// Has no `Debug`, as a body may be a Secret.
+#[derive(Clone)]
+pub struct Write {
+    pub kind: Kind,
+    pub name: String,
+    pub verb: Verb,
+}
+
+#[derive(Clone)]
+pub enum Verb {
+    /// Server-side apply.
+    Apply(Value),
+    /// The same, checked and not stored.
+    DryRun(Value),
+    Create(Value),
+    /// A JSON merge patch.
+    Patch(Value),
+    /// Fails unless the body has the current `resourceVersion`.
+    ReplaceStatus(Value),
+    Delete {
+        uid: String,
+    },
+}
+
+impl fmt::Display for Write {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = match self.verb {
+            Verb::Apply(_) => "apply",
+            Verb::DryRun(_) => "check",
+            Verb::Create(_) => "create",
+            Verb::Patch(_) => "patch",
+            Verb::ReplaceStatus(_) => "write the status of",
+            Verb::Delete { .. } => "delete",
+        };
+        write!(f, "{verb} {:?} {}", self.kind, self.name)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("{message}")]
+    Refused { code: u16, message: String },
+    /// A write may or may not have landed.
+    #[error("no answer from the API server: {0}")]
+    Unanswered(String),
+    #[error("cannot read an object: {0}")]
+    Malformed(#[from] serde_json::Error),
+}
+
+impl ApiError {
+    pub fn is_conflict(&self) -> bool {
+        matches!(self, Self::Refused { code: 409, .. })
+    }
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, ApiError> {
+    Ok(T::deserialize(value)?)
+}
+
+pub type KafkaError = quorate_clients::kafka::Error;
+
+#[async_trait]
+pub trait KafkaAdmin: Send + Sync {
+    async fn active_controller(&self, at: &Endpoint) -> Result<Option<i32>, KafkaError>;
+    async fn quorum(&self, at: &Endpoint) -> Result<Quorum, KafkaError>;
+    async fn placement(&self, at: &Endpoint) -> Result<Placement, KafkaError>;
+    async fn node_config(
+        &self,
+        at: &Endpoint,
+        node: i32,
+        keys: &[String],
+    ) -> Result<BTreeMap<String, ConfigEntry>, KafkaError>;
+    async fn cluster_defaults(&self, at: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError>;
+    async fn loggers(&self, at: &Endpoint, node: i32) -> Result<BTreeMap<String, String>, KafkaError>;
+    async fn change(&self, at: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError>;
+}
+
+#[derive(Clone)]
+pub struct Endpoint {
+    pub host: String,
+    pub port: u16,
+    /// Differs for each process behind the name, so that no connection to an earlier one is used again.
+    pub process: String,
+    pub credentials: Arc<Credentials>,
+}
+
+/// In PEM.
+#[derive(Clone, Default)]
+pub struct Credentials {
+    pub ca: String,
+    pub certificate: String,
+    pub key: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum KafkaChange {
+    /// `None` deletes a key.
+    Config {
+        target: ConfigTarget,
+        changes: BTreeMap<String, Option<String>>,
+        mode: AlterMode,
+    },
+    ElectPreferredLeaders(Vec<(String, i32)>),
+    AddVoter {
+        id: i32,
+        directory: Uuid,
+        host: String,
+    },
+    RemoveVoter {
+        id: i32,
+        directory: Uuid,
+    },
+}
+
+impl fmt::Display for KafkaChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Config { target, changes, .. } => {
+                let keys = changes.keys().cloned().collect::<Vec<_>>().join(", ");
+                match target {
+                    ConfigTarget::Node(id) => write!(f, "change {keys} on node {id}"),
+                    ConfigTarget::Loggers(id) => write!(f, "change the log level of {keys} on node {id}"),
+                    ConfigTarget::ClusterDefault => write!(f, "change the cluster's default for {keys}"),
+                }
+            }
+            Self::ElectPreferredLeaders(partitions) => {
+                write!(f, "give {} partitions back to their preferred leaders", partitions.len())
+            }
+            Self::AddVoter { id, .. } => write!(f, "make controller {id} a voter"),
+            Self::RemoveVoter { id, .. } => write!(f, "remove the lost disk of controller {id} from the voters"),
+        }
+    }
+}
