@@ -1,0 +1,17 @@
+//! What the end-to-end scenarios and the benchmarks share. They run under `cargo xtask run`, and reach the cluster as a
+//! user would.
+
+mod admin;
+pub mod audit;
+mod cluster;
+pub mod operator;
+pub mod shell;
+mod traffic;
+mod wait;
+mod witness;
+
+pub use admin::Admin;
+pub use cluster::{Cluster, Processes};
+pub use traffic::{TOPIC, Traffic};
+pub use wait::{block_on, client, eventually, throughout};
+pub use witness::{Roll, Witness};

@@ -42,10 +42,7 @@ pub fn build(profile: Profile) -> Result<()> {
         Profile::Debug => &["--all-targets"],
         Profile::Release => &["--release", "--bins"],
     };
-    command()
-        .args(["build", "--workspace"])
-        .args(selection)
-        .run()
+    command().args(["build", "--workspace"]).args(selection).run()
 }
 
 pub fn binary(profile: Profile, name: &str) -> PathBuf {

@@ -61,21 +61,13 @@ fn java(dir: &Path, jars: &Path) -> Result<Command> {
         .arg("--bind")
         .args([&prefix, &prefix])
         .arg(tools::bin("java")?)
-        .args([
-            "-Xmx512m",
-            "-XX:TieredStopAtLevel=1",
-            "-cp",
-            "/opt/kafka/libs/*",
-        ]);
+        .args(["-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", "/opt/kafka/libs/*"]);
     Ok(java)
 }
 
 fn start_kafka(mut java: Command) -> Result<()> {
     let mut kafka = java
-        .args([
-            "-XX:DumpLoadedClassList=kafka.classes",
-            "-Dlog4j2.level=INFO",
-        ])
+        .args(["-XX:DumpLoadedClassList=kafka.classes", "-Dlog4j2.level=INFO"])
         .args(["kafka.Kafka", "server.properties"])
         .stdout(Stdio::piped())
         .spawn()?;

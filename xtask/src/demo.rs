@@ -17,11 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(600);
 
 pub fn run(cluster: &'static dyn Cluster) -> Result<()> {
     step(format!("Applying {EXAMPLE}"));
-    cluster
-        .command("kubectl")?
-        .args(["apply", "--filename"])
-        .arg(paths::root().join(EXAMPLE))
-        .run()?;
+    cluster.command("kubectl")?.args(["apply", "--filename"]).arg(paths::root().join(EXAMPLE)).run()?;
     step("Waiting for Kafka to be ready");
     let demo = wait_until_ready(cluster)?;
     let version = demo["spec"]["version"].as_str();
@@ -47,9 +43,7 @@ fn wait_until_ready(cluster: &'static dyn Cluster) -> Result<Value> {
     loop {
         let demo = get(cluster, &["kafkacluster", "demo"])?;
         let ready = condition(&demo, "Ready");
-        if ready["status"] == "True"
-            && ready["observedGeneration"] == demo["metadata"]["generation"]
-        {
+        if ready["status"] == "True" && ready["observedGeneration"] == demo["metadata"]["generation"] {
             return Ok(demo);
         }
         let pods = get(cluster, &["pods", "--selector=quorate.dev/cluster=demo"])?;
@@ -101,13 +95,8 @@ fn round_trip(cluster: &'static dyn Cluster, version: &str, bootstrap: &str) -> 
     let record = format!("hello at {}", SystemTime::UNIX_EPOCH.elapsed()?.as_secs());
     let input = cluster.state().join("record");
     fs::write(&input, format!("{record}\n"))?;
-    tool("TopicCommand")?
-        .args(["--create", "--if-not-exists", "--partitions", "1"])
-        .read()?;
-    tool("ConsoleProducer")?
-        .arg("--sync")
-        .stdin(File::open(input)?)
-        .read()?;
+    tool("TopicCommand")?.args(["--create", "--if-not-exists", "--partitions", "1"]).read()?;
+    tool("ConsoleProducer")?.arg("--sync").stdin(File::open(input)?).read()?;
 
     step("Consuming it");
     // Earlier runs left records too, so read until the topic falls silent.
@@ -115,10 +104,7 @@ fn round_trip(cluster: &'static dyn Cluster, version: &str, bootstrap: &str) -> 
         .args(["--partition", "0", "--offset", "earliest"])
         .args(["--timeout-ms", "5000"])
         .read()?;
-    ensure!(
-        records.lines().any(|line| line == record),
-        "`{record}` did not come back. The consumer said:\n{records}"
-    );
+    ensure!(records.lines().any(|line| line == record), "`{record}` did not come back. The consumer said:\n{records}");
     eprintln!("    {record}");
     Ok(())
 }

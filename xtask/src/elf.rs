@@ -6,10 +6,7 @@ const MAGIC_64_BIT_LITTLE_ENDIAN: &[u8] = b"\x7fELF\x02\x01";
 const PT_INTERP: u32 = 3;
 
 pub fn is_static(elf: &[u8]) -> Result<bool> {
-    ensure!(
-        elf.starts_with(MAGIC_64_BIT_LITTLE_ENDIAN),
-        "not a 64-bit ELF executable"
-    );
+    ensure!(elf.starts_with(MAGIC_64_BIT_LITTLE_ENDIAN), "not a 64-bit ELF executable");
     let table = usize::try_from(u64::from_le_bytes(field(elf, 0x20)?))?;
     let entry_size = usize::from(u16::from_le_bytes(field(elf, 0x36)?));
     let entries = usize::from(u16::from_le_bytes(field(elf, 0x38)?));

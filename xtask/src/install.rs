@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::cargo::{self, Profile};
-use crate::cluster::{Cluster, DOMAIN};
+use crate::cluster::Cluster;
 use crate::process::{Checked, step};
 use crate::{image, paths};
 
@@ -30,7 +30,6 @@ pub fn install(cluster: &'static dyn Cluster, profile: Profile) -> Result<()> {
         .args(["--wait", "--reset-values", "--hide-notes"])
         .arg(format!("--set=image.repository={}", image::REPOSITORY))
         .arg(format!("--set=image.tag={}", image::TAG))
-        .arg(format!("--set=clusterDomain={DOMAIN}"))
         // The tag never changes, so this is what restarts the operator after a rebuild.
         .arg("--set-string")
         .arg(format!("podAnnotations.image-digest={}", image.digest))

@@ -13,8 +13,7 @@ use crate::{paths, tools};
 pub const KAFKA_VERSIONS: [&str; 3] = ["4.0.2", "4.3.1", "4.4.0"];
 
 const POM: &str = include_str!("kafka-pom.xml");
-const COPY_DEPENDENCIES: &str =
-    "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
+const COPY_DEPENDENCIES: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
 const SYSTEM_TRUST_STORES: [&str; 2] = ["/etc/ssl/certs/java/cacerts", "/etc/pki/java/cacerts"];
 
 /// The directory of one version's jars, fetched on demand.

@@ -16,8 +16,7 @@ const TABLE_VERSIONS: [&str; 5] = ["4.0.2", "4.1.2", "4.2.2", "4.3.1", "4.4.0"];
 pub fn write() -> Result<()> {
     for version in TABLE_VERSIONS {
         let path = table_path(version);
-        fs::write(&path, generate(version)?)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        fs::write(&path, generate(version)?).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
 }
@@ -45,8 +44,6 @@ fn generate(version: &str) -> Result<String> {
 }
 
 fn table_path(version: &str) -> PathBuf {
-    let release = version
-        .rsplit_once('.')
-        .map_or(version, |(release, _)| release);
+    let release = version.rsplit_once('.').map_or(version, |(release, _)| release);
     paths::root().join(format!("crates/kafka-config/keys/{release}.tsv"))
 }

@@ -117,10 +117,7 @@ fn run(task: Task) -> Result<()> {
             let error = cluster::running()?.command(program)?.args(arguments).exec();
             return Err(error).context("cannot enter the cluster");
         }
-        Task::Logs {
-            container,
-            previous,
-        } => {
+        Task::Logs { container, previous } => {
             let error = cluster::running()?.logs(&container, previous)?.exec();
             return Err(error).context("cannot read the log");
         }
@@ -133,11 +130,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::KafkaKeys => kafka_keys::write()?,
         Task::Image { release } => {
-            let profile = if release {
-                Profile::Release
-            } else {
-                Profile::Debug
-            };
+            let profile = if release { Profile::Release } else { Profile::Debug };
             cargo::build(profile)?;
             let image = image::pack(profile, image::TAG)?;
             println!("{} {}", image.archive.display(), image.digest);

@@ -35,31 +35,17 @@ pub fn codegen() -> Command {
 fn lint() -> Result<()> {
     step("Lints");
     cargo::command().args(["fmt", "--all", "--check"]).run()?;
-    cargo::command()
-        .args(["clippy", "--workspace", "--all-targets"])
-        .args(["--", "-D", "warnings"])
-        .run()?;
-    Command::new(tools::bin("helm")?)
-        .arg("lint")
-        .arg(paths::root().join("charts/quorate"))
-        .run()
+    cargo::command().args(["clippy", "--workspace", "--all-targets"]).args(["--", "-D", "warnings"]).run()?;
+    Command::new(tools::bin("helm")?).arg("lint").arg(paths::root().join("charts/quorate")).run()
 }
 
 /// A cluster that was already running is left running.
-fn on_cluster<'a>(
-    profile: Profile,
-    binary: &str,
-    arguments: impl IntoIterator<Item = &'a str>,
-) -> Result<()> {
+fn on_cluster<'a>(profile: Profile, binary: &str, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
     let cluster = cluster::choose()?;
     let was_running = cluster.is_running();
     let outcome = install::install(cluster, profile).and_then(|()| {
         step(format!("Running {binary}"));
-        cluster
-            .command(cargo::binary(profile, binary))?
-            .current_dir(paths::root())
-            .args(arguments)
-            .run()
+        cluster.command(cargo::binary(profile, binary))?.current_dir(paths::root()).args(arguments).run()
     });
     if was_running || !cluster.is_running() {
         return outcome;

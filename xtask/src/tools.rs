@@ -37,10 +37,7 @@ pub fn prefix() -> Result<PathBuf> {
     let pins = hex::encode(&Sha256::digest(PACKAGES.join(" "))[..6]);
     let prefix = paths::cache()?.join(format!("tools-{pins}"));
     paths::fill_once(&prefix, || {
-        require(
-            "micromamba",
-            "install it as https://mamba.readthedocs.io describes",
-        )?;
+        require("micromamba", "install it as https://mamba.readthedocs.io describes")?;
         step(format!("Installing tools in {}", prefix.display()));
         Command::new("micromamba")
             .args(["create", "--yes", "--quiet", "--override-channels"])

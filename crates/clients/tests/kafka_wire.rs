@@ -7,18 +7,12 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use bytes::Bytes;
 use kafka_protocol::messages::{
     api_versions_response::ApiVersion,
-    describe_configs_response::{
-        DescribeConfigsResourceResult, DescribeConfigsResult, DescribeConfigsSynonym,
-    },
+    describe_configs_response::{DescribeConfigsResourceResult, DescribeConfigsResult, DescribeConfigsSynonym},
     metadata_response::{MetadataResponsePartition, MetadataResponseTopic},
     *,
 };
-use kafka_protocol::protocol::{
-    Decodable, Encodable, HeaderVersion, StrBytes, decode_request_header_from_buffer,
-};
-use quorate_clients::kafka::{
-    AlterMode, ConfigEntry, ConfigTarget, Connection, Error, Partition, Tls,
-};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, StrBytes, decode_request_header_from_buffer};
+use quorate_clients::kafka::{AlterMode, ConfigEntry, ConfigTarget, Connection, Error, Partition, Tls};
 use rustls::pki_types::PrivateKeyDer;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::{net::TcpListener, sync::mpsc};
@@ -47,12 +41,7 @@ fn text(value: &'static str) -> StrBytes {
 async fn node(replies: Vec<Reply>) -> (Connection, mpsc::UnboundedReceiver<Bytes>) {
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let (pem, key) = (identity.cert.pem(), identity.signing_key);
-    let tls = Tls::from_pem(
-        pem.as_bytes(),
-        pem.as_bytes(),
-        key.serialize_pem().as_bytes(),
-    )
-    .unwrap();
+    let tls = Tls::from_pem(pem.as_bytes(), pem.as_bytes(), key.serialize_pem().as_bytes()).unwrap();
     let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
     #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
@@ -66,15 +55,8 @@ async fn node(replies: Vec<Reply>) -> (Connection, mpsc::UnboundedReceiver<Bytes
     let port = listener.local_addr().unwrap().port();
 
     let offered = [(3, 12), (32, 99), (43, 2), (44, 1), (55, 2)];
-    let offered = offered.map(|(key, max)| {
-        ApiVersion::default()
-            .with_api_key(key)
-            .with_max_version(max)
-    });
-    let greeting = reply(
-        ApiVersionsResponse::default().with_api_keys(offered.into()),
-        3,
-    );
+    let offered = offered.map(|(key, max)| ApiVersion::default().with_api_key(key).with_max_version(max));
+    let greeting = reply(ApiVersionsResponse::default().with_api_keys(offered.into()), 3);
     let (seen, mut requests) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         let (socket, _) = listener.accept().await.unwrap();
@@ -84,9 +66,7 @@ async fn node(replies: Vec<Reply>) -> (Connection, mpsc::UnboundedReceiver<Bytes
             let mut request = vec![0; stream.read_u32().await.unwrap() as usize];
             stream.read_exact(&mut request).await.unwrap();
             let bytes = match &reply {
-                Reply::Body(body) => {
-                    [&(body.len() as u32 + 4).to_be_bytes(), &request[4..8], body].concat()
-                }
+                Reply::Body(body) => [&(body.len() as u32 + 4).to_be_bytes(), &request[4..8], body].concat(),
                 Reply::RawThenClose(raw) | Reply::RawThenSilence(raw) => raw.clone(),
             };
             seen.send(Bytes::from(request)).ok();
@@ -98,9 +78,7 @@ async fn node(replies: Vec<Reply>) -> (Connection, mpsc::UnboundedReceiver<Bytes
         }
         std::future::pending().await
     });
-    let connection = Connection::open("127.0.0.1", port, &tls, DEADLINE)
-        .await
-        .unwrap();
+    let connection = Connection::open("127.0.0.1", port, &tls, DEADLINE).await.unwrap();
     requests.recv().await;
     (connection, requests)
 }
@@ -117,20 +95,14 @@ fn metadata(topics: &[&'static str]) -> Reply {
         .with_isr_nodes(vec![2.into(), 1.into()])
         .with_offline_replicas(vec![2.into()]);
     let topics = topics.iter().map(|name| {
-        MetadataResponseTopic::default()
-            .with_name(Some(text(name).into()))
-            .with_partitions(vec![partition.clone()])
+        MetadataResponseTopic::default().with_name(Some(text(name).into())).with_partitions(vec![partition.clone()])
     });
-    reply(
-        MetadataResponse::default().with_topics(topics.collect()),
-        12,
-    )
+    reply(MetadataResponse::default().with_topics(topics.collect()), 12)
 }
 
 fn minimums(topics: &[(&'static str, i16)]) -> Reply {
-    let minimum = DescribeConfigsResourceResult::default()
-        .with_name(text("min.insync.replicas"))
-        .with_value(Some(text("2")));
+    let minimum =
+        DescribeConfigsResourceResult::default().with_name(text("min.insync.replicas")).with_value(Some(text("2")));
     let results = topics.iter().map(|(name, code)| {
         DescribeConfigsResult::default()
             .with_resource_name(text(name))
@@ -138,10 +110,7 @@ fn minimums(topics: &[(&'static str, i16)]) -> Reply {
             .with_error_message(None)
             .with_configs(vec![minimum.clone()])
     });
-    reply(
-        DescribeConfigsResponse::default().with_results(results.collect()),
-        4,
-    )
+    reply(DescribeConfigsResponse::default().with_results(results.collect()), 4)
 }
 
 #[tokio::test]
@@ -150,24 +119,13 @@ async fn a_broken_answer_is_an_error_that_breaks_the_connection() {
     for (reply, expected) in [
         (Reply::RawThenClose(vec![]), Error::Closed),
         (Reply::RawThenClose(vec![0, 0, 1, 0, 7]), Error::Closed),
-        (
-            Reply::RawThenSilence(vec![0x7f, 0xff, 0xff, 0xff]),
-            Error::Oversized,
-        ),
+        (Reply::RawThenSilence(vec![0x7f, 0xff, 0xff, 0xff]), Error::Oversized),
         (Reply::RawThenSilence(vec![0xff; 4]), Error::Oversized),
         (Reply::RawThenSilence(vec![0, 0, 0, 0]), Error::Malformed),
-        (
-            Reply::RawThenSilence(vec![0, 0, 0, 5, 9, 9, 9, 9, 0]),
-            Error::Malformed,
-        ),
+        (Reply::RawThenSilence(vec![0, 0, 0, 5, 9, 9, 9, 9, 0]), Error::Malformed),
         (Reply::Body(four_billion_brokers), Error::Malformed),
     ] {
-        let error = node(vec![reply])
-            .await
-            .0
-            .describe_placement()
-            .await
-            .unwrap_err();
+        let error = node(vec![reply]).await.0.describe_placement().await.unwrap_err();
         assert_eq!(error, expected);
         assert!(error.breaks_connection());
     }
@@ -175,9 +133,7 @@ async fn a_broken_answer_is_an_error_that_breaks_the_connection() {
 
 #[tokio::test]
 async fn an_answer_cut_at_any_byte_is_malformed() {
-    let Reply::Body(whole) = metadata(&["orders"]) else {
-        unreachable!()
-    };
+    let Reply::Body(whole) = metadata(&["orders"]) else { unreachable!() };
     let cuts = (1..whole.len()).map(|length| Reply::Body(whole[..length].to_vec()));
     let (mut connection, _) = node(cuts.collect()).await;
     for _ in 1..whole.len() {
@@ -201,40 +157,22 @@ async fn a_port_that_never_shakes_hands_times_out() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = listener.local_addr().unwrap().port();
     let opening = async move { Connection::open("127.0.0.1", port, &tls, DEADLINE / 10).await };
-    assert_eq!(
-        tokio::spawn(opening).await.unwrap().unwrap_err(),
-        Error::TimedOut
-    );
+    assert_eq!(tokio::spawn(opening).await.unwrap().unwrap_err(), Error::TimedOut);
 }
 
 #[tokio::test]
 async fn a_request_that_the_node_lacks_is_not_sent() {
     let error = node(vec![]).await.0.active_controller().await.unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "the node does not take DescribeCluster requests"
-    );
+    assert_eq!(error.to_string(), "the node does not take DescribeCluster requests");
 }
 
 #[tokio::test]
 async fn a_follower_hides_its_refusal_in_the_partition() {
     use describe_quorum_response::{PartitionData, TopicData};
-    let log =
-        TopicData::default().with_partitions(vec![PartitionData::default().with_error_code(6)]);
+    let log = TopicData::default().with_partitions(vec![PartitionData::default().with_error_code(6)]);
     let answer = reply(DescribeQuorumResponse::default().with_topics(vec![log]), 2);
-    let error = node(vec![answer])
-        .await
-        .0
-        .describe_quorum()
-        .await
-        .unwrap_err();
-    assert_eq!(
-        error,
-        Error::Refused {
-            code: 6,
-            message: "NotLeaderOrFollower".into()
-        }
-    );
+    let error = node(vec![answer]).await.0.describe_quorum().await.unwrap_err();
+    assert_eq!(error, Error::Refused { code: 6, message: "NotLeaderOrFollower".into() });
     assert!(!error.breaks_connection() && !error.is_invalid_config());
 }
 
@@ -250,59 +188,31 @@ async fn placement_drops_a_deleted_topic_and_no_other() {
     ])
     .await;
     let topics = connection.describe_placement().await.unwrap().topics;
-    assert_eq!(
-        (topics.len(), &*topics[0].name, topics[0].min_in_sync),
-        (1, "orders", 2)
-    );
-    let partition = Partition {
-        index: 0,
-        leader: None,
-        replicas: vec![2, 1],
-        in_sync: vec![1],
-    };
+    assert_eq!((topics.len(), &*topics[0].name, topics[0].min_in_sync), (1, "orders", 2));
+    let partition = Partition { index: 0, leader: None, replicas: vec![2, 1], in_sync: vec![1] };
     assert_eq!(topics[0].partitions, [partition]);
     let request: MetadataRequest = decode(requests.recv().await.unwrap());
     assert!(request.topics.is_none() && !request.allow_auto_topic_creation);
 
-    assert!(matches!(
-        connection.describe_placement().await,
-        Err(Error::Incomplete(_))
-    ));
-    assert!(matches!(
-        connection.describe_placement().await,
-        Err(Error::Refused { code: 29, .. })
-    ));
+    assert!(matches!(connection.describe_placement().await, Err(Error::Incomplete(_))));
+    assert!(matches!(connection.describe_placement().await, Err(Error::Refused { code: 29, .. })));
 }
 
 #[tokio::test]
 async fn only_synonyms_of_the_same_name_fill_an_entry() {
-    let synonyms = [
-        ("log.retention.ms", 2, "07"),
-        ("log.retention.ms", 3, "8"),
-        ("log.retention.hours", 4, "9"),
-    ];
+    let synonyms = [("log.retention.ms", 2, "07"), ("log.retention.ms", 3, "8"), ("log.retention.hours", 4, "9")];
     let synonyms = synonyms.map(|(name, source, value)| {
-        DescribeConfigsSynonym::default()
-            .with_name(text(name))
-            .with_source(source)
-            .with_value(Some(text(value)))
+        DescribeConfigsSynonym::default().with_name(text(name)).with_source(source).with_value(Some(text(value)))
     });
     let key = DescribeConfigsResourceResult::default()
         .with_name(text("log.retention.ms"))
         .with_value(Some(text("7")))
         .with_synonyms(synonyms.into());
     let result = DescribeConfigsResult::default().with_configs(vec![key]);
-    let answer = || {
-        reply(
-            DescribeConfigsResponse::default().with_results(vec![result.clone()]),
-            4,
-        )
-    };
+    let answer = || reply(DescribeConfigsResponse::default().with_results(vec![result.clone()]), 4);
     let (mut connection, _) = node(vec![answer(), answer()]).await;
 
-    let entries = connection
-        .describe_node_config(1, &["log.retention.ms".into()])
-        .await;
+    let entries = connection.describe_node_config(1, &["log.retention.ms".into()]).await;
     let expected = ConfigEntry {
         effective: Some("7".into()),
         node_override: Some("07".into()),
@@ -310,10 +220,7 @@ async fn only_synonyms_of_the_same_name_fill_an_entry() {
         file: None,
     };
     assert_eq!(entries.unwrap()["log.retention.ms"], expected);
-    assert_eq!(
-        connection.describe_node_config(1, &[]).await,
-        Ok(BTreeMap::new())
-    );
+    assert_eq!(connection.describe_node_config(1, &[]).await, Ok(BTreeMap::new()));
 }
 
 #[tokio::test]
@@ -321,10 +228,7 @@ async fn the_root_logger_is_altered_first() {
     let refusal = incremental_alter_configs_response::AlterConfigsResourceResponse::default()
         .with_error_code(40)
         .with_error_message(Some(text("no such logger")));
-    let answer = reply(
-        IncrementalAlterConfigsResponse::default().with_responses(vec![refusal]),
-        1,
-    );
+    let answer = reply(IncrementalAlterConfigsResponse::default().with_responses(vec![refusal]), 1);
     let (mut connection, mut requests) = node(vec![answer]).await;
     let changes = BTreeMap::from([("kafka".into(), None), ("root".into(), Some("WARN".into()))]);
     let altered = connection.alter_config(ConfigTarget::Loggers(1), &changes, AlterMode::Apply);
@@ -333,10 +237,7 @@ async fn the_root_logger_is_altered_first() {
     assert_eq!(error.to_string(), "no such logger");
 
     let request: IncrementalAlterConfigsRequest = decode(requests.recv().await.unwrap());
-    let sent = request.resources[0]
-        .configs
-        .iter()
-        .map(|c| (c.name.as_str(), c.config_operation));
+    let sent = request.resources[0].configs.iter().map(|c| (c.name.as_str(), c.config_operation));
     assert_eq!(sent.collect::<Vec<_>>(), [("root", 0), ("kafka", 1)]);
 }
 
@@ -346,17 +247,11 @@ async fn an_election_that_is_not_needed_is_fine() {
     let answer = |code| {
         let results = vec![PartitionResult::default().with_error_code(code)];
         let topics = vec![ReplicaElectionResult::default().with_partition_result(results)];
-        reply(
-            ElectLeadersResponse::default().with_replica_election_results(topics),
-            2,
-        )
+        reply(ElectLeadersResponse::default().with_replica_election_results(topics), 2)
     };
     let (mut connection, _) = node(vec![answer(84), answer(80)]).await;
     let partitions = [("orders".to_owned(), 0)];
-    assert_eq!(
-        connection.elect_preferred_leaders(&partitions).await,
-        Ok(())
-    );
+    assert_eq!(connection.elect_preferred_leaders(&partitions).await, Ok(()));
     let unavailable = connection.elect_preferred_leaders(&partitions).await;
     assert!(matches!(unavailable, Err(Error::Refused { code: 80, .. })));
 }

@@ -21,11 +21,7 @@ pub struct Catalog {
 
 impl Catalog {
     const fn new(release: (u32, u32), table: &'static str) -> Self {
-        Self {
-            release,
-            table,
-            keys: OnceLock::new(),
-        }
+        Self { release, table, keys: OnceLock::new() }
     }
 
     /// The table of that release, or the newest one for a release that came after it.
@@ -37,17 +33,13 @@ impl Catalog {
 
     /// Whether this release knows the key and takes the value.
     pub fn accepts(&self, key: &str, value: &str) -> bool {
-        self.definition(key)
-            .is_some_and(|key| key.check(value).is_ok())
+        self.definition(key).is_some_and(|key| key.check(value).is_ok())
     }
 
     pub(crate) fn keys(&self) -> &BTreeMap<&'static str, Key> {
         self.keys.get_or_init(|| {
             let lines = self.table.lines().filter(|line| !line.starts_with('#'));
-            lines
-                .filter_map(Key::parse)
-                .map(|key| (key.name, key))
-                .collect()
+            lines.filter_map(Key::parse).map(|key| (key.name, key)).collect()
         })
     }
 
@@ -58,17 +50,13 @@ impl Catalog {
         };
         self.keys().get(setting).or_else(|| {
             let (_mechanism, setting) = setting.split_once('.')?;
-            let per_mechanism =
-                setting.starts_with("sasl.") || setting == "connections.max.reauth.ms";
+            let per_mechanism = setting.starts_with("sasl.") || setting == "connections.max.reauth.ms";
             self.keys().get(setting).filter(|_| per_mechanism)
         })
     }
 
     pub(crate) fn definition_in_any_release(name: &str) -> Option<&'static Key> {
-        CATALOGS
-            .iter()
-            .rev()
-            .find_map(|catalog| catalog.definition(name))
+        CATALOGS.iter().rev().find_map(|catalog| catalog.definition(name))
     }
 
     /// For a synonym such as `log.retention.hours`: its main key, and its rank from 1 downwards.
@@ -84,8 +72,7 @@ impl Catalog {
         let key = self.keys().get(name)?;
         match key.default {
             Some(default) => key.kind.canonical(default),
-            None => (key.synonyms.iter())
-                .find_map(|synonym| synonym.convert(self.keys().get(synonym.name)?.default?)),
+            None => (key.synonyms.iter()).find_map(|synonym| synonym.convert(self.keys().get(synonym.name)?.default?)),
         }
     }
 }
@@ -113,11 +100,7 @@ mod tests {
     #[test]
     fn every_line_parses_and_every_default_passes_its_own_rules() {
         for catalog in &CATALOGS {
-            assert_eq!(
-                catalog.keys().len(),
-                catalog.table.lines().count() - 1,
-                "{catalog:?}"
-            );
+            assert_eq!(catalog.keys().len(), catalog.table.lines().count() - 1, "{catalog:?}");
             for key in catalog.keys().values() {
                 let verdict = key.default.map(|default| key.check(default));
                 assert!(verdict.is_none_or(|v| v.is_ok()), "{catalog:?} {key:?}");

@@ -53,11 +53,8 @@ impl Catalog {
     /// Keep a key in `removing` until a call has no alter at all: while a node ignores its
     /// overrides, or has yet to store one, a key can look finished and not be.
     pub fn converge(&self, wanted: &Wanted, reported: &BTreeMap<String, Reported>) -> Convergence {
-        let names: BTreeSet<_> = (wanted.settings.keys())
-            .chain(&wanted.from_file)
-            .chain(&wanted.removing)
-            .chain(&wanted.pinned)
-            .collect();
+        let names: BTreeSet<_> =
+            (wanted.settings.keys()).chain(&wanted.from_file).chain(&wanted.removing).chain(&wanted.pinned).collect();
         let unreported = Reported::default();
         let mut next = Convergence::default();
         for name in names {
@@ -91,18 +88,13 @@ impl Convergence {
 
     fn hand_to_file(&mut self, state: &KeyState) {
         if state.reported.node_override.is_some() {
-            self.alter
-                .insert(state.name.to_owned(), state.step_to_fallback());
+            self.alter.insert(state.name.to_owned(), state.step_to_fallback());
         }
     }
 
     fn remove(&mut self, state: &KeyState) {
         let name = state.name;
-        let goal = state
-            .reported
-            .cluster_default
-            .as_deref()
-            .or(state.built_in.as_deref());
+        let goal = state.reported.cluster_default.as_deref().or(state.built_in.as_deref());
         if state.same(state.fallback(), goal) {
             let done = state.reported.node_override.is_none() && state.same(state.running(), goal);
             self.pursue(name, (!done).then(|| state.step_to_fallback()));
@@ -139,22 +131,13 @@ struct KeyState<'a> {
 impl KeyState<'_> {
     /// Kafka reports no value for a key whose default comes from a synonym.
     fn running(&self) -> Option<&str> {
-        self.reported
-            .effective
-            .as_deref()
-            .or(self.built_in.as_deref())
+        self.reported.effective.as_deref().or(self.built_in.as_deref())
     }
 
     /// What holds without an override.
     fn fallback(&self) -> Option<&str> {
-        let Reported {
-            cluster_default,
-            file,
-            ..
-        } = self.reported;
-        [cluster_default, file, &self.built_in]
-            .into_iter()
-            .find_map(Option::as_deref)
+        let Reported { cluster_default, file, .. } = self.reported;
+        [cluster_default, file, &self.built_in].into_iter().find_map(Option::as_deref)
     }
 
     /// Nothing if the value is in effect, and will stay so when the node next applies its set.

@@ -7,11 +7,8 @@ const REPLICATION_KEYS: [&str; 4] = [
     "transaction.state.log.replication.factor",
 ];
 
-const MIN_IN_SYNC_KEYS: [&str; 3] = [
-    MIN_IN_SYNC,
-    "share.coordinator.state.topic.min.isr",
-    "transaction.state.log.min.isr",
-];
+const MIN_IN_SYNC_KEYS: [&str; 3] =
+    [MIN_IN_SYNC, "share.coordinator.state.topic.min.isr", "transaction.state.log.min.isr"];
 
 /// The safest replication that this many brokers can keep up while one of them restarts.
 pub fn size_defaults(brokers: usize) -> Settings {

@@ -105,12 +105,8 @@ impl Catalog {
             None if split_listener(key).is_some() => (Effect::Restart, Effect::Unread),
             None => (Effect::Restart, Effect::Restart),
         };
-        let any = |effect| {
-            roles.broker && on_broker == effect || roles.controller && on_controller == effect
-        };
-        let dearest = [Effect::Restart, Effect::Live]
-            .into_iter()
-            .find(|e| any(*e));
+        let any = |effect| roles.broker && on_broker == effect || roles.controller && on_controller == effect;
+        let dearest = [Effect::Restart, Effect::Live].into_iter().find(|e| any(*e));
         dearest.unwrap_or(Effect::Unread)
     }
 

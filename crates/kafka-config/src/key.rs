@@ -58,9 +58,7 @@ impl Key {
             None if THREAD_POOLS.contains(&name) => "range 1 -",
             None => rules,
         };
-        let mut synonyms: Vec<_> = list(fallbacks, ',')
-            .map(Synonym::parse)
-            .collect::<Option<_>>()?;
+        let mut synonyms: Vec<_> = list(fallbacks, ',').map(Synonym::parse).collect::<Option<_>>()?;
         // A fallback in the same unit is a setting in its own right.
         synonyms.retain(|synonym| synonym.factor > 1);
         Some(Self {
@@ -82,10 +80,7 @@ impl Key {
 impl Synonym {
     fn parse(text: &'static str) -> Option<Self> {
         let (name, factor) = text.split_once('*')?;
-        Some(Self {
-            name,
-            factor: factor.parse().ok()?,
-        })
+        Some(Self { name, factor: factor.parse().ok()? })
     }
 
     /// The value in the main key's unit. Kafka reads any negative time as "no limit".

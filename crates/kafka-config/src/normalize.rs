@@ -69,10 +69,7 @@ impl Catalog {
             normalized.settings.entry(key).or_insert(value);
         }
         let keys = normalized.settings.keys();
-        normalized.unknown = keys
-            .filter(|key| self.definition(key).is_none())
-            .cloned()
-            .collect();
+        normalized.unknown = keys.filter(|key| self.definition(key).is_none()).cloned().collect();
         normalized
     }
 
@@ -92,9 +89,7 @@ impl Catalog {
              and remove a key to get its default",
         )?;
         if text.len() > LONGEST_VALUE {
-            return Err(format!(
-                "has a value of more than {LONGEST_VALUE} bytes; shorten it"
-            ));
+            return Err(format!("has a value of more than {LONGEST_VALUE} bytes; shorten it"));
         }
         let value = match self.definition(name) {
             Some(key) => key.check(text).map_err(|expected| match source {
@@ -107,18 +102,10 @@ impl Catalog {
             return Err(objection);
         }
         let (key, value, rank) = match self.main_key(name) {
-            Some((main, synonym, rank)) => (
-                main.name,
-                synonym.convert(&value).ok_or("is too large; lower it")?,
-                rank,
-            ),
+            Some((main, synonym, rank)) => (main.name, synonym.convert(&value).ok_or("is too large; lower it")?, rank),
             None => (name, value, 0),
         };
-        Ok(Setting {
-            key: key.to_owned(),
-            value,
-            rank,
-        })
+        Ok(Setting { key: key.to_owned(), value, rank })
     }
 
     fn check_key(&self, name: &str, source: Source) -> Result<(), String> {
@@ -139,19 +126,16 @@ impl Catalog {
                 listener.to_ascii_lowercase()
             ));
         }
-        match self
-            .definition(name)
-            .or_else(|| Self::definition_in_any_release(name))
-        {
+        match self.definition(name).or_else(|| Self::definition_in_any_release(name)) {
             Some(key) if key.kind == Kind::Password && source != Source::Secret => {
                 Err("is a secret; put it in a Secret and name that in configFrom".into())
             }
             Some(_) => Ok(()),
             None => match self.correction(name) {
                 Some(correction) => Err(correction),
-                None if name.is_empty() || name.contains(|c: char| c <= ' ' || c == '=') => Err(
-                    "is not a key; write it as `key: value`, with no space or = in the key".into(),
-                ),
+                None if name.is_empty() || name.contains(|c: char| c <= ' ' || c == '=') => {
+                    Err("is not a key; write it as `key: value`, with no space or = in the key".into())
+                }
                 None => Ok(()),
             },
         }
@@ -159,14 +143,7 @@ impl Catalog {
 }
 
 fn refusal(key: &str, objection: &str) -> Refusal {
-    let key = if key.len() > LONGEST_KEY {
-        shortened(key)
-    } else {
-        key.to_owned()
-    };
+    let key = if key.len() > LONGEST_KEY { shortened(key) } else { key.to_owned() };
     let shown = if key.is_empty() { "\"\"" } else { &key };
-    Refusal {
-        message: format!("{shown} {objection}"),
-        key,
-    }
+    Refusal { message: format!("{shown} {objection}"), key }
 }

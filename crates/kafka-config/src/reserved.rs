@@ -18,20 +18,10 @@ const RESERVED: &[(&[&str], &str)] = &[
         ],
         "belongs to ZooKeeper mode, which Kafka 4 no longer has; remove it",
     ),
+    (&["broker.id", "node.id", "process.roles"], "is set by Quorate from the node's pool; remove it"),
+    (&["broker.rack"], "is set by Quorate; use zoneAwareness instead"),
     (
-        &["broker.id", "node.id", "process.roles"],
-        "is set by Quorate from the node's pool; remove it",
-    ),
-    (
-        &["broker.rack"],
-        "is set by Quorate; use zoneAwareness instead",
-    ),
-    (
-        &[
-            "advertised.listeners",
-            "listener.security.protocol.map",
-            "listeners",
-        ],
+        &["advertised.listeners", "listener.security.protocol.map", "listeners"],
         "is set by Quorate; use spec.listeners instead",
     ),
     (
@@ -46,20 +36,11 @@ const RESERVED: &[(&[&str], &str)] = &[
         "shapes the listeners that the nodes and Quorate reach each other by; remove it",
     ),
     (
-        &[
-            "controller.quorum.auto.join.enable",
-            "controller.quorum.bootstrap.servers",
-            "controller.quorum.voters",
-        ],
+        &["controller.quorum.auto.join.enable", "controller.quorum.bootstrap.servers", "controller.quorum.voters"],
         "decides who is in the quorum, which Quorate derives from the controller pools; remove it",
     ),
     (
-        &[
-            "cordoned.log.dirs",
-            "log.dir",
-            "log.dirs",
-            "metadata.log.dir",
-        ],
+        &["cordoned.log.dirs", "log.dir", "log.dirs", "metadata.log.dir"],
         "is managed by Quorate; use the pool's storage instead",
     ),
     (
@@ -77,11 +58,7 @@ const RESERVED: &[(&[&str], &str)] = &[
          put listener.name.<your listener>. before it",
     ),
     (
-        &[
-            "allow.everyone.if.no.acl.found",
-            "authorizer.class.name",
-            "super.users",
-        ],
+        &["allow.everyone.if.no.acl.found", "authorizer.class.name", "super.users"],
         "could lock the nodes and Quorate out, so Quorate manages it; remove it",
     ),
 ];
@@ -102,13 +79,9 @@ pub(crate) fn key_objection(key: &str) -> Option<&'static str> {
 /// `value` is canonical, and is not repeated in the answer.
 pub(crate) fn value_objection(key: &str, value: &str) -> Option<String> {
     if key == "controlled.shutdown.enable" && value == "false" {
-        return Some(
-            "must stay on, or every restart would leave partitions without a leader; remove it"
-                .into(),
-        );
+        return Some("must stay on, or every restart would leave partitions without a leader; remove it".into());
     }
     let (_, floor) = ACCESS_FLOORS.iter().find(|(name, _)| *name == key)?;
-    (value.parse::<i64>().ok()? < *floor).then(|| {
-        format!("is so low that a node could shut out its peers and Quorate; use at least {floor}")
-    })
+    (value.parse::<i64>().ok()? < *floor)
+        .then(|| format!("is so low that a node could shut out its peers and Quorate; use at least {floor}"))
 }

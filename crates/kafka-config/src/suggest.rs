@@ -7,15 +7,8 @@ const MOST_SLIPS: usize = 2;
 impl Catalog {
     /// The rest of a sentence that starts with `name`, which no release knows.
     pub(crate) fn correction(&self, name: &str) -> Option<String> {
-        if let Some(key) = self
-            .keys()
-            .values()
-            .find(|key| key.topic_name == Some(name))
-        {
-            return Some(format!(
-                "is a topic's setting; for all topics, write {}",
-                key.name
-            ));
+        if let Some(key) = self.keys().values().find(|key| key.topic_name == Some(name)) {
+            return Some(format!("is a topic's setting; for all topics, write {}", key.name));
         }
         let likely = match split_listener(name) {
             Some((listener, setting)) => {

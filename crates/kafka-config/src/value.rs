@@ -64,9 +64,7 @@ impl Kind {
         let text = trimmed(text);
         let within = |max: i64| integer(text).filter(|n| (-max - 1..=max).contains(n));
         match self {
-            Self::Boolean => {
-                Some(text.to_ascii_lowercase()).filter(|t| t == "true" || t == "false")
-            }
+            Self::Boolean => Some(text.to_ascii_lowercase()).filter(|t| t == "true" || t == "false"),
             Self::Short => within(i16::MAX.into()).map(|n| n.to_string()),
             Self::Int => within(i32::MAX.into()).map(|n| n.to_string()),
             Self::Long => integer(text).map(|n| n.to_string()),
@@ -90,10 +88,7 @@ impl Rule {
     pub fn parse(text: &'static str) -> Option<Self> {
         let words: Vec<_> = text.split(' ').collect();
         Some(match words[..] {
-            ["range", min, max] => Self::Range {
-                min: finite(min),
-                max: finite(max),
-            },
+            ["range", min, max] => Self::Range { min: finite(min), max: finite(max) },
             ["one-of", ref allowed @ ..] => Self::OneOf(allowed.to_vec()),
             ["any-case", ref allowed @ ..] => Self::OneOfAnyCase(allowed.to_vec()),
             ["non-empty"] => Self::NonEmpty,
@@ -105,16 +100,15 @@ impl Rule {
     /// The value as the rule spells it, if it passes.
     fn apply(&self, kind: Kind, value: String) -> Option<String> {
         let passes = match self {
-            Self::Range { min, max } => finite(&value)
-                .is_some_and(|n| min.is_none_or(|min| n >= min) && max.is_none_or(|max| n <= max)),
-            Self::OneOf(allowed) if kind == Kind::List => value
-                .split_terminator(',')
-                .all(|item| allowed.contains(&item)),
+            Self::Range { min, max } => {
+                finite(&value).is_some_and(|n| min.is_none_or(|min| n >= min) && max.is_none_or(|max| n <= max))
+            }
+            Self::OneOf(allowed) if kind == Kind::List => {
+                value.split_terminator(',').all(|item| allowed.contains(&item))
+            }
             Self::OneOf(allowed) => allowed.contains(&value.as_str()),
             Self::OneOfAnyCase(allowed) => {
-                let listed = allowed
-                    .iter()
-                    .find(|word| word.eq_ignore_ascii_case(&value));
+                let listed = allowed.iter().find(|word| word.eq_ignore_ascii_case(&value));
                 return listed.map(ToString::to_string);
             }
             Self::NonEmpty => !value.is_empty(),
@@ -126,10 +120,7 @@ impl Rule {
     fn expectation(&self, kind: Kind) -> String {
         let typed = kind.expectation();
         match self {
-            Self::Range {
-                min: Some(min),
-                max: Some(max),
-            } => format!("{typed} from {min} to {max}"),
+            Self::Range { min: Some(min), max: Some(max) } => format!("{typed} from {min} to {max}"),
             Self::Range { min: Some(min), .. } => format!("{typed} of at least {min}"),
             Self::Range { max: Some(max), .. } => format!("{typed} of at most {max}"),
             Self::Range { .. } => typed.to_owned(),
@@ -149,9 +140,9 @@ impl Key {
     /// The canonical value, or else what the key takes.
     pub fn check(&self, text: &str) -> Result<String, String> {
         let typed = self.kind.canonical(text).ok_or(self.kind.expectation())?;
-        self.rules.iter().try_fold(typed, |value, rule| {
-            (rule.apply(self.kind, value)).ok_or_else(|| rule.expectation(self.kind))
-        })
+        self.rules
+            .iter()
+            .try_fold(typed, |value, rule| (rule.apply(self.kind, value)).ok_or_else(|| rule.expectation(self.kind)))
     }
 }
 

@@ -45,11 +45,7 @@ impl FromStr for Version {
         let Some(&[major, minor, patch]) = numbers.as_deref() else {
             return Err(VersionError::Malformed(crate::value::shortened(text)));
         };
-        let version = Self {
-            major,
-            minor,
-            patch,
-        };
+        let version = Self { major, minor, patch };
         if major < 4 {
             return Err(VersionError::TooOld(version));
         }

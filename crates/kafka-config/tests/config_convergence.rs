@@ -12,12 +12,7 @@ const NETWORK: &str = "num.network.threads";
 const RETENTION: &str = "log.retention.ms";
 const FLUSH: &str = "log.flush.interval.ms";
 const WEEK: &str = "604800000";
-const DEFAULTS: [(&str, Option<&str>); 4] = [
-    (IO, Some("8")),
-    (NETWORK, Some("3")),
-    (RETENTION, None),
-    (FLUSH, None),
-];
+const DEFAULTS: [(&str, Option<&str>); 4] = [(IO, Some("8")), (NETWORK, Some("3")), (RETENTION, None), (FLUSH, None)];
 
 type Alter = BTreeMap<String, Option<String>>;
 
@@ -26,10 +21,7 @@ fn catalog() -> &'static Catalog {
 }
 
 fn settings(pairs: &[(&str, &str)]) -> Settings {
-    pairs
-        .iter()
-        .map(|(key, value)| (key.to_string(), value.to_string()))
-        .collect()
+    pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()
 }
 
 fn keys(names: &[&str]) -> BTreeSet<String> {
@@ -95,15 +87,10 @@ impl Node {
             cluster_default: self.cluster.get(key).cloned(),
             file: self.file.get(key).cloned(),
         };
-        let next = catalog().converge(
-            &self.wanted,
-            &DEFAULTS.map(|(key, _)| (key.into(), report(key))).into(),
-        );
+        let next = catalog().converge(&self.wanted, &DEFAULTS.map(|(key, _)| (key.into(), report(key))).into());
         // A removal is forgotten only with the whole node at rest.
         if next.alter.is_empty() {
-            self.wanted
-                .removing
-                .retain(|key| next.not_in_effect.contains(key));
+            self.wanted.removing.retain(|key| next.not_in_effect.contains(key));
             self.wanted.pinned = next.still_pinned.clone();
         }
         next
@@ -117,13 +104,8 @@ impl Node {
             if alter.is_empty() {
                 return steps;
             }
-            assert!(
-                self.apply(&alter) && steps.len() < 12,
-                "{steps:?}, then {alter:?}"
-            );
-            let pairs = alter
-                .iter()
-                .map(|(key, value)| format!("{key}={}", value.as_deref().unwrap_or("-")));
+            assert!(self.apply(&alter) && steps.len() < 12, "{steps:?}, then {alter:?}");
+            let pairs = alter.iter().map(|(key, value)| format!("{key}={}", value.as_deref().unwrap_or("-")));
             steps.push(pairs.collect::<Vec<_>>().join(" "));
         }
     }
@@ -135,12 +117,8 @@ impl Node {
 }
 
 fn layered(layers: &[&Settings]) -> Settings {
-    let defaults = DEFAULTS
-        .iter()
-        .filter_map(|(key, value)| Some((key.to_string(), (*value)?.to_string())));
-    defaults
-        .chain(layers.iter().flat_map(|layer| (*layer).clone()))
-        .collect()
+    let defaults = DEFAULTS.iter().filter_map(|(key, value)| Some((key.to_string(), (*value)?.to_string())));
+    defaults.chain(layers.iter().flat_map(|layer| (*layer).clone())).collect()
 }
 
 fn io_steps(sizes: &[&str]) -> Vec<String> {
@@ -157,28 +135,14 @@ fn eight_threads_become_forty_in_steps_and_survive_a_restart() {
 
 #[test]
 fn a_value_that_already_holds_needs_no_alter() {
-    assert!(
-        Node::started_with(&[(IO, "40"), (RETENTION, "5")])
-            .settle()
-            .is_empty()
-    );
+    assert!(Node::started_with(&[(IO, "40"), (RETENTION, "5")]).settle().is_empty());
     assert!(Node::started_with(&[]).settle_on(&[(IO, "8")]).is_empty());
 
     let key = "log.cleaner.io.max.bytes.per.second";
-    let wanted = Wanted {
-        settings: settings(&[(key, "10000000")]),
-        ..Wanted::default()
-    };
+    let wanted = Wanted { settings: settings(&[(key, "10000000")]), ..Wanted::default() };
     let (effective, node_override) = (Some("1.0E7".into()), Some(" 1e7".into()));
-    let reported = Reported {
-        effective,
-        node_override,
-        ..Reported::default()
-    };
-    assert_eq!(
-        catalog().converge(&wanted, &[(key.into(), reported)].into()),
-        Convergence::default()
-    );
+    let reported = Reported { effective, node_override, ..Reported::default() };
+    assert_eq!(catalog().converge(&wanted, &[(key.into(), reported)].into()), Convergence::default());
 }
 
 #[test]
@@ -187,22 +151,13 @@ fn a_dropped_set_is_mended_in_one_alter() {
     node.overrides = settings(&[(IO, "16"), (RETENTION, "5")]);
     node.edit(node.overrides.clone());
     assert_eq!(node.plan().not_in_effect, keys(&[IO, RETENTION]));
-    assert_eq!(
-        node.settle(),
-        [format!("{RETENTION}=5 {IO}=8"), format!("{IO}=16")]
-    );
+    assert_eq!(node.settle(), [format!("{RETENTION}=5 {IO}=8"), format!("{IO}=16")]);
 }
 
 #[test]
 fn a_change_by_hand_is_put_back_and_other_keys_are_left() {
     let mut node = Node::started_with(&[(IO, "8")]);
-    node.apply(
-        &[
-            (IO.into(), Some("12".into())),
-            (NETWORK.into(), Some("4".into())),
-        ]
-        .into(),
-    );
+    node.apply(&[(IO.into(), Some("12".into())), (NETWORK.into(), Some("4".into()))].into());
     assert_eq!(node.settle(), io_steps(&["8"]));
 }
 
@@ -218,10 +173,7 @@ fn a_delete_is_a_step_too() {
 fn a_removed_key_of_the_file_is_pinned_until_the_next_start() {
     let mut node = Node::started_with(&[(RETENTION, "5")]);
     assert_eq!(node.settle_on(&[]), [format!("{RETENTION}={WEEK}")]);
-    assert_eq!(
-        (node.settle().len(), &node.wanted.pinned),
-        (0, &keys(&[RETENTION]))
-    );
+    assert_eq!((node.settle().len(), &node.wanted.pinned), (0, &keys(&[RETENTION])));
     node.restart();
     assert_eq!(node.settle(), [format!("{RETENTION}=-")]);
     assert_eq!(node.wanted, Wanted::default());
@@ -278,9 +230,7 @@ fn event() -> impl Strategy<Value = Event> {
     let value = || proptest::option::of(1..100u32);
     let spec = [value(), value(), value()].prop_map(|values| {
         let pairs = [IO, NETWORK, RETENTION].into_iter().zip(values);
-        pairs
-            .filter_map(|(key, value)| Some((key.to_owned(), value?.to_string())))
-            .collect()
+        pairs.filter_map(|(key, value)| Some((key.to_owned(), value?.to_string()))).collect()
     });
     prop_oneof![
         2 => spec.prop_map(Event::Edit),

@@ -15,51 +15,25 @@ fn a_node_restarts_only_for_what_it_reads_and_cannot_take_live() {
         ("log.cleaner.threads", [Unread, Live, Live]),
         ("background.threads", [Unread, Live, Live]),
         ("auto.create.topics.enable", [Unread, Restart, Restart]),
-        (
-            "log.retention.check.interval.ms",
-            [Unread, Restart, Restart],
-        ),
+        ("log.retention.check.interval.ms", [Unread, Restart, Restart]),
         ("replica.lag.time.max.ms", [Unread, Restart, Restart]),
-        (
-            "group.initial.rebalance.delay.ms",
-            [Unread, Restart, Restart],
-        ),
-        (
-            "offsets.topic.replication.factor",
-            [Unread, Restart, Restart],
-        ),
+        ("group.initial.rebalance.delay.ms", [Unread, Restart, Restart]),
+        ("offsets.topic.replication.factor", [Unread, Restart, Restart]),
         ("sasl.enabled.mechanisms", [Unread, Restart, Restart]),
-        (
-            "listener.name.plain.max.connections",
-            [Unread, Restart, Restart],
-        ),
+        ("listener.name.plain.max.connections", [Unread, Restart, Restart]),
         ("broker.session.timeout.ms", [Restart, Unread, Restart]),
         ("delete.topic.enable", [Restart, Unread, Restart]),
         ("num.partitions", [Restart, Restart, Restart]),
-        (
-            "remote.log.storage.system.enable",
-            [Restart, Restart, Restart],
-        ),
-        (
-            "controller.quorum.fetch.timeout.ms",
-            [Restart, Restart, Restart],
-        ),
+        ("remote.log.storage.system.enable", [Restart, Restart, Restart]),
+        ("controller.quorum.fetch.timeout.ms", [Restart, Restart, Restart]),
         ("ssl.cipher.suites", [Restart, Restart, Restart]),
         ("metric.reporters", [Restart, Restart, Restart]),
         ("log.shipper.plugin.url", [Restart, Restart, Restart]),
         ("min.insync.replicas", [ClusterDefault; 3]),
     ] {
         for minor in 0..=4 {
-            let catalog = Catalog::for_version(Version {
-                major: 4,
-                minor,
-                patch: 0,
-            });
-            assert_eq!(
-                nodes.map(|roles| catalog.effect(key, roles)),
-                controller_broker_both,
-                "{key} in 4.{minor}"
-            );
+            let catalog = Catalog::for_version(Version { major: 4, minor, patch: 0 });
+            assert_eq!(nodes.map(|roles| catalog.effect(key, roles)), controller_broker_both, "{key} in 4.{minor}");
         }
     }
 }

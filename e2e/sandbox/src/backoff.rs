@@ -14,11 +14,7 @@ pub struct Backoff {
 impl Backoff {
     /// The delay after a failure that ended a run of this length. The first is free.
     pub fn after(&mut self, run: Duration) -> Duration {
-        let delay = if run < FORGIVEN_AFTER {
-            self.next
-        } else {
-            Duration::ZERO
-        };
+        let delay = if run < FORGIVEN_AFTER { self.next } else { Duration::ZERO };
         self.next = (delay * 2).clamp(FIRST, LONGEST);
         delay
     }
@@ -31,8 +27,7 @@ mod tests {
     #[test]
     fn doubles_to_five_minutes_and_forgives_a_long_run() {
         let mut backoff = Backoff::default();
-        let delays = [1, 1, 1, 1, 1, 1, 1, 1, 600, 1]
-            .map(|run| backoff.after(Duration::from_secs(run)).as_secs());
+        let delays = [1, 1, 1, 1, 1, 1, 1, 1, 600, 1].map(|run| backoff.after(Duration::from_secs(run)).as_secs());
         assert_eq!(delays, [0, 10, 20, 40, 80, 160, 300, 300, 0, 10]);
     }
 }

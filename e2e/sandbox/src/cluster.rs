@@ -28,8 +28,7 @@ pub async fn run(state: State) -> Result<()> {
     network::set_up(&state, &settings.domain).await?;
     credentials::write(&state, &settings.domain)?;
     let kubeconfig = Kubeconfig::read_from(state.kubeconfig())?;
-    let mut config =
-        Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+    let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
     config.proxy_url = None;
     let client = Client::try_from(config)?;
 

@@ -23,11 +23,7 @@ pub struct ControlPlane<'a> {
 
 impl<'a> ControlPlane<'a> {
     pub fn new(state: &'a State, settings: &'a Settings) -> Self {
-        Self {
-            state,
-            settings,
-            exits: FuturesUnordered::new(),
-        }
+        Self { state, settings, exits: FuturesUnordered::new() }
     }
 
     pub fn start_api_server(&mut self) -> Result<()> {

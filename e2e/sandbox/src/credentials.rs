@@ -19,9 +19,7 @@ pub fn write(state: &State, domain: &str) -> Result<()> {
 
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority
-        .distinguished_name
-        .push(DnType::CommonName, "sandbox-ca");
+    authority.distinguished_name.push(DnType::CommonName, "sandbox-ca");
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
     fs::write(dir.join("ca.crt"), authority.pem())?;
 

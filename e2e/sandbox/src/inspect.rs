@@ -55,10 +55,7 @@ impl ContainerRecord {
     fn find(state: &State, name: &ContainerName) -> Result<Self> {
         let ContainerName { namespace, pod, .. } = name;
         let dir = state.pod_logs(namespace, pod).join(LATEST);
-        ensure!(
-            dir.exists(),
-            "no pod {pod} has run in namespace {namespace}"
-        );
+        ensure!(dir.exists(), "no pod {pod} has run in namespace {namespace}");
         let record = PodRecord(dir).container(name.container.as_deref().unwrap_or(FIRST_CONTAINER));
         ensure!(record.0.exists(), "no such container has started in {pod}");
         Ok(record)

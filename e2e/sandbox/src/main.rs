@@ -93,10 +93,7 @@ fn run(arguments: Arguments) -> Result<()> {
         }
         Task::Load { archive } => images::load(&state, &archive),
         Task::Enter { command } => namespaces::enter(&state, &command),
-        Task::Logs {
-            container,
-            previous,
-        } => inspect::print_log(&state, &container, previous),
+        Task::Logs { container, previous } => inspect::print_log(&state, &container, previous),
         Task::Pid(container) => inspect::print_pid(&state, &container),
         Task::Supervise => supervisor::supervise(&state),
         Task::Init => namespaces::init(&state),

@@ -18,9 +18,7 @@ where
 {
     let (store, writer) = reflector::store();
     let changed = changed.clone();
-    let events = watcher(Api::<K>::all(client.clone()), watcher::Config::default())
-        .default_backoff()
-        .reflect(writer);
+    let events = watcher(Api::<K>::all(client.clone()), watcher::Config::default()).default_backoff().reflect(writer);
     tokio::spawn(events.for_each(move |event| {
         match event {
             Ok(_) => changed.notify_one(),

@@ -17,12 +17,7 @@ const OWN_NETWORK: &str = "/proc/self/ns/net";
 pub fn own_command(state: &State, task: &str) -> Result<[OsString; 4]> {
     // Not `current_exe`, which names a deleted file once Cargo has rebuilt this program.
     let program = std::env::args_os().next().context("no program name")?;
-    Ok([
-        std::path::absolute(program)?.into(),
-        "--state".into(),
-        state.dir.clone().into(),
-        task.into(),
-    ])
+    Ok([std::path::absolute(program)?.into(), "--state".into(), state.dir.clone().into(), task.into()])
 }
 
 /// The command that owns the namespaces. Ending it ends everything in them.
@@ -43,10 +38,7 @@ pub fn init(state: &State) -> Result<()> {
     // The cluster rewires the network and mounts over /etc, which must never reach the host.
     ensure!(std::process::id() == 1, "not in new namespaces");
     let identity = fs::read_link(OWN_NETWORK)?;
-    fs::write(
-        state.network_identity_file(),
-        identity.as_os_str().as_encoded_bytes(),
-    )?;
+    fs::write(state.network_identity_file(), identity.as_os_str().as_encoded_bytes())?;
     let [program, arguments @ ..] = own_command(state, "cluster")?;
     let cluster = Pid::from_child(&Command::new(program).args(arguments).spawn()?);
     while wait(WaitOptions::empty())?.is_none_or(|(ended, _)| ended != cluster) {}

@@ -48,10 +48,7 @@ pub fn resolv_conf(namespace: &str, domain: &str) -> String {
 /// Replaces a file of /etc, in the sandbox's mount namespace alone.
 async fn cover(dir: &Path, name: &str, content: &str) -> Result<()> {
     fs::write(dir.join(name), content)?;
-    run(Command::new("mount")
-        .args(["--no-mtab", "--bind"])
-        .args([dir.join(name), Path::new("/etc").join(name)]))
-    .await
+    run(Command::new("mount").args(["--no-mtab", "--bind"]).args([dir.join(name), Path::new("/etc").join(name)])).await
 }
 
 pub struct PodNetwork {
@@ -87,19 +84,12 @@ impl PodNetwork {
         let mut ip = Command::new("nsenter");
         ip.args([&flag, "ip"]);
         ip_batch(ip, dir, &inner).await?;
-        Ok(Self {
-            address,
-            namespace,
-            link,
-        })
+        Ok(Self { address, namespace, link })
     }
 
     pub async fn remove(&self) -> Result<()> {
         run(Command::new("ip").args(["link", "delete", &self.link])).await?;
-        run(Command::new("umount")
-            .args(["--no-mtab", "--lazy"])
-            .arg(&self.namespace))
-        .await
+        run(Command::new("umount").args(["--no-mtab", "--lazy"]).arg(&self.namespace)).await
     }
 }
 
@@ -112,10 +102,6 @@ async fn run(command: &mut Command) -> Result<()> {
     let output = command.stdin(Stdio::null()).output().await;
     let command = command.as_std();
     let output = output.with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(
-        output.status.success(),
-        "{command:?} failed: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
     Ok(())
 }

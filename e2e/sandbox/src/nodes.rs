@@ -11,12 +11,8 @@ use crate::network::NODE_ADDRESS;
 
 pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 /// Large, so that requests fit for production always schedule.
-pub const ALLOCATABLE: [(&str, &str); 4] = [
-    ("cpu", "64"),
-    ("memory", "256Gi"),
-    ("ephemeral-storage", "1Ti"),
-    ("pods", "110"),
-];
+pub const ALLOCATABLE: [(&str, &str); 4] =
+    [("cpu", "64"), ("memory", "256Gi"), ("ephemeral-storage", "1Ti"), ("pods", "110")];
 
 pub async fn register(client: &Client) -> Result<()> {
     let nodes = Api::<Node>::all(client.clone());
@@ -53,9 +49,7 @@ pub async fn register(client: &Client) -> Result<()> {
             nodes.create(&PostParams::default(), &node).await?;
             // Admission taints a new node, and the controller that would undo it is off.
             let untaint = Patch::Merge(json!({"spec": {"taints": null}}));
-            nodes
-                .patch(&name, &PatchParams::default(), &untaint)
-                .await?;
+            nodes.patch(&name, &PatchParams::default(), &untaint).await?;
         }
     }
     Ok(())

@@ -54,8 +54,7 @@ fn routes(services: &[Arc<Service>], slices: &[Arc<EndpointSlice>]) -> Routes {
         };
         let is_own = |slice: &&Arc<EndpointSlice>| {
             slice.metadata.namespace == service.metadata.namespace
-                && slice.labels().get("kubernetes.io/service-name")
-                    == service.metadata.name.as_ref()
+                && slice.labels().get("kubernetes.io/service-name") == service.metadata.name.as_ref()
         };
         for port in spec.ports.iter().flatten() {
             let own = slices.iter().filter(is_own);

@@ -83,10 +83,7 @@ fn end_processes(state: &State) -> Result<()> {
     if !is_alive(state) {
         return Ok(());
     }
-    ensure!(
-        !namespaces::is_inside(state),
-        "the sandbox cannot be stopped from inside it"
-    );
+    ensure!(!namespaces::is_inside(state), "the sandbox cannot be stopped from inside it");
     kill_process(namespaces::owner(state)?, Signal::KILL)?;
     Ok(File::open(state.alive_lock())?.lock_shared()?)
 }

@@ -38,9 +38,7 @@ impl Kind {
 
     fn kind(&self, subcommand: [&str; 2]) -> Result<Command> {
         let mut kind = Command::new(tools::bin("kind")?);
-        kind.env("KUBECONFIG", self.state().join("host-kubeconfig"))
-            .args(subcommand)
-            .args(["--name", NAME]);
+        kind.env("KUBECONFIG", self.state().join("host-kubeconfig")).args(subcommand).args(["--name", NAME]);
         Ok(kind)
     }
 
@@ -108,10 +106,7 @@ impl Cluster for Kind {
             .args(["--image", NODE_IMAGE, "--wait", "5m", "--config"])
             .arg(state.join("config.json"))
             .run()?;
-        self.kubectl()?
-            .args(["wait", "nodes", "--all", "--for=condition=Ready"])
-            .arg("--timeout=5m")
-            .run()?;
+        self.kubectl()?.args(["wait", "nodes", "--all", "--for=condition=Ready"]).arg("--timeout=5m").run()?;
         fs::copy(state.join("host-kubeconfig"), state.join("kubeconfig"))?;
         Command::new(tools::bin("kubectl")?)
             .env("KUBECONFIG", state.join("kubeconfig"))
@@ -194,17 +189,12 @@ impl Cluster for Kind {
         let details = on_node().args(["crictl", "inspect", id]).read()?;
         let pid = serde_json::from_str::<Value>(&details)?["info"]["pid"].as_u64();
         let pid = pid.filter(|pid| *pid != 0);
-        Ok(NodeProcess {
-            pid: pid.context("the container is not running")?.try_into()?,
-            on_node: on_node(),
-        })
+        Ok(NodeProcess { pid: pid.context("the container is not running")?.try_into()?, on_node: on_node() })
     }
 }
 
 /// Zero for a container that is stopped.
 fn control_plane_pid() -> Result<u32> {
-    let pid = Command::new("docker")
-        .args(["inspect", "--format={{.State.Pid}}", CONTROL_PLANE])
-        .read()?;
+    let pid = Command::new("docker").args(["inspect", "--format={{.State.Pid}}", CONTROL_PLANE]).read()?;
     Ok(pid.parse()?)
 }

@@ -32,6 +32,7 @@ pub struct ContainerName {
 pub enum Signal {
     Stop,
     Cont,
+    Term,
     Kill,
 }
 
@@ -47,6 +48,7 @@ impl NodeProcess {
         let name = match signal {
             Signal::Stop => "STOP",
             Signal::Cont => "CONT",
+            Signal::Term => "TERM",
             Signal::Kill => "KILL",
         };
         let kill = format!("kill -s {name} {}", self.pid);
@@ -114,9 +116,6 @@ pub fn choose() -> Result<&'static dyn Cluster> {
 
 pub fn running() -> Result<&'static dyn Cluster> {
     let cluster = choose()?;
-    ensure!(
-        cluster.is_running(),
-        "no cluster is running: start one with `cargo xtask up`"
-    );
+    ensure!(cluster.is_running(), "no cluster is running: start one with `cargo xtask up`");
     Ok(cluster)
 }

@@ -21,9 +21,7 @@ impl Sandbox {
 
     fn call_about(&self, subcommand: &str, name: &ContainerName) -> Command {
         let mut command = self.call(subcommand);
-        command
-            .args([&name.namespace, &name.pod])
-            .args(&name.container);
+        command.args([&name.namespace, &name.pod]).args(&name.container);
         command
     }
 }
@@ -75,9 +73,6 @@ impl Cluster for Sandbox {
     }
 
     fn main_process(&self, container: &ContainerName) -> Result<NodeProcess> {
-        Ok(NodeProcess {
-            pid: self.call_about("pid", container).read()?.parse()?,
-            on_node: self.enter()?,
-        })
+        Ok(NodeProcess { pid: self.call_about("pid", container).read()?.parse()?, on_node: self.enter()? })
     }
 }

@@ -20,11 +20,7 @@ pub(super) struct Answer {
 
 impl Answer {
     pub(super) fn new(bytes: Bytes) -> Self {
-        Self {
-            bytes,
-            varint: 0,
-            shift: 0,
-        }
+        Self { bytes, varint: 0, shift: 0 }
     }
 }
 
@@ -48,10 +44,7 @@ impl Buf for Answer {
         // One byte may be a tag or a boolean, and is too small to do harm.
         let plausible = (available as u64 + 1).clamp(0x7f, LONGEST_LIST);
         if self.varint > plausible || self.shift > 21 {
-            return Err(TryGetError {
-                requested: self.varint as usize,
-                available,
-            });
+            return Err(TryGetError { requested: self.varint as usize, available });
         }
         if byte < 0x80 {
             (self.varint, self.shift) = (0, 0);

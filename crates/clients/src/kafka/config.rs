@@ -119,11 +119,7 @@ impl Connection {
         accepted(result.error_code, result.error_message.as_ref())
     }
 
-    async fn describe(
-        &mut self,
-        target: ConfigTarget,
-        keys: Option<Vec<StrBytes>>,
-    ) -> Result<Vec<Described>, Error> {
+    async fn describe(&mut self, target: ConfigTarget, keys: Option<Vec<StrBytes>>) -> Result<Vec<Described>, Error> {
         let (kind, name) = target.resource();
         let resource = DescribeConfigsResource::default()
             .with_resource_type(kind)
@@ -154,7 +150,5 @@ fn entry(key: &Described) -> ConfigEntry {
 }
 
 fn values(described: &[Described]) -> BTreeMap<String, String> {
-    (described.iter())
-        .filter_map(|key| Some((key.name.to_string(), key.value.as_ref()?.to_string())))
-        .collect()
+    (described.iter()).filter_map(|key| Some((key.name.to_string(), key.value.as_ref()?.to_string()))).collect()
 }

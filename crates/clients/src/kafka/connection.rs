@@ -72,11 +72,7 @@ impl Connection {
         (shared && R::header_version(version) == FLEXIBLE_HEADER).then_some(version)
     }
 
-    async fn exchange<R: Request>(
-        &mut self,
-        request: &R,
-        version: i16,
-    ) -> Result<R::Response, Error> {
+    async fn exchange<R: Request>(&mut self, request: &R, version: i16) -> Result<R::Response, Error> {
         if self.interrupted {
             return Err(Error::Closed);
         }
@@ -115,10 +111,7 @@ impl Connection {
     }
 }
 
-pub(super) async fn within<T>(
-    deadline: Duration,
-    work: impl Future<Output = Result<T, Error>>,
-) -> Result<T, Error> {
+pub(super) async fn within<T>(deadline: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     timeout(deadline, work).await.map_err(|_| Error::TimedOut)?
 }
 

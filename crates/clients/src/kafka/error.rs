@@ -53,8 +53,7 @@ impl Error {
         // These two would otherwise print the current time, or every name in the certificate.
         Self::Tls(match error {
             InvalidCertificate(
-                CertificateError::ExpiredContext { .. }
-                | CertificateError::NotValidYetContext { .. },
+                CertificateError::ExpiredContext { .. } | CertificateError::NotValidYetContext { .. },
             ) => "the node's certificate has expired or is not valid yet".into(),
             InvalidCertificate(CertificateError::NotValidForNameContext { .. }) => {
                 "the node's certificate is for another name".into()

@@ -2,9 +2,8 @@ use std::collections::BTreeMap;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{
-    DescribeConfigsRequest, ElectLeadersRequest, MetadataRequest,
-    describe_configs_request::DescribeConfigsResource, elect_leaders_request::TopicPartitions,
-    metadata_response::MetadataResponsePartition,
+    DescribeConfigsRequest, ElectLeadersRequest, MetadataRequest, describe_configs_request::DescribeConfigsResource,
+    elect_leaders_request::TopicPartitions, metadata_response::MetadataResponsePartition,
 };
 
 use super::{Connection, Error, connection::within, error::accepted, text};
@@ -55,19 +54,14 @@ impl Connection {
 
     /// Ask the active controller or any broker. Every partition is tried; the first refusal is
     /// returned. One that already has its preferred leader, or has been deleted, is fine.
-    pub async fn elect_preferred_leaders(
-        &mut self,
-        partitions: &[(String, i32)],
-    ) -> Result<(), Error> {
+    pub async fn elect_preferred_leaders(&mut self, partitions: &[(String, i32)]) -> Result<(), Error> {
         let mut by_topic = BTreeMap::<&str, Vec<i32>>::new();
         for (topic, index) in partitions {
             by_topic.entry(topic).or_default().push(*index);
         }
-        let topics = by_topic.into_iter().map(|(topic, indexes)| {
-            TopicPartitions::default()
-                .with_topic(text(topic).into())
-                .with_partitions(indexes)
-        });
+        let topics = by_topic
+            .into_iter()
+            .map(|(topic, indexes)| TopicPartitions::default().with_topic(text(topic).into()).with_partitions(indexes));
         let request = ElectLeadersRequest::default()
             .with_election_type(PREFERRED_ELECTION)
             .with_topic_partitions(Some(topics.collect()))
@@ -82,9 +76,7 @@ impl Connection {
     }
 
     async fn read_placement(&mut self) -> Result<Placement, Error> {
-        let request = MetadataRequest::default()
-            .with_topics(None)
-            .with_allow_auto_topic_creation(false);
+        let request = MetadataRequest::default().with_topics(None).with_allow_auto_topic_creation(false);
         let metadata = self.call(&request).await?;
         accepted(metadata.error_code, None)?;
 
@@ -108,29 +100,19 @@ impl Connection {
         for (name, partitions) in listed {
             let minimum = minimums.remove(&name);
             if let Some(min_in_sync) = minimum.ok_or(Error::Incomplete("a topic's settings"))? {
-                topics.push(Topic {
-                    name,
-                    min_in_sync,
-                    partitions,
-                });
+                topics.push(Topic { name, min_in_sync, partitions });
             }
         }
 
         let mut brokers: Vec<_> = (metadata.brokers.iter())
-            .map(|broker| Broker {
-                id: broker.node_id.0,
-                rack: broker.rack.as_ref().map(ToString::to_string),
-            })
+            .map(|broker| Broker { id: broker.node_id.0, rack: broker.rack.as_ref().map(ToString::to_string) })
             .collect();
         brokers.sort_by_key(|broker| broker.id);
         Ok(Placement { brokers, topics })
     }
 
     /// Each topic's minimum, or `None` for one that has been deleted.
-    async fn describe_minimums(
-        &mut self,
-        topics: &[&str],
-    ) -> Result<Vec<(String, Option<usize>)>, Error> {
+    async fn describe_minimums(&mut self, topics: &[&str]) -> Result<Vec<(String, Option<usize>)>, Error> {
         let resources = topics.iter().map(|topic| {
             DescribeConfigsResource::default()
                 .with_resource_type(TOPIC_RESOURCE)

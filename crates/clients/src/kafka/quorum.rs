@@ -66,10 +66,7 @@ impl Connection {
         host: &str,
         port: u16,
     ) -> Result<(), Error> {
-        let listener = Listener::default()
-            .with_name(text(listener))
-            .with_host(text(host))
-            .with_port(port);
+        let listener = Listener::default().with_name(text(listener)).with_host(text(host)).with_port(port);
         let request = AddRaftVoterRequest::default()
             .with_cluster_id(None)
             .with_timeout_ms(self.server_timeout_ms())

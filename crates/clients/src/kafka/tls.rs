@@ -19,31 +19,18 @@ impl Tls {
         for root in certificates(ca).ok_or_else(bad_ca)? {
             roots.add(root).map_err(|_| bad_ca())?;
         }
-        let chain =
-            certificates(certificate).ok_or(Error::Credentials("the certificate is not PEM"))?;
-        let key = PrivateKeyDer::from_pem_slice(key)
-            .map_err(|_| Error::Credentials("the key is not PEM"))?;
-        #[allow(
-            deprecated,
-            reason = "ring builds without cmake, and Kafka offers no post-quantum TLS"
-        )]
+        let chain = certificates(certificate).ok_or(Error::Credentials("the certificate is not PEM"))?;
+        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| Error::Credentials("the key is not PEM"))?;
+        #[allow(deprecated, reason = "ring builds without cmake, and Kafka offers no post-quantum TLS")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let config = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
-            .and_then(|builder| {
-                builder
-                    .with_root_certificates(roots)
-                    .with_client_auth_cert(chain, key)
-            })
+            .and_then(|builder| builder.with_root_certificates(roots).with_client_auth_cert(chain, key))
             .map_err(|_| Error::Credentials("the key does not fit the certificate"))?;
         Ok(Tls(TlsConnector::from(Arc::new(config))))
     }
 
-    pub(super) async fn connect(
-        &self,
-        host: &str,
-        port: u16,
-    ) -> Result<TlsStream<TcpStream>, Error> {
+    pub(super) async fn connect(&self, host: &str, port: u16) -> Result<TlsStream<TcpStream>, Error> {
         let name = ServerName::try_from(host.to_owned()).map_err(|_| Error::Unresolved)?;
         let addresses = lookup_host((host, port)).await;
         let addresses: Vec<_> = addresses.map_err(|_| Error::Unresolved)?.collect();

@@ -43,11 +43,7 @@ fn ask(version: &str) -> Result<Reply> {
 }
 
 /// Answers until the cluster ends.
-pub fn serve_fetches(
-    settings: &Settings,
-    requests: impl BufRead,
-    mut replies: impl Write,
-) -> Result<()> {
+pub fn serve_fetches(settings: &Settings, requests: impl BufRead, mut replies: impl Write) -> Result<()> {
     let mut known: HashMap<String, Vec<PathBuf>> = HashMap::new();
     for version in requests.lines() {
         let version = version?;

@@ -46,11 +46,7 @@ pub struct Images {
 
 impl Images {
     pub fn new(state: &State, settings: &Settings) -> Self {
-        Self {
-            state: state.clone(),
-            settings: settings.clone(),
-            fetcher: Fetcher::connect(),
-        }
+        Self { state: state.clone(), settings: settings.clone(), fetcher: Fetcher::connect() }
     }
 
     pub async fn pull(&self, reference: &str) -> Result<Image> {

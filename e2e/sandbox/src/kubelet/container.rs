@@ -115,12 +115,7 @@ impl Life<'_> {
     async fn run_once(&self, launch: &Launch, attempt: i32) -> Outcome {
         let id = format!("sandbox://{}", uuid::Uuid::new_v4().simple());
         let since = now();
-        let runs = Event::Runs {
-            attempt,
-            id: id.clone(),
-            image_id: launch.image_id.clone(),
-            since: since.clone(),
-        };
+        let runs = Event::Runs { attempt, id: id.clone(), image_id: launch.image_id.clone(), since: since.clone() };
         let exit = self.execute(launch, attempt, runs).await;
 
         let log = self.pod.record.container(&self.spec.name).log(attempt);
@@ -159,13 +154,7 @@ impl Life<'_> {
             return process.exit().await;
         };
         fs::write(record.pid_file(), main.id())?;
-        let target = Target {
-            pod: self.pod,
-            container: self.spec,
-            launch,
-            main,
-            since: Instant::now(),
-        };
+        let target = Target { pod: self.pod, container: self.spec, launch, main, since: Instant::now() };
         let exit = tokio::select! {
             biased;
             exit = process.exit() => exit,
@@ -245,9 +234,7 @@ impl Life<'_> {
             return Ok(());
         };
         if let Some(exec) = &hook.exec {
-            target
-                .exec(exec.command.as_deref().unwrap_or_default())
-                .await?;
+            target.exec(exec.command.as_deref().unwrap_or_default()).await?;
         } else if let Some(get) = &hook.http_get {
             target.get(get).await?;
         } else if let Some(pause) = &hook.sleep {

@@ -24,10 +24,7 @@ pub struct DataDir {
 
 impl DataDir {
     pub fn new(path: PathBuf) -> Self {
-        Self {
-            path,
-            written: None,
-        }
+        Self { path, written: None }
     }
 
     pub fn write(&mut self, files: Files) -> Result<()> {
@@ -76,10 +73,7 @@ mod tests {
     use super::*;
 
     fn files(names: [&str; 2], content: &str) -> Files {
-        let file = File {
-            content: content.into(),
-            mode: 0o644,
-        };
+        let file = File { content: content.into(), mode: 0o644 };
         names.map(|name| (name.to_owned(), file.clone())).into()
     }
 
@@ -90,10 +84,7 @@ mod tests {
         let mut data = DataDir::new(dir.path().into());
         data.write(files(["kept", "gone"], "1")).unwrap();
         data.write(files(["kept", "sub/new"], "2")).unwrap();
-        assert_eq!(
-            fs::read_link(path("kept")).unwrap(),
-            Path::new("..data/kept")
-        );
+        assert_eq!(fs::read_link(path("kept")).unwrap(), Path::new("..data/kept"));
         assert_eq!(fs::read_to_string(path("kept")).unwrap(), "2");
         assert_eq!(fs::read_to_string(path("sub/new")).unwrap(), "2");
         assert!(!path("gone").is_symlink());

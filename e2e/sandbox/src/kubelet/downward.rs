@@ -13,9 +13,7 @@ use crate::nodes::ALLOCATABLE;
 
 pub fn field(pod: &Pod, address: Ipv4Addr, path: &str) -> Result<String> {
     let spec = pod.spec.as_ref().context("no spec")?;
-    let keyed = path
-        .strip_suffix("']")
-        .and_then(|path| path.split_once("['"));
+    let keyed = path.strip_suffix("']").and_then(|path| path.split_once("['"));
     let value = match keyed {
         Some(("metadata.labels", key)) => pod.labels().get(key).cloned(),
         Some(("metadata.annotations", key)) => pod.annotations().get(key).cloned(),
@@ -36,9 +34,7 @@ pub fn field(pod: &Pod, address: Ipv4Addr, path: &str) -> Result<String> {
 }
 
 fn lines(map: &BTreeMap<String, String>) -> String {
-    let lines = map
-        .iter()
-        .map(|(key, value)| format!("{key}={}", quote(value)));
+    let lines = map.iter().map(|(key, value)| format!("{key}={}", quote(value)));
     lines.collect::<Vec<_>>().join("\n")
 }
 
@@ -61,11 +57,7 @@ fn quote(value: &str) -> String {
 pub fn resource(pod: &Pod, asker: &str, selector: &ResourceFieldSelector) -> Result<String> {
     let spec = pod.spec.as_ref().context("no spec")?;
     let name = selector.container_name.as_deref().unwrap_or(asker);
-    let mut containers = spec
-        .init_containers
-        .iter()
-        .flatten()
-        .chain(&spec.containers);
+    let mut containers = spec.init_containers.iter().flatten().chain(&spec.containers);
     let container = containers.find(|container| container.name == name);
     let container = container.with_context(|| format!("no container {name}"))?;
     let resources = container.resources.clone().unwrap_or_default();
@@ -110,10 +102,7 @@ mod tests {
     #[test]
     fn annotations_are_quoted_together_and_raw_alone() {
         let read = |path| field(&pod(), Ipv4Addr::LOCALHOST, path).unwrap();
-        assert_eq!(
-            read("metadata.annotations"),
-            "a/x=\"1\"\nb=\"say \\\"hi\\\"\\n\""
-        );
+        assert_eq!(read("metadata.annotations"), "a/x=\"1\"\nb=\"say \\\"hi\\\"\\n\"");
         assert_eq!(read("metadata.annotations['b']"), "say \"hi\"\n");
         assert_eq!(read("metadata.annotations['absent']"), "");
     }

@@ -14,10 +14,7 @@ pub type Env = BTreeMap<String, String>;
 
 pub async fn resolve(pod: &Running<'_>, container: &Container) -> Result<Env> {
     let mut env = Env::from([
-        (
-            "KUBERNETES_SERVICE_HOST".into(),
-            API_SERVICE_ADDRESS.to_string(),
-        ),
+        ("KUBERNETES_SERVICE_HOST".into(), API_SERVICE_ADDRESS.to_string()),
         ("KUBERNETES_SERVICE_PORT".into(), "443".into()),
         ("KUBERNETES_SERVICE_PORT_HTTPS".into(), "443".into()),
     ]);
@@ -56,10 +53,7 @@ async fn referenced(pod: &Running<'_>, asker: &str, from: &EnvVarSource) -> Resu
         _ => bail!("the sandbox does not support this kind of valueFrom"),
     };
     let value = read(pod, source, optional).await?.remove(key);
-    ensure!(
-        value.is_some() || optional == Some(true),
-        "couldn't find key {key} in {source}"
-    );
+    ensure!(value.is_some() || optional == Some(true), "couldn't find key {key} in {source}");
     Ok(value.map(String::from_utf8).transpose()?)
 }
 

@@ -23,36 +23,17 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub(super) async fn prepare(
-        pod: &Running<'_>,
-        container: &Container,
-        image: &Image,
-    ) -> Result<Self> {
-        ensure!(
-            container.restart_policy.is_none(),
-            "the sandbox does not support native sidecars"
-        );
+    pub(super) async fn prepare(pod: &Running<'_>, container: &Container, image: &Image) -> Result<Self> {
+        ensure!(container.restart_policy.is_none(), "the sandbox does not support native sidecars");
         let declared = env::resolve(pod, container).await?;
-        let defaults = [
-            ("PATH", DEFAULT_PATH),
-            ("HOME", "/"),
-            ("HOSTNAME", &pod.hostname),
-        ];
+        let defaults = [("PATH", DEFAULT_PATH), ("HOME", "/"), ("HOSTNAME", &pod.hostname)];
         let mut env = Env::from(defaults.map(|(name, value)| (name.into(), value.into())));
         env.extend(image.env.iter().cloned());
         env.extend(declared.clone());
-        let termination_log = pod
-            .worker
-            .dir()
-            .join(format!("{}.termination", container.name));
+        let termination_log = pod.worker.dir().join(format!("{}.termination", container.name));
         fs::write(&termination_log, "")?;
-        let mut launch = Self {
-            image_id: image.id.clone(),
-            declared,
-            env,
-            termination_log,
-            bwrap_arguments: Vec::new(),
-        };
+        let mut launch =
+            Self { image_id: image.id.clone(), declared, env, termination_log, bwrap_arguments: Vec::new() };
 
         let (uid, gid) = user(&pod.worker.spec, container, image)?;
         launch.add(["--unshare-user", "--unshare-uts", "--unshare-ipc"]);
@@ -74,8 +55,7 @@ impl Launch {
     }
 
     fn add(&mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) {
-        self.bwrap_arguments
-            .extend(arguments.into_iter().map(Into::into));
+        self.bwrap_arguments.extend(arguments.into_iter().map(Into::into));
     }
 
     fn link(&mut self, flag: &str, source: impl AsRef<OsStr>, target: impl AsRef<OsStr>) {
@@ -93,11 +73,7 @@ impl Launch {
         self.add(["--proc", "/proc", "--dev", "/dev"]);
         self.add(["--dir", working_dir(container, image)]);
         for name in ["hosts", "hostname", "resolv.conf"] {
-            self.link(
-                "--ro-bind",
-                pod.worker.dir().join(name),
-                format!("/etc/{name}"),
-            );
+            self.link("--ro-bind", pod.worker.dir().join(name), format!("/etc/{name}"));
         }
         if let Some(path) = &container.termination_message_path {
             self.link("--bind", self.termination_log.clone(), path);
@@ -131,21 +107,13 @@ impl Launch {
 }
 
 fn working_dir<'a>(container: &'a Container, image: &'a Image) -> &'a str {
-    let dir = container
-        .working_dir
-        .as_ref()
-        .or(image.working_dir.as_ref());
+    let dir = container.working_dir.as_ref().or(image.working_dir.as_ref());
     dir.map_or("/", String::as_str)
 }
 
 fn command_line(container: &Container, image: &Image, env: &Env) -> Result<Vec<String>> {
-    let expanded = |words: &Option<Vec<String>>| -> Vec<String> {
-        words
-            .iter()
-            .flatten()
-            .map(|word| expand(word, env))
-            .collect()
-    };
+    let expanded =
+        |words: &Option<Vec<String>>| -> Vec<String> { words.iter().flatten().map(|word| expand(word, env)).collect() };
     let (command, args) = (expanded(&container.command), expanded(&container.args));
     let words = match (command.is_empty(), args.is_empty()) {
         (false, _) => [command, args],
@@ -181,11 +149,7 @@ mod tests {
 
     #[test]
     fn command_replaces_both_of_the_images_parts_and_args_only_one() {
-        let image = Image {
-            entrypoint: vec!["entry".into()],
-            cmd: vec!["cmd".into()],
-            ..Image::default()
-        };
+        let image = Image { entrypoint: vec!["entry".into()], cmd: vec!["cmd".into()], ..Image::default() };
         for (spec, expected) in [
             (json!({}), "entry cmd"),
             (json!({"args": ["a"]}), "entry a"),
@@ -199,11 +163,7 @@ mod tests {
 
     #[test]
     fn non_root_needs_a_numeric_user() {
-        let image = Image {
-            uid: 1000,
-            user_name: Some("appuser".into()),
-            ..Image::default()
-        };
+        let image = Image { uid: 1000, user_name: Some("appuser".into()), ..Image::default() };
         let pod = from_value(json!({"securityContext": {"runAsNonRoot": true}})).unwrap();
         assert!(user(&pod, &Container::default(), &image).is_err());
         let numeric = from_value(json!({"securityContext": {"runAsUser": 7}})).unwrap();

@@ -113,8 +113,7 @@ impl Worker {
             tracing::error!("cannot run the pod: {error:#}");
             Outcome::Failed
         });
-        self.progress
-            .send_modify(|progress| progress.outcome = Some(outcome));
+        self.progress.send_modify(|progress| progress.outcome = Some(outcome));
     }
 
     async fn run(&self) -> Result<Outcome> {
@@ -150,8 +149,7 @@ impl Worker {
             record: PodRecord::create(&logs, &self.uid, &first.name)?,
             hostname: self.write_identity(address)?,
         };
-        self.progress
-            .send_modify(|progress| progress.address = Some(address));
+        self.progress.send_modify(|progress| progress.address = Some(address));
         tokio::select! {
             outcome = running.containers() => Ok(outcome),
             never = volumes::keep_current(self, address, projections) => match never {},
@@ -180,10 +178,7 @@ impl Worker {
         let dir = self.dir();
         fs::write(dir.join("hosts"), hosts)?;
         fs::write(dir.join("hostname"), format!("{hostname}\n"))?;
-        fs::write(
-            dir.join("resolv.conf"),
-            network::resolv_conf(namespace, domain),
-        )?;
+        fs::write(dir.join("resolv.conf"), network::resolv_conf(namespace, domain))?;
         Ok(hostname.to_owned())
     }
 
@@ -225,10 +220,7 @@ impl Worker {
     async fn remove(&self) {
         let params = DeleteParams::default()
             .grace_period(0)
-            .preconditions(Preconditions {
-                uid: Some(self.uid.clone()),
-                resource_version: None,
-            });
+            .preconditions(Preconditions { uid: Some(self.uid.clone()), resource_version: None });
         while let Err(error) = self.api().delete_opt(&self.name, &params).await {
             sleep(RETRY).await;
             if self.updates.has_changed().is_err() {
@@ -252,10 +244,6 @@ impl Running<'_> {
         }
         let runs = spec.containers.iter();
         let outcomes = join_all(runs.map(|main| container::run(self, main, Role::Main))).await;
-        if outcomes.contains(&Outcome::Failed) {
-            Outcome::Failed
-        } else {
-            Outcome::Succeeded
-        }
+        if outcomes.contains(&Outcome::Failed) { Outcome::Failed } else { Outcome::Succeeded }
     }
 }

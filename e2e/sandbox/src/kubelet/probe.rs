@@ -35,12 +35,7 @@ impl<'a> Prober<'a> {
         let first = target.since + seconds(probe.initial_delay_seconds, 0);
         let mut ticks = interval_at(first, seconds(probe.period_seconds, 10));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Self {
-            target,
-            probe,
-            ticks,
-            streak: Streak::default(),
-        }
+        Self { target, probe, ticks, streak: Streak::default() }
     }
 
     /// Probes until a threshold is met, and says whether it was the one for success.
@@ -52,10 +47,7 @@ impl<'a> Prober<'a> {
             let result = result.context("timed out").flatten();
             let verdict = self.streak.extend(result.is_ok(), self.probe);
             if let (Err(error), 1) = (result, self.streak.length) {
-                tracing::info!(
-                    container = self.target.container.name,
-                    "probe failed: {error:#}"
-                );
+                tracing::info!(container = self.target.container.name, "probe failed: {error:#}");
             }
             if let Some(verdict) = verdict {
                 return verdict;
@@ -76,17 +68,10 @@ struct Streak {
 
 impl Streak {
     fn extend(&mut self, passed: bool, probe: &Probe) -> Option<bool> {
-        self.length = if passed == self.passed {
-            self.length.saturating_add(1)
-        } else {
-            1
-        };
+        self.length = if passed == self.passed { self.length.saturating_add(1) } else { 1 };
         self.passed = passed;
-        let threshold = if passed {
-            probe.success_threshold.unwrap_or(1)
-        } else {
-            probe.failure_threshold.unwrap_or(3)
-        };
+        let threshold =
+            if passed { probe.success_threshold.unwrap_or(1) } else { probe.failure_threshold.unwrap_or(3) };
         (self.length >= threshold).then_some(passed)
     }
 }
@@ -95,9 +80,7 @@ impl Target<'_> {
     async fn check(&self, probe: &Probe) -> Result<()> {
         if let Some(exec) = &probe.exec {
             let words = exec.command.iter().flatten();
-            let command: Vec<_> = words
-                .map(|word| expand(word, &self.launch.declared))
-                .collect();
+            let command: Vec<_> = words.map(|word| expand(word, &self.launch.declared)).collect();
             self.exec(&command).await
         } else if let Some(tcp) = &probe.tcp_socket {
             self.connect(tcp.host.as_deref(), &tcp.port).await.map(drop)
@@ -117,11 +100,7 @@ impl Target<'_> {
         let secure = get.scheme.as_deref() == Some("HTTPS");
         ensure!(!secure, "the sandbox does not support HTTPS probes");
         let mut stream = self.connect(get.host.as_deref(), &get.port).await?;
-        let path = get
-            .path
-            .as_deref()
-            .unwrap_or_default()
-            .trim_start_matches('/');
+        let path = get.path.as_deref().unwrap_or_default().trim_start_matches('/');
         let host = stream.peer_addr()?;
         let mut request = format!("GET /{path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n");
         for header in get.http_headers.iter().flatten() {
@@ -130,11 +109,7 @@ impl Target<'_> {
         stream.write_all((request + "\r\n").as_bytes()).await?;
         let mut line = String::new();
         BufReader::new(stream).read_line(&mut line).await?;
-        let status: u16 = line
-            .split_whitespace()
-            .nth(1)
-            .context("no status")?
-            .parse()?;
+        let status: u16 = line.split_whitespace().nth(1).context("no status")?.parse()?;
         ensure!((200..400).contains(&status), "status {status}");
         Ok(())
     }
@@ -145,8 +120,7 @@ impl Target<'_> {
             IntOrString::String(name) => {
                 let mut ports = self.container.ports.iter().flatten();
                 let port = ports.find(|port| port.name.as_ref() == Some(name));
-                port.with_context(|| format!("no port {name}"))?
-                    .container_port
+                port.with_context(|| format!("no port {name}"))?.container_port
             }
         };
         let own = self.pod.network.address.to_string();
@@ -160,17 +134,10 @@ mod tests {
 
     #[test]
     fn only_an_unbroken_streak_meets_a_threshold() {
-        let probe = Probe {
-            success_threshold: Some(2),
-            failure_threshold: Some(3),
-            ..Probe::default()
-        };
+        let probe = Probe { success_threshold: Some(2), failure_threshold: Some(3), ..Probe::default() };
         let mut streak = Streak::default();
-        let verdicts = [false, false, true, false, false, false, true, true]
-            .map(|passed| streak.extend(passed, &probe));
-        assert_eq!(
-            verdicts,
-            [None, None, None, None, None, Some(false), None, Some(true)]
-        );
+        let verdicts =
+            [false, false, true, false, false, false, true, true].map(|passed| streak.extend(passed, &probe));
+        assert_eq!(verdicts, [None, None, None, None, None, Some(false), None, Some(true)]);
     }
 }

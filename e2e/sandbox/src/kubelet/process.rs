@@ -66,13 +66,10 @@ impl Process {
     }
 
     fn reported(&self, key: &str) -> Option<i32> {
-        fs::read_to_string(&self.reports)
-            .ok()?
-            .lines()
-            .find_map(|line| {
-                let report: serde_json::Value = serde_json::from_str(line).ok()?;
-                report[key].as_i64()?.try_into().ok()
-            })
+        fs::read_to_string(&self.reports).ok()?.lines().find_map(|line| {
+            let report: serde_json::Value = serde_json::from_str(line).ok()?;
+            report[key].as_i64()?.try_into().ok()
+        })
     }
 }
 

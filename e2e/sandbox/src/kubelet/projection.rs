@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use k8s_openapi::api::authentication::v1::TokenRequest;
 use k8s_openapi::api::core::v1::{
-    ConfigMapProjection, DownwardAPIProjection, DownwardAPIVolumeFile, Pod, SecretProjection,
-    ServiceAccount, ServiceAccountTokenProjection, Volume, VolumeProjection,
+    ConfigMapProjection, DownwardAPIProjection, DownwardAPIVolumeFile, Pod, SecretProjection, ServiceAccount,
+    ServiceAccountTokenProjection, Volume, VolumeProjection,
 };
 use kube::Api;
 use kube::api::PostParams;
@@ -37,18 +37,11 @@ impl Projection {
     pub fn of(volume: &Volume, path: PathBuf) -> Option<Self> {
         let mut single = VolumeProjection::default();
         let (sources, mode) = if let Some(map) = volume.config_map.clone() {
-            single.config_map = Some(ConfigMapProjection {
-                name: map.name,
-                items: map.items,
-                optional: map.optional,
-            });
+            single.config_map = Some(ConfigMapProjection { name: map.name, items: map.items, optional: map.optional });
             (vec![single], map.default_mode)
         } else if let Some(secret) = volume.secret.clone() {
-            single.secret = Some(SecretProjection {
-                name: secret.secret_name?,
-                items: secret.items,
-                optional: secret.optional,
-            });
+            single.secret =
+                Some(SecretProjection { name: secret.secret_name?, items: secret.items, optional: secret.optional });
             (vec![single], secret.default_mode)
         } else if let Some(fields) = volume.downward_api.clone() {
             let items = fields.items;
@@ -59,12 +52,7 @@ impl Projection {
             let sources = projected.sources.unwrap_or_default();
             (sources, projected.default_mode)
         };
-        Some(Self {
-            dir: DataDir::new(path),
-            sources,
-            default_mode: mode.unwrap_or(0o644),
-            tokens: HashMap::new(),
-        })
+        Some(Self { dir: DataDir::new(path), sources, default_mode: mode.unwrap_or(0o644), tokens: HashMap::new() })
     }
 
     pub async fn sync(&mut self, worker: &Worker, address: Ipv4Addr, read: Read) -> Result<()> {
@@ -77,11 +65,7 @@ impl Projection {
         for projected in &self.sources {
             if let Some(fields) = &projected.downward_api {
                 for item in fields.items.iter().flatten() {
-                    add(
-                        &item.path,
-                        own_field(&pod, address, item)?.into(),
-                        item.mode,
-                    );
+                    add(&item.path, own_field(&pod, address, item)?.into(), item.mode);
                 }
                 continue;
             }
@@ -101,9 +85,7 @@ impl Projection {
                 _ => bail!("the sandbox does not support this kind of projection"),
             };
             let sources = &worker.kubelet.sources;
-            let data = sources
-                .data(&worker.namespace, source, optional, read)
-                .await?;
+            let data = sources.data(&worker.namespace, source, optional, read).await?;
             let items = items.as_deref().unwrap_or_default();
             for item in items {
                 match data.get(&item.key) {
@@ -139,11 +121,7 @@ async fn request_token(worker: &Worker, wanted: &ServiceAccountTokenProjection) 
     let account = worker.spec.service_account_name.as_deref();
     let client = worker.kubelet.client.clone();
     let granted = Api::<ServiceAccount>::namespaced(client, &worker.namespace)
-        .create_token_request(
-            account.unwrap_or("default"),
-            &PostParams::default(),
-            &request,
-        )
+        .create_token_request(account.unwrap_or("default"), &PostParams::default(), &request)
         .await?;
     Ok(Token {
         value: granted.status.context("no token was granted")?.token,

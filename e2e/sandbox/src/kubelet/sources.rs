@@ -52,13 +52,7 @@ impl Sources {
     }
 
     /// An optional source that is missing is empty.
-    pub async fn data(
-        &self,
-        namespace: &str,
-        source: Source<'_>,
-        optional: Option<bool>,
-        read: Read,
-    ) -> Result<Data> {
+    pub async fn data(&self, namespace: &str, source: Source<'_>, optional: Option<bool>, read: Read) -> Result<Data> {
         let data = match source {
             Source::ConfigMap(name) => {
                 let found = self.get(&self.config_maps, namespace, name, read).await?;
@@ -74,25 +68,15 @@ impl Sources {
                 let found = self.get(&self.secrets, namespace, name, read).await?;
                 found.map(|secret| {
                     let data = secret.data.iter().flatten();
-                    data.map(|(key, value)| (key.clone(), value.0.clone()))
-                        .collect()
+                    data.map(|(key, value)| (key.clone(), value.0.clone())).collect()
                 })
             }
         };
-        ensure!(
-            data.is_some() || optional == Some(true),
-            "{source} not found"
-        );
+        ensure!(data.is_some() || optional == Some(true), "{source} not found");
         Ok(data.unwrap_or_default())
     }
 
-    async fn get<K>(
-        &self,
-        store: &Store<K>,
-        namespace: &str,
-        name: &str,
-        read: Read,
-    ) -> Result<Option<Arc<K>>>
+    async fn get<K>(&self, store: &Store<K>, namespace: &str, name: &str, read: Read) -> Result<Option<Arc<K>>>
     where
         K: Resource<DynamicType = (), Scope = NamespaceResourceScope>,
         K: Clone + Debug + DeserializeOwned,

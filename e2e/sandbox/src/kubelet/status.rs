@@ -3,8 +3,8 @@
 use std::net::Ipv4Addr;
 
 use k8s_openapi::api::core::v1::{
-    Container, ContainerState, ContainerStateRunning, ContainerStateTerminated,
-    ContainerStateWaiting, ContainerStatus, HostIP, Pod, PodCondition, PodIP, PodSpec, PodStatus,
+    Container, ContainerState, ContainerStateRunning, ContainerStateTerminated, ContainerStateWaiting, ContainerStatus,
+    HostIP, Pod, PodCondition, PodIP, PodSpec, PodStatus,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
@@ -29,12 +29,7 @@ pub enum Waiting {
 
 pub enum Event {
     Waits(Waiting, Option<String>),
-    Runs {
-        attempt: i32,
-        id: String,
-        image_id: String,
-        since: Time,
-    },
+    Runs { attempt: i32, id: String, image_id: String, since: Time },
     PassedStartup,
     Readiness(bool),
     Ended(ContainerStateTerminated),
@@ -87,12 +82,7 @@ impl Progress {
             Event::PassedStartup => return status.started = Some(true),
             Event::Readiness(ready) => return status.ready = ready,
             Event::Waits(reason, message) => state = waiting(reason, message),
-            Event::Runs {
-                attempt,
-                id,
-                image_id,
-                since,
-            } => {
+            Event::Runs { attempt, id, image_id, since } => {
                 status.restart_count = attempt;
                 status.container_id = Some(id);
                 status.image_id = image_id;
@@ -142,25 +132,15 @@ impl Progress {
             Some(Outcome::Failed) => Some("PodFailed"),
             None => unless(all_ready(&self.main), "ContainersNotReady"),
         };
-        let mut gates = pod
-            .spec
-            .iter()
-            .flat_map(|spec| spec.readiness_gates.iter().flatten());
-        let gates_open = gates.all(|gate| {
-            find(pod.status.as_ref(), &gate.condition_type).is_some_and(|it| it.status == "True")
-        });
+        let mut gates = pod.spec.iter().flat_map(|spec| spec.readiness_gates.iter().flatten());
+        let gates_open =
+            gates.all(|gate| find(pod.status.as_ref(), &gate.condition_type).is_some_and(|it| it.status == "True"));
         let has_network = self.address.is_some() && self.outcome.is_none();
         let failures = [
             ("PodReadyToStartContainers", unless(has_network, "")),
-            (
-                "Initialized",
-                unless(all_ready(&self.init), "ContainersNotInitialized"),
-            ),
+            ("Initialized", unless(all_ready(&self.init), "ContainersNotInitialized")),
             ("ContainersReady", containers),
-            (
-                "Ready",
-                containers.or(unless(gates_open, "ReadinessGatesNotReady")),
-            ),
+            ("Ready", containers.or(unless(gates_open, "ReadinessGatesNotReady"))),
         ];
         let condition = |(kind, failure): (&str, Option<&str>)| {
             let status = if failure.is_some() { "False" } else { "True" };
@@ -186,10 +166,7 @@ fn find<'a>(status: Option<&'a PodStatus>, kind: &str) -> Option<&'a PodConditio
 
 fn waiting(reason: Waiting, message: Option<String>) -> ContainerState {
     let reason = Some(format!("{reason:?}"));
-    ContainerState {
-        waiting: Some(ContainerStateWaiting { reason, message }),
-        ..ContainerState::default()
-    }
+    ContainerState { waiting: Some(ContainerStateWaiting { reason, message }), ..ContainerState::default() }
 }
 
 #[cfg(test)]
@@ -199,19 +176,11 @@ mod tests {
     use super::*;
 
     fn runs(attempt: i32) -> Event {
-        Event::Runs {
-            attempt,
-            id: "id".into(),
-            image_id: "image".into(),
-            since: now(),
-        }
+        Event::Runs { attempt, id: "id".into(), image_id: "image".into(), since: now() }
     }
 
     fn ends(exit_code: i32) -> Event {
-        Event::Ended(ContainerStateTerminated {
-            exit_code,
-            ..Default::default()
-        })
+        Event::Ended(ContainerStateTerminated { exit_code, ..Default::default() })
     }
 
     #[test]
@@ -232,10 +201,7 @@ mod tests {
             let status = progress.status(&Pod::default(), None);
             let condition = |kind| find(Some(&status), kind).unwrap().status.as_str();
             let phase = status.phase.as_deref().unwrap();
-            assert_eq!(
-                [phase, condition("Initialized"), condition("Ready")],
-                expected
-            );
+            assert_eq!([phase, condition("Initialized"), condition("Ready")], expected);
         }
         let app = json!(progress.main[0]);
         assert_eq!(app["restartCount"], 1);

@@ -27,11 +27,7 @@ pub type Volumes = HashMap<String, HostDir>;
 /// Like a kubelet, leaves out volumes that no container mounts.
 pub async fn prepare(worker: &Worker, address: Ipv4Addr) -> Result<(Volumes, Vec<Projection>)> {
     let spec = &worker.spec;
-    let containers = spec
-        .init_containers
-        .iter()
-        .flatten()
-        .chain(&spec.containers);
+    let containers = spec.init_containers.iter().flatten().chain(&spec.containers);
     let mounts = containers.flat_map(|container| container.volume_mounts.iter().flatten());
     let mounted: Vec<_> = mounts.map(|mount| &mount.name).collect();
 
@@ -64,24 +60,14 @@ pub async fn prepare(worker: &Worker, address: Ipv4Addr) -> Result<(Volumes, Vec
 async fn claimed(worker: &Worker, name: &str) -> Result<PathBuf> {
     let client = &worker.kubelet.client;
     let claims = Api::<PersistentVolumeClaim>::namespaced(client.clone(), &worker.namespace);
-    let bound = claims
-        .get(name)
-        .await?
-        .spec
-        .and_then(|spec| spec.volume_name);
+    let bound = claims.get(name).await?.spec.and_then(|spec| spec.volume_name);
     let bound = bound.with_context(|| format!("claim {name} is not bound"))?;
-    let volume = Api::<PersistentVolume>::all(client.clone())
-        .get(&bound)
-        .await?;
+    let volume = Api::<PersistentVolume>::all(client.clone()).get(&bound).await?;
     let host_path = volume.spec.and_then(|spec| spec.host_path);
     Ok(host_path.context("not a hostPath volume")?.path.into())
 }
 
-pub async fn keep_current(
-    worker: &Worker,
-    address: Ipv4Addr,
-    mut projections: Vec<Projection>,
-) -> Infallible {
+pub async fn keep_current(worker: &Worker, address: Ipv4Addr, mut projections: Vec<Projection>) -> Infallible {
     loop {
         tokio::time::sleep(REFRESH).await;
         for projection in &mut projections {

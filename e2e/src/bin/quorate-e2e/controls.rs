@@ -1,0 +1,92 @@
+//! What a user can say about restarts.
+
+use anyhow::{Result, ensure};
+use quorate_e2e::audit::Audit;
+use quorate_e2e::{Admin, throughout};
+use serde_json::json;
+
+use crate::shared::{self, ONLY_POD};
+
+const CLUSTER: &str = "kafkacluster/demo";
+const POD: &str = "pod/demo-node-0";
+
+pub fn hold_and_pause_keep_a_change_waiting() -> Result<()> {
+    let cluster = shared::single()?;
+    let (admin, before) = (Admin::new(&cluster)?, cluster.processes()?);
+    let audit = Audit::from_now()?;
+    cluster.change(json!({"paused": true, "restarts": {"hold": true}, "config": {"queued.max.requests": 400, "log.cleaner.backoff.ms": 17_000}}))?;
+    cluster.blocker("Paused")?;
+    let writes = audit.writes()?;
+    ensure!(writes.iter().all(|write| ["leases", "kafkaclusters"].contains(&write.resource.as_str())), "{writes:?}");
+    admin.in_effect(&[0], "log.cleaner.backoff.ms", "15000")?;
+
+    cluster.change(json!({"paused": false}))?;
+    cluster.blocker("Held")?;
+    quorate_e2e::eventually("the live key is in effect", || admin.in_effect(&[0], "log.cleaner.backoff.ms", "17000"))?;
+    let pending = &cluster.status()?.nodes[0].pending_restart;
+    ensure!(*pending == ["config queued.max.requests changed"], "{pending:?}");
+    cluster.untouched_since(&before)?;
+
+    // A pod that Kubernetes recreates does not slip past the hold.
+    cluster.kubectl(&["delete", POD])?;
+    quorate_e2e::eventually("the old revision is back", || admin.in_effect(&[0], "queued.max.requests", "500"))?;
+    cluster.change(json!({"restarts": {"hold": false}}))?;
+    cluster.ready()?;
+    admin.in_effect(&[0], "queued.max.requests", "400")
+}
+
+pub fn each_annotation_is_one_restart() -> Result<()> {
+    let cluster = shared::single()?;
+    let requests = [
+        (CLUSTER, "quorate.dev/restart=one", "Restart", "quorate.dev/restart=one on the cluster"),
+        (POD, "quorate.dev/restart=two", "Restart", "quorate.dev/restart=two on the pod"),
+        (POD, "quorate.dev/force-restart=true", "ForcedRestart", "no safety check"),
+    ];
+    for (object, annotation, event, note) in requests {
+        // Only a forced restart passes a hold.
+        cluster.change(json!({"restarts": {"hold": event == "ForcedRestart"}}))?;
+        let before = cluster.processes()?;
+        cluster.annotate(object, annotation)?;
+        cluster.has_restarted(&before, &[ONLY_POD])?;
+        let notes = cluster.events(event)?;
+        ensure!(notes.iter().filter(|found| found.contains(note)).count() == 1, "{notes:?}");
+    }
+    ensure!(
+        cluster.events("UnprotectedRestart")?.iter().any(|note| note.contains("a quorum of 1")),
+        "no warning about the quorum"
+    );
+
+    let before = cluster.processes()?;
+    cluster.change(json!({"restarts": null}))?;
+    cluster.annotate(CLUSTER, "quorate.dev/restart-")?;
+    cluster.ready()?;
+    throughout(3, || cluster.untouched_since(&before))
+}
+
+pub fn an_unprotected_topic_follows_the_policy() -> Result<()> {
+    let cluster = shared::single()?;
+    let before = cluster.processes()?;
+    cluster.ensure_topic("lonely", 1, 1)?;
+    cluster.change(json!({"restarts": {"unprotected": "Block"}}))?;
+    quorate_e2e::eventually("status names the topic before it blocks anything", || {
+        let warnings = cluster.status()?.warnings;
+        ensure!(
+            warnings.iter().any(|warning| warning.message.contains("lonely") && warning.message.contains("will block")),
+            "{warnings:?}"
+        );
+        Ok(())
+    })?;
+    cluster.annotate(POD, "quorate.dev/restart=now")?;
+    let blocker = cluster.blocker("PartitionUnprotected")?;
+    ensure!(blocker.contains("lonely-0"), "{blocker}");
+    cluster.untouched_since(&before)?;
+
+    cluster.change(json!({"restarts": {"unprotected": "Allow"}}))?;
+    cluster.has_restarted(&before, &[ONLY_POD])?;
+    ensure!(
+        cluster.events("UnprotectedRestart")?.iter().any(|note| note.contains("lonely-0")),
+        "no warning about the partition"
+    );
+    cluster.delete_topic("lonely")?;
+    cluster.change(json!({"restarts": null}))
+}

@@ -1,0 +1,97 @@
+//! The end-to-end scenarios. Each leaves the cluster that it shares Ready.
+
+mod controls;
+mod formation;
+mod live_config;
+mod placement;
+mod recovery;
+mod refusals;
+mod release;
+mod rolls;
+mod shared;
+mod values;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::Result;
+use libtest_mimic::{Arguments, Trial};
+use quorate_e2e::Cluster;
+
+#[derive(PartialEq)]
+enum Suite {
+    Quick,
+    Full,
+}
+
+fn trial(name: &'static str, suite: Suite, scenario: fn() -> Result<()>) -> Trial {
+    let run = move || {
+        let start = Instant::now();
+        println!();
+        let outcome = scenario();
+        let cleaned = shared::tidy(outcome.is_ok());
+        print!("    {} s ", start.elapsed().as_secs());
+        outcome.and(cleaned).map_err(|error| {
+            println!("{error:#}");
+            format!("{error:#}").into()
+        })
+    };
+    Trial::test(name, run).with_ignored_flag(suite == Suite::Full)
+}
+
+macro_rules! trials {
+    ($($suite:ident $module:ident::$scenario:ident,)*) => {
+        vec![$(trial(concat!(stringify!($module), "::", stringify!($scenario)), Suite::$suite, $module::$scenario)),*]
+    };
+}
+
+fn main() -> Result<ExitCode> {
+    let trials = trials![
+        Quick refusals::the_api_server_refuses_what_needs_no_live_data,
+        Quick refusals::a_malformed_cluster_or_a_foreign_child_stops_nothing_else,
+        Quick values::spellings_change_nothing_and_text_stays_intact,
+        Quick values::a_secret_setting_is_a_restart_and_stays_secret,
+        Quick controls::hold_and_pause_keep_a_change_waiting,
+        Quick controls::each_annotation_is_one_restart,
+        Quick controls::an_unprotected_topic_follows_the_policy,
+        Quick recovery::a_bad_setting_heals_on_revert,
+        Quick recovery::nothing_restarts_while_kafka_is_unreachable,
+        Quick placement::a_label_is_refused_or_reported,
+        Quick formation::nine_nodes_form_with_safe_defaults,
+        Quick formation::kafkas_own_ports_refuse_another_ca,
+        Quick placement::each_node_knows_its_zone,
+        Quick live_config::a_controller_takes_a_setting_live,
+        Quick live_config::a_broker_key_comes_and_goes_and_pod_metadata_too,
+        Quick live_config::drift_is_put_back_and_other_keys_are_left,
+        Quick live_config::the_minimum_is_a_cluster_default,
+        Quick live_config::log_levels_change_live,
+        Quick live_config::threads_grow_in_steps_and_survive_a_container_restart,
+        Quick live_config::a_dropped_dynamic_config_is_mended,
+        Quick refusals::a_bad_setting_reaches_nothing,
+        Quick refusals::unsafe_changes_wait_for_their_revert,
+        Quick rolls::a_broker_key_restarts_no_controller,
+        Quick rolls::nine_nodes_take_five_waves,
+        Quick rolls::a_lagging_broker_blocks_only_what_is_unsafe,
+        Quick recovery::a_bad_image_takes_one_node_and_heals_on_revert,
+        Quick placement::a_known_broker_starts_while_the_operator_is_away,
+        Quick release::a_new_operator_image_restarts_nothing,
+        Quick release::nothing_is_written_at_rest,
+        Full rolls::a_slow_node_is_left_alone_and_a_killed_operator_carries_on,
+        Full recovery::lost_disks_rejoin_by_permit,
+        Full release::a_frozen_leader_is_replaced_and_stops,
+        Full release::a_list_of_namespaces_is_all_that_it_reaches,
+        Full release::uninstalling_keeps_the_clusters,
+        Full formation::combined_nodes_roll_one_by_one_with_a_soak,
+        Full formation::a_pool_of_brokers_is_added_and_grows,
+        Full formation::a_cluster_returns_over_its_volumes,
+        Full formation::the_oldest_and_newest_versions_run,
+    ];
+    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
+    if arguments.list {
+        return Ok(libtest_mimic::run(&arguments, trials).exit_code());
+    }
+    Cluster::remove_all_but(&[])?;
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    Cluster::remove_all_but(&[])?;
+    Ok(conclusion.exit_code())
+}

@@ -1,0 +1,86 @@
+//! Things go wrong, and heal.
+
+use anyhow::{Result, ensure};
+use quorate_e2e::{Admin, Cluster, Traffic, Witness, eventually, operator, throughout};
+use serde_json::json;
+
+use crate::shared::{self, CONTROLLERS, ONLY_POD};
+
+pub fn a_bad_image_takes_one_node_and_heals_on_revert() -> Result<()> {
+    let cluster = shared::zones()?;
+    let (before, witness) = (cluster.processes()?, Witness::start(&cluster)?);
+    cluster.change(json!({"image": "apache/kafka:no-such-tag"}))?;
+    let stalled = cluster.condition("Stalled")?;
+    let down = cluster.restarted_since(&before)?;
+    ensure!(matches!(&down[..], [pod] if stalled.contains(pod)), "{down:?}: {stalled}");
+    throughout(10, || {
+        ensure!(cluster.restarted_since(&before)? == down, "the change spread");
+        let templates = cluster.kubectl(&[
+            "get",
+            "statefulsets",
+            "-o",
+            "jsonpath={.items[*].spec.template.spec.containers[*].image}",
+        ])?;
+        ensure!(templates == "apache/kafka:4.3.1 apache/kafka:4.3.1", "a recreated pod would get {templates}");
+        Ok(())
+    })?;
+    cluster.change(json!({"image": null}))?;
+    cluster.has_restarted(&before, &[&down[0]])?;
+    witness.finish().map(drop)
+}
+
+pub fn a_bad_setting_heals_on_revert() -> Result<()> {
+    let cluster = shared::single()?;
+    // Each is valid alone; together Kafka refuses to start.
+    cluster.change(json!({"config": {"replica.fetch.wait.max.ms": 20_000, "replica.lag.time.max.ms": 10_000}}))?;
+    let stalled = cluster.condition("Stalled")?;
+    ensure!(stalled.contains(ONLY_POD) && stalled.contains("CrashLoopBackOff"), "{stalled}");
+    cluster.change(json!({"config": {"replica.fetch.wait.max.ms": null, "replica.lag.time.max.ms": null}}))?;
+    cluster.ready()
+}
+
+pub fn nothing_restarts_while_kafka_is_unreachable() -> Result<()> {
+    let cluster = shared::single()?;
+    let before = cluster.processes()?;
+    cluster.kubectl(&["patch", "secret", "demo-operator", "-p", r#"{"stringData": {"tls.key": "spoilt"}}"#])?;
+    // Open connections would go on working.
+    operator::signal(&operator::leader()?, "TERM")?;
+    cluster.blocker("NotObserved")?;
+    cluster.change(json!({"config": {"queued.max.requests": 300}}))?;
+    cluster.blocker("NotObserved")?;
+    ensure!(!cluster.status()?.nodes[0].pending_restart.is_empty(), "no restart is pending");
+    throughout(10, || cluster.untouched_since(&before))?;
+    cluster.kubectl(&["delete", "secret", "demo-operator"])?;
+    cluster.has_restarted(&before, &[ONLY_POD])
+}
+
+fn lose_disk(cluster: &Cluster, pod: &str) -> Result<()> {
+    cluster.kubectl(&["delete", "pvc", &format!("data-{pod}"), "--wait=false"])?;
+    cluster.kubectl(&["delete", "pod", pod]).map(drop)
+}
+
+pub fn lost_disks_rejoin_by_permit() -> Result<()> {
+    let cluster = shared::zones()?;
+    let admin = Admin::new(&cluster)?;
+    let (traffic, quorum) = (Traffic::start(&cluster)?, admin.quorum()?);
+    let follower = CONTROLLERS.into_iter().find(|id| *id != quorum.leader).unwrap_or_default();
+    let pods = [cluster.pod_of(103)?, cluster.pod_of(follower)?];
+    let before = cluster.processes()?;
+    operator::with(&["replicas=0"], || {
+        pods.iter().try_for_each(|pod| lose_disk(&cluster, pod))?;
+        eventually("the empty controller waits", || {
+            let log = cluster.log(&pods[1])?;
+            ensure!(log.contains("quorate: waiting for") && !log.contains("formatting"), "{log}");
+            Ok(())
+        })
+    })?;
+    eventually("the controller votes with its new disk", || {
+        let voters = admin.quorum()?.voters;
+        let is_new =
+            |voter: &&quorate_clients::kafka::Replica| quorum.voters.iter().all(|old| old.directory != voter.directory);
+        ensure!(voters.len() == 3 && voters.iter().filter(is_new).map(|voter| voter.id).eq([follower]), "{voters:?}");
+        Ok(())
+    })?;
+    cluster.has_restarted(&before, &[&pods[0], &pods[1]])?;
+    traffic.finish().map(drop)
+}

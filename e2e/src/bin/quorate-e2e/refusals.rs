@@ -1,0 +1,133 @@
+//! Bad input gets a message that names it, and harms nothing.
+
+use anyhow::{Context, Result, ensure};
+use quorate_e2e::audit::Audit;
+use quorate_e2e::shell::run;
+use quorate_e2e::{Admin, Cluster, eventually};
+use serde_json::{Value, json};
+
+use crate::shared::{self, BROKERS};
+
+/// Sets the value at a JSON pointer, whose parent must exist.
+fn put(resource: &mut Value, pointer: &str, value: &Value) {
+    let (parent, key) = pointer.rsplit_once('/').expect("a pointer has a slash");
+    resource.pointer_mut(parent).expect("the parent exists")[key] = value.clone();
+}
+
+pub fn the_api_server_refuses_what_needs_no_live_data() -> Result<()> {
+    let cases = [
+        ("/spec/version", json!("3.9.1"), "Kafka before 4.0"),
+        ("/spec/version", json!("4.3"), "three numbers"),
+        ("/metadata/name", json!("1.orders"), "Service names"),
+        ("/metadata/name", json!("x".repeat(45)), "51 characters"),
+        ("/spec/pools/1/firstNodeId", json!(2), "overlap"),
+        ("/spec/pools/0/roles", json!(["broker"]), "role controller"),
+        ("/spec/pools/0/roles", json!(["Controller"]), "supported values"),
+        ("/spec/pools/1/replicas", json!(5000), "less than or equal to 1000"),
+        ("/spec/listeners/0/port", json!(9091), "Kafka's own ports"),
+        ("/spec/listeners/0/tls", json!({}), "unknown field"),
+    ];
+    let check = |manifest: &Value| run("kubectl", &["apply", "--dry-run=server", "-f", "-"], &manifest.to_string());
+    check(&Cluster::in_zones()?)?;
+    for (pointer, value, cure) in cases {
+        let mut manifest = Cluster::in_zones()?;
+        put(&mut manifest, pointer, &value);
+        let error = check(&manifest).err().with_context(|| format!("{pointer} = {value} was accepted"))?.to_string();
+        ensure!(error.contains(cure), "{pointer} = {value}: {error}");
+    }
+    Ok(())
+}
+
+pub fn a_malformed_cluster_or_a_foreign_child_stops_nothing_else() -> Result<()> {
+    let mut manifest = Cluster::single_node()?;
+    // The schema takes any integer, but the field has 32 bits.
+    manifest["spec"]["pools"][0]["pod"] = json!({"probes": {"readiness": {"tcpSocket": {"port": 99_999_999_999_i64}}}});
+    let cluster = Cluster::apply("malformed", &manifest)?;
+    eventually("the field is named", || {
+        let stalled = cluster.kubectl(&[
+            "get",
+            "kafkacluster",
+            "demo",
+            "-o",
+            "jsonpath={.status.conditions[?(@.type=='Stalled')].message}",
+        ])?;
+        ensure!(stalled.contains("spec.pools[0].pod.probes.readiness"), "{stalled}");
+        Ok(())
+    })?;
+    shared::single()?;
+
+    cluster.kubectl(&["create", "service", "clusterip", "demo-bootstrap", "--tcp=80"])?;
+    Cluster::apply("malformed", &Cluster::single_node()?)?;
+    let refusal = cluster.condition("Stalled")?;
+    ensure!(refusal.contains("Service demo-bootstrap exists and belongs to something else"), "{refusal}");
+    let created = cluster.kubectl(&[
+        "get",
+        "statefulsets,secrets,services,configmaps",
+        "-l",
+        "quorate.dev/cluster",
+        "-o",
+        "name",
+    ])?;
+    ensure!(created.is_empty(), "{created}");
+    Ok(())
+}
+
+/// Each change is refused with these words and writes nothing, and its revert is Ready.
+fn refused(cases: &[(&str, Value, &[&str])]) -> Result<()> {
+    let cluster = shared::zones()?;
+    let (before, good) = (cluster.processes()?, json!(cluster.get()?.spec));
+    let versions = || {
+        cluster.kubectl(&[
+            "get",
+            "configmaps,statefulsets",
+            "-o",
+            "jsonpath={.items[*].data}{.items[*].metadata.generation}",
+        ])
+    };
+    let (untouched, audit) = (versions()?, Audit::from_now()?);
+    for (pointer, value, words) in cases {
+        cluster.edit(|resource| {
+            // It would restart every node, and change a live key, if any part of a refused spec were applied.
+            resource["spec"]["config"]["queued.max.requests"] = json!(123);
+            resource["spec"]["config"]["log.cleaner.backoff.ms"] = json!(12_345);
+            put(resource, pointer, value);
+        })?;
+        let refusal = cluster.condition("Stalled")?;
+        ensure!(words.iter().all(|word| refusal.contains(word)), "{pointer} = {value}: {refusal}");
+        Admin::new(&cluster)?.in_effect(&BROKERS[..1], "log.cleaner.backoff.ms", "15000")?;
+        cluster.edit(|resource| resource["spec"] = good.clone())?;
+        cluster.ready()?;
+    }
+    ensure!(versions()? == untouched, "a refused spec reached a ConfigMap or a StatefulSet: {:?}", audit.writes()?);
+    cluster.untouched_since(&before)
+}
+
+pub fn a_bad_setting_reaches_nothing() -> Result<()> {
+    refused(&[
+        ("/spec/config/num.io.threads", json!("banana"), &["num.io.threads", "banana", "int"]),
+        (
+            "/spec/pools/0/config",
+            json!({"num.io.threads": "banana"}),
+            &["spec.pools[controller].config[num.io.threads]", "banana"],
+        ),
+        ("/spec/config/num.io.treads", json!(4), &["num.io.treads", "num.io.threads"]),
+        ("/spec/config/zookeeper.connect", json!("zk:2181"), &["zookeeper.connect", "ZooKeeper"]),
+        ("/spec/config/advertised.listeners", json!("A://b:1"), &["advertised.listeners", "Quorate"]),
+        // Only Kafka knows that this needs max.connections.per.ip.overrides, and only a broker says so.
+        ("/spec/pools/0/config", json!({"max.connections.per.ip": 0}), &["Kafka refuses", "max.connections.per.ip"]),
+        ("/spec/logging", json!({"loggers": {"root": "LOUD"}}), &["spec.logging.loggers[root]", "LOUD"]),
+        ("/spec/pools/1/pod", json!({"labels": {"team": "not a label"}}), &["Kubernetes refuses", "not a label"]),
+    ])
+}
+
+pub fn unsafe_changes_wait_for_their_revert() -> Result<()> {
+    refused(&[
+        ("/spec/pools/1/replicas", json!(5), &["spec.pools[broker].replicas", "back to 6"]),
+        ("/spec/pools/0/replicas", json!(5), &["number of controllers", "back to 3"]),
+        ("/spec/pools/0/roles", json!(["controller", "broker"]), &["spec.pools[controller].roles"]),
+        ("/spec/pools/1/firstNodeId", json!(200), &["firstNodeId", "back to 100"]),
+        ("/spec/pools/1/storage/size", json!("1Ti"), &["storage.size", "back to 500Gi"]),
+        ("/spec/pools/1/name", json!("renamed"), &["the pool broker cannot be removed"]),
+        ("/spec/version", json!("4.0.2"), &["spec.version", "format of 4.3"]),
+    ])
+}

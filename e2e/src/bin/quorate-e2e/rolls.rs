@@ -1,0 +1,133 @@
+//! Restarts under a producer. The [`Witness`] fails a scenario if a partition or the quorum is ever short.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
+use quorate_e2e::{Admin, Cluster, TOPIC, Witness, eventually, operator, throughout};
+use serde_json::json;
+
+use crate::shared::{self, BROKERS, CONTROLLERS};
+
+/// Every node reads this key, and none can take it live.
+const READ_BY_ALL: &str = "queued.max.requests";
+
+fn all_nine() -> Vec<i32> {
+    [CONTROLLERS.as_slice(), &BROKERS].concat()
+}
+
+pub fn a_broker_key_restarts_no_controller() -> Result<()> {
+    let cluster = shared::zones()?;
+    let (before, witness) = (cluster.processes()?, Witness::start(&cluster)?);
+    cluster.change(json!({"config": {"auto.create.topics.enable": false}}))?;
+    cluster.ready()?;
+    let roll = witness.finish()?;
+    ensure!(roll.restarted() == BROKERS && cluster.restarted_since(&before)?.len() == BROKERS.len(), "{roll:?}");
+    Admin::new(&cluster)?.in_effect(&BROKERS, "auto.create.topics.enable", "false")?;
+    let events = cluster.events("Restart")?;
+    ensure!(
+        events.iter().filter(|note| note.contains("config auto.create.topics.enable changed")).count() == BROKERS.len(),
+        "{events:?}"
+    );
+    Ok(())
+}
+
+pub fn nine_nodes_take_five_waves() -> Result<()> {
+    let cluster = shared::zones()?;
+    let admin = Admin::new(&cluster)?;
+    let (witness, leader) = (Witness::start(&cluster)?, admin.quorum()?.leader);
+    // Two reasons, for the price of one restart.
+    cluster.edit(|resource| {
+        resource["spec"]["config"][READ_BY_ALL] = json!(501);
+        resource["metadata"]["annotations"]["quorate.dev/restart"] = json!("also");
+    })?;
+    cluster.ready()?;
+    let roll = witness.finish()?;
+    ensure!(roll.restarted() == all_nine() && roll.waves.len() <= 5, "{roll:?}");
+    ensure!(roll.waves[0].len() == 1 && roll.waves.last() == Some(&vec![leader]), "{roll:?}, led by {leader}");
+    let placement = admin.placement()?;
+    for wave in &roll.waves {
+        let zones: BTreeSet<_> =
+            placement.brokers.iter().filter(|broker| wave.contains(&broker.id)).map(|broker| &broker.rack).collect();
+        ensure!(zones.len() <= 1, "the wave {wave:?} spans {zones:?}");
+    }
+    let mut partitions = placement.topics.iter().flat_map(|topic| &topic.partitions);
+    ensure!(
+        partitions.all(|partition| partition.leader == partition.replicas.first().copied()),
+        "leadership was not given back"
+    );
+    admin.in_effect(&all_nine(), READ_BY_ALL, "501")
+}
+
+pub fn a_lagging_broker_blocks_only_what_is_unsafe() -> Result<()> {
+    const LAGGARD: i32 = 105;
+    let cluster = shared::zones()?;
+    let admin = Admin::new(&cluster)?;
+    let (witness, pod) = (Witness::start(&cluster)?, cluster.pod_of(LAGGARD)?);
+    let placement = admin.placement()?;
+    let shared_with_it = placement
+        .topics
+        .iter()
+        .flat_map(|topic| &topic.partitions)
+        .filter(|partition| partition.replicas.contains(&LAGGARD));
+    let needed: BTreeSet<String> = shared_with_it
+        .flat_map(|partition| &partition.replicas)
+        .map(|id| cluster.pod_of(*id))
+        .collect::<Result<_>>()?;
+
+    let before = cluster.processes()?;
+    // No pause here: for some seconds Kafka goes on listing the frozen broker as in sync.
+    cluster.signal(&pod, "STOP")?;
+    cluster.change(json!({"config": {READ_BY_ALL: 502}}))?;
+    let blocker = cluster.blocker("PartitionAtRisk")?;
+    ensure!(blocker.contains(&format!("partition {TOPIC}-")) && blocker.contains(&format!("[{LAGGARD}]")), "{blocker}");
+    throughout(10, || {
+        let restarted = cluster.restarted_since(&before)?;
+        ensure!(
+            restarted.iter().all(|pod| !needed.contains(pod)),
+            "{restarted:?} restarted, and {needed:?} are needed"
+        );
+        Ok(())
+    })?;
+    println!("    restarted while it lagged: {:?}\n    blocker: {blocker}", cluster.restarted_since(&before)?);
+
+    cluster.signal(&pod, "CONT")?;
+    cluster.ready()?;
+    let roll = witness.finish()?;
+    ensure!(roll.restarted() == all_nine(), "{roll:?}");
+    Ok(())
+}
+
+/// Freezes the first node that comes back, before it is ready, as if it recovered a large log.
+fn freeze_the_scout(cluster: &Cluster, before: &quorate_e2e::Processes) -> Result<String> {
+    eventually("the scout's new server runs", || {
+        let pod = cluster.restarted_since(before)?.pop().context("nothing has restarted")?;
+        ensure!(
+            cluster.pod(&pod)?.metadata.deletion_timestamp.is_none()
+                && cluster.log(&pod)?.contains("quorate: starting node")
+        );
+        cluster.signal(&pod, "STOP")?;
+        Ok(pod)
+    })
+}
+
+pub fn a_slow_node_is_left_alone_and_a_killed_operator_carries_on() -> Result<()> {
+    let cluster = shared::zones()?;
+    let (before, witness) = (cluster.processes()?, Witness::start(&cluster)?);
+    cluster.change(json!({"config": {READ_BY_ALL: 503}}))?;
+    let scout = freeze_the_scout(&cluster, &before)?;
+    let waiting = cluster.processes()?;
+    operator::signal(&operator::leader()?, "KILL")?;
+    throughout(45, || cluster.untouched_since(&waiting))?;
+    let blocker = cluster.blocker("PodNotReady")?;
+    ensure!(blocker.contains(&scout) && blocker.contains("left alone"), "{blocker}");
+
+    cluster.signal(&scout, "CONT")?;
+    eventually("a later wave is under way", || {
+        ensure!(cluster.restarted_since(&before)?.len() > 3);
+        operator::signal(&operator::leader()?, "KILL")
+    })?;
+    cluster.ready()?;
+    let roll = witness.finish()?;
+    ensure!(roll.restarted() == all_nine(), "{roll:?}");
+    Ok(())
+}

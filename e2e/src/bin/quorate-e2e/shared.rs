@@ -1,0 +1,48 @@
+//! The clusters that scenarios share, since starting JVMs is the cost.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use quorate_e2e::{Cluster, shell};
+use serde_json::Value;
+
+const ZONES: &str = "zones";
+const SINGLE: &str = "single";
+pub const CONTROLLERS: [i32; 3] = [0, 1, 2];
+pub const BROKERS: [i32; 6] = [100, 101, 102, 103, 104, 105];
+/// The pod of [`single`].
+pub const ONLY_POD: &str = "demo-node-0";
+
+static RUNNING: Mutex<BTreeMap<&str, Cluster>> = Mutex::new(BTreeMap::new());
+
+/// Three controllers and six brokers in three zones.
+pub fn zones() -> Result<Cluster> {
+    shared(ZONES, Cluster::in_zones)
+}
+
+/// One node with both roles.
+pub fn single() -> Result<Cluster> {
+    shared(SINGLE, Cluster::single_node)
+}
+
+fn shared(namespace: &'static str, manifest: fn() -> Result<Value>) -> Result<Cluster> {
+    let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
+    let cluster = match running.get(namespace) {
+        Some(cluster) => cluster.clone(),
+        None => Cluster::apply(namespace, &manifest()?)?,
+    };
+    running.insert(namespace, cluster.clone());
+    cluster.ready()?;
+    Ok(cluster)
+}
+
+/// Removes a scenario's own clusters. After a failure the shared ones go too, so that it spreads no further.
+pub fn tidy(passed: bool) -> Result<()> {
+    if passed {
+        return Cluster::remove_all_but(&[ZONES, SINGLE]);
+    }
+    println!("{}", shell::kubectl(&["get", "kafkaclusters,pods", "-A"])?);
+    RUNNING.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    Cluster::remove_all_but(&[])
+}

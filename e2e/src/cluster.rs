@@ -1,0 +1,251 @@
+//! One `KafkaCluster`, in a namespace of its own.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::events::v1::Event;
+use kube::api::{ListParams, PostParams};
+use kube::{Api, ResourceExt};
+use quorate_api::{KafkaCluster, KafkaClusterStatus, keys};
+use serde_json::{Value, json};
+
+use crate::shell::{clusterctl, kubectl, project_file, run};
+use crate::{block_on, client, eventually};
+
+/// On each namespace that the suite creates.
+const SUITE_LABEL: &str = "quorate.dev/e2e";
+
+#[derive(Debug, Clone)]
+pub struct Cluster {
+    pub namespace: String,
+    pub name: String,
+}
+
+/// Each pod's uid and container restarts, by name.
+#[derive(Debug, PartialEq)]
+pub struct Processes(BTreeMap<String, (String, i32)>);
+
+impl Cluster {
+    /// One of `docs/examples`.
+    pub fn example(file: &str) -> Result<Value> {
+        Ok(serde_saphyr::from_str(&std::fs::read_to_string(project_file(&format!("docs/examples/{file}"))?)?)?)
+    }
+
+    /// The smallest example, cut down to one node.
+    pub fn single_node() -> Result<Value> {
+        let mut manifest = Self::example("kafka-minimal.yaml")?;
+        manifest["spec"]["pools"][0]["replicas"] = json!(1);
+        Ok(manifest)
+    }
+
+    /// The example with three controllers and six brokers.
+    pub fn in_zones() -> Result<Value> {
+        let mut manifest = Self::example("kafka-zones.yaml")?;
+        // Starting JVMs can starve a controller for two seconds, and an election would confuse what is measured.
+        manifest["spec"]["config"]["controller.quorum.fetch.timeout.ms"] = json!(10_000);
+        Ok(manifest)
+    }
+
+    /// Applies the manifest in a namespace that enforces restricted Pod Security.
+    pub fn apply(namespace: &str, manifest: &Value) -> Result<Self> {
+        let labels = json!({SUITE_LABEL: "true", "pod-security.kubernetes.io/enforce": "restricted"});
+        let space = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": labels}});
+        run("kubectl", &["apply", "-n", namespace, "-f", "-"], &format!("{space}\n{manifest}"))?;
+        Ok(Self {
+            namespace: namespace.to_owned(),
+            name: manifest["metadata"]["name"].as_str().context("no name")?.to_owned(),
+        })
+    }
+
+    pub fn create(namespace: &str, manifest: &Value) -> Result<Self> {
+        let cluster = Self::apply(namespace, manifest)?;
+        cluster.ready()?;
+        Ok(cluster)
+    }
+
+    /// Removes the namespaces of the suite, but for those named.
+    pub fn remove_all_but(kept: &[&str]) -> Result<()> {
+        let all = kubectl(&["get", "namespaces", "-l", SUITE_LABEL, "-o", "jsonpath={.items[*].metadata.name}"])?;
+        for namespace in all.split_whitespace().filter(|namespace| !kept.contains(namespace)) {
+            kubectl(&["delete", "kafkaclusters", "--all", "-n", namespace])?;
+            eventually("the pods have gone", || {
+                // Brokers whose controllers stopped first would wait minutes for leave to shut down.
+                kubectl(&["delete", "pods", "--all", "-n", namespace, "--grace-period=1"])?;
+                let left = kubectl(&["get", "statefulsets,pods", "-n", namespace, "-o", "name"])?;
+                ensure!(left.is_empty(), "there are {left}");
+                Ok(())
+            })?;
+            kubectl(&["delete", "namespace", namespace])?;
+        }
+        Ok(())
+    }
+
+    pub fn kubectl(&self, arguments: &[&str]) -> Result<String> {
+        kubectl(&[&["-n", &self.namespace], arguments].concat())
+    }
+
+    pub fn api<K>(&self) -> Api<K>
+    where
+        K: kube::Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>,
+    {
+        Api::namespaced(client(), &self.namespace)
+    }
+
+    pub fn get(&self) -> Result<KafkaCluster> {
+        Ok(block_on(self.api::<KafkaCluster>().get(&self.name))?)
+    }
+
+    pub fn edit(&self, change: impl Fn(&mut Value)) -> Result<()> {
+        loop {
+            let mut resource = json!(self.get()?);
+            change(&mut resource);
+            match block_on(self.api::<KafkaCluster>().replace(
+                &self.name,
+                &PostParams::default(),
+                &serde_json::from_value(resource)?,
+            )) {
+                Err(kube::Error::Api(status)) if status.is_conflict() => {}
+                outcome => return Ok(outcome.map(drop)?),
+            }
+        }
+    }
+
+    /// Merges into the spec. `null` removes a key.
+    pub fn change(&self, spec: Value) -> Result<()> {
+        self.kubectl(&["patch", "kafkacluster", &self.name, "--type=merge", "-p", &json!({"spec": spec}).to_string()])
+            .map(drop)
+    }
+
+    pub fn annotate(&self, object: &str, annotation: &str) -> Result<()> {
+        self.kubectl(&["annotate", "--overwrite", object, annotation]).map(drop)
+    }
+
+    /// The status, once it describes the current generation.
+    pub fn status(&self) -> Result<KafkaClusterStatus> {
+        let resource = self.get()?;
+        let status = resource.status.context("no status")?;
+        ensure!(
+            Some(status.observed_generation) == resource.metadata.generation,
+            "the operator has not seen this generation"
+        );
+        Ok(status)
+    }
+
+    /// Waits until the condition holds, and returns its message.
+    pub fn condition(&self, kind: &str) -> Result<String> {
+        eventually(&format!("{} is {kind}", self.name), || {
+            let status = self.status()?;
+            let holding =
+                status.conditions.iter().find(|condition| condition.type_ == kind && condition.status == "True");
+            Ok(holding.with_context(|| format!("{:#}", json!(status)))?.message.clone())
+        })
+    }
+
+    pub fn ready(&self) -> Result<()> {
+        self.condition("Ready").map(drop)
+    }
+
+    /// Waits for a blocker, and returns its message.
+    pub fn blocker(&self, reason: &str) -> Result<String> {
+        eventually(&format!("{} is blocked by {reason}", self.name), || {
+            let blockers = self.status()?.blockers;
+            Ok(blockers
+                .iter()
+                .find(|blocker| blocker.reason == reason)
+                .with_context(|| format!("{blockers:?}"))?
+                .message
+                .clone())
+        })
+    }
+
+    pub fn pods(&self) -> Result<Vec<Pod>> {
+        Ok(block_on(self.api::<Pod>().list(&ListParams::default().labels(&format!(
+            "{}={}",
+            keys::CLUSTER,
+            self.name
+        ))))?
+        .items)
+    }
+
+    pub fn pod(&self, name: &str) -> Result<Pod> {
+        Ok(block_on(self.api::<Pod>().get(name))?)
+    }
+
+    pub fn pod_of(&self, node: i32) -> Result<String> {
+        let nodes = self.get()?.status.unwrap_or_default().nodes;
+        Ok(nodes.into_iter().find(|known| known.id == node).with_context(|| format!("no node {node}"))?.pod)
+    }
+
+    pub fn processes(&self) -> Result<Processes> {
+        let process = |pod: &Pod| {
+            let containers = pod.status.iter().flat_map(|status| &status.container_statuses).flatten();
+            let going = if pod.metadata.deletion_timestamp.is_some() { "terminating" } else { "" };
+            (
+                pod.name_any(),
+                (pod.uid().unwrap_or_default() + going, containers.map(|container| container.restart_count).sum()),
+            )
+        };
+        Ok(Processes(self.pods()?.iter().map(process).collect()))
+    }
+
+    /// The pods whose server is not the process that it was.
+    pub fn restarted_since(&self, before: &Processes) -> Result<Vec<String>> {
+        let now = self.processes()?;
+        Ok(before
+            .0
+            .iter()
+            .filter(|(name, process)| now.0.get(*name) != Some(process))
+            .map(|(name, _)| name.clone())
+            .collect())
+    }
+
+    pub fn untouched_since(&self, before: &Processes) -> Result<()> {
+        let restarted = self.restarted_since(before)?;
+        ensure!(restarted.is_empty(), "{restarted:?} restarted");
+        Ok(())
+    }
+
+    /// Waits until exactly these pods have restarted, and the cluster is Ready after it.
+    pub fn has_restarted(&self, before: &Processes, pods: &[&str]) -> Result<()> {
+        eventually("the pods have restarted", || {
+            let restarted = self.restarted_since(before)?;
+            ensure!(restarted == pods, "{restarted:?} restarted, not {pods:?}");
+            pods.iter().try_for_each(|pod| self.pod_is_ready(pod))
+        })?;
+        self.ready()?;
+        ensure!(self.restarted_since(before)? == pods, "more than {pods:?} restarted");
+        Ok(())
+    }
+
+    pub fn pod_is_ready(&self, name: &str) -> Result<()> {
+        ensure!(is_ready(&self.pod(name)?), "{name} is not ready");
+        Ok(())
+    }
+
+    /// The notes of the events with this reason, oldest first.
+    pub fn events(&self, reason: &str) -> Result<Vec<String>> {
+        let mut events = block_on(self.api::<Event>().list(&ListParams::default()))?.items;
+        events.retain(|event| event.reason.as_deref() == Some(reason));
+        events.sort_by_key(|event| event.event_time.as_ref().map(|time| time.0));
+        Ok(events.into_iter().filter_map(|event| event.note).collect())
+    }
+
+    pub fn log(&self, pod: &str) -> Result<String> {
+        clusterctl(&["logs", pod, "-n", &self.namespace, "-c", "kafka"])
+    }
+
+    pub fn signal(&self, pod: &str, signal: &str) -> Result<()> {
+        clusterctl(&["signal", pod, "-n", &self.namespace, "-c", "kafka", signal]).map(drop)
+    }
+
+    pub fn bootstrap(&self) -> Result<String> {
+        Ok(self.get()?.status.unwrap_or_default().listeners.first().context("no listener in status")?.bootstrap.clone())
+    }
+}
+
+pub(crate) fn is_ready(pod: &Pod) -> bool {
+    let mut conditions = pod.status.iter().flat_map(|status| &status.conditions).flatten();
+    pod.metadata.deletion_timestamp.is_none()
+        && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}

@@ -1,0 +1,59 @@
+//! The Helm release `quorate`.
+
+use anyhow::{Context, Result, ensure};
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::ListParams;
+use kube::{Api, ResourceExt};
+
+use crate::shell::{clusterctl, project_file, run};
+use crate::{block_on, client, eventually};
+
+pub const NAMESPACE: &str = "quorate";
+
+pub fn pods() -> Result<Vec<String>> {
+    let pods = block_on(Api::<Pod>::namespaced(client(), NAMESPACE).list(&ListParams::default()))?;
+    Ok(pods.iter().map(ResourceExt::name_any).collect())
+}
+
+pub fn leader() -> Result<String> {
+    let lease = block_on(Api::<Lease>::namespaced(client(), NAMESPACE).get("quorate"))?;
+    let holder = lease.spec.and_then(|spec| spec.holder_identity).context("nobody holds the lease")?;
+    ensure!(pods()?.contains(&holder), "the lease is still held by {holder}");
+    Ok(holder)
+}
+
+pub fn signal(pod: &str, signal: &str) -> Result<()> {
+    clusterctl(&["signal", pod, "-n", NAMESPACE, "-c", "operator", signal]).map(drop)
+}
+
+pub fn resident_kib() -> Result<u64> {
+    Ok(clusterctl(&["rss", &leader()?, "-n", NAMESPACE, "-c", "operator"])?.trim().parse()?)
+}
+
+pub fn values() -> Result<String> {
+    run("helm", &["get", "values", "quorate", "-n", NAMESPACE, "-o", "yaml"], "")
+}
+
+/// Installs or upgrades the chart with these values, and waits until the earlier pods have gone.
+pub fn install(values: &str, settings: &[&str]) -> Result<()> {
+    let chart = project_file("charts/quorate")?;
+    let mut arguments =
+        vec!["upgrade", "--install", "quorate", &chart, "-n", NAMESPACE, "--wait", "--reset-values", "-f", "-"];
+    arguments.extend(settings.iter().flat_map(|setting| ["--set", setting]));
+    run("helm", &arguments, values)?;
+    let replicas: usize =
+        settings.iter().find_map(|setting| setting.strip_prefix("replicas=")).unwrap_or("1").parse()?;
+    eventually("the operator's earlier pods have gone", || {
+        ensure!(pods()?.len() == replicas, "there are {:?}", pods()?);
+        if replicas > 0 { leader().map(drop) } else { Ok(()) }
+    })
+}
+
+/// Runs `scenario` with other chart values, and puts the release back whatever happens.
+pub fn with<T>(settings: &[&str], scenario: impl FnOnce() -> Result<T>) -> Result<T> {
+    let values = values()?;
+    let outcome = install(&values, settings).and_then(|()| scenario());
+    install(&values, &[])?;
+    outcome
+}

@@ -1,0 +1,44 @@
+//! Waiting on conditions, not clocks.
+
+use std::sync::LazyLock;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use tokio::runtime::Runtime;
+
+/// Long enough for a full roll on two busy cores.
+const PATIENCE: Duration = Duration::from_secs(420);
+const POLL: Duration = Duration::from_millis(250);
+
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().expect("a runtime starts"));
+    RUNTIME.block_on(future)
+}
+
+pub fn client() -> kube::Client {
+    static CLIENT: LazyLock<kube::Client> =
+        LazyLock::new(|| block_on(kube::Client::try_default()).expect("KUBECONFIG is set: use `cargo xtask run`"));
+    CLIENT.clone()
+}
+
+/// Tries until `check` passes, and reports its last failure if it never does.
+pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Result<T>) -> Result<T> {
+    let start = Instant::now();
+    loop {
+        match check() {
+            Err(_) if start.elapsed() < PATIENCE => sleep(POLL),
+            outcome => return outcome.with_context(|| format!("gave up waiting until {what}")),
+        }
+    }
+}
+
+/// For showing that something does not happen, which only time can.
+pub fn throughout(seconds: u64, mut check: impl FnMut() -> Result<()>) -> Result<()> {
+    let start = Instant::now();
+    while start.elapsed().as_secs() < seconds {
+        sleep(POLL * 4);
+        check()?;
+    }
+    Ok(())
+}
