@@ -1,0 +1,46 @@
+//! Decides which nodes may restart, and when.
+//!
+//! [`plan`] is synchronous and deterministic, and knows nothing of Kubernetes or of any client. Each kind of cluster
+//! supplies a [`Safety`] check. `docs/restarts.md` gives the rules in words.
+
+mod blocker;
+mod input;
+pub mod kafka;
+mod node;
+mod outcome;
+mod output;
+mod repair;
+mod safety;
+mod survey;
+mod wave;
+
+use std::time::Duration;
+
+pub use blocker::{Blocker, Warning};
+pub use input::*;
+pub use output::*;
+pub use safety::Safety;
+
+use crate::survey::Survey;
+
+/// How long after it was ordered a deletion may still land, and how long Kubernetes gets to recreate a pod.
+pub const SETTLING_TIME: Duration = Duration::from_secs(30);
+
+pub fn plan(desired: &Desired, observed: &Observed<'_>) -> Plan {
+    let mut survey = Survey::new(desired, observed);
+    let mut blockers = survey.waiting_for();
+
+    let mut restarts = repair::restarts(&survey);
+    let (resumed, refused) = wave::resume(&survey, &restarts);
+    restarts.extend(resumed);
+    blockers.extend(refused);
+    survey.withdraw_all_but(&restarts);
+    repair::recruit_missing(&mut survey);
+
+    if survey.record.wave.is_empty() && restarts.is_empty() {
+        let (next, refused) = wave::next(&survey);
+        restarts = next;
+        blockers.extend(refused);
+    }
+    survey.into_plan(restarts, blockers)
+}

@@ -1,0 +1,180 @@
+//! Why the plan waits, and what it risks, in the words that users read.
+
+use std::fmt;
+
+use crate::NodeId;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Blocker {
+    Held,
+    SpecRefused,
+    NodeLabelsMissing,
+    Soaking,
+    /// Something that a decision needs could not be read.
+    NotObserved {
+        what: String,
+        cause: String,
+    },
+    PodMissing {
+        pod: String,
+    },
+    PodTerminating {
+        pod: String,
+    },
+    PodUnschedulable {
+        pod: String,
+    },
+    PodFailing {
+        pod: String,
+        cause: String,
+    },
+    PodNotReady {
+        pod: String,
+    },
+    /// A pool's first node on a new revision is not back, or cannot go yet.
+    AwaitingScout {
+        pod: String,
+    },
+    RestartIneffective {
+        pod: String,
+    },
+    VoterBehind {
+        node: NodeId,
+    },
+    BrokerFenced {
+        node: NodeId,
+    },
+    ReplicaBehind {
+        node: NodeId,
+        partition: String,
+    },
+    QuorumAtRisk {
+        node: NodeId,
+        left: usize,
+        majority: usize,
+        absent: Vec<NodeId>,
+    },
+    PartitionAtRisk {
+        node: NodeId,
+        partition: String,
+        left: usize,
+        minimum: usize,
+        absent: Vec<NodeId>,
+    },
+    PartitionUnprotected {
+        node: NodeId,
+        partition: String,
+        replicas: usize,
+    },
+    /// An empty broker could become leader of a partition, and the other copies would follow it.
+    LastCopy {
+        node: NodeId,
+        partition: String,
+    },
+}
+
+impl Blocker {
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Held => "Held",
+            Self::SpecRefused => "SpecRefused",
+            Self::NodeLabelsMissing => "NodeLabelsMissing",
+            Self::Soaking => "Soaking",
+            Self::NotObserved { .. } => "NotObserved",
+            Self::PodMissing { .. } => "PodMissing",
+            Self::PodTerminating { .. } => "PodTerminating",
+            Self::PodUnschedulable { .. } => "PodUnschedulable",
+            Self::PodFailing { .. } => "PodFailing",
+            Self::PodNotReady { .. } => "PodNotReady",
+            Self::AwaitingScout { .. } => "AwaitingScout",
+            Self::RestartIneffective { .. } => "RestartIneffective",
+            Self::VoterBehind { .. } => "VoterBehind",
+            Self::BrokerFenced { .. } => "BrokerFenced",
+            Self::ReplicaBehind { .. } => "ReplicaBehind",
+            Self::QuorumAtRisk { .. } => "QuorumAtRisk",
+            Self::PartitionAtRisk { .. } => "PartitionAtRisk",
+            Self::PartitionUnprotected { .. } => "PartitionUnprotected",
+            Self::LastCopy { .. } => "LastCopy",
+        }
+    }
+}
+
+impl fmt::Display for Blocker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Held => write!(f, "restarts wait because spec.restarts.hold is set"),
+            Self::SpecRefused => write!(f, "restarts wait until the spec is accepted"),
+            Self::NodeLabelsMissing => {
+                write!(f, "restarts wait until every pod has its node labels")
+            }
+            Self::Soaking => write!(f, "the next wave waits for spec.restarts.soak to pass"),
+            Self::NotObserved { what, cause } => write!(f, "cannot observe {what}: {cause}"),
+            Self::PodMissing { pod } => {
+                write!(f, "pod {pod} does not exist; if that lasts, see its StatefulSet's events")
+            }
+            Self::PodTerminating { pod } => write!(f, "pod {pod} is shutting down"),
+            Self::PodUnschedulable { pod } => {
+                write!(f, "pod {pod} cannot be scheduled; see its events")
+            }
+            Self::PodFailing { pod, cause } => {
+                write!(f, "pod {pod} fails to start ({cause}); mend or revert the spec, and it is replaced")
+            }
+            Self::PodNotReady { pod } => {
+                write!(f, "pod {pod} is not ready; it may be starting or recovering its log, and is left alone")
+            }
+            Self::AwaitingScout { pod } => write!(f, "the change goes to no other node until pod {pod} is back"),
+            Self::RestartIneffective { pod } => write!(
+                f,
+                "pod {pod} was restarted but still has the same reason to, so it is left alone; look for a webhook that changes it, then annotate it with quorate.dev/restart"
+            ),
+            Self::VoterBehind { node } => {
+                write!(f, "controller {node} has not caught up with the quorum")
+            }
+            Self::BrokerFenced { node } => write!(f, "broker {node} is fenced"),
+            Self::ReplicaBehind { node, partition } => {
+                write!(f, "broker {node} is not in sync for partition {partition}")
+            }
+            Self::QuorumAtRisk { node, left, majority, absent } => {
+                write!(
+                    f,
+                    "without controller {node} the quorum would keep {left} of the {majority} voters it needs; waiting for {absent:?}"
+                )
+            }
+            Self::PartitionAtRisk { node, partition, left, minimum, absent } => write!(
+                f,
+                "without broker {node} partition {partition} would keep {left} of the {minimum} in-sync replicas it needs; waiting for {absent:?}"
+            ),
+            Self::PartitionUnprotected { node, partition, replicas } => write!(
+                f,
+                "partition {partition} needs all {replicas} of its replicas, so broker {node} cannot restart safely; add a replica, or set spec.restarts.unprotected to Allow"
+            ),
+            Self::LastCopy { node, partition } => write!(
+                f,
+                "broker {node} may not format an empty disk until partition {partition} is led by another broker and no longer counts on it"
+            ),
+        }
+    }
+}
+
+/// A restart that goes ahead although no order can make it harmless.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Warning {
+    SmallQuorum { voters: usize },
+    UnprotectedPartition { partition: String },
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SmallQuorum { voters } => {
+                write!(f, "a quorum of {voters} has no leader while a voter restarts; three voters would")
+            }
+            Self::UnprotectedPartition { partition } => {
+                write!(
+                    f,
+                    "partition {partition}, and any other with no replica to spare, takes no acks=all writes meanwhile"
+                )
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! What the planner is told.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::ops::Range;
+use std::time::{Duration, SystemTime};
+
+use crate::{Blocker, Safety};
+
+pub type NodeId = i32;
+pub type Nodes = BTreeSet<NodeId>;
+
+#[derive(Debug, Clone)]
+pub struct Desired {
+    pub pools: Vec<Pool>,
+    pub policy: Policy,
+}
+
+#[derive(Debug, Clone)]
+pub struct Pool {
+    /// Its pods are named `<name>-<node id>`.
+    pub name: String,
+    pub nodes: Range<NodeId>,
+    /// Whether its nodes vote in a quorum, whatever else they do.
+    pub votes: bool,
+    pub revision: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    /// The most nodes without a vote in one wave.
+    pub max_parallel: usize,
+    pub soak: Duration,
+    /// Why planned restarts must wait. Repairs do not.
+    pub hold: Option<Blocker>,
+}
+
+pub struct Observed<'a> {
+    pub now: SystemTime,
+    /// By pool name.
+    pub sets: BTreeMap<String, Set>,
+    pub pods: BTreeMap<NodeId, Pod>,
+    pub record: Record,
+    /// Must have been observed after the pods were.
+    pub safety: &'a dyn Safety,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Set {
+    /// The revision that a pod created now is sure to get.
+    pub template: Option<String>,
+    /// The revisions that a node of this pool has come back on.
+    pub proven: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Pod {
+    pub uid: String,
+    pub revision: String,
+    pub state: PodState,
+    pub zone: Option<String>,
+    /// Its reasons to restart, apart from its revision.
+    pub requests: Vec<Reason>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PodState {
+    /// The scheduler has found no place for it.
+    Unschedulable,
+    /// With Kubernetes' word for it, such as `CrashLoopBackOff`.
+    FailingToStart(String),
+    /// The server is not ready, and Kubernetes sees nothing wrong.
+    Starting,
+    /// The server is ready, but something else in the pod is not.
+    SidecarUnready,
+    Ready,
+    Terminating,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Reason {
+    /// To reach this revision.
+    Revision(String),
+    /// A token on the cluster.
+    ClusterToken(String),
+    /// A token on the pod.
+    PodToken(String),
+    /// To forget a setting that was removed, and that the running process cannot.
+    Setting(String),
+    /// Now, unchecked.
+    Forced,
+}
+
+/// The form that is stored in a [`Record`], so it never changes.
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Revision(revision) => write!(f, "revision:{revision}"),
+            Self::ClusterToken(token) => write!(f, "cluster-token:{token}"),
+            Self::PodToken(token) => write!(f, "pod-token:{token}"),
+            Self::Setting(key) => write!(f, "setting:{key}"),
+            Self::Forced => f.write_str("forced"),
+        }
+    }
+}
+
+/// All that one pass must remember for the next.
+#[derive(Debug, Clone, PartialEq, Eq, Default)]
+pub struct Record {
+    /// These count as down until they are seen back.
+    pub wave: BTreeMap<NodeId, Member>,
+    pub last_wave_ended: Option<SystemTime>,
+    pub futile: BTreeMap<NodeId, Futile>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Member {
+    /// The pod to be replaced. `None` if it went by itself, or is gone and not meant for the desired revision.
+    pub pod_uid: Option<String>,
+    pub reasons: Vec<String>,
+    /// When its deletion was last ordered, or its pod found missing.
+    pub since: Option<SystemTime>,
+}
+
+impl Member {
+    pub(crate) fn was_ordered(&self) -> bool {
+        self.pod_uid.is_some() && self.since.is_some()
+    }
+}
+
+/// A pod that came back from a restart with these reasons still standing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Futile {
+    pub pod_uid: String,
+    pub reasons: Vec<String>,
+}

@@ -1,0 +1,73 @@
+//! Where one node stands.
+
+use crate::{Blocker, Member, NodeId, Observed, Pod, PodState, Pool, Reason, Restart, RestartKind, Warning};
+
+pub(crate) struct Node<'a> {
+    pub id: NodeId,
+    pub pool: &'a Pool,
+    pub pod: Option<&'a Pod>,
+    /// Whether its server runs and has caught up.
+    pub serving: Result<(), Blocker>,
+    /// Without those that a restart has already failed to clear.
+    pub reasons: Vec<Reason>,
+}
+
+impl<'a> Node<'a> {
+    pub fn new(id: NodeId, pool: &'a Pool, observed: &'a Observed<'a>) -> Self {
+        let pod = observed.pods.get(&id);
+        let mut node = Self { id, pool, pod, serving: Ok(()), reasons: Vec::new() };
+        let name = node.pod_name();
+        node.serving = match node.state() {
+            None => Err(Blocker::PodMissing { pod: name }),
+            Some(PodState::Terminating) => Err(Blocker::PodTerminating { pod: name }),
+            Some(PodState::Unschedulable) => Err(Blocker::PodUnschedulable { pod: name }),
+            Some(PodState::FailingToStart(cause)) => Err(Blocker::PodFailing { pod: name, cause: cause.clone() }),
+            Some(PodState::Starting) => Err(Blocker::PodNotReady { pod: name }),
+            Some(PodState::Ready | PodState::SidecarUnready) => observed.safety.caught_up(id),
+        };
+        if let Some(pod) = node.live_pod() {
+            node.reasons.extend((pod.revision != pool.revision).then(|| node.target()));
+            node.reasons.extend(pod.requests.iter().cloned());
+        }
+        node
+    }
+
+    pub fn pod_name(&self) -> String {
+        format!("{}-{}", self.pool.name, self.id)
+    }
+
+    pub fn state(&self) -> Option<&'a PodState> {
+        self.pod.map(|pod| &pod.state)
+    }
+
+    /// Its pod, unless that is on its way out.
+    pub fn live_pod(&self) -> Option<&'a Pod> {
+        self.pod.filter(|pod| pod.state != PodState::Terminating)
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.serving.is_ok() && self.state() == Some(&PodState::Ready)
+    }
+
+    pub fn target(&self) -> Reason {
+        Reason::Revision(self.pool.revision.clone())
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.reasons.contains(&self.target())
+    }
+
+    pub fn restart(&self, kind: RestartKind, warnings: Vec<Warning>) -> Option<Restart> {
+        Some(Restart {
+            node: self.id,
+            pod_uid: self.live_pod()?.uid.clone(),
+            kind,
+            reasons: self.reasons.clone(),
+            warnings,
+        })
+    }
+
+    pub fn is_replaced(&self, member: &Member) -> bool {
+        self.pod.is_some_and(|pod| Some(&pod.uid) != member.pod_uid.as_ref())
+    }
+}

@@ -1,0 +1,106 @@
+//! From the chosen restarts to a plan: what is recorded, what templates hold, and what is deleted now.
+
+use std::collections::BTreeMap;
+
+use crate::node::Node;
+use crate::survey::Survey;
+use crate::{Blocker, Member, Nodes, Plan, Pool, Reason, Restart, SetPlan, Template};
+
+impl Survey<'_> {
+    pub fn into_plan(mut self, chosen: Vec<Restart>, all_blockers: Vec<Blocker>) -> Plan {
+        let mut on_trial: Nodes = chosen.iter().map(|restart| restart.node).collect();
+        let mut restarts = Vec::new();
+        for restart in chosen {
+            let Some(node) = self.nodes.get(&restart.node) else {
+                continue;
+            };
+            let template = self.observed.sets.get(&node.pool.name).and_then(|set| set.template.as_ref());
+            // Deleted any sooner, the pod would come back as it was.
+            let due = template == Some(&node.pool.revision);
+            let earlier = self
+                .record
+                .wave
+                .get(&node.id)
+                .filter(|member| !node.is_replaced(member))
+                .and_then(|member| member.since);
+            let member = Member {
+                pod_uid: Some(restart.pod_uid.clone()),
+                reasons: self.reasons_to_record(node),
+                since: if due { Some(self.observed.now) } else { earlier },
+            };
+            self.record.wave.insert(node.id, member);
+            restarts.extend(due.then_some(restart));
+        }
+        on_trial.extend(self.nodes.values().filter(|node| self.awaits_its_target(node)).map(|node| node.id));
+        let sets = self.desired.pools.iter().map(|pool| (pool.name.clone(), self.plan_set(pool, &on_trial))).collect();
+        self.forget_revisions_not_on_offer(&sets);
+
+        let mut blockers = Vec::new();
+        for blocker in all_blockers {
+            if !blockers.contains(&blocker) {
+                blockers.push(blocker);
+            }
+        }
+        Plan {
+            sets,
+            pending: self
+                .nodes
+                .values()
+                .filter(|node| !node.reasons.is_empty())
+                .map(|node| (node.id, node.reasons.clone()))
+                .collect(),
+            down: self.down(),
+            record: self.record,
+            returned: self.returned,
+            restarts,
+            blockers,
+        }
+    }
+
+    /// A restart tries the futile reasons again, and one that keeps an unproven revision needs the trial template too.
+    fn reasons_to_record(&self, node: &Node<'_>) -> Vec<String> {
+        let open = node.reasons.iter().map(Reason::to_string);
+        let mut reasons: Vec<String> = open.chain(self.futile_reasons(node).iter().cloned()).collect();
+        let target = node.target().to_string();
+        if !self.is_proven(node.pool, &node.pool.revision) && !reasons.contains(&target) {
+            reasons.push(target);
+        }
+        reasons
+    }
+
+    /// A pod that lacks a revision which its template no longer held was not restarted in vain.
+    fn forget_revisions_not_on_offer(&mut self, sets: &BTreeMap<String, SetPlan>) {
+        let any_revision = Reason::Revision(String::new()).to_string();
+        for (id, member) in &mut self.record.wave {
+            let Some(node) = self.nodes.get(id) else {
+                continue;
+            };
+            let offers_target = sets.get(&node.pool.name).is_some_and(|set| set.template != Template::Keep);
+            let on_offer = offers_target.then(|| node.target().to_string());
+            member.reasons.retain(|reason| !reason.starts_with(&any_revision) || Some(reason) == on_offer.as_ref());
+        }
+    }
+
+    fn awaits_its_target(&self, node: &Node<'_>) -> bool {
+        let member =
+            self.record.wave.get(&node.id).filter(|member| node.live_pod().is_none() && !node.is_replaced(member));
+        member.is_some_and(|member| member.reasons.contains(&node.target().to_string()))
+    }
+
+    fn plan_set(&self, pool: &Pool, on_trial: &Nodes) -> SetPlan {
+        let template = if self.is_proven(pool, &pool.revision) || self.is_newborn(pool) {
+            Template::Adopt
+        } else if on_trial.range(pool.nodes.clone()).next().is_some() {
+            Template::Trial
+        } else {
+            Template::Keep
+        };
+        let in_use = |revision: &&str| {
+            template != Template::Adopt
+                || *revision == pool.revision
+                || self.nodes_of(pool).any(|node| node.pod.is_some_and(|pod| pod.revision == *revision))
+        };
+        let proven = self.proven.get(pool.name.as_str()).into_iter().flatten().copied().filter(in_use);
+        SetPlan { template, proven: proven.map(str::to_owned).collect() }
+    }
+}

@@ -1,0 +1,57 @@
+//! What the planner decides.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{Blocker, NodeId, Nodes, Reason, Record, Warning};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Plan {
+    /// To be stored, by compare-and-swap, before any template changes or any pod is deleted.
+    pub record: Record,
+    /// By pool name.
+    pub sets: BTreeMap<String, SetPlan>,
+    /// The pods to delete now.
+    pub restarts: Vec<Restart>,
+    /// The nodes that have just been seen back, and should lead again.
+    pub returned: Nodes,
+    /// The nodes that cannot be counted on, the wave included.
+    pub down: Nodes,
+    pub pending: BTreeMap<NodeId, Vec<Reason>>,
+    pub blockers: Vec<Blocker>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SetPlan {
+    pub template: Template,
+    /// The proven revisions that are still of interest.
+    pub proven: BTreeSet<String>,
+}
+
+/// What a pod gets when Kubernetes creates it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Template {
+    /// The desired revision, which becomes the one to fall back on.
+    Adopt,
+    /// The desired revision, only until the scout's pod exists.
+    Trial,
+    /// The revision that was last adopted.
+    Keep,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Restart {
+    pub node: NodeId,
+    pub pod_uid: String,
+    pub kind: RestartKind,
+    pub reasons: Vec<Reason>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RestartKind {
+    /// Part of a wave that passed the safety check.
+    Planned,
+    /// The pod is outdated, and was not serving.
+    Repair,
+    Forced,
+}

@@ -1,0 +1,86 @@
+//! Restarts that wait for no wave: forced ones, and those of outdated pods that do not serve anyway.
+
+use crate::node::Node;
+use crate::survey::Survey;
+use crate::{Member, PodState, Reason, Restart, RestartKind};
+
+pub(crate) fn restarts(survey: &Survey<'_>) -> Vec<Restart> {
+    let mut restarts: Vec<Restart> = Vec::new();
+    let mut gone = survey.down();
+    let forced = survey.nodes.values().filter(|node| node.reasons.contains(&Reason::Forced));
+    restarts.extend(forced.filter_map(|node| node.restart(RestartKind::Forced, Vec::new())));
+    gone.extend(restarts.iter().map(|restart| restart.node));
+
+    for node in survey
+        .nodes
+        .values()
+        .filter(|node| node.is_outdated() && !node.is_up() && !node.reasons.contains(&Reason::Forced))
+    {
+        let Some(pod) = node.live_pod() else { continue };
+        let unproven = !survey.is_proven(node.pool, &pod.revision);
+        if !may_take_target(survey, node, unproven, &restarts) {
+            continue;
+        }
+        let checked = || survey.observed.safety.can_spare(node.id, &gone).ok();
+        let warnings = match pod.state {
+            PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),
+            PodState::Starting if unproven => Some(Vec::new()),
+            // An open port is no proof that the server works, nor that it does not: so this one is checked.
+            PodState::Ready | PodState::SidecarUnready if unproven => checked(),
+            // It keeps its wave open, so no later wave could replace it.
+            PodState::SidecarUnready if node.serving.is_ok() && holds_up_its_wave(survey, node) => checked(),
+            _ => None,
+        };
+        if let Some(restart) = warnings.and_then(|warnings| node.restart(RestartKind::Repair, warnings)) {
+            gone.insert(node.id);
+            restarts.push(restart);
+        }
+    }
+    restarts
+}
+
+fn holds_up_its_wave(survey: &Survey<'_>, node: &Node<'_>) -> bool {
+    survey.record.wave.get(&node.id).is_some_and(|member| node.is_replaced(member))
+}
+
+/// A pod leaves a proven revision for an unproven one only as its pool's scout, or behind one that has started.
+fn may_take_target(survey: &Survey<'_>, node: &Node<'_>, unproven: bool, chosen: &[Restart]) -> bool {
+    // A scout cannot come back alone to a pool that is all down.
+    let all_down = survey.nodes_of(node.pool).all(|other| other.serving.is_err());
+    if all_down || survey.is_proven(node.pool, &node.pool.revision) {
+        return true;
+    }
+    let mut rivals = survey.rival_scouts(node);
+    if unproven {
+        return rivals.all(|rival| rival.live_pod().is_some());
+    }
+    // Nor can it catch up while the only whole copy is on a pod that fails.
+    rivals.all(|rival| rival.state() == Some(&PodState::Ready) && !survey.is_undeleted(rival))
+        && !chosen.iter().any(|restart| node.pool.nodes.contains(&restart.node))
+}
+
+/// A pod that Kubernetes cannot create from the kept template becomes the scout, or no change could ever mend it.
+pub(crate) fn recruit_missing(survey: &mut Survey<'_>) {
+    let members: Vec<_> = survey.nodes.values().filter_map(|node| Some((node.id, recruit(survey, node)?))).collect();
+    survey.record.wave.extend(members);
+}
+
+/// The node's new entry in the wave. Its time runs only while the pod is missing, not while it shuts down.
+fn recruit(survey: &Survey<'_>, node: &Node<'_>) -> Option<Member> {
+    let member = survey.record.wave.get(&node.id);
+    if node.pod.is_some() {
+        let was_missing = member.filter(|member| member.pod_uid.is_none())?;
+        return Some(Member { since: None, ..was_missing.clone() });
+    }
+    let target = node.target().to_string();
+    let mut reasons = member.map(|member| member.reasons.clone()).unwrap_or_default();
+    if survey.is_proven(node.pool, &node.pool.revision) || survey.is_newborn(node.pool) || reasons.contains(&target) {
+        return None;
+    }
+    let Some(member) = member.filter(|member| member.pod_uid.is_none() && member.since.is_some()) else {
+        return Some(Member { pod_uid: None, reasons, since: Some(survey.observed.now) });
+    };
+    let tried = survey.nodes_of(node.pool).filter_map(Node::live_pod).any(|pod| pod.revision == node.pool.revision);
+    reasons.push(target);
+    (survey.has_settled(member) && !tried).then(|| Member { reasons, ..member.clone() })
+}

@@ -1,0 +1,143 @@
+//! Where the cluster stands, and the record of the wave that is under way.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::node::Node;
+use crate::{
+    Blocker, Desired, Futile, Member, NodeId, Nodes, Observed, PodState, Pool, Reason, Record, Restart, SETTLING_TIME,
+};
+
+pub(crate) struct Survey<'a> {
+    pub desired: &'a Desired,
+    pub observed: &'a Observed<'a>,
+    pub nodes: BTreeMap<NodeId, Node<'a>>,
+    pub record: Record,
+    pub proven: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    pub returned: Nodes,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(desired: &'a Desired, observed: &'a Observed<'a>) -> Self {
+        let nodes =
+            desired.pools.iter().flat_map(|pool| pool.nodes.clone().map(move |id| (id, Node::new(id, pool, observed))));
+        let mut survey = Self {
+            desired,
+            observed,
+            nodes: nodes.collect(),
+            record: observed.record.clone(),
+            proven: BTreeMap::new(),
+            returned: Nodes::new(),
+        };
+        for pool in &desired.pools {
+            let earlier = observed.sets.get(&pool.name).into_iter().flat_map(|set| &set.proven);
+            let now =
+                survey.nodes_of(pool).filter(|node| node.is_up()).filter_map(|node| node.pod).map(|pod| &pod.revision);
+            let proven = earlier.chain(now).map(String::as_str).collect();
+            survey.proven.insert(&pool.name, proven);
+        }
+        survey.set_aside_futile_reasons();
+        survey.release_the_returned();
+        survey
+    }
+
+    pub fn nodes_of(&self, pool: &Pool) -> impl Iterator<Item = &Node<'a>> {
+        self.nodes.range(pool.nodes.clone()).map(|(_, node)| node)
+    }
+
+    pub fn is_proven(&self, pool: &Pool, revision: &str) -> bool {
+        self.proven.get(pool.name.as_str()).is_some_and(|proven| proven.contains(revision))
+    }
+
+    /// Whether the pool has nothing to lose: no node of it has ever been seen up, and none might be.
+    pub fn is_newborn(&self, pool: &Pool) -> bool {
+        self.proven.get(pool.name.as_str()).is_none_or(BTreeSet::is_empty)
+            && !self.nodes_of(pool).any(|node| node.state() == Some(&PodState::Ready))
+    }
+
+    pub fn down(&self) -> Nodes {
+        let not_serving = self.nodes.values().filter(|node| node.serving.is_err()).map(|node| node.id);
+        not_serving.chain(self.record.wave.keys().copied()).collect()
+    }
+
+    /// Whether the node was chosen for a wave, and its pod has yet to be deleted.
+    pub fn is_undeleted(&self, node: &Node<'_>) -> bool {
+        self.record.wave.get(&node.id).is_some_and(|member| node.live_pod().is_some() && !node.is_replaced(member))
+    }
+
+    pub fn has_settled(&self, member: &Member) -> bool {
+        member.since.is_none_or(|since| since + SETTLING_TIME <= self.observed.now)
+    }
+
+    /// The other nodes of the pool that have the desired revision and are not up, or that would get it from a trial template.
+    pub fn rival_scouts(&self, scout: &Node<'_>) -> impl Iterator<Item = &Node<'a>> {
+        self.nodes_of(scout.pool).filter(|node| node.id != scout.id).filter(|node| match node.live_pod() {
+            Some(pod) => pod.revision == node.pool.revision && !node.is_up() || self.is_undeleted(node),
+            None => true,
+        })
+    }
+
+    /// The reasons that a restart of the node has failed to clear.
+    pub fn futile_reasons(&self, node: &Node<'_>) -> &[String] {
+        self.record.futile.get(&node.id).map_or(&[], |futile| &futile.reasons)
+    }
+
+    pub fn waiting_for(&self) -> Vec<Blocker> {
+        let not_up = self.nodes.values().filter(|node| !node.is_up());
+        let not_up = not_up
+            .map(|node| node.serving.clone().err().unwrap_or_else(|| Blocker::PodNotReady { pod: node.pod_name() }));
+        let futile = self.record.futile.keys().filter_map(|id| self.nodes.get(id));
+        not_up.chain(futile.map(|node| Blocker::RestartIneffective { pod: node.pod_name() })).collect()
+    }
+
+    fn set_aside_futile_reasons(&mut self) {
+        let earlier = std::mem::take(&mut self.record.futile);
+        for node in self.nodes.values_mut() {
+            let Some(pod) = node.pod else { continue };
+            let restarted = |member: &&Member| member.was_ordered() && node.is_replaced(member);
+            let just_tried = self.record.wave.get(&node.id).filter(restarted).map(|member| &member.reasons);
+            let tried_earlier =
+                earlier.get(&node.id).filter(|futile| futile.pod_uid == pod.uid).map(|futile| &futile.reasons);
+            let tried: Vec<&String> = just_tried.into_iter().chain(tried_earlier).flatten().collect();
+            let (futile, open): (Vec<_>, Vec<_>) = node
+                .reasons
+                .drain(..)
+                .partition(|reason| *reason != Reason::Forced && tried.contains(&&reason.to_string()));
+            node.reasons = open;
+            // A setting is only known while the node answers, so its silence clears nothing.
+            let unknown = tried_earlier.filter(|_| node.serving.is_err()).into_iter().flatten().cloned();
+            let reasons: BTreeSet<String> = futile.iter().map(Reason::to_string).chain(unknown).collect();
+            if !reasons.is_empty() {
+                self.record
+                    .futile
+                    .insert(node.id, Futile { pod_uid: pod.uid.clone(), reasons: reasons.into_iter().collect() });
+            }
+        }
+    }
+
+    fn release_the_returned(&mut self) {
+        self.record.wave.retain(|id, member| {
+            let Some(node) = self.nodes.get(id) else {
+                return false;
+            };
+            let back = node.is_replaced(member) && node.is_up();
+            self.returned.extend(back.then_some(*id));
+            !back
+        });
+        if !self.returned.is_empty() {
+            self.record.last_wave_ended = Some(self.observed.now);
+        }
+    }
+
+    /// Takes undeleted nodes out of the wave, once no earlier order to delete them can still land.
+    pub fn withdraw_all_but(&mut self, restarts: &[Restart]) {
+        let unwanted = self
+            .nodes
+            .values()
+            .filter(|node| self.is_undeleted(node) && !restarts.iter().any(|restart| restart.node == node.id));
+        let settled: Nodes = unwanted
+            .map(|node| node.id)
+            .filter(|id| self.record.wave.get(id).is_some_and(|member| self.has_settled(member)))
+            .collect();
+        self.record.wave.retain(|id, _| !settled.contains(id));
+    }
+}

@@ -1,0 +1,173 @@
+//! Planned restarts: a scout, then a zone at a time, and the leader last.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::node::Node;
+use crate::survey::Survey;
+use crate::{Blocker, Nodes, PodState, Pool, Reason, Restart, RestartKind, Warning};
+
+type Choice = (Vec<Restart>, Vec<Blocker>);
+
+/// Checks again the members of the recorded wave whose pods are still there.
+pub(crate) fn resume(survey: &Survey<'_>, repairs: &[Restart]) -> Choice {
+    let mut wave = Wave::new(survey);
+    wave.gone.extend(repairs.iter().map(|restart| restart.node));
+    for (id, member) in &survey.record.wave {
+        let Some(node) = survey.nodes.get(id).filter(|node| survey.is_undeleted(node)) else {
+            continue;
+        };
+        // It was chosen as the scout, or as one of many, for one revision and no other.
+        let same_change = !node.is_outdated() || member.reasons.contains(&node.target().to_string());
+        let repaired = repairs.iter().any(|restart| restart.node == *id);
+        let may_lead = !wave.leads(node) || survey.record.wave.len() == 1 && others_are_done(survey, node);
+        if same_change && may_lead && !repaired && is_candidate(node) {
+            match halt(survey) {
+                Some(halt) => wave.blockers.push(halt),
+                None => _ = wave.try_add(node),
+            }
+        }
+    }
+    (wave.restarts, wave.blockers)
+}
+
+pub(crate) fn next(survey: &Survey<'_>) -> Choice {
+    if survey.nodes.values().all(|node| node.reasons.is_empty()) {
+        return Choice::default();
+    }
+    if let Some(pause) = halt(survey).or_else(|| is_soaking(survey).then_some(Blocker::Soaking)) {
+        return (Vec::new(), vec![pause]);
+    }
+    let mut wave = Wave::new(survey);
+    let (leader, rest): (Vec<_>, Vec<_>) =
+        survey.nodes.values().filter(|node| is_candidate(node)).partition(|node| wave.leads(node));
+    let (followers, brokers): (Vec<_>, Vec<_>) = rest.into_iter().partition(|node| node.pool.votes);
+
+    // A broker scouts first: its pool is then free to go by zones, each with a follower beside it.
+    let scouting = !a_scout_is_back(survey, &wave);
+    let limit = if scouting { 1 } else { survey.desired.policy.max_parallel };
+    for zone in by_zone(brokers) {
+        for broker in zone {
+            if wave.restarts.len() < limit {
+                wave.try_add(broker);
+            }
+        }
+        if !wave.restarts.is_empty() {
+            break;
+        }
+    }
+    if !scouting || wave.restarts.is_empty() {
+        followers.into_iter().find(|follower| wave.try_add(follower));
+    }
+    if let Some(leader) = leader.first().filter(|leader| others_are_done(survey, leader)) {
+        wave.try_add(leader);
+    }
+    // While a wave goes, what kept others out of it is no obstacle.
+    let blockers = if wave.restarts.is_empty() { wave.blockers } else { Vec::new() };
+    (wave.restarts, blockers)
+}
+
+fn halt(survey: &Survey<'_>) -> Option<Blocker> {
+    // A node can pass for back and fail a minute later. The change must not spread meanwhile.
+    let failing = || {
+        survey
+            .nodes
+            .values()
+            .find(|node| matches!(node.state(), Some(PodState::FailingToStart(_))))?
+            .serving
+            .clone()
+            .err()
+    };
+    survey.desired.policy.hold.clone().or_else(failing)
+}
+
+fn is_soaking(survey: &Survey<'_>) -> bool {
+    let soak = survey.desired.policy.soak;
+    let ended = survey.record.last_wave_ended.filter(|_| !soak.is_zero());
+    ended.is_some_and(|ended| ended.checked_add(soak).is_none_or(|over| survey.observed.now < over))
+}
+
+fn is_candidate(node: &Node<'_>) -> bool {
+    !node.reasons.is_empty() && node.serving.is_ok()
+}
+
+fn others_are_done(survey: &Survey<'_>, leader: &Node<'_>) -> bool {
+    survey.nodes.values().all(|node| node.id == leader.id || node.reasons.is_empty() && node.live_pod().is_some())
+}
+
+/// Whether a pool is part-way through a change, even if the rest of it cannot go now.
+fn a_scout_is_back(survey: &Survey<'_>, wave: &Wave<'_>) -> bool {
+    survey.nodes.values().any(|node| !node.reasons.is_empty() && wave.is_scouted(node.pool))
+}
+
+/// The zone with the fewest left comes first, so that one which was begun is finished.
+fn by_zone<'a>(brokers: Vec<&'a Node<'a>>) -> Vec<Vec<&'a Node<'a>>> {
+    let mut zones: BTreeMap<Option<&String>, Vec<&Node<'_>>> = BTreeMap::new();
+    for broker in brokers {
+        zones.entry(broker.pod.and_then(|pod| pod.zone.as_ref())).or_default().push(broker);
+    }
+    let mut zones: Vec<_> = zones.into_iter().collect();
+    zones.sort_by_key(|(zone, brokers)| (Reverse(zone.is_some()), brokers.len()));
+    zones.into_iter().map(|(_, brokers)| brokers).collect()
+}
+
+struct Wave<'a> {
+    survey: &'a Survey<'a>,
+    scouted: BTreeSet<&'a str>,
+    gone: Nodes,
+    restarts: Vec<Restart>,
+    blockers: Vec<Blocker>,
+}
+
+impl<'a> Wave<'a> {
+    fn new(survey: &'a Survey<'a>) -> Self {
+        let has_the_change = |node: &&Node<'_>| {
+            let current = node.pod.is_some_and(|pod| pod.revision == node.pool.revision);
+            node.is_up()
+                && current
+                && !node.reasons.iter().any(|reason| matches!(reason, Reason::ClusterToken(_) | Reason::Setting(_)))
+        };
+        let scouted = survey.nodes.values().filter(has_the_change).map(|node| node.pool.name.as_str()).collect();
+        Self { survey, scouted, gone: survey.down(), restarts: Vec::new(), blockers: Vec::new() }
+    }
+
+    fn is_scouted(&self, pool: &Pool) -> bool {
+        self.scouted.contains(pool.name.as_str())
+    }
+
+    fn leads(&self, node: &Node<'_>) -> bool {
+        self.survey.observed.safety.leader() == Some(node.id)
+    }
+
+    fn try_add(&mut self, node: &Node<'_>) -> bool {
+        if !self.is_scouted(node.pool) {
+            if self.restarts.iter().any(|restart| node.pool.nodes.contains(&restart.node)) {
+                return false;
+            }
+            // A scout whose restart did nothing would be followed by one after another.
+            let target = node.target().to_string();
+            let futile = self
+                .survey
+                .nodes_of(node.pool)
+                .find(|other| other.id != node.id && self.survey.futile_reasons(other).contains(&target));
+            if let Some(rival) = self.survey.rival_scouts(node).next().or(futile).filter(|_| node.is_outdated()) {
+                self.blockers.push(Blocker::AwaitingScout { pod: rival.pod_name() });
+                return false;
+            }
+        }
+        let stops_the_quorum = |warning: &Warning| matches!(warning, Warning::SmallQuorum { .. });
+        match self.survey.observed.safety.can_spare(node.id, &self.gone) {
+            // The others need the quorum to hand over what they lead.
+            Ok(warnings) if warnings.iter().any(stops_the_quorum) && !self.restarts.is_empty() => false,
+            Ok(warnings) => {
+                self.gone.insert(node.id);
+                self.restarts.extend(node.restart(RestartKind::Planned, warnings));
+                true
+            }
+            Err(blocker) => {
+                self.blockers.push(blocker);
+                false
+            }
+        }
+    }
+}

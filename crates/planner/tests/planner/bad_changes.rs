@@ -1,0 +1,163 @@
+//! A bad change reaches one node, and a revert or a fix heals it.
+
+use quorate_planner::{Blocker, PodState};
+
+use crate::scenario::{AFTER_THE_SCOUT, FULL_ROLL, check, cluster, crashing, standard};
+use crate::world::World;
+
+fn with_a_failed_scout() -> World {
+    let mut world = standard();
+    world.break_revision("bad", crashing());
+    world.change("bad");
+    check(&mut world, "3", &["broker-3 fails to start (CrashLoopBackOff)"]);
+    world
+}
+
+#[test]
+fn however_a_change_fails_it_reaches_one_node_and_a_revert_heals() {
+    for state in [crashing(), PodState::Unschedulable, PodState::Starting, PodState::SidecarUnready] {
+        let mut world = standard();
+        world.break_revision("bad", state);
+        world.change("bad");
+        check(&mut world, "3", &["pod broker-3"]);
+        assert_eq!(world.nodes_on("bad"), [3]);
+        world.change("v1");
+        check(&mut world, "3", &[]);
+    }
+}
+
+#[test]
+fn a_fix_goes_to_the_failed_scout_first() {
+    let mut world = with_a_failed_scout();
+    world.change("v2");
+    check(&mut world, FULL_ROLL, &[]);
+}
+
+#[test]
+fn repairs_do_not_wait_for_hold() {
+    let mut world = with_a_failed_scout();
+    world.desired.policy.hold = Some(Blocker::Held);
+    world.change("v2");
+    check(&mut world, "3", &["hold is set"]);
+    world.desired.policy.hold = None;
+    check(&mut world, AFTER_THE_SCOUT, &[]);
+}
+
+#[test]
+fn a_pod_evicted_during_hold_keeps_the_proven_revision() {
+    let mut world = standard();
+    world.desired.policy.hold = Some(Blocker::Held);
+    world.change("v2");
+    world.evict(4);
+    check(&mut world, "", &["hold is set"]);
+    assert_eq!(world.nodes_on("v1").len(), 9);
+}
+
+#[test]
+fn a_pod_evicted_during_a_failed_scout_keeps_the_proven_revision() {
+    let mut world = with_a_failed_scout();
+    world.evict(6);
+    world.faults.nodes.insert(6, PodState::Unschedulable);
+    check(&mut world, "", &["broker-3 fails to start", "broker-6 cannot be scheduled"]);
+    assert_eq!(world.nodes_on("bad"), [3]);
+}
+
+#[test]
+fn a_second_bad_change_waits_for_an_evicted_pod_to_exist() {
+    let mut world = with_a_failed_scout();
+    world.break_revision("worse", crashing());
+    world.evict(6);
+    world.change("worse");
+    check(&mut world, "3", &["broker-3 fails to start"]);
+    assert_eq!(world.nodes_on("worse"), [3]);
+}
+
+#[test]
+fn a_chosen_scout_stands_down_when_another_pod_is_evicted() {
+    let mut world = standard();
+    world.break_revision("bad", crashing());
+    world.change_pool("broker", "bad");
+    world.run_until(|world| world.record.wave.contains_key(&3));
+    world.evict(6);
+    check(&mut world, "3", &["broker-3 fails to start"]);
+    assert_eq!(world.nodes_on("bad"), [3]);
+}
+
+#[test]
+fn a_zone_that_is_slow_to_stop_does_not_take_the_next_change() {
+    let mut world = standard();
+    (world.ticks_to_stop, world.ticks_to_observe) = (10, 0);
+    world.break_revision("bad", crashing());
+    world.change_pool("broker", "v2");
+    world.run_until_wave(3);
+    world.change_pool("broker", "bad");
+    check(&mut world, "3 | 6 | 4 7 | 3", &["broker-3 fails to start"]);
+    assert_eq!(world.nodes_on("bad"), [3]);
+}
+
+#[test]
+fn a_scout_that_fails_after_it_was_back_halts_the_roll() {
+    let mut world = standard();
+    world.change("v2");
+    world.run_until(|world| world.returned == [3]);
+    assert_eq!(Vec::from_iter(world.record.wave.keys()), [&1, &6]);
+    world.break_revision("v2", crashing());
+    check(&mut world, "3", &["broker-3 fails to start"]);
+    world.change("v1");
+    check(&mut world, "3", &[]);
+}
+
+#[test]
+fn a_revert_heals_a_sidecar_that_failed_after_the_scout() {
+    let mut world = standard();
+    world.change_pool("broker", "v2");
+    world.run_until_wave(2);
+    world.break_revision("v2", PodState::SidecarUnready);
+    check(&mut world, "3 | 6", &["broker-6 is not ready"]);
+    world.change_pool("broker", "v1");
+    check(&mut world, "6 | 3", &[]);
+}
+
+#[test]
+fn a_fix_reaches_a_whole_quorum_that_fails_on_a_proven_revision() {
+    let mut world = cluster(&[("combined", 3)]);
+    world.break_revision("v1", crashing());
+    check(&mut world, "", &["combined-0 fails to start"]);
+    world.change("v2");
+    check(&mut world, "0 1 2", &[]);
+}
+
+#[test]
+fn a_fix_spreads_to_failing_pods_once_its_scout_starts() {
+    let mut world = standard();
+    world.faults.nodes.extend([(3, crashing()), (4, crashing())]);
+    world.change_pool("broker", "v2");
+    world.run_until_wave(1);
+    // The only whole copy of a partition is on broker 4.
+    world.kafka.lagging.insert(3);
+    world.faults.nodes.remove(&3);
+    world.run_until_wave(2);
+    world.faults.nodes.clear();
+    world.kafka.lagging.clear();
+    check(&mut world, "3 | 4 | 6 | 7 | 5 8", &[]);
+}
+
+#[test]
+fn a_scout_that_cannot_be_created_halts_the_roll_until_a_revert() {
+    let mut world = standard();
+    world.faults.uncreatable.insert("bad".into());
+    world.change("bad");
+    check(&mut world, "3", &["broker-3 does not exist"]);
+    world.change("v1");
+    check(&mut world, "", &[]);
+}
+
+#[test]
+fn a_pod_that_cannot_be_created_from_the_proven_revision_becomes_the_scout() {
+    let mut world = standard();
+    world.faults.uncreatable.insert("v1".into());
+    world.evict(4);
+    check(&mut world, "", &["broker-4 does not exist"]);
+    world.change_pool("broker", "v2");
+    check(&mut world, "7 | 3 6 | 5 8", &[]);
+}

@@ -1,0 +1,74 @@
+//! A node that comes back with an empty disk.
+
+use quorate_planner::kafka::{Kafka, Partition, Placement, Quorum, Replica, Topic, VoterChange};
+use quorate_planner::{Blocker, NodeId, Nodes, Safety};
+
+use crate::scenario::standard;
+
+fn healthy() -> Kafka {
+    standard().kafka.observe(&(0..9).collect())
+}
+
+fn with_partition(leader: Option<NodeId>, replicas: &[NodeId], in_sync: &[NodeId]) -> Kafka {
+    let partitions = vec![Partition { index: 0, leader, replicas: replicas.into(), in_sync: in_sync.into() }];
+    let topic = Topic { name: "t".into(), min_in_sync: 2, partitions };
+    Kafka { placement: Ok(Placement::new([4].into(), vec![topic])), ..healthy() }
+}
+
+fn with_quorum(voters: &[Replica], observers: &[Replica]) -> Kafka {
+    let quorum = Quorum { leader: 0, voters: voters.into(), observers: observers.into() };
+    Kafka { quorum: Ok(quorum), ..healthy() }
+}
+
+fn replica(id: NodeId, directory: u128, caught_up: bool) -> Replica {
+    Replica { id, directory, caught_up }
+}
+
+#[test]
+fn an_empty_broker_joins_only_where_it_can_erase_nothing() {
+    let refused = Err(Blocker::LastCopy { node: 3, partition: "t-0".into() });
+    for (case, kafka, expected) in [
+        ("led elsewhere", with_partition(Some(4), &[3, 4], &[4]), Ok(())),
+        ("an only replica", with_partition(None, &[3], &[]), Ok(())),
+        ("still in sync", with_partition(Some(4), &[3, 4], &[3, 4]), refused.clone()),
+        ("no leader", with_partition(None, &[3, 4], &[]), refused.clone()),
+        ("a fenced leader", with_partition(Some(5), &[3, 5], &[5]), refused),
+    ] {
+        assert_eq!(kafka.may_join(3, &(0..9).collect()), expected, "{case}");
+    }
+}
+
+#[test]
+fn joining_needs_the_quorum_and_for_a_later_broker_the_partitions() {
+    let everyone: Nodes = (0..9).collect();
+    let no_partitions = Kafka { placement: Err("no broker".into()), ..healthy() };
+    assert_eq!(no_partitions.may_join(3, &(0..3).collect()), Ok(()));
+    assert_eq!(no_partitions.may_join(2, &everyone), Ok(()));
+    assert!(no_partitions.may_join(3, &everyone).is_err());
+    let no_quorum = Kafka { quorum: Err("no leader".into()), ..healthy() };
+    assert!(no_quorum.may_join(2, &everyone).is_err());
+}
+
+#[test]
+fn a_controller_on_a_new_disk_loses_its_old_vote_and_then_gains_a_new_one() {
+    let (zero, one) = (replica(0, 1, true), replica(1, 1, true));
+    let (old, new) = (replica(2, 1, false), replica(2, 2, true));
+    for (case, voters, observer, down, expected) in [
+        ("first step", vec![zero, one, old], new, vec![2], Some(VoterChange::Remove(old))),
+        ("second step", vec![zero, one], new, vec![2], Some(VoterChange::Add(new))),
+        ("seated", vec![zero, one, new], new, vec![], None),
+        ("not caught up", vec![zero, one, old], replica(2, 2, false), vec![2], None),
+        ("the old disk still votes", vec![zero, one, replica(2, 1, true)], new, vec![], None),
+        ("no majority would be left", vec![zero, one, old], new, vec![1, 2], None),
+        ("a broker", vec![zero, one], replica(3, 2, true), vec![], None),
+    ] {
+        let kafka = with_quorum(&voters, &[observer]);
+        assert_eq!(kafka.voter_change(&down.into_iter().collect()), expected, "{case}");
+    }
+}
+
+#[test]
+fn a_quorum_that_is_small_only_until_a_vote_is_regained_is_not_rolled() {
+    let kafka = with_quorum(&[replica(0, 1, true), replica(1, 1, true)], &[replica(2, 2, true)]);
+    assert!(matches!(kafka.can_spare(1, &Nodes::new()), Err(Blocker::QuorumAtRisk { .. })));
+}

@@ -1,0 +1,97 @@
+//! A roll that is crossed by a crash, an eviction or another change.
+
+use quorate_planner::Blocker;
+
+use crate::scenario::{FULL_ROLL, check, standard};
+use crate::world::World;
+
+fn with_the_scout_recorded_but_not_deleted() -> World {
+    let mut world = standard();
+    world.faults.deletes_lost = true;
+    world.change("v2");
+    world.run(5);
+    world.faults.deletes_lost = false;
+    assert!(world.record.wave[&3].since.is_some());
+    world
+}
+
+#[test]
+fn no_pod_is_deleted_before_its_template_is_observed() {
+    let mut world = standard();
+    world.ticks_to_observe = 10;
+    world.change("v2");
+    world.run(10);
+    assert!(world.history.is_empty());
+    check(&mut world, FULL_ROLL, &[]);
+}
+
+#[test]
+fn a_crash_between_record_and_delete_costs_nothing() {
+    check(&mut with_the_scout_recorded_but_not_deleted(), FULL_ROLL, &[]);
+}
+
+#[test]
+fn a_recorded_wave_is_checked_again_before_it_is_deleted() {
+    let mut world = with_the_scout_recorded_but_not_deleted();
+    world.kafka.lagging.extend([2, 4, 5]);
+    check(&mut world, "", &["without broker 3"]);
+}
+
+#[test]
+fn a_recorded_wave_counts_as_down_while_its_deletion_may_still_land() {
+    let mut world = with_the_scout_recorded_but_not_deleted();
+    world.desired.policy.hold = Some(Blocker::Held);
+    assert_eq!(world.tick().down, [3].into());
+    check(&mut world, "", &["hold is set"]);
+    assert!(world.record.wave.is_empty());
+}
+
+#[test]
+fn a_change_in_mid_wave_starts_over_with_a_scout() {
+    let mut world = standard();
+    world.change("v2");
+    world.run_until(|world| world.nodes_on("v2").contains(&2));
+    world.change("v3");
+    check(&mut world, &format!("3 | 1 6 | 2 4 7 | {FULL_ROLL}"), &[]);
+}
+
+#[test]
+fn a_revert_in_mid_roll_restarts_only_the_nodes_that_had_the_change() {
+    let mut world = standard();
+    world.change("v2");
+    world.run_until(|world| world.nodes_on("v2").contains(&2));
+    world.change("v1");
+    check(&mut world, "3 | 1 6 | 2 4 7 | 1 3 6 | 2 4 7", &[]);
+}
+
+#[test]
+fn a_scout_evicted_before_its_template_is_observed_goes_again() {
+    let mut world = standard();
+    world.ticks_to_observe = 10;
+    world.change("v2");
+    world.tick();
+    world.evict(3);
+    check(&mut world, FULL_ROLL, &[]);
+}
+
+#[test]
+fn a_scout_evicted_while_it_starts_goes_again() {
+    let mut world = standard();
+    world.change("v2");
+    world.run_until(|world| world.nodes_on("v2") == [3]);
+    world.tick();
+    world.evict(3);
+    (0..4).for_each(|_| world.advance());
+    check(&mut world, &format!("3 | {FULL_ROLL}"), &[]);
+}
+
+#[test]
+fn a_scout_that_missed_a_change_which_then_returned_goes_again() {
+    let mut world = standard();
+    world.change("v2");
+    world.run_until_wave(1);
+    world.change("v1");
+    world.run(3);
+    world.change("v2");
+    check(&mut world, &format!("3 | {FULL_ROLL}"), &[]);
+}

@@ -1,0 +1,13 @@
+//! The planner, driven against a model of Kubernetes and Kafka.
+
+mod bad_changes;
+mod checker;
+mod disks;
+mod interruptions;
+mod model_kafka;
+mod properties;
+mod requests;
+mod safety;
+mod scenario;
+mod waves;
+mod world;
