@@ -10,7 +10,8 @@ use crate::{
     keys, quantity,
 };
 
-const SMALLEST_HEAP_MEBIBYTES: u64 = 128;
+/// The log cleaner alone takes half of it.
+const SMALLEST_HEAP_MEBIBYTES: u64 = 256;
 
 impl KafkaClusterSpec {
     pub fn problems(&self) -> Vec<Problem> {
@@ -92,6 +93,12 @@ impl PodSettings {
         let mut problems = own_keys(&format!("{at}.labels"), &self.labels, &SELECTING_LABELS);
         problems.extend(own_keys(&format!("{at}.annotations"), &self.annotations, &[]));
 
+        let taken = |path: &str| OWN_PATHS.iter().any(|own| std::path::Path::new(path).starts_with(own));
+        for mount in self.volume_mounts.iter().filter(|mount| taken(&mount.mount_path)) {
+            let field = format!("{at}.volumeMounts[{}].mountPath", mount.name);
+            problems.push(Problem::new(field, format!("{} is Quorate's: choose another path", mount.mount_path)));
+        }
+
         let mut volumes = BTreeSet::from([DATA_VOLUME]);
         for volume in &self.volumes {
             if volume.name.starts_with(OWN_VOLUME_PREFIX) || !volumes.insert(&volume.name) {
@@ -130,6 +137,8 @@ impl PodSettings {
         problems
     }
 }
+
+const OWN_PATHS: [&str; 2] = ["/quorate", "/var/lib/kafka/data"];
 
 /// Quorate and Kubernetes find their pods by these.
 const SELECTING_LABELS: [&str; 4] = [

@@ -26,6 +26,11 @@ fn a_bad_field_is_named_with_its_cure() {
         ),
         ("pod: {volumes: [{name: data}]}", "spec.pools[a].pod.volumes[data]", "taken"),
         ("pod: {volumeMounts: [{name: x, mountPath: /x}]}", "spec.pools[a].pod.volumeMounts[x]", "no such volume"),
+        (
+            "pod: {volumeMounts: [{name: data, mountPath: /quorate/run}]}",
+            "spec.pools[a].pod.volumeMounts[data].mountPath",
+            "another path",
+        ),
         ("pod: {sidecars: [{name: kafka, image: x}]}", "spec.pools[a].pod.sidecars[kafka]", "taken"),
         ("pod: {initContainers: [{name: x}]}", "spec.pools[a].pod.initContainers[x].image", "missing"),
     ];

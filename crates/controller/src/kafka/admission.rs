@@ -86,7 +86,8 @@ impl Admission<'_> {
             Ok(rendered) => rendered,
             Err(more) => return Ok(Err([problems, more].concat())),
         };
-        problems.extend(unsupported::problems(&rendered, self.live, self.status));
+        let accepted = accepted(existing, self.owner);
+        problems.extend(unsupported::problems(&rendered, accepted.as_ref(), self.live, self.status));
 
         let of_pools = rendered
             .pools
@@ -100,7 +101,7 @@ impl Admission<'_> {
         existing.look_up(names.clone()).await?;
         problems.extend(names.iter().filter_map(|(kind, name)| existing.foreign(*kind, name)));
 
-        if problems.is_empty() && !intent.spec.paused && accepted(existing, self.owner).as_ref() != Some(intent) {
+        if problems.is_empty() && !intent.spec.paused && accepted.as_ref() != Some(intent) {
             problems = self.ask_kubernetes(&rendered).await?;
         }
         Ok(if problems.is_empty() { Ok(rendered) } else { Err(problems) })

@@ -96,12 +96,7 @@ pub(super) fn after(
         observed_generation: generation,
         blockers: refusals.chain(undone).chain(failures).chain(seen.blockers).collect(),
         warnings: capped(seen.warnings),
-        // The next pass checks the spec against these, so they are never nodes that were not created.
-        nodes: if decision.paused {
-            seen.nodes.into_iter().filter(|node| stored.nodes.iter().any(|known| known.id == node.id)).collect()
-        } else {
-            seen.nodes
-        },
+        nodes: seen.nodes,
         listeners: seen.listeners,
         active_controller: seen.active_controller,
         ..stored

@@ -1,25 +1,31 @@
 //! Changes that Quorate cannot yet make safely. They are found against what exists, so a revert is always accepted.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::apps::v1::StatefulSetSpec;
 use kube::ResourceExt;
 use quorate_api::{KafkaClusterStatus, Pool, Problem, Role, keys, quantity};
 
-use super::render::Rendered;
+use super::render::{Intent, Rendered};
 use super::services::role_label;
 use crate::nodeset::roll::Live;
 
-pub(super) fn problems(rendered: &Rendered, live: &Live, status: &KafkaClusterStatus) -> Vec<Problem> {
-    let spec = &rendered.intent.spec;
+pub(super) fn problems(
+    rendered: &Rendered,
+    accepted: Option<&Intent>,
+    live: &Live,
+    status: &KafkaClusterStatus,
+) -> Vec<Problem> {
     let mut problems = Vec::new();
-    // A set that someone deleted is made again, so only the status can tell that it is not new.
-    let known_voter = |id| status.nodes.iter().any(|node| node.id == id && node.roles.contains(&Role::Controller));
-    let has_quorum = status.cluster_id.is_some() && !status.nodes.is_empty();
-    for (pool, rendered) in spec.pools.iter().zip(&rendered.pools) {
+    let has_quorum = status.cluster_id.is_some();
+    for (pool, rendered) in rendered.intent.spec.pools.iter().zip(&rendered.pools) {
+        let earlier =
+            accepted.and_then(|accepted| accepted.spec.pools.iter().find(|earlier| earlier.name == pool.name));
         if let Some(running) = live.sets.get(&rendered.set.name()).and_then(|set| set.spec.as_ref()) {
-            let applied = status.nodes.iter().filter(|node| node.pod == rendered.set.pod_name(node.id)).count();
-            let applied = i32::try_from(applied).ok().filter(|applied| *applied > 0).or(running.replicas).unwrap_or(1);
-            problems.extend(pool_changes(pool, running, applied, has_quorum));
-        } else if pool.has(Role::Controller) && has_quorum && !pool.node_ids().all(known_voter) {
+            // Someone may have scaled the StatefulSet by hand, which is to be undone.
+            let replicas = earlier.map(|earlier| earlier.replicas).or(running.replicas).unwrap_or(1);
+            problems.extend(pool_changes(pool, running, replicas, has_quorum));
+        } else if pool.has(Role::Controller) && has_quorum && accepted.is_some() && earlier.is_none() {
             problems.push(Problem::new(
                 pool.field(),
                 "the controllers of a running cluster cannot be changed yet: remove this pool",
@@ -35,8 +41,7 @@ pub(super) fn problems(rendered: &Rendered, live: &Live, status: &KafkaClusterSt
         ));
     }
     if problems.is_empty() {
-        let wanted: std::collections::BTreeSet<String> =
-            sets().flat_map(|set| set.ids.clone().map(|id| set.claim_name(id))).collect();
+        let wanted: BTreeSet<String> = sets().flat_map(|set| set.ids.clone().map(|id| set.claim_name(id))).collect();
         let left_out = live
             .claims
             .iter()

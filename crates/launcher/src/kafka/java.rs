@@ -27,8 +27,6 @@ impl Java {
         let mut command = self.command("kafka.jsa");
         command.args(self.words("KAFKA_HEAP_OPTS", &format!("-Xms{heap_mebibytes}m -Xmx{heap_mebibytes}m")));
         command.args(self.words("KAFKA_JVM_PERFORMANCE_OPTS", PERFORMANCE));
-        // A node that is out of memory but alive would still count as a copy.
-        command.arg("-XX:+ExitOnOutOfMemoryError");
         command.arg(format!("-Djava.security.properties={SECURITY_PROPERTIES}"));
         command.args(self.words("KAFKA_GC_LOG_OPTS", ""));
         let jmx_port = (self.variable)("JMX_PORT");

@@ -10,7 +10,7 @@ use crate::state::{Settings, State};
 
 const JAVA_HOME: &str = "/opt/java/openjdk";
 /// `_JAVA_OPTIONS` wins over the command line, so manifests can stay fit for production.
-const SMALL_JVM: &str = "-Xms320m -Xmx320m -XX:MetaspaceSize=128m -XX:TieredStopAtLevel=1 \
+const SMALL_JVM: &str = "-Xms320m -Xmx512m -XX:MetaspaceSize=128m -XX:TieredStopAtLevel=1 \
                          -XX:-UseG1GC -XX:+UseSerialGC";
 /// The JDK looks for these one level above its home.
 const JDK_LIBRARIES: [&str; 3] = ["libz.so.1", "libstdc++.so.6", "libgcc_s.so.1"];
