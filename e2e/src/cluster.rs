@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{Namespace, Pod};
 use k8s_openapi::api::events::v1::Event;
 use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
@@ -49,6 +49,11 @@ impl Cluster {
 
     /// Applies the manifest in a namespace that enforces restricted Pod Security.
     pub fn apply(namespace: &str, manifest: &Value) -> Result<Self> {
+        eventually("an earlier namespace of that name has gone", || {
+            let earlier = block_on(Api::<Namespace>::all(client()).get_opt(namespace))?;
+            ensure!(earlier.is_none_or(|earlier| earlier.metadata.deletion_timestamp.is_none()), "it is terminating");
+            Ok(())
+        })?;
         let labels = json!({SUITE_LABEL: "true", "pod-security.kubernetes.io/enforce": "restricted"});
         let space = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": labels}});
         run("kubectl", &["apply", "-n", namespace, "-f", "-"], &format!("{space}\n{manifest}"))?;
@@ -66,7 +71,15 @@ impl Cluster {
 
     /// Removes the namespaces of the suite, but for those named.
     pub fn remove_all_but(kept: &[&str]) -> Result<()> {
-        let all = kubectl(&["get", "namespaces", "-l", SUITE_LABEL, "-o", "jsonpath={.items[*].metadata.name}"])?;
+        let all = kubectl(&[
+            "get",
+            "namespaces",
+            "-l",
+            SUITE_LABEL,
+            "--field-selector=status.phase=Active",
+            "-o",
+            "jsonpath={.items[*].metadata.name}",
+        ])?;
         for namespace in all.split_whitespace().filter(|namespace| !kept.contains(namespace)) {
             kubectl(&["delete", "kafkaclusters", "--all", "-n", namespace])?;
             eventually("the pods have gone", || {
@@ -76,7 +89,7 @@ impl Cluster {
                 ensure!(left.is_empty(), "there are {left}");
                 Ok(())
             })?;
-            kubectl(&["delete", "namespace", namespace])?;
+            kubectl(&["delete", "namespace", namespace, "--wait=false"])?;
         }
         Ok(())
     }

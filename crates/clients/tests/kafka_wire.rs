@@ -162,7 +162,7 @@ async fn a_port_that_never_shakes_hands_times_out() {
 
 #[tokio::test]
 async fn a_request_that_the_node_lacks_is_not_sent() {
-    let error = node(vec![]).await.0.active_controller().await.unwrap_err();
+    let error = node(vec![]).await.0.describe_controller().await.unwrap_err();
     assert_eq!(error.to_string(), "the node does not take DescribeCluster requests");
 }
 

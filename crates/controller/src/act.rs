@@ -114,7 +114,11 @@ impl<'a> Executor<'a> {
 
     async fn write(&self, write: &Write) -> Result<(), ApiError> {
         tracing::info!("{write}");
-        self.world.kubernetes.write(&self.owner.namespace, write).await.map(drop)
+        let stored = self.world.kubernetes.write(&self.owner.namespace, write).await?;
+        if let Verb::Apply(body) = &write.verb {
+            self.world.rewrites.note(&stored, body);
+        }
+        Ok(())
     }
 
     async fn attempt(&self, write: &Write, events: &[Event]) -> Result<(), String> {

@@ -1,6 +1,7 @@
 //! The objects that a resource owns: naming them, reading them, and writing them only when they differ.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
 
 use futures::future::try_join_all;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
@@ -9,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::digest::digest;
-use crate::world::{ApiError, Kind, Kubernetes, Verb, Write};
+use crate::world::{ApiError, Kind, Verb, World, Write};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -90,21 +91,21 @@ impl Child {
 
 /// The objects that exist under the owner's labels, and those that were looked up by name.
 pub(crate) struct Existing<'a> {
-    kubernetes: &'a dyn Kubernetes,
+    world: &'a World,
     owner: &'a Owner,
     objects: BTreeMap<(Kind, String), Value>,
 }
 
 impl<'a> Existing<'a> {
-    pub fn new(kubernetes: &'a dyn Kubernetes, owner: &'a Owner) -> Self {
-        Self { kubernetes, owner, objects: BTreeMap::new() }
+    pub fn new(world: &'a World, owner: &'a Owner) -> Self {
+        Self { world, owner, objects: BTreeMap::new() }
     }
 
     pub async fn list(&mut self, kinds: &[Kind]) -> Result<(), ApiError> {
         let selector =
             self.owner.selector().iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",");
         let lists =
-            try_join_all(kinds.iter().map(|kind| self.kubernetes.list(*kind, &self.owner.namespace, &selector)))
+            try_join_all(kinds.iter().map(|kind| self.world.kubernetes.list(*kind, &self.owner.namespace, &selector)))
                 .await?;
         for (kind, objects) in kinds.iter().zip(lists) {
             let named =
@@ -117,9 +118,10 @@ impl<'a> Existing<'a> {
     /// Finds also what belongs to someone else. Secrets are only ever read this way, so the operator needs no right to list them.
     pub async fn look_up(&mut self, names: Vec<(Kind, String)>) -> Result<(), ApiError> {
         let unknown: BTreeSet<_> = names.into_iter().filter(|key| !self.objects.contains_key(key)).collect();
-        let found =
-            try_join_all(unknown.iter().map(|(kind, name)| self.kubernetes.get(*kind, &self.owner.namespace, name)))
-                .await?;
+        let found = try_join_all(
+            unknown.iter().map(|(kind, name)| self.world.kubernetes.get(*kind, &self.owner.namespace, name)),
+        )
+        .await?;
         self.objects.extend(unknown.into_iter().zip(found).filter_map(|(key, object)| Some((key, object?))));
         Ok(())
     }
@@ -152,15 +154,46 @@ impl<'a> Existing<'a> {
 
     /// The write that makes the child as it should be, if it is not.
     pub fn apply(&self, child: &Child) -> Option<Write> {
-        // A list's items come without their kind.
-        let in_place =
-            |live: &Value| {
-                child.body.as_object().into_iter().flatten().all(|(field, wanted)| {
-                    ["apiVersion", "kind"].contains(&field.as_str()) || covers(&live[field], wanted)
-                })
-            };
+        let in_place = |live: &Value| is_as_applied(live, &child.body) || self.world.rewrites.knows(live, &child.body);
         (!self.get(child.kind, &child.name).is_some_and(in_place)).then(|| child.write(Verb::Apply))
     }
+
+    /// The write that removes an object of ours, if there is one.
+    pub fn delete(&self, kind: Kind, name: &str) -> Option<Write> {
+        let metadata = &self.get(kind, name).filter(|object| self.is_ours(object))?["metadata"];
+        let uid = metadata["uid"].as_str().filter(|_| metadata["deletionTimestamp"].is_null())?.to_owned();
+        Some(Write { kind, name: name.to_owned(), verb: Verb::Delete { uid } })
+    }
+}
+
+/// The objects that a webhook changed as they were applied, by uid. Applying them again would only fight it.
+/// Forgetting them costs one write each.
+#[derive(Default)]
+pub struct Rewrites(Mutex<BTreeMap<String, String>>);
+
+impl Rewrites {
+    fn entry(live: &Value, body: &Value) -> (String, String) {
+        let metadata = &live["metadata"];
+        let content = json!([body, live["spec"], live["data"], metadata["labels"], metadata["annotations"]]);
+        (metadata["uid"].to_string(), digest(&content))
+    }
+
+    pub(crate) fn note(&self, stored: &Value, body: &Value) {
+        if !is_as_applied(stored, body) {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).extend([Self::entry(stored, body)]);
+        }
+    }
+
+    fn knows(&self, live: &Value, body: &Value) -> bool {
+        let (uid, content) = Self::entry(live, body);
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(&uid) == Some(&content)
+    }
+}
+
+fn is_as_applied(live: &Value, body: &Value) -> bool {
+    // A list's items come without their kind.
+    let mut fields = body.as_object().into_iter().flatten();
+    fields.all(|(field, wanted)| ["apiVersion", "kind"].contains(&field.as_str()) || covers(&live[field], wanted))
 }
 
 /// Whether `live` has all that is `wanted`. The API server adds defaults, drops zero values, and rewrites quantities.

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use quorate_clients::kafka::{AlterMode, ConfigEntry, ConfigTarget, Placement, Quorum};
+use quorate_clients::kafka::{AlterMode, ConfigEntry, ConfigTarget, ControllerView, Placement, Quorum};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use uuid::Uuid;
+
+pub use crate::children::Rewrites;
 
 #[derive(Clone)]
 pub struct World {
@@ -17,6 +19,7 @@ pub struct World {
     pub kafka: Arc<dyn KafkaAdmin>,
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
+    pub rewrites: Arc<Rewrites>,
 }
 
 pub trait Clock: Send + Sync {
@@ -114,7 +117,7 @@ pub type KafkaError = quorate_clients::kafka::Error;
 
 #[async_trait]
 pub trait KafkaAdmin: Send + Sync {
-    async fn active_controller(&self, at: &Endpoint) -> Result<Option<i32>, KafkaError>;
+    async fn describe_controller(&self, at: &Endpoint) -> Result<ControllerView, KafkaError>;
     async fn quorum(&self, at: &Endpoint) -> Result<Quorum, KafkaError>;
     async fn placement(&self, at: &Endpoint) -> Result<Placement, KafkaError>;
     async fn node_config(

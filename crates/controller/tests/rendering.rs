@@ -17,7 +17,7 @@ fn rendered_by(image: &str, manifest: &str, secret: &str, edit: impl Fn(&mut Val
     let options =
         Options { image: image.into(), exposed_node_labels: ExposedLabels::new(&[".*".into()]).expect("a pattern") };
     let intent = Intent { spec: cluster.spec, node_labels: Default::default() };
-    let outcome = render(&owner("ns", "k", "uid"), &intent, &Secrets { values, salt: "salt".into() }, &options);
+    let outcome = render(&owner("ns", "k", "uid"), &intent, &Secrets { values: &values, salt: "salt" }, &options);
     outcome.unwrap_or_else(|problems| panic!("{problems:?}"))
 }
 

@@ -51,7 +51,7 @@ pub fn wait_for_permit() -> Result<Permit> {
     files::wait(|| {
         Ok(match files::read_json_if_present(path::POD, file::PERMIT)? {
             Some(permit) => Poll::Done(permit),
-            None => Poll::WaitingFor("the operator's permit to format this empty disk; the cluster's status.blockers say why it is not given".into()),
+            None => Poll::WaitingFor("the operator's permit to format this empty disk. The cluster's status.blockers say why it is withheld. A claim that was used before gets none: if its disk was wiped, delete the claim and this pod".into()),
         })
     })
 }

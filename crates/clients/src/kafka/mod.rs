@@ -15,7 +15,7 @@ pub use config::{AlterMode, ConfigEntry, ConfigTarget};
 pub use connection::Connection;
 pub use error::Error;
 pub use placement::{Broker, Partition, Placement, Topic};
-pub use quorum::{Quorum, Replica};
+pub use quorum::{ControllerView, Quorum, Replica};
 pub use tls::Tls;
 pub use uuid::Uuid;
 

@@ -29,13 +29,22 @@ pub struct Replica {
     pub last_caught_up_ms: Option<i64>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ControllerView {
+    pub cluster_id: String,
+    pub leader: Option<i32>,
+}
+
 impl Connection {
-    /// The leader that this controller knows of. Brokers refuse.
-    pub async fn active_controller(&mut self) -> Result<Option<i32>, Error> {
+    /// What this controller knows. Brokers refuse.
+    pub async fn describe_controller(&mut self) -> Result<ControllerView, Error> {
         let request = DescribeClusterRequest::default().with_endpoint_type(CONTROLLER_ENDPOINTS);
         let answer = self.call(&request).await?;
         accepted(answer.error_code, answer.error_message.as_ref())?;
-        Ok(Some(answer.controller_id.0).filter(|id| *id >= 0))
+        Ok(ControllerView {
+            cluster_id: answer.cluster_id.to_string(),
+            leader: Some(answer.controller_id.0).filter(|id| *id >= 0),
+        })
     }
 
     /// Ask the active controller or any broker. Followers refuse.

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::api::core::v1::Secret;
 use quorate_api::{KafkaClusterStatus, Notice, Problem, SecretSetting};
 use quorate_clients::kafka::{AlterMode, ConfigTarget};
 use quorate_kafka_config::{Catalog, Version};
 use quorate_planner::PodState;
-use serde_json::json;
 
+use super::accepted::Input;
 use super::live_record::LiveRecord;
 use super::observe::Servers;
-use super::render::{Intent, Rendered, RenderedPool, Secrets, VERSION_ANNOTATION, render};
-use super::unsupported;
+use super::render::{Intent, Rendered, RenderedPool, SecretValues, Secrets, VERSION_ANNOTATION, render};
+use super::{services, unsupported};
 use crate::Options;
 use crate::children::{Child, Existing, Owner};
 use crate::conditions::notice;
@@ -20,25 +20,13 @@ use crate::nodeset::pods;
 use crate::nodeset::roll::Live;
 use crate::world::{ApiError, KafkaChange, Kind, Verb, World, decode};
 
-const ACCEPTED_FILE: &str = "accepted.json";
 /// All of a pool's secret settings share one Secret.
 const LONGEST_SECRET_VALUE: usize = 64 * 1024;
 
-fn accepted_name(owner: &Owner) -> String {
-    format!("{}-accepted-spec", owner.name)
-}
-
-pub(super) fn accepted(existing: &Existing<'_>, owner: &Owner) -> Option<Intent> {
-    let config = existing.get(Kind::ConfigMap, &accepted_name(owner)).filter(|config| existing.is_ours(config))?;
-    serde_json::from_str(config["data"][ACCEPTED_FILE].as_str()?).ok()
-}
-
 /// The children that depend on the spec alone.
-pub(super) fn plain_children(owner: &Owner, rendered: &Rendered) -> Vec<Child> {
-    let data = [(ACCEPTED_FILE.to_owned(), json!(rendered.intent).to_string())].into();
-    let accepted = ConfigMap { metadata: owner.child(&accepted_name(owner)), data: Some(data), ..Default::default() };
+pub(super) fn plain_children(input: &Input, rendered: &Rendered, live: &Live) -> Vec<Child> {
     let fixed = rendered.pools.iter().flat_map(|pool| pool.set.fixed_config());
-    [Child::new(Kind::ConfigMap, &accepted)].into_iter().chain(rendered.fronts.clone()).chain(fixed).collect()
+    input.children(&rendered.owner).into_iter().chain(services::render(rendered, live)).chain(fixed).collect()
 }
 
 pub(super) struct Admission<'a> {
@@ -48,6 +36,8 @@ pub(super) struct Admission<'a> {
     pub live: &'a Live,
     pub status: &'a KafkaClusterStatus,
     pub salt: &'a str,
+    pub accepted: Option<&'a Input>,
+    pub paused: bool,
 }
 
 /// What Kafka says of new live settings.
@@ -58,50 +48,50 @@ pub(super) enum Verdict {
 }
 
 impl Admission<'_> {
-    /// Renders, and checks against Kubernetes.
-    pub async fn admit(
+    pub async fn with_secrets(
         &self,
-        intent: &Intent,
+        intent: Intent,
         existing: &mut Existing<'_>,
-    ) -> Result<Result<Rendered, Vec<Problem>>, ApiError> {
-        let mut secrets = Secrets { salt: self.salt.to_owned(), ..Default::default() };
-        let mut problems = Vec::new();
-        existing
-            .look_up(
-                intent
-                    .spec
-                    .config_from
-                    .iter()
-                    .map(|setting| (Kind::Secret, setting.secret_key_ref.name.clone()))
-                    .collect(),
-            )
-            .await?;
+    ) -> Result<Result<Input, Vec<Problem>>, ApiError> {
+        let names = intent.spec.config_from.iter().map(|setting| (Kind::Secret, setting.secret_key_ref.name.clone()));
+        existing.look_up(names.collect()).await?;
+        let (mut secrets, mut problems) = (SecretValues::new(), Vec::new());
         for setting in &intent.spec.config_from {
             match secret_value(existing, setting) {
-                Ok(value) => drop(secrets.values.insert(setting.key.clone(), value)),
+                Ok(value) => drop(secrets.insert(setting.key.clone(), value)),
                 Err(message) => problems.push(Problem::new(format!("spec.configFrom[{}]", setting.key), message)),
             }
         }
-        let rendered = match render(self.owner, intent, &secrets, self.options) {
+        Ok(if problems.is_empty() { Ok(Input { intent, secrets }) } else { Err(problems) })
+    }
+
+    pub fn render(&self, input: &Input) -> Result<Rendered, Vec<Problem>> {
+        render(self.owner, &input.intent, &Secrets { values: &input.secrets, salt: self.salt }, self.options)
+    }
+
+    /// Renders, and checks against Kubernetes.
+    pub async fn admit(
+        &self,
+        input: &Input,
+        existing: &mut Existing<'_>,
+    ) -> Result<Result<Rendered, Vec<Problem>>, ApiError> {
+        let rendered = match self.render(input) {
             Ok(rendered) => rendered,
-            Err(more) => return Ok(Err([problems, more].concat())),
+            Err(problems) => return Ok(Err(problems)),
         };
-        let accepted = accepted(existing, self.owner);
-        problems.extend(unsupported::problems(&rendered, accepted.as_ref(), self.live, self.status));
+        let accepted = self.accepted.map(|accepted| &accepted.intent);
+        let mut problems = unsupported::problems(&rendered, accepted, self.live, self.status);
 
         let of_pools = rendered
             .pools
             .iter()
             .flat_map(|pool| [(Kind::StatefulSet, pool.set.name()), (Kind::ConfigMap, pool.set.live_config_name())]);
-        let names: Vec<_> = plain_children(self.owner, &rendered)
-            .into_iter()
-            .map(|child| (child.kind, child.name))
-            .chain(of_pools)
-            .collect();
+        let plain = plain_children(input, &rendered, self.live).into_iter().map(|child| (child.kind, child.name));
+        let names: Vec<_> = plain.chain(of_pools).collect();
         existing.look_up(names.clone()).await?;
         problems.extend(names.iter().filter_map(|(kind, name)| existing.foreign(*kind, name)));
 
-        if problems.is_empty() && !intent.spec.paused && accepted.as_ref() != Some(intent) {
+        if problems.is_empty() && !self.paused && accepted != Some(&input.intent) {
             problems = self.ask_kubernetes(&rendered).await?;
         }
         Ok(if problems.is_empty() { Ok(rendered) } else { Err(problems) })
@@ -160,7 +150,7 @@ impl Admission<'_> {
         let unknown = |cause: String| {
             Verdict::Unknown(notice(
                 "NotValidated",
-                format!("live settings wait until a broker can validate them: {cause}"),
+                format!("the spec waits until a broker can validate its live settings: {cause}"),
             ))
         };
         let brokers = [pool].into_iter().chain(&rendered.pools).filter(|pool| pool.settings.roles.broker);

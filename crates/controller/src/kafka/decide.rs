@@ -1,23 +1,23 @@
 //! Render, observe and plan: the part of a pass that changes nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
-use quorate_api::{KafkaCluster, KafkaClusterStatus, Notice, Problem, keys};
+use quorate_api::{KafkaCluster, KafkaClusterSpec, KafkaClusterStatus, Problem, keys};
 use quorate_planner::kafka::{Replica, VoterChange};
 use quorate_planner::{Blocker, NodeId, Plan, Policy, Reason};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::admission::{self, Admission, Verdict};
-use super::certificates::{self, Certificates};
+use super::admission::{self, Admission};
+use super::in_force::{InForce, Objection};
 use super::live_config::{self, LiveChanges};
-use super::live_record::LiveRecord;
-use super::observe::{Servers, observe};
+
+use super::observe::Servers;
 use super::render::{Intent, Rendered};
-use super::{identity, status};
+use super::{accepted, certificates, identity, status};
 use crate::Options;
 use crate::act::{Action, Event};
 use crate::children::{Existing, Owner};
@@ -49,17 +49,6 @@ impl Decision {
     }
 }
 
-/// The spec that is in force, and what the servers say under it.
-struct InForce {
-    rendered: Rendered,
-    /// By pool.
-    records: Vec<LiveRecord>,
-    servers: Servers,
-    /// The live keys whose new values this pass records.
-    changed: BTreeSet<String>,
-    unvalidated: Option<Notice>,
-}
-
 pub(super) async fn decide(
     world: &World,
     options: &Options,
@@ -67,9 +56,9 @@ pub(super) async fn decide(
     cluster: &KafkaCluster,
 ) -> Result<Decision, ApiError> {
     let previous = cluster.status.clone().unwrap_or_default();
-    let mut existing = Existing::new(&*world.kubernetes, owner);
+    let mut existing = Existing::new(world, owner);
     let live = Live::read(&mut existing).await?;
-    existing.look_up(certificates::secret_names(owner)).await?;
+    existing.look_up([certificates::secret_names(owner), vec![accepted::secret_name(owner)]].concat()).await?;
 
     let mut memory = previous.clone();
     let certificates = match identity::recall(&mut memory, &live)
@@ -79,26 +68,31 @@ pub(super) async fn decide(
         Err(problem) => return Ok(Decision::refusing(vec![problem], &previous)),
     };
 
-    let admission = Admission { world, options, owner, live: &live, status: &memory, salt: &certificates.salt };
-    let intent = Intent { spec: cluster.spec.clone(), node_labels: node_labels::requested(cluster.annotations()) };
-    let (in_force, problems) =
-        match put_in_force(&admission, &intent, Validate::Yes, &certificates, &mut existing).await? {
-            Ok(in_force) => (in_force, Vec::new()),
-            Err(problems) => match admission::accepted(&existing, owner) {
-                Some(earlier) => {
-                    match put_in_force(&admission, &earlier, Validate::No, &certificates, &mut existing).await? {
-                        Ok(in_force) => (in_force, problems),
-                        Err(_) => return Ok(Decision::refusing(problems, &previous)),
-                    }
-                }
-                None => return Ok(Decision::refusing(problems, &previous)),
-            },
-        };
-    let InForce { rendered, mut records, servers, changed, unvalidated } = in_force;
+    let accepted = accepted::read(&existing, owner);
+    let paused = cluster.spec.paused;
+    let admission = Admission {
+        world,
+        options,
+        owner,
+        live: &live,
+        status: &memory,
+        salt: &certificates.salt,
+        accepted: accepted.as_ref(),
+        paused,
+    };
+    let spec = KafkaClusterSpec { paused: false, ..cluster.spec.clone() };
+    let intent = Intent { spec, node_labels: node_labels::requested(cluster.annotations()) };
+    let (in_force, Objection { problems, unvalidated }) =
+        admission.choose(intent, &certificates.operator, &mut existing).await?;
+    let Some(InForce { input, rendered, mut records, servers, changed }) = in_force else {
+        let mut decision = Decision::refusing(problems, &previous);
+        decision.status.blockers.extend(unvalidated);
+        return Ok(decision);
+    };
 
     let fleet = Fleet::new(rendered.pools.iter().map(|pool| &pool.set).collect(), &live);
     let labels = node_labels::copy(&*world.kubernetes, &rendered.node_labels, fleet.pods().collect()).await;
-    identity::found(&mut memory, &fleet, &servers.kafka, rendered.version.release());
+    identity::found(&mut memory, &fleet, &servers, rendered.version.release());
     let permits = identity::permits(&memory, &fleet, &servers.kafka);
     let changes = live_config::converge(&rendered, &mut records, &servers);
 
@@ -133,7 +127,7 @@ pub(super) async fn decide(
     );
 
     let live_configs = rendered.pools.iter().zip(&records).map(|(pool, record)| record.config_map(&rendered, pool));
-    let children = admission::plain_children(owner, &rendered)
+    let children = admission::plain_children(&input, &rendered, &live)
         .into_iter()
         .chain(live_configs)
         .filter_map(|child| existing.apply(&child));
@@ -151,7 +145,12 @@ pub(super) async fn decide(
     }
     actions.extend(fleet.actions(&plan, &existing));
     actions.extend(
-        labels.patches.into_iter().chain(permits.writes).map(|write: Write| Action::Attempt(write, Vec::new())),
+        labels
+            .patches
+            .into_iter()
+            .chain(permits.writes)
+            .chain(input.leftover(&existing, owner))
+            .map(|write: Write| Action::Attempt(write, Vec::new())),
     );
     actions.extend(seat_voter(&plan, &fleet, &servers));
     actions.extend(changes.actions);
@@ -166,56 +165,7 @@ pub(super) async fn decide(
         .chain(changes.blockers)
         .collect();
     let status = KafkaClusterStatus { blockers, ..status::seen(owner, &rendered, &fleet, &servers, &plan, zones) };
-    Ok(Decision { actions, status, problems, paused: cluster.spec.paused })
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Validate {
-    Yes,
-    /// The live settings stay as they are recorded.
-    No,
-}
-
-async fn put_in_force(
-    admission: &Admission<'_>,
-    intent: &Intent,
-    validate: Validate,
-    certificates: &Certificates,
-    existing: &mut Existing<'_>,
-) -> Result<Result<InForce, Vec<Problem>>, ApiError> {
-    let rendered = match admission.admit(intent, existing).await? {
-        Ok(rendered) => rendered,
-        Err(problems) => return Ok(Err(problems)),
-    };
-    let change = |pool| {
-        let before = LiveRecord::read(existing, pool);
-        let after = before.clone().unwrap_or_default().next(&rendered, pool, admission.live);
-        (before, after)
-    };
-    let changes: Vec<(Option<LiveRecord>, LiveRecord)> = rendered.pools.iter().map(change).collect();
-    let keys =
-        changes.iter().flat_map(|(before, after)| before.iter().chain([after])).flat_map(LiveRecord::keys).collect();
-    let servers = observe(&*admission.world.kafka, &certificates.operator, &rendered, admission.live, &keys).await;
-
-    let (validated, unvalidated) = match validate {
-        Validate::No => (false, None),
-        Validate::Yes => match admission.ask_kafka(&rendered, &changes, &servers).await {
-            Verdict::Valid => (true, None),
-            Verdict::Unknown(why) => (false, Some(why)),
-            Verdict::Invalid(problem) => return Ok(Err(vec![problem])),
-        },
-    };
-    let mut changed = BTreeSet::new();
-    let record = |(before, after): (Option<LiveRecord>, LiveRecord)| match before {
-        Some(before) if !validated => before,
-        Some(before) => {
-            changed.extend(after.changed_since(&before));
-            after
-        }
-        None => after,
-    };
-    let records = changes.into_iter().map(record).collect();
-    Ok(Ok(InForce { rendered, records, servers, changed, unvalidated }))
+    Ok(Decision { actions, status, problems, paused })
 }
 
 fn policy(rendered: &Rendered, hold: Option<Blocker>) -> Policy {

@@ -12,6 +12,7 @@ use quorate_planner::kafka::Kafka;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::observe::Servers;
 use crate::conditions::notice;
 use crate::nodeset::pods::{self, Changes};
 use crate::nodeset::roll::{Fleet, Live, Node};
@@ -37,7 +38,7 @@ pub(super) fn recall(status: &mut KafkaClusterStatus, live: &Live) -> Result<(),
 }
 
 /// Names the founders of a new cluster once they all wait on their disks, and dismisses them at the first leader.
-pub(super) fn found(status: &mut KafkaClusterStatus, fleet: &Fleet<'_>, kafka: &Kafka, release: String) {
+pub(super) fn found(status: &mut KafkaClusterStatus, fleet: &Fleet<'_>, servers: &Servers, release: String) {
     if status.cluster_id.is_none() {
         let founder = |node: &Node<'_>| {
             pods::process(node.pod?, node.set.server.container)?;
@@ -54,7 +55,9 @@ pub(super) fn found(status: &mut KafkaClusterStatus, fleet: &Fleet<'_>, kafka: &
     if !status.founders.is_empty() {
         status.metadata_version = Some(release);
     }
-    if kafka.quorum.is_ok() {
+    if let Some(id) = servers.cluster_id().filter(|_| !status.founders.is_empty()) {
+        // It is another id if the claims were new but the volumes behind them were not.
+        status.cluster_id = Some(id.clone());
         status.founders.clear();
     }
 }

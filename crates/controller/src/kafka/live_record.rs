@@ -115,7 +115,7 @@ impl LiveRecord {
 
     pub fn config_map(&self, rendered: &Rendered, pool: &RenderedPool) -> Child {
         let live = LiveSpec {
-            peers: rendered.peers(&pool.set.owner),
+            peers: rendered.peers(),
             node_labels: rendered.intent.node_labels.iter().cloned().collect(),
             defaults: size_defaults(rendered.nodes_with(Role::Broker).len()),
             settings: self.settings.clone(),

@@ -1,9 +1,12 @@
 //! The pass over a `KafkaCluster`.
 
+mod accepted;
 mod admission;
 mod certificates;
 mod decide;
+mod growth;
 mod identity;
+mod in_force;
 mod live_config;
 mod live_record;
 mod logging;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use futures::future::{OptionFuture, join_all};
+use futures::future::join_all;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use quorate_api::{KAFKA_CONTAINER, Role, Unprotected};
@@ -29,7 +29,7 @@ pub(super) struct Report {
     pub config: BTreeMap<String, Reported>,
     pub loggers: Settings,
     /// From a controller.
-    leader: Option<NodeId>,
+    view: Option<wire::ControllerView>,
 }
 
 pub(super) struct Servers {
@@ -39,6 +39,14 @@ pub(super) struct Servers {
     /// A broker whose metadata is current, with the cluster's dynamic defaults as it has them.
     pub informed: Option<(Endpoint, Settings)>,
     pub racks: BTreeMap<NodeId, String>,
+}
+
+impl Servers {
+    /// From a controller that is in a working quorum.
+    pub fn cluster_id(&self) -> Option<&String> {
+        let views = self.reports.values().filter_map(|report| report.view.as_ref());
+        views.filter(|view| view.leader.is_some()).map(|view| &view.cluster_id).next()
+    }
 }
 
 pub(super) async fn observe(
@@ -121,16 +129,15 @@ async fn ask(
     let endpoint = Endpoint { host: pool.set.host(id), port, process, credentials: credentials.clone() };
     let answer = async {
         // A controller that has not found the quorum fails this, though its port is open.
-        let leader = OptionFuture::from(
-            roles.controller.then(|| async { admin.active_controller(&controller_port(&endpoint)).await }),
-        )
-        .await;
-        let leader = leader.transpose()?.flatten();
+        let view = match roles.controller {
+            true => Some(admin.describe_controller(&controller_port(&endpoint)).await?),
+            false => None,
+        };
         let config = admin.node_config(&endpoint, id, keys).await?;
         let loggers = if pool.loggers.is_empty() { Settings::new() } else { admin.loggers(&endpoint, id).await? };
-        Ok::<_, KafkaError>((leader, config, loggers))
+        Ok::<_, KafkaError>((view, config, loggers))
     };
-    let (leader, config, loggers) = answer.await.map_err(|error| error.to_string())?;
+    let (view, config, loggers) = answer.await.map_err(|error| error.to_string())?;
     let reported = |(key, entry): (String, wire::ConfigEntry)| {
         (
             key,
@@ -143,7 +150,7 @@ async fn ask(
         )
     };
     let version = pod.annotations().get(VERSION_ANNOTATION).and_then(|version| version.parse().ok());
-    Ok(Report { endpoint, version, config: config.into_iter().map(reported).collect(), loggers, leader })
+    Ok(Report { endpoint, version, config: config.into_iter().map(reported).collect(), loggers, view })
 }
 
 fn controller_port(endpoint: &Endpoint) -> Endpoint {
@@ -158,7 +165,7 @@ async fn ask_quorum(
 ) -> Option<Result<(wire::Quorum, Endpoint), KafkaError>> {
     let leaders = reports
         .iter()
-        .filter(|(id, report)| report.leader == Some(**id))
+        .filter(|(id, report)| report.view.as_ref().is_some_and(|view| view.leader == Some(**id)))
         .map(|(_, report)| controller_port(&report.endpoint));
     let broker = brokers.iter().find_map(|id| reports.get(id)).map(|report| report.endpoint.clone());
     let mut last = None;

@@ -13,7 +13,7 @@ use super::settings::Resolver;
 pub use super::settings::{PoolSettings, SecretValues};
 use super::{certificates, logging};
 use crate::Options;
-use crate::children::{Child, Owner, labels};
+use crate::children::{Owner, labels};
 use crate::nodeset::{NodeSet, Revision, Server};
 
 /// On a pod: the Kafka version that its settings were validated for.
@@ -29,19 +29,17 @@ pub struct Intent {
 }
 
 /// What rendering needs from Secrets.
-#[derive(Default)]
-pub struct Secrets {
-    pub values: SecretValues,
+pub struct Secrets<'a> {
+    pub values: &'a SecretValues,
     /// Keeps a revision from being used to guess a value.
-    pub salt: String,
+    pub salt: &'a str,
 }
 
 pub struct Rendered {
     pub intent: Intent,
     pub version: Version,
     pub pools: Vec<RenderedPool>,
-    /// The Services and the budget.
-    pub fronts: Vec<Child>,
+    pub owner: Owner,
     /// The requested labels, and the zone's.
     pub node_labels: BTreeSet<String>,
     pub warnings: Vec<Notice>,
@@ -59,16 +57,21 @@ impl Rendered {
     }
 
     /// Each controller, then the Service, which still leads to the quorum when they have all gone.
-    pub(super) fn peers(&self, owner: &Owner) -> Vec<String> {
+    pub(super) fn peers(&self) -> Vec<String> {
         let voting = self.pools.iter().map(|pool| &pool.set).filter(|set| set.votes);
         let mut hosts: Vec<String> = voting.flat_map(|set| set.ids.clone().map(|id| set.host(id))).collect();
         hosts.sort();
-        hosts.push(Front::Controllers.host(owner));
+        hosts.push(Front::Controllers.host(&self.owner));
         hosts.iter().map(|host| format!("{host}:{CONTROLLER_PORT}")).collect()
     }
 }
 
-pub fn render(owner: &Owner, intent: &Intent, secrets: &Secrets, options: &Options) -> Result<Rendered, Vec<Problem>> {
+pub fn render(
+    owner: &Owner,
+    intent: &Intent,
+    secrets: &Secrets<'_>,
+    options: &Options,
+) -> Result<Rendered, Vec<Problem>> {
     let spec = &intent.spec;
     let version: Version =
         spec.version.parse().map_err(|error| vec![Problem::new("spec.version", format!("{error}"))])?;
@@ -95,10 +98,10 @@ pub fn render(owner: &Owner, intent: &Intent, secrets: &Secrets, options: &Optio
         image: spec.image.as_deref(),
         listeners: &listeners,
         zone_label: zone_label.as_ref(),
-        salt: &secrets.salt,
+        salt: secrets.salt,
         options,
     };
-    let mut resolver = Resolver::new(Catalog::for_version(version), spec, &secrets.values, &mut problems);
+    let mut resolver = Resolver::new(Catalog::for_version(version), spec, secrets.values, &mut problems);
     let pool = |(pool, loggers)| {
         let settings = resolver.pool(pool);
         RenderedPool { set: shared.node_set(pool, &settings), settings, loggers }
@@ -109,14 +112,7 @@ pub fn render(owner: &Owner, intent: &Intent, secrets: &Secrets, options: &Optio
         return Err(problems);
     }
     let node_labels = intent.node_labels.iter().cloned().chain(zone_label).collect();
-    Ok(Rendered {
-        intent: intent.clone(),
-        version,
-        pools,
-        fronts: services::render(owner, &listeners),
-        node_labels,
-        warnings,
-    })
+    Ok(Rendered { intent: intent.clone(), version, pools, owner: owner.clone(), node_labels, warnings })
 }
 
 struct Shared<'a> {
@@ -163,7 +159,13 @@ impl Shared<'_> {
             revision.add(&format!("configFrom {key}"), &(self.salt, value));
         }
 
-        let port = |(name, container_port)| ContainerPort { name: Some(name), container_port, ..Default::default() };
+        let ports = services::ports(&pool.roles, self.listeners);
+        let numbers: Vec<String> = ports.iter().map(|(_, port)| port.to_string()).collect();
+        let port = |(_, container_port)| ContainerPort {
+            name: Some(services::port_name(container_port)),
+            container_port,
+            ..Default::default()
+        };
         NodeSet {
             owner: self.owner.clone(),
             pool: pool.name.clone(),
@@ -171,12 +173,15 @@ impl Shared<'_> {
             votes: settings.roles.controller,
             service: Front::Nodes.name(self.owner),
             labels: pool.roles.iter().map(|role| (services::role_label(*role).to_owned(), "true".to_owned())).collect(),
-            annotations: labels([(VERSION_ANNOTATION, &server.version)]),
+            annotations: labels([
+                (VERSION_ANNOTATION, &server.version),
+                (services::PORTS_ANNOTATION, &numbers.join(",")),
+            ]),
             server: Server {
                 container: KAFKA_CONTAINER,
                 image,
                 resources: pool.resources.clone(),
-                ports: services::ports(&pool.roles, self.listeners).into_iter().map(port).collect(),
+                ports: ports.into_iter().map(port).collect(),
                 ready_port: if broker { REPLICATION_PORT } else { CONTROLLER_PORT },
                 data_path: path::KAFKA_DATA,
                 tls_secret: certificates::Holder::Node.secret_name(self.owner),

@@ -7,9 +7,14 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use quorate_api::{Listener, Role};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
 
+use super::render::Rendered;
 use crate::children::{Child, Labels, Owner};
 use crate::nodeset::NODE_LABEL;
+use crate::nodeset::roll::Live;
 use crate::world::Kind;
+
+/// On a pod: the comma-separated ports that its server listens on.
+pub(super) const PORTS_ANNOTATION: &str = "quorate.dev/ports";
 
 #[derive(Clone, Copy)]
 pub(super) enum Front {
@@ -55,7 +60,27 @@ pub(super) fn ports(roles: &[Role], listeners: &[Listener]) -> Vec<(String, i32)
     ports
 }
 
-pub(super) fn render(owner: &Owner, listeners: &[Listener]) -> Vec<Child> {
+/// A Service finds a container's port by this name, so it leads only to the pods that listen there.
+pub(super) fn port_name(port: i32) -> String {
+    format!("tcp-{port}")
+}
+
+/// The spec's listeners, and those that brokers keep until they restart.
+fn listeners_in_use(rendered: &Rendered, live: &Live) -> Vec<Listener> {
+    let mut listeners = rendered.intent.spec.listeners.clone();
+    let lists: Vec<String> = rendered.pools.iter().flat_map(|pool| live.in_use(&pool.set, PORTS_ANNOTATION)).collect();
+    for port in lists.iter().flat_map(|list| list.split(',')).filter_map(|port| port.parse::<i32>().ok()) {
+        let own = [CONTROLLER_PORT, REPLICATION_PORT].map(i32::from).contains(&port);
+        if !own && listeners.iter().all(|listener| listener.port != port) {
+            // No listener's name starts with a digit.
+            listeners.push(Listener { name: format!("{port}-retiring"), port });
+        }
+    }
+    listeners
+}
+
+pub(super) fn render(rendered: &Rendered, live: &Live) -> Vec<Child> {
+    let (owner, listeners) = (&rendered.owner, &listeners_in_use(rendered, live));
     let selector = |label: &str| -> Labels {
         owner.selector().into_iter().chain([(label.to_owned(), "true".to_owned())]).collect()
     };
@@ -63,6 +88,7 @@ pub(super) fn render(owner: &Owner, listeners: &[Listener]) -> Vec<Child> {
         let port = |(name, port)| ServicePort {
             name: Some(name),
             port,
+            target_port: Some(IntOrString::String(port_name(port))),
             app_protocol: Some("tcp".into()),
             ..Default::default()
         };

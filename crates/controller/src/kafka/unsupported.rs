@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::apps::v1::StatefulSetSpec;
 use kube::ResourceExt;
-use quorate_api::{KafkaClusterStatus, Pool, Problem, Role, keys, quantity};
+use quorate_api::{DATA_VOLUME, KafkaClusterStatus, Pool, Problem, Role, keys, quantity};
 
 use super::render::{Intent, Rendered};
 use super::services::role_label;
@@ -24,7 +24,17 @@ pub(super) fn problems(
         if let Some(running) = live.sets.get(&rendered.set.name()).and_then(|set| set.spec.as_ref()) {
             // Someone may have scaled the StatefulSet by hand, which is to be undone.
             let replicas = earlier.map(|earlier| earlier.replicas).or(running.replicas).unwrap_or(1);
-            problems.extend(pool_changes(pool, running, replicas, has_quorum));
+            // A node that never got a volume holds nothing, so a mistaken scale-up can be taken back.
+            let first = pool.first_node_id;
+            let fewest = (0..replicas)
+                .rfind(|index| has_volume(live, &rendered.set.claim_name(first + index)))
+                .map_or(0, |last| last + 1);
+            problems.extend(pool_changes(
+                pool,
+                running,
+                if pool.has(Role::Controller) { replicas } else { fewest },
+                has_quorum,
+            ));
         } else if pool.has(Role::Controller) && has_quorum && accepted.is_some() && earlier.is_none() {
             problems.push(Problem::new(
                 pool.field(),
@@ -35,6 +45,13 @@ pub(super) fn problems(
     let sets = || rendered.pools.iter().map(|pool| &pool.set);
     for set in live.sets.values().filter(|set| sets().all(|wanted| wanted.name() != set.name_any())) {
         let pool = set.labels().get(keys::POOL).cloned().unwrap_or_default();
+        let is_its_claim = |name: &&String| {
+            name.rsplit_once('-').is_some_and(|(stem, _)| stem == format!("{DATA_VOLUME}-{}", set.name_any()))
+        };
+        let votes = set.spec.as_ref().is_some_and(|running| has_role(running, Role::Controller));
+        if !(votes && has_quorum || live.claims.keys().filter(is_its_claim).any(|claim| has_volume(live, claim))) {
+            continue;
+        }
         problems.push(Problem::new(
             "spec.pools",
             format!("the pool {pool} cannot be removed or renamed yet, as its data would be lost: put it back"),
@@ -57,9 +74,16 @@ pub(super) fn problems(
     problems
 }
 
-fn pool_changes(pool: &Pool, running: &StatefulSetSpec, replicas: i32, has_quorum: bool) -> Vec<Problem> {
+fn has_volume(live: &Live, claim: &str) -> bool {
+    live.claims.get(claim).and_then(|claim| claim.spec.as_ref()?.volume_name.as_ref()).is_some()
+}
+
+fn has_role(running: &StatefulSetSpec, role: Role) -> bool {
     let labels = running.template.metadata.as_ref().and_then(|metadata| metadata.labels.as_ref());
-    let had = |role| labels.is_some_and(|labels| labels.contains_key(role_label(role)));
+    labels.is_some_and(|labels| labels.contains_key(role_label(role)))
+}
+
+fn pool_changes(pool: &Pool, running: &StatefulSetSpec, replicas: i32, has_quorum: bool) -> Vec<Problem> {
     let first = running.ordinals.as_ref().and_then(|ordinals| ordinals.start).unwrap_or_default();
     let claim = running.volume_claim_templates.iter().flatten().find_map(|claim| claim.spec.as_ref());
     let size =
@@ -69,7 +93,7 @@ fn pool_changes(pool: &Pool, running: &StatefulSetSpec, replicas: i32, has_quoru
     let checks = [
         (
             "roles",
-            [Role::Controller, Role::Broker].iter().any(|role| had(*role) != pool.has(*role)),
+            [Role::Controller, Role::Broker].iter().any(|role| has_role(running, *role) != pool.has(*role)),
             "cannot be changed: put them back, and add a pool instead".to_owned(),
         ),
         ("firstNodeId", pool.first_node_id != first, format!("cannot be changed: put it back to {first}")),

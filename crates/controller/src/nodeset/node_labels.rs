@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use quorate_api::{Notice, Problem, keys};
 use quorate_node_spec::annotation;
-use regex::RegexSet;
+use regex::{Regex, RegexSet};
 use serde_json::json;
 
 use super::pods::{self, Changes};
@@ -22,9 +22,11 @@ pub struct ExposedLabels {
 }
 
 impl ExposedLabels {
-    pub fn new(patterns: &[String]) -> Result<Self, regex::Error> {
-        let patterns: Vec<String> =
-            patterns.iter().map(|pattern| pattern.trim().to_owned()).filter(|pattern| !pattern.is_empty()).collect();
+    /// Each list is comma-separated. A comma within braces, as in `x{1,3}`, separates nothing.
+    pub fn new(lists: &[String]) -> Result<Self, regex::Error> {
+        let pattern = Regex::new(r"(?:\{[^}]*\}|[^,])+")?;
+        let found = lists.iter().flat_map(|list| pattern.find_iter(list)).map(|found| found.as_str().trim().to_owned());
+        let patterns: Vec<String> = found.filter(|pattern| !pattern.is_empty()).collect();
         Ok(Self { set: RegexSet::new(patterns.iter().map(|pattern| format!("^(?:{pattern})$")))?, patterns })
     }
 
@@ -102,7 +104,7 @@ mod tests {
     #[test]
     fn a_pattern_matches_the_whole_key() {
         let exposed =
-            ExposedLabels::new(&["topology.kubernetes.io/.*".into(), "rack|row".into(), String::new()]).unwrap();
+            ExposedLabels::new(&["topology.kubernetes.io/.*".into(), "a, rack|r.{1,2}".into(), String::new()]).unwrap();
         let allowed = ["topology.kubernetes.io/zone", "row", "x.topology.kubernetes.io/zone", "rack-secret", ""]
             .map(|label| exposed.refuse("f", label).is_none());
         assert_eq!(allowed, [true, true, false, false, false]);

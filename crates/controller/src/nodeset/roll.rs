@@ -23,6 +23,7 @@ use crate::world::{ApiError, Kind, Verb, Write, decode};
 const LONGEST_TOKEN: usize = 200;
 
 /// The sets, pods and claims that exist, by name.
+#[derive(Default)]
 pub(crate) struct Live {
     pub sets: BTreeMap<String, StatefulSet>,
     pub pods: BTreeMap<String, Pod>,
@@ -139,9 +140,8 @@ impl<'a> Fleet<'a> {
 
     /// To be carried out after the plan's record is stored.
     pub fn actions(&self, plan: &Plan, existing: &Existing<'_>) -> Vec<Action> {
-        let sets = self.sets.iter().filter_map(|set| {
-            existing.apply(&set.statefulset(self.live.sets.get(&set.name()), plan.sets.get(&set.name())?))
-        });
+        let sets =
+            self.sets.iter().filter_map(|set| existing.apply(&set.statefulset(self.live, plan.sets.get(&set.name())?)));
         let metadata = self.nodes.values().filter_map(|node| node.set.metadata_patch(node.pod?));
         let restarts = plan
             .restarts
@@ -151,33 +151,29 @@ impl<'a> Fleet<'a> {
         sets.map(Action::Ensure)
             .chain(restarts)
             .chain(metadata.map(optional))
-            .chain(self.unused_config(existing).into_iter().map(optional))
+            .chain(self.unused(existing).into_iter().map(optional))
             .collect()
     }
 
-    fn unused_config(&self, existing: &Existing<'_>) -> Vec<Write> {
-        let in_use: BTreeSet<String> = self
-            .sets
-            .iter()
-            .flat_map(|set| self.live.in_use(set, FIXED_ANNOTATION).into_iter().chain([set.fixed_config_name()]))
-            .collect();
+    /// Config that no pod or template refers to, and all that belongs to a pool which is no longer wanted.
+    fn unused(&self, existing: &Existing<'_>) -> Vec<Write> {
+        let in_use =
+            |set: &&NodeSet| self.live.in_use(set, FIXED_ANNOTATION).into_iter().chain([set.fixed_config_name()]);
+        let in_use: BTreeSet<String> = self.sets.iter().flat_map(in_use).collect();
+        let mut writes = Vec::new();
         // The Secret first, as it is found by way of the ConfigMap.
-        let all = [Kind::Secret, Kind::ConfigMap]
-            .into_iter()
-            .flat_map(|kind| existing.all(kind).map(move |(name, object)| (kind, name, object)));
-        let unused = all.filter(|(_, name, object)| {
-            let labels = &object["metadata"]["labels"];
-            let of_a_set = self.sets.iter().any(|set| labels[keys::POOL] == set.pool);
-            labels[FIXED_LABEL].is_string() && of_a_set && existing.is_ours(object) && !in_use.contains(*name)
-        });
-        let delete = |(kind, name, object): (Kind, &str, &serde_json::Value)| {
-            Some(Write {
-                kind,
-                name: name.to_owned(),
-                verb: Verb::Delete { uid: object["metadata"]["uid"].as_str()?.to_owned() },
-            })
-        };
-        unused.filter_map(delete).collect()
+        for kind in [Kind::StatefulSet, Kind::Secret, Kind::ConfigMap] {
+            for (name, object) in existing.all(kind) {
+                let labels = &object["metadata"]["labels"];
+                let Some(pool) = labels[keys::POOL].as_str() else { continue };
+                if self.sets.iter().all(|set| set.pool != pool)
+                    || labels[FIXED_LABEL].is_string() && !in_use.contains(name)
+                {
+                    writes.extend(existing.delete(kind, name));
+                }
+            }
+        }
+        writes
     }
 }
 

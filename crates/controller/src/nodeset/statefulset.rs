@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::pods::{Metadata, REVISION_PARTS};
+use super::roll::Live;
+use super::template::Spread;
 use super::{FIXED_ANNOTATION, NodeSet};
 use crate::children::{Child, Labels, labels};
 use crate::world::Kind;
@@ -22,6 +24,9 @@ use crate::world::Kind;
 const KEPT: &str = "quorate.dev/kept-template";
 /// The comma-separated revisions that a node has come back on.
 const PROVEN: &str = "quorate.dev/proven-revisions";
+
+/// The node label that the set has been spread over since before it had volumes.
+const SPREAD_FROM_BIRTH: &str = "quorate.dev/spread-from-birth";
 
 /// The part of a pod template that belongs to a revision.
 #[derive(Serialize, Deserialize, Clone)]
@@ -56,27 +61,38 @@ pub(super) fn observe(live: &StatefulSet) -> Set {
 }
 
 impl NodeSet {
-    fn blueprint(&self) -> Blueprint {
+    fn blueprint(&self, spread: Spread) -> Blueprint {
         let mut annotations = self.annotations.clone();
         annotations.extend(labels([
             (keys::REVISION, &self.revision.hash()),
             (REVISION_PARTS, &json!(self.revision).to_string()),
             (FIXED_ANNOTATION, &self.fixed_config_name()),
         ]));
-        Blueprint { annotations, spec: self.pod_spec() }
+        Blueprint { annotations, spec: self.pod_spec(spread) }
     }
 
     /// As it will be once the desired revision is in force.
     pub fn final_statefulset(&self) -> Child {
-        self.statefulset(None, &SetPlan { template: Template::Adopt, proven: BTreeSet::new() })
+        self.statefulset(&Live::default(), &SetPlan { template: Template::Adopt, proven: BTreeSet::new() })
     }
 
-    pub(crate) fn statefulset(&self, live: Option<&StatefulSet>, plan: &SetPlan) -> Child {
-        let desired = self.blueprint();
+    pub(crate) fn statefulset(&self, all: &Live, plan: &SetPlan) -> Child {
+        let live = all.sets.get(&self.name());
+        let from_birth = match live {
+            Some(live) => live.annotations().get(SPREAD_FROM_BIRTH),
+            None => self
+                .spread_over
+                .as_ref()
+                .filter(|_| self.ids.clone().all(|id| !all.claims.contains_key(&self.claim_name(id)))),
+        };
+        let from_birth = from_birth.filter(|label| Some(*label) == self.spread_over.as_ref());
+        let desired = self.blueprint(if from_birth.is_some() { Spread::Required } else { Spread::Preferred });
         let kept = live.and_then(kept).filter(|_| plan.template != Template::Adopt).unwrap_or_else(|| desired.clone());
         let mut metadata = self.child(&self.name());
         let proven = plan.proven.iter().cloned().collect::<Vec<_>>().join(",");
-        metadata.annotations = Some(labels([(KEPT, &json!(kept).to_string()), (PROVEN, &proven)]));
+        let annotations = metadata.annotations.get_or_insert_default();
+        annotations.extend(labels([(KEPT, &json!(kept).to_string()), (PROVEN, &proven)]));
+        annotations.extend(from_birth.map(|label| (SPREAD_FROM_BIRTH.to_owned(), label.clone())));
         let spec = StatefulSetSpec {
             replicas: Some(self.ids.end - self.ids.start),
             ordinals: Some(StatefulSetOrdinals { start: Some(self.ids.start) }),

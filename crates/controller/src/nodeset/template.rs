@@ -19,12 +19,19 @@ const GRACE_SECONDS: i64 = 600;
 /// The stock images name their user, and `runAsNonRoot` needs a number.
 const USER: i64 = 1000;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Spread {
+    Required,
+    /// Volumes that were placed unevenly would keep their pods from ever meeting a requirement.
+    Preferred,
+}
+
 fn unless_empty<T>(items: Vec<T>) -> Option<Vec<T>> {
     (!items.is_empty()).then_some(items)
 }
 
 impl NodeSet {
-    pub(super) fn pod_spec(&self) -> PodSpec {
+    pub(super) fn pod_spec(&self, spread: Spread) -> PodSpec {
         let user = self.pod.clone();
         let (volumes, mounts): (Vec<_>, Vec<_>) = self.volumes().into_iter().unzip();
         PodSpec {
@@ -32,7 +39,7 @@ impl NodeSet {
             containers: [vec![self.main_container(mounts)], user.sidecars].concat(),
             volumes: Some([volumes, user.volumes].concat()),
             affinity: Some(self.affinity()),
-            topology_spread_constraints: unless_empty(self.spread()),
+            topology_spread_constraints: unless_empty(self.spread(spread)),
             security_context: Some(self.security_context()),
             node_selector: (!user.node_selector.is_empty()).then_some(user.node_selector),
             tolerations: unless_empty(user.tolerations),
@@ -148,7 +155,7 @@ impl NodeSet {
         affinity
     }
 
-    fn spread(&self) -> Vec<TopologySpreadConstraint> {
+    fn spread(&self, spread: Spread) -> Vec<TopologySpreadConstraint> {
         let mut constraints = self.pod.topology_spread_constraints.clone();
         if let Some(label) =
             self.spread_over.as_ref().filter(|label| constraints.iter().all(|theirs| theirs.topology_key != **label))
@@ -156,7 +163,7 @@ impl NodeSet {
             constraints.push(TopologySpreadConstraint {
                 topology_key: label.clone(),
                 max_skew: 1,
-                when_unsatisfiable: "DoNotSchedule".into(),
+                when_unsatisfiable: if spread == Spread::Required { "DoNotSchedule" } else { "ScheduleAnyway" }.into(),
                 label_selector: self.peers(),
                 ..Default::default()
             });

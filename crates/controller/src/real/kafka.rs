@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use quorate_clients::kafka::{ConfigEntry, Connection, Placement, Quorum, Tls};
+use quorate_clients::kafka::{ConfigEntry, Connection, ControllerView, Placement, Quorum, Tls};
 use quorate_node_spec::{CONTROLLER_LISTENER, CONTROLLER_PORT};
 
 use super::Mandate;
@@ -64,8 +64,8 @@ impl Connections {
 
 #[async_trait]
 impl KafkaAdmin for Connections {
-    async fn active_controller(&self, at: &Endpoint) -> Result<Option<i32>, KafkaError> {
-        self.call(at, |connection| connection.active_controller().boxed()).await
+    async fn describe_controller(&self, at: &Endpoint) -> Result<ControllerView, KafkaError> {
+        self.call(at, |connection| connection.describe_controller().boxed()).await
     }
 
     async fn quorum(&self, at: &Endpoint) -> Result<Quorum, KafkaError> {

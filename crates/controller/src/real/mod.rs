@@ -29,6 +29,7 @@ pub fn world(client: kube::Client, mandate: Mandate) -> World {
         kafka: Arc::new(kafka::Connections::new(mandate)),
         clock: Arc::new(System),
         entropy: Arc::new(System),
+        rewrites: Arc::default(),
     }
 }
 

@@ -14,8 +14,10 @@ pub const SECURITY_PROPERTIES: &str = "/quorate/run/java.security";
 const OPEN_JMX: &str = "-Dcom.sun.management.jmxremote=true -Dcom.sun.management.jmxremote.authenticate=false \
     -Dcom.sun.management.jmxremote.ssl=false";
 
+type Environment = dyn Fn(&str) -> Option<String>;
+
 pub struct Java {
-    variable: Box<dyn Fn(&str) -> Option<String>>,
+    variable: Box<Environment>,
 }
 
 impl Java {

@@ -69,6 +69,10 @@ impl Placement {
         unprotected.map(|topic| topic.name.as_str())
     }
 
+    pub fn has_partition_with(&self, replicas: usize) -> bool {
+        self.topics.iter().flat_map(|topic| &topic.partitions).any(|partition| partition.replicas.len() == replicas)
+    }
+
     /// The partitions that prefer `node` as their leader, and could have it.
     pub fn owed_to(&self, node: NodeId) -> impl Iterator<Item = (String, i32)> {
         let owed = self.on(node).filter(move |(_, partition)| {

@@ -46,10 +46,11 @@ pub fn each_annotation_is_one_restart() -> Result<()> {
         // Only a forced restart passes a hold.
         cluster.change(json!({"restarts": {"hold": event == "ForcedRestart"}}))?;
         let before = cluster.processes()?;
+        let earlier = cluster.events(event)?.len();
         cluster.annotate(object, annotation)?;
         cluster.has_restarted(&before, &[ONLY_POD])?;
         let notes = cluster.events(event)?;
-        ensure!(notes.iter().filter(|found| found.contains(note)).count() == 1, "{notes:?}");
+        ensure!(notes.len() == earlier + 1 && notes[earlier].contains(note), "{notes:?}");
     }
     ensure!(
         cluster.events("UnprotectedRestart")?.iter().any(|note| note.contains("a quorum of 1")),
@@ -89,4 +90,20 @@ pub fn an_unprotected_topic_follows_the_policy() -> Result<()> {
     );
     cluster.delete_topic("lonely")?;
     cluster.change(json!({"restarts": null}))
+}
+
+pub fn a_listener_keeps_its_old_port_until_the_restart() -> Result<()> {
+    let cluster = shared::single()?;
+    let ports = || cluster.kubectl(&["get", "service", "demo-bootstrap", "-o", "jsonpath={.spec.ports[*].port}"]);
+    cluster.change(json!({"restarts": {"hold": true}, "listeners": [{"name": "plain", "port": 9093}]}))?;
+    cluster.blocker("Held")?;
+    ensure!(ports()? == "9091 9093 9092", "the Service has {}", ports()?);
+    cluster.change(json!({"restarts": null}))?;
+    cluster.ready()?;
+    cluster.ensure_topic("moved", 1, 1)?;
+    cluster.delete_topic("moved")?;
+    quorate_e2e::eventually("the old port has gone", || {
+        ensure!(ports()? == "9091 9093", "the Service has {}", ports()?);
+        Ok(())
+    })
 }

@@ -85,10 +85,16 @@ pub fn a_pool_of_brokers_is_added_and_grows() -> Result<()> {
         let more = json!({"name": "more", "roles": ["broker"], "replicas": replicas, "firstNodeId": 10, "storage": {"size": "1Gi"}});
         cluster.change(json!({"pools": [first, more]}))?;
         cluster.ready()?;
+        cluster.ensure_topic("pair", 1, 2)?;
     }
     let admin = Admin::new(&cluster)?;
     ensure!(admin.placement()?.brokers.len() == 3);
-    admin.in_effect(&[0, 10, 11], "min.insync.replicas", "2")?;
+    // A minimum of 2 would leave that topic with no replica to spare.
+    admin.in_effect(&[0, 10, 11], "min.insync.replicas", "1")?;
+    let warnings = format!("{:?}", cluster.status()?.warnings);
+    ensure!(warnings.contains("min.insync.replicas stays 1") && warnings.contains("new topics get 1"), "{warnings}");
+    cluster.delete_topic("pair")?;
+    eventually("the minimum follows the size", || admin.in_effect(&[0, 10, 11], "min.insync.replicas", "2"))?;
     cluster.untouched_since(&before)
 }
 

@@ -54,6 +54,23 @@ pub fn nothing_restarts_while_kafka_is_unreachable() -> Result<()> {
     cluster.has_restarted(&before, &[ONLY_POD])
 }
 
+pub fn a_pool_that_never_started_can_be_taken_back() -> Result<()> {
+    let cluster = shared::single()?;
+    let (before, first) = (cluster.processes()?, json!(cluster.get()?.spec.pools[0]));
+    let pod = json!({"nodeSelector": {"no-such": "label"}});
+    for replicas in [2, 1] {
+        let typo = json!({"name": "typo", "roles": ["broker"], "replicas": replicas, "firstNodeId": 10, "storage": {"size": "1Gi"}, "pod": pod});
+        cluster.change(json!({"pools": [first, typo]}))?;
+        cluster.blocker("PodUnschedulable")?;
+        ensure!(cluster.status()?.nodes.len() == 1 + replicas, "{:?}", cluster.status()?.blockers);
+    }
+    cluster.change(json!({"pools": [first]}))?;
+    cluster.ready()?;
+    let left = cluster.kubectl(&["get", "statefulsets,configmaps", "-l", "quorate.dev/pool=typo", "-o", "name"])?;
+    ensure!(left.is_empty(), "{left}");
+    cluster.untouched_since(&before)
+}
+
 fn lose_disk(cluster: &Cluster, pod: &str) -> Result<()> {
     cluster.kubectl(&["delete", "pvc", &format!("data-{pod}"), "--wait=false"])?;
     cluster.kubectl(&["delete", "pod", pod]).map(drop)

@@ -60,9 +60,24 @@ pub fn a_secret_setting_is_a_restart_and_stays_secret() -> Result<()> {
     for value in ["swordfish-1", "swordfish-2"] {
         let before = cluster.processes()?;
         store_secret(&cluster, value)?;
+        // Secrets are not watched. This spares the wait for the next look.
+        cluster.annotate("kafkacluster/demo", &format!("example.com/look={}", &value[value.len() - 1..]))?;
         cluster.has_restarted(&before, &[ONLY_POD])?;
         Admin::new(&cluster)?.in_effect(&[0], KEY, value)?;
     }
+    // Without its Secret the cluster goes on with the value that it last accepted.
+    let before = cluster.processes()?;
+    cluster.kubectl(&["delete", "secret", "audience"])?;
+    cluster.annotate("pod/demo-node-0", "quorate.dev/force-restart=true")?;
+    quorate_e2e::eventually("the node is back", || {
+        ensure!(cluster.restarted_since(&before)? == [ONLY_POD], "it has not restarted");
+        Admin::new(&cluster)?.in_effect(&[0], KEY, "swordfish-2")
+    })?;
+    cluster.condition("Stalled")?;
+    store_secret(&cluster, "swordfish-2")?;
+    cluster.change(json!({"restarts": {"soak": "0"}}))?;
+    cluster.ready()?;
+
     let in_the_open = cluster.kubectl(&["get", "kafkaclusters,configmaps,statefulsets,pods,events", "-o", "json"])?;
     let log = clusterctl(&["logs", &operator::leader()?, "-n", operator::NAMESPACE, "-c", "operator"])?;
     ensure!(in_the_open.contains(KEY) && log.contains(KEY), "the key is not named, so this check sees nothing");

@@ -3,7 +3,7 @@
 mod lease;
 mod watch;
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -25,8 +25,8 @@ struct Flags {
     #[arg(long, value_delimiter = ',')]
     namespaces: Vec<String>,
 
-    /// Regular expressions for the node labels that may be copied to pods. Each must match a whole key.
-    #[arg(long, value_delimiter = ',')]
+    /// Comma-separated regular expressions for the node labels that may be copied to pods. Each must match a whole key.
+    #[arg(long)]
     exposed_node_labels: Vec<String>,
 
     /// Seconds between looks at a cluster that is at rest. A change made by hand in Kafka lasts this long.
@@ -50,6 +50,8 @@ struct Flags {
 async fn main() -> Result<()> {
     let flags = Flags::parse();
     let filter = EnvFilter::builder().with_default_directive(tracing::Level::INFO.into()).from_env_lossy();
+    // Its span would repeat the resource in every line.
+    let filter = filter.add_directive("kube_runtime::controller=warn".parse()?);
     tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_target(false).init();
     let options = Options {
         image: flags.image.clone(),
@@ -61,7 +63,9 @@ async fn main() -> Result<()> {
     config.default_retry = false;
     let client = kube::Client::try_from(config)?;
 
-    let listener = tokio::net::TcpListener::bind((Ipv4Addr::UNSPECIFIED, flags.port)).await?;
+    let addresses: [SocketAddr; 2] =
+        [(Ipv6Addr::UNSPECIFIED, flags.port).into(), (Ipv4Addr::UNSPECIFIED, flags.port).into()];
+    let listener = tokio::net::TcpListener::bind(&addresses[..]).await?;
     let health = axum::serve(listener, axum::Router::new().route("/healthz", axum::routing::get(async || "ok")));
     let election = Election::new(client.clone(), flags.lease.clone(), flags.identity.clone());
     let lead = async {
