@@ -11,9 +11,15 @@ pub fn root() -> PathBuf {
     xtask.parent().unwrap_or(xtask).to_owned()
 }
 
-/// Cargo's output directory, which also holds images and the cluster's state.
+/// Cargo's output directory.
 pub fn target() -> PathBuf {
     root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
+/// Holds image archives and the cluster's state. Each such directory has a sandbox of its own.
+pub fn state() -> PathBuf {
+    let chosen = std::env::var_os("QUORATE_STATE_DIR").filter(|dir| !dir.is_empty());
+    chosen.map_or_else(target, |dir| root().join(dir))
 }
 
 /// Downloads, shared by every checkout.

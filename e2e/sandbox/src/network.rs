@@ -81,10 +81,29 @@ impl PodNetwork {
              link set eth0 up
              route add default via {NODE_ADDRESS}"
         );
+        let network = Self { address, namespace, link };
+        network.configure(&inner).await?;
+        Ok(network)
+    }
+
+    /// Stops the pod from dialling out. It still answers probes: a reply has its source address before it is routed,
+    /// and a new connection does not.
+    pub async fn cut(&self) -> Result<()> {
+        self.configure(&format!(
+            "rule add priority 1 from {} table main\nrule add priority 2 unreachable",
+            self.address
+        ))
+        .await
+    }
+
+    pub async fn mend(&self) -> Result<()> {
+        self.configure("rule delete priority 2\nrule delete priority 1").await
+    }
+
+    async fn configure(&self, script: &str) -> Result<()> {
         let mut ip = Command::new("nsenter");
-        ip.args([&flag, "ip"]);
-        ip_batch(ip, dir, &inner).await?;
-        Ok(Self { address, namespace, link })
+        ip.arg(format!("--net={}", self.namespace.display())).arg("ip");
+        ip_batch(ip, self.namespace.parent().context("no pod directory")?, script).await
     }
 
     pub async fn remove(&self) -> Result<()> {

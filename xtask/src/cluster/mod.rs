@@ -77,7 +77,7 @@ pub trait Cluster {
 
     /// Holds `kubeconfig` and `audit/audit.log`.
     fn state(&self) -> PathBuf {
-        paths::target().join(self.name())
+        paths::state().join(self.name())
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use k8s_openapi::api::core::v1::{Container, ContainerStateTerminated, Probe};
 use rustix::process::Signal;
+use tokio::sync::SetOnce;
 use tokio::time::{Instant, sleep};
 
 use super::launch::Launch;
@@ -22,25 +23,29 @@ use crate::images::Image;
 /// About how long a kubelet takes to act on a change.
 const SYNC: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+#[derive(Clone, Copy)]
+pub enum Role<'a> {
     Init,
+    /// It is dismissed once every container after it has ended for good.
+    Sidecar {
+        dismissed: &'a SetOnce<()>,
+    },
     Main,
 }
 
 /// Returns once the container will not run again.
-pub(super) async fn run(pod: &Running<'_>, spec: &Container, role: Role) -> Outcome {
+pub(super) async fn run(pod: &Running<'_>, spec: &Container, role: Role<'_>) -> Outcome {
     let life = Life { pod, spec, role };
     let mut backoff = Backoff::default();
     let mut attempt = 0;
-    while let Some(launch) = pod.worker.unless_deleted(life.prepare()).await {
+    while let Some(launch) = life.unless_ending(life.prepare()).await {
         let start = Instant::now();
         let outcome = life.run_once(&launch, attempt).await;
         if !life.restarts_after(outcome) {
             return outcome;
         }
         let pause = life.back_off(backoff.after(start.elapsed()));
-        if pod.worker.unless_deleted(pause).await.is_none() {
+        if life.unless_ending(pause).await.is_none() {
             return outcome;
         }
         attempt += 1;
@@ -51,7 +56,7 @@ pub(super) async fn run(pod: &Running<'_>, spec: &Container, role: Role) -> Outc
 struct Life<'a> {
     pod: &'a Running<'a>,
     spec: &'a Container,
-    role: Role,
+    role: Role<'a>,
 }
 
 impl Life<'_> {
@@ -64,11 +69,25 @@ impl Life<'_> {
         self.record(Event::Waits(reason, Some(message)));
     }
 
+    /// Abandons `work` once the pod is deleted, or has no more use for this sidecar.
+    async fn unless_ending<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let work = self.pod.worker.unless_deleted(work);
+        let Role::Sidecar { dismissed } = self.role else {
+            return work.await;
+        };
+        tokio::select! {
+            biased;
+            _ = dismissed.wait() => None,
+            result = work => result,
+        }
+    }
+
     fn restarts_after(&self, outcome: Outcome) -> bool {
-        match self.pod.worker.spec.restart_policy.as_deref() {
-            Some("Never") => false,
-            Some("OnFailure") => outcome == Outcome::Failed,
-            _ => outcome == Outcome::Failed || self.role == Role::Main,
+        match (self.role, self.pod.worker.spec.restart_policy.as_deref()) {
+            (Role::Sidecar { .. }, _) => true,
+            (_, Some("Never")) => false,
+            (Role::Init, _) | (_, Some("OnFailure")) => outcome == Outcome::Failed,
+            (Role::Main, _) => true,
         }
     }
 
@@ -166,14 +185,13 @@ impl Life<'_> {
 
     /// Readiness is probed until the end. Startup and liveness stop at deletion.
     async fn supervise(&self, target: &Target<'_>) -> Infallible {
-        let worker = self.pod.worker;
-        match worker.unless_deleted(self.startup(target)).await {
+        match self.unless_ending(self.startup(target)).await {
             None => return self.stop(target, None).await,
             Some(Err(probe)) => return self.stop(target, Some(probe)).await,
             Some(Ok(())) => self.record(Event::PassedStartup),
         }
         let stop_when_due = async {
-            let failed = worker.unless_deleted(self.liveness(target)).await;
+            let failed = self.unless_ending(self.liveness(target)).await;
             self.stop(target, failed).await
         };
         tokio::select! {
@@ -201,7 +219,7 @@ impl Life<'_> {
 
     async fn readiness(&self, target: &Target<'_>) -> Infallible {
         let Some(probe) = &self.spec.readiness_probe else {
-            self.record(Event::Readiness(self.role == Role::Main));
+            self.record(Event::Readiness(!matches!(self.role, Role::Init)));
             return pending().await;
         };
         let mut prober = Prober::new(target, probe);
@@ -216,6 +234,9 @@ impl Life<'_> {
         let ask = async {
             if let Err(error) = self.pre_stop(target).await {
                 tracing::warn!(container = self.spec.name, "preStop failed: {error:#}");
+            }
+            if let (Role::Sidecar { dismissed }, false) = (self.role, by_probe) {
+                dismissed.wait().await;
             }
             target.main.signal(Signal::TERM);
             pending::<Infallible>().await

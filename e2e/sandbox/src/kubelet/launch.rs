@@ -9,6 +9,7 @@ use k8s_openapi::api::core::v1::{Container, PodSpec};
 
 use super::env::{self, Env, expand};
 use super::pod::Running;
+use super::sequence::is_sidecar;
 use crate::images::{Entry, Image};
 
 const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -24,7 +25,10 @@ pub struct Launch {
 
 impl Launch {
     pub(super) async fn prepare(pod: &Running<'_>, container: &Container, image: &Image) -> Result<Self> {
-        ensure!(container.restart_policy.is_none(), "the sandbox does not support native sidecars");
+        ensure!(
+            container.restart_policy.is_none() || is_sidecar(&pod.worker.spec, &container.name),
+            "the sandbox supports a container's restartPolicy only for native sidecars"
+        );
         let declared = env::resolve(pod, container).await?;
         let defaults = [("PATH", DEFAULT_PATH), ("HOME", "/"), ("HOSTNAME", &pod.hostname)];
         let mut env = Env::from(defaults.map(|(name, value)| (name.into(), value.into())));

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures::future::join_all;
 use k8s_openapi::api::core::v1::{Pod, PodSpec};
 use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
 use kube::{Api, ResourceExt};
@@ -17,7 +16,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tracing::Instrument;
 
 use super::Kubelet;
-use super::container::{self, Role};
+use super::sequence;
 use super::status::{Outcome, Progress};
 use super::volumes::{self, Volumes};
 use crate::inspect::PodRecord;
@@ -151,7 +150,7 @@ impl Worker {
         };
         self.progress.send_modify(|progress| progress.address = Some(address));
         tokio::select! {
-            outcome = running.containers() => Ok(outcome),
+            outcome = sequence::run(&running) => outcome,
             never = volumes::keep_current(self, address, projections) => match never {},
         }
     }
@@ -231,19 +230,5 @@ impl Worker {
         if let Err(error) = tokio::fs::remove_dir_all(self.dir()).await {
             tracing::warn!(%error, "cannot remove the pod's files");
         }
-    }
-}
-
-impl Running<'_> {
-    async fn containers(&self) -> Outcome {
-        let spec = &self.worker.spec;
-        for init in spec.init_containers.iter().flatten() {
-            if container::run(self, init, Role::Init).await == Outcome::Failed {
-                return Outcome::Failed;
-            }
-        }
-        let runs = spec.containers.iter();
-        let outcomes = join_all(runs.map(|main| container::run(self, main, Role::Main))).await;
-        if outcomes.contains(&Outcome::Failed) { Outcome::Failed } else { Outcome::Succeeded }
     }
 }

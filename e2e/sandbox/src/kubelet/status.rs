@@ -8,6 +8,7 @@ use k8s_openapi::api::core::v1::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
+use super::sequence::is_sidecar;
 use crate::network::NODE_ADDRESS;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,6 +43,8 @@ pub struct Progress {
     since: Time,
     init: Vec<ContainerStatus>,
     main: Vec<ContainerStatus>,
+    /// The init containers that keep running.
+    sidecars: Vec<String>,
 }
 
 pub fn now() -> Time {
@@ -68,11 +71,25 @@ impl Progress {
             since: now(),
             init: init.iter().map(initial).collect(),
             main: spec.containers.iter().map(initial).collect(),
+            sidecars: init.iter().map(|init| init.name.clone()).filter(|name| is_sidecar(spec, name)).collect(),
         }
     }
 
+    pub fn has_started(&self, sidecar: &str) -> bool {
+        self.init.iter().any(|status| status.name == sidecar && status.started == Some(true))
+    }
+
+    /// A sidecar that fails later does not undo it.
+    fn is_initialized(&self) -> bool {
+        let is_done = |init: &ContainerStatus| {
+            if self.sidecars.contains(&init.name) { init.started == Some(true) } else { init.ready }
+        };
+        self.init.iter().all(is_done) || self.main.iter().any(|main| main.container_id.is_some())
+    }
+
     pub fn record(&mut self, container: &str, event: Event) {
-        let is_init = self.init.iter().any(|status| status.name == container);
+        let runs_once =
+            self.init.iter().any(|status| status.name == container && !self.sidecars.contains(&status.name));
         let mut all = self.init.iter_mut().chain(&mut self.main);
         let Some(status) = all.find(|status| status.name == container) else {
             return;
@@ -91,7 +108,7 @@ impl Progress {
             }
             Event::Ended(exit) => {
                 status.started = Some(false);
-                status.ready = is_init && exit.exit_code == 0;
+                status.ready = runs_once && exit.exit_code == 0;
                 state.terminated = Some(exit);
             }
         }
@@ -130,7 +147,7 @@ impl Progress {
         let containers = match self.outcome {
             Some(Outcome::Succeeded) => Some("PodCompleted"),
             Some(Outcome::Failed) => Some("PodFailed"),
-            None => unless(all_ready(&self.main), "ContainersNotReady"),
+            None => unless(all_ready(&self.init) && all_ready(&self.main), "ContainersNotReady"),
         };
         let mut gates = pod.spec.iter().flat_map(|spec| spec.readiness_gates.iter().flatten());
         let gates_open =
@@ -138,7 +155,7 @@ impl Progress {
         let has_network = self.address.is_some() && self.outcome.is_none();
         let failures = [
             ("PodReadyToStartContainers", unless(has_network, "")),
-            ("Initialized", unless(all_ready(&self.init), "ContainersNotInitialized")),
+            ("Initialized", unless(self.is_initialized(), "ContainersNotInitialized")),
             ("ContainersReady", containers),
             ("Ready", containers.or(unless(gates_open, "ReadinessGatesNotReady"))),
         ];
@@ -206,6 +223,28 @@ mod tests {
         let app = json!(progress.main[0]);
         assert_eq!(app["restartCount"], 1);
         assert_eq!(app["lastState"]["terminated"]["exitCode"], 3);
+    }
+
+    #[test]
+    fn a_sidecar_initialises_by_starting_and_counts_in_readiness() {
+        let spec =
+            json!({"initContainers": [{"name": "proxy", "restartPolicy": "Always"}], "containers": [{"name": "app"}]});
+        let mut progress = Progress::new(&serde_json::from_value(spec).unwrap());
+        for (container, event, expected) in [
+            ("proxy", runs(0), ["False", "False"]),
+            ("proxy", Event::PassedStartup, ["True", "False"]),
+            ("app", runs(0), ["True", "False"]),
+            ("app", Event::Readiness(true), ["True", "False"]),
+            ("proxy", Event::Readiness(true), ["True", "True"]),
+            ("proxy", ends(0), ["True", "False"]),
+        ] {
+            progress.record(container, event);
+            let status = progress.status(&Pod::default(), None);
+            assert_eq!(
+                ["Initialized", "Ready"].map(|kind| find(Some(&status), kind).unwrap().status.as_str()),
+                expected
+            );
+        }
     }
 
     #[test]
