@@ -17,8 +17,11 @@ pub const TAG: &str = "dev";
 /// The same files under another digest, to test an upgrade of the operator.
 pub const NEXT_TAG: &str = "next";
 
-const ENTRYPOINT: &str = "/quorate-operator";
-const BINARIES: [&str; 2] = ["quorate-operator", "quorate-launcher"];
+const ENTRYPOINT: &str = "quorate-operator";
+const BINARIES: [&str; 4] = ["quorate-operator", "quorate-launcher", "quorate-canary", "quorate-admin-server"];
+
+/// Plays a mesh's containers in the end-to-end suite. The name of the binary and of its image.
+const STAND_IN: &str = "quorate-stand-in";
 
 pub struct Image {
     pub archive: PathBuf,
@@ -27,16 +30,24 @@ pub struct Image {
 
 /// Packs binaries that are already built.
 pub fn pack(profile: Profile, tag: &str) -> Result<Image> {
-    let dir = paths::target().join("images");
+    store(&layer(profile, &BINARIES)?, REPOSITORY, ENTRYPOINT, tag)
+}
+
+pub fn pack_stand_in() -> Result<Image> {
+    store(&layer(Profile::Debug, &[STAND_IN])?, STAND_IN, STAND_IN, TAG)
+}
+
+fn store(layer: &[u8], repository: &str, entrypoint: &str, tag: &str) -> Result<Image> {
+    let dir = paths::state().join("images");
     fs::create_dir_all(&dir)?;
-    let archive = dir.join(format!("{REPOSITORY}-{tag}.tar"));
-    let digest = write_archive(File::create(&archive)?, &layer(profile)?, tag)?;
+    let archive = dir.join(format!("{repository}-{tag}.tar"));
+    let digest = write_archive(File::create(&archive)?, layer, repository, entrypoint, tag)?;
     Ok(Image { archive, digest })
 }
 
-fn layer(profile: Profile) -> Result<Vec<u8>> {
+fn layer(profile: Profile, binaries: &[&str]) -> Result<Vec<u8>> {
     let mut layer = tar::Builder::new(Vec::new());
-    for name in BINARIES {
+    for name in binaries {
         let path = cargo::binary(profile, name);
         let binary = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(
@@ -50,17 +61,17 @@ fn layer(profile: Profile) -> Result<Vec<u8>> {
 }
 
 /// Returns the manifest's digest.
-fn write_archive(output: impl Write, layer: &[u8], tag: &str) -> Result<String> {
+fn write_archive(output: impl Write, layer: &[u8], repository: &str, entrypoint: &str, tag: &str) -> Result<String> {
     let mut archive = tar::Builder::new(output);
     let layer = append_blob(&mut archive, MediaType::ImageLayer, layer)?;
     let config = json!({
         "architecture": Arch::default(),
         "os": "linux",
         "config": {
-            "Entrypoint": [ENTRYPOINT],
+            "Entrypoint": [format!("/{entrypoint}")],
             "User": "65532:65532",
             "Labels": {
-                "org.opencontainers.image.title": REPOSITORY,
+                "org.opencontainers.image.title": repository,
                 "org.opencontainers.image.version": tag,
                 "org.opencontainers.image.licenses": env!("CARGO_PKG_LICENSE"),
             },
@@ -76,7 +87,7 @@ fn write_archive(output: impl Write, layer: &[u8], tag: &str) -> Result<String> 
     }));
     let mut descriptor = append_blob(&mut archive, MediaType::ImageManifest, &manifest)?;
     descriptor["annotations"] = json!({
-        "io.containerd.image.name": format!("docker.io/library/{REPOSITORY}:{tag}"),
+        "io.containerd.image.name": format!("docker.io/library/{repository}:{tag}"),
         ANNOTATION_REF_NAME: tag,
     });
     let index = json!({
@@ -121,7 +132,7 @@ mod tests {
 
     fn packed(layer: &[u8], tag: &str) -> (String, Vec<u8>) {
         let mut bytes = Vec::new();
-        (write_archive(&mut bytes, layer, tag).unwrap(), bytes)
+        (write_archive(&mut bytes, layer, REPOSITORY, ENTRYPOINT, tag).unwrap(), bytes)
     }
 
     #[test]

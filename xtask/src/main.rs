@@ -79,6 +79,9 @@ enum Task {
     /// Load an OCI archive into the cluster
     #[command(hide = true)]
     Load { archive: PathBuf },
+    /// Pack and load the image that plays a mesh's containers
+    #[command(hide = true)]
+    LoadStandIn,
     /// Signal a container's main process
     #[command(hide = true)]
     Signal {
@@ -137,6 +140,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Start => install::start(cluster::choose()?)?,
         Task::Load { archive } => cluster::running()?.load(&archive)?,
+        Task::LoadStandIn => cluster::running()?.load(&image::pack_stand_in()?.archive)?,
         Task::Signal { container, signal } => {
             let process = cluster::running()?.main_process(&container)?;
             process.signal(signal)?;

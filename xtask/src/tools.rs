@@ -23,6 +23,9 @@ const PACKAGES: [&str; 9] = [
     "maven=3.9.16",
 ];
 
+/// Argo CD's dialect. It has a prefix of its own, as a new prefix for the rest also means new class-data archives.
+const LUA: &str = "lua=5.1.5";
+
 /// The prefix also holds a kubelet and kube-proxy, which would take over the host.
 const ON_PATH: [&str; 3] = ["kubectl", "helm", "java"];
 
@@ -34,7 +37,11 @@ pub fn bin(name: &str) -> Result<PathBuf> {
 }
 
 pub fn prefix() -> Result<PathBuf> {
-    let pins = hex::encode(&Sha256::digest(PACKAGES.join(" "))[..6]);
+    install(&PACKAGES, &ON_PATH)
+}
+
+fn install(packages: &[&str], on_path: &[&str]) -> Result<PathBuf> {
+    let pins = hex::encode(&Sha256::digest(packages.join(" "))[..6]);
     let prefix = paths::cache()?.join(format!("tools-{pins}"));
     paths::fill_once(&prefix, || {
         require("micromamba", "install it as https://mamba.readthedocs.io describes")?;
@@ -43,11 +50,11 @@ pub fn prefix() -> Result<PathBuf> {
             .args(["create", "--yes", "--quiet", "--override-channels"])
             .args(["--channel", "conda-forge", "--prefix"])
             .arg(&prefix)
-            .args(PACKAGES)
+            .args(packages)
             .read()?;
         let exposed = prefix.join("exposed");
         fs::create_dir(&exposed)?;
-        for name in ON_PATH {
+        for name in on_path {
             std::os::unix::fs::symlink(prefix.join("bin").join(name), exposed.join(name))?;
         }
         Ok(())
@@ -59,9 +66,10 @@ pub fn java_home() -> Result<PathBuf> {
     Ok(prefix()?.join("lib/jvm"))
 }
 
-/// `PATH` with kubectl, helm and java first.
+/// `PATH` with kubectl, helm, java and lua first.
 pub fn search_path() -> Result<OsString> {
-    let dirs = std::iter::once(prefix()?.join("exposed")).chain(host_dirs());
+    let dirs =
+        [prefix()?, install(&[LUA], &["lua"])?].map(|prefix| prefix.join("exposed")).into_iter().chain(host_dirs());
     Ok(std::env::join_paths(dirs)?)
 }
 
