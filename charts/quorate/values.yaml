@@ -16,6 +16,9 @@ watchNamespaces: []
 exposedNodeLabels:
   - topology.kubernetes.io/.*
 
+# The most clusters that take a change of an OperandOverride at once, after the first is back.
+maxRollingClusters: 3
+
 # Seconds between looks at a cluster that is at rest.
 resyncSeconds: 30
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::{Namespace, Pod};
 use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
 use quorate_api::{KafkaCluster, KafkaClusterStatus, keys};
@@ -13,8 +14,8 @@ use serde_json::{Value, json};
 use crate::shell::{clusterctl, kubectl, project_file, run};
 use crate::{block_on, client, eventually};
 
-/// On each namespace that the suite creates.
-const SUITE_LABEL: &str = "quorate.dev/e2e";
+/// On each namespace and override that the suite creates.
+pub(crate) const SUITE_LABEL: &str = "quorate.dev/e2e";
 
 #[derive(Debug, Clone)]
 pub struct Cluster {
@@ -47,8 +48,8 @@ impl Cluster {
         Ok(manifest)
     }
 
-    /// Applies the manifest in a namespace that enforces restricted Pod Security.
-    pub fn apply(namespace: &str, manifest: &Value) -> Result<Self> {
+    /// It enforces restricted Pod Security.
+    pub fn create_namespace(namespace: &str) -> Result<()> {
         eventually("an earlier namespace of that name has gone", || {
             let earlier = block_on(Api::<Namespace>::all(client()).get_opt(namespace))?;
             ensure!(earlier.is_none_or(|earlier| earlier.metadata.deletion_timestamp.is_none()), "it is terminating");
@@ -56,7 +57,12 @@ impl Cluster {
         })?;
         let labels = json!({SUITE_LABEL: "true", "pod-security.kubernetes.io/enforce": "restricted"});
         let space = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": labels}});
-        run("kubectl", &["apply", "-n", namespace, "-f", "-"], &format!("{space}\n{manifest}"))?;
+        run("kubectl", &["apply", "-f", "-"], &space.to_string()).map(drop)
+    }
+
+    pub fn apply(namespace: &str, manifest: &Value) -> Result<Self> {
+        Self::create_namespace(namespace)?;
+        run("kubectl", &["apply", "-n", namespace, "-f", "-"], &manifest.to_string())?;
         Ok(Self {
             namespace: namespace.to_owned(),
             name: manifest["metadata"]["name"].as_str().context("no name")?.to_owned(),
@@ -81,17 +87,17 @@ impl Cluster {
             "jsonpath={.items[*].metadata.name}",
         ])?;
         for namespace in all.split_whitespace().filter(|namespace| !kept.contains(namespace)) {
-            kubectl(&["delete", "kafkaclusters", "--all", "-n", namespace])?;
+            kubectl(&["delete", "kafkaclusters", "--all", "-n", namespace, "--wait=false"])?;
             eventually("the pods have gone", || {
                 // Brokers whose controllers stopped first would wait minutes for leave to shut down.
                 kubectl(&["delete", "pods", "--all", "-n", namespace, "--grace-period=1"])?;
-                let left = kubectl(&["get", "statefulsets,pods", "-n", namespace, "-o", "name"])?;
+                let left = kubectl(&["get", "statefulsets,deployments,pods", "-n", namespace, "-o", "name"])?;
                 ensure!(left.is_empty(), "there are {left}");
                 Ok(())
             })?;
             kubectl(&["delete", "namespace", namespace, "--wait=false"])?;
         }
-        Ok(())
+        kubectl(&["delete", "operandoverrides", "-A", "-l", SUITE_LABEL]).map(drop)
     }
 
     pub fn kubectl(&self, arguments: &[&str]) -> Result<String> {
@@ -149,9 +155,7 @@ impl Cluster {
     pub fn condition(&self, kind: &str) -> Result<String> {
         eventually(&format!("{} is {kind}", self.name), || {
             let status = self.status()?;
-            let holding =
-                status.conditions.iter().find(|condition| condition.type_ == kind && condition.status == "True");
-            Ok(holding.with_context(|| format!("{:#}", json!(status)))?.message.clone())
+            message_if_true(&status.conditions, kind).with_context(|| format!("{:#}", json!(status)))
         })
     }
 
@@ -252,6 +256,12 @@ impl Cluster {
         clusterctl(&["signal", pod, "-n", &self.namespace, "-c", "kafka", signal]).map(drop)
     }
 
+    pub fn companion_page(&self, companion: &str, path: &str) -> Result<String> {
+        let url = format!("http://{}-{companion}.{}.svc:8080{path}", self.name, self.namespace);
+        let http = reqwest::Client::builder().no_proxy().timeout(std::time::Duration::from_secs(10)).build()?;
+        block_on(async { Ok(http.get(url).send().await?.error_for_status()?.text().await?) })
+    }
+
     pub fn bootstrap(&self) -> Result<String> {
         Ok(self.get()?.status.unwrap_or_default().listeners.first().context("no listener in status")?.bootstrap.clone())
     }
@@ -261,4 +271,8 @@ pub(crate) fn is_ready(pod: &Pod) -> bool {
     let mut conditions = pod.status.iter().flat_map(|status| &status.conditions).flatten();
     pod.metadata.deletion_timestamp.is_none()
         && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
+}
+
+pub(crate) fn message_if_true(conditions: &[Condition], kind: &str) -> Option<String> {
+    Some(conditions.iter().find(|condition| condition.type_ == kind && condition.status == "True")?.message.clone())
 }

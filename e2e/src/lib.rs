@@ -4,7 +4,9 @@
 mod admin;
 pub mod audit;
 mod cluster;
+pub mod mesh;
 pub mod operator;
+mod overrides;
 pub mod shell;
 mod traffic;
 mod wait;
@@ -12,6 +14,7 @@ mod witness;
 
 pub use admin::Admin;
 pub use cluster::{Cluster, Processes};
+pub use overrides::Override;
 pub use traffic::{TOPIC, Traffic};
 pub use wait::{block_on, client, eventually, throughout};
 pub use witness::{Roll, Witness};

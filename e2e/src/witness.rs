@@ -71,7 +71,10 @@ impl Witness {
 type Pods = BTreeMap<i32, (String, bool)>;
 
 fn pods(cluster: &Cluster) -> Result<Pods> {
-    let staying = cluster.pods()?.into_iter().filter(|pod| pod.metadata.deletion_timestamp.is_none());
+    let staying = cluster
+        .pods()?
+        .into_iter()
+        .filter(|pod| pod.metadata.deletion_timestamp.is_none() && pod.labels().contains_key(quorate_api::keys::POOL));
     Ok(staying
         .filter_map(|pod| Some((pod.name_any().rsplit('-').next()?.parse().ok()?, (pod.uid()?, is_ready(&pod)))))
         .collect())

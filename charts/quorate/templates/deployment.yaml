@@ -29,6 +29,7 @@ spec:
             - {{ print "--image=" (include "quorate.image" .) | quote }}
             - {{ print "--lease=" .Release.Name | quote }}
             - --resync-seconds={{ .Values.resyncSeconds | int }}
+            - --max-rolling-clusters={{ .Values.maxRollingClusters | int }}
             {{- range .Values.watchNamespaces | uniq }}
             - {{ print "--namespaces=" . | quote }}
             {{- end }}

@@ -1,4 +1,14 @@
+{{- define "quorate.rules.overrides" -}}
+- apiGroups: [quorate.dev]
+  resources: [operandoverrides]
+  verbs: [get, list, watch]
+- apiGroups: [quorate.dev]
+  resources: [operandoverrides/status]
+  verbs: [update]
+{{- end }}
+
 {{- define "quorate.rules.clusters" -}}
+{{ include "quorate.rules.overrides" . }}
 - apiGroups: [quorate.dev]
   resources: [kafkaclusters]
   verbs: [get, list, watch]
@@ -7,11 +17,11 @@
   resources: [kafkaclusters/status, kafkaclusters/finalizers]
   verbs: [update]
 - apiGroups: [apps]
-  resources: [statefulsets]
+  resources: [statefulsets, deployments]
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [""]
   resources: [services]
-  verbs: [get, list, watch, create, patch]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list, create, patch]
@@ -40,7 +50,16 @@
   verbs: [get]
 {{- end }}
 
-{{- define "quorate.rules.lease" -}}
+{{/* In its own namespace: the fleet's overrides, the ledger of their spread, and the Lease. */}}
+{{- define "quorate.rules.home" -}}
+{{ include "quorate.rules.overrides" . }}
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ print .Release.Name "-rollouts" | quote }}]
+  verbs: [get, patch]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]
@@ -57,7 +76,7 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "quorate.labels" . | nindent 4 }}
 {{- $name := include "quorate.globalName" . }}
-{{- include "quorate.grant" (dict "root" . "name" (print .Release.Name "-lease") "namespace" .Release.Namespace "rules" "quorate.rules.lease") }}
+{{- include "quorate.grant" (dict "root" . "name" (print .Release.Name "-home") "namespace" .Release.Namespace "rules" "quorate.rules.home") }}
 {{- range .Values.watchNamespaces | default (list "") | uniq }}
 {{- include "quorate.grant" (dict "root" $ "name" $name "namespace" . "rules" "quorate.rules.clusters") }}
 {{- end }}

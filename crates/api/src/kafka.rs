@@ -94,6 +94,22 @@ pub struct KafkaClusterSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Restarts>,
 
+    /// Present (`{}` is enough): a canary that produces and consumes through every broker, for the condition `Serving`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub canary: Option<Companion>,
+
+    /// Present (`{}` is enough): a REST server for topics, records and consumer groups.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub admin_server: Option<Companion>,
+
+    /// Labels on every child, pods and claims included. Changing them restarts nothing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub common_labels: BTreeMap<String, String>,
+
+    /// Annotations on every child, pods and claims included. Changing them restarts nothing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub common_annotations: BTreeMap<String, String>,
+
     /// `true`: the operator changes nothing, and only reports.
     #[serde(default)]
     pub paused: bool,
@@ -143,6 +159,19 @@ pub struct Pool {
 
     /// Additions to each pod.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod: Option<PodSettings>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+pub struct Companion {
+    /// Requests and limits of its container.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "embedded::<ResourceRequirements>")]
+    pub resources: Option<ResourceRequirements>,
+
+    /// Additions to its pod, as on a pool. Its settings are variables, so they go in `env`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "embedded::<PodSettings>")]
     pub pod: Option<PodSettings>,
 }
 

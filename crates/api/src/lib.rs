@@ -2,6 +2,8 @@
 
 mod kafka;
 pub mod keys;
+#[expect(clippy::duplicated_attributes, reason = "two print columns have the same type")]
+mod overrides;
 mod pod;
 mod problem;
 pub mod quantity;
@@ -11,6 +13,7 @@ mod status;
 mod validate;
 
 pub use kafka::*;
+pub use overrides::*;
 pub use pod::*;
 pub use problem::Problem;
 pub use restarts::*;

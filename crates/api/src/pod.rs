@@ -21,7 +21,7 @@ pub struct PodSettings {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub annotations: BTreeMap<String, String>,
 
-    /// Variables of the main container. Those of the stock start scripts, such as `KAFKA_OPTS`, are honoured.
+    /// Variables of the main container. On a node, those of the stock start scripts, such as `KAFKA_OPTS`, are honoured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "embedded::<Vec<EnvVar>>")]
     pub env: Vec<EnvVar>,
@@ -62,12 +62,12 @@ pub struct PodSettings {
     #[schemars(schema_with = "embedded::<Vec<LocalObjectReference>>")]
     pub image_pull_secrets: Vec<LocalObjectReference>,
 
-    /// Each field that is set replaces Quorate's: non-root, user, group and `fsGroup` 1000, the runtime's seccomp profile.
+    /// Each field that is set replaces Quorate's: non-root, user, group and `fsGroup` 1000 (65532 for a companion), the runtime's seccomp profile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "embedded::<PodSecurityContext>")]
     pub security_context: Option<PodSecurityContext>,
 
-    /// How long a node may take to shut down cleanly. Default: 600.
+    /// How long the pod may take to shut down cleanly. Default: 600 for a node, 30 for a companion.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub termination_grace_period_seconds: Option<i64>,
@@ -117,6 +117,8 @@ pub struct Probes {
 
 pub const LAUNCHER_CONTAINER: &str = "install-launcher";
 pub const KAFKA_CONTAINER: &str = "kafka";
+pub const CANARY_CONTAINER: &str = "canary";
+pub const ADMIN_SERVER_CONTAINER: &str = "admin-server";
 pub const DATA_VOLUME: &str = "data";
 /// Starts the name of every other volume that Quorate adds.
 pub const OWN_VOLUME_PREFIX: &str = "quorate-";

@@ -5,10 +5,10 @@ use kube::CustomResourceExt;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::KafkaCluster;
+use crate::{KafkaCluster, OperandOverride};
 
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![unseen_by_default(KafkaCluster::crd())]
+    [KafkaCluster::crd(), OperandOverride::crd()].map(unseen_by_default).into()
 }
 
 /// kstatus takes a resource without a status for a healthy one.

@@ -3,8 +3,8 @@ use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Role;
 use crate::schema::embedded;
+use crate::{AppliedOverride, Role};
 
 /// What the operator last saw, and what it must remember.
 #[derive(KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
@@ -14,7 +14,8 @@ pub struct KafkaClusterStatus {
     #[serde(default = "unseen")]
     pub observed_generation: i64,
 
-    /// `Ready` (this generation is in force on every node), `Reconciling` and `Stalled`, as kstatus reads them.
+    /// `Ready` (this generation is in force on every node), `Reconciling` and `Stalled`, as kstatus reads them. With a canary,
+    /// also `Serving`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "embedded::<Vec<Condition>>")]
     #[x_kube(merge_strategy = ListMerge::Map(vec!["type".into()]))]
@@ -35,6 +36,10 @@ pub struct KafkaClusterStatus {
     /// Where clients connect.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub listeners: Vec<ListenerStatus>,
+
+    /// The overrides that target it, weakest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<AppliedOverride>,
 
     /// The id of the node that leads the quorum.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -57,7 +62,7 @@ pub struct KafkaClusterStatus {
     pub roll: RollStatus,
 }
 
-fn unseen() -> i64 {
+pub(crate) fn unseen() -> i64 {
     -1
 }
 
@@ -118,6 +123,9 @@ pub struct RollStatus {
     /// When a node's request handlers were last resized. Restarts wait a few seconds after that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_resize: Option<Time>,
+    /// The change whose last wave began while the canary was well. If it fails now, the next wave waits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub canary_watches: Option<String>,
     /// Restarts that did not clear their reason, and are not repeated.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub futile: Vec<FutileRestart>,

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::api::core::v1::ResourceRequirements;
+use k8s_openapi::api::core::v1::{EnvVar, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
 use crate::{
-    DATA_VOLUME, KAFKA_CONTAINER, KafkaClusterSpec, LAUNCHER_CONTAINER, OWN_VOLUME_PREFIX, PodSettings, Pool, Problem,
-    keys, quantity,
+    ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, Companion, DATA_VOLUME, KAFKA_CONTAINER, KafkaClusterSpec,
+    LAUNCHER_CONTAINER, OWN_VOLUME_PREFIX, PodSettings, Pool, Problem, keys, quantity,
 };
 
 /// The log cleaner alone takes half of it.
@@ -16,6 +16,18 @@ const SMALLEST_HEAP_MEBIBYTES: u64 = 256;
 impl KafkaClusterSpec {
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems: Vec<Problem> = self.pools.iter().flat_map(pool_problems).collect();
+        problems.extend(own_keys("spec.commonLabels", &self.common_labels, &SELECTING_LABELS));
+        problems.extend(own_keys("spec.commonAnnotations", &self.common_annotations, &[]));
+        for (at, container, companion) in [
+            ("spec.canary", CANARY_CONTAINER, &self.canary),
+            ("spec.adminServer", ADMIN_SERVER_CONTAINER, &self.admin_server),
+        ] {
+            let Some(Companion { resources, pod }) = companion else { continue };
+            problems.extend(
+                resources.iter().flat_map(|resources| resource_problems(&format!("{at}.resources"), resources)),
+            );
+            problems.extend(pod.iter().flat_map(|pod| pod.problems(&format!("{at}.pod"), container)));
+        }
         if let Some(restarts) = self.restarts.as_ref().filter(|restarts| restarts.soak_duration().is_none()) {
             let soak = restarts.soak.as_deref().unwrap_or_default();
             problems.push(Problem::new(
@@ -93,6 +105,8 @@ impl PodSettings {
         let mut problems = own_keys(&format!("{at}.labels"), &self.labels, &SELECTING_LABELS);
         problems.extend(own_keys(&format!("{at}.annotations"), &self.annotations, &[]));
 
+        problems.extend(env_problems(&format!("{at}.env"), &self.env));
+
         let taken = |path: &str| OWN_PATHS.iter().any(|own| std::path::Path::new(path).starts_with(own));
         for mount in self.volume_mounts.iter().filter(|mount| taken(&mount.mount_path)) {
             let field = format!("{at}.volumeMounts[{}].mountPath", mount.name);
@@ -136,6 +150,32 @@ impl PodSettings {
         }
         problems
     }
+}
+
+pub(crate) fn env_problems(at: &str, env: &[EnvVar]) -> Vec<Problem> {
+    let is_name = |name: &String| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || ".-".contains(c))
+    };
+    let problem = |variable: &EnvVar| {
+        let sources = variable.value_from.iter();
+        let mut objects = sources.flat_map(|from| {
+            from.secret_key_ref
+                .iter()
+                .map(|from| &from.name)
+                .chain(from.config_map_key_ref.iter().map(|from| &from.name))
+        });
+        let message = if variable.name.is_empty() || !variable.name.chars().all(|c| c.is_ascii_graphic() && c != '=') {
+            "is not a variable's name: use ASCII with no space and no ="
+        } else if variable.value_from.is_some() && variable.value.as_ref().is_some_and(|value| !value.is_empty()) {
+            "has both value and valueFrom: keep one of the two"
+        } else if !objects.all(is_name) {
+            "its valueFrom names no Secret or ConfigMap: use lower-case letters, digits, dots and hyphens"
+        } else {
+            return None;
+        };
+        Some(Problem::new(format!("{at}[{}]", variable.name), message))
+    };
+    env.iter().filter_map(problem).collect()
 }
 
 const OWN_PATHS: [&str; 2] = ["/quorate", "/var/lib/kafka/data"];

@@ -17,6 +17,11 @@ pub enum Action {
     Ensure(Write),
     /// Stores what the next pass must know, by compare-and-swap. If it fails, later actions are dropped.
     Remember(Value),
+    /// Updates the ledger of rolling clusters, by compare-and-swap. If it fails, later actions are dropped.
+    Book {
+        namespace: String,
+        write: Write,
+    },
     /// A write that stands alone, and the events to publish if it lands.
     Attempt(Write, Vec<Event>),
     Kafka(Endpoint, KafkaChange),
@@ -26,7 +31,7 @@ pub enum Action {
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Ensure(write) | Self::Attempt(write, _) => write.fmt(f),
+            Self::Ensure(write) | Self::Book { write, .. } | Self::Attempt(write, _) => write.fmt(f),
             Self::Remember(_) => f.write_str("record the plan"),
             Self::Kafka(_, change) => change.fmt(f),
             Self::Publish(event) => write!(f, "publish {}", event.reason),
@@ -73,13 +78,17 @@ impl<'a> Executor<'a> {
         &self.resource["status"]
     }
 
-    /// Returns what failed. An `Err` means that the resource has changed under the pass.
+    /// Returns what failed. An `Err` means that something has changed under the pass.
     pub async fn run(&mut self, actions: &[Action]) -> Result<Vec<Notice>, ApiError> {
         let mut failures = Vec::new();
         for action in actions {
             let result = match action {
                 Action::Ensure(write) => self.write(write).await.map_err(|error| error.to_string()),
                 Action::Attempt(write, events) => self.attempt(write, events).await,
+                Action::Book { namespace, write } => match self.world.kubernetes.write(namespace, write).await {
+                    Err(error) if error.is_conflict() => return Err(error),
+                    outcome => outcome.map(drop).map_err(|error| error.to_string()),
+                },
                 Action::Remember(status) => Ok(self.store_status(status).await?),
                 Action::Kafka(at, change) => {
                     tracing::info!("{change}");
@@ -93,7 +102,7 @@ impl<'a> Executor<'a> {
             if let Err(cause) = result {
                 tracing::warn!("cannot {action}: {cause}");
                 failures.push(notice("ActionFailed", format!("cannot {action}: {cause}")));
-                if matches!(action, Action::Ensure(_)) {
+                if matches!(action, Action::Ensure(_) | Action::Book { .. }) {
                     break;
                 }
             }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::digest::digest;
+use crate::metadata::Metadata;
 use crate::world::{ApiError, Kind, Verb, World, Write};
 
 pub type Labels = BTreeMap<String, String>;
@@ -25,27 +26,55 @@ pub(crate) fn labels<const N: usize>(pairs: [(&str, &str); N]) -> Labels {
 #[derive(Debug, Clone)]
 pub struct Owner {
     pub kind: Kind,
-    /// What it runs, such as `kafka`.
-    pub application: &'static str,
     pub namespace: String,
     pub name: String,
     pub uid: String,
+    /// What the user wants on every child.
+    pub common: Metadata,
 }
 
 impl Owner {
+    pub fn new(kind: Kind, namespace: &str, name: &str, uid: &str) -> Self {
+        Self {
+            kind,
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            uid: uid.to_owned(),
+            common: Metadata::default(),
+        }
+    }
+
+    /// `None` once its deletion has begun: nothing is then made again, or a foreground deletion would never end.
+    pub(crate) async fn read(
+        world: &World,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<(Self, Value)>, ApiError> {
+        let resource = world
+            .kubernetes
+            .get(kind, namespace, name)
+            .await?
+            .filter(|resource| resource["metadata"]["deletionTimestamp"].is_null());
+        Ok(resource.map(|resource| {
+            (Self::new(kind, namespace, name, resource["metadata"]["uid"].as_str().unwrap_or_default()), resource)
+        }))
+    }
     /// Selects all of its children.
     pub(crate) fn selector(&self) -> Labels {
         labels([(keys::KIND, &format!("{:?}", self.kind)), (keys::CLUSTER, &self.name)])
     }
 
-    pub(crate) fn labels(&self) -> Labels {
-        let mut all = self.selector();
-        all.extend(labels([
-            ("app.kubernetes.io/name", self.application),
+    /// What every child carries.
+    pub(crate) fn metadata(&self) -> Metadata {
+        let application = format!("{:?}", self.kind).trim_end_matches("Cluster").to_lowercase();
+        let mut all = labels([
+            ("app.kubernetes.io/name", &application),
             ("app.kubernetes.io/instance", &self.name),
             ("app.kubernetes.io/managed-by", "quorate"),
-        ]));
-        all
+        ]);
+        all.extend(self.common.labels.clone().into_iter().chain(self.selector()));
+        Metadata { labels: all, annotations: self.common.annotations.clone() }
     }
 
     pub(crate) fn reference(&self) -> OwnerReference {
@@ -60,12 +89,21 @@ impl Owner {
     }
 
     pub(crate) fn child(&self, name: &str) -> ObjectMeta {
-        ObjectMeta {
-            name: Some(name.to_owned()),
-            labels: Some(self.labels()),
-            owner_references: Some(vec![self.reference()]),
-            ..Default::default()
-        }
+        ObjectMeta { owner_references: Some(vec![self.reference()]), ..named(name, self.metadata()) }
+    }
+
+    /// For an object that outlives the resource.
+    pub(crate) fn heir(&self, name: &str) -> ObjectMeta {
+        named(name, self.metadata().never_pruned())
+    }
+}
+
+fn named(name: &str, Metadata { labels, annotations }: Metadata) -> ObjectMeta {
+    ObjectMeta {
+        name: Some(name.to_owned()),
+        labels: Some(labels),
+        annotations: Some(annotations),
+        ..Default::default()
     }
 }
 

@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use quorate_api::Notice;
+use quorate_api::{Notice, Problem};
+
+pub(crate) const REFUSED: &str = "Refused";
 
 /// The most that an event's note may hold, less the ellipsis.
 const LONGEST_MESSAGE: usize = 1000;
@@ -26,19 +28,35 @@ pub(crate) fn conditions(
         Standing::Reconciling(why) => ("Reconciling", why),
         Standing::Stalled(why) => ("Stalled", why),
     };
-    let condition = |kind: &str| {
-        let status = if kind == holding { "True" } else { "False" };
-        let unchanged = previous.iter().find(|condition| condition.type_ == kind && condition.status == status);
-        Condition {
-            type_: kind.to_owned(),
-            status: status.to_owned(),
-            reason: why.reason.clone(),
-            message: if kind == holding || kind == "Ready" { why.message.clone() } else { String::new() },
-            observed_generation: Some(generation),
-            last_transition_time: unchanged.map_or(Time(now), |condition| condition.last_transition_time.clone()),
-        }
+    let one = |kind: &str| {
+        let message = if kind == holding || kind == "Ready" { why.message.clone() } else { String::new() };
+        condition(kind, Some(kind == holding), Notice { message, ..why.clone() }, generation, previous, now)
     };
-    ["Ready", "Reconciling", "Stalled"].map(condition).into()
+    ["Ready", "Reconciling", "Stalled"].map(one).into()
+}
+
+pub(crate) fn condition(
+    kind: &str,
+    holds: Option<bool>,
+    why: Notice,
+    generation: i64,
+    previous: &[Condition],
+    now: Timestamp,
+) -> Condition {
+    let status = holds.map_or("Unknown", |holds| if holds { "True" } else { "False" });
+    let unchanged = previous.iter().find(|condition| condition.type_ == kind && condition.status == status);
+    Condition {
+        type_: kind.to_owned(),
+        status: status.to_owned(),
+        reason: why.reason,
+        message: why.message,
+        observed_generation: Some(generation),
+        last_transition_time: unchanged.map_or(Time(now), |condition| condition.last_transition_time.clone()),
+    }
+}
+
+pub(crate) fn refusal(problems: &[Problem]) -> Notice {
+    notice(REFUSED, problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
 }
 
 pub(crate) fn notice(reason: &str, message: impl ToString) -> Notice {

@@ -7,18 +7,30 @@ mod children;
 mod conditions;
 mod digest;
 pub mod kafka;
+mod metadata;
 pub mod nodeset;
+pub mod overrides;
+mod pod;
 pub mod real;
+mod secrets;
 pub mod world;
 
+pub use children::Owner;
 pub use nodeset::node_labels::ExposedLabels;
 
 /// How the operator was started.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Options {
     /// Quorate's own image, which holds the launcher.
     pub image: String,
     pub exposed_node_labels: ExposedLabels,
+    /// The operator's own. An override there reaches the whole fleet.
+    pub namespace: String,
+    /// The namespaces to act in. Empty: all.
+    pub watched: Vec<String>,
+    /// The ConfigMap, in the operator's namespace, that tracks how overrides spread.
+    pub ledger: String,
+    pub max_rolling_clusters: usize,
 }
 
 /// How a pass left a resource.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use quorate_api::Problem;
 use quorate_clients::kafka::{AlterMode, ConfigEntry, ConfigTarget, ControllerView, Placement, Quorum};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -17,6 +18,7 @@ pub use crate::children::Rewrites;
 pub struct World {
     pub kubernetes: Arc<dyn Kubernetes>,
     pub kafka: Arc<dyn KafkaAdmin>,
+    pub http: Arc<dyn Http>,
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
     pub rewrites: Arc<Rewrites>,
@@ -35,6 +37,7 @@ pub trait Entropy: Send + Sync {
 #[async_trait]
 pub trait Kubernetes: Send + Sync {
     async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Value>, ApiError>;
+    /// An empty namespace means all of them.
     async fn list(&self, kind: Kind, namespace: &str, selector: &str) -> Result<Vec<Value>, ApiError>;
     /// Tried once: a write that is repeated later could land after its safety check has expired.
     async fn write(&self, namespace: &str, write: &Write) -> Result<Value, ApiError>;
@@ -43,6 +46,8 @@ pub trait Kubernetes: Send + Sync {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     KafkaCluster,
+    OperandOverride,
+    Deployment,
     StatefulSet,
     Service,
     ConfigMap,
@@ -111,6 +116,27 @@ impl ApiError {
 
 pub(crate) fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, ApiError> {
     Ok(T::deserialize(value)?)
+}
+
+/// For what a user wrote, so the error names the field.
+pub(crate) fn decode_resource<T: DeserializeOwned>(value: &Value) -> Result<T, Problem> {
+    serde_path_to_error::deserialize(value)
+        .map_err(|error| Problem::new(error.path().to_string(), error.inner().to_string()))
+}
+
+#[async_trait]
+pub trait Http: Send + Sync {
+    async fn get(&self, url: &str) -> Result<Value, HttpError>;
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum HttpError {
+    #[error("it does not answer")]
+    Unanswered,
+    #[error("it answers with the status {0}")]
+    Status(u16),
+    #[error("its answer is malformed")]
+    Malformed,
 }
 
 pub type KafkaError = quorate_clients::kafka::Error;

@@ -1,9 +1,9 @@
 //! What a spec renders to, and above all which changes of it cost a restart.
 
 use quorate_api::KafkaCluster;
-use quorate_controller::kafka::owner;
 use quorate_controller::kafka::render::{Intent, Rendered, Secrets, render};
-use quorate_controller::{ExposedLabels, Options};
+use quorate_controller::world::Kind;
+use quorate_controller::{ExposedLabels, Options, Owner};
 use serde_json::{Value, json};
 
 const MINIMAL: &str = include_str!("fixtures/minimal.yaml");
@@ -14,10 +14,18 @@ fn rendered_by(image: &str, manifest: &str, secret: &str, edit: impl Fn(&mut Val
     edit(&mut manifest["spec"]);
     let cluster: KafkaCluster = serde_json::from_value(manifest).expect("the fixture is a cluster");
     let values = cluster.spec.config_from.iter().map(|setting| (setting.key.clone(), secret.to_owned())).collect();
-    let options =
-        Options { image: image.into(), exposed_node_labels: ExposedLabels::new(&[".*".into()]).expect("a pattern") };
-    let intent = Intent { spec: cluster.spec, node_labels: Default::default() };
-    let outcome = render(&owner("ns", "k", "uid"), &intent, &Secrets { values: &values, salt: "salt" }, &options);
+    let options = Options {
+        image: image.into(),
+        exposed_node_labels: ExposedLabels::new(&[".*".into()]).expect("a pattern"),
+        ..Default::default()
+    };
+    let intent = Intent { spec: cluster.spec, node_labels: Default::default(), overrides: Default::default() };
+    let outcome = render(
+        &Owner::new(Kind::KafkaCluster, "ns", "k", "uid"),
+        &intent,
+        &Secrets { values: &values, salt: "salt" },
+        &options,
+    );
     outcome.unwrap_or_else(|problems| panic!("{problems:?}"))
 }
 
@@ -50,6 +58,8 @@ fn only_the_pools_that_read_a_change_restart_for_it() {
         ("/pools/0/resources", json!({}), NONE),
         ("/pools/0/pod", json!({"env": [], "probes": {}, "securityContext": {}}), NONE),
         ("/listeners", json!([{"name": "other", "port": 9093}, {"name": "plain", "port": 9092}]), NONE),
+        ("/commonLabels", json!({"a": "b"}), NONE),
+        ("/canary", json!({}), NONE),
         ("/logging", json!({"loggers": {"root": "debug"}}), NONE),
         ("/restarts", json!({"hold": true, "maxParallel": 2}), NONE),
         ("/version", json!("v4.3.1"), NONE),
@@ -83,7 +93,7 @@ fn only_the_pools_that_read_a_change_restart_for_it() {
 
 #[test]
 fn the_statefulset_of_the_smallest_spec() {
-    let mut set = rendered_by("quorate:0.1.0", MINIMAL, "", |_| {}).pools[0].set.final_statefulset().body;
+    let mut set = rendered_by("quorate:0.1.0", MINIMAL, "", |_| {}).pools[0].set.first_statefulset().body;
     set["metadata"]["annotations"].take();
     insta::assert_snapshot!(serde_saphyr::to_string(&set).unwrap());
 }
@@ -91,7 +101,7 @@ fn the_statefulset_of_the_smallest_spec() {
 #[test]
 fn every_pod_field_reaches_the_template_and_no_secret_does() {
     let rendered = rendered_by("q", EVERY_FIELD, "s3cret", |_| {});
-    let set = rendered.pools[1].set.final_statefulset().body;
+    let set = rendered.pools[1].set.first_statefulset().body;
     assert!(!set.to_string().contains("s3cret"));
     let expected = [
         ("/metadata/labels/team", json!("payments")),

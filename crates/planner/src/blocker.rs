@@ -10,6 +10,14 @@ pub enum Blocker {
     SpecRefused,
     NodeLabelsMissing,
     Soaking,
+    /// A pod would not start again without it.
+    ReferenceMissing {
+        what: String,
+    },
+    AwaitingCanary,
+    CanaryFailing {
+        brokers: Vec<NodeId>,
+    },
     /// Something that a decision needs could not be read.
     NotObserved {
         what: String,
@@ -80,6 +88,9 @@ impl Blocker {
             Self::SpecRefused => "SpecRefused",
             Self::NodeLabelsMissing => "NodeLabelsMissing",
             Self::Soaking => "Soaking",
+            Self::ReferenceMissing { .. } => "ReferenceMissing",
+            Self::AwaitingCanary => "AwaitingCanary",
+            Self::CanaryFailing { .. } => "CanaryFailing",
             Self::NotObserved { .. } => "NotObserved",
             Self::PodMissing { .. } => "PodMissing",
             Self::PodTerminating { .. } => "PodTerminating",
@@ -106,6 +117,11 @@ impl fmt::Display for Blocker {
             Self::SpecRefused => write!(f, "restarts wait until the spec is accepted"),
             Self::NodeLabelsMissing => {
                 write!(f, "restarts wait until every pod has its node labels")
+            }
+            Self::ReferenceMissing { what } => write!(f, "restarts wait because {what}"),
+            Self::AwaitingCanary => write!(f, "the next wave waits for the canary to try the last one"),
+            Self::CanaryFailing { brokers } => {
+                write!(f, "the canary's records do not come back from the brokers {brokers:?}")
             }
             Self::Soaking => write!(f, "the next wave waits for spec.restarts.soak to pass"),
             Self::NotObserved { what, cause } => write!(f, "cannot observe {what}: {cause}"),

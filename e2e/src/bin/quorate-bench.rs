@@ -4,13 +4,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use quorate_api::Role;
-use quorate_e2e::{Admin, Cluster, Witness, block_on, operator, shell};
+use quorate_e2e::{Admin, Cluster, Witness, block_on, operator, shell, throughout};
 use serde_json::json;
 
 const KEY: &str = "max.connections";
 const CHANGES: usize = 20;
 const LIVE_CHANGE_TARGET: Duration = Duration::from_secs(5);
 const RESIDENT_TARGET_MIB: f64 = 30.0;
+const COMPANION_TARGET_MIB: f64 = 20.0;
+const IDLE_SECONDS: u64 = 60;
 
 fn main() -> Result<()> {
     Cluster::remove_all_but(&[])?;
@@ -28,6 +30,7 @@ fn main() -> Result<()> {
     cluster.ready()?;
     let rolled = start.elapsed();
     let waves = witness.finish()?.waves.len();
+    let companions = idle_companions(&cluster)?;
     let resident = operator::resident_kib()? as f64 / 1024.0;
     Cluster::remove_all_but(&[])?;
 
@@ -38,9 +41,45 @@ fn main() -> Result<()> {
         verdict(fast)
     );
     println!("roll of nine nodes: {waves} waves, {rolled:.0?}");
-    println!("operator RSS after both: {resident:.1} MiB (under {RESIDENT_TARGET_MIB}: {})", verdict(small));
-    ensure!(fast && small, "a target was missed");
+    println!("operator RSS at the end: {resident:.1} MiB (under {RESIDENT_TARGET_MIB}: {})", verdict(small));
+    for (name, resident) in companions {
+        println!(
+            "{name} RSS: {resident:.1} MiB (under {COMPANION_TARGET_MIB}: {})",
+            verdict(resident < COMPANION_TARGET_MIB)
+        );
+    }
+    ensure!(
+        fast && small && companions.iter().all(|(_, resident)| *resident < COMPANION_TARGET_MIB),
+        "a target was missed"
+    );
     Ok(())
+}
+
+/// Each one's resident size in MiB, after the admin server has listed the topics and both have run for a while.
+fn idle_companions(cluster: &Cluster) -> Result<[(&'static str, f64); 2]> {
+    cluster.change(json!({"canary": {}, "adminServer": {}}))?;
+    cluster.ready()?;
+    cluster.condition("Serving")?;
+    let token = cluster.kubectl(&[
+        "get",
+        "secret",
+        "orders-admin-server",
+        "-o",
+        "go-template={{.data.token | base64decode}}",
+    ])?;
+    let topics =
+        reqwest::Client::builder().no_proxy().build()?.get("http://orders-admin-server.bench.svc:8080/api/v1/topics");
+    block_on(async { topics.bearer_auth(token).send().await?.error_for_status() })?;
+    throughout(IDLE_SECONDS, || cluster.ready())?;
+    let resident = |name: &'static str| -> Result<_> {
+        let selector = format!("quorate.dev/companion={name}");
+        let pod = cluster.kubectl(&["get", "pods", "-l", &selector, "-o", "jsonpath={.items[0].metadata.name}"])?;
+        Ok((
+            name,
+            shell::clusterctl(&["rss", &pod, "-n", &cluster.namespace, "-c", name])?.trim().parse::<f64>()? / 1024.0,
+        ))
+    };
+    Ok([resident("canary")?, resident("admin-server")?])
 }
 
 /// From before the spec is written until the last node reports the value in effect.

@@ -1,12 +1,12 @@
 //! The last spec that was accepted. It stays in force while a newer one is refused.
 
-use k8s_openapi::ByteString;
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::json;
 
 use super::render::{Intent, SecretValues};
 use crate::children::{Child, Existing, Owner};
-use crate::world::{Kind, Write, decode};
+use crate::secrets::Entries;
+use crate::world::{Kind, Write};
 
 const FILE: &str = "accepted.json";
 
@@ -31,7 +31,7 @@ pub(super) fn read(existing: &Existing<'_>, owner: &Owner) -> Option<Input> {
     let intent: Intent = serde_json::from_str(ours(Kind::ConfigMap)?["data"][FILE].as_str()?).ok()?;
     let secrets = match intent.spec.config_from.is_empty() {
         true => SecretValues::new(),
-        false => serde_json::from_slice(&decode::<Secret>(ours(Kind::Secret)?).ok()?.data?.get(FILE)?.0).ok()?,
+        false => serde_json::from_str(&Entries::read(existing, &name(owner))?.text(FILE)).ok()?,
     };
     Some(Input { intent, secrets })
 }
@@ -41,11 +41,7 @@ impl Input {
         let metadata = owner.child(&name(owner));
         let mut children = Vec::new();
         if !self.secrets.is_empty() {
-            let data = [(FILE.to_owned(), ByteString(json!(self.secrets).to_string().into_bytes()))].into();
-            children.push(Child::new(
-                Kind::Secret,
-                &Secret { metadata: metadata.clone(), data: Some(data), ..Default::default() },
-            ));
+            children.push(Entries::new([(FILE, json!(self.secrets).to_string())]).child(metadata.clone()));
         }
         let data = [(FILE.to_owned(), json!(self.intent).to_string())].into();
         children.push(Child::new(Kind::ConfigMap, &ConfigMap { metadata, data: Some(data), ..Default::default() }));

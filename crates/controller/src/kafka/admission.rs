@@ -1,6 +1,7 @@
 //! Whether a spec may take effect. A refused one reaches nothing, and the last accepted one stays in force.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Secret;
 use quorate_api::{KafkaClusterStatus, Notice, Problem, SecretSetting};
@@ -18,7 +19,7 @@ use crate::children::{Child, Existing, Owner};
 use crate::conditions::notice;
 use crate::nodeset::pods;
 use crate::nodeset::roll::Live;
-use crate::world::{ApiError, KafkaChange, Kind, Verb, World, decode};
+use crate::world::{ApiError, Credentials, KafkaChange, Kind, Verb, World, decode};
 
 /// All of a pool's secret settings share one Secret.
 const LONGEST_SECRET_VALUE: usize = 64 * 1024;
@@ -36,6 +37,7 @@ pub(super) struct Admission<'a> {
     pub live: &'a Live,
     pub status: &'a KafkaClusterStatus,
     pub salt: &'a str,
+    pub credentials: Arc<Credentials>,
     pub accepted: Option<&'a Input>,
     pub paused: bool,
 }
@@ -87,7 +89,10 @@ impl Admission<'_> {
             .iter()
             .flat_map(|pool| [(Kind::StatefulSet, pool.set.name()), (Kind::ConfigMap, pool.set.live_config_name())]);
         let plain = plain_children(input, &rendered, self.live).into_iter().map(|child| (child.kind, child.name));
-        let names: Vec<_> = plain.chain(of_pools).collect();
+        let names: Vec<_> = plain
+            .chain(of_pools)
+            .chain(rendered.companions.iter().flat_map(|companion| companion.which.objects(self.owner)))
+            .collect();
         existing.look_up(names.clone()).await?;
         problems.extend(names.iter().filter_map(|(kind, name)| existing.foreign(*kind, name)));
 
@@ -99,15 +104,20 @@ impl Admission<'_> {
 
     async fn ask_kubernetes(&self, rendered: &Rendered) -> Result<Vec<Problem>, ApiError> {
         let mut problems = Vec::new();
-        for (pool, rendered) in rendered.intent.spec.pools.iter().zip(&rendered.pools) {
-            match self
-                .world
-                .kubernetes
-                .write(&self.owner.namespace, &rendered.set.final_statefulset().write(Verb::DryRun))
-                .await
-            {
+        let pools = rendered
+            .intent
+            .spec
+            .pools
+            .iter()
+            .zip(&rendered.pools)
+            .map(|(pool, rendered)| (pool.field(), rendered.set.final_statefulset(self.live)));
+        let companions = rendered.companions.iter().map(|companion| {
+            (format!("the {}", companion.which.container()), companion.deployment(&rendered.owner, None, ""))
+        });
+        for (field, child) in pools.chain(companions).collect::<Vec<_>>() {
+            match self.world.kubernetes.write(&self.owner.namespace, &child.write(Verb::DryRun)).await {
                 Err(ApiError::Refused { code: 400 | 403 | 413 | 422 | 500, message }) => {
-                    problems.push(Problem::new(pool.field(), format!("Kubernetes refuses it: {message}")))
+                    problems.push(Problem::new(field, format!("Kubernetes refuses it: {message}")))
                 }
                 other => drop(other?),
             }

@@ -4,19 +4,17 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::ByteString;
-use k8s_openapi::api::core::v1::Secret;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::ResourceExt;
 use quorate_api::Problem;
 use quorate_node_spec::file;
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };
 
+use super::companions::Which;
 use super::services::Front;
-use crate::children::{Child, Existing, Owner, labels};
-use crate::world::{Credentials, Kind, Verb, World, Write, decode};
+use crate::children::{Child, Existing, Owner};
+use crate::secrets::Entries;
+use crate::world::{Credentials, Kind, World};
 
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 const CA_VALIDITY_DAYS: i32 = 3650;
@@ -31,12 +29,14 @@ const SALT: &str = "salt";
 pub(super) enum Holder {
     Node,
     Operator,
+    Companion(Which),
 }
 
 impl Holder {
     pub fn secret_name(self, owner: &Owner) -> String {
         match self {
             Self::Node => format!("{}-node-tls", owner.name),
+            Self::Companion(which) => format!("{}-tls", which.name(owner)),
             Self::Operator => format!("{}-operator", owner.name),
         }
     }
@@ -52,78 +52,82 @@ pub(super) fn secret_names(owner: &Owner) -> Vec<(Kind, String)> {
         .into()
 }
 
-pub(super) struct Certificates {
-    pub operator: Arc<Credentials>,
-    pub salt: String,
-    pub writes: Vec<Write>,
+pub(super) struct Authority {
+    owner: Owner,
+    entries: Entries,
 }
 
-/// Reads the Secrets, and issues what is missing or due.
-pub(super) fn ensure(
-    world: &World,
-    owner: &Owner,
-    existing: &Existing<'_>,
-    has_pods: bool,
-) -> Result<Certificates, Problem> {
-    if let Some(problem) = secret_names(owner).iter().find_map(|(kind, name)| existing.foreign(*kind, name)) {
-        return Err(problem);
-    }
-    let name = ca_name(owner);
-    let read = |name: &str| existing.get(Kind::Secret, name).and_then(|secret| decode::<Secret>(secret).ok());
-    let problem = |message: &str| Problem::new(format!("Secret {name}"), message);
-    let unusable = |_| problem("does not hold a usable CA: restore it from a backup");
-    let mut writes = Vec::new();
-    let mut store = |secret: Secret| {
-        writes.push(Child::new(Kind::Secret, &secret).write(Verb::Apply));
-        secret
-    };
+pub(super) struct Certificate {
+    holder: Holder,
+    entries: Entries,
+    /// When, in RFC 3339.
+    pub issued: String,
+}
 
-    let ca = match read(&name) {
-        Some(ca) => ca,
-        // A node that restarted under a new CA would be cut off from the rest.
-        None if has_pods => {
-            return Err(problem(
-                "is missing: restore it, or delete the KafkaCluster and apply it again (its volumes are kept)",
-            ));
+impl Authority {
+    /// Reads the CA, or makes one for a cluster that is not running.
+    pub fn open(world: &World, owner: &Owner, existing: &Existing<'_>, has_pods: bool) -> Result<Self, Problem> {
+        if let Some(problem) = secret_names(owner).iter().find_map(|(kind, name)| existing.foreign(*kind, name)) {
+            return Err(problem);
         }
-        None => store(new_ca(world, owner).map_err(unusable)?),
-    };
-    let mut current = |holder: Holder| match read(&holder.secret_name(owner))
-        .filter(|secret| is_current(secret, &ca, world.clock.now()))
-    {
-        Some(secret) => Ok(secret),
-        None => issue(world, owner, holder, &ca).map(&mut store).map_err(unusable),
-    };
-    current(Holder::Node)?;
-    let operator = current(Holder::Operator)?;
-    let operator = Credentials {
-        ca: text(&operator, file::CA),
-        certificate: text(&operator, file::CERTIFICATE),
-        key: text(&operator, file::KEY),
-    };
-    Ok(Certificates { operator: Arc::new(operator), salt: text(&ca, SALT), writes })
+        let entries = match Entries::read(existing, &ca_name(owner)) {
+            Some(entries) => entries,
+            // A node that restarted under a new CA would be cut off from the rest.
+            None if has_pods => {
+                return Err(problem(
+                    owner,
+                    "is missing: restore it, or delete the KafkaCluster and apply it again (its volumes are kept)",
+                ));
+            }
+            None => new_ca(world).map_err(|error| problem(owner, &format!("cannot be made: {error}")))?,
+        };
+        Ok(Self { owner: owner.clone(), entries })
+    }
+
+    pub fn salt(&self) -> String {
+        self.entries.text(SALT)
+    }
+
+    /// Like the volumes, it outlives the resource.
+    pub fn child(&self, owner: &Owner) -> Child {
+        self.entries.child(owner.heir(&ca_name(owner)))
+    }
+
+    /// The one that exists, or a new one if that is spoilt or due.
+    pub fn certificate(&self, world: &World, existing: &Existing<'_>, holder: Holder) -> Result<Certificate, Problem> {
+        let (name, now) = (holder.secret_name(&self.owner), world.clock.now());
+        let issued = existing
+            .get(Kind::Secret, &name)
+            .and_then(|secret| secret["metadata"]["annotations"][ISSUED].as_str()?.parse::<Timestamp>().ok());
+        let is_current = |(entries, issued): &(Entries, Timestamp)| {
+            [file::CERTIFICATE, file::KEY].iter().all(|key| !entries.text(key).is_empty())
+                && entries.text(file::CA) == self.entries.text(file::CA)
+                && now.duration_since(*issued) < DAY * REISSUE_AFTER_DAYS
+        };
+        let unusable = |_| problem(&self.owner, "does not hold a usable CA: restore it from a backup");
+        let (entries, issued) = match Entries::read(existing, &name).zip(issued).filter(is_current) {
+            Some(current) => current,
+            None => (issue(world, &self.owner, holder, &self.entries).map_err(unusable)?, now),
+        };
+        Ok(Certificate { holder, entries, issued: issued.to_string() })
+    }
 }
 
-fn text(secret: &Secret, key: &str) -> String {
-    secret
-        .data
-        .as_ref()
-        .and_then(|data| data.get(key))
-        .map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned())
-        .unwrap_or_default()
+impl Certificate {
+    pub fn child(&self, owner: &Owner) -> Child {
+        let mut metadata = owner.child(&self.holder.secret_name(owner));
+        metadata.annotations.get_or_insert_default().insert(ISSUED.into(), self.issued.clone());
+        self.entries.child(metadata)
+    }
+
+    pub fn credentials(&self) -> Arc<Credentials> {
+        let text = |key| self.entries.text(key);
+        Arc::new(Credentials { ca: text(file::CA), certificate: text(file::CERTIFICATE), key: text(file::KEY) })
+    }
 }
 
-fn is_current(secret: &Secret, ca: &Secret, now: Timestamp) -> bool {
-    let issued = secret.annotations().get(ISSUED).and_then(|issued| issued.parse::<Timestamp>().ok());
-    let whole = [file::CERTIFICATE, file::KEY].iter().all(|key| !text(secret, key).is_empty());
-    whole
-        && text(secret, file::CA) == text(ca, file::CA)
-        && issued.is_some_and(|issued| now.duration_since(issued) < DAY * REISSUE_AFTER_DAYS)
-}
-
-fn secret(metadata: ObjectMeta, entries: [(&str, String); 3]) -> Secret {
-    let data = entries.into_iter().map(|(key, value)| (key.to_owned(), ByteString(value.into_bytes()))).collect();
-    Secret { metadata, data: Some(data), ..Default::default() }
+fn problem(owner: &Owner, message: &str) -> Problem {
+    Problem::new(format!("Secret {}", ca_name(owner)), message)
 }
 
 fn parameters(
@@ -143,24 +147,23 @@ fn parameters(
     Ok(parameters)
 }
 
-fn new_ca(world: &World, owner: &Owner) -> Result<Secret, rcgen::Error> {
+fn new_ca(world: &World) -> Result<Entries, rcgen::Error> {
     let key = world.entropy.private_key()?;
     let mut parameters = parameters(Vec::new(), "quorate-internal-ca", world.clock.now(), CA_VALIDITY_DAYS)?;
     parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-    // Like the volumes, it outlives the resource.
-    let metadata = ObjectMeta { owner_references: None, ..owner.child(&ca_name(owner)) };
-    Ok(secret(
-        metadata,
-        [(file::CA, parameters.self_signed(&key)?.pem()), (CA_KEY, key.serialize_pem()), (SALT, world.entropy.token())],
-    ))
+    Ok(Entries::new([
+        (file::CA, parameters.self_signed(&key)?.pem()),
+        (CA_KEY, key.serialize_pem()),
+        (SALT, world.entropy.token()),
+    ]))
 }
 
-fn issue(world: &World, owner: &Owner, holder: Holder, ca: &Secret) -> Result<Secret, rcgen::Error> {
-    let (common_name, names, purposes) = match holder {
+fn issue(world: &World, owner: &Owner, holder: Holder, ca: &Entries) -> Result<Entries, rcgen::Error> {
+    let (principal, names, purposes) = match holder {
         // A wildcard, so that a new node needs no new certificate.
         Holder::Node => (
-            "quorate-node",
+            "node",
             vec![
                 format!("*.{}", Front::Nodes.host(owner)),
                 Front::Controllers.host(owner),
@@ -168,22 +171,19 @@ fn issue(world: &World, owner: &Owner, holder: Holder, ca: &Secret) -> Result<Se
             ],
             vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth],
         ),
-        Holder::Operator => ("quorate-operator", Vec::new(), vec![ExtendedKeyUsagePurpose::ClientAuth]),
+        Holder::Companion(which) => (which.container(), Vec::new(), vec![ExtendedKeyUsagePurpose::ClientAuth]),
+        Holder::Operator => ("operator", Vec::new(), vec![ExtendedKeyUsagePurpose::ClientAuth]),
     };
-    let now = world.clock.now();
-    let mut parameters = parameters(names, common_name, now, VALIDITY_DAYS)?;
+    let mut parameters = parameters(names, &format!("quorate-{principal}"), world.clock.now(), VALIDITY_DAYS)?;
     parameters.extended_key_usages = purposes;
     parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature];
     parameters.use_authority_key_identifier_extension = true;
-    let issuer = Issuer::from_ca_cert_pem(&text(ca, file::CA), KeyPair::from_pem(&text(ca, CA_KEY))?)?;
+    let issuer = Issuer::from_ca_cert_pem(&ca.text(file::CA), KeyPair::from_pem(&ca.text(CA_KEY))?)?;
     let key = world.entropy.private_key()?;
     let certificate = parameters.signed_by(&key, &issuer)?.pem();
-    let metadata = ObjectMeta {
-        annotations: Some(labels([(ISSUED, &now.to_string())])),
-        ..owner.child(&holder.secret_name(owner))
-    };
-    Ok(secret(
-        metadata,
-        [(file::CERTIFICATE, certificate), (file::KEY, key.serialize_pem()), (file::CA, text(ca, file::CA))],
-    ))
+    Ok(Entries::new([
+        (file::CERTIFICATE, certificate),
+        (file::KEY, key.serialize_pem()),
+        (file::CA, ca.text(file::CA)),
+    ]))
 }

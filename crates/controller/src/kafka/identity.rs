@@ -14,7 +14,8 @@ use sha2::{Digest, Sha256};
 
 use super::observe::Servers;
 use crate::conditions::notice;
-use crate::nodeset::pods::{self, Changes};
+use crate::metadata::{self, Changes};
+use crate::nodeset::pods;
 use crate::nodeset::roll::{Fleet, Live, Node};
 use crate::world::{Kind, Write};
 
@@ -115,7 +116,7 @@ pub(super) fn permits(status: &KafkaClusterStatus, fleet: &Fleet<'_>, kafka: &Ka
                 (METADATA_VERSION, status.metadata_version.clone()),
             ];
             let marks = marks.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-            permits.writes.extend(pods::patch(Kind::PersistentVolumeClaim, &claim.metadata, Changes::new(), marks));
+            permits.writes.extend(metadata::patch(Kind::PersistentVolumeClaim, &claim.metadata, Changes::new(), marks));
             None
         } else if given.as_ref().is_some_and(|permit| permit.to == Purpose::Join) {
             // An empty node cannot become the last copy of anything, so this stays safe.
@@ -138,7 +139,7 @@ pub(super) fn permits(status: &KafkaClusterStatus, fleet: &Fleet<'_>, kafka: &Ka
         if wanted != given {
             let change =
                 Changes::from([(annotation::PERMIT.to_owned(), wanted.map(|permit| json!(permit).to_string()))]);
-            permits.writes.extend(pods::patch(Kind::Pod, &pod.metadata, Changes::new(), change));
+            permits.writes.extend(metadata::patch(Kind::Pod, &pod.metadata, Changes::new(), change));
         }
     }
     permits

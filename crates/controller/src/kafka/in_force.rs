@@ -1,7 +1,6 @@
 //! Which spec a pass works to: the resource's, or else the last accepted one.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use quorate_api::{Notice, Problem};
 
@@ -12,7 +11,10 @@ use super::live_record::LiveRecord;
 use super::observe::{Servers, observe};
 use super::render::{Intent, Rendered};
 use crate::children::Existing;
-use crate::world::{ApiError, Credentials};
+use crate::conditions::refusal;
+use crate::overrides::Overrides;
+use crate::overrides::adoption::{Adoption, Willing};
+use crate::world::ApiError;
 
 pub(super) struct InForce {
     pub input: Input,
@@ -45,30 +47,58 @@ enum Age {
 }
 
 impl Admission<'_> {
+    /// Tries the resource's spec with the overrides that it can take now, then with those that it had, then the last
+    /// accepted spec. `adoption` is left with what came of it.
     pub async fn choose(
         &self,
         intent: Intent,
-        credentials: &Arc<Credentials>,
+        adoption: &mut Adoption,
         existing: &mut Existing<'_>,
     ) -> Result<(Option<InForce>, Objection), ApiError> {
         let outcome = match self.with_secrets(intent, existing).await? {
-            Ok(input) => self.put_in_force(input, Age::New, credentials, existing).await?,
+            Ok(input) => self.with_overrides(input, adoption, existing).await?,
             Err(problems) => Err(Objection::refusal(problems)),
         };
         Ok(match (outcome, self.accepted) {
             (Ok(in_force), _) => (Some(in_force), Objection::default()),
             (Err(objection), Some(earlier)) => {
-                (self.put_in_force(earlier.clone(), Age::Accepted, credentials, existing).await?.ok(), objection)
+                (self.put_in_force(earlier.clone(), Age::Accepted, existing).await?.ok(), objection)
             }
             (Err(objection), None) => (None, objection),
         })
+    }
+
+    async fn with_overrides(
+        &self,
+        input: Input,
+        adoption: &mut Adoption,
+        existing: &mut Existing<'_>,
+    ) -> Result<Result<InForce, Objection>, ApiError> {
+        let under = |overrides: &Overrides| Input {
+            intent: Intent { overrides: overrides.clone(), ..input.intent.clone() },
+            ..input.clone()
+        };
+        let willing = match input.intent.spec.restarts.as_ref().is_some_and(|restarts| restarts.hold) {
+            _ if self.paused => Willing::Nothing,
+            true => Willing::NoRestartsInASlot,
+            false => Willing::Anything,
+        };
+        let shapes = |overrides: &Overrides| Some(self.render(&under(overrides)).ok()?.shapes());
+        adoption.take(self.world, self.options, existing, willing, &shapes).await?;
+        let objection = match self.put_in_force(under(&adoption.taken), Age::New, existing).await? {
+            Err(objection) if adoption.taken != input.intent.overrides => objection,
+            outcome => return Ok(outcome),
+        };
+        let without = self.put_in_force(input.clone(), Age::New, existing).await?;
+        let is_their_fault = without.is_ok() && !objection.problems.is_empty();
+        adoption.fall_back(&input.intent.overrides, is_their_fault.then(|| refusal(&objection.problems).message));
+        Ok(without)
     }
 
     async fn put_in_force(
         &self,
         input: Input,
         age: Age,
-        credentials: &Arc<Credentials>,
         existing: &mut Existing<'_>,
     ) -> Result<Result<InForce, Objection>, ApiError> {
         let mut rendered = match self.admit(&input, existing).await? {
@@ -87,7 +117,7 @@ impl Admission<'_> {
         let recorded =
             changes.iter().flat_map(|(before, after)| before.iter().chain([after])).flat_map(LiveRecord::keys);
         let keys = recorded.chain([growth::REPLICATION.to_owned()]).collect();
-        let servers = observe(&*self.world.kafka, credentials, &rendered, self.live, &keys).await;
+        let servers = observe(&*self.world.kafka, &self.credentials, &rendered, self.live, &keys).await;
         let warnings = growth::defer_defaults(&rendered, &mut changes, &servers);
         rendered.warnings.extend(warnings);
 

@@ -80,7 +80,7 @@ impl LiveRecord {
     /// The keys that differ for a version that both records have.
     pub fn changed_since(&self, earlier: &Self) -> Vec<String> {
         let both = self.settings.iter().filter_map(|(version, now)| Some((earlier.settings.get(version)?, now)));
-        both.flat_map(|(then, now)| crate::nodeset::pods::changes(then, now).into_keys()).collect()
+        both.flat_map(|(then, now)| crate::metadata::changes(then, now).into_keys()).collect()
     }
 
     fn set_keys(&self) -> BTreeSet<String> {

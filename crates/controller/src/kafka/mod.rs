@@ -2,7 +2,9 @@
 
 mod accepted;
 mod admission;
+mod canary;
 mod certificates;
+pub mod companions;
 mod decide;
 mod growth;
 mod identity;
@@ -12,34 +14,32 @@ mod live_record;
 mod logging;
 mod observe;
 pub mod render;
+mod restarts;
 mod services;
 mod settings;
 mod status;
 mod unsupported;
 
-use quorate_api::{KafkaCluster, KafkaClusterStatus, Problem};
+use quorate_api::{KafkaCluster, KafkaClusterStatus};
 use serde_json::json;
 
 use self::decide::{Decision, decide};
+use self::in_force::Objection;
 use crate::act::Executor;
 use crate::children::Owner;
-use crate::world::{ApiError, Kind, World, decode};
+use crate::world::{ApiError, Kind, World, decode, decode_resource};
 use crate::{Options, Outcome};
 
 pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str) -> Result<Outcome, ApiError> {
-    let resource = world.kubernetes.get(Kind::KafkaCluster, namespace, name).await?;
-    let Some(resource) = resource.filter(|resource| resource["metadata"]["deletionTimestamp"].is_null()) else {
+    let Some((owner, resource)) = Owner::read(world, Kind::KafkaCluster, namespace, name).await? else {
         return Ok(Outcome::Gone);
     };
-    let owner = owner(namespace, name, resource["metadata"]["uid"].as_str().unwrap_or_default());
     let generation = resource["metadata"]["generation"].as_i64().unwrap_or_default();
     let previous = decode::<Option<KafkaClusterStatus>>(&resource["status"])?.unwrap_or_default();
 
-    let decision = match serde_path_to_error::deserialize::<_, KafkaCluster>(&resource) {
+    let decision = match decode_resource::<KafkaCluster>(&resource) {
         Ok(cluster) => decide(world, options, &owner, &cluster).await?,
-        Err(error) => {
-            Decision::refusing(vec![Problem::new(error.path().to_string(), error.inner().to_string())], &previous)
-        }
+        Err(problem) => Decision::refusing(Objection::refusal(vec![problem]), &previous),
     };
 
     let mut executor = Executor::new(world, &owner, resource);
@@ -52,14 +52,4 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
         executor.publish(&event).await;
     }
     Ok(status::outcome(&decision, &status))
-}
-
-pub fn owner(namespace: &str, name: &str, uid: &str) -> Owner {
-    Owner {
-        kind: Kind::KafkaCluster,
-        application: "kafka",
-        namespace: namespace.to_owned(),
-        name: name.to_owned(),
-        uid: uid.to_owned(),
-    }
 }

@@ -2,30 +2,37 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::core::v1::ContainerPort;
-use quorate_api::{KAFKA_CONTAINER, KafkaClusterSpec, Listener, Notice, Pool, Problem, Role, keys, quantity};
+use k8s_openapi::api::core::v1::{Container, ContainerPort};
+use quorate_api::{
+    KAFKA_CONTAINER, KafkaClusterSpec, LAUNCHER_CONTAINER, Listener, Notice, Pool, Problem, Role, keys, quantity,
+};
 use quorate_kafka_config::{Catalog, Settings, Version};
 use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, NodeSpec, REPLICATION_PORT, path};
 use serde::{Deserialize, Serialize};
 
+use super::companions::{self, Companion, Which};
 use super::services::{self, Front};
 use super::settings::Resolver;
 pub use super::settings::{PoolSettings, SecretValues};
 use super::{certificates, logging};
 use crate::Options;
 use crate::children::{Owner, labels};
-use crate::nodeset::{NodeSet, Revision, Server};
+use crate::metadata::Metadata;
+use crate::nodeset::{NodeSet, Revision, Server, Spread};
+use crate::overrides::{Overrides, Shape};
 
 /// On a pod: the Kafka version that its settings were validated for.
 pub(super) const VERSION_ANNOTATION: &str = "quorate.dev/version";
 
-/// The spec, with the annotation that counts as part of it.
+/// The spec, with the annotation and the overrides that count as part of it.
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct Intent {
     pub spec: KafkaClusterSpec,
     #[serde(default)]
     pub node_labels: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Overrides::is_empty")]
+    pub overrides: Overrides,
 }
 
 /// What rendering needs from Secrets.
@@ -39,6 +46,8 @@ pub struct Rendered {
     pub intent: Intent,
     pub version: Version,
     pub pools: Vec<RenderedPool>,
+    pub companions: Vec<Companion>,
+    /// With the labels and annotations that every child gets.
     pub owner: Owner,
     /// The requested labels, and the zone's.
     pub node_labels: BTreeSet<String>,
@@ -52,6 +61,19 @@ pub struct RenderedPool {
 }
 
 impl Rendered {
+    pub(super) fn has(&self, which: Which) -> bool {
+        self.companions.iter().any(|companion| companion.which == which)
+    }
+
+    pub(super) fn shapes(&self) -> Vec<Shape> {
+        let nodes = self
+            .pools
+            .iter()
+            .map(|pool| Shape { pool: Some(pool.set.pool.clone()), spec: pool.set.pod_spec(Spread::Required) });
+        nodes
+            .chain(self.companions.iter().map(|companion| Shape { pool: None, spec: companion.spec.clone() }))
+            .collect()
+    }
     pub(super) fn nodes_with(&self, role: Role) -> BTreeSet<i32> {
         self.intent.spec.pools.iter().filter(|pool| pool.has(role)).flat_map(Pool::node_ids).collect()
     }
@@ -76,6 +98,8 @@ pub fn render(
     let version: Version =
         spec.version.parse().map_err(|error| vec![Problem::new("spec.version", format!("{error}"))])?;
     let mut problems = spec.problems();
+    let common = Metadata { labels: spec.common_labels.clone(), annotations: spec.common_annotations.clone() };
+    let owner = &Owner { common, ..owner.clone() };
 
     let zone_label = spec.zone_awareness.as_ref().map(|zones| zones.node_label.clone());
     let exposed = &options.exposed_node_labels;
@@ -99,6 +123,7 @@ pub fn render(
         listeners: &listeners,
         zone_label: zone_label.as_ref(),
         salt: secrets.salt,
+        overrides: &intent.overrides,
         options,
     };
     let mut resolver = Resolver::new(Catalog::for_version(version), spec, secrets.values, &mut problems);
@@ -112,7 +137,8 @@ pub fn render(
         return Err(problems);
     }
     let node_labels = intent.node_labels.iter().cloned().chain(zone_label).collect();
-    Ok(Rendered { intent: intent.clone(), version, pools, owner: owner.clone(), node_labels, warnings })
+    let companions = companions::render(owner, spec, &intent.overrides, &options.image);
+    Ok(Rendered { intent: intent.clone(), version, pools, companions, owner: owner.clone(), node_labels, warnings })
 }
 
 struct Shared<'a> {
@@ -122,6 +148,7 @@ struct Shared<'a> {
     listeners: &'a [Listener],
     zone_label: Option<&'a String>,
     salt: &'a str,
+    overrides: &'a Overrides,
     options: &'a Options,
 }
 
@@ -139,12 +166,18 @@ impl Shared<'_> {
             listeners: self.listeners.iter().filter(|_| broker).filter_map(listener).collect(),
             settings: settings.fixed.clone(),
         };
-        let image = self.image.map_or_else(|| format!("apache/kafka:{}", self.version), str::to_owned);
-        let pod = pool.pod.clone().unwrap_or_default();
+        let mut image = self.image.map_or_else(|| format!("apache/kafka:{}", self.version), str::to_owned);
+        let mut pod = pool.pod.clone().unwrap_or_default();
+        self.overrides.customize(Some(&pool.name), KAFKA_CONTAINER, &mut image, &mut pod);
+        let mut installer = Container { name: LAUNCHER_CONTAINER.into(), ..Default::default() };
+        self.overrides.apply(Some(&pool.name), &mut installer);
         // Only a broker has a rack. A controller is spread when it is first scheduled, and its volume keeps it there.
         let zone_label = self.zone_label.filter(|_| broker).cloned();
 
         let mut revision = Revision::new(&image, pool.resources.as_ref(), &pod);
+        revision.add("install-launcher image", &installer.image);
+        revision.add("install-launcher env", &installer.env);
+        installer.image.get_or_insert_with(|| self.options.image.clone());
         revision.add("version", &server.version);
         revision.add("heap", &pool.heap.as_ref().and_then(|heap| quantity::mebibytes(&heap.0)));
         revision.add(
@@ -189,7 +222,7 @@ impl Shared<'_> {
             storage: pool.storage.clone(),
             pod,
             spread_over: self.zone_label.cloned(),
-            launcher_image: self.options.image.clone(),
+            installer,
             node_spec: NodeSpec {
                 domain: Front::Nodes.host(self.owner),
                 zone_label,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use quorate_api::{KafkaClusterStatus, ListenerStatus, NodeStatus, Notice};
+use quorate_api::{KafkaClusterStatus, ListenerStatus, NodeStatus, Notice, OverrideState};
 use quorate_planner::{NodeId, Plan, Safety};
 use serde_json::json;
 
@@ -13,18 +13,17 @@ use super::render::Rendered;
 use super::services::Front;
 use crate::Outcome;
 use crate::act::Event;
-use crate::children::Owner;
-use crate::conditions::{Standing, capped, conditions, notice};
+
+use crate::conditions::{REFUSED, Standing, capped, condition, conditions, notice, refusal};
 use crate::digest::digest;
 use crate::nodeset::roll::Fleet;
 
-const REFUSED: &str = "Refused";
 const UNPROTECTED: &str = "UnprotectedTopics";
+const NEED_A_PERSON: [&str; 3] = ["RestartIneffective", "NodeLabelMissing", "ReferenceMissing"];
 const MOST_TOPICS_NAMED: usize = 10;
 
 /// The part of the status that describes the cluster.
 pub(super) fn seen(
-    owner: &Owner,
     rendered: &Rendered,
     fleet: &Fleet<'_>,
     servers: &Servers,
@@ -47,7 +46,7 @@ pub(super) fn seen(
     });
     let listeners = spec.listeners.iter().map(|listener| ListenerStatus {
         name: listener.name.clone(),
-        bootstrap: format!("{}:{}", Front::Bootstrap.host(owner), listener.port),
+        bootstrap: format!("{}:{}", Front::Bootstrap.host(&rendered.owner), listener.port),
     });
     KafkaClusterStatus {
         nodes: nodes.collect(),
@@ -98,26 +97,31 @@ pub(super) fn after(
         warnings: capped(seen.warnings),
         nodes: seen.nodes,
         listeners: seen.listeners,
+        overrides: seen.overrides,
         active_controller: seen.active_controller,
         ..stored
     };
+    let serving = decision
+        .serving
+        .clone()
+        .map(|(holds, why)| condition("Serving", holds, why, generation, &status.conditions, now));
     status.conditions = conditions(&standing(decision, &status), generation, &status.conditions, now);
+    status.conditions.extend(serving);
     status.blockers = capped(status.blockers);
     status
+}
+
+pub(super) fn is_failure(blocker: &Notice) -> bool {
+    ["PodFailing", "CompanionFailing"].contains(&blocker.reason.as_str())
 }
 
 fn standing(decision: &Decision, status: &KafkaClusterStatus) -> Standing {
     let due = status.nodes.iter().filter(|node| !node.pending_restart.is_empty()).count();
     let wave: Vec<NodeId> = status.roll.wave.iter().map(|member| member.id).collect();
     if !decision.problems.is_empty() {
-        Standing::Stalled(notice(
-            REFUSED,
-            decision.problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "),
-        ))
-    } else if let Some(stuck) = status
-        .blockers
-        .iter()
-        .find(|blocker| ["PodFailing", "RestartIneffective", "NodeLabelMissing"].contains(&blocker.reason.as_str()))
+        Standing::Stalled(refusal(&decision.problems))
+    } else if let Some(stuck) =
+        status.blockers.iter().find(|blocker| is_failure(blocker) || NEED_A_PERSON.contains(&blocker.reason.as_str()))
     {
         Standing::Stalled(stuck.clone())
     } else if !wave.is_empty() {
@@ -150,7 +154,11 @@ pub(super) fn outcome(decision: &Decision, status: &KafkaClusterStatus) -> Outco
     let holds =
         |kind: &str| status.conditions.iter().any(|condition| condition.type_ == kind && condition.status == "True");
     let actions: Vec<String> = decision.actions.iter().map(ToString::to_string).collect();
-    if holds("Ready") && (actions.is_empty() || decision.paused) {
+    // Its turn, and the canary's word on its last wave, come with no event.
+    let awaits_more = status.overrides.iter().any(|entry| entry.progress.state != OverrideState::InForce)
+        || status.roll.canary_watches.is_some();
+    let unsure = status.conditions.iter().any(|condition| condition.type_ == "Serving" && condition.status != "True");
+    if holds("Ready") && !awaits_more && !unsure && (actions.is_empty() || decision.paused) {
         Outcome::Settled
     } else {
         Outcome::Waiting(digest(&json!([status, actions])))

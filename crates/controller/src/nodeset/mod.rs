@@ -10,16 +10,17 @@ mod template;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use k8s_openapi::ByteString;
-use k8s_openapi::api::core::v1::{ConfigMap, ContainerPort, ResourceRequirements, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, Container, ContainerPort, ResourceRequirements, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use quorate_api::{PodSettings, Storage, keys};
 use quorate_node_spec::{NodeSpec, Settings, file};
 use serde_json::json;
 
 pub use self::revision::Revision;
+pub(crate) use self::template::Spread;
 use crate::children::{Child, Labels, Owner, labels};
 use crate::digest::digest;
+use crate::secrets::Entries;
 use crate::world::Kind;
 
 /// On every pod of every set, and on no companion's.
@@ -48,7 +49,8 @@ pub struct NodeSet {
     pub pod: PodSettings,
     /// The node label to spread the pods over.
     pub spread_over: Option<String>,
-    pub launcher_image: String,
+    /// The name, image and variables of `install-launcher`.
+    pub installer: Container,
     pub node_spec: NodeSpec,
     pub secret_settings: Settings,
     pub revision: Revision,
@@ -104,28 +106,34 @@ impl NodeSet {
         metadata
     }
 
+    fn fixed_child(&self, name: &str, marker: &str) -> ObjectMeta {
+        let mut metadata = self.child(name);
+        metadata.labels.get_or_insert_default().extend(labels([(FIXED_LABEL, marker)]));
+        metadata
+    }
+
     /// Secret settings are copied, so that a new value reaches a node only by way of the planner.
     pub(crate) fn fixed_config(&self) -> Vec<Child> {
         let has_secret = !self.secret_settings.is_empty();
-        let mut metadata = self.child(&self.fixed_config_name());
-        metadata
-            .labels
-            .get_or_insert_default()
-            .extend(labels([(FIXED_LABEL, if has_secret { WITH_SECRET } else { "plain" })]));
+        let metadata = self.fixed_child(&self.fixed_config_name(), if has_secret { WITH_SECRET } else { "plain" });
         let data = BTreeMap::from([(file::NODE.to_owned(), format!("{:#}", json!(self.node_spec)))]);
         let config =
             ConfigMap { metadata: metadata.clone(), immutable: Some(true), data: Some(data), ..Default::default() };
         let mut children = vec![Child::new(Kind::ConfigMap, &config)];
         if has_secret {
-            let data = BTreeMap::from([(
-                file::SECRET_SETTINGS.to_owned(),
-                ByteString(json!(self.secret_settings).to_string().into_bytes()),
-            )]);
-            children.push(Child::new(
-                Kind::Secret,
-                &Secret { metadata, immutable: Some(true), data: Some(data), ..Default::default() },
-            ));
+            let secret =
+                Entries::new([(file::SECRET_SETTINGS, json!(self.secret_settings).to_string())]).secret(metadata);
+            children.push(Child::new(Kind::Secret, &Secret { immutable: Some(true), ..secret }));
         }
         children
+    }
+
+    /// The config of an earlier revision, with today's labels and annotations.
+    fn earlier_fixed_config(&self, kind: Kind, name: &str, live: &serde_json::Value) -> Child {
+        let metadata = self.fixed_child(name, live["metadata"]["labels"][FIXED_LABEL].as_str().unwrap_or_default());
+        Child::new(
+            kind,
+            &json!({"apiVersion": "v1", "kind": format!("{kind:?}"), "metadata": metadata, "immutable": true, "data": live["data"]}),
+        )
     }
 }

@@ -9,9 +9,10 @@ use quorate_node_spec::annotation;
 use regex::{Regex, RegexSet};
 use serde_json::json;
 
-use super::pods::{self, Changes};
+use super::pods;
 use crate::children::Labels;
 use crate::conditions::notice;
+use crate::metadata::{self, Changes};
 use crate::world::{Kind, Kubernetes, Write};
 
 /// The node labels that users may see. A pattern must match the whole key.
@@ -87,11 +88,11 @@ pub(crate) async fn copy(kubernetes: &dyn Kubernetes, wanted: &BTreeSet<String>,
                 }
             }
         }
-        let mut changes = pods::changes(&before, &after);
+        let mut changes = metadata::changes(&before, &after);
         if !changes.is_empty() {
             changes.insert(annotation::NODE_LABELS.into(), (!after.is_empty()).then(|| json!(after).to_string()));
         }
-        copies.patches.extend(pods::patch(Kind::Pod, &pod.metadata, Changes::new(), changes));
+        copies.patches.extend(metadata::patch(Kind::Pod, &pod.metadata, Changes::new(), changes));
     }
     copies
 }

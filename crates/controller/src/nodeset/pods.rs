@@ -1,23 +1,12 @@
-//! Reading a live pod, and changing its labels and annotations in place.
-
-use std::collections::BTreeMap;
+//! Reading a live pod.
 
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
 use quorate_planner::PodState;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
-use super::{NODE_LABEL, NodeSet};
-use crate::children::Labels;
-use crate::world::{Kind, Verb, Write};
 
 /// The pod's [`super::Revision`].
 pub(super) const REVISION_PARTS: &str = "quorate.dev/revision-parts";
-/// The [`Metadata`] that the pod was last given. Changes are found against it, so what a webhook overwrote stays.
-const APPLIED_METADATA: &str = "quorate.dev/applied-metadata";
 
 const FAILURES: [&str; 8] = [
     "CrashLoopBackOff",
@@ -91,64 +80,9 @@ pub(crate) fn state(pod: &Pod, main: &str) -> PodState {
         .map_or(PodState::Starting, |reason| PodState::FailingToStart(reason.to_owned()))
 }
 
-#[derive(Serialize, Deserialize, Default, PartialEq)]
-pub(super) struct Metadata {
-    pub labels: Labels,
-    pub annotations: Labels,
-}
-
-impl Metadata {
-    pub fn stamped(mut self) -> Self {
-        self.annotations.insert(APPLIED_METADATA.into(), json!(self).to_string());
-        self
-    }
-}
-
-/// `None` removes a key.
-pub(crate) type Changes = BTreeMap<String, Option<String>>;
-
-pub(crate) fn changes(from: &Labels, to: &Labels) -> Changes {
-    let keys = from.keys().chain(to.keys()).filter(|key| from.get(*key) != to.get(*key));
-    keys.map(|key| (key.clone(), to.get(key).cloned())).collect()
-}
-
-/// The uid keeps the patch off a later object of the same name.
-pub(crate) fn patch(kind: Kind, object: &ObjectMeta, labels: Changes, annotations: Changes) -> Option<Write> {
-    (!labels.is_empty() || !annotations.is_empty()).then(|| Write {
-        kind,
-        name: object.name.clone().unwrap_or_default(),
-        verb: Verb::Patch(json!({"metadata": {"uid": object.uid, "labels": labels, "annotations": annotations}})),
-    })
-}
-
-impl NodeSet {
-    pub(super) fn pod_metadata(&self) -> Metadata {
-        let mut labels = self.owner.labels();
-        labels.extend(self.pod.labels.clone());
-        labels.extend(self.labels.clone());
-        labels.extend(self.selector());
-        labels.insert(NODE_LABEL.into(), "true".into());
-        let mut annotations =
-            Labels::from([("kubectl.kubernetes.io/default-container".into(), self.server.container.into())]);
-        annotations.extend(self.pod.annotations.clone());
-        Metadata { labels, annotations }
-    }
-
-    pub(crate) fn metadata_patch(&self, pod: &Pod) -> Option<Write> {
-        let applied = json_annotation::<Metadata>(pod, APPLIED_METADATA).unwrap_or_default().stamped();
-        let wanted = self.pod_metadata().stamped();
-        patch(
-            Kind::Pod,
-            &pod.metadata,
-            changes(&applied.labels, &wanted.labels),
-            changes(&applied.annotations, &wanted.annotations),
-        )
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use serde_json::Value;
+    use serde_json::{Value, json};
 
     use super::*;
 

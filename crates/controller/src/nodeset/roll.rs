@@ -33,7 +33,9 @@ pub(crate) struct Live {
 impl Live {
     pub async fn read(existing: &mut Existing<'_>) -> Result<Self, ApiError> {
         // Sets before pods: a pod that was made from a template is then seen no later than that template's end.
-        existing.list(&[Kind::StatefulSet, Kind::ConfigMap, Kind::Service, Kind::PodDisruptionBudget]).await?;
+        existing
+            .list(&[Kind::StatefulSet, Kind::Deployment, Kind::ConfigMap, Kind::Service, Kind::PodDisruptionBudget])
+            .await?;
         existing.list(&[Kind::Pod, Kind::PersistentVolumeClaim]).await?;
         let with_secret = existing
             .all(Kind::ConfigMap)
@@ -142,7 +144,12 @@ impl<'a> Fleet<'a> {
     pub fn actions(&self, plan: &Plan, existing: &Existing<'_>) -> Vec<Action> {
         let sets =
             self.sets.iter().filter_map(|set| existing.apply(&set.statefulset(self.live, plan.sets.get(&set.name())?)));
-        let metadata = self.nodes.values().filter_map(|node| node.set.metadata_patch(node.pod?));
+        let pods =
+            self.nodes.values().filter_map(|node| node.set.pod_metadata().update(Kind::Pod, &node.pod?.metadata));
+        let claims = self
+            .nodes
+            .values()
+            .filter_map(|node| node.set.claim_metadata().update(Kind::PersistentVolumeClaim, &node.claim?.metadata));
         let restarts = plan
             .restarts
             .iter()
@@ -150,27 +157,25 @@ impl<'a> Fleet<'a> {
         let optional = |write| Action::Attempt(write, Vec::new());
         sets.map(Action::Ensure)
             .chain(restarts)
-            .chain(metadata.map(optional))
-            .chain(self.unused(existing).into_iter().map(optional))
+            .chain(pods.chain(claims).chain(self.tidy(existing)).map(optional))
             .collect()
     }
 
-    /// Config that no pod or template refers to, and all that belongs to a pool which is no longer wanted.
-    fn unused(&self, existing: &Existing<'_>) -> Vec<Write> {
-        let in_use =
-            |set: &&NodeSet| self.live.in_use(set, FIXED_ANNOTATION).into_iter().chain([set.fixed_config_name()]);
-        let in_use: BTreeSet<String> = self.sets.iter().flat_map(in_use).collect();
+    /// Removes config that no pod or template refers to, and all that belongs to a pool which is no longer wanted.
+    fn tidy(&self, existing: &Existing<'_>) -> Vec<Write> {
+        let in_use: BTreeSet<String> =
+            self.sets.iter().flat_map(|set| self.live.in_use(set, FIXED_ANNOTATION)).collect();
         let mut writes = Vec::new();
         // The Secret first, as it is found by way of the ConfigMap.
         for kind in [Kind::StatefulSet, Kind::Secret, Kind::ConfigMap] {
-            for (name, object) in existing.all(kind) {
+            for (name, object) in existing.all(kind).filter(|(_, object)| existing.is_ours(object)) {
                 let labels = &object["metadata"]["labels"];
                 let Some(pool) = labels[keys::POOL].as_str() else { continue };
-                if self.sets.iter().all(|set| set.pool != pool)
-                    || labels[FIXED_LABEL].is_string() && !in_use.contains(name)
-                {
-                    writes.extend(existing.delete(kind, name));
-                }
+                writes.extend(match self.sets.iter().find(|set| set.pool == pool) {
+                    Some(set) if labels[FIXED_LABEL].is_null() || name == set.fixed_config_name() => None,
+                    Some(set) if in_use.contains(name) => existing.apply(&set.earlier_fixed_config(kind, name, object)),
+                    _ => existing.delete(kind, name),
+                });
             }
         }
         writes

@@ -13,11 +13,12 @@ use quorate_planner::{Set, SetPlan, Template};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::pods::{Metadata, REVISION_PARTS};
+use super::pods::REVISION_PARTS;
 use super::roll::Live;
 use super::template::Spread;
 use super::{FIXED_ANNOTATION, NodeSet};
 use crate::children::{Child, Labels, labels};
+use crate::metadata::Metadata;
 use crate::world::Kind;
 
 /// The [`Blueprint`] to return to after a trial. It changes in the same write as the template.
@@ -71,9 +72,14 @@ impl NodeSet {
         Blueprint { annotations, spec: self.pod_spec(spread) }
     }
 
+    /// As it is first created.
+    pub fn first_statefulset(&self) -> Child {
+        self.final_statefulset(&Live::default())
+    }
+
     /// As it will be once the desired revision is in force.
-    pub fn final_statefulset(&self) -> Child {
-        self.statefulset(&Live::default(), &SetPlan { template: Template::Adopt, proven: BTreeSet::new() })
+    pub(crate) fn final_statefulset(&self, all: &Live) -> Child {
+        self.statefulset(all, &SetPlan { template: Template::Adopt, proven: BTreeSet::new() })
     }
 
     pub(crate) fn statefulset(&self, all: &Live, plan: &SetPlan) -> Child {
@@ -102,27 +108,31 @@ impl NodeSet {
             update_strategy: Some(StatefulSetUpdateStrategy { type_: Some("OnDelete".into()), rolling_update: None }),
             revision_history_limit: Some(1),
             template: self.template(if plan.template == Template::Keep { kept } else { desired }),
-            volume_claim_templates: Some(vec![self.claim_template()]),
+            volume_claim_templates: Some(vec![self.claim_template(live)]),
             ..Default::default()
         };
         Child::new(Kind::StatefulSet, &StatefulSet { metadata, spec: Some(spec), status: None })
     }
 
     fn template(&self, blueprint: Blueprint) -> PodTemplateSpec {
-        let Metadata { labels, mut annotations } = self.pod_metadata().stamped();
-        annotations.extend(blueprint.annotations);
-        let metadata = ObjectMeta { labels: Some(labels), annotations: Some(annotations), ..Default::default() };
+        let mut metadata = self.pod_metadata().for_template();
+        metadata.annotations.get_or_insert_default().extend(blueprint.annotations);
         PodTemplateSpec { metadata: Some(metadata), spec: Some(blueprint.spec) }
     }
 
-    /// Kubernetes refuses any change to it, so it holds nothing that a later release might want otherwise.
-    fn claim_template(&self) -> PersistentVolumeClaim {
+    pub(super) fn claim_metadata(&self) -> Metadata {
+        self.owner.metadata().never_pruned()
+    }
+
+    /// Kubernetes refuses any change to it, so it keeps its first metadata, and claims are patched.
+    fn claim_template(&self, live: Option<&StatefulSet>) -> PersistentVolumeClaim {
+        let first =
+            live.and_then(|live| Some(live.spec.as_ref()?.volume_claim_templates.as_ref()?.first()?.metadata.clone()));
         PersistentVolumeClaim {
-            metadata: ObjectMeta {
+            metadata: first.unwrap_or_else(|| ObjectMeta {
                 name: Some(DATA_VOLUME.into()),
-                labels: Some(self.owner.labels()),
-                ..Default::default()
-            },
+                ..self.claim_metadata().for_template()
+            }),
             spec: Some(PersistentVolumeClaimSpec {
                 access_modes: Some(vec!["ReadWriteOnce".into()]),
                 storage_class_name: self.storage.class.clone(),

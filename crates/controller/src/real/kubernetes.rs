@@ -1,14 +1,14 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Secret, Service};
 use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::Resource;
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
-use quorate_api::KafkaCluster;
+use quorate_api::{KafkaCluster, OperandOverride};
 use serde_json::Value;
 
 use super::Mandate;
@@ -23,9 +23,11 @@ pub(super) struct ApiServer {
 }
 
 fn collection(kind: Kind, namespace: &str) -> Request {
-    let namespace = Some(namespace);
+    let namespace = Some(namespace).filter(|namespace| !namespace.is_empty());
     Request::new(match kind {
         Kind::KafkaCluster => KafkaCluster::url_path(&(), namespace),
+        Kind::OperandOverride => OperandOverride::url_path(&(), namespace),
+        Kind::Deployment => Deployment::url_path(&(), namespace),
         Kind::StatefulSet => StatefulSet::url_path(&(), namespace),
         Kind::Service => Service::url_path(&(), namespace),
         Kind::ConfigMap => ConfigMap::url_path(&(), namespace),

@@ -1,5 +1,6 @@
 //! The world as it is outside tests.
 
+mod http;
 mod kafka;
 mod kubernetes;
 
@@ -23,14 +24,15 @@ impl Mandate {
 }
 
 /// The client must not retry.
-pub fn world(client: kube::Client, mandate: Mandate) -> World {
-    World {
+pub fn world(client: kube::Client, mandate: Mandate) -> reqwest::Result<World> {
+    Ok(World {
+        http: Arc::new(http::Client::new()?),
         kubernetes: Arc::new(kubernetes::ApiServer { client, mandate: mandate.clone() }),
         kafka: Arc::new(kafka::Connections::new(mandate)),
         clock: Arc::new(System),
         entropy: Arc::new(System),
         rewrites: Arc::default(),
-    }
+    })
 }
 
 struct System;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use quorate_e2e::shell::{project_file, run};
-use quorate_e2e::{Cluster, eventually};
+use quorate_e2e::{Cluster, Override, eventually};
 use serde_json::{Value, json};
 
 /// Runs `script` on `obj` with no more than Argo CD gives it: the base and table libraries.
@@ -66,7 +66,19 @@ pub fn health_follows_a_cluster_through_its_states() -> Result<()> {
     cluster.change(json!({"paused": true, "restarts": null}))?;
     becomes(Health::Suspended, "paused")?;
     cluster.change(json!({"paused": false, "config": {"queued.max.requests": null}}))?;
-    becomes(Health::Healthy, "")
+    becomes(Health::Healthy, "")?;
+
+    for (variable, expected, words) in [("A=B", Health::Degraded, "A=B"), ("A", Health::Healthy, "in force")] {
+        Override::apply(
+            &cluster.namespace,
+            "check",
+            json!({"containers": [{"name": "absent", "env": [{"name": variable}]}]}),
+        )?;
+        eventually("the override's health follows", || {
+            is(&cluster.kubectl(&["get", "operandoverride", "check", "-o", "json"])?, expected, words)
+        })?;
+    }
+    Ok(())
 }
 
 /// Applies the patch as its header says, and returns the script that both kinds get.

@@ -1,8 +1,14 @@
 //! The end-to-end scenarios. Each leaves the cluster that it shares Ready.
 
+mod admin_api;
+mod argocd;
+mod companions;
 mod controls;
 mod formation;
+mod gitops;
 mod live_config;
+mod mesh;
+mod overrides;
 mod placement;
 mod recovery;
 mod refusals;
@@ -59,6 +65,15 @@ fn main() -> Result<ExitCode> {
         Quick recovery::a_pool_that_never_started_can_be_taken_back,
         Quick recovery::nothing_restarts_while_kafka_is_unreachable,
         Quick placement::a_label_is_refused_or_reported,
+        Quick argocd::health_follows_a_cluster_through_its_states,
+        Quick mesh::a_classic_proxy_ahead_of_kafka_restarts_nothing,
+        Quick companions::the_admin_server_serves_and_goes_when_unwanted,
+        Quick companions::a_canary_that_starts_failing_holds_the_next_wave,
+        Quick overrides::one_canary_is_quietened_and_nothing_else_is_touched,
+        Quick overrides::variables_reach_the_server_and_status_tells_the_rest,
+        Quick overrides::a_fleet_change_goes_to_one_cluster_then_a_few_and_stops_at_a_failure,
+        Quick gitops::common_metadata_reaches_every_child_and_restarts_nothing,
+        Quick gitops::helm_waits_and_foreground_deletion_ends,
         Quick formation::nine_nodes_form_with_safe_defaults,
         Quick formation::kafkas_own_ports_refuse_another_ca,
         Quick placement::each_node_knows_its_zone,
@@ -79,10 +94,15 @@ fn main() -> Result<ExitCode> {
         Quick release::a_new_operator_image_restarts_nothing,
         Quick release::nothing_is_written_at_rest,
         Full rolls::a_slow_node_is_left_alone_and_a_killed_operator_carries_on,
+        Full companions::a_canary_costs_a_roll_no_wave,
+        Full companions::a_canary_follows_growth_and_a_broken_one_holds_nothing,
         Full recovery::lost_disks_rejoin_by_permit,
         Full release::a_frozen_leader_is_replaced_and_stops,
         Full release::a_list_of_namespaces_is_all_that_it_reaches,
         Full release::uninstalling_keeps_the_clusters,
+        Full mesh::a_native_sidecar_starts_first_and_stops_last,
+        Full mesh::a_native_proxy_restarts_nothing,
+        Full mesh::a_classic_proxy_after_kafka_restarts_nothing,
         Full formation::combined_nodes_roll_one_by_one_with_a_soak,
         Full formation::a_pool_of_brokers_is_added_and_grows,
         Full formation::a_cluster_returns_over_its_volumes,
@@ -92,6 +112,7 @@ fn main() -> Result<ExitCode> {
     if arguments.list {
         return Ok(libtest_mimic::run(&arguments, trials).exit_code());
     }
+    quorate_e2e::mesh::Injector::unregister()?;
     Cluster::remove_all_but(&[])?;
     let conclusion = libtest_mimic::run(&arguments, trials);
     Cluster::remove_all_but(&[])?;

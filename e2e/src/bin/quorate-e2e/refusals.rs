@@ -113,8 +113,12 @@ pub fn a_bad_setting_reaches_nothing() -> Result<()> {
         ("/spec/config/num.io.treads", json!(4), &["num.io.treads", "num.io.threads"]),
         ("/spec/config/zookeeper.connect", json!("zk:2181"), &["zookeeper.connect", "ZooKeeper"]),
         ("/spec/config/advertised.listeners", json!("A://b:1"), &["advertised.listeners", "Quorate"]),
-        // Only Kafka knows that this needs max.connections.per.ip.overrides, and only a broker says so.
-        ("/spec/pools/0/config", json!({"max.connections.per.ip": 0}), &["Kafka refuses", "max.connections.per.ip"]),
+        // Only Kafka knows the form of this text, and only a broker says so.
+        (
+            "/spec/pools/0/config",
+            json!({"max.connections.per.ip.overrides": "localhost:banana"}),
+            &["Kafka refuses", "max.connections.per.ip"],
+        ),
         ("/spec/logging", json!({"loggers": {"root": "LOUD"}}), &["spec.logging.loggers[root]", "LOUD"]),
         ("/spec/pools/1/pod", json!({"labels": {"team": "not a label"}}), &["Kubernetes refuses", "not a label"]),
     ])

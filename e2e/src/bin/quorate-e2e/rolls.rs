@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use quorate_e2e::{Admin, Cluster, TOPIC, Witness, eventually, operator, throughout};
+use quorate_e2e::{Admin, Cluster, Witness, eventually, operator, throughout};
 use serde_json::json;
 
 use crate::shared::{self, BROKERS, CONTROLLERS};
@@ -64,22 +64,21 @@ pub fn a_lagging_broker_blocks_only_what_is_unsafe() -> Result<()> {
     let admin = Admin::new(&cluster)?;
     let (witness, pod) = (Witness::start(&cluster)?, cluster.pod_of(LAGGARD)?);
     let placement = admin.placement()?;
-    let shared_with_it = placement
-        .topics
-        .iter()
-        .flat_map(|topic| &topic.partitions)
-        .filter(|partition| partition.replicas.contains(&LAGGARD));
-    let needed: BTreeSet<String> = shared_with_it
-        .flat_map(|partition| &partition.replicas)
-        .map(|id| cluster.pod_of(*id))
-        .collect::<Result<_>>()?;
+    let partitions =
+        placement.topics.iter().flat_map(|topic| topic.partitions.iter().map(move |partition| (topic, partition)));
+    let held: Vec<_> = partitions.filter(|(_, partition)| partition.replicas.contains(&LAGGARD)).collect();
+    let needed: BTreeSet<i32> = held.iter().flat_map(|(_, partition)| partition.replicas.clone()).collect();
+    let needed: BTreeSet<String> = needed.into_iter().map(|id| cluster.pod_of(id)).collect::<Result<_>>()?;
 
     let before = cluster.processes()?;
     // No pause here: for some seconds Kafka goes on listing the frozen broker as in sync.
     cluster.signal(&pod, "STOP")?;
     cluster.change(json!({"config": {READ_BY_ALL: 502}}))?;
     let blocker = cluster.blocker("PartitionAtRisk")?;
-    ensure!(blocker.contains(&format!("partition {TOPIC}-")) && blocker.contains(&format!("[{LAGGARD}]")), "{blocker}");
+    let names_one = held
+        .iter()
+        .any(|(topic, partition)| blocker.contains(&format!("partition {}-{} ", topic.name, partition.index)));
+    ensure!(names_one && blocker.contains(&format!("[{LAGGARD}]")), "{blocker}");
     throughout(10, || {
         let restarted = cluster.restarted_since(&before)?;
         ensure!(

@@ -33,6 +33,10 @@ struct Flags {
     #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     resync_seconds: u64,
 
+    /// The most clusters that take a change of an override at once, after the first is back.
+    #[arg(long, default_value = "3")]
+    max_rolling_clusters: std::num::NonZeroUsize,
+
     /// The Lease, in the operator's namespace, that elects the leader.
     #[arg(long, default_value = "quorate")]
     lease: String,
@@ -53,15 +57,18 @@ async fn main() -> Result<()> {
     // Its span would repeat the resource in every line.
     let filter = filter.add_directive("kube_runtime::controller=warn".parse()?);
     tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_target(false).init();
-    let options = Options {
-        image: flags.image.clone(),
-        exposed_node_labels: ExposedLabels::new(&flags.exposed_node_labels).context("--exposed-node-labels")?,
-    };
-
     let mut config = kube::Config::infer().await?;
     // A retried write could land long after the check that allowed it.
     config.default_retry = false;
     let client = kube::Client::try_from(config)?;
+    let options = Options {
+        image: flags.image.clone(),
+        exposed_node_labels: ExposedLabels::new(&flags.exposed_node_labels).context("--exposed-node-labels")?,
+        namespace: client.default_namespace().to_owned(),
+        watched: flags.namespaces.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect(),
+        ledger: format!("{}-rollouts", flags.lease),
+        max_rolling_clusters: flags.max_rolling_clusters.get(),
+    };
 
     let addresses: [SocketAddr; 2] =
         [(Ipv6Addr::UNSPECIFIED, flags.port).into(), (Ipv4Addr::UNSPECIFIED, flags.port).into()];
@@ -71,10 +78,10 @@ async fn main() -> Result<()> {
     let lead = async {
         let mandate = election.win().await;
         tracing::info!("leading");
-        let world = real::world(client.clone(), mandate);
+        let world = real::world(client.clone(), mandate)?;
         tokio::select! {
             lost = election.hold() => Err(lost),
-            () = watch::run(client, world, options, &flags.namespaces, Duration::from_secs(flags.resync_seconds)) => Err(anyhow!("the watches ended")),
+            () = watch::run(client, world, options, Duration::from_secs(flags.resync_seconds)) => Err(anyhow!("the watches ended")),
         }
     };
 

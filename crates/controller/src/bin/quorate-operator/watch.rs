@@ -1,102 +1,154 @@
 //! When a pass runs. Watches carry metadata only and are mere triggers: a pass reads all that it needs afresh.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::fmt::Debug;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use futures::future::join_all;
+use futures::future::{BoxFuture, join_all};
 use futures::{FutureExt, StreamExt};
 use k8s_openapi::NamespaceResourceScope;
-use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{ConfigMap, Pod, Service};
 use kube::core::PartialObjectMeta;
 use kube::runtime::controller::{self, Action};
 use kube::runtime::reflector::ObjectRef;
-use kube::runtime::{Controller, watcher};
+use kube::runtime::{Controller, WatchStreamExt, watcher};
 use kube::{Api, Client, Resource, ResourceExt};
-use quorate_api::{KafkaCluster, keys};
-use quorate_controller::world::World;
-use quorate_controller::{Options, Outcome, kafka};
+use quorate_api::{KafkaCluster, OperandOverride, keys};
+use quorate_controller::world::{ApiError, World};
+use quorate_controller::{Options, Outcome, kafka, overrides};
+use tokio::sync::watch;
+use tokio_stream::wrappers::WatchStream;
 use tracing::Instrument;
 
 const SOONEST: Duration = Duration::from_millis(250);
 const LATEST: Duration = Duration::from_secs(10);
 
 /// Metadata always decodes, so one malformed resource cannot end the watch on all the others.
-type Cluster = PartialObjectMeta<KafkaCluster>;
+type Meta<K> = PartialObjectMeta<K>;
+type Pass = for<'a> fn(&'a Operator, &'a str, &'a str) -> BoxFuture<'a, Result<Outcome, ApiError>>;
 
-struct Context {
+struct Operator {
     world: World,
     options: Options,
     resync: Duration,
     /// What each unsettled resource waits for, and since when.
-    waits: Mutex<HashMap<ObjectRef<Cluster>, (String, Instant)>>,
+    waits: Mutex<HashMap<String, (String, Instant)>>,
+    /// Fires when an override is made, edited or deleted.
+    edits: watch::Sender<()>,
 }
 
-pub async fn run(client: Client, world: World, options: Options, namespaces: &[String], resync: Duration) {
-    let context = Arc::new(Context { world, options, resync, waits: Mutex::default() });
-    let scopes: Vec<Option<&str>> =
-        if namespaces.is_empty() { vec![None] } else { namespaces.iter().map(|name| Some(name.trim())).collect() };
-    let watch = |namespace| {
-        let ours = watcher::Config::default().labels(&format!("{}=KafkaCluster", keys::KIND));
-        Controller::new(metadata::<KafkaCluster>(&client, namespace), watcher::Config::default())
-            .with_config(controller::Config::default().debounce(Duration::from_millis(50)))
-            .watches(metadata::<Pod>(&client, namespace), ours.clone(), cluster_of)
-            .watches(metadata::<StatefulSet>(&client, namespace), ours.clone(), cluster_of)
-            .watches(metadata::<ConfigMap>(&client, namespace), ours.clone(), cluster_of)
-            .watches(metadata::<Service>(&client, namespace), ours, cluster_of)
-            .run(
-                |cluster, context| reconcile(cluster, context).map(Ok::<_, Infallible>).boxed(),
-                |_, never, _| match *never {},
-                context.clone(),
-            )
-            .for_each(async |result| {
-                if let Err(controller::Error::QueueError(error)) = result {
-                    tracing::warn!("a watch failed, and will be tried again: {error}");
-                }
-            })
+pub async fn run(client: Client, world: World, options: Options, resync: Duration) {
+    let operator =
+        Arc::new(Operator { world, options, resync, waits: Mutex::default(), edits: watch::Sender::default() });
+    let Options { watched, namespace, .. } = &operator.options;
+    let scopes = |also: Option<&String>| -> BTreeSet<Option<String>> {
+        if watched.is_empty() { [None].into() } else { watched.iter().chain(also).cloned().map(Some).collect() }
     };
-    join_all(scopes.into_iter().map(watch)).await;
+
+    let clusters = scopes(None).into_iter().map(|namespace| {
+        let ours = watcher::Config::default().labels(&format!("{}=KafkaCluster", keys::KIND));
+        let controller = Controller::new(metadata::<KafkaCluster>(&client, &namespace), watcher::Config::default())
+            .watches(metadata::<Pod>(&client, &namespace), ours.clone(), cluster_of)
+            .watches(metadata::<StatefulSet>(&client, &namespace), ours.clone(), cluster_of)
+            .watches(metadata::<Deployment>(&client, &namespace), ours.clone(), cluster_of)
+            .watches(metadata::<ConfigMap>(&client, &namespace), ours.clone(), cluster_of)
+            .watches(metadata::<Service>(&client, &namespace), ours, cluster_of)
+            .reconcile_all_on(WatchStream::from_changes(operator.edits.subscribe()));
+        drive(controller, operator.clone(), |operator, namespace, name| {
+            kafka::pass(&operator.world, &operator.options, namespace, name).boxed()
+        })
+    });
+    let overrides = scopes(Some(namespace)).into_iter().map(|namespace| {
+        let controller = Controller::new(metadata::<OperandOverride>(&client, &namespace), watcher::Config::default());
+        drive(controller, operator.clone(), |operator, namespace, name| {
+            overrides::status::pass(&operator.world, &operator.options, namespace, name).boxed()
+        })
+    });
+    let edits = scopes(Some(namespace))
+        .into_iter()
+        .map(|namespace| report_edits(metadata(&client, &namespace), operator.clone()).boxed());
+    join_all(clusters.chain(overrides).chain(edits).collect::<Vec<_>>()).await;
 }
 
-fn metadata<K>(client: &Client, namespace: Option<&str>) -> Api<PartialObjectMeta<K>>
+/// An override's status changes with each cluster that takes it, and must not wake all the others each time.
+async fn report_edits(api: Api<Meta<OperandOverride>>, operator: Arc<Operator>) {
+    let mut generations = HashMap::new();
+    let mut events = watcher(api, watcher::Config::default()).default_backoff().boxed();
+    while let Some(event) = events.next().await {
+        let edited = match event {
+            Ok(watcher::Event::Apply(seen) | watcher::Event::InitApply(seen)) => {
+                generations.insert(seen.uid(), seen.metadata.generation) != Some(seen.metadata.generation)
+            }
+            Ok(watcher::Event::Delete(gone)) => generations.remove(&gone.uid()).is_some(),
+            // What a broken watch misses, the next resync finds.
+            _ => false,
+        };
+        if edited {
+            operator.edits.send_replace(());
+        }
+    }
+}
+
+fn drive<K>(controller: Controller<Meta<K>>, operator: Arc<Operator>, pass: Pass) -> BoxFuture<'static, ()>
+where
+    K: Resource<DynamicType = ()> + Clone + Debug + Send + Sync + 'static,
+{
+    let reconcile = move |resource: Arc<Meta<K>>, operator: Arc<Operator>| async move {
+        let (namespace, name) = (resource.namespace().unwrap_or_default(), resource.name_any());
+        Ok::<_, Infallible>(operator.reconcile(&K::kind(&()), &namespace, &name, pass).await)
+    };
+    let results = controller.with_config(controller::Config::default().debounce(Duration::from_millis(50))).run(
+        reconcile,
+        |_, never, _| match *never {},
+        operator,
+    );
+    let log = |result| {
+        if let Err(controller::Error::QueueError(error)) = result {
+            tracing::warn!("a watch failed, and will be tried again: {error}");
+        }
+        std::future::ready(())
+    };
+    results.for_each(log).boxed()
+}
+
+fn metadata<K>(client: &Client, namespace: &Option<String>) -> Api<Meta<K>>
 where
     K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Debug,
 {
-    namespace.map_or_else(|| Api::all(client.clone()), |namespace| Api::namespaced(client.clone(), namespace))
+    namespace.as_ref().map_or_else(|| Api::all(client.clone()), |namespace| Api::namespaced(client.clone(), namespace))
 }
 
-fn cluster_of<K: Resource>(child: PartialObjectMeta<K>) -> Option<ObjectRef<Cluster>> {
+fn cluster_of<K: Resource>(child: Meta<K>) -> Option<ObjectRef<Meta<KafkaCluster>>> {
     Some(ObjectRef::new(child.metadata.labels.as_ref()?.get(keys::CLUSTER)?).within(child.metadata.namespace.as_ref()?))
 }
 
-async fn reconcile(cluster: Arc<Cluster>, context: Arc<Context>) -> Action {
-    let (namespace, name) = (cluster.namespace().unwrap_or_default(), cluster.name_any());
-    let span = tracing::info_span!("pass", cluster = format!("{namespace}/{name}"));
-    let outcome = kafka::pass(&context.world, &context.options, &namespace, &name)
-        .instrument(span.clone())
-        .await
-        .unwrap_or_else(|error| {
-            // A conflict only means that the resource changed during the pass.
+impl Operator {
+    async fn reconcile(&self, kind: &str, namespace: &str, name: &str, pass: Pass) -> Action {
+        let key = format!("{kind}/{namespace}/{name}");
+        let span = tracing::info_span!("pass", resource = key);
+        let outcome = pass(self, namespace, name).instrument(span.clone()).await.unwrap_or_else(|error| {
+            // A conflict only means that something changed during the pass.
             if !error.is_conflict() {
                 span.in_scope(|| tracing::warn!("the pass failed: {error}"));
             }
             Outcome::Waiting(error.to_string())
         });
 
-    let mut waits = context.waits.lock().unwrap_or_else(PoisonError::into_inner);
-    let key = ObjectRef::from_obj(&*cluster);
-    let earlier = waits.remove(&key);
-    match outcome {
-        Outcome::Gone => Action::await_change(),
-        Outcome::Settled => Action::requeue(context.resync),
-        // The longer nothing moves, the less often it is worth a look.
-        Outcome::Waiting(what) => {
-            let since = earlier.filter(|(earlier, _)| *earlier == what).map_or_else(Instant::now, |(_, since)| since);
-            waits.insert(key, (what, since));
-            Action::requeue((since.elapsed() / 10).clamp(SOONEST, LATEST))
+        let mut waits = self.waits.lock().unwrap_or_else(PoisonError::into_inner);
+        let earlier = waits.remove(&key);
+        match outcome {
+            Outcome::Gone => Action::await_change(),
+            Outcome::Settled => Action::requeue(self.resync),
+            // The longer nothing moves, the less often it is worth a look.
+            Outcome::Waiting(what) => {
+                let since =
+                    earlier.filter(|(earlier, _)| *earlier == what).map_or_else(Instant::now, |(_, since)| since);
+                waits.insert(key, (what, since));
+                Action::requeue((since.elapsed() / 10).clamp(SOONEST, LATEST))
+            }
         }
     }
 }

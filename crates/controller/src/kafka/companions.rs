@@ -1,0 +1,253 @@
+//! The canary and the admin server: their Deployments, Services and Secrets.
+
+use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec};
+use k8s_openapi::api::core::v1::{
+    Container, ContainerPort, EnvVar, HTTPGetAction, PodSpec, PodTemplateSpec, Probe, Service, ServicePort, ServiceSpec,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::ResourceExt;
+use quorate_api::{ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, Companion as Settings, KafkaClusterSpec, Notice, keys};
+use quorate_node_spec::{REPLICATION_PORT, file, path};
+use quorate_planner::PodState;
+use serde_json::json;
+
+use super::certificates::{Authority, Holder};
+use super::render::Rendered;
+use super::services::Front;
+use crate::act::Action;
+use crate::children::{Child, Existing, Labels, Owner};
+use crate::conditions::notice;
+use crate::digest::digest;
+use crate::metadata::Metadata;
+use crate::nodeset::pods;
+use crate::nodeset::roll::Live;
+use crate::overrides::{Overrides, env};
+use crate::pod::{self, Access, Parts};
+use crate::secrets::Entries;
+use crate::world::{Kind, World, decode};
+
+pub(super) const PORT: i32 = 8080;
+const LABEL: &str = "quorate.dev/companion";
+const TOKENS: &str = "/quorate/tokens";
+const TOKEN_FILES: [(&str, &str); 2] = [("TOKEN_FILE", "token"), ("READ_ONLY_TOKEN_FILE", "read-only-token")];
+/// The user of Quorate's image.
+const USER: i64 = 65532;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Which {
+    Canary,
+    AdminServer,
+}
+
+impl Which {
+    const ALL: [Self; 2] = [Self::Canary, Self::AdminServer];
+
+    pub(super) fn container(self) -> &'static str {
+        match self {
+            Self::Canary => CANARY_CONTAINER,
+            Self::AdminServer => ADMIN_SERVER_CONTAINER,
+        }
+    }
+
+    /// Of its Deployment and its Service, and of the admin server's tokens.
+    pub(super) fn name(self, owner: &Owner) -> String {
+        format!("{}-{}", owner.name, self.container())
+    }
+
+    fn selector(self, owner: &Owner) -> Labels {
+        owner.selector().into_iter().chain([(LABEL.to_owned(), self.container().to_owned())]).collect()
+    }
+
+    /// The objects that exist only for it, the Deployment last: the others are looked for while that exists.
+    pub(super) fn objects(self, owner: &Owner) -> Vec<(Kind, String)> {
+        let name = self.name(owner);
+        vec![
+            (Kind::Secret, Holder::Companion(self).secret_name(owner)),
+            (Kind::Service, name.clone()),
+            (Kind::Deployment, name),
+        ]
+    }
+}
+
+pub struct Companion {
+    pub which: Which,
+    pub spec: PodSpec,
+    metadata: Metadata,
+}
+
+pub(super) fn render(owner: &Owner, spec: &KafkaClusterSpec, overrides: &Overrides, image: &str) -> Vec<Companion> {
+    let wanted = Which::ALL.into_iter().zip([&spec.canary, &spec.admin_server]);
+    wanted
+        .filter_map(|(which, settings)| {
+            Some(Companion::new(which, owner, settings.as_ref()?, overrides, image.to_owned()))
+        })
+        .collect()
+}
+
+impl Companion {
+    fn new(which: Which, owner: &Owner, settings: &Settings, overrides: &Overrides, mut image: String) -> Self {
+        let tls = [("TLS_CA_FILE", file::CA), ("TLS_CERT_FILE", file::CERTIFICATE), ("TLS_KEY_FILE", file::KEY)];
+        let mut variables =
+            vec![("KAFKA_BOOTSTRAP_SERVERS", format!("{}:{REPLICATION_PORT}", Front::Bootstrap.host(owner)))];
+        variables.extend(tls.map(|(name, file)| (name, format!("{}/{file}", path::TLS))));
+        let mut volumes = vec![pod::own_volume(
+            "tls",
+            path::TLS,
+            Access::ReadOnly,
+            pod::secret_source(Holder::Companion(which).secret_name(owner)),
+        )];
+        if which == Which::AdminServer {
+            variables.extend(TOKEN_FILES.map(|(name, file)| (name, format!("{TOKENS}/{file}"))));
+            volumes.push(pod::own_volume("tokens", TOKENS, Access::ReadOnly, pod::secret_source(which.name(owner))));
+        }
+        let mut user = settings.pod.clone().unwrap_or_default();
+        let built_in = variables
+            .into_iter()
+            .map(|(name, value)| EnvVar { name: name.into(), value: Some(value), value_from: None })
+            .collect();
+        let theirs = std::mem::replace(&mut user.env, built_in);
+        env::merge(&mut user.env, &theirs);
+        overrides.customize(None, which.container(), &mut image, &mut user);
+
+        let main = Container {
+            name: which.container().into(),
+            image: Some(image),
+            command: Some(vec![format!("/quorate-{}", which.container())]),
+            ports: Some(vec![ContainerPort { name: Some("http".into()), container_port: PORT, ..Default::default() }]),
+            resources: settings.resources.clone(),
+            ..Default::default()
+        };
+        let health =
+            HTTPGetAction { path: Some("/healthz".into()), port: IntOrString::Int(PORT), ..Default::default() };
+        let check = Probe { http_get: Some(health), ..Default::default() };
+        let spec = Parts { main, installer: None, volumes, check, user: USER, grace_seconds: 30 }.with(&user);
+        Self { which, spec, metadata: pod::metadata(owner, which.container(), &user, which.selector(owner)) }
+    }
+
+    /// `certificate` stands for the one that it mounts, which it reads only at its start.
+    pub(super) fn deployment(&self, owner: &Owner, live: Option<&Deployment>, certificate: &str) -> Child {
+        let revision = digest(&json!([self.spec, certificate]));
+        // New metadata in the template would restart the pod, so it waits there for a change that does anyway.
+        let running = live.and_then(|live| live.spec.as_ref()?.template.metadata.as_ref());
+        let unchanged = running
+            .filter(|running| running.annotations.as_ref().and_then(|all| all.get(keys::REVISION)) == Some(&revision));
+        let mut metadata =
+            unchanged.and_then(Metadata::applied).unwrap_or_else(|| self.metadata.clone()).for_template();
+        metadata.annotations.get_or_insert_default().insert(keys::REVISION.into(), revision);
+        let spec = DeploymentSpec {
+            replicas: Some(1),
+            revision_history_limit: Some(0),
+            selector: LabelSelector { match_labels: Some(self.which.selector(owner)), ..Default::default() },
+            template: PodTemplateSpec { metadata: Some(metadata), spec: Some(self.spec.clone()) },
+            ..Default::default()
+        };
+        Child::new(
+            Kind::Deployment,
+            &Deployment { metadata: owner.child(&self.which.name(owner)), spec: Some(spec), status: None },
+        )
+    }
+
+    fn service(&self, owner: &Owner) -> Child {
+        let port = ServicePort {
+            name: Some("http".into()),
+            port: PORT,
+            app_protocol: Some("http".into()),
+            ..Default::default()
+        };
+        let spec =
+            ServiceSpec { selector: Some(self.which.selector(owner)), ports: Some(vec![port]), ..Default::default() };
+        Child::new(
+            Kind::Service,
+            &Service { metadata: owner.child(&self.which.name(owner)), spec: Some(spec), status: None },
+        )
+    }
+}
+
+/// The Secrets to read, those of a companion that is on its way out included.
+pub(super) fn secret_names(rendered: &Rendered, existing: &Existing<'_>) -> Vec<(Kind, String)> {
+    let owner = &rendered.owner;
+    let is_about = |which: &Which| rendered.has(*which) || existing.get(Kind::Deployment, &which.name(owner)).is_some();
+    let names = Which::ALL.into_iter().filter(is_about).flat_map(|which| {
+        [Holder::Companion(which).secret_name(owner)]
+            .into_iter()
+            .chain((which == Which::AdminServer).then(|| which.name(owner)))
+    });
+    names.map(|name| (Kind::Secret, name)).collect()
+}
+
+#[derive(Default)]
+pub(super) struct Upkeep {
+    pub actions: Vec<Action>,
+    pub blockers: Vec<Notice>,
+}
+
+/// Nothing here holds up the nodes, so every write stands alone.
+pub(super) fn keep_up(
+    world: &World,
+    rendered: &Rendered,
+    authority: &Authority,
+    live: &Live,
+    existing: &Existing<'_>,
+) -> Upkeep {
+    let owner = &rendered.owner;
+    let (mut writes, mut blockers) = (Vec::new(), Vec::new());
+    for companion in &rendered.companions {
+        let name = companion.which.name(owner);
+        let certificate = match authority.certificate(world, existing, Holder::Companion(companion.which)) {
+            Ok(certificate) => certificate,
+            Err(problem) => {
+                blockers.push(notice("CompanionFailing", problem));
+                continue;
+            }
+        };
+        let running: Option<Deployment> = existing.get(Kind::Deployment, &name).and_then(|found| decode(found).ok());
+        let secrets = [certificate.child(owner)].into_iter().chain(tokens(world, owner, companion.which, existing));
+        writes.extend(secrets.chain([companion.service(owner)]).filter_map(|child| existing.apply(&child)));
+        let deployment = existing.apply(&companion.deployment(owner, running.as_ref(), &certificate.issued));
+
+        let is_its = |pod: &&k8s_openapi::api::core::v1::Pod| {
+            pod.labels().get(LABEL).is_some_and(|which| which == companion.which.container())
+        };
+        let its_pods = || live.pods.values().filter(is_its).filter(|pod| pod.metadata.deletion_timestamp.is_none());
+        writes.extend(its_pods().filter_map(|pod| companion.metadata.clone().update(Kind::Pod, &pod.metadata)));
+        let failing = its_pods().find_map(|pod| match pods::state(pod, companion.which.container()) {
+            PodState::FailingToStart(cause) => {
+                Some(notice("CompanionFailing", format!("a pod of {name} fails to start ({cause}); see its log")))
+            }
+            _ => None,
+        });
+        let rolling = deployment.is_some() || !running.as_ref().is_some_and(is_rolled_out);
+        blockers.extend(failing.filter(|_| deployment.is_none()).or_else(|| {
+            rolling.then(|| notice("CompanionStarting", format!("the Deployment {name} is not yet available")))
+        }));
+        writes.extend(deployment);
+    }
+    for which in Which::ALL.into_iter().filter(|which| !rendered.has(*which)) {
+        let tokens = (which == Which::AdminServer).then(|| (Kind::Secret, which.name(owner)));
+        writes.extend(
+            tokens.into_iter().chain(which.objects(owner)).filter_map(|(kind, name)| existing.delete(kind, &name)),
+        );
+    }
+    Upkeep { actions: writes.into_iter().map(|write| Action::Attempt(write, Vec::new())).collect(), blockers }
+}
+
+/// A Secret of that name that the user made is used as it is.
+fn tokens(world: &World, owner: &Owner, which: Which, existing: &Existing<'_>) -> Option<Child> {
+    let name = which.name(owner);
+    if which != Which::AdminServer || existing.foreign(Kind::Secret, &name).is_some() {
+        return None;
+    }
+    let known = Entries::read(existing, &name).unwrap_or_default();
+    let token = |(_, key): (&str, &'static str)| {
+        (key, Some(known.text(key)).filter(|token| !token.is_empty()).unwrap_or_else(|| world.entropy.token()))
+    };
+    Some(Entries::new(TOKEN_FILES.map(token)).child(owner.child(&name)))
+}
+
+fn is_rolled_out(deployment: &Deployment) -> bool {
+    deployment.status.as_ref().is_some_and(|status| {
+        status.observed_generation == deployment.metadata.generation
+            && [status.replicas, status.updated_replicas, status.available_replicas] == [Some(1); 3]
+    })
+}

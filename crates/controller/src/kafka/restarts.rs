@@ -1,0 +1,112 @@
+//! What Kafka adds to a roll: when it must wait, what is known of each node, and what follows a node's return.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use quorate_api::RollStatus;
+use quorate_planner::kafka::{Replica, VoterChange};
+use quorate_planner::{Blocker, NodeId, Plan, Policy, Reason};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::canary::Verdict;
+use super::live_config::LiveChanges;
+use super::observe::Servers;
+use super::render::Rendered;
+use crate::act::Action;
+use crate::digest::digest;
+use crate::nodeset::node_labels;
+use crate::nodeset::roll::{Findings, Fleet};
+use crate::world::KafkaChange;
+
+const RESIZE_SETTLES_IN: SignedDuration = SignedDuration::from_secs(4);
+
+pub(super) struct Roll<'a> {
+    pub rendered: &'a Rendered,
+    pub fleet: &'a Fleet<'a>,
+    pub servers: &'a Servers,
+    pub changes: &'a LiveChanges,
+    pub canary: &'a Verdict,
+}
+
+pub(super) struct Planned {
+    pub plan: Plan,
+    pub zones: BTreeMap<NodeId, String>,
+    /// Whether every node is up to date and back, and the canary has found no fault with the last wave.
+    pub is_over: bool,
+}
+
+impl Roll<'_> {
+    pub fn plan(&self, hold: Option<Blocker>, record: &mut RollStatus, now: Timestamp) -> Planned {
+        if self.changes.resizes_handlers {
+            record.last_resize = Some(Time(now));
+        }
+        let resizing = record.last_resize.as_ref().is_some_and(|at| now.duration_since(at.0).abs() < RESIZE_SETTLES_IN);
+        let changing = |key: &str| Blocker::NotObserved { what: key.into(), cause: "it is being changed".into() };
+        let revisions: Vec<String> = self.rendered.pools.iter().map(|pool| pool.set.revision.hash()).collect();
+        let change = digest(&json!([revisions, record.token]));
+        let gate = self.canary.gate(record, &change, now);
+        let hold = hold
+            .or_else(|| self.changes.minimum_changes.then(|| changing("min.insync.replicas")))
+            .or_else(|| resizing.then(|| changing("num.io.threads")))
+            .or_else(|| gate.clone());
+
+        let findings = self.findings();
+        let zones = findings.iter().filter_map(|(id, findings)| Some((*id, findings.zone.clone()?))).collect();
+        let earlier: Vec<NodeId> = record.wave.iter().map(|member| member.id).collect();
+        let plan = self.fleet.plan(self.policy(hold), &self.servers.kafka, findings, record, now);
+
+        let is_new_wave = !record.wave.is_empty() && record.wave.iter().all(|member| !earlier.contains(&member.id));
+        let is_over = plan.pending.is_empty() && plan.down.is_empty() && plan.blockers.is_empty() && gate.is_none();
+        if is_new_wave {
+            self.canary.watch(record, &change);
+        } else if is_over {
+            record.canary_watches = None;
+        }
+        Planned { plan, zones, is_over }
+    }
+
+    fn policy(&self, hold: Option<Blocker>) -> Policy {
+        let spec = &self.rendered.intent.spec;
+        let restarts = spec.restarts.clone().unwrap_or_default();
+        let by_default = if spec.zone_awareness.is_some() { usize::MAX } else { 1 };
+        let max_parallel = restarts.max_parallel.and_then(|most| most.try_into().ok()).unwrap_or(by_default);
+        Policy { max_parallel, soak: restarts.soak_duration().unwrap_or_default(), hold }
+    }
+
+    fn findings(&self) -> BTreeMap<NodeId, Findings> {
+        let zone_label = self.rendered.intent.spec.zone_awareness.as_ref().map(|zones| &zones.node_label);
+        let findings = self.fleet.nodes.values().map(|node| {
+            // A broker keeps its first zone wherever its pod lands, so Kafka's word counts.
+            let rack = || self.servers.racks.get(&node.id).cloned();
+            let zone = zone_label.and_then(|label| rack().or_else(|| node_labels::copied(node.pod?).remove(label)));
+            let requests =
+                self.changes.needs_restart.get(&node.id).into_iter().flatten().cloned().map(Reason::Setting).collect();
+            (node.id, Findings { zone, requests })
+        });
+        findings.collect()
+    }
+
+    pub fn give_leadership_back(&self, plan: &Plan) -> Option<Action> {
+        let placement = self.servers.kafka.placement.as_ref().ok()?;
+        let partitions: Vec<_> = plan.returned.iter().flat_map(|node| placement.owed_to(*node)).collect();
+        let leader = self.servers.leader.clone().filter(|_| !partitions.is_empty())?;
+        Some(Action::Kafka(leader, KafkaChange::ElectPreferredLeaders(partitions)))
+    }
+
+    /// A founder that was too slow, like a controller that lost its disk, joins as an observer.
+    pub fn seat_voter(&self, plan: &Plan) -> Option<Action> {
+        let change = match self.servers.kafka.voter_change(&plan.down)? {
+            VoterChange::Remove(Replica { id, directory, .. }) => {
+                KafkaChange::RemoveVoter { id, directory: Uuid::from_u128(directory) }
+            }
+            VoterChange::Add(Replica { id, directory, .. }) => KafkaChange::AddVoter {
+                id,
+                directory: Uuid::from_u128(directory),
+                host: self.fleet.nodes.get(&id)?.set.host(id),
+            },
+        };
+        Some(Action::Kafka(self.servers.leader.clone()?, change))
+    }
+}
