@@ -31,7 +31,7 @@ pub fn require_c_toolchain() -> Result<()> {
     for tool in ["cc", "make"] {
         tools::require(tool, "install a C toolchain (Debian: build-essential)")?;
     }
-    Ok(())
+    tools::require("perl", "install it, as OpenSSL's build needs it (Debian: perl)")
 }
 
 /// Builds everything: a narrower selection would change features, and compile crates twice.

@@ -15,8 +15,8 @@ const LOGGERS_RESOURCE: i8 = 8;
 const FROM_NODE_OVERRIDE: i8 = 2;
 const FROM_CLUSTER_DEFAULT: i8 = 3;
 const FROM_FILE: i8 = 4;
-const SET: i8 = 0;
-const DELETE: i8 = 1;
+pub(super) const SET: i8 = 0;
+pub(super) const DELETE: i8 = 1;
 const ROOT_LOGGER: &str = "root";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

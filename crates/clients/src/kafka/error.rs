@@ -44,6 +44,14 @@ impl Error {
         !matches!(self, Self::Refused { .. })
     }
 
+    /// Why Kafka said no, if it did.
+    pub fn refusal(&self) -> Option<ResponseError> {
+        match self {
+            Self::Refused { code, .. } => ResponseError::try_from_code(*code),
+            _ => None,
+        }
+    }
+
     fn is(&self, error: ResponseError) -> bool {
         matches!(self, Self::Refused { code, .. } if *code == error.code())
     }

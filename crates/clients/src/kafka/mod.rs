@@ -4,19 +4,28 @@
 //! so each method says where to send it.
 
 mod answer;
+mod brokers;
 mod config;
 mod connection;
 mod error;
+mod groups;
+mod log;
 mod placement;
 mod quorum;
 mod tls;
+mod topics;
 
+pub use brokers::{Address, RegisteredBroker};
 pub use config::{AlterMode, ConfigEntry, ConfigTarget};
 pub use connection::Connection;
 pub use error::Error;
+pub use groups::{Group, GroupMember};
+pub use kafka_protocol::ResponseError;
+pub use log::{ByPartition, LogPosition};
 pub use placement::{Broker, Partition, Placement, Topic};
 pub use quorum::{ControllerView, Quorum, Replica};
 pub use tls::Tls;
+pub use topics::{TopicConfig, TopicLayout, TopicShape};
 pub use uuid::Uuid;
 
 use kafka_protocol::protocol::StrBytes;

@@ -8,7 +8,7 @@ use kafka_protocol::messages::{
 
 use super::{Connection, Error, connection::within, error::accepted, text};
 
-const TOPIC_RESOURCE: i8 = 2;
+pub(super) const TOPIC_RESOURCE: i8 = 2;
 const PREFERRED_ELECTION: i8 = 0;
 const MIN_IN_SYNC: &str = "min.insync.replicas";
 const TOPICS_PER_REQUEST: usize = 1000;
@@ -138,7 +138,7 @@ impl Connection {
 }
 
 /// A partition's own error code only says that it has no reachable leader; its lists still hold.
-fn partitions(listed: &[MetadataResponsePartition]) -> Result<Vec<Partition>, Error> {
+pub(super) fn partitions(listed: &[MetadataResponsePartition]) -> Result<Vec<Partition>, Error> {
     let mut partitions: Vec<_> = (listed.iter())
         .map(|partition| Partition {
             index: partition.partition_index,
@@ -158,6 +158,6 @@ fn partitions(listed: &[MetadataResponsePartition]) -> Result<Vec<Partition>, Er
     Ok(partitions)
 }
 
-fn is_deleted(code: i16) -> bool {
+pub(super) fn is_deleted(code: i16) -> bool {
     code == ResponseError::UnknownTopicOrPartition.code()
 }

@@ -1,0 +1,63 @@
+//! The canary: produces and consumes through every broker, and reports how that goes.
+
+mod assignment;
+mod connections;
+mod metrics;
+mod producer;
+mod reader;
+mod rounds;
+mod settings;
+mod status;
+mod topic;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::extract::State;
+use axum::{Json, Router, http::header, response::IntoResponse, routing::get};
+use clap::Parser;
+use quorate_companion::Kafka;
+use tokio::sync::{Mutex, watch};
+use tokio::time::Instant;
+
+use crate::{metrics::Metrics, settings::Settings, status::History};
+
+/// Well within a record's time, so that a silent broker leaves room to try its successor.
+const REQUEST_DEADLINE: Duration = Duration::from_secs(4);
+
+/// What the tasks share.
+struct Canary {
+    settings: Settings,
+    kafka: Kafka,
+    view: watch::Sender<topic::View>,
+    metrics: Metrics,
+    history: Mutex<History>,
+}
+
+fn main() -> Result<()> {
+    let settings = Settings::parse();
+    let canary = Arc::new(Canary {
+        kafka: Kafka::new(settings.common.clone(), REQUEST_DEADLINE)?,
+        view: watch::Sender::default(),
+        metrics: Metrics::new(&settings.latency_buckets_ms, !settings.connection_check_interval_ms.is_zero()),
+        history: Mutex::new(History::new(settings.status_time_window_ms)),
+        settings,
+    });
+    let routes = Router::new().route("/status", get(status)).route("/metrics", get(metrics)).with_state(canary.clone());
+    quorate_companion::run(async {
+        let work = async { tokio::join!(topic::keep(&canary), rounds::run(&canary), connections::check(&canary)) };
+        tokio::select! {
+            outcome = quorate_companion::serve(canary.settings.common.port, routes) => outcome,
+            _ = work => Ok(()),
+        }
+    })
+}
+
+async fn status(State(canary): State<Arc<Canary>>) -> impl IntoResponse {
+    Json(canary.history.lock().await.status(Instant::now()))
+}
+
+async fn metrics(State(canary): State<Arc<Canary>>) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], canary.metrics.text())
+}

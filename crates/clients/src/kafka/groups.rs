@@ -1,0 +1,122 @@
+use std::collections::BTreeMap;
+
+use kafka_protocol::ResponseError;
+use kafka_protocol::messages::{
+    ConsumerGroupDescribeRequest, DeleteGroupsRequest, DescribeGroupsRequest, FindCoordinatorRequest,
+    ListGroupsRequest, OffsetCommitRequest, OffsetFetchRequest,
+    offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic},
+    offset_fetch_request::OffsetFetchRequestGroup,
+};
+
+use super::{Address, ByPartition, Connection, Error, error::accepted, text};
+
+/// A group that only stores offsets has no protocol. Connect's workers and share groups have others.
+const CONSUMER_PROTOCOLS: [&str; 2] = ["consumer", ""];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Group {
+    /// In Kafka's words, which differ between its protocols and versions.
+    pub state: String,
+    pub members: Vec<GroupMember>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct GroupMember {
+    pub id: String,
+    pub client_id: String,
+    pub host: String,
+}
+
+impl Connection {
+    /// The state of each consumer group that this broker coordinates, by id.
+    pub async fn list_groups(&mut self) -> Result<BTreeMap<String, String>, Error> {
+        let answer = self.call(&ListGroupsRequest::default()).await?;
+        accepted(answer.error_code, None)?;
+        let consumers = answer.groups.iter().filter(|group| CONSUMER_PROTOCOLS.contains(&group.protocol_type.as_str()));
+        Ok(consumers.map(|group| (group.group_id.to_string(), group.group_state.to_string())).collect())
+    }
+
+    /// Ask any broker. The first such question makes Kafka create `__consumer_offsets`, and is refused.
+    pub async fn find_coordinator(&mut self, group: &str) -> Result<Address, Error> {
+        let request = FindCoordinatorRequest::default().with_coordinator_keys(vec![text(group)]);
+        let found = self.call(&request).await?.coordinators.pop().ok_or(Error::Incomplete("a coordinator"))?;
+        accepted(found.error_code, found.error_message.as_ref())?;
+        Address::from_wire(&found.host, found.port)
+    }
+
+    /// Ask the coordinator. `None` if there is no such consumer group, under either protocol.
+    pub async fn describe_group(&mut self, group: &str) -> Result<Option<Group>, Error> {
+        let request = ConsumerGroupDescribeRequest::default().with_group_ids(vec![text(group).into()]);
+        let found = self.call(&request).await?.groups.pop().ok_or(Error::Incomplete("the group"))?;
+        // A cluster can have the newer protocol turned off.
+        if let Some(ResponseError::GroupIdNotFound | ResponseError::UnsupportedVersion) =
+            ResponseError::try_from_code(found.error_code)
+        {
+            return self.describe_classic_group(group).await;
+        }
+        accepted(found.error_code, found.error_message.as_ref())?;
+        let members = found.members.iter().map(|member| GroupMember {
+            id: member.member_id.to_string(),
+            client_id: member.client_id.to_string(),
+            host: member.client_host.to_string(),
+        });
+        Ok(Some(Group { state: found.group_state.to_string(), members: members.collect() }))
+    }
+
+    /// Ask the coordinator.
+    pub async fn committed_offsets(&mut self, group: &str) -> Result<ByPartition<i64>, Error> {
+        let asked = OffsetFetchRequestGroup::default().with_group_id(text(group).into()).with_topics(None);
+        let request = OffsetFetchRequest::default().with_groups(vec![asked]);
+        let found = self.call(&request).await?.groups.pop().ok_or(Error::Incomplete("the group"))?;
+        accepted(found.error_code, None)?;
+        let mut offsets = ByPartition::new();
+        for topic in found.topics {
+            for partition in topic.partitions {
+                accepted(partition.error_code, None)?;
+                if partition.committed_offset >= 0 {
+                    offsets.insert((topic.name.to_string(), partition.partition_index), partition.committed_offset);
+                }
+            }
+        }
+        Ok(offsets)
+    }
+
+    /// Ask the coordinator, which refuses while the group has members.
+    pub async fn commit_offsets(&mut self, group: &str, offsets: &ByPartition<i64>) -> Result<(), Error> {
+        let mut by_topic = BTreeMap::<&str, Vec<_>>::new();
+        for ((topic, index), offset) in offsets {
+            let partition =
+                OffsetCommitRequestPartition::default().with_partition_index(*index).with_committed_offset(*offset);
+            by_topic.entry(topic).or_default().push(partition);
+        }
+        let topics = by_topic.into_iter().map(|(topic, partitions)| {
+            OffsetCommitRequestTopic::default().with_name(text(topic).into()).with_partitions(partitions)
+        });
+        let request = OffsetCommitRequest::default().with_group_id(text(group).into()).with_topics(topics.collect());
+        let answer = self.call(&request).await?;
+        (answer.topics.iter().flat_map(|topic| &topic.partitions)).try_for_each(|done| accepted(done.error_code, None))
+    }
+
+    /// Ask the coordinator, which refuses while the group has members.
+    pub async fn delete_group(&mut self, group: &str) -> Result<(), Error> {
+        let request = DeleteGroupsRequest::default().with_groups_names(vec![text(group).into()]);
+        let result = self.call(&request).await?.results.pop().ok_or(Error::Incomplete("a result"))?;
+        accepted(result.error_code, None)
+    }
+
+    async fn describe_classic_group(&mut self, group: &str) -> Result<Option<Group>, Error> {
+        let request = DescribeGroupsRequest::default().with_groups(vec![text(group).into()]);
+        let found = self.call(&request).await?.groups.pop().ok_or(Error::Incomplete("the group"))?;
+        if found.error_code == ResponseError::GroupIdNotFound.code() {
+            return Ok(None);
+        }
+        accepted(found.error_code, found.error_message.as_ref())?;
+        let members = found.members.iter().map(|member| GroupMember {
+            id: member.member_id.to_string(),
+            client_id: member.client_id.to_string(),
+            host: member.client_host.to_string(),
+        });
+        let consumers = CONSUMER_PROTOCOLS.contains(&found.protocol_type.as_str());
+        Ok(consumers.then(|| Group { state: found.group_state.to_string(), members: members.collect() }))
+    }
+}

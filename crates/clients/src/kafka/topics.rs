@@ -1,0 +1,207 @@
+use std::collections::BTreeMap;
+
+use kafka_protocol::messages::{
+    AlterPartitionReassignmentsRequest, BrokerId, CreatePartitionsRequest, CreateTopicsRequest, DeleteTopicsRequest,
+    DescribeConfigsRequest, IncrementalAlterConfigsRequest, ListPartitionReassignmentsRequest, MetadataRequest,
+    alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic},
+    create_partitions_request::{CreatePartitionsAssignment, CreatePartitionsTopic},
+    create_topics_request::{CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig},
+    delete_topics_request::DeleteTopicState,
+    describe_configs_request::DescribeConfigsResource,
+    incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig},
+    list_partition_reassignments_request::ListPartitionReassignmentsTopics,
+    metadata_request::MetadataRequestTopic,
+};
+use uuid::Uuid;
+
+use super::config::{DELETE, SET};
+use super::placement::{TOPIC_RESOURCE, is_deleted, partitions};
+use super::{AlterMode, Connection, Error, Partition, error::accepted, text};
+
+const FROM_TOPIC: i8 = 1;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TopicLayout {
+    pub name: String,
+    pub id: Uuid,
+    /// By index, without gaps.
+    pub partitions: Vec<Partition>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum TopicShape<'a> {
+    /// Kafka places the replicas. `None` takes the cluster's default.
+    Sized { partitions: Option<i32>, replicas: Option<i16> },
+    /// The replicas of each partition.
+    Placed(&'a [Vec<i32>]),
+}
+
+/// Hidden values are left out.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct TopicConfig {
+    /// Set on the topic.
+    pub own: BTreeMap<String, String>,
+    pub inherited: BTreeMap<String, String>,
+}
+
+/// Send all of these to a broker. Brokers show a change a moment after it returns.
+impl Connection {
+    /// By name.
+    pub async fn list_topics(&mut self) -> Result<Vec<TopicLayout>, Error> {
+        self.layouts(None).await
+    }
+
+    /// `None` if there is no such topic.
+    pub async fn describe_topic(&mut self, topic: &str) -> Result<Option<TopicLayout>, Error> {
+        Ok(self.describe_topics([topic]).await?.pop())
+    }
+
+    /// Those that exist, by name.
+    pub async fn describe_topics<'a>(
+        &mut self,
+        topics: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Vec<TopicLayout>, Error> {
+        let asked = topics.into_iter().map(|name| MetadataRequestTopic::default().with_name(Some(text(name).into())));
+        self.layouts(Some(asked.collect())).await
+    }
+
+    pub async fn create_topic(
+        &mut self,
+        topic: &str,
+        shape: TopicShape<'_>,
+        config: &BTreeMap<String, String>,
+    ) -> Result<(), Error> {
+        let (partitions, replicas, placed) = match shape {
+            TopicShape::Sized { partitions, replicas } => (partitions, replicas, &[][..]),
+            TopicShape::Placed(placed) => (None, None, placed),
+        };
+        let assignments = placed.iter().zip(0..).map(|(replicas, index)| {
+            CreatableReplicaAssignment::default().with_partition_index(index).with_broker_ids(broker_ids(replicas))
+        });
+        let configs = (config.iter())
+            .map(|(key, value)| CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value))));
+        let topic = CreatableTopic::default()
+            .with_name(text(topic).into())
+            .with_num_partitions(partitions.unwrap_or(-1))
+            .with_replication_factor(replicas.unwrap_or(-1))
+            .with_assignments(assignments.collect())
+            .with_configs(configs.collect());
+        let request = CreateTopicsRequest::default().with_topics(vec![topic]).with_timeout_ms(self.server_timeout_ms());
+        let result = self.call(&request).await?.topics.pop().ok_or(Error::Incomplete("a result"))?;
+        accepted(result.error_code, result.error_message.as_ref())
+    }
+
+    pub async fn delete_topic(&mut self, topic: &str) -> Result<(), Error> {
+        let request = DeleteTopicsRequest::default()
+            .with_topics(vec![DeleteTopicState::default().with_name(Some(text(topic).into()))])
+            .with_timeout_ms(self.server_timeout_ms());
+        let result = self.call(&request).await?.responses.pop().ok_or(Error::Incomplete("a result"))?;
+        accepted(result.error_code, result.error_message.as_ref())
+    }
+
+    /// `placed` has the replicas of each new partition, as many as the old ones have. `None` lets Kafka place them.
+    pub async fn grow_topic(&mut self, topic: &str, total: i32, placed: Option<&[Vec<i32>]>) -> Result<(), Error> {
+        let assignment = |ids: &Vec<i32>| CreatePartitionsAssignment::default().with_broker_ids(broker_ids(ids));
+        let topic = CreatePartitionsTopic::default()
+            .with_name(text(topic).into())
+            .with_count(total)
+            .with_assignments(placed.map(|placed| placed.iter().map(assignment).collect()));
+        let request =
+            CreatePartitionsRequest::default().with_topics(vec![topic]).with_timeout_ms(self.server_timeout_ms());
+        let result = self.call(&request).await?.results.pop().ok_or(Error::Incomplete("a result"))?;
+        accepted(result.error_code, result.error_message.as_ref())
+    }
+
+    pub async fn describe_topic_config(&mut self, topic: &str) -> Result<TopicConfig, Error> {
+        let resource = DescribeConfigsResource::default()
+            .with_resource_type(TOPIC_RESOURCE)
+            .with_resource_name(text(topic))
+            .with_configuration_keys(None);
+        let request = DescribeConfigsRequest::default().with_resources(vec![resource]);
+        let result = self.call(&request).await?.results.pop().ok_or(Error::Incomplete("a result"))?;
+        accepted(result.error_code, result.error_message.as_ref())?;
+        let mut config = TopicConfig::default();
+        for entry in result.configs {
+            let values = if entry.config_source == FROM_TOPIC { &mut config.own } else { &mut config.inherited };
+            values.extend(entry.value.map(|value| (entry.name.to_string(), value.to_string())));
+        }
+        Ok(config)
+    }
+
+    /// Sets each key, or deletes it for `None`, and leaves all others alone.
+    pub async fn alter_topic_config(
+        &mut self,
+        topic: &str,
+        changes: &BTreeMap<String, Option<String>>,
+        mode: AlterMode,
+    ) -> Result<(), Error> {
+        let configs = changes.iter().map(|(key, value)| {
+            AlterableConfig::default()
+                .with_name(text(key))
+                .with_config_operation(if value.is_some() { SET } else { DELETE })
+                .with_value(value.as_ref().map(text))
+        });
+        let resource = AlterConfigsResource::default()
+            .with_resource_type(TOPIC_RESOURCE)
+            .with_resource_name(text(topic))
+            .with_configs(configs.collect());
+        let request = IncrementalAlterConfigsRequest::default()
+            .with_resources(vec![resource])
+            .with_validate_only(mode == AlterMode::ValidateOnly);
+        let result = self.call(&request).await?.responses.pop().ok_or(Error::Incomplete("a result"))?;
+        accepted(result.error_code, result.error_message.as_ref())
+    }
+
+    /// Starts to move each partition to those replicas. Every partition is tried; the first refusal is returned.
+    pub async fn reassign(&mut self, topic: &str, targets: &BTreeMap<i32, Vec<i32>>) -> Result<(), Error> {
+        let partitions = targets.iter().map(|(index, replicas)| {
+            ReassignablePartition::default().with_partition_index(*index).with_replicas(Some(broker_ids(replicas)))
+        });
+        let topic = ReassignableTopic::default().with_name(text(topic).into()).with_partitions(partitions.collect());
+        let request = AlterPartitionReassignmentsRequest::default()
+            .with_topics(vec![topic])
+            .with_timeout_ms(self.server_timeout_ms());
+        let answer = self.call(&request).await?;
+        accepted(answer.error_code, answer.error_message.as_ref())?;
+        (answer.responses.iter().flat_map(|topic| &topic.partitions))
+            .try_for_each(|result| accepted(result.error_code, result.error_message.as_ref()))
+    }
+
+    /// The replicas that each partition on the move will end up with.
+    pub async fn reassignments(&mut self, topic: &TopicLayout) -> Result<BTreeMap<i32, Vec<i32>>, Error> {
+        let asked = ListPartitionReassignmentsTopics::default()
+            .with_name(text(&topic.name).into())
+            .with_partition_indexes(topic.partitions.iter().map(|partition| partition.index).collect());
+        let request = ListPartitionReassignmentsRequest::default()
+            .with_topics(Some(vec![asked]))
+            .with_timeout_ms(self.server_timeout_ms());
+        let answer = self.call(&request).await?;
+        accepted(answer.error_code, answer.error_message.as_ref())?;
+        let targets = answer.topics.iter().flat_map(|topic| &topic.partitions).map(|moving| {
+            let staying = moving.replicas.iter().filter(|id| !moving.removing_replicas.contains(id));
+            (moving.partition_index, staying.map(|id| id.0).collect())
+        });
+        Ok(targets.collect())
+    }
+
+    async fn layouts(&mut self, topics: Option<Vec<MetadataRequestTopic>>) -> Result<Vec<TopicLayout>, Error> {
+        let request = MetadataRequest::default().with_topics(topics).with_allow_auto_topic_creation(false);
+        let metadata = self.call(&request).await?;
+        accepted(metadata.error_code, None)?;
+        let mut layouts = Vec::new();
+        for topic in metadata.topics.into_iter().filter(|topic| !is_deleted(topic.error_code)) {
+            accepted(topic.error_code, None)?;
+            layouts.push(TopicLayout {
+                name: topic.name.ok_or(Error::Incomplete("a topic's name"))?.0.to_string(),
+                id: topic.topic_id,
+                partitions: partitions(&topic.partitions)?,
+            });
+        }
+        layouts.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(layouts)
+    }
+}
+
+fn broker_ids(ids: &[i32]) -> Vec<BrokerId> {
+    ids.iter().copied().map(BrokerId).collect()
+}

@@ -1,0 +1,229 @@
+//! The admin server's API, as a user calls it.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use k8s_openapi::api::core::v1::Secret;
+use quorate_e2e::{Cluster, block_on, eventually};
+use rdkafka::ClientConfig;
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
+use rdkafka::message::{Header, OwnedHeaders};
+use rdkafka::producer::{FutureProducer, FutureRecord};
+use serde_json::{Value, json};
+
+const NAME: &str = "admin-api";
+const TOPIC: &str = "/topics/admin-api";
+const GROUP_ID: &str = "admin api/readers";
+const GROUP: &str = "/consumer-groups/admin%20api%2Freaders";
+const CODECS: [&str; 5] = ["none", "gzip", "snappy", "lz4", "zstd"];
+
+pub fn exercise(cluster: &Cluster) -> Result<()> {
+    let name = format!("{}-admin-server", cluster.name);
+    let secret = eventually("the tokens exist", || Ok(block_on(cluster.api::<Secret>().get(&name))?))?;
+    let mut data = secret.data.unwrap_or_default();
+    let mut token =
+        |key: &str| anyhow::Ok(String::from_utf8(data.remove(key).with_context(|| format!("no {key}"))?.0)?);
+    let base = format!("http://{name}.{}.svc:8080", cluster.namespace);
+    exercise_at(&base, &token("token")?, &token("read-only-token")?, &cluster.bootstrap()?)
+}
+
+fn exercise_at(base: &str, token: &str, read_only_token: &str, bootstrap: &str) -> Result<()> {
+    let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(60)).build()?;
+    let caller = |token| Caller { http: &http, base, token };
+    let (admin, reader) = (caller(Some(token.trim())), caller(Some(read_only_token.trim())));
+    let mut kafka = ClientConfig::new();
+    kafka.set("bootstrap.servers", bootstrap).set("log_level", "0").set("broker.address.family", "v4");
+
+    eventually("the admin server reaches Kafka", || admin.get("/topics"))?;
+    let outcome = tokens(&reader, [caller(None), caller(Some("wrong"))])
+        .and_then(|()| topics(&admin, &reader))
+        .and_then(|()| bad_input(&admin))
+        .and_then(|()| records(&reader, &kafka))
+        .and_then(|()| groups(&admin, &reader, &kafka));
+    let deleted = admin.call("DELETE", TOPIC, Value::Null, 204);
+    outcome.and(deleted)?;
+    eventually("the topic has gone", || admin.refused("GET", TOPIC, Value::Null, 404, "no topic"))
+}
+
+struct Caller<'a> {
+    http: &'a reqwest::Client,
+    base: &'a str,
+    token: Option<&'a str>,
+}
+
+impl Caller<'_> {
+    /// A null body is none at all.
+    fn call(&self, method: &str, path: &str, body: Value, expected: u16) -> Result<Value> {
+        let mut request = self.http.request(method.parse()?, format!("{}/api/v1{path}", self.base));
+        if let Some(token) = self.token {
+            request = request.bearer_auth(token);
+        }
+        if !body.is_null() {
+            request = request.json(&body);
+        }
+        let (status, text) = block_on(async {
+            let response = request.send().await?;
+            anyhow::Ok((response.status(), response.text().await?))
+        })?;
+        ensure!(status == expected, "{method} {path} gave {status}, not {expected}: {text}");
+        if expected == 204 { Ok(Value::Null) } else { serde_json::from_str(&text).context(text) }
+    }
+
+    fn get(&self, path: &str) -> Result<Value> {
+        self.call("GET", path, Value::Null, 200)
+    }
+
+    fn refused(&self, method: &str, path: &str, body: Value, status: u16, cause: &str) -> Result<()> {
+        let error = self.call(method, path, body, status)?;
+        let named = error["message"].as_str().is_some_and(|message| message.contains(cause));
+        ensure!(named && error["code"].is_string(), "{method} {path} does not name {cause:?}: {error}");
+        Ok(())
+    }
+}
+
+fn same(found: &Value, expected: Value) -> Result<()> {
+    ensure!(*found == expected, "found {found}, not {expected}");
+    Ok(())
+}
+
+/// One field of each item.
+fn column(list: &Value, field: &str) -> Value {
+    list.as_array().into_iter().flatten().map(|item| item[field].clone()).collect()
+}
+
+/// The routes come from the document, so that none can be forgotten.
+fn tokens(reader: &Caller, strangers: [Caller; 2]) -> Result<()> {
+    let document = reader.get("/openapi.json")?;
+    let mut routes = vec![("GET".to_owned(), "/openapi.json".to_owned())];
+    for (path, methods) in document["paths"].as_object().context("no paths")? {
+        let path = path.trim_start_matches("/api/v1").replace(['{', '}'], "");
+        routes
+            .extend(methods.as_object().into_iter().flatten().map(|(method, _)| (method.to_uppercase(), path.clone())));
+    }
+    ensure!(routes.len() == 11, "the routes are {routes:?}");
+    for (method, path) in &routes {
+        strangers.iter().try_for_each(|stranger| stranger.refused(method, path, Value::Null, 401, "Bearer"))?;
+        if method != "GET" {
+            reader.refused(method, path, Value::Null, 403, "only read")?;
+        }
+    }
+    let health = block_on(async { reader.http.get(format!("{}/healthz", reader.base)).send().await })?;
+    ensure!(health.status() == 200, "/healthz gave {}", health.status());
+    Ok(())
+}
+
+fn topics(admin: &Caller, reader: &Caller) -> Result<()> {
+    let config = json!({"retention.ms": "3600000", "segment.ms": "7200000"});
+    let new = json!({"name": NAME, "partitions": 1, "config": config});
+    same(&admin.call("POST", "/topics", new.clone(), 201)?["config"], config)?;
+    admin.refused("POST", "/topics", new, 409, "already exists")?;
+    eventually("the topic is described", || same(&reader.get(TOPIC)?["name"], json!(NAME)))?;
+
+    admin.refused("PATCH", TOPIC, json!({"partitions": 5, "config": {"retention.ms": "soon"}}), 400, "retention.ms")?;
+    let change = json!({"partitions": 2, "config": {"retention.ms": null, "max.message.bytes": "2000000"}});
+    let changed = admin.call("PATCH", TOPIC, change, 200)?;
+    same(&changed["config"], json!({"max.message.bytes": "2000000", "segment.ms": "7200000"}))?;
+    same(&column(&changed["partitions"], "partition"), json!([0, 1]))?;
+
+    admin.call("POST", "/topics", json!({"name": "admin-api-2"}), 201)?;
+    let first = reader.get("/topics?limit=1&after=admin-aph");
+    let second = reader.get("/topics?limit=1&after=admin-api");
+    admin.call("DELETE", "/topics/admin-api-2", Value::Null, 204)?;
+    let first = first?;
+    same(&json!([column(&first["items"], "name"), first["next"]]), json!([[NAME], NAME]))?;
+    same(&column(&second?["items"], "name"), json!(["admin-api-2"]))
+}
+
+fn bad_input(admin: &Caller) -> Result<()> {
+    let none = || Value::Null;
+    let cases = [
+        ("POST", "/topics", json!({"name": "a\0b"}), 400, "topic's name"),
+        ("POST", "/topics", json!({"name": "a", "partitons": 1}), 400, "partitons"),
+        ("POST", "/topics", json!({"name": "a", "partitions": 0}), 400, "partitions"),
+        ("POST", "/topics", json!({"name": "a", "replicationFactor": 99}), 400, "replication factor"),
+        ("POST", "/topics", json!({"name": "a", "config": {"no\0key": "1"}}), 400, "no\0key"),
+        ("POST", "/topics", json!({"name": "a".repeat(70_000)}), 413, "at most"),
+        ("POST", "/topics", none(), 415, "application/json"),
+        ("POST", "/topics", json!({"name": "__mine"}), 403, "internal"),
+        ("PATCH", "/topics/__consumer_offsets", json!({"partitions": 99}), 403, "internal"),
+        ("DELETE", "/topics/__consumer_offsets", none(), 403, "internal"),
+        ("PATCH", TOPIC, json!({"partitions": 1}), 400, "cannot remove"),
+        ("PUT", TOPIC, none(), 405, "methods"),
+        ("GET", "/topics?limit=0", none(), 400, "limit"),
+        ("GET", "/topics/a%2Fb", none(), 400, "topic's name"),
+        ("GET", "/topics/a%00/records?partition=0", none(), 400, "topic's name"),
+        ("GET", "/topics/absent/records?partition=0", none(), 404, "absent"),
+        ("DELETE", "/topics/absent", none(), 404, "absent"),
+        ("GET", "/topics/admin-api/records", none(), 400, "partition"),
+        ("GET", "/topics/admin-api/records?partition=7", none(), 404, "0 to 1"),
+        ("GET", "/topics/admin-api/records?partition=0&offset=7", none(), 400, "offset"),
+        ("GET", "/absent", none(), 404, "route"),
+    ];
+    cases
+        .into_iter()
+        .try_for_each(|(method, path, body, status, cause)| admin.refused(method, path, body, status, cause))?;
+    eventually("groups have a coordinator", || {
+        admin.refused("GET", "/consumer-groups/a%00b", none(), 404, "no consumer")
+    })
+}
+
+fn records(reader: &Caller, kafka: &ClientConfig) -> Result<()> {
+    let browse = |query: &str| reader.get(&format!("{TOPIC}/records?{query}"));
+    same(&browse("partition=0")?["items"], json!([]))?;
+    let produce = |codec: &str, partition: i32, value: &[u8]| {
+        let producer: FutureProducer = kafka.clone().set("compression.type", codec).create()?;
+        let headers = OwnedHeaders::new().insert(Header { key: "codec", value: Some(codec) });
+        let record = FutureRecord::to(NAME).partition(partition).key(&[0xff_u8, 0]).payload(value).headers(headers);
+        block_on(producer.send(record, Duration::ZERO)).map(drop).map_err(|(error, _)| anyhow::Error::from(error))
+    };
+    // librdkafka compresses only what gets shorter by it.
+    CODECS.iter().try_for_each(|codec| produce(codec, 0, codec.repeat(200).as_bytes()))?;
+    produce("none", 1, &[b'x'; 300_000])?;
+
+    let all = browse("partition=0")?;
+    same(&column(&column(&all["items"], "value"), "data"), json!(CODECS.map(|codec| codec.repeat(200))))?;
+    same(&all["items"][0]["key"], json!({"encoding": "base64", "data": "/wA=", "size": 2, "truncated": false}))?;
+    same(&all["items"][1]["headers"][0]["value"]["data"], json!("gzip"))?;
+    same(&all["next"], Value::Null)?;
+    let page = browse("partition=0&offset=1&limit=2")?;
+    same(&json!([column(&page["items"], "offset"), page["next"], page["endOffset"]]), json!([[1, 2], 3, 5]))?;
+    let large = &browse("partition=1")?["items"][0]["value"];
+    same(&json!([large["size"], large["truncated"]]), json!([300_000, true]))
+}
+
+fn groups(admin: &Caller, reader: &Caller, kafka: &ClientConfig) -> Result<()> {
+    let path = format!("{GROUP}/reset-offsets");
+    for protocol in ["classic", "consumer"] {
+        let mut config = kafka.clone();
+        config.set("group.id", GROUP_ID).set("group.protocol", protocol).set("auto.offset.reset", "earliest");
+        let consumer: BaseConsumer = config.set("enable.auto.commit", "false").create()?;
+        consumer.subscribe(&[NAME])?;
+        eventually("the group has committed an offset", || {
+            let message = consumer.poll(Duration::from_secs(1)).context("no record")??;
+            Ok(consumer.commit_message(&message, CommitMode::Sync)?)
+        })?;
+        let listed = column(&reader.get("/consumer-groups?after=admin%20api&limit=1")?["items"], "id");
+        same(&listed, json!([GROUP_ID]))?;
+        same(&column(&reader.get(GROUP)?["members"], "clientId"), json!(["rdkafka"]))?;
+        admin.refused("DELETE", GROUP, Value::Null, 409, "stop its consumers")?;
+        admin.refused("POST", &path, json!({"topic": NAME, "to": "latest"}), 409, "stop its consumers")?;
+        drop(consumer);
+        eventually("the consumer has left", || same(&reader.get(GROUP)?["members"], json!([])))?;
+
+        for (partitions, to, lag) in [
+            (json!(null), json!("latest"), 0),
+            (json!([0]), json!({"offset": 3}), 2),
+            (json!(null), json!({"timestamp": 1}), 6),
+            (json!([1]), json!({"timestamp": i64::MAX}), 5),
+            (json!(null), json!("earliest"), 6),
+        ] {
+            admin.call("POST", &path, json!({"topic": NAME, "partitions": partitions, "to": to}), 200)?;
+            same(&reader.get(GROUP)?["lag"], json!(lag))?;
+        }
+        admin.refused("POST", &path, json!({"topic": NAME, "to": {"offset": 4}}), 400, "0 to 1")?;
+        admin.refused("POST", &path, json!({"topic": NAME, "to": "yesterday"}), 400, "earliest")?;
+        admin.call("DELETE", GROUP, Value::Null, 204)?;
+        reader.refused("GET", GROUP, Value::Null, 404, "no consumer group")?;
+    }
+    Ok(())
+}
