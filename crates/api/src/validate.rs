@@ -181,7 +181,8 @@ pub(crate) fn env_problems(at: &str, env: &[EnvVar]) -> Vec<Problem> {
 const OWN_PATHS: [&str; 2] = ["/quorate", "/var/lib/kafka/data"];
 
 /// Quorate and Kubernetes find their pods by these.
-const SELECTING_LABELS: [&str; 4] = [
+const SELECTING_LABELS: [&str; 5] = [
+    "pod-template-hash",
     "app.kubernetes.io/managed-by",
     "controller-revision-hash",
     "statefulset.kubernetes.io/pod-name",

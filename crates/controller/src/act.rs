@@ -79,7 +79,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Returns what failed. An `Err` means that something has changed under the pass.
-    pub async fn run(&mut self, actions: &[Action]) -> Result<Vec<Notice>, ApiError> {
+    pub async fn run(&mut self, actions: Vec<&Action>) -> Result<Vec<Notice>, ApiError> {
         let mut failures = Vec::new();
         for action in actions {
             let result = match action {

@@ -102,7 +102,7 @@ impl Admission<'_> {
         Ok(if problems.is_empty() { Ok(rendered) } else { Err(problems) })
     }
 
-    async fn ask_kubernetes(&self, rendered: &Rendered) -> Result<Vec<Problem>, ApiError> {
+    pub async fn ask_kubernetes(&self, rendered: &Rendered) -> Result<Vec<Problem>, ApiError> {
         let mut problems = Vec::new();
         let pools = rendered
             .intent
@@ -112,7 +112,7 @@ impl Admission<'_> {
             .zip(&rendered.pools)
             .map(|(pool, rendered)| (pool.field(), rendered.set.final_statefulset(self.live)));
         let companions = rendered.companions.iter().map(|companion| {
-            (format!("the {}", companion.which.container()), companion.deployment(&rendered.owner, None, ""))
+            (format!("the {}", companion.which.container()), companion.deployment(&rendered.owner, None))
         });
         for (field, child) in pools.chain(companions).collect::<Vec<_>>() {
             match self.world.kubernetes.write(&self.owner.namespace, &child.write(Verb::DryRun)).await {

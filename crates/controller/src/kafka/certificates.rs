@@ -61,7 +61,7 @@ pub(super) struct Certificate {
     holder: Holder,
     entries: Entries,
     /// When, in RFC 3339.
-    pub issued: String,
+    issued: String,
 }
 
 impl Authority {

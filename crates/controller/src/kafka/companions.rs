@@ -125,9 +125,8 @@ impl Companion {
         Self { which, spec, metadata: pod::metadata(owner, which.container(), &user, which.selector(owner)) }
     }
 
-    /// `certificate` stands for the one that it mounts, which it reads only at its start.
-    pub(super) fn deployment(&self, owner: &Owner, live: Option<&Deployment>, certificate: &str) -> Child {
-        let revision = digest(&json!([self.spec, certificate]));
+    pub(super) fn deployment(&self, owner: &Owner, live: Option<&Deployment>) -> Child {
+        let revision = digest(&json!(self.spec));
         // New metadata in the template would restart the pod, so it waits there for a change that does anyway.
         let running = live.and_then(|live| live.spec.as_ref()?.template.metadata.as_ref());
         let unchanged = running
@@ -204,7 +203,7 @@ pub(super) fn keep_up(
         let running: Option<Deployment> = existing.get(Kind::Deployment, &name).and_then(|found| decode(found).ok());
         let secrets = [certificate.child(owner)].into_iter().chain(tokens(world, owner, companion.which, existing));
         writes.extend(secrets.chain([companion.service(owner)]).filter_map(|child| existing.apply(&child)));
-        let deployment = existing.apply(&companion.deployment(owner, running.as_ref(), &certificate.issued));
+        let deployment = existing.apply(&companion.deployment(owner, running.as_ref()));
 
         let is_its = |pod: &&k8s_openapi::api::core::v1::Pod| {
             pod.labels().get(LABEL).is_some_and(|which| which == companion.which.container())

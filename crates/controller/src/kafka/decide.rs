@@ -17,12 +17,14 @@ use crate::children::{Existing, Owner};
 use crate::conditions::notice;
 use crate::nodeset::node_labels;
 use crate::nodeset::roll::{Fleet, Live};
-use crate::overrides::adoption::Adoption;
-use crate::overrides::ledger::Progress;
+use crate::overrides::adoption::{Adoption, Willing};
+use crate::overrides::ledger::{Faring, Progress};
 use crate::overrides::references;
 use crate::world::{ApiError, World};
 
 pub(super) struct Decision {
+    /// Comes first, since a slot is booked before anything is done in it. It goes ahead under a pause too.
+    pub booking: Option<Action>,
     pub actions: Vec<Action>,
     /// What was seen. The conditions come after acting.
     pub status: KafkaClusterStatus,
@@ -37,7 +39,7 @@ impl Decision {
     /// For when there is no spec to go on with.
     pub fn refusing(objection: Objection, previous: &KafkaClusterStatus) -> Self {
         let status = KafkaClusterStatus { blockers: objection.unvalidated.into_iter().collect(), ..previous.clone() };
-        Self { actions: Vec::new(), status, problems: objection.problems, serving: None, paused: false }
+        Self { booking: None, actions: Vec::new(), status, problems: objection.problems, serving: None, paused: false }
     }
 }
 
@@ -68,7 +70,13 @@ pub(super) async fn decide(
 
     let accepted = accepted::read(&existing, owner);
     let earlier_overrides = accepted.as_ref().map(|accepted| &accepted.intent.overrides);
-    let mut adoption = Adoption::read(world, options, owner, cluster.labels(), earlier_overrides).await?;
+    let held = cluster.spec.restarts.as_ref().is_some_and(|restarts| restarts.hold);
+    let willing = match (cluster.spec.paused, held) {
+        (true, _) => Willing::Nothing,
+        (false, true) => Willing::NoRestartsInASlot,
+        (false, false) => Willing::Anything,
+    };
+    let mut adoption = Adoption::read(world, options, owner, cluster.labels(), earlier_overrides, willing).await?;
     let (paused, salt, credentials) = (cluster.spec.paused, authority.salt(), operator_certificate.credentials());
     let admission = Admission {
         world,
@@ -92,7 +100,7 @@ pub(super) async fn decide(
     };
 
     let shapes = rendered.shapes();
-    let missing = references::missing(&shapes, &mut existing).await?;
+    let missing = references::missing(&shapes[..rendered.pools.len()], &mut existing).await?;
     existing.look_up(companions::secret_names(&rendered, &existing)).await?;
     let fleet = Fleet::new(rendered.pools.iter().map(|pool| &pool.set).collect(), &live);
     let labels = node_labels::copy(&*world.kubernetes, &rendered.node_labels, fleet.pods().collect()).await;
@@ -104,7 +112,7 @@ pub(super) async fn decide(
     let upkeep = companions::keep_up(world, &rendered, &authority, &live, &existing);
     let holds = [
         (!objection.problems.is_empty() || objection.unvalidated.is_some()).then_some(Blocker::SpecRefused),
-        cluster.spec.restarts.as_ref().is_some_and(|restarts| restarts.hold).then_some(Blocker::Held),
+        held.then_some(Blocker::Held),
         (!labels.blockers.is_empty()).then_some(Blocker::NodeLabelsMissing),
         missing.first().map(|what| Blocker::ReferenceMissing { what: what.clone() }),
     ];
@@ -115,15 +123,16 @@ pub(super) async fn decide(
 
     let mut blockers = [labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
     blockers.extend(plan.blockers.iter().map(|blocker| notice(blocker.reason(), blocker)));
-    let is_settled = is_over && upkeep.blockers.is_empty() && accepted.as_ref() == Some(&input);
-    blockers.extend(changes.blockers.iter().cloned().chain(upkeep.blockers));
-    let progress = match blockers.iter().any(status::is_failure) {
+    let is_stored = accepted.as_ref() == Some(&input);
+    let progress = |blockers: &[Notice], is_done: bool| match blockers.iter().any(status::is_failure) {
         true => Progress::Failing,
-        false if is_settled => Progress::Back,
+        false if is_done && is_stored && upkeep.blockers.is_empty() => Progress::Back,
         false => Progress::Rolling,
     };
+    blockers.extend(changes.blockers.iter().chain(&upkeep.blockers).cloned());
+    let faring = Faring { whole: progress(&blockers, is_over), companions: progress(&upkeep.blockers, true) };
     let mut seen = status::seen(&rendered, &fleet, &servers, &plan, zones);
-    seen.overrides = adoption.report(progress, &shapes, &previous.overrides);
+    seen.overrides = adoption.report(&input.intent.overrides, faring, &shapes, &previous.overrides);
     for entry in &seen.overrides {
         let about = |reason| {
             notice(
@@ -140,8 +149,7 @@ pub(super) async fn decide(
         seen.warnings.extend((entry.progress.state == OverrideState::Refused).then(|| about("OverrideRefused")));
     }
 
-    // A slot is booked before anything is done in it.
-    let mut actions = Vec::from_iter(adoption.ledger.action(options));
+    let mut actions = Vec::new();
     let secrets = [
         authority.child(&rendered.owner),
         node_certificate.child(&rendered.owner),
@@ -164,6 +172,7 @@ pub(super) async fn decide(
     actions.extend(changes.actions.into_iter().chain(upkeep.actions));
 
     Ok(Decision {
+        booking: adoption.ledger.action(options),
         actions,
         status: KafkaClusterStatus { blockers, ..seen },
         problems: objection.problems,

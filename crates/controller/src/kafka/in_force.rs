@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use async_trait::async_trait;
 use quorate_api::{Notice, Problem};
 
 use super::accepted::Input;
@@ -11,9 +12,9 @@ use super::live_record::LiveRecord;
 use super::observe::{Servers, observe};
 use super::render::{Intent, Rendered};
 use crate::children::Existing;
-use crate::conditions::refusal;
-use crate::overrides::Overrides;
-use crate::overrides::adoption::{Adoption, Willing};
+
+use crate::overrides::adoption::{Adoption, Subject};
+use crate::overrides::{Overrides, Shape};
 use crate::world::ApiError;
 
 pub(super) struct InForce {
@@ -47,8 +48,7 @@ enum Age {
 }
 
 impl Admission<'_> {
-    /// Tries the resource's spec with the overrides that it can take now, then with those that it had, then the last
-    /// accepted spec. `adoption` is left with what came of it.
+    /// Tries the resource's spec with the overrides that it can take now, and then the last accepted spec.
     pub async fn choose(
         &self,
         intent: Intent,
@@ -56,7 +56,11 @@ impl Admission<'_> {
         existing: &mut Existing<'_>,
     ) -> Result<(Option<InForce>, Objection), ApiError> {
         let outcome = match self.with_secrets(intent, existing).await? {
-            Ok(input) => self.with_overrides(input, adoption, existing).await?,
+            Ok(input) => {
+                let candidate = Candidate { admission: self, input };
+                adoption.take(self.world, self.options, existing, &candidate).await?;
+                self.put_in_force(candidate.under(&adoption.taken), Age::New, existing).await?
+            }
             Err(problems) => Err(Objection::refusal(problems)),
         };
         Ok(match (outcome, self.accepted) {
@@ -66,33 +70,6 @@ impl Admission<'_> {
             }
             (Err(objection), None) => (None, objection),
         })
-    }
-
-    async fn with_overrides(
-        &self,
-        input: Input,
-        adoption: &mut Adoption,
-        existing: &mut Existing<'_>,
-    ) -> Result<Result<InForce, Objection>, ApiError> {
-        let under = |overrides: &Overrides| Input {
-            intent: Intent { overrides: overrides.clone(), ..input.intent.clone() },
-            ..input.clone()
-        };
-        let willing = match input.intent.spec.restarts.as_ref().is_some_and(|restarts| restarts.hold) {
-            _ if self.paused => Willing::Nothing,
-            true => Willing::NoRestartsInASlot,
-            false => Willing::Anything,
-        };
-        let shapes = |overrides: &Overrides| Some(self.render(&under(overrides)).ok()?.shapes());
-        adoption.take(self.world, self.options, existing, willing, &shapes).await?;
-        let objection = match self.put_in_force(under(&adoption.taken), Age::New, existing).await? {
-            Err(objection) if adoption.taken != input.intent.overrides => objection,
-            outcome => return Ok(outcome),
-        };
-        let without = self.put_in_force(input.clone(), Age::New, existing).await?;
-        let is_their_fault = without.is_ok() && !objection.problems.is_empty();
-        adoption.fall_back(&input.intent.overrides, is_their_fault.then(|| refusal(&objection.problems).message));
-        Ok(without)
     }
 
     async fn put_in_force(
@@ -135,5 +112,31 @@ impl Admission<'_> {
             .collect();
         let records = changes.into_iter().map(|(_, after)| after).collect();
         Ok(Ok(InForce { input, rendered, records, servers, changed }))
+    }
+}
+
+/// The resource's own spec, to try overrides on.
+struct Candidate<'a> {
+    admission: &'a Admission<'a>,
+    input: Input,
+}
+
+impl Candidate<'_> {
+    fn under(&self, overrides: &Overrides) -> Input {
+        Input { intent: Intent { overrides: overrides.clone(), ..self.input.intent.clone() }, ..self.input.clone() }
+    }
+}
+
+#[async_trait]
+impl Subject for Candidate<'_> {
+    fn shapes(&self, overrides: &Overrides) -> Option<Vec<Shape>> {
+        Some(self.admission.render(&self.under(overrides)).ok()?.shapes())
+    }
+
+    async fn problems(&self, overrides: &Overrides) -> Result<Vec<Problem>, ApiError> {
+        match self.admission.render(&self.under(overrides)) {
+            Ok(rendered) => self.admission.ask_kubernetes(&rendered).await,
+            Err(problems) => Ok(problems),
+        }
     }
 }

@@ -43,7 +43,8 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
     };
 
     let mut executor = Executor::new(world, &owner, resource);
-    let failures = if decision.paused { Vec::new() } else { executor.run(&decision.actions).await? };
+    let actions = decision.booking.iter().chain(decision.actions.iter().filter(|_| !decision.paused));
+    let failures = executor.run(actions.collect()).await?;
 
     let stored = decode::<Option<KafkaClusterStatus>>(executor.stored_status())?.unwrap_or_default();
     let status = status::after(&decision, failures, stored, generation, world.clock.now());

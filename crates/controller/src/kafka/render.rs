@@ -24,6 +24,9 @@ use crate::overrides::{Overrides, Shape};
 /// On a pod: the Kafka version that its settings were validated for.
 pub(super) const VERSION_ANNOTATION: &str = "quorate.dev/version";
 
+/// When a whole cluster is deleted, a broker that finds the controllers gone waits five minutes for leave to shut down.
+const LINGER_SECONDS: i64 = 6;
+
 /// The spec, with the annotation and the overrides that count as part of it.
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
@@ -65,13 +68,19 @@ impl Rendered {
         self.companions.iter().any(|companion| companion.which == which)
     }
 
+    /// The pools first.
     pub(super) fn shapes(&self) -> Vec<Shape> {
-        let nodes = self
-            .pools
-            .iter()
-            .map(|pool| Shape { pool: Some(pool.set.pool.clone()), spec: pool.set.pod_spec(Spread::Required) });
+        let nodes = self.pools.iter().map(|pool| Shape {
+            pool: Some(pool.set.pool.clone()),
+            spec: pool.set.pod_spec(Spread::Required),
+            revision: Some(pool.set.revision.hash()),
+        });
         nodes
-            .chain(self.companions.iter().map(|companion| Shape { pool: None, spec: companion.spec.clone() }))
+            .chain(self.companions.iter().map(|companion| Shape {
+                pool: None,
+                spec: companion.spec.clone(),
+                revision: None,
+            }))
             .collect()
     }
     pub(super) fn nodes_with(&self, role: Role) -> BTreeSet<i32> {
@@ -216,6 +225,9 @@ impl Shared<'_> {
                 resources: pool.resources.clone(),
                 ports: ports.into_iter().map(port).collect(),
                 ready_port: if broker { REPLICATION_PORT } else { CONTROLLER_PORT },
+                linger_seconds: (!broker
+                    && pod.termination_grace_period_seconds.is_none_or(|grace| grace > 2 * LINGER_SECONDS))
+                .then_some(LINGER_SECONDS),
                 data_path: path::KAFKA_DATA,
                 tls_secret: certificates::Holder::Node.secret_name(self.owner),
             },

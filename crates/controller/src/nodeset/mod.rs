@@ -64,6 +64,8 @@ pub struct Server {
     pub ports: Vec<ContainerPort>,
     /// Open once the server is up.
     pub ready_port: u16,
+    /// How long it goes on serving after its pod is deleted.
+    pub linger_seconds: Option<i64>,
     pub data_path: &'static str,
     pub tls_secret: String,
 }

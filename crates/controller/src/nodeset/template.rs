@@ -1,9 +1,9 @@
 //! The pod that a node runs in.
 
 use k8s_openapi::api::core::v1::{
-    ConfigMapVolumeSource, Container, DownwardAPIVolumeFile, DownwardAPIVolumeSource, EmptyDirVolumeSource,
-    ObjectFieldSelector, PodAffinityTerm, PodAntiAffinity, PodSpec, Probe, TCPSocketAction, TopologySpreadConstraint,
-    Volume, VolumeMount, WeightedPodAffinityTerm,
+    ConfigMapVolumeSource, Container, DownwardAPIVolumeFile, DownwardAPIVolumeSource, EmptyDirVolumeSource, Lifecycle,
+    LifecycleHandler, ObjectFieldSelector, PodAffinityTerm, PodAntiAffinity, PodSpec, Probe, SleepAction,
+    TCPSocketAction, TopologySpreadConstraint, Volume, VolumeMount, WeightedPodAffinityTerm,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -51,6 +51,7 @@ impl NodeSet {
             ports: Some(self.server.ports.clone()),
             resources: self.server.resources.clone(),
             volume_mounts: Some(vec![data]),
+            lifecycle: self.server.linger_seconds.map(linger),
             ..Default::default()
         };
         let port = TCPSocketAction { port: IntOrString::Int(self.server.ready_port.into()), host: None };
@@ -120,6 +121,11 @@ impl NodeSet {
             });
         }
     }
+}
+
+fn linger(seconds: i64) -> Lifecycle {
+    let sleep = LifecycleHandler { sleep: Some(SleepAction { seconds }), ..Default::default() };
+    Lifecycle { pre_stop: Some(sleep), ..Default::default() }
 }
 
 fn downward_api() -> Volume {

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_api::{AppliedOverride, OverrideProgress, OverrideState};
+use async_trait::async_trait;
+use quorate_api::{AppliedOverride, OverrideProgress, OverrideState, Problem};
 
-use super::ledger::{Change, Progress, Stored};
+use super::ledger::{Change, Extent, Faring, Progress, Stored};
 use super::{Aim, Override, Overrides, Rule, Shape, references};
 use crate::Options;
 use crate::children::{Existing, Labels, Owner};
-use crate::conditions::shortened;
+use crate::conditions::{refusal, shortened};
 use crate::world::{ApiError, Kind, World};
 
 /// What a resource is willing to take.
@@ -20,7 +21,19 @@ pub(crate) enum Willing {
     Nothing,
 }
 
+/// The resource, as it would be under some overrides.
+#[async_trait]
+pub(crate) trait Subject: Sync {
+    /// `None` if its own spec is not valid.
+    fn shapes(&self, overrides: &Overrides) -> Option<Vec<Shape>>;
+    /// What Kubernetes has against it.
+    async fn problems(&self, overrides: &Overrides) -> Result<Vec<Problem>, ApiError>;
+}
+
 pub(crate) struct Adoption {
+    /// A new resource has nothing to lose, and needs no slot.
+    is_new: bool,
+    willing: Willing,
     cluster: String,
     wanted: Overrides,
     /// What the resource runs with after this pass.
@@ -31,13 +44,14 @@ pub(crate) struct Adoption {
 }
 
 impl Adoption {
-    /// `in_force` is `None` for a new resource, which has nothing to lose and takes them all.
+    /// `in_force` is `None` for a new resource.
     pub async fn read(
         world: &World,
         options: &Options,
         owner: &Owner,
         labels: &Labels,
         in_force: Option<&Overrides>,
+        willing: Willing,
     ) -> Result<Self, ApiError> {
         let mut wanted = Vec::new();
         for namespace in BTreeSet::from([&options.namespace, &owner.namespace]) {
@@ -55,7 +69,9 @@ impl Adoption {
         let wanted: Overrides = wanted.into_iter().collect();
         Ok(Self {
             cluster: format!("{:?}/{}/{}", owner.kind, owner.namespace, owner.name),
-            taken: in_force.unwrap_or(&wanted).clone(),
+            is_new: in_force.is_none(),
+            willing,
+            taken: in_force.cloned().unwrap_or_default(),
             wanted,
             held_back: BTreeMap::new(),
             ledger: Stored::read(&*world.kubernetes, options).await?,
@@ -67,59 +83,74 @@ impl Adoption {
         ids.filter(|id| self.wanted.get(id) != self.taken.get(id)).collect()
     }
 
-    /// `shapes` renders the resource under some overrides, if its own spec is valid.
     pub async fn take(
         &mut self,
         world: &World,
         options: &Options,
         existing: &mut Existing<'_>,
-        willing: Willing,
-        shapes: &(dyn Fn(&Overrides) -> Option<Vec<Shape>> + Sync),
+        subject: &dyn Subject,
     ) -> Result<(), ApiError> {
         for id in self.changed() {
             let next = self.taken.with(&id, self.wanted.get(&id));
-            let Some((before, after)) = shapes(&self.taken).zip(shapes(&next)).filter(|_| willing != Willing::Nothing)
-            else {
+            let shapes = subject.shapes(&self.taken).zip(subject.shapes(&next));
+            let Some((before, after)) = shapes.filter(|_| self.willing != Willing::Nothing) else { continue };
+            if before == after {
+                self.taken = next;
                 continue;
-            };
+            }
             let already_missing = references::missing(&before, existing).await?;
             if let Some(missing) = references::missing(&after, existing).await?.difference(&already_missing).next() {
                 self.held_back.insert(id, (OverrideState::Refused, missing.clone()));
                 continue;
             }
-            let Some(subject) = self.wanted.get(&id).or(self.taken.get(&id)) else { continue };
-            // One that names a single cluster is no fleet change, and must work while the fleet is stuck.
-            if before != after && (subject.fleet_wide || subject.aim != Aim::ByName) {
-                let change = Change {
-                    id: id.clone(),
-                    uid: subject.uid.clone(),
-                    to: self.wanted.get(&id).map(|wanted| wanted.version.clone()),
-                };
-                let restarts_nodes =
-                    before.iter().zip(&after).any(|(before, after)| before.pool.is_some() && before != after);
-                let wait = match restarts_nodes && willing == Willing::NoRestartsInASlot {
-                    true => Some("spec.restarts.hold is set".to_owned()),
-                    false => self.ask_for_slot(world, options, &change).await?,
-                };
-                if let Some(why) = wait {
-                    self.held_back.insert(id, (OverrideState::Waiting, why));
-                    continue;
-                }
+            let unbooked = self.ledger.ledger.clone();
+            let restarts_nodes =
+                before.iter().zip(&after).any(|(before, after)| before.pool.is_some() && before != after);
+            let extent = if restarts_nodes { Extent::Nodes } else { Extent::Companions };
+            if let Some(why) = self.ask_for_slot(world, options, &id, extent).await? {
+                self.held_back.insert(id, (OverrideState::Waiting, why));
+                continue;
             }
-            self.taken = next;
+            let problems = subject.problems(&next).await?;
+            if problems.is_empty() {
+                self.taken = next;
+                continue;
+            }
+            self.ledger.ledger = unbooked;
+            if subject.problems(&self.taken).await?.is_empty() {
+                self.held_back.insert(id, (OverrideState::Refused, refusal(&problems).message));
+            }
         }
         Ok(())
     }
 
-    /// Returns why there is none.
+    /// Returns why there is none, if one is needed.
     async fn ask_for_slot(
         &mut self,
         world: &World,
         options: &Options,
-        change: &Change,
+        id: &str,
+        extent: Extent,
     ) -> Result<Option<String>, ApiError> {
+        // One that names a single cluster is no fleet change, and must work while the fleet is stuck.
+        let spreads = |subject: &&Override| !self.is_new && (subject.fleet_wide || subject.aim != Aim::ByName);
+        let Some(subject) = self.wanted.get(id).or(self.taken.get(id)).filter(spreads) else { return Ok(None) };
+        let change = &Change {
+            id: id.to_owned(),
+            uid: subject.uid.clone(),
+            to: self.wanted.get(id).map(|wanted| wanted.version.clone()),
+        };
         let ledger = &mut self.ledger.ledger;
-        let Err(holders) = ledger.admit(change, &self.cluster, options.max_rolling_clusters) else { return Ok(None) };
+        // A cluster that has a slot already may need this change for a repair, which no hold delays.
+        if extent == Extent::Nodes
+            && self.willing == Willing::NoRestartsInASlot
+            && ledger.progress_of(id, &self.cluster).is_none()
+        {
+            return Ok(Some("spec.restarts.hold is set".to_owned()));
+        }
+        let Err(holders) = ledger.admit(change, &self.cluster, extent, options.max_rolling_clusters) else {
+            return Ok(None);
+        };
         for holder in &holders {
             let mut parts = holder.split('/').skip(1);
             let (namespace, name) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
@@ -131,29 +162,33 @@ impl Adoption {
         Ok(Some(format!("its turn comes when these are back: {}", Vec::from_iter(holders).join(", "))))
     }
 
-    /// Goes back to what was in force, as the pass could not put more into effect.
-    pub fn fall_back(&mut self, in_force: &Overrides, refusal: Option<String>) {
-        let tried = std::mem::replace(&mut self.taken, in_force.clone());
-        let undone = self.changed().into_iter().filter(|id| tried.get(id) != in_force.get(id));
-        self.held_back
-            .extend(undone.filter_map(|id| Some((id, (OverrideState::Refused, refusal.clone()?)))).collect::<Vec<_>>());
-    }
-
-    /// Tells the ledger how the resource fares, and returns the entries for its status.
+    /// Tells the ledger how the resource fares with the overrides `in_force`, and returns the entries for its status.
     pub fn report(
         &mut self,
-        progress: Progress,
+        in_force: &Overrides,
+        faring: Faring,
         shapes: &[Shape],
         previous: &[AppliedOverride],
     ) -> Vec<AppliedOverride> {
-        let has = |change: &Change| self.taken.get(&change.id).map(|taken| &taken.version) == change.to.as_ref();
-        self.ledger.ledger.report(&self.cluster, has, progress);
+        self.taken = in_force.clone();
+        let is_at =
+            |all: &Overrides, change: &Change| all.get(&change.id).map(|known| &known.version) == change.to.as_ref();
+        // A paused resource cannot move on, and must not keep a slot for a change that nobody wants any more.
+        let has = |change: &Change| {
+            is_at(&self.taken, change) && (self.willing != Willing::Nothing || is_at(&self.wanted, change))
+        };
+        self.ledger.ledger.report(&self.cluster, has, faring);
 
         let changed = self.changed();
         let leaving = self.taken.0.iter().filter(|taken| self.wanted.get(&taken.id()).is_none());
         let entry = |each: &Override| {
             let version = self.wanted.get(&each.id()).map(|wanted| wanted.version.clone());
             let (containers, shadowed) = self.wanted.reach(each, shapes);
+            let on_nodes = shapes.iter().any(|shape| {
+                shape.pool.is_some()
+                    && shape.containers().any(|container| each.entry(shape.pool.as_deref(), &container.name).is_some())
+            });
+            let progress = faring.with(if on_nodes { Extent::Nodes } else { Extent::Companions });
             let is_it = |earlier: &&AppliedOverride| {
                 earlier.namespace == each.namespace && earlier.name == each.name && earlier.version == version
             };

@@ -33,18 +33,56 @@ pub(crate) enum Progress {
     Back,
 }
 
+/// How a cluster fares. A change to companions alone does not wait for its nodes, which may be held for other reasons.
+#[derive(Clone, Copy)]
+pub(crate) struct Faring {
+    pub whole: Progress,
+    pub companions: Progress,
+}
+
+impl Faring {
+    pub fn with(self, extent: Extent) -> Progress {
+        match extent {
+            Extent::Nodes => self.whole,
+            Extent::Companions => self.companions,
+        }
+    }
+}
+
+/// What a change restarts on one cluster.
+#[derive(Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Nodes,
+    Companions,
+}
+
+#[derive(Serialize, Deserialize, Debug, Clone, Copy, PartialEq)]
+struct Slot {
+    extent: Extent,
+    progress: Progress,
+}
+
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 struct Rollout {
     change: Change,
     /// Whether a cluster has come back from it.
     proven: bool,
     /// By `kind/namespace/name`.
-    batch: BTreeMap<String, Progress>,
+    batch: BTreeMap<String, Slot>,
 }
 
 impl Rollout {
     fn under_way(&self) -> impl Iterator<Item = &String> {
-        self.batch.iter().filter(|(_, progress)| **progress != Progress::Back).map(|(cluster, _)| cluster)
+        self.batch.iter().filter(|(_, slot)| slot.progress != Progress::Back).map(|(cluster, _)| cluster)
+    }
+
+    fn progress_of(&self, cluster: &str) -> Option<Progress> {
+        self.batch.get(cluster).map(|slot| slot.progress).filter(|progress| *progress != Progress::Back)
+    }
+
+    fn is_closed(&self, most: usize) -> bool {
+        self.batch.len() >= if self.proven { most } else { 1 }
+            || self.batch.values().any(|slot| slot.progress == Progress::Failing)
     }
 }
 
@@ -52,51 +90,58 @@ impl Rollout {
 pub(crate) struct Ledger(Vec<Rollout>);
 
 impl Ledger {
+    /// How the cluster fares with any change of this override that it is not back from.
+    pub fn progress_of(&self, id: &str, cluster: &str) -> Option<Progress> {
+        self.0.iter().filter(|rollout| rollout.change.id == id).find_map(|rollout| rollout.progress_of(cluster))
+    }
+
     /// Gives `cluster` a slot, or names the clusters that it must wait for.
-    pub fn admit(&mut self, change: &Change, cluster: &str, most: usize) -> Result<(), BTreeSet<String>> {
-        let others = |clusters: &mut dyn Iterator<Item = &String>| -> BTreeSet<String> {
-            clusters.filter(|other| *other != cluster).cloned().collect()
-        };
-        let index = self.0.iter().position(|rollout| rollout.change == *change);
-        // Whatever follows the change that broke a cluster may be its cure.
-        let is_cure = self
-            .0
-            .iter()
-            .any(|rollout| rollout.change.id == change.id && rollout.batch.get(cluster) == Some(&Progress::Failing));
-        let rollout = index.map(|index| &self.0[index]);
-        if !is_cure && rollout.is_none_or(|rollout| rollout.under_way().all(|member| member != cluster)) {
-            let is_closed = |rollout: &&Rollout| {
-                rollout.batch.len() >= if rollout.proven { most } else { 1 }
-                    || rollout.batch.values().any(|progress| *progress == Progress::Failing)
-            };
-            if let Some(closed) = rollout.filter(is_closed) {
-                return Err(others(&mut closed.under_way()));
-            }
-            let busy = others(&mut self.0.iter().flat_map(Rollout::under_way));
-            if busy.len() >= most {
-                return Err(busy);
-            }
+    pub fn admit(
+        &mut self,
+        change: &Change,
+        cluster: &str,
+        extent: Extent,
+        most: usize,
+    ) -> Result<(), BTreeSet<String>> {
+        let awaited = self.awaited(change, cluster, most);
+        if !awaited.is_empty() {
+            return Err(awaited);
         }
-        let index = index.unwrap_or_else(|| {
+        let index = self.0.iter().position(|rollout| rollout.change == *change).unwrap_or_else(|| {
             self.0.push(Rollout { change: change.clone(), proven: false, batch: BTreeMap::new() });
             self.0.len() - 1
         });
-        self.0[index]
-            .batch
-            .entry(cluster.to_owned())
-            .and_modify(|progress| *progress = Progress::Rolling)
-            .or_insert(Progress::Rolling);
+        self.0[index].batch.insert(cluster.to_owned(), Slot { extent, progress: Progress::Rolling });
         Ok(())
     }
 
-    /// `progress` is that of the changes that the cluster still `has`. It leaves the others without vouching for them.
-    pub fn report(&mut self, cluster: &str, has: impl Fn(&Change) -> bool, progress: Progress) {
+    fn awaited(&self, change: &Change, cluster: &str, most: usize) -> BTreeSet<String> {
+        let others_in = |wanted: &dyn Fn(&Rollout) -> bool| -> BTreeSet<String> {
+            let members = self.0.iter().filter(|rollout| wanted(rollout)).flat_map(Rollout::under_way);
+            members.filter(|other| *other != cluster).cloned().collect()
+        };
+        let own = self.progress_of(&change.id, cluster);
+        let has_the_slot =
+            self.0.iter().any(|rollout| rollout.change == *change && rollout.progress_of(cluster).is_some());
+        // Whatever follows the change that broke a cluster may be its cure, and an undo always is.
+        if has_the_slot || own == Some(Progress::Failing) || own.is_some() && change.to.is_none() {
+            return BTreeSet::new();
+        }
+        let mut awaited = others_in(&|rollout| rollout.change == *change && rollout.is_closed(most));
+        // Or each attempt at a correction would break one more cluster.
+        awaited
+            .extend(others_in(&|rollout| own.is_none() && rollout.change.id == change.id && rollout.change != *change));
+        awaited.extend(Some(others_in(&|_| true)).filter(|busy| busy.len() >= most).into_iter().flatten());
+        awaited
+    }
+
+    /// The cluster leaves the changes that it no longer `has`, without vouching for them.
+    pub fn report(&mut self, cluster: &str, has: impl Fn(&Change) -> bool, faring: Faring) {
         for rollout in &mut self.0 {
-            if rollout.under_way().any(|member| member == cluster) {
-                match has(&rollout.change) {
-                    true => rollout.batch.insert(cluster.to_owned(), progress),
-                    false => rollout.batch.remove(cluster),
-                };
+            match rollout.batch.get_mut(cluster).filter(|slot| slot.progress != Progress::Back) {
+                Some(slot) if has(&rollout.change) => slot.progress = faring.with(slot.extent),
+                Some(_) => drop(rollout.batch.remove(cluster)),
+                None => {}
             }
             if rollout.under_way().next().is_none() {
                 rollout.proven |= !rollout.batch.is_empty();
@@ -112,7 +157,7 @@ impl Ledger {
     }
 
     pub fn leave(&mut self, cluster: &str) {
-        self.report(cluster, |_| false, Progress::Rolling);
+        self.report(cluster, |_| false, Faring { whole: Progress::Rolling, companions: Progress::Rolling });
     }
 }
 
@@ -159,18 +204,41 @@ mod tests {
 
     /// The clusters, of those that ask in turn, that get a slot.
     fn admitted(ledger: &mut Ledger, change: &Change, asking: &str) -> String {
-        asking.chars().filter(|cluster| ledger.admit(change, &cluster.to_string(), 2).is_ok()).collect()
+        asking.chars().filter(|cluster| ledger.admit(change, &cluster.to_string(), Extent::Nodes, 2).is_ok()).collect()
+    }
+
+    fn report(ledger: &mut Ledger, cluster: &str, whole: Progress) {
+        ledger.report(cluster, |_| true, Faring { whole, companions: Progress::Back });
+    }
+
+    #[test]
+    fn a_correction_goes_to_the_cluster_that_is_not_back_and_to_no_other() {
+        for progress in [Progress::Failing, Progress::Rolling] {
+            let mut ledger = Ledger::default();
+            admitted(&mut ledger, &change("o", Some("1")), "a");
+            report(&mut ledger, "a", progress);
+            assert_eq!(admitted(&mut ledger, &change("o", Some("2")), "bab"), "a");
+            assert_eq!(admitted(&mut ledger, &change("o", None), "bab"), "a");
+        }
+    }
+
+    #[test]
+    fn a_change_to_companions_does_not_wait_for_held_nodes() {
+        let (mut ledger, change) = (Ledger::default(), change("o", Some("1")));
+        assert_eq!(ledger.admit(&change, "a", Extent::Companions, 2), Ok(()));
+        report(&mut ledger, "a", Progress::Rolling);
+        assert_eq!(admitted(&mut ledger, &change, "bc"), "bc");
     }
 
     #[test]
     fn one_cluster_goes_first_and_then_a_batch_at_a_time() {
         let (mut ledger, change) = (Ledger::default(), change("o", Some("1")));
         assert_eq!(admitted(&mut ledger, &change, "abcdea"), "aa");
-        ledger.report("a", |_| true, Progress::Back);
+        report(&mut ledger, "a", Progress::Back);
         assert_eq!(admitted(&mut ledger, &change, "bcde"), "bc");
-        ledger.report("b", |_| true, Progress::Back);
-        assert_eq!(ledger.admit(&change, "d", 2), Err(["c".to_owned()].into()));
-        ledger.report("c", |_| true, Progress::Back);
+        report(&mut ledger, "b", Progress::Back);
+        assert_eq!(ledger.admit(&change, "d", Extent::Nodes, 2), Err(["c".to_owned()].into()));
+        report(&mut ledger, "c", Progress::Back);
         assert_eq!(admitted(&mut ledger, &change, "de"), "de");
     }
 
@@ -178,11 +246,11 @@ mod tests {
     fn a_failing_cluster_closes_its_batch_and_gets_the_cure_at_once() {
         let (mut ledger, bad, undo) = (Ledger::default(), change("o", Some("1")), change("o", None));
         admitted(&mut ledger, &bad, "a");
-        ledger.report("a", |_| true, Progress::Back);
+        report(&mut ledger, "a", Progress::Back);
         admitted(&mut ledger, &bad, "b");
-        ledger.report("b", |_| true, Progress::Failing);
+        report(&mut ledger, "b", Progress::Failing);
         assert_eq!(admitted(&mut ledger, &bad, "cd"), "");
-        assert_eq!(admitted(&mut ledger, &undo, "ab"), "ab");
+        assert_eq!(admitted(&mut ledger, &undo, "ab"), "b");
     }
 
     #[test]

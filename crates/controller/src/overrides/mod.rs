@@ -205,6 +205,8 @@ pub(crate) struct Shape {
     /// `None` for a companion.
     pub pool: Option<String>,
     pub spec: PodSpec,
+    /// A pool's, which can differ where the pod does not: by naming the image that is the default anyway.
+    pub revision: Option<String>,
 }
 
 impl Shape {

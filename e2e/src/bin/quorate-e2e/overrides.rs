@@ -73,6 +73,11 @@ pub fn variables_reach_the_server_and_status_tells_the_rest() -> Result<()> {
     cluster.ready()?;
     cluster.untouched_since(&before)?;
 
+    // Only Kubernetes knows that there is no such field. The refusal must stop no other override.
+    let field = json!({"name": "F", "valueFrom": {"fieldRef": {"fieldPath": "metadata.nme"}}});
+    let rejected = Override::apply("single", "rejected", kafka_env(json!([field])))?;
+    ensure!(rejected.condition("Stalled")?.contains("metadata.nme"));
+
     cluster.kubectl(&["create", "configmap", "places", "--from-literal=place=/somewhere"])?;
     strong.condition("Ready")?;
     cluster.has_restarted(&before, &[ONLY_POD])?;
@@ -94,7 +99,7 @@ pub fn variables_reach_the_server_and_status_tells_the_rest() -> Result<()> {
     ensure!(bad.condition("Stalled")?.contains("spec.containers[kafka].env[A=B]"));
     throughout(2, || cluster.untouched_since(&before))?;
 
-    [bad, weak, strong].iter().try_for_each(Override::delete)?;
+    [rejected, bad, weak, strong].iter().try_for_each(Override::delete)?;
     eventually("the overrides are undone", || {
         ensure!(
             cluster.status()?.overrides.is_empty()
@@ -168,8 +173,10 @@ pub fn a_fleet_change_goes_to_one_cluster_then_a_few_and_stops_at_a_failure() ->
         );
 
         let victim = bad.status()?.reached.remove(0).namespace;
-        bad.delete()?;
         let victim = clusters.iter().find(|cluster| cluster.namespace == victim).context("no such cluster")?;
+        // As whoever is on call would, before anything else.
+        victim.change(json!({"restarts": {"hold": true}}))?;
+        bad.delete()?;
         eventually("deleting the override heals the cluster", || victim.pod_is_ready(ONLY_POD))?;
         victim.ready()?;
         ensure!(moved(&fleet)?.0 == [victim.namespace.clone()].into());
