@@ -45,6 +45,8 @@ impl Cluster {
         let mut manifest = Self::example("kafka-zones.yaml")?;
         // Starting JVMs can starve a controller for two seconds, and an election would confuse what is measured.
         manifest["spec"]["config"]["controller.quorum.fetch.timeout.ms"] = json!(10_000);
+        // Every partition costs the two cores something.
+        manifest["spec"]["config"]["offsets.topic.num.partitions"] = json!(3);
         Ok(manifest)
     }
 

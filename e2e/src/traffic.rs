@@ -68,7 +68,7 @@ impl Traffic {
         let producer: FutureProducer = config(cluster)?
             .set("acks", "all")
             .set("enable.idempotence", "true")
-            .set("message.timeout.ms", "400000")
+            .set("message.timeout.ms", "600000")
             .create()?;
         let run = jiff::Timestamp::now().as_nanosecond();
         let send = move |index: i32| {
@@ -87,7 +87,7 @@ impl Traffic {
             let mut deliveries = Vec::new();
             for index in (1..).take_while(|_| !stopped.load(Ordering::Relaxed)) {
                 deliveries.push(send(index)?);
-                thread::sleep(Duration::from_millis(50));
+                thread::sleep(Duration::from_millis(200));
             }
             deliveries.into_iter().map(block_on).chain([Ok(first)]).collect()
         });

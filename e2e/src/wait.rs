@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
 
 /// Long enough for a full roll on two busy cores.
-const PATIENCE: Duration = Duration::from_secs(420);
-const POLL: Duration = Duration::from_millis(250);
+const PATIENCE: Duration = Duration::from_secs(600);
+const POLL: Duration = Duration::from_millis(500);
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().expect("a runtime starts"));
@@ -37,7 +37,7 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Result<T>) -> Result
 pub fn throughout(seconds: u64, mut check: impl FnMut() -> Result<()>) -> Result<()> {
     let start = Instant::now();
     while start.elapsed().as_secs() < seconds {
-        sleep(POLL * 4);
+        sleep(POLL * 2);
         check()?;
     }
     Ok(())

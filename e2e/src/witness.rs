@@ -85,7 +85,7 @@ fn watch_pods(cluster: &Cluster, mut before: Pods, groups: &[Vec<i32>], stop: &A
     let mut waves: Vec<Vec<i32>> = Vec::new();
     let mut down = BTreeSet::new();
     while !stop.load(Ordering::Relaxed) {
-        thread::sleep(Duration::from_millis(200));
+        thread::sleep(Duration::from_millis(500));
         let now = pods(cluster)?;
         down.retain(|id| !now.get(id).is_some_and(|(_, ready)| *ready));
         for id in
@@ -107,7 +107,7 @@ fn watch_pods(cluster: &Cluster, mut before: Pods, groups: &[Vec<i32>], stop: &A
 fn watch_in_sync(consumer: &BaseConsumer, stop: &AtomicBool) -> Result<()> {
     let mut samples = 0;
     while !stop.load(Ordering::Relaxed) || samples == 0 {
-        thread::sleep(Duration::from_millis(200));
+        thread::sleep(Duration::from_millis(500));
         let Ok(metadata) = consumer.fetch_metadata(Some(TOPIC), Duration::from_secs(2)) else {
             ensure!(!stop.load(Ordering::Relaxed), "the partitions were never seen");
             continue;

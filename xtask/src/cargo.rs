@@ -28,7 +28,7 @@ pub fn command() -> Command {
 }
 
 pub fn require_c_toolchain() -> Result<()> {
-    for tool in ["cc", "make"] {
+    for tool in ["cc", "c++", "make"] {
         tools::require(tool, "install a C toolchain (Debian: build-essential)")?;
     }
     tools::require("perl", "install it, as OpenSSL's build needs it (Debian: perl)")

@@ -8,8 +8,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use quorate_api::Notice;
 use serde_json::{Value, json};
 
-use crate::children::Owner;
 use crate::conditions::{notice, shortened};
+use crate::owner::Owner;
 use crate::world::{ApiError, Endpoint, KafkaChange, Kind, Verb, World, Write};
 
 pub enum Action {

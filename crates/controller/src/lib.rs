@@ -6,17 +6,19 @@ pub mod act;
 mod children;
 mod conditions;
 mod digest;
+mod drift;
 pub mod kafka;
 mod metadata;
 pub mod nodeset;
 pub mod overrides;
+mod owner;
 mod pod;
 pub mod real;
 mod secrets;
 pub mod world;
 
-pub use children::Owner;
 pub use nodeset::node_labels::ExposedLabels;
+pub use owner::Owner;
 
 /// How the operator was started.
 #[derive(Debug, Clone, Default)]

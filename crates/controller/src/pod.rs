@@ -7,8 +7,9 @@ use k8s_openapi::api::core::v1::{
 };
 use quorate_api::{OWN_VOLUME_PREFIX, PodSettings};
 
-use crate::children::{Labels, Owner};
+use crate::children::Labels;
 use crate::metadata::Metadata;
+use crate::owner::Owner;
 
 pub(crate) struct Parts {
     pub main: Container,

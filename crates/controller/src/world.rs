@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use uuid::Uuid;
 
-pub use crate::children::Rewrites;
+pub use crate::drift::Rewrites;
 
 #[derive(Clone)]
 pub struct World {

@@ -4,7 +4,8 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::json;
 
 use super::render::{Intent, SecretValues};
-use crate::children::{Child, Existing, Owner};
+use crate::children::{Child, Existing};
+use crate::owner::Owner;
 use crate::secrets::Entries;
 use crate::world::{Kind, Write};
 

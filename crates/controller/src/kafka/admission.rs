@@ -15,10 +15,11 @@ use super::observe::Servers;
 use super::render::{Intent, Rendered, RenderedPool, SecretValues, Secrets, VERSION_ANNOTATION, render};
 use super::{services, unsupported};
 use crate::Options;
-use crate::children::{Child, Existing, Owner};
+use crate::children::{Child, Existing};
 use crate::conditions::notice;
+use crate::nodeset::live::Live;
 use crate::nodeset::pods;
-use crate::nodeset::roll::Live;
+use crate::owner::Owner;
 use crate::world::{ApiError, Credentials, KafkaChange, Kind, Verb, World, decode};
 
 /// All of a pool's secret settings share one Secret.

@@ -12,7 +12,8 @@ use rcgen::{
 
 use super::companions::Which;
 use super::services::Front;
-use crate::children::{Child, Existing, Owner};
+use crate::children::{Child, Existing};
+use crate::owner::Owner;
 use crate::secrets::Entries;
 use crate::world::{Credentials, Kind, World};
 

@@ -1,7 +1,7 @@
 //! Render, observe and plan: the part of a pass that changes nothing.
 
 use kube::ResourceExt;
-use quorate_api::{KafkaCluster, KafkaClusterSpec, KafkaClusterStatus, Notice, OverrideState, Problem, keys};
+use quorate_api::{KafkaCluster, KafkaClusterSpec, KafkaClusterStatus, Notice, Problem, keys};
 use quorate_planner::Blocker;
 use serde_json::json;
 
@@ -13,13 +13,15 @@ use super::restarts::{self, Roll};
 use super::{accepted, canary, companions, identity, live_config, status};
 use crate::Options;
 use crate::act::{Action, Event};
-use crate::children::{Existing, Owner};
+use crate::children::Existing;
 use crate::conditions::notice;
+use crate::nodeset::live::Live;
 use crate::nodeset::node_labels;
-use crate::nodeset::roll::{Fleet, Live};
-use crate::overrides::adoption::{Adoption, Willing};
+use crate::nodeset::roll::Fleet;
+use crate::overrides::adoption::{self, Adoption, Willing};
 use crate::overrides::ledger::{Faring, Progress};
 use crate::overrides::references;
+use crate::owner::Owner;
 use crate::world::{ApiError, World};
 
 pub(super) struct Decision {
@@ -133,21 +135,7 @@ pub(super) async fn decide(
     let faring = Faring { whole: progress(&blockers, is_over), companions: progress(&upkeep.blockers, true) };
     let mut seen = status::seen(&rendered, &fleet, &servers, &plan, zones);
     seen.overrides = adoption.report(&input.intent.overrides, faring, &shapes, &previous.overrides);
-    for entry in &seen.overrides {
-        let about = |reason| {
-            notice(
-                reason,
-                format!(
-                    "the override {}/{}: {}",
-                    entry.namespace,
-                    entry.name,
-                    entry.progress.message.as_deref().unwrap_or_default()
-                ),
-            )
-        };
-        // They are not the resource's own spec, and do not keep it from being Ready.
-        seen.warnings.extend((entry.progress.state == OverrideState::Refused).then(|| about("OverrideRefused")));
-    }
+    seen.warnings.extend(adoption::refusals(&seen.overrides));
 
     let mut actions = Vec::new();
     let secrets = [

@@ -15,8 +15,9 @@ use sha2::{Digest, Sha256};
 use super::observe::Servers;
 use crate::conditions::notice;
 use crate::metadata::{self, Changes};
+use crate::nodeset::live::Live;
 use crate::nodeset::pods;
-use crate::nodeset::roll::{Fleet, Live, Node};
+use crate::nodeset::roll::{Fleet, Node};
 use crate::world::{Kind, Write};
 
 const METADATA_VERSION: &str = "quorate.dev/metadata-version";

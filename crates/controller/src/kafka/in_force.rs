@@ -12,7 +12,6 @@ use super::live_record::LiveRecord;
 use super::observe::{Servers, observe};
 use super::render::{Intent, Rendered};
 use crate::children::Existing;
-
 use crate::overrides::adoption::{Adoption, Subject};
 use crate::overrides::{Overrides, Shape};
 use crate::world::ApiError;

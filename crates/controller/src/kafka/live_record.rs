@@ -13,7 +13,7 @@ use serde_json::json;
 use super::logging;
 use super::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
 use crate::children::{Child, Existing};
-use crate::nodeset::roll::Live;
+use crate::nodeset::live::Live;
 use crate::world::Kind;
 
 const REMOVED_FILE: &str = "removed.json";

@@ -26,7 +26,7 @@ use serde_json::json;
 use self::decide::{Decision, decide};
 use self::in_force::Objection;
 use crate::act::Executor;
-use crate::children::Owner;
+use crate::owner::Owner;
 use crate::world::{ApiError, Kind, World, decode, decode_resource};
 use crate::{Options, Outcome};
 

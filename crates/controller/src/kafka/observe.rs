@@ -14,8 +14,8 @@ use quorate_planner::NodeId;
 use quorate_planner::kafka::{Kafka, Partition, Placement, Quorum, Replica, Topic};
 
 use super::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
+use crate::nodeset::live::Live;
 use crate::nodeset::pods;
-use crate::nodeset::roll::Live;
 use crate::world::{Credentials, Endpoint, KafkaAdmin, KafkaError};
 
 /// Kafka's default fetch timeout. A healthy follower fetches every half second.

@@ -16,10 +16,11 @@ use super::settings::Resolver;
 pub use super::settings::{PoolSettings, SecretValues};
 use super::{certificates, logging};
 use crate::Options;
-use crate::children::{Owner, labels};
+use crate::children::labels;
 use crate::metadata::Metadata;
 use crate::nodeset::{NodeSet, Revision, Server, Spread};
 use crate::overrides::{Overrides, Shape};
+use crate::owner::Owner;
 
 /// On a pod: the Kafka version that its settings were validated for.
 pub(super) const VERSION_ANNOTATION: &str = "quorate.dev/version";

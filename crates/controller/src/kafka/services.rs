@@ -8,9 +8,10 @@ use quorate_api::{Listener, Role};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
 
 use super::render::Rendered;
-use crate::children::{Child, Labels, Owner};
+use crate::children::{Child, Labels};
 use crate::nodeset::NODE_LABEL;
-use crate::nodeset::roll::Live;
+use crate::nodeset::live::Live;
+use crate::owner::Owner;
 use crate::world::Kind;
 
 /// On a pod: the comma-separated ports that its server listens on.

@@ -13,7 +13,6 @@ use super::render::Rendered;
 use super::services::Front;
 use crate::Outcome;
 use crate::act::Event;
-
 use crate::conditions::{REFUSED, Standing, capped, condition, conditions, notice, refusal};
 use crate::digest::digest;
 use crate::nodeset::roll::Fleet;

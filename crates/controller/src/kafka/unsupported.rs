@@ -8,7 +8,7 @@ use quorate_api::{DATA_VOLUME, KafkaClusterStatus, Pool, Problem, Role, keys, qu
 
 use super::render::{Intent, Rendered};
 use super::services::role_label;
-use crate::nodeset::roll::Live;
+use crate::nodeset::live::Live;
 
 pub(super) fn problems(
     rendered: &Rendered,

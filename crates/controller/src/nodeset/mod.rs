@@ -1,7 +1,9 @@
 //! A set of nodes, whatever server they run: its StatefulSet, its pods, and their restarts.
 
+pub(crate) mod live;
 pub(crate) mod node_labels;
 pub(crate) mod pods;
+mod record;
 mod revision;
 pub(crate) mod roll;
 pub(crate) mod statefulset;
@@ -18,8 +20,9 @@ use serde_json::json;
 
 pub use self::revision::Revision;
 pub(crate) use self::template::Spread;
-use crate::children::{Child, Labels, Owner, labels};
+use crate::children::{Child, Labels, labels};
 use crate::digest::digest;
+use crate::owner::Owner;
 use crate::secrets::Entries;
 use crate::world::Kind;
 

@@ -1,66 +1,22 @@
 //! Between Kubernetes and the planner: what it is told about sets of nodes, and the writes that its plan comes to.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::SystemTime;
 
 use jiff::Timestamp;
-use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
-use quorate_api::{FutileRestart, RollStatus, WaveMember, keys};
-use quorate_planner::{
-    Desired, Futile, Member, NodeId, Observed, Plan, Policy, Pool, Reason, Record, Restart, RestartKind, Safety,
-};
-use serde::de::DeserializeOwned;
+use quorate_api::{RollStatus, keys};
+use quorate_planner::{Desired, NodeId, Observed, Plan, Policy, Pool, Reason, Record, Restart, RestartKind, Safety};
 
-use super::{FIXED_ANNOTATION, FIXED_LABEL, NodeSet, Revision, WITH_SECRET, pods, statefulset};
+use super::live::Live;
+use super::record::{recall, store};
+use super::{FIXED_ANNOTATION, FIXED_LABEL, NodeSet, Revision, pods, statefulset};
 use crate::act::{Action, Event};
 use crate::children::Existing;
-use crate::world::{ApiError, Kind, Verb, Write, decode};
+use crate::world::{Kind, Verb, Write};
 
 /// Tokens are the user's text, and end up in status.
 const LONGEST_TOKEN: usize = 200;
-
-/// The sets, pods and claims that exist, by name.
-#[derive(Default)]
-pub(crate) struct Live {
-    pub sets: BTreeMap<String, StatefulSet>,
-    pub pods: BTreeMap<String, Pod>,
-    pub claims: BTreeMap<String, PersistentVolumeClaim>,
-}
-
-impl Live {
-    pub async fn read(existing: &mut Existing<'_>) -> Result<Self, ApiError> {
-        // Sets before pods: a pod that was made from a template is then seen no later than that template's end.
-        existing
-            .list(&[Kind::StatefulSet, Kind::Deployment, Kind::ConfigMap, Kind::Service, Kind::PodDisruptionBudget])
-            .await?;
-        existing.list(&[Kind::Pod, Kind::PersistentVolumeClaim]).await?;
-        let with_secret = existing
-            .all(Kind::ConfigMap)
-            .filter(|(_, config)| config["metadata"]["labels"][FIXED_LABEL] == WITH_SECRET);
-        existing.look_up(with_secret.map(|(name, _)| (Kind::Secret, name.to_owned())).collect()).await?;
-
-        fn typed<T: DeserializeOwned>(existing: &Existing<'_>, kind: Kind) -> Result<BTreeMap<String, T>, ApiError> {
-            existing.all(kind).map(|(name, object)| Ok((name.to_owned(), decode(object)?))).collect()
-        }
-        Ok(Self {
-            sets: typed(existing, Kind::StatefulSet)?,
-            pods: typed(existing, Kind::Pod)?,
-            claims: typed(existing, Kind::PersistentVolumeClaim)?,
-        })
-    }
-
-    /// The values that an annotation of a revision has on a set's pods, on its template, and on the one it keeps.
-    pub fn in_use(&self, set: &NodeSet, annotation: &str) -> BTreeSet<String> {
-        let live = self.sets.get(&set.name());
-        let kept = live.and_then(statefulset::kept).map(|kept| kept.annotations);
-        let pods = set.ids.clone().filter_map(|id| self.pods.get(&set.pod_name(id))).map(ResourceExt::annotations);
-        let all = pods.chain(live.and_then(statefulset::template_annotations)).chain(&kept);
-        all.filter_map(|annotations| annotations.get(annotation).cloned()).collect()
-    }
-}
 
 /// One node, with what exists of it.
 #[derive(Clone, Copy)]
@@ -248,44 +204,4 @@ fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> Action {
             .map(|warning| Event::warning("UnprotectedRestart", format!("Pod {pod} restarts although {warning}"))),
     );
     Action::Attempt(Write { kind: Kind::Pod, name: pod, verb: Verb::Delete { uid: restart.pod_uid.clone() } }, events)
-}
-
-fn recall(roll: &RollStatus) -> Record {
-    let time = |time: &Option<Time>| time.as_ref().map(|time| SystemTime::from(time.0));
-    let member = |member: &WaveMember| {
-        (
-            member.id,
-            Member { pod_uid: member.pod_uid.clone(), reasons: member.reasons.clone(), since: time(&member.since) },
-        )
-    };
-    let futile = |futile: &FutileRestart| {
-        (futile.id, Futile { pod_uid: futile.pod_uid.clone(), reasons: futile.reasons.clone() })
-    };
-    Record {
-        wave: roll.wave.iter().map(member).collect(),
-        last_wave_ended: time(&roll.last_wave_ended),
-        futile: roll.futile.iter().map(futile).collect(),
-    }
-}
-
-fn store(record: &Record, roll: &mut RollStatus) {
-    // Status keeps whole seconds. Rounding up never cuts a wait short.
-    let time = |time: Option<SystemTime>| {
-        let exact = Timestamp::try_from(time?).ok()?;
-        Timestamp::from_second(exact.as_second() + i64::from(exact.subsec_nanosecond() > 0)).ok().map(Time)
-    };
-    let member = |(id, member): (&NodeId, &Member)| WaveMember {
-        id: *id,
-        pod_uid: member.pod_uid.clone(),
-        reasons: member.reasons.clone(),
-        since: time(member.since),
-    };
-    let futile = |(id, futile): (&NodeId, &Futile)| FutileRestart {
-        id: *id,
-        pod_uid: futile.pod_uid.clone(),
-        reasons: futile.reasons.clone(),
-    };
-    roll.wave = record.wave.iter().map(member).collect();
-    roll.futile = record.futile.iter().map(futile).collect();
-    roll.last_wave_ended = time(record.last_wave_ended);
 }

@@ -13,8 +13,8 @@ use quorate_planner::{Set, SetPlan, Template};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::live::Live;
 use super::pods::REVISION_PARTS;
-use super::roll::Live;
 use super::template::Spread;
 use super::{FIXED_ANNOTATION, NodeSet};
 use crate::children::{Child, Labels, labels};

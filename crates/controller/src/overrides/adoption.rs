@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
-use quorate_api::{AppliedOverride, OverrideProgress, OverrideState, Problem};
+use quorate_api::{AppliedOverride, Notice, OverrideProgress, OverrideState, Problem};
 
 use super::ledger::{Change, Extent, Faring, Progress, Stored};
 use super::{Aim, Override, Overrides, Rule, Shape, references};
 use crate::Options;
-use crate::children::{Existing, Labels, Owner};
-use crate::conditions::{refusal, shortened};
+use crate::children::{Existing, Labels};
+use crate::conditions::{notice, refusal, shortened};
+use crate::owner::Owner;
 use crate::world::{ApiError, Kind, World};
 
 /// What a resource is willing to take.
@@ -214,4 +215,12 @@ impl Adoption {
         };
         self.wanted.0.iter().chain(leaving).map(entry).collect()
     }
+}
+
+/// Warnings, not blockers: an override is not the resource's own spec, and does not keep it from being Ready.
+pub(crate) fn refusals(entries: &[AppliedOverride]) -> impl Iterator<Item = Notice> {
+    entries.iter().filter(|entry| entry.progress.state == OverrideState::Refused).map(|entry| {
+        let why = entry.progress.message.as_deref().unwrap_or_default();
+        notice("OverrideRefused", format!("the override {}/{}: {why}", entry.namespace, entry.name))
+    })
 }

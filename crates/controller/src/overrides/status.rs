@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::Rule;
 use crate::act::Executor;
-use crate::children::{Labels, Owner};
+use crate::children::Labels;
 use crate::conditions::{Standing, capped, conditions, notice, refusal};
 use crate::digest::digest;
+use crate::owner::Owner;
 use crate::world::{ApiError, Kind, World, decode};
 use crate::{Options, Outcome};
 

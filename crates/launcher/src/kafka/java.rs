@@ -96,6 +96,13 @@ mod tests {
     }
 
     #[test]
+    fn the_short_dns_cache_is_set_where_the_user_can_still_replace_it() {
+        let line = command_line(&[("KAFKA_OPTS", "-Djava.security.properties=/theirs")]);
+        let files: Vec<_> = line.iter().filter_map(|word| word.strip_prefix("-Djava.security.properties=")).collect();
+        assert_eq!(files, [SECURITY_PROPERTIES, "/theirs"]);
+    }
+
+    #[test]
     fn the_stock_variables_are_honoured_and_stay_text() {
         let line = command_line(&[
             ("JAVA_HOME", "/jre"),

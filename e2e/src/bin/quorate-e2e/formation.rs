@@ -130,3 +130,19 @@ pub fn the_oldest_and_newest_versions_run() -> Result<()> {
     }
     Ok(())
 }
+
+pub fn a_new_version_is_one_restart_and_can_be_taken_back() -> Result<()> {
+    let mut manifest = Cluster::single_node()?;
+    manifest["spec"]["version"] = json!("4.0.2");
+    let cluster = Cluster::create("upgraded", &manifest)?;
+    let traffic = Traffic::start(&cluster)?;
+    for (version, threads) in [("4.3.1", "12"), ("4.0.2", "6")] {
+        let before = cluster.processes()?;
+        cluster.change(json!({"version": version, "config": {"num.io.threads": threads}}))?;
+        cluster.has_restarted(&before, &[ONLY_POD])?;
+        ensure!(cluster.log(ONLY_POD)?.contains(&format!("Kafka version: {version}")), "another version runs");
+        Admin::new(&cluster)?.in_effect(&[0], "num.io.threads", threads)?;
+    }
+    ensure!(cluster.events("Restart")?.len() == 2, "{:?}", cluster.events("Restart")?);
+    traffic.finish().map(drop)
+}

@@ -107,6 +107,7 @@ fn main() -> Result<ExitCode> {
         Full formation::a_pool_of_brokers_is_added_and_grows,
         Full formation::a_cluster_returns_over_its_volumes,
         Full formation::the_oldest_and_newest_versions_run,
+        Full formation::a_new_version_is_one_restart_and_can_be_taken_back,
     ];
     let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
     if arguments.list {

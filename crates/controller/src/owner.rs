@@ -1,0 +1,94 @@
+//! A resource, as its children name it.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use quorate_api::keys;
+use serde_json::Value;
+
+use crate::children::{Labels, labels};
+use crate::metadata::Metadata;
+use crate::world::{ApiError, Kind, World};
+
+/// The resource that a pass is about.
+#[derive(Debug, Clone)]
+pub struct Owner {
+    pub kind: Kind,
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+    /// What the user wants on every child.
+    pub common: Metadata,
+}
+
+impl Owner {
+    pub fn new(kind: Kind, namespace: &str, name: &str, uid: &str) -> Self {
+        Self {
+            kind,
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            uid: uid.to_owned(),
+            common: Metadata::default(),
+        }
+    }
+
+    /// `None` once its deletion has begun: nothing is then made again, or a foreground deletion would never end.
+    pub(crate) async fn read(
+        world: &World,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<(Self, Value)>, ApiError> {
+        let resource = world
+            .kubernetes
+            .get(kind, namespace, name)
+            .await?
+            .filter(|resource| resource["metadata"]["deletionTimestamp"].is_null());
+        Ok(resource.map(|resource| {
+            (Self::new(kind, namespace, name, resource["metadata"]["uid"].as_str().unwrap_or_default()), resource)
+        }))
+    }
+    /// Selects all of its children.
+    pub(crate) fn selector(&self) -> Labels {
+        labels([(keys::KIND, &format!("{:?}", self.kind)), (keys::CLUSTER, &self.name)])
+    }
+
+    /// What every child carries.
+    pub(crate) fn metadata(&self) -> Metadata {
+        let application = format!("{:?}", self.kind).trim_end_matches("Cluster").to_lowercase();
+        let mut all = labels([
+            ("app.kubernetes.io/name", &application),
+            ("app.kubernetes.io/instance", &self.name),
+            ("app.kubernetes.io/managed-by", "quorate"),
+        ]);
+        all.extend(self.common.labels.clone().into_iter().chain(self.selector()));
+        Metadata { labels: all, annotations: self.common.annotations.clone() }
+    }
+
+    pub(crate) fn reference(&self) -> OwnerReference {
+        OwnerReference {
+            api_version: "quorate.dev/v1".into(),
+            kind: format!("{:?}", self.kind),
+            name: self.name.clone(),
+            uid: self.uid.clone(),
+            controller: Some(true),
+            block_owner_deletion: Some(true),
+        }
+    }
+
+    pub(crate) fn child(&self, name: &str) -> ObjectMeta {
+        ObjectMeta { owner_references: Some(vec![self.reference()]), ..named(name, self.metadata()) }
+    }
+
+    /// For an object that outlives the resource.
+    pub(crate) fn heir(&self, name: &str) -> ObjectMeta {
+        named(name, self.metadata().never_pruned())
+    }
+}
+
+fn named(name: &str, Metadata { labels, annotations }: Metadata) -> ObjectMeta {
+    ObjectMeta {
+        name: Some(name.to_owned()),
+        labels: Some(labels),
+        annotations: Some(annotations),
+        ..Default::default()
+    }
+}
