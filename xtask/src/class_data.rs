@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Result, ensure};
 
 use crate::process::Checked;
-use crate::{kafka_jars, paths, tools};
+use crate::{maven, paths, tools};
 
 const PROPERTIES: &str = "\
 process.roles=broker,controller
@@ -22,7 +22,7 @@ log.dirs=data
 
 /// `storage.jsa` and `kafka.jsa`, built on demand from one short run of each program.
 pub fn archives(version: &str) -> Result<[PathBuf; 2]> {
-    let jars = kafka_jars::kafka_libs(version)?;
+    let jars = maven::KAFKA.jars(version)?;
     // An archive fits only the JDK that made it.
     let dir = tools::prefix()?.join("class-data").join(version);
     paths::fill_once(&dir, || {

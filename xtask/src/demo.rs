@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::cluster::{Cluster, DOMAIN};
 use crate::process::{Checked, step};
-use crate::{kafka_jars, paths};
+use crate::{maven, paths};
 
 const EXAMPLE: &str = "docs/examples/kafka-minimal.yaml";
 const TOPIC: &str = "greetings";
@@ -81,7 +81,7 @@ fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
 }
 
 fn round_trip(cluster: &'static dyn Cluster, version: &str, bootstrap: &str) -> Result<()> {
-    let jars = kafka_jars::kafka_libs(version)?.join("*");
+    let jars = maven::KAFKA.jars(version)?.join("*");
     let tool = |class: &str| -> Result<Command> {
         let mut java = cluster.command("java")?;
         java.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp"])

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::kafka_jars::{KAFKA_VERSIONS, kafka_libs};
+use crate::maven::KAFKA;
 use crate::process::Checked;
 use crate::{paths, tools};
 
@@ -23,7 +23,7 @@ pub fn write() -> Result<()> {
 
 /// Covers the versions that the tests run, whose jars are fetched anyway.
 pub fn check() -> Result<()> {
-    for version in KAFKA_VERSIONS {
+    for version in KAFKA.versions {
         let path = table_path(version);
         ensure!(
             fs::read_to_string(&path).ok() == Some(generate(version)?),
@@ -37,7 +37,7 @@ pub fn check() -> Result<()> {
 fn generate(version: &str) -> Result<String> {
     let table = Command::new(tools::bin("java")?)
         .args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp"])
-        .arg(kafka_libs(version)?.join("*"))
+        .arg(KAFKA.jars(version)?.join("*"))
         .arg(paths::root().join("xtask/java/KafkaKeys.java"))
         .read()?;
     Ok(table + "\n")

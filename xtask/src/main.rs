@@ -7,10 +7,11 @@ mod demo;
 mod elf;
 mod image;
 mod install;
-mod kafka_jars;
 mod kafka_keys;
+mod maven;
 mod paths;
 mod process;
+mod stock_images;
 mod suite;
 mod tools;
 
@@ -19,12 +20,11 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::cargo::Profile;
 use crate::cluster::{ContainerName, Signal};
-use crate::kafka_jars::KAFKA_VERSIONS;
 use crate::process::Checked;
 
 /// Builds, runs and tests Quorate
@@ -92,9 +92,9 @@ enum Task {
     /// Print the resident size of a container's main process, in KiB
     #[command(hide = true)]
     Rss(ContainerName),
-    /// Print the files that the sandbox puts in /opt/kafka, one on each line
+    /// Print the files that the sandbox puts in a server's home, one on each line
     #[command(hide = true)]
-    KafkaFiles { version: String },
+    ImageFiles { repository: String, version: String },
 }
 
 fn main() -> ExitCode {
@@ -149,15 +149,9 @@ fn run(task: Task) -> Result<()> {
             let process = cluster::running()?.main_process(&container)?;
             println!("{}", process.resident_kib()?);
         }
-        Task::KafkaFiles { version } => {
-            ensure!(
-                KAFKA_VERSIONS.contains(&version.as_str()),
-                "not found: the sandbox has Kafka {}",
-                KAFKA_VERSIONS.join(", ")
-            );
-            println!("{}", kafka_jars::kafka_libs(&version)?.display());
-            for archive in class_data::archives(&version)? {
-                println!("{}", archive.display());
+        Task::ImageFiles { repository, version } => {
+            for file in stock_images::files(&repository, &version)? {
+                println!("{}", file.display());
             }
         }
     }

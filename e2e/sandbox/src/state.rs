@@ -15,7 +15,7 @@ pub struct Settings {
     /// The conda prefix with Kubernetes, etcd, CoreDNS, bubblewrap and a JDK
     #[arg(long)]
     pub tools: PathBuf,
-    /// The program whose `kafka-files VERSION` supplies Kafka
+    /// The program whose `image-files REPOSITORY VERSION` supplies the servers
     #[arg(long)]
     pub xtask: PathBuf,
 }

@@ -1,5 +1,5 @@
-//! The cluster has no route out, so it asks the supervisor for Kafka over its standard
-//! streams: a line with a version, answered by a line of JSON.
+//! The cluster has no route out, so it asks the supervisor for servers over its standard
+//! streams: a line with `repository:version`, answered by a line of JSON.
 
 use std::collections::HashMap;
 use std::io::{BufRead, Write};
@@ -20,23 +20,23 @@ impl Fetcher {
     pub fn connect() -> Self {
         let (sender, requests) = mpsc::channel::<(String, oneshot::Sender<Reply>)>();
         std::thread::spawn(move || {
-            for (version, reply) in requests {
-                let _ = reply.send(ask(&version).unwrap_or_else(|error| Err(error.to_string())));
+            for (reference, reply) in requests {
+                let _ = reply.send(ask(&reference).unwrap_or_else(|error| Err(error.to_string())));
             }
         });
         Self(sender)
     }
 
-    /// The files and directories that belong in /opt/kafka.
-    pub async fn kafka_files(&self, version: &str) -> Result<Vec<PathBuf>> {
+    /// The files and directories that belong in the server's home.
+    pub async fn files(&self, reference: &str) -> Result<Vec<PathBuf>> {
         let (sender, reply) = oneshot::channel();
-        self.0.send((version.to_owned(), sender))?;
+        self.0.send((reference.to_owned(), sender))?;
         reply.await?.map_err(Error::msg)
     }
 }
 
-fn ask(version: &str) -> Result<Reply> {
-    writeln!(std::io::stdout(), "{}", version.escape_debug())?;
+fn ask(reference: &str) -> Result<Reply> {
+    writeln!(std::io::stdout(), "{}", reference.escape_debug())?;
     let mut line = String::new();
     std::io::stdin().read_line(&mut line)?;
     Ok(serde_json::from_str(&line)?)
@@ -45,21 +45,22 @@ fn ask(version: &str) -> Result<Reply> {
 /// Answers until the cluster ends.
 pub fn serve_fetches(settings: &Settings, requests: impl BufRead, mut replies: impl Write) -> Result<()> {
     let mut known: HashMap<String, Vec<PathBuf>> = HashMap::new();
-    for version in requests.lines() {
-        let version = version?;
-        let cached = known.get(&version).cloned();
-        let reply = cached.map_or_else(|| fetch(settings, &version), Ok);
+    for reference in requests.lines() {
+        let reference = reference?;
+        let cached = known.get(&reference).cloned();
+        let reply = cached.map_or_else(|| fetch(settings, &reference), Ok);
         if let Ok(files) = &reply {
-            known.insert(version, files.clone());
+            known.insert(reference, files.clone());
         }
         writeln!(replies, "{}", serde_json::to_string(&reply)?)?;
     }
     Ok(())
 }
 
-fn fetch(settings: &Settings, version: &str) -> Reply {
+fn fetch(settings: &Settings, reference: &str) -> Reply {
     let output = Command::new(&settings.xtask)
-        .args(["kafka-files", "--", version])
+        .args(["image-files", "--"])
+        .args(reference.splitn(2, ':'))
         .output()
         .map_err(|error| format!("cannot run {}: {error}", settings.xtask.display()))?;
     if !output.status.success() {

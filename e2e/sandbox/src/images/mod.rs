@@ -1,8 +1,9 @@
-//! Images: archives that were loaded, and Kafka's, which are assembled on demand.
+//! Images: archives that were loaded, and likenesses of stock ones, which are assembled on demand.
 
 mod archive;
 mod fetch;
-mod kafka;
+mod layouts;
+mod stock;
 
 use std::fs;
 use std::path::PathBuf;
@@ -53,11 +54,12 @@ impl Images {
         if let Ok(loaded) = fs::read(record_file(&self.state, reference)) {
             return Ok(serde_json::from_slice(&loaded)?);
         }
-        let Some(version) = short_name(reference).strip_prefix("apache/kafka:") else {
+        let reference = short_name(reference);
+        let Some(layout) = layouts::of(reference) else {
             bail!("not found: it was not loaded, and the sandbox reaches no registry");
         };
-        let files = self.fetcher.kafka_files(version).await?;
-        kafka::assemble(&self.state, &self.settings, version, &files)
+        let files = self.fetcher.files(reference).await?;
+        stock::assemble(&self.state, &self.settings, reference, layout, &files)
     }
 }
 

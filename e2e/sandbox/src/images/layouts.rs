@@ -1,0 +1,79 @@
+//! What each stock image looks like from inside.
+
+use super::Image;
+
+pub struct Layout {
+    /// Where the server's files go.
+    pub home: String,
+    /// Directories of `home`.
+    pub on_path: &'static [&'static str],
+    pub directories: &'static [&'static str],
+    pub account: &'static str,
+    pub uid: i64,
+    pub env: &'static [(&'static str, &'static str)],
+    /// Flags for every JVM.
+    pub memory: &'static str,
+    /// The command, the user and the working directory.
+    pub image: Image,
+}
+
+pub fn of(reference: &str) -> Option<Layout> {
+    match reference.split_once(':')? {
+        ("apache/kafka", _) => Some(kafka()),
+        ("zookeeper", version) => Some(zookeeper(version)),
+        _ => None,
+    }
+}
+
+fn kafka() -> Layout {
+    Layout {
+        home: "/opt/kafka".into(),
+        on_path: &[],
+        directories: &["/home/appuser", "/var/lib/kafka/data", "/etc/kafka/secrets", "/mnt/shared/config"],
+        account: "appuser",
+        uid: 1000,
+        env: &[("HOME", "/home/appuser")],
+        memory: "-Xms320m -Xmx512m -XX:MetaspaceSize=128m",
+        image: Image {
+            cmd: vec!["/etc/kafka/docker/run".into()],
+            uid: 1000,
+            gid: 1000,
+            user_name: Some("appuser".into()),
+            ..Image::default()
+        },
+    }
+}
+
+/// It names no user: its entry point starts as root.
+fn zookeeper(version: &str) -> Layout {
+    let home = format!("/apache-zookeeper-{version}-bin");
+    Layout {
+        on_path: &["bin"],
+        directories: &["/conf", "/data", "/datalog", "/logs"],
+        account: "zookeeper",
+        uid: 1000,
+        env: &[
+            ("ZOO_CONF_DIR", "/conf"),
+            ("ZOO_DATA_DIR", "/data"),
+            ("ZOO_DATA_LOG_DIR", "/datalog"),
+            ("ZOO_LOG_DIR", "/logs"),
+            ("ZOO_TICK_TIME", "2000"),
+            ("ZOO_INIT_LIMIT", "5"),
+            ("ZOO_SYNC_LIMIT", "2"),
+            ("ZOO_AUTOPURGE_PURGEINTERVAL", "0"),
+            ("ZOO_AUTOPURGE_SNAPRETAINCOUNT", "3"),
+            ("ZOO_MAX_CLIENT_CNXNS", "60"),
+            ("ZOO_STANDALONE_ENABLED", "true"),
+            ("ZOO_ADMINSERVER_ENABLED", "true"),
+            ("ZOOCFGDIR", "/conf"),
+        ],
+        memory: "-Xms64m -Xmx128m -XX:MetaspaceSize=64m",
+        image: Image {
+            entrypoint: vec!["/docker-entrypoint.sh".into()],
+            cmd: vec!["zkServer.sh".into(), "start-foreground".into()],
+            working_dir: Some(home.clone()),
+            ..Image::default()
+        },
+        home,
+    }
+}

@@ -1,0 +1,72 @@
+//! Servers' jars, from Maven.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process::{Checked, step};
+use crate::{paths, tools};
+
+const COPY_DEPENDENCIES: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies";
+const SYSTEM_TRUST_STORES: [&str; 2] = ["/etc/ssl/certs/java/cacerts", "/etc/pki/java/cacerts"];
+
+pub struct Server {
+    name: &'static str,
+    /// The versions that the tests run, and that the sandbox has images of.
+    pub versions: &'static [&'static str],
+    pom: &'static str,
+    /// What the stock image calls the directory of jars.
+    directory: &'static str,
+}
+
+pub const KAFKA: Server = Server {
+    name: "kafka",
+    versions: &["4.0.2", "4.3.1", "4.4.0"],
+    pom: include_str!("../poms/kafka.xml"),
+    directory: "libs",
+};
+pub const ZOOKEEPER: Server = Server {
+    name: "zookeeper",
+    versions: &["3.8.4", "3.9.4"],
+    pom: include_str!("../poms/zookeeper.xml"),
+    directory: "lib",
+};
+
+impl Server {
+    /// The directory of one version's jars, fetched on demand.
+    pub fn jars(&self, version: &str) -> Result<PathBuf> {
+        let dir = paths::cache()?.join(format!("{}-{version}", self.name));
+        let jars = dir.join(self.directory);
+        paths::fill_once(&dir, || {
+            let mut maven = Command::new(tools::bin("mvn")?);
+            step(format!("Fetching {} {version}", self.name));
+            fs::create_dir_all(&dir)?;
+            fs::write(dir.join("pom.xml"), self.pom)?;
+            maven
+                .current_dir(&dir)
+                .env("JAVA_HOME", tools::java_home()?)
+                .env("MAVEN_OPTS", maven_options())
+                .args(["--batch-mode", "--quiet", COPY_DEPENDENCIES])
+                .arg("-DincludeScope=runtime")
+                .arg(format!("-Dserver.version={version}"))
+                .arg(format!("-DoutputDirectory={}", jars.display()))
+                .read()?;
+            Ok(())
+        })?;
+        Ok(jars)
+    }
+}
+
+/// The pinned JDK knows only public authorities, while the system's store also has a
+/// proxy's or a mirror's. The user's own options come last, and win.
+fn maven_options() -> String {
+    let trust = SYSTEM_TRUST_STORES
+        .iter()
+        .find(|store| Path::new(store).exists())
+        .map(|store| format!("-Djavax.net.ssl.trustStore={store}"))
+        .unwrap_or_default();
+    let own = std::env::var("MAVEN_OPTS").unwrap_or_default();
+    format!("-XX:TieredStopAtLevel=1 {trust} {own}")
+}
