@@ -4,6 +4,7 @@ mod admin_api;
 mod argocd;
 mod companions;
 mod controls;
+mod exits;
 mod formation;
 mod gitops;
 mod live_config;
@@ -34,7 +35,7 @@ fn trial(name: &'static str, suite: Suite, scenario: fn() -> Result<()>) -> Tria
     let run = move || {
         let start = Instant::now();
         println!();
-        let outcome = scenario();
+        let outcome = scenario().inspect_err(|_| exits::report());
         let cleaned = shared::tidy(outcome.is_ok());
         print!("    {} s ", start.elapsed().as_secs());
         outcome.and(cleaned).map_err(|error| {
