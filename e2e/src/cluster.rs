@@ -1,24 +1,25 @@
-//! One `KafkaCluster`, in a namespace of its own.
+//! One resource that runs nodes, in a namespace of its own.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::{Namespace, Pod};
 use k8s_openapi::api::events::v1::Event;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use kube::api::{ListParams, PostParams};
+use kube::api::ListParams;
 use kube::{Api, ResourceExt};
-use quorate_api::{KafkaCluster, KafkaClusterStatus, keys};
-use serde_json::{Value, json};
+use quorate_api::{KafkaCluster, KafkaClusterStatus, Status, keys};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 
 use crate::shell::{clusterctl, kubectl, project_file, run};
-use crate::{block_on, client, eventually};
+use crate::{Resource, block_on, client, eventually};
 
 /// On each namespace and override that the suite creates.
 pub(crate) const SUITE_LABEL: &str = "quorate.dev/e2e";
 
 #[derive(Debug, Clone)]
 pub struct Cluster {
+    pub kind: String,
     pub namespace: String,
     pub name: String,
 }
@@ -66,6 +67,7 @@ impl Cluster {
         Self::create_namespace(namespace)?;
         run("kubectl", &["apply", "-n", namespace, "-f", "-"], &manifest.to_string())?;
         Ok(Self {
+            kind: manifest["kind"].as_str().context("no kind")?.to_owned(),
             namespace: namespace.to_owned(),
             name: manifest["metadata"]["name"].as_str().context("no name")?.to_owned(),
         })
@@ -89,7 +91,7 @@ impl Cluster {
             "jsonpath={.items[*].metadata.name}",
         ])?;
         for namespace in all.split_whitespace().filter(|namespace| !kept.contains(namespace)) {
-            kubectl(&["delete", "kafkaclusters", "--all", "-n", namespace, "--wait=false"])?;
+            kubectl(&["delete", "quorate", "--all", "-n", namespace, "--wait=false"])?;
             eventually("the pods have gone", || {
                 // Brokers whose controllers stopped first would wait minutes for leave to shut down.
                 kubectl(&["delete", "pods", "--all", "-n", namespace, "--grace-period=1"])?;
@@ -118,23 +120,16 @@ impl Cluster {
     }
 
     pub fn edit(&self, change: impl Fn(&mut Value)) -> Result<()> {
-        loop {
-            let mut resource = json!(self.get()?);
-            change(&mut resource);
-            match block_on(self.api::<KafkaCluster>().replace(
-                &self.name,
-                &PostParams::default(),
-                &serde_json::from_value(resource)?,
-            )) {
-                Err(kube::Error::Api(status)) if status.is_conflict() => {}
-                outcome => return Ok(outcome.map(drop)?),
-            }
-        }
+        self.resource().edit(change)
+    }
+
+    fn resource(&self) -> Resource {
+        Resource::new(&self.kind, &self.namespace, &self.name)
     }
 
     /// Merges into the spec. `null` removes a key.
     pub fn change(&self, spec: Value) -> Result<()> {
-        self.kubectl(&["patch", "kafkacluster", &self.name, "--type=merge", "-p", &json!({"spec": spec}).to_string()])
+        self.kubectl(&["patch", &self.kind, &self.name, "--type=merge", "-p", &json!({"spec": spec}).to_string()])
             .map(drop)
     }
 
@@ -144,21 +139,17 @@ impl Cluster {
 
     /// The status, once it describes the current generation.
     pub fn status(&self) -> Result<KafkaClusterStatus> {
-        let resource = self.get()?;
-        let status = resource.status.context("no status")?;
-        ensure!(
-            Some(status.observed_generation) == resource.metadata.generation,
-            "the operator has not seen this generation"
-        );
-        Ok(status)
+        self.status_as()
+    }
+
+    /// The same, for another kind.
+    pub fn status_as<S: DeserializeOwned>(&self) -> Result<S> {
+        self.resource().status()
     }
 
     /// Waits until the condition holds, and returns its message.
     pub fn condition(&self, kind: &str) -> Result<String> {
-        eventually(&format!("{} is {kind}", self.name), || {
-            let status = self.status()?;
-            message_if_true(&status.conditions, kind).with_context(|| format!("{:#}", json!(status)))
-        })
+        self.resource().condition(kind)
     }
 
     pub fn ready(&self) -> Result<()> {
@@ -168,7 +159,7 @@ impl Cluster {
     /// Waits for a blocker, and returns its message.
     pub fn blocker(&self, reason: &str) -> Result<String> {
         eventually(&format!("{} is blocked by {reason}", self.name), || {
-            let blockers = self.status()?.blockers;
+            let blockers = self.status_as::<Status<Value, Map<_, _>>>()?.blockers;
             Ok(blockers
                 .iter()
                 .find(|blocker| blocker.reason == reason)
@@ -180,7 +171,9 @@ impl Cluster {
 
     pub fn pods(&self) -> Result<Vec<Pod>> {
         Ok(block_on(self.api::<Pod>().list(&ListParams::default().labels(&format!(
-            "{}={}",
+            "{}={},{}={}",
+            keys::KIND,
+            self.kind,
             keys::CLUSTER,
             self.name
         ))))?
@@ -250,12 +243,26 @@ impl Cluster {
         Ok(events.into_iter().filter_map(|event| event.note).collect())
     }
 
+    fn container(&self) -> &'static str {
+        match self.kind.as_str() {
+            "KafkaCluster" => "kafka",
+            "ZooKeeperEnsemble" => "zookeeper",
+            _ => "app",
+        }
+    }
+
+    /// Gives a pod a new, empty claim.
+    pub fn lose_disk(&self, pod: &str) -> Result<()> {
+        self.kubectl(&["delete", "pvc", &format!("data-{pod}"), "--wait=false"])?;
+        self.kubectl(&["delete", "pod", pod]).map(drop)
+    }
+
     pub fn log(&self, pod: &str) -> Result<String> {
-        clusterctl(&["logs", pod, "-n", &self.namespace, "-c", "kafka"])
+        clusterctl(&["logs", pod, "-n", &self.namespace, "-c", self.container()])
     }
 
     pub fn signal(&self, pod: &str, signal: &str) -> Result<()> {
-        clusterctl(&["signal", pod, "-n", &self.namespace, "-c", "kafka", signal]).map(drop)
+        clusterctl(&["signal", pod, "-n", &self.namespace, "-c", self.container(), signal]).map(drop)
     }
 
     pub fn companion_page(&self, companion: &str, path: &str) -> Result<String> {
@@ -265,7 +272,16 @@ impl Cluster {
     }
 
     pub fn bootstrap(&self) -> Result<String> {
-        Ok(self.get()?.status.unwrap_or_default().listeners.first().context("no listener in status")?.bootstrap.clone())
+        Ok(self
+            .get()?
+            .status
+            .unwrap_or_default()
+            .facts
+            .listeners
+            .first()
+            .context("no listener in status")?
+            .bootstrap
+            .clone())
     }
 }
 
@@ -273,8 +289,4 @@ pub(crate) fn is_ready(pod: &Pod) -> bool {
     let mut conditions = pod.status.iter().flat_map(|status| &status.conditions).flatten();
     pod.metadata.deletion_timestamp.is_none()
         && conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True")
-}
-
-pub(crate) fn message_if_true(conditions: &[Condition], kind: &str) -> Option<String> {
-    Some(conditions.iter().find(|condition| condition.type_ == kind && condition.status == "True")?.message.clone())
 }

@@ -9002,7 +9002,7 @@ spec:
                     description: "`true`: restarts wait, and are listed in status. Live changes and repairs go on."
                     type: boolean
                   maxParallel:
-                    description: "The most brokers in one wave. Default: a whole zone, or 1 without `zoneAwareness`."
+                    description: "For Kafka: the most brokers in one wave. Default: a whole zone, or 1 without `zoneAwareness`."
                     format: int32
                     minimum: 1.0
                     nullable: true
@@ -9081,8 +9081,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  `Ready` (this generation is in force on every node), `Reconciling` and `Stalled`, as kstatus reads them. With a canary,
-                  also `Serving`.
+                  `Ready` (this generation is in force on every node), `Reconciling` and `Stalled`, as kstatus reads them. A Kafka
+                  cluster with a canary also has `Serving`.
                 items:
                   properties:
                     lastTransitionTime:
@@ -9120,7 +9120,7 @@ spec:
                       description: The claim that it may format. No other will do.
                       type: string
                     id:
-                      description: The controller's node id.
+                      description: The node's id.
                       format: int32
                       type: integer
                   required:
@@ -9155,10 +9155,10 @@ spec:
                   properties:
                     caughtUp:
                       default: false
-                      description: Whether it is up, and in sync for the quorum and for each of its partitions.
+                      description: Whether it is up, and in sync for all that it holds.
                       type: boolean
                     id:
-                      description: Kafka's node id.
+                      description: The node's id.
                       format: int32
                       type: integer
                     pendingRestart:
@@ -9170,13 +9170,19 @@ spec:
                       description: The pod's name.
                       type: string
                     roles:
-                      description: The roles of its pool.
+                      description: What it does.
                       items:
                         enum:
                         - controller
                         - broker
                         type: string
                       type: array
+                    votes:
+                      description: >-
+                        Whether the quorum counts it as a voter. Absent where that is not known, or
+                        does not apply.
+                      nullable: true
+                      type: boolean
                     zone:
                       description: Its zone, with `zoneAwareness`.
                       nullable: true
@@ -9186,6 +9192,7 @@ spec:
                   - pod
                   - roles
                   type: object
+                nullable: true
                 type: array
               observedGeneration:
                 default: -1

@@ -109,8 +109,8 @@ spec:
                       type: string
                     name:
                       description: >-
-                        The container's name, such as `kafka`, `canary`, `admin-server` or
-                        `install-launcher`.
+                        The container's name, such as `kafka`, `zookeeper`, `app`, `canary`,
+                        `admin-server` or `install-launcher`.
                       maxLength: 63
                       minLength: 1
                       type: string
@@ -137,6 +137,7 @@ spec:
                     description: Only resources of this kind.
                     enum:
                     - KafkaCluster
+                    - ZooKeeperEnsemble
                     - null
                     nullable: true
                     type: string
@@ -240,6 +241,7 @@ spec:
                       description: The resource's kind.
                       enum:
                       - KafkaCluster
+                      - ZooKeeperEnsemble
                       type: string
                     message:
                       description: Why it waits, or is refused.

@@ -10,11 +10,15 @@
 {{- define "quorate.rules.clusters" -}}
 {{ include "quorate.rules.overrides" . }}
 - apiGroups: [quorate.dev]
-  resources: [kafkaclusters]
+  resources: [kafkaclusters, zookeeperensembles]
   verbs: [get, list, watch]
 # The right to finalizers lets a child block its owner's foreground deletion.
 - apiGroups: [quorate.dev]
-  resources: [kafkaclusters/status, kafkaclusters/finalizers]
+  resources:
+    - kafkaclusters/status
+    - kafkaclusters/finalizers
+    - zookeeperensembles/status
+    - zookeeperensembles/finalizers
   verbs: [update]
 - apiGroups: [apps]
   resources: [statefulsets, deployments]
@@ -22,6 +26,9 @@
 - apiGroups: [""]
   resources: [services]
   verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [get, list, create, patch]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list, create, patch]

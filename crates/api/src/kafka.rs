@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{embedded, settings};
-use crate::{KafkaClusterStatus, PodSettings, Restarts};
+use crate::{KafkaClusterStatus, PodSettings, Restarts, Sizing, Storage, ZoneAwareness};
 
 /// Kafka's settings as YAML gives them: strings, numbers, booleans or lists.
 pub type RawConfig = BTreeMap<String, serde_json::Value>;
@@ -189,18 +189,17 @@ impl Pool {
         format!("spec.pools[{}]", self.name)
     }
 
+    pub fn sizing(&self) -> Sizing<'_> {
+        Sizing { storage: &self.storage, resources: self.resources.as_ref(), heap: self.heap.as_ref() }
+    }
+
     /// The memory that the container can count on, in mebibytes.
     pub fn memory_mebibytes(&self) -> Option<u64> {
-        let resources = self.resources.as_ref()?;
-        let memory =
-            [&resources.limits, &resources.requests].into_iter().flatten().find_map(|amounts| amounts.get("memory"))?;
-        crate::quantity::mebibytes(&memory.0)
+        self.sizing().memory_mebibytes()
     }
 
     pub fn heap_mebibytes(&self) -> u64 {
-        // Kafka lives on the page cache, so the heap takes only part of the memory.
-        let derived = || self.memory_mebibytes().map_or(1024, |memory| (memory / 2).min(6 * 1024));
-        self.heap.as_ref().and_then(|heap| crate::quantity::mebibytes(&heap.0)).unwrap_or_else(derived)
+        self.sizing().heap_mebibytes()
     }
 }
 
@@ -209,17 +208,6 @@ impl Pool {
 pub enum Role {
     Controller,
     Broker,
-}
-
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
-pub struct Storage {
-    /// The size of each volume, such as `500Gi`.
-    pub size: Quantity,
-
-    /// The StorageClass. Default: the Kubernetes cluster's default.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 253))]
-    pub class: Option<String>,
 }
 
 #[derive(KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -265,17 +253,4 @@ pub struct Logging {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("maxProperties" = 200))]
     pub loggers: BTreeMap<String, String>,
-}
-
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
-#[serde(rename_all = "camelCase")]
-pub struct ZoneAwareness {
-    /// The node label that names the zone. The operator's `--exposed-node-labels` must allow it.
-    #[serde(default = "zone_label")]
-    #[schemars(length(max = 317))]
-    pub node_label: String,
-}
-
-fn zone_label() -> String {
-    "topology.kubernetes.io/zone".to_owned()
 }

@@ -10,6 +10,8 @@ pub const POOL: &str = "quorate.dev/pool";
 pub const RESTART: &str = "quorate.dev/restart";
 /// On a pod: restart it now, unchecked.
 pub const FORCE_RESTART: &str = "quorate.dev/force-restart";
+/// On a ZooKeeper member's pod: let its empty disk vote, although writes may be lost.
+pub const RECOVER: &str = "quorate.dev/recover";
 /// On a cluster: comma-separated node labels to copy onto its pods.
 pub const DOWNWARD_NODE_LABELS: &str = "quorate.dev/downward-node-labels";
 

@@ -1,6 +1,7 @@
 //! Quorate's resources: their types, schemas, defaults and validation. No I/O.
 
 mod kafka;
+mod kafka_status;
 pub mod keys;
 #[expect(clippy::duplicated_attributes, reason = "two print columns have the same type")]
 mod overrides;
@@ -9,13 +10,20 @@ mod problem;
 pub mod quantity;
 mod restarts;
 mod schema;
+mod set;
+mod sizing;
 mod status;
 mod validate;
+mod zookeeper;
 
 pub use kafka::*;
+pub use kafka_status::*;
 pub use overrides::*;
 pub use pod::*;
 pub use problem::Problem;
 pub use restarts::*;
 pub use schema::crds;
+pub use set::*;
+pub use sizing::Sizing;
 pub use status::*;
+pub use zookeeper::*;

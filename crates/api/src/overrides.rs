@@ -4,7 +4,7 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::embedded;
+use crate::schema::{conditions, embedded};
 use crate::status::unseen;
 use crate::{Notice, Problem};
 
@@ -59,12 +59,13 @@ pub struct Target {
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TargetKind {
     KafkaCluster,
+    ZooKeeperEnsemble,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct ContainerOverride {
-    /// The container's name, such as `kafka`, `canary`, `admin-server` or `install-launcher`.
+    /// The container's name, such as `kafka`, `zookeeper`, `app`, `canary`, `admin-server` or `install-launcher`.
     #[schemars(length(min = 1, max = 63))]
     pub name: String,
 
@@ -109,8 +110,7 @@ pub struct OperandOverrideStatus {
 
     /// `Ready` (this generation is in force on all that it targets), `Reconciling` and `Stalled`, as kstatus reads them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(schema_with = "embedded::<Vec<Condition>>")]
-    #[x_kube(merge_strategy = ListMerge::Map(vec!["type".into()]))]
+    #[schemars(schema_with = "conditions")]
     pub conditions: Vec<Condition>,
 
     /// The resources that it targets, the unfinished ones first. At most 200 are listed.

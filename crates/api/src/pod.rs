@@ -117,6 +117,7 @@ pub struct Probes {
 
 pub const LAUNCHER_CONTAINER: &str = "install-launcher";
 pub const KAFKA_CONTAINER: &str = "kafka";
+pub const ZOOKEEPER_CONTAINER: &str = "zookeeper";
 pub const CANARY_CONTAINER: &str = "canary";
 pub const ADMIN_SERVER_CONTAINER: &str = "admin-server";
 pub const DATA_VOLUME: &str = "data";

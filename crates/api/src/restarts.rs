@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct Restarts {
-    /// The most brokers in one wave. Default: a whole zone, or 1 without `zoneAwareness`.
+    /// For Kafka: the most brokers in one wave. Default: a whole zone, or 1 without `zoneAwareness`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub max_parallel: Option<i32>,

@@ -1,14 +1,15 @@
 //! The CRDs, and the pieces of schema that cannot be derived.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::CustomResourceExt;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::{KafkaCluster, OperandOverride};
+use crate::{KafkaCluster, OperandOverride, ZooKeeperEnsemble};
 
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    [KafkaCluster::crd(), OperandOverride::crd()].map(unseen_by_default).into()
+    [KafkaCluster::crd(), ZooKeeperEnsemble::crd(), OperandOverride::crd()].map(unseen_by_default).into()
 }
 
 /// kstatus takes a resource without a status for a healthy one.
@@ -32,4 +33,11 @@ pub(crate) fn embedded<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema
 /// A map of scalars and lists, which a structural schema cannot describe. The operator checks the values.
 pub(crate) fn settings(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "maxProperties": 1000, "x-kubernetes-preserve-unknown-fields": true})
+}
+
+pub(crate) fn conditions(generator: &mut SchemaGenerator) -> Schema {
+    let mut schema = embedded::<Vec<Condition>>(generator);
+    schema.insert("x-kubernetes-list-type".into(), "map".into());
+    schema.insert("x-kubernetes-list-map-keys".into(), serde_json::json!(["type"]));
+    schema
 }

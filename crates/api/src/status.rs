@@ -1,29 +1,29 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use kube::KubeSchema;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::embedded;
+use crate::schema::conditions;
 use crate::{AppliedOverride, Role};
 
 /// What the operator last saw, and what it must remember.
-#[derive(KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
-pub struct KafkaClusterStatus {
+pub struct Status<R, Facts> {
     /// The generation that this status describes; -1 until the operator has seen the resource.
     #[serde(default = "unseen")]
     pub observed_generation: i64,
 
-    /// `Ready` (this generation is in force on every node), `Reconciling` and `Stalled`, as kstatus reads them. With a canary,
-    /// also `Serving`.
+    /// `Ready` (this generation is in force on every node), `Reconciling` and `Stalled`, as kstatus reads them. A Kafka
+    /// cluster with a canary also has `Serving`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(schema_with = "embedded::<Vec<Condition>>")]
-    #[x_kube(merge_strategy = ListMerge::Map(vec!["type".into()]))]
+    #[schemars(schema_with = "conditions")]
     pub conditions: Vec<Condition>,
 
     /// Every node, by id.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub nodes: Vec<NodeStatus>,
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(!default, with = "Option<Vec<NodeStatus<R>>>")]
+    pub nodes: Vec<NodeStatus<R>>,
 
     /// What the operator waits for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -33,33 +33,31 @@ pub struct KafkaClusterStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Notice>,
 
-    /// Where clients connect.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub listeners: Vec<ListenerStatus>,
-
     /// The overrides that target it, weakest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overrides: Vec<AppliedOverride>,
 
-    /// The id of the node that leads the quorum.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub active_controller: Option<i32>,
-
-    /// Kafka's cluster id.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cluster_id: Option<String>,
-
-    /// The release whose metadata format the cluster was created with. `spec.version` cannot go below it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub metadata_version: Option<String>,
-
-    /// The controllers that may found the quorum. Emptied for good when the first leader is elected.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub founders: Vec<Founder>,
-
     /// The operator's record of restarts.
     #[serde(default, skip_serializing_if = "RollStatus::is_empty")]
     pub roll: RollStatus,
+
+    #[serde(flatten)]
+    pub facts: Facts,
+}
+
+impl<R, Facts: Default> Default for Status<R, Facts> {
+    fn default() -> Self {
+        Self {
+            observed_generation: unseen(),
+            conditions: Vec::new(),
+            nodes: Vec::new(),
+            blockers: Vec::new(),
+            warnings: Vec::new(),
+            overrides: Vec::new(),
+            roll: RollStatus::default(),
+            facts: Facts::default(),
+        }
+    }
 }
 
 pub(crate) fn unseen() -> i64 {
@@ -68,17 +66,20 @@ pub(crate) fn unseen() -> i64 {
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
-pub struct NodeStatus {
-    /// Kafka's node id.
+pub struct NodeStatus<R = Role> {
+    /// The node's id.
     pub id: i32,
     /// The pod's name.
     pub pod: String,
-    /// The roles of its pool.
-    pub roles: Vec<Role>,
+    /// What it does.
+    pub roles: Vec<R>,
+    /// Whether the quorum counts it as a voter. Absent where that is not known, or does not apply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub votes: Option<bool>,
     /// Its zone, with `zoneAwareness`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<String>,
-    /// Whether it is up, and in sync for the quorum and for each of its partitions.
+    /// Whether it is up, and in sync for all that it holds.
     #[serde(default)]
     pub caught_up: bool,
     /// Why it is due for a restart.
@@ -95,17 +96,9 @@ pub struct Notice {
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
-pub struct ListenerStatus {
-    /// The listener's name.
-    pub name: String,
-    /// The value for a client's `bootstrap.servers`.
-    pub bootstrap: String,
-}
-
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct Founder {
-    /// The controller's node id.
+    /// The node's id.
     pub id: i32,
     /// The claim that it may format. No other will do.
     pub claim_uid: String,

@@ -1,3 +1,4 @@
 //! Clients for the servers that Quorate runs. Nothing here knows about Kubernetes.
 
 pub mod kafka;
+pub mod zookeeper;

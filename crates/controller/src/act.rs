@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::conditions::{notice, shortened};
 use crate::owner::Owner;
-use crate::world::{ApiError, Endpoint, KafkaChange, Kind, Verb, World, Write};
+use crate::world::{ApiError, Endpoint, KafkaChange, Kind, Verb, World, Write, ZooKeeperChange};
 
 pub enum Action {
     /// A write that later actions depend on: if it fails, they are dropped.
@@ -25,7 +25,15 @@ pub enum Action {
     /// A write that stands alone, and the events to publish if it lands.
     Attempt(Write, Vec<Event>),
     Kafka(Endpoint, KafkaChange),
+    ZooKeeper(ZooKeeperChange),
     Publish(Event),
+}
+
+impl Action {
+    /// A write that stands alone, and calls for no event.
+    pub(crate) fn quietly(write: Write) -> Self {
+        Self::Attempt(write, Vec::new())
+    }
 }
 
 impl fmt::Display for Action {
@@ -34,6 +42,7 @@ impl fmt::Display for Action {
             Self::Ensure(write) | Self::Book { write, .. } | Self::Attempt(write, _) => write.fmt(f),
             Self::Remember(_) => f.write_str("record the plan"),
             Self::Kafka(_, change) => change.fmt(f),
+            Self::ZooKeeper(change) => change.fmt(f),
             Self::Publish(event) => write!(f, "publish {}", event.reason),
         }
     }
@@ -93,6 +102,10 @@ impl<'a> Executor<'a> {
                 Action::Kafka(at, change) => {
                     tracing::info!("{change}");
                     self.world.kafka.change(at, change).await.map_err(|error| error.to_string())
+                }
+                Action::ZooKeeper(change) => {
+                    tracing::info!("{change}");
+                    self.world.zookeeper.change(change).await.map_err(|error| error.to_string())
                 }
                 Action::Publish(event) => {
                     self.publish(event).await;

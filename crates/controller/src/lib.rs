@@ -3,19 +3,26 @@
 //! Everything outside the process is behind the traits of [`world`]; [`real`] implements them.
 
 pub mod act;
+mod admission;
 mod children;
 mod conditions;
 mod digest;
 mod drift;
 pub mod kafka;
 mod metadata;
+mod network;
 pub mod nodeset;
 pub mod overrides;
 mod owner;
+mod pass;
 mod pod;
 pub mod real;
+mod report;
 mod secrets;
+mod single;
+mod tls;
 pub mod world;
+pub mod zookeeper;
 
 pub use nodeset::node_labels::ExposedLabels;
 pub use owner::Owner;

@@ -46,6 +46,31 @@ impl Owner {
             (Self::new(kind, namespace, name, resource["metadata"]["uid"].as_str().unwrap_or_default()), resource)
         }))
     }
+    fn application(&self) -> String {
+        format!("{:?}", self.kind)
+            .trim_end_matches("Cluster")
+            .trim_end_matches("Ensemble")
+            .trim_start_matches("Stateful")
+            .to_lowercase()
+    }
+
+    /// The name of a child that every kind has. Resources of two kinds may share a name, so only Kafka's is bare.
+    pub(crate) fn name_for(&self, purpose: &str) -> String {
+        match self.kind {
+            Kind::KafkaCluster => format!("{}-{purpose}", self.name),
+            _ => format!("{}-{}-{purpose}", self.name, self.application()),
+        }
+    }
+
+    /// Without the cluster's domain, which a pod's search path supplies, whatever it is.
+    pub(crate) fn host(&self, service: &str) -> String {
+        format!("{service}.{}.svc", self.namespace)
+    }
+
+    pub(crate) fn with_common(&self, labels: &Labels, annotations: &Labels) -> Self {
+        Self { common: Metadata { labels: labels.clone(), annotations: annotations.clone() }, ..self.clone() }
+    }
+
     /// Selects all of its children.
     pub(crate) fn selector(&self) -> Labels {
         labels([(keys::KIND, &format!("{:?}", self.kind)), (keys::CLUSTER, &self.name)])
@@ -53,9 +78,8 @@ impl Owner {
 
     /// What every child carries.
     pub(crate) fn metadata(&self) -> Metadata {
-        let application = format!("{:?}", self.kind).trim_end_matches("Cluster").to_lowercase();
         let mut all = labels([
-            ("app.kubernetes.io/name", &application),
+            ("app.kubernetes.io/name", &self.application()),
             ("app.kubernetes.io/instance", &self.name),
             ("app.kubernetes.io/managed-by", "quorate"),
         ]);

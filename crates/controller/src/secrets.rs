@@ -22,6 +22,17 @@ impl Entries {
         Some(Self(decode::<Secret>(existing.get(Kind::Secret, name)?).ok()?.data.unwrap_or_default()))
     }
 
+    /// A value that the user keeps in a Secret, or what to do about its absence.
+    pub fn users_text(existing: &Existing<'_>, name: &str, key: &str) -> Result<String, String> {
+        let mut entries = Self::read(existing, name).ok_or(format!("there is no Secret {name}: create it"))?;
+        let value = entries.0.remove(key).ok_or(format!("the Secret {name} has no key {key}: add it"))?;
+        String::from_utf8(value.0).map_err(|_| format!("the key {key} of the Secret {name} is not UTF-8 text"))
+    }
+
+    pub fn set(&mut self, key: &str, value: String) {
+        self.0.insert(key.to_owned(), ByteString(value.into_bytes()));
+    }
+
     /// Empty if there is no such key.
     pub fn text(&self, key: &str) -> String {
         self.0.get(key).map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned()).unwrap_or_default()

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use quorate_api::Problem;
+use quorate_api::{Problem, TargetKind};
 use quorate_clients::kafka::{AlterMode, ConfigEntry, ConfigTarget, ControllerView, Placement, Quorum};
+use quorate_clients::zookeeper;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use uuid::Uuid;
@@ -18,6 +19,7 @@ pub use crate::drift::Rewrites;
 pub struct World {
     pub kubernetes: Arc<dyn Kubernetes>,
     pub kafka: Arc<dyn KafkaAdmin>,
+    pub zookeeper: Arc<dyn ZooKeeper>,
     pub http: Arc<dyn Http>,
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
@@ -46,6 +48,7 @@ pub trait Kubernetes: Send + Sync {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     KafkaCluster,
+    ZooKeeperEnsemble,
     OperandOverride,
     Deployment,
     StatefulSet,
@@ -53,10 +56,17 @@ pub enum Kind {
     ConfigMap,
     Secret,
     PodDisruptionBudget,
+    NetworkPolicy,
     Pod,
     PersistentVolumeClaim,
     Node,
     Event,
+}
+
+impl Kind {
+    /// The kinds that run nodes, and that an override can target.
+    pub const CLUSTERS: [(Self, TargetKind); 2] =
+        [(Self::KafkaCluster, TargetKind::KafkaCluster), (Self::ZooKeeperEnsemble, TargetKind::ZooKeeperEnsemble)];
 }
 
 /// Has no `Debug`, as a body may be a Secret.
@@ -137,6 +147,33 @@ pub enum HttpError {
     Status(u16),
     #[error("its answer is malformed")]
     Malformed,
+}
+
+/// An address is `host:port`.
+#[async_trait]
+pub trait ZooKeeper: Send + Sync {
+    async fn health(&self, address: &str) -> Result<zookeeper::Health, zookeeper::Error>;
+    async fn membership(&self, address: &str) -> Result<zookeeper::Membership, zookeeper::Error>;
+    async fn change(&self, change: &ZooKeeperChange) -> Result<(), zookeeper::Error>;
+}
+
+/// Has no `Debug`, as it holds a password.
+#[derive(Clone)]
+pub struct ZooKeeperChange {
+    pub address: String,
+    /// `user:password`.
+    pub login: Option<String>,
+    pub change: zookeeper::Change,
+}
+
+impl fmt::Display for ZooKeeperChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.change {
+            zookeeper::Change::Add { id, .. } => write!(f, "make member {id} a voter"),
+            zookeeper::Change::Remove { id, .. } => write!(f, "remove member {id} from the voters"),
+            zookeeper::Change::CreatePath(path) => write!(f, "create {path} in ZooKeeper"),
+        }
+    }
 }
 
 pub type KafkaError = quorate_clients::kafka::Error;

@@ -27,3 +27,9 @@ pub use version::{Version, VersionError};
 pub type Settings = std::collections::BTreeMap<String, String>;
 
 const MIN_IN_SYNC: &str = "min.insync.replicas";
+
+/// Reading settings as people write them, which serves other servers' too.
+pub mod spelling {
+    pub use crate::suggest::nearest;
+    pub use crate::value::{flattened, integer};
+}

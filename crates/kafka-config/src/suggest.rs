@@ -20,12 +20,17 @@ impl Catalog {
     }
 
     fn nearest(&self, name: &str) -> Option<&'static str> {
-        let plain = name.trim().to_ascii_lowercase().replace(['_', '-'], ".");
-        (self.keys().keys())
-            .filter(|known| known.len().abs_diff(plain.len()) <= MOST_SLIPS)
-            .map(|known| (strsim::osa_distance(known, &plain), *known))
-            .filter(|(slips, _)| *slips <= MOST_SLIPS)
-            .min()
-            .map(|(_, known)| known)
+        nearest(name, self.keys().keys().copied())
     }
+}
+
+/// The known key that `name` is a slip or two away from.
+pub fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let plain = name.trim().to_ascii_lowercase().replace(['_', '-'], ".");
+    known
+        .filter(|known| known.len().abs_diff(plain.len()) <= MOST_SLIPS)
+        .map(|known| (strsim::osa_distance(&known.to_ascii_lowercase(), &plain), known))
+        .filter(|(slips, _)| *slips <= MOST_SLIPS)
+        .min()
+        .map(|(_, known)| known)
 }

@@ -147,7 +147,7 @@ impl Key {
 }
 
 /// A YAML value as Kafka's properties would hold it. Null, maps and nested lists have no such form.
-pub(crate) fn flattened(value: &Value) -> Option<String> {
+pub fn flattened(value: &Value) -> Option<String> {
     match value {
         Value::Array(items) => {
             let items: Option<Vec<_>> = items.iter().map(scalar).collect();
@@ -186,7 +186,7 @@ fn finite(text: &str) -> Option<f64> {
 
 /// Helm passes every number through a float, so `1.8e+06` is an integer, and the largest long
 /// comes back rounded up.
-fn integer(text: &str) -> Option<i64> {
+pub fn integer(text: &str) -> Option<i64> {
     const ROUNDED_MAX: &str = "9223372036854776000";
     if !text.contains(['.', 'e', 'E']) && text != ROUNDED_MAX {
         return text.parse().ok();

@@ -36,7 +36,8 @@ pub fn write_durably(path: &Path, content: &[u8]) -> Result<()> {
         let mut file = fs::File::create(&partial)?;
         file.write_all(content)?;
         file.sync_all()?;
-        fs::rename(&partial, path)
+        fs::rename(&partial, path)?;
+        path.parent().map_or(Ok(()), |directory| fs::File::open(directory)?.sync_all())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

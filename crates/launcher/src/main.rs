@@ -1,14 +1,17 @@
 //! Prepares a node inside its container, then becomes the server.
 
 mod files;
+mod java;
 mod kafka;
 mod node;
+mod zookeeper;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use quorate_node_spec::zookeeper::{CLIENT_PORT, DATA};
 use quorate_node_spec::{Server, path};
 
 use crate::node::Node;
@@ -20,12 +23,22 @@ enum Command {
     Install,
     /// Wait for what the node needs, write its config, and run the server.
     Run,
+    /// Succeed only if the ZooKeeper in this pod serves clients.
+    ZookeeperServes,
+    /// Copy a stopped ZooKeeper's snapshots and transaction logs to the empty volume at /data.
+    ImportZookeeper {
+        /// The old server's dataDir, and its dataLogDir if that is another.
+        #[arg(required = true)]
+        from: Vec<PathBuf>,
+    },
 }
 
 fn main() -> Result<()> {
     match Command::parse() {
         Command::Install => install(),
         Command::Run => run(),
+        Command::ZookeeperServes => zookeeper::port::serves(&format!("127.0.0.1:{CLIENT_PORT}")),
+        Command::ImportZookeeper { from } => zookeeper::import::copy(&from, Path::new(DATA)),
     }
 }
 
@@ -48,5 +61,6 @@ fn run() -> Result<()> {
     let node = Node::read()?;
     match &node.spec.server {
         Server::Kafka(server) => kafka::run(&node, server),
+        Server::ZooKeeper(server) => zookeeper::run(&node, server),
     }
 }

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use quorate_node_spec::{LiveSpec, NodeSpec, Permit, Settings, file, path};
+use quorate_node_spec::{LiveSpec, NodeSpec, Settings, file, path};
+use serde::de::DeserializeOwned;
 
 use crate::files::{self, Poll};
 
@@ -47,12 +48,11 @@ impl Node {
     }
 }
 
-pub fn wait_for_permit() -> Result<Permit> {
+/// `what` is logged meanwhile.
+pub fn wait_for_permit<T: DeserializeOwned>(what: &str) -> Result<T> {
     files::wait(|| {
-        Ok(match files::read_json_if_present(path::POD, file::PERMIT)? {
-            Some(permit) => Poll::Done(permit),
-            None => Poll::WaitingFor("the operator's permit to format this empty disk. The cluster's status.blockers say why it is withheld. A claim that was used before gets none: if its disk was wiped, delete the claim and this pod".into()),
-        })
+        Ok(files::read_json_if_present(path::POD, file::PERMIT)?
+            .map_or_else(|| Poll::WaitingFor(what.into()), Poll::Done))
     })
 }
 

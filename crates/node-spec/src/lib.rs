@@ -3,6 +3,8 @@
 //! A pod keeps its launcher until it restarts, so changes here are additive: new fields have defaults, unknown fields
 //! are ignored, and no path, key or file name is ever reused for something else.
 
+pub mod zookeeper;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -78,6 +80,7 @@ pub struct NodeSpec {
 #[serde(rename_all = "camelCase")]
 pub enum Server {
     Kafka(Kafka),
+    ZooKeeper(zookeeper::ZooKeeper),
 }
 
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -99,6 +102,9 @@ pub struct Listener {
     pub name: String,
     pub port: u16,
 }
+
+/// Where a node serves Prometheus metrics.
+pub const METRICS_PORT: u16 = 9404;
 
 /// Kafka's own listeners. Both are mutual TLS.
 pub const CONTROLLER_LISTENER: &str = "CONTROLLER";

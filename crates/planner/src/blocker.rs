@@ -10,6 +10,7 @@ pub enum Blocker {
     SpecRefused,
     NodeLabelsMissing,
     Soaking,
+    MembershipChanging,
     /// A pod would not start again without it.
     ReferenceMissing {
         what: String,
@@ -88,6 +89,7 @@ impl Blocker {
             Self::SpecRefused => "SpecRefused",
             Self::NodeLabelsMissing => "NodeLabelsMissing",
             Self::Soaking => "Soaking",
+            Self::MembershipChanging => "MembershipChanging",
             Self::ReferenceMissing { .. } => "ReferenceMissing",
             Self::AwaitingCanary => "AwaitingCanary",
             Self::CanaryFailing { .. } => "CanaryFailing",
@@ -119,6 +121,7 @@ impl fmt::Display for Blocker {
                 write!(f, "restarts wait until every pod has its node labels")
             }
             Self::ReferenceMissing { what } => write!(f, "restarts wait because {what}"),
+            Self::MembershipChanging => write!(f, "restarts wait until the membership has changed"),
             Self::AwaitingCanary => write!(f, "the next wave waits for the canary to try the last one"),
             Self::CanaryFailing { brokers } => {
                 write!(f, "the canary's records do not come back from the brokers {brokers:?}")
@@ -144,7 +147,7 @@ impl fmt::Display for Blocker {
                 "pod {pod} was restarted but still has the same reason to, so it is left alone; look for a webhook that changes it, then annotate it with quorate.dev/restart"
             ),
             Self::VoterBehind { node } => {
-                write!(f, "controller {node} has not caught up with the quorum")
+                write!(f, "node {node} has not caught up with the quorum")
             }
             Self::BrokerFenced { node } => write!(f, "broker {node} is fenced"),
             Self::ReplicaBehind { node, partition } => {
@@ -153,7 +156,7 @@ impl fmt::Display for Blocker {
             Self::QuorumAtRisk { node, left, majority, absent } => {
                 write!(
                     f,
-                    "without controller {node} the quorum would keep {left} of the {majority} voters it needs; waiting for {absent:?}"
+                    "without node {node} the quorum would keep {left} of the {majority} voters it needs; waiting for {absent:?}"
                 )
             }
             Self::PartitionAtRisk { node, partition, left, minimum, absent } => write!(

@@ -6,6 +6,7 @@
 mod blocker;
 mod input;
 pub mod kafka;
+mod majority;
 mod node;
 mod outcome;
 mod output;
@@ -13,6 +14,7 @@ mod repair;
 mod safety;
 mod survey;
 mod wave;
+pub mod zookeeper;
 
 use std::time::Duration;
 

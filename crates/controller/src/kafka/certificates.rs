@@ -1,30 +1,10 @@
-//! The CA that Kafka's own ports trust, and the certificates that it signs.
-
-use std::sync::Arc;
-
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
-use quorate_api::Problem;
-use quorate_node_spec::file;
-use rcgen::{
-    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
-};
+//! Who holds a certificate for Kafka's own ports.
 
 use super::companions::Which;
 use super::services::Front;
-use crate::children::{Child, Existing};
 use crate::owner::Owner;
-use crate::secrets::Entries;
-use crate::world::{Credentials, Kind, World};
-
-const DAY: SignedDuration = SignedDuration::from_hours(24);
-const CA_VALIDITY_DAYS: i32 = 3650;
-const VALIDITY_DAYS: i32 = 365;
-/// Early, since a node keeps the certificate that it started with.
-const REISSUE_AFTER_DAYS: i32 = 30;
-const ISSUED: &str = "quorate.dev/issued";
-const CA_KEY: &str = "ca.key";
-const SALT: &str = "salt";
+use crate::tls::{Authority, Subject};
+use crate::world::Kind;
 
 #[derive(Clone, Copy)]
 pub(super) enum Holder {
@@ -36,155 +16,31 @@ pub(super) enum Holder {
 impl Holder {
     pub fn secret_name(self, owner: &Owner) -> String {
         match self {
-            Self::Node => format!("{}-node-tls", owner.name),
+            Self::Node => owner.name_for("node-tls"),
             Self::Companion(which) => format!("{}-tls", which.name(owner)),
-            Self::Operator => format!("{}-operator", owner.name),
+            Self::Operator => owner.name_for("operator"),
         }
     }
-}
 
-fn ca_name(owner: &Owner) -> String {
-    format!("{}-internal-ca", owner.name)
+    pub fn subject(self, owner: &Owner) -> Subject {
+        let (principal, hosts) = match self {
+            // A wildcard, so that a new node needs no new certificate.
+            Self::Node => (
+                "node",
+                vec![
+                    format!("*.{}", Front::Nodes.host(owner)),
+                    Front::Controllers.host(owner),
+                    Front::Bootstrap.host(owner),
+                ],
+            ),
+            Self::Companion(which) => (which.container(), Vec::new()),
+            Self::Operator => ("operator", Vec::new()),
+        };
+        Subject { secret_name: self.secret_name(owner), common_name: format!("quorate-{principal}"), hosts }
+    }
 }
 
 pub(super) fn secret_names(owner: &Owner) -> Vec<(Kind, String)> {
-    [ca_name(owner), Holder::Node.secret_name(owner), Holder::Operator.secret_name(owner)]
-        .map(|name| (Kind::Secret, name))
-        .into()
-}
-
-pub(super) struct Authority {
-    owner: Owner,
-    entries: Entries,
-}
-
-pub(super) struct Certificate {
-    holder: Holder,
-    entries: Entries,
-    /// When, in RFC 3339.
-    issued: String,
-}
-
-impl Authority {
-    /// Reads the CA, or makes one for a cluster that is not running.
-    pub fn open(world: &World, owner: &Owner, existing: &Existing<'_>, has_pods: bool) -> Result<Self, Problem> {
-        if let Some(problem) = secret_names(owner).iter().find_map(|(kind, name)| existing.foreign(*kind, name)) {
-            return Err(problem);
-        }
-        let entries = match Entries::read(existing, &ca_name(owner)) {
-            Some(entries) => entries,
-            // A node that restarted under a new CA would be cut off from the rest.
-            None if has_pods => {
-                return Err(problem(
-                    owner,
-                    "is missing: restore it, or delete the KafkaCluster and apply it again (its volumes are kept)",
-                ));
-            }
-            None => new_ca(world).map_err(|error| problem(owner, &format!("cannot be made: {error}")))?,
-        };
-        Ok(Self { owner: owner.clone(), entries })
-    }
-
-    pub fn salt(&self) -> String {
-        self.entries.text(SALT)
-    }
-
-    /// Like the volumes, it outlives the resource.
-    pub fn child(&self, owner: &Owner) -> Child {
-        self.entries.child(owner.heir(&ca_name(owner)))
-    }
-
-    /// The one that exists, or a new one if that is spoilt or due.
-    pub fn certificate(&self, world: &World, existing: &Existing<'_>, holder: Holder) -> Result<Certificate, Problem> {
-        let (name, now) = (holder.secret_name(&self.owner), world.clock.now());
-        let issued = existing
-            .get(Kind::Secret, &name)
-            .and_then(|secret| secret["metadata"]["annotations"][ISSUED].as_str()?.parse::<Timestamp>().ok());
-        let is_current = |(entries, issued): &(Entries, Timestamp)| {
-            [file::CERTIFICATE, file::KEY].iter().all(|key| !entries.text(key).is_empty())
-                && entries.text(file::CA) == self.entries.text(file::CA)
-                && now.duration_since(*issued) < DAY * REISSUE_AFTER_DAYS
-        };
-        let unusable = |_| problem(&self.owner, "does not hold a usable CA: restore it from a backup");
-        let (entries, issued) = match Entries::read(existing, &name).zip(issued).filter(is_current) {
-            Some(current) => current,
-            None => (issue(world, &self.owner, holder, &self.entries).map_err(unusable)?, now),
-        };
-        Ok(Certificate { holder, entries, issued: issued.to_string() })
-    }
-}
-
-impl Certificate {
-    pub fn child(&self, owner: &Owner) -> Child {
-        let mut metadata = owner.child(&self.holder.secret_name(owner));
-        metadata.annotations.get_or_insert_default().insert(ISSUED.into(), self.issued.clone());
-        self.entries.child(metadata)
-    }
-
-    pub fn credentials(&self) -> Arc<Credentials> {
-        let text = |key| self.entries.text(key);
-        Arc::new(Credentials { ca: text(file::CA), certificate: text(file::CERTIFICATE), key: text(file::KEY) })
-    }
-}
-
-fn problem(owner: &Owner, message: &str) -> Problem {
-    Problem::new(format!("Secret {}", ca_name(owner)), message)
-}
-
-fn parameters(
-    names: Vec<String>,
-    common_name: &str,
-    now: Timestamp,
-    days: i32,
-) -> Result<CertificateParams, rcgen::Error> {
-    let midnight = |offset: i32| {
-        let date = now.checked_add(DAY * offset).unwrap_or(now).to_zoned(TimeZone::UTC).date();
-        rcgen::date_time_ymd(date.year().into(), date.month().unsigned_abs(), date.day().unsigned_abs())
-    };
-    let mut parameters = CertificateParams::new(names)?;
-    parameters.distinguished_name.push(DnType::CommonName, common_name);
-    // From yesterday, for clocks that lag.
-    (parameters.not_before, parameters.not_after) = (midnight(-1), midnight(days));
-    Ok(parameters)
-}
-
-fn new_ca(world: &World) -> Result<Entries, rcgen::Error> {
-    let key = world.entropy.private_key()?;
-    let mut parameters = parameters(Vec::new(), "quorate-internal-ca", world.clock.now(), CA_VALIDITY_DAYS)?;
-    parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-    parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-    Ok(Entries::new([
-        (file::CA, parameters.self_signed(&key)?.pem()),
-        (CA_KEY, key.serialize_pem()),
-        (SALT, world.entropy.token()),
-    ]))
-}
-
-fn issue(world: &World, owner: &Owner, holder: Holder, ca: &Entries) -> Result<Entries, rcgen::Error> {
-    let (principal, names, purposes) = match holder {
-        // A wildcard, so that a new node needs no new certificate.
-        Holder::Node => (
-            "node",
-            vec![
-                format!("*.{}", Front::Nodes.host(owner)),
-                Front::Controllers.host(owner),
-                Front::Bootstrap.host(owner),
-            ],
-            vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth],
-        ),
-        Holder::Companion(which) => (which.container(), Vec::new(), vec![ExtendedKeyUsagePurpose::ClientAuth]),
-        Holder::Operator => ("operator", Vec::new(), vec![ExtendedKeyUsagePurpose::ClientAuth]),
-    };
-    let mut parameters = parameters(names, &format!("quorate-{principal}"), world.clock.now(), VALIDITY_DAYS)?;
-    parameters.extended_key_usages = purposes;
-    parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-    parameters.use_authority_key_identifier_extension = true;
-    let issuer = Issuer::from_ca_cert_pem(&ca.text(file::CA), KeyPair::from_pem(&ca.text(CA_KEY))?)?;
-    let key = world.entropy.private_key()?;
-    let certificate = parameters.signed_by(&key, &issuer)?.pem();
-    Ok(Entries::new([
-        (file::CERTIFICATE, certificate),
-        (file::KEY, key.serialize_pem()),
-        (file::CA, ca.text(file::CA)),
-    ]))
+    let holders = [Holder::Node, Holder::Operator].map(|holder| (Kind::Secret, holder.secret_name(owner)));
+    holders.into_iter().chain([Authority::secret_name(owner)]).collect()
 }

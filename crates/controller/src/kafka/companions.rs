@@ -12,7 +12,7 @@ use quorate_node_spec::{REPLICATION_PORT, file, path};
 use quorate_planner::PodState;
 use serde_json::json;
 
-use super::certificates::{Authority, Holder};
+use super::certificates::Holder;
 use super::render::Rendered;
 use super::services::Front;
 use crate::act::Action;
@@ -26,6 +26,7 @@ use crate::overrides::{Overrides, env};
 use crate::owner::Owner;
 use crate::pod::{self, Access, Parts};
 use crate::secrets::Entries;
+use crate::tls::Authority;
 use crate::world::{Kind, World, decode};
 
 pub(super) const PORT: i32 = 8080;
@@ -194,7 +195,11 @@ pub(super) fn keep_up(
     let (mut writes, mut blockers) = (Vec::new(), Vec::new());
     for companion in &rendered.companions {
         let name = companion.which.name(owner);
-        let certificate = match authority.certificate(world, existing, Holder::Companion(companion.which)) {
+        let certificate = match authority.certificate(
+            world,
+            existing,
+            &Holder::Companion(companion.which).subject(&rendered.owner),
+        ) {
             Ok(certificate) => certificate,
             Err(problem) => {
                 blockers.push(notice("CompanionFailing", problem));

@@ -3,7 +3,7 @@
 use quorate_api::{Notice, Role};
 use quorate_kafka_config::size_defaults;
 
-use super::live_record::LiveRecord;
+use super::live_record::{LiveRecord, RecordChange};
 use super::observe::Servers;
 use super::render::Rendered;
 use crate::conditions::notice;
@@ -12,12 +12,7 @@ pub(super) const REPLICATION: &str = "default.replication.factor";
 const MINIMUM: &str = "min.insync.replicas";
 
 /// Keeps the default minimum at 1 while raising it would leave topics with no replica to spare, and says what lags.
-/// `changes` holds each pool's record, as it is and as it would be.
-pub(super) fn defer_defaults(
-    rendered: &Rendered,
-    changes: &mut [(Option<LiveRecord>, LiveRecord)],
-    servers: &Servers,
-) -> Vec<Notice> {
+pub(super) fn defer_defaults(rendered: &Rendered, changes: &mut [RecordChange], servers: &Servers) -> Vec<Notice> {
     let defaults = size_defaults(rendered.nodes_with(Role::Broker).len());
     let is_default = |key: &str| {
         rendered
@@ -41,12 +36,13 @@ pub(super) fn defer_defaults(
     let has = |record: &LiveRecord, value: &str| {
         record.settings.values().any(|settings| settings.get(MINIMUM).is_some_and(|now| now == value))
     };
-    let rises =
-        changes.iter().any(|(before, after)| before.as_ref().is_some_and(|before| has(before, "1")) && has(after, "2"));
+    let rises = changes.iter().any(|RecordChange { before, after }| {
+        before.as_ref().is_some_and(|before| has(before, "1")) && has(after, "2")
+    });
     let would_harm = servers.kafka.placement.as_ref().map_or(true, |placement| placement.has_partition_with(2))
         || in_effect.iter().any(|now| *now == "2");
     if is_default(MINIMUM) && rises && would_harm {
-        for settings in changes.iter_mut().flat_map(|(_, after)| after.settings.values_mut()) {
+        for settings in changes.iter_mut().flat_map(|RecordChange { after, .. }| after.settings.values_mut()) {
             settings.insert(MINIMUM.to_owned(), "1".to_owned());
         }
         warnings.push(notice(

@@ -5,25 +5,24 @@ use std::collections::BTreeSet;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use kube::ResourceExt;
-use quorate_api::{Founder, KafkaClusterStatus, Notice, Problem, keys};
+use quorate_api::{Founder, KafkaFacts, Notice, Problem, keys};
 use quorate_node_spec::{Permit, Purpose, Voter, annotation};
 use quorate_planner::Nodes;
 use quorate_planner::kafka::Kafka;
-use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::observe::Servers;
 use crate::conditions::notice;
-use crate::metadata::{self, Changes};
 use crate::nodeset::live::Live;
+use crate::nodeset::node::Node;
 use crate::nodeset::pods;
-use crate::nodeset::roll::{Fleet, Node};
-use crate::world::{Kind, Write};
+use crate::nodeset::roll::Fleet;
+use crate::world::Write;
 
 const METADATA_VERSION: &str = "quorate.dev/metadata-version";
 
 /// Takes the identity from the claims where the status has none, as after a restore.
-pub(super) fn recall(status: &mut KafkaClusterStatus, live: &Live) -> Result<(), Problem> {
+pub(super) fn recall(status: &mut KafkaFacts, live: &Live) -> Result<(), Problem> {
     for (name, claim) in &live.claims {
         let Some(id) = claim.annotations().get(keys::CLUSTER_ID) else { continue };
         if status.cluster_id.get_or_insert_with(|| id.clone()) != id {
@@ -40,7 +39,7 @@ pub(super) fn recall(status: &mut KafkaClusterStatus, live: &Live) -> Result<(),
 }
 
 /// Names the founders of a new cluster once they all wait on their disks, and dismisses them at the first leader.
-pub(super) fn found(status: &mut KafkaClusterStatus, fleet: &Fleet<'_>, servers: &Servers, release: String) {
+pub(super) fn found(status: &mut KafkaFacts, fleet: &Fleet<'_>, servers: &Servers, release: String) {
     if status.cluster_id.is_none() {
         let founder = |node: &Node<'_>| {
             pods::process(node.pod?, node.set.server.container)?;
@@ -80,11 +79,9 @@ pub(super) struct Permits {
 }
 
 /// A claim is marked once a server has been seen running on it. Only an unmarked claim's pod gets a permit.
-pub(super) fn permits(status: &KafkaClusterStatus, fleet: &Fleet<'_>, kafka: &Kafka) -> Permits {
+pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> Permits {
     let mut permits = Permits::default();
-    let is_marked =
-        |node: &&Node<'_>| node.claim.is_some_and(|claim| claim.annotations().contains_key(keys::CLUSTER_ID));
-    let holders: Nodes = fleet.nodes.values().filter(is_marked).map(|node| node.id).collect();
+    let holders: Nodes = fleet.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect();
     let founded = status.cluster_id.is_some() && status.founders.is_empty();
     let answering: BTreeSet<_> = kafka.answers.iter().filter(|(_, answer)| answer.is_ok()).map(|(id, _)| *id).collect();
 
@@ -111,13 +108,10 @@ pub(super) fn permits(status: &KafkaClusterStatus, fleet: &Fleet<'_>, kafka: &Ka
                 .any(|founder| founder.id == node.id && Some(&founder.claim_uid) == claim.metadata.uid.as_ref());
             founder.then(|| Purpose::Found(voters(status, fleet)))
         } else if answering.contains(&node.id) {
-            let marks = [
-                (keys::CLUSTER_ID, status.cluster_id.clone()),
-                (keys::NODE_ID, Some(node.id.to_string())),
-                (METADATA_VERSION, status.metadata_version.clone()),
-            ];
+            let marks =
+                [(keys::CLUSTER_ID, status.cluster_id.clone()), (METADATA_VERSION, status.metadata_version.clone())];
             let marks = marks.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-            permits.writes.extend(metadata::patch(Kind::PersistentVolumeClaim, &claim.metadata, Changes::new(), marks));
+            permits.writes.extend(node.mark(marks));
             None
         } else if given.as_ref().is_some_and(|permit| permit.to == Purpose::Join) {
             // An empty node cannot become the last copy of anything, so this stays safe.
@@ -137,16 +131,12 @@ pub(super) fn permits(status: &KafkaClusterStatus, fleet: &Fleet<'_>, kafka: &Ka
             release: status.metadata_version.clone(),
             to,
         });
-        if wanted != given {
-            let change =
-                Changes::from([(annotation::PERMIT.to_owned(), wanted.map(|permit| json!(permit).to_string()))]);
-            permits.writes.extend(metadata::patch(Kind::Pod, &pod.metadata, Changes::new(), change));
-        }
+        permits.writes.extend(node.permit(wanted));
     }
     permits
 }
 
-fn voters(status: &KafkaClusterStatus, fleet: &Fleet<'_>) -> Vec<Voter> {
+fn voters(status: &KafkaFacts, fleet: &Fleet<'_>) -> Vec<Voter> {
     let voter = |founder: &Founder| {
         Some(Voter {
             id: founder.id,

@@ -1,24 +1,39 @@
-//! Which spec a pass works to: the resource's, or else the last accepted one.
+//! Putting a Kafka cluster's spec in force.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use quorate_api::{Notice, Problem};
+use quorate_api::{KafkaClusterSpec, KafkaFacts, Problem, SecretSetting};
 
-use super::accepted::Input;
-use super::admission::{Admission, Verdict};
-use super::growth;
-use super::live_record::LiveRecord;
+use super::live_record::{LiveRecord, RecordChange};
 use super::observe::{Servers, observe};
-use super::render::{Intent, Rendered};
-use crate::children::Existing;
-use crate::overrides::adoption::{Adoption, Subject};
-use crate::overrides::{Overrides, Shape};
-use crate::world::ApiError;
+use super::render::{Intent, Rendered, SecretValues, Secrets, render};
+use super::validation::Verdict;
+use super::{growth, services, unsupported};
+use crate::admission::{self, Age, Context, Judge, Objection, Workloads};
+use crate::children::{Child, Existing};
+use crate::overrides::Shape;
+use crate::secrets::Entries;
+use crate::world::{ApiError, Credentials, Kind};
+
+/// All of a pool's secret settings share one Secret.
+const LONGEST_SECRET_VALUE: usize = 64 * 1024;
+
+pub(super) type Input = admission::Input<KafkaClusterSpec>;
+
+pub(super) struct Admission<'a> {
+    pub context: Context<'a, KafkaClusterSpec>,
+    pub facts: &'a KafkaFacts,
+    pub salt: &'a str,
+    pub credentials: Arc<Credentials>,
+}
 
 pub(super) struct InForce {
     pub input: Input,
     pub rendered: Rendered,
+    /// Those that depend on the spec alone.
+    pub children: Vec<Child>,
     /// By pool.
     pub records: Vec<LiveRecord>,
     pub servers: Servers,
@@ -26,49 +41,63 @@ pub(super) struct InForce {
     pub changed: BTreeSet<String>,
 }
 
-/// Why the resource's own spec is not in force.
-#[derive(Default)]
-pub(super) struct Objection {
-    pub problems: Vec<Problem>,
-    pub unvalidated: Option<Notice>,
+pub(super) async fn with_secrets(
+    intent: Intent,
+    existing: &mut Existing<'_>,
+) -> Result<Result<Input, Vec<Problem>>, ApiError> {
+    let names = intent.spec.config_from.iter().map(|setting| (Kind::Secret, setting.secret_key_ref.name.clone()));
+    existing.look_up(names.collect()).await?;
+    let (mut secrets, mut problems) = (SecretValues::new(), Vec::new());
+    for setting in &intent.spec.config_from {
+        match secret_value(existing, setting) {
+            Ok(value) => drop(secrets.insert(setting.key.clone(), value)),
+            Err(message) => problems.push(Problem::new(format!("spec.configFrom[{}]", setting.key), message)),
+        }
+    }
+    Ok(if problems.is_empty() { Ok(Input { intent, secrets }) } else { Err(problems) })
 }
 
-impl Objection {
-    pub fn refusal(problems: Vec<Problem>) -> Self {
-        Self { problems, unvalidated: None }
+fn secret_value(existing: &Existing<'_>, setting: &SecretSetting) -> Result<String, String> {
+    let (name, key) = (&setting.secret_key_ref.name, &setting.secret_key_ref.key);
+    let value = Entries::users_text(existing, name, key)?;
+    match value.len() > LONGEST_SECRET_VALUE {
+        true => Err(format!(
+            "the key {key} of the Secret {name} is longer than {LONGEST_SECRET_VALUE} bytes: mount it as a file instead"
+        )),
+        false => Ok(value),
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Age {
-    New,
-    /// Its live settings stay as they are recorded.
-    Accepted,
-}
+#[async_trait]
+impl Judge for Admission<'_> {
+    type Spec = KafkaClusterSpec;
+    type Rendered = Rendered;
+    type InForce = InForce;
 
-impl Admission<'_> {
-    /// Tries the resource's spec with the overrides that it can take now, and then the last accepted spec.
-    pub async fn choose(
-        &self,
-        intent: Intent,
-        adoption: &mut Adoption,
-        existing: &mut Existing<'_>,
-    ) -> Result<(Option<InForce>, Objection), ApiError> {
-        let outcome = match self.with_secrets(intent, existing).await? {
-            Ok(input) => {
-                let candidate = Candidate { admission: self, input };
-                adoption.take(self.world, self.options, existing, &candidate).await?;
-                self.put_in_force(candidate.under(&adoption.taken), Age::New, existing).await?
-            }
-            Err(problems) => Err(Objection::refusal(problems)),
-        };
-        Ok(match (outcome, self.accepted) {
-            (Ok(in_force), _) => (Some(in_force), Objection::default()),
-            (Err(objection), Some(earlier)) => {
-                (self.put_in_force(earlier.clone(), Age::Accepted, existing).await?.ok(), objection)
-            }
-            (Err(objection), None) => (None, objection),
-        })
+    fn context(&self) -> &Context<'_, KafkaClusterSpec> {
+        &self.context
+    }
+
+    fn render(&self, input: &Input) -> Result<Rendered, Vec<Problem>> {
+        render(
+            self.context.owner,
+            &input.intent,
+            &Secrets { values: &input.secrets, salt: self.salt },
+            self.context.options,
+        )
+    }
+
+    fn shapes(rendered: &Rendered) -> Vec<Shape> {
+        rendered.shapes()
+    }
+
+    fn workloads(&self, rendered: &Rendered) -> Workloads {
+        let pools = rendered.intent.spec.pools.iter().zip(&rendered.pools);
+        let pools = pools.map(|(pool, rendered)| (pool.field(), rendered.set.final_statefulset(self.context.live)));
+        let companions = rendered.companions.iter().map(|companion| {
+            (format!("the {}", companion.which.container()), companion.deployment(&rendered.owner, None))
+        });
+        pools.chain(companions).collect()
     }
 
     async fn put_in_force(
@@ -77,23 +106,38 @@ impl Admission<'_> {
         age: Age,
         existing: &mut Existing<'_>,
     ) -> Result<Result<InForce, Objection>, ApiError> {
-        let mut rendered = match self.admit(&input, existing).await? {
+        let Context { world, owner, live, accepted, .. } = self.context;
+        let mut rendered = match self.render(&input) {
             Ok(rendered) => rendered,
             Err(problems) => return Ok(Err(Objection::refusal(problems))),
         };
+        let sets = || rendered.pools.iter().map(|pool| &pool.set);
+        let mut children = input.children(&rendered.owner);
+        children.extend(services::render(&rendered, live).into_iter().chain(sets().flat_map(|set| set.fixed_config())));
+        let names = (children.iter().map(|child| (child.kind, child.name.clone())))
+            .chain(sets().flat_map(|set| [(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]))
+            .chain(rendered.companions.iter().flat_map(|companion| companion.which.objects(owner)))
+            .collect();
+        let problems = unsupported::problems(&rendered, accepted.map(|accepted| &accepted.intent), live, self.facts);
+        let problems = self.context.vet(&input, problems, names, || self.workloads(&rendered), existing).await?;
+        if !problems.is_empty() {
+            return Ok(Err(Objection::refusal(problems)));
+        }
+
         let change = |pool| {
             let before = LiveRecord::read(existing, pool);
             let after = match &before {
+                // Its live settings stay as they are recorded.
                 Some(before) if age == Age::Accepted => before.clone(),
-                _ => before.clone().unwrap_or_default().next(&rendered, pool, self.live),
+                _ => before.clone().unwrap_or_default().next(&rendered, pool, live),
             };
-            (before, after)
+            RecordChange { before, after }
         };
-        let mut changes: Vec<(Option<LiveRecord>, LiveRecord)> = rendered.pools.iter().map(change).collect();
+        let mut changes: Vec<RecordChange> = rendered.pools.iter().map(change).collect();
         let recorded =
-            changes.iter().flat_map(|(before, after)| before.iter().chain([after])).flat_map(LiveRecord::keys);
+            changes.iter().flat_map(|change| change.before.iter().chain([&change.after])).flat_map(LiveRecord::keys);
         let keys = recorded.chain([growth::REPLICATION.to_owned()]).collect();
-        let servers = observe(&*self.world.kafka, &self.credentials, &rendered, self.live, &keys).await;
+        let servers = observe(&*world.kafka, &self.credentials, &rendered, live, &keys).await;
         let warnings = growth::defer_defaults(&rendered, &mut changes, &servers);
         rendered.warnings.extend(warnings);
 
@@ -106,36 +150,10 @@ impl Admission<'_> {
         }
         let changed = changes
             .iter()
-            .filter_map(|(before, after)| Some(after.changed_since(before.as_ref()?)))
+            .filter_map(|change| Some(change.after.changed_since(change.before.as_ref()?)))
             .flatten()
             .collect();
-        let records = changes.into_iter().map(|(_, after)| after).collect();
-        Ok(Ok(InForce { input, rendered, records, servers, changed }))
-    }
-}
-
-/// The resource's own spec, to try overrides on.
-struct Candidate<'a> {
-    admission: &'a Admission<'a>,
-    input: Input,
-}
-
-impl Candidate<'_> {
-    fn under(&self, overrides: &Overrides) -> Input {
-        Input { intent: Intent { overrides: overrides.clone(), ..self.input.intent.clone() }, ..self.input.clone() }
-    }
-}
-
-#[async_trait]
-impl Subject for Candidate<'_> {
-    fn shapes(&self, overrides: &Overrides) -> Option<Vec<Shape>> {
-        Some(self.admission.render(&self.under(overrides)).ok()?.shapes())
-    }
-
-    async fn problems(&self, overrides: &Overrides) -> Result<Vec<Problem>, ApiError> {
-        match self.admission.render(&self.under(overrides)) {
-            Ok(rendered) => self.admission.ask_kubernetes(&rendered).await,
-            Err(problems) => Ok(problems),
-        }
+        let records = changes.into_iter().map(|change| change.after).collect();
+        Ok(Ok(InForce { input, rendered, children, records, servers, changed }))
     }
 }

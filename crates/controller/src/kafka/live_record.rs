@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::api::core::v1::ConfigMap;
 use quorate_api::Role;
 use quorate_kafka_config::{Catalog, Effect, Settings, Version, Wanted, size_defaults};
 use quorate_node_spec::{LiveSpec, file};
@@ -33,6 +32,12 @@ pub(super) struct LiveRecord {
     /// By Kafka version.
     pub settings: BTreeMap<String, Settings>,
     pub removed: Removed,
+}
+
+/// A pool's record, as it is and as it would be.
+pub(super) struct RecordChange {
+    pub before: Option<LiveRecord>,
+    pub after: LiveRecord,
 }
 
 impl LiveRecord {
@@ -120,19 +125,8 @@ impl LiveRecord {
             defaults: size_defaults(rendered.nodes_with(Role::Broker).len()),
             settings: self.settings.clone(),
         };
-        let files = [
-            (file::LIVE, format!("{:#}", json!(live))),
-            (file::LOGGING, logging::file(&pool.loggers)),
-            (REMOVED_FILE, json!(self.removed).to_string()),
-        ];
-        let data = files.into_iter().map(|(name, content)| (name.to_owned(), content)).collect();
-        Child::new(
-            Kind::ConfigMap,
-            &ConfigMap {
-                metadata: pool.set.child(&pool.set.live_config_name()),
-                data: Some(data),
-                ..Default::default()
-            },
-        )
+        let others =
+            vec![(file::LOGGING, logging::file(&pool.loggers)), (REMOVED_FILE, json!(self.removed).to_string())];
+        pool.set.live_config(&live, others)
     }
 }

@@ -2,13 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::core::v1::{Container, ContainerPort};
-use quorate_api::{
-    KAFKA_CONTAINER, KafkaClusterSpec, LAUNCHER_CONTAINER, Listener, Notice, Pool, Problem, Role, keys, quantity,
-};
+use quorate_api::{KAFKA_CONTAINER, KafkaClusterSpec, Listener, Notice, Pool, Problem, Role};
 use quorate_kafka_config::{Catalog, Settings, Version};
 use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, NodeSpec, REPLICATION_PORT, path};
-use serde::{Deserialize, Serialize};
 
 use super::companions::{self, Companion, Which};
 use super::services::{self, Front};
@@ -17,8 +13,8 @@ pub use super::settings::{PoolSettings, SecretValues};
 use super::{certificates, logging};
 use crate::Options;
 use crate::children::labels;
-use crate::metadata::Metadata;
-use crate::nodeset::{NodeSet, Revision, Server, Spread};
+use crate::network;
+use crate::nodeset::{Customized, NodeSet, STOCK_USER, Server, port_is_open, tls_volume};
 use crate::overrides::{Overrides, Shape};
 use crate::owner::Owner;
 
@@ -28,16 +24,7 @@ pub(super) const VERSION_ANNOTATION: &str = "quorate.dev/version";
 /// When a whole cluster is deleted, a broker that finds the controllers gone waits five minutes for leave to shut down.
 const LINGER_SECONDS: i64 = 6;
 
-/// The spec, with the annotation and the overrides that count as part of it.
-#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
-#[serde(rename_all = "camelCase")]
-pub struct Intent {
-    pub spec: KafkaClusterSpec,
-    #[serde(default)]
-    pub node_labels: BTreeSet<String>,
-    #[serde(default, skip_serializing_if = "Overrides::is_empty")]
-    pub overrides: Overrides,
-}
+pub type Intent = crate::admission::Intent<KafkaClusterSpec>;
 
 /// What rendering needs from Secrets.
 pub struct Secrets<'a> {
@@ -71,11 +58,7 @@ impl Rendered {
 
     /// The pools first.
     pub(super) fn shapes(&self) -> Vec<Shape> {
-        let nodes = self.pools.iter().map(|pool| Shape {
-            pool: Some(pool.set.pool.clone()),
-            spec: pool.set.pod_spec(Spread::Required),
-            revision: Some(pool.set.revision.hash()),
-        });
+        let nodes = self.pools.iter().map(|pool| pool.set.shape());
         nodes
             .chain(self.companions.iter().map(|companion| Shape {
                 pool: None,
@@ -108,14 +91,11 @@ pub fn render(
     let version: Version =
         spec.version.parse().map_err(|error| vec![Problem::new("spec.version", format!("{error}"))])?;
     let mut problems = spec.problems();
-    let common = Metadata { labels: spec.common_labels.clone(), annotations: spec.common_annotations.clone() };
-    let owner = &Owner { common, ..owner.clone() };
+    let owner = &owner.with_common(&spec.common_labels, &spec.common_annotations);
 
     let zone_label = spec.zone_awareness.as_ref().map(|zones| zones.node_label.clone());
-    let exposed = &options.exposed_node_labels;
-    let annotation = format!("metadata.annotations[{}]", keys::DOWNWARD_NODE_LABELS);
-    problems.extend(intent.node_labels.iter().filter_map(|label| exposed.refuse(&annotation, label)));
-    problems.extend(zone_label.iter().filter_map(|label| exposed.refuse("spec.zoneAwareness.nodeLabel", label)));
+    let (node_labels, unexposed) = options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
+    problems.extend(unexposed);
 
     let cluster_loggers = logging::levels("spec.logging", spec.logging.as_ref(), &mut problems);
     let mut loggers = |pool: &Pool| {
@@ -146,7 +126,7 @@ pub fn render(
     if !problems.is_empty() {
         return Err(problems);
     }
-    let node_labels = intent.node_labels.iter().cloned().chain(zone_label).collect();
+
     let companions = companions::render(owner, spec, &intent.overrides, &options.image);
     Ok(Rendered { intent: intent.clone(), version, pools, companions, owner: owner.clone(), node_labels, warnings })
 }
@@ -176,20 +156,20 @@ impl Shared<'_> {
             listeners: self.listeners.iter().filter(|_| broker).filter_map(listener).collect(),
             settings: settings.fixed.clone(),
         };
-        let mut image = self.image.map_or_else(|| format!("apache/kafka:{}", self.version), str::to_owned);
-        let mut pod = pool.pod.clone().unwrap_or_default();
-        self.overrides.customize(Some(&pool.name), KAFKA_CONTAINER, &mut image, &mut pod);
-        let mut installer = Container { name: LAUNCHER_CONTAINER.into(), ..Default::default() };
-        self.overrides.apply(Some(&pool.name), &mut installer);
+        let image = self.image.map_or_else(|| format!("apache/kafka:{}", self.version), str::to_owned);
+        let Customized { image, pod, installer, mut revision } = Customized::new(
+            self.options,
+            self.overrides,
+            (&pool.name, KAFKA_CONTAINER),
+            image,
+            pool.pod.as_ref(),
+            &pool.sizing(),
+        );
         // Only a broker has a rack. A controller is spread when it is first scheduled, and its volume keeps it there.
         let zone_label = self.zone_label.filter(|_| broker).cloned();
 
-        let mut revision = Revision::new(&image, pool.resources.as_ref(), &pod);
-        revision.add("install-launcher image", &installer.image);
-        revision.add("install-launcher env", &installer.env);
-        installer.image.get_or_insert_with(|| self.options.image.clone());
         revision.add("version", &server.version);
-        revision.add("heap", &pool.heap.as_ref().and_then(|heap| quantity::mebibytes(&heap.0)));
+
         revision.add(
             "listeners",
             &server.listeners.iter().map(|listener| (&listener.name, listener.port)).collect::<Vec<_>>(),
@@ -204,11 +184,6 @@ impl Shared<'_> {
 
         let ports = services::ports(&pool.roles, self.listeners);
         let numbers: Vec<String> = ports.iter().map(|(_, port)| port.to_string()).collect();
-        let port = |(_, container_port)| ContainerPort {
-            name: Some(services::port_name(container_port)),
-            container_port,
-            ..Default::default()
-        };
         NodeSet {
             owner: self.owner.clone(),
             pool: pool.name.clone(),
@@ -224,13 +199,14 @@ impl Shared<'_> {
                 container: KAFKA_CONTAINER,
                 image,
                 resources: pool.resources.clone(),
-                ports: ports.into_iter().map(port).collect(),
-                ready_port: if broker { REPLICATION_PORT } else { CONTROLLER_PORT },
+                ports: network::container_ports(&ports),
+                check: port_is_open(if broker { REPLICATION_PORT } else { CONTROLLER_PORT }),
                 linger_seconds: (!broker
                     && pod.termination_grace_period_seconds.is_none_or(|grace| grace > 2 * LINGER_SECONDS))
                 .then_some(LINGER_SECONDS),
                 data_path: path::KAFKA_DATA,
-                tls_secret: certificates::Holder::Node.secret_name(self.owner),
+                user: STOCK_USER,
+                volumes: vec![tls_volume(certificates::Holder::Node.secret_name(self.owner))],
             },
             storage: pool.storage.clone(),
             pod,

@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::apps::v1::StatefulSetSpec;
 use kube::ResourceExt;
-use quorate_api::{DATA_VOLUME, KafkaClusterStatus, Pool, Problem, Role, keys, quantity};
+use quorate_api::{DATA_VOLUME, KafkaFacts, Pool, Problem, Role, keys};
 
 use super::render::{Intent, Rendered};
 use super::services::role_label;
 use crate::nodeset::live::Live;
+use crate::nodeset::statefulset::storage_changes;
 
 pub(super) fn problems(
     rendered: &Rendered,
     accepted: Option<&Intent>,
     live: &Live,
-    status: &KafkaClusterStatus,
+    status: &KafkaFacts,
 ) -> Vec<Problem> {
     let mut problems = Vec::new();
     let has_quorum = status.cluster_id.is_some();
@@ -85,10 +86,6 @@ fn has_role(running: &StatefulSetSpec, role: Role) -> bool {
 
 fn pool_changes(pool: &Pool, running: &StatefulSetSpec, replicas: i32, has_quorum: bool) -> Vec<Problem> {
     let first = running.ordinals.as_ref().and_then(|ordinals| ordinals.start).unwrap_or_default();
-    let claim = running.volume_claim_templates.iter().flatten().find_map(|claim| claim.spec.as_ref());
-    let size =
-        claim.and_then(|claim| claim.resources.as_ref()?.requests.as_ref()?.get("storage")).map_or("", |size| &size.0);
-    let class = claim.and_then(|claim| claim.storage_class_name.as_ref());
     let voters_change = pool.has(Role::Controller) && has_quorum && pool.replicas != replicas;
     let checks = [
         (
@@ -107,25 +104,16 @@ fn pool_changes(pool: &Pool, running: &StatefulSetSpec, replicas: i32, has_quoru
             !voters_change && pool.replicas < replicas,
             format!("cannot be lowered yet, as data would be lost: put it back to {replicas}"),
         ),
-        (
-            "storage.size",
-            quantity::millis(size) != quantity::millis(&pool.storage.size.0),
-            format!("cannot be changed yet: put it back to {size}"),
-        ),
-        (
-            "storage.class",
-            class != pool.storage.class.as_ref(),
-            format!("cannot be changed: put it back to {}", class.map_or("unset", String::as_str)),
-        ),
     ];
     checks
         .into_iter()
         .filter(|(_, changed, _)| *changed)
         .map(|(field, _, message)| Problem::new(format!("{}.{field}", pool.field()), message))
+        .chain(storage_changes(&pool.field(), &pool.storage, running))
         .collect()
 }
 
-fn downgrade(rendered: &Rendered, status: &KafkaClusterStatus) -> Option<Problem> {
+fn downgrade(rendered: &Rendered, status: &KafkaFacts) -> Option<Problem> {
     let release = status.metadata_version.as_ref().filter(|_| status.founders.is_empty())?;
     let oldest: quorate_kafka_config::Version = format!("{release}.0").parse().ok()?;
     let message = format!(

@@ -23,7 +23,14 @@ impl Live {
     pub async fn read(existing: &mut Existing<'_>) -> Result<Self, ApiError> {
         // Sets before pods: a pod that was made from a template is then seen no later than that template's end.
         existing
-            .list(&[Kind::StatefulSet, Kind::Deployment, Kind::ConfigMap, Kind::Service, Kind::PodDisruptionBudget])
+            .list(&[
+                Kind::StatefulSet,
+                Kind::Deployment,
+                Kind::ConfigMap,
+                Kind::Service,
+                Kind::PodDisruptionBudget,
+                Kind::NetworkPolicy,
+            ])
             .await?;
         existing.list(&[Kind::Pod, Kind::PersistentVolumeClaim]).await?;
         let with_secret = existing

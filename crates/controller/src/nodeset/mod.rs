@@ -1,6 +1,8 @@
 //! A set of nodes, whatever server they run: its StatefulSet, its pods, and their restarts.
 
+mod customized;
 pub(crate) mod live;
+pub(crate) mod node;
 pub(crate) mod node_labels;
 pub(crate) mod pods;
 mod record;
@@ -12,16 +14,20 @@ mod template;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use k8s_openapi::api::core::v1::{ConfigMap, Container, ContainerPort, ResourceRequirements, Secret};
+use k8s_openapi::api::core::v1::{
+    ConfigMap, Container, ContainerPort, Probe, ResourceRequirements, Secret, Volume, VolumeMount,
+};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use quorate_api::{PodSettings, Storage, keys};
-use quorate_node_spec::{NodeSpec, Settings, file};
+use quorate_node_spec::{LiveSpec, NodeSpec, Settings, file};
 use serde_json::json;
 
+pub(crate) use self::customized::Customized;
 pub use self::revision::Revision;
-pub(crate) use self::template::Spread;
+pub(crate) use self::template::{STOCK_USER, Spread, port_is_open, tls_volume};
 use crate::children::{Child, Labels, labels};
 use crate::digest::digest;
+use crate::overrides::Shape;
 use crate::owner::Owner;
 use crate::secrets::Entries;
 use crate::world::Kind;
@@ -65,12 +71,15 @@ pub struct Server {
     pub image: String,
     pub resources: Option<ResourceRequirements>,
     pub ports: Vec<ContainerPort>,
-    /// Open once the server is up.
-    pub ready_port: u16,
+    /// The handler of each probe that names none. It passes once the server is up.
+    pub check: Probe,
     /// How long it goes on serving after its pod is deleted.
     pub linger_seconds: Option<i64>,
     pub data_path: &'static str,
-    pub tls_secret: String,
+    /// The image's user.
+    pub user: i64,
+    /// Beside those that every node has.
+    pub volumes: Vec<(Volume, VolumeMount)>,
 }
 
 impl NodeSet {
@@ -97,6 +106,23 @@ impl NodeSet {
     /// The revision stands in for the secret settings, so the name gives nothing away.
     pub fn fixed_config_name(&self) -> String {
         format!("{}-{}", self.name(), digest(&json!([self.node_spec, self.revision.hash()])))
+    }
+
+    /// The mutable ConfigMap: `live`, and the kind's other files.
+    pub(crate) fn live_config(&self, live: &LiveSpec, others: Vec<(&str, String)>) -> Child {
+        let files = others.into_iter().chain([(file::LIVE, format!("{:#}", json!(live)))]);
+        let data = files.map(|(name, content)| (name.to_owned(), content)).collect();
+        let config =
+            ConfigMap { metadata: self.child(&self.live_config_name()), data: Some(data), ..Default::default() };
+        Child::new(Kind::ConfigMap, &config)
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        Shape {
+            pool: Some(self.pool.clone()),
+            spec: self.pod_spec(Spread::Required),
+            revision: Some(self.revision.hash()),
+        }
     }
 
     pub(crate) fn selector(&self) -> Labels {

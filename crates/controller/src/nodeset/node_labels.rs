@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use quorate_api::{Notice, Problem, keys};
+use quorate_api::{Notice, Problem, ZoneAwareness, keys};
 use quorate_node_spec::annotation;
 use regex::{Regex, RegexSet};
 use serde_json::json;
@@ -31,7 +31,22 @@ impl ExposedLabels {
         Ok(Self { set: RegexSet::new(patterns.iter().map(|pattern| format!("^(?:{pattern})$")))?, patterns })
     }
 
-    pub(crate) fn refuse(&self, field: &str, label: &str) -> Option<Problem> {
+    /// The requested labels and the zone's, and why any of them is refused.
+    pub(crate) fn check(
+        &self,
+        requested: &BTreeSet<String>,
+        zones: Option<&ZoneAwareness>,
+    ) -> (BTreeSet<String>, Vec<Problem>) {
+        let annotation = format!("metadata.annotations[{}]", keys::DOWNWARD_NODE_LABELS);
+        let zone = zones.map(|zones| ("spec.zoneAwareness.nodeLabel", &zones.node_label));
+        let all = || requested.iter().map(|label| (annotation.as_str(), label)).chain(zone);
+        (
+            all().map(|(_, label)| label.clone()).collect(),
+            all().filter_map(|(field, label)| self.refuse(field, label)).collect(),
+        )
+    }
+
+    fn refuse(&self, field: &str, label: &str) -> Option<Problem> {
         let message = || {
             format!(
                 "the node label {label} is not exposed: the operator's --exposed-node-labels allows {:?}",

@@ -35,6 +35,10 @@ impl Revision {
         }
     }
 
+    pub(crate) fn extend(&mut self, more: Self) {
+        self.0.extend(more.0);
+    }
+
     pub fn hash(&self) -> String {
         digest(&json!(self.0))
     }

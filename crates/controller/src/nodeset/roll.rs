@@ -3,29 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use quorate_api::{RollStatus, keys};
 use quorate_planner::{Desired, NodeId, Observed, Plan, Policy, Pool, Reason, Record, Restart, RestartKind, Safety};
 
 use super::live::Live;
+use super::node::Node;
 use super::record::{recall, store};
-use super::{FIXED_ANNOTATION, FIXED_LABEL, NodeSet, Revision, pods, statefulset};
+use super::{FIXED_ANNOTATION, FIXED_LABEL, NodeSet, pods, statefulset};
 use crate::act::{Action, Event};
 use crate::children::Existing;
 use crate::world::{Kind, Verb, Write};
 
 /// Tokens are the user's text, and end up in status.
 const LONGEST_TOKEN: usize = 200;
-
-/// One node, with what exists of it.
-#[derive(Clone, Copy)]
-pub(crate) struct Node<'a> {
-    pub id: NodeId,
-    pub set: &'a NodeSet,
-    pub pod: Option<&'a Pod>,
-    pub claim: Option<&'a PersistentVolumeClaim>,
-}
 
 /// What only the servers can tell about a node.
 #[derive(Default)]
@@ -110,10 +102,10 @@ impl<'a> Fleet<'a> {
             .restarts
             .iter()
             .filter_map(|restart| Some(delete(self.nodes.get(&restart.node)?, restart, &plan.record)));
-        let optional = |write| Action::Attempt(write, Vec::new());
+
         sets.map(Action::Ensure)
             .chain(restarts)
-            .chain(pods.chain(claims).chain(self.tidy(existing)).map(optional))
+            .chain(pods.chain(claims).chain(self.tidy(existing)).map(Action::quietly))
             .collect()
     }
 
@@ -135,29 +127,6 @@ impl<'a> Fleet<'a> {
             }
         }
         writes
-    }
-}
-
-impl Node<'_> {
-    pub fn explain(&self, reasons: &[Reason]) -> Vec<String> {
-        let explain = |reason: &Reason| match reason {
-            Reason::Revision(_) => {
-                let running: Revision =
-                    self.pod.and_then(|pod| pods::json_annotation(pod, pods::REVISION_PARTS)).unwrap_or_default();
-                let parts = running.differences(&self.set.revision);
-                let named: Vec<&str> = parts.iter().copied().take(5).collect();
-                match parts.len() - named.len() {
-                    _ if named.is_empty() => "revision changed".to_owned(),
-                    0 => format!("{} changed", named.join(", ")),
-                    more => format!("{} and {more} more changed", named.join(", ")),
-                }
-            }
-            Reason::ClusterToken(token) => format!("{}={token} on the cluster", keys::RESTART),
-            Reason::PodToken(token) => format!("{}={token} on the pod", keys::RESTART),
-            Reason::Setting(key) => format!("config {key} was removed, and has no default to set live"),
-            Reason::Forced => format!("{} on the pod", keys::FORCE_RESTART),
-        };
-        reasons.iter().map(explain).collect()
     }
 }
 

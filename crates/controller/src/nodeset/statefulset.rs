@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use kube::ResourceExt;
-use quorate_api::{DATA_VOLUME, keys};
+use quorate_api::{DATA_VOLUME, Problem, Storage, keys, quantity};
 use quorate_planner::{Set, SetPlan, Template};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -59,6 +59,23 @@ pub(super) fn observe(live: &StatefulSet) -> Set {
             .cloned(),
         proven: proven.map(str::to_owned).collect(),
     }
+}
+
+/// Kubernetes cannot change the claims that a StatefulSet makes. `at` is where the storage stands in the spec.
+pub(crate) fn storage_changes(at: &str, storage: &Storage, running: &StatefulSetSpec) -> Vec<Problem> {
+    let claim = running.volume_claim_templates.iter().flatten().find_map(|claim| claim.spec.as_ref());
+    let size =
+        claim.and_then(|claim| claim.resources.as_ref()?.requests.as_ref()?.get("storage")).map_or("", |size| &size.0);
+    let class = claim.and_then(|claim| claim.storage_class_name.as_ref());
+    let resized = (quantity::millis(size) != quantity::millis(&storage.size.0))
+        .then(|| Problem::new(format!("{at}.storage.size"), format!("cannot be changed yet: put it back to {size}")));
+    let moved = (class != storage.class.as_ref()).then(|| {
+        Problem::new(
+            format!("{at}.storage.class"),
+            format!("cannot be changed: put it back to {}", class.map_or("unset", String::as_str)),
+        )
+    });
+    resized.into_iter().chain(moved).collect()
 }
 
 impl NodeSet {

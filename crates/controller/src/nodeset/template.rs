@@ -17,8 +17,8 @@ use crate::pod::{self, Parts, own_mount, own_volume, secret_source};
 
 /// A server that is killed while it shuts down must recover its log, which takes far longer.
 const GRACE_SECONDS: i64 = 600;
-/// The user of the stock images.
-const USER: i64 = 1000;
+/// The user of most stock images.
+pub(crate) const STOCK_USER: i64 = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Spread {
@@ -54,14 +54,13 @@ impl NodeSet {
             lifecycle: self.server.linger_seconds.map(linger),
             ..Default::default()
         };
-        let port = TCPSocketAction { port: IntOrString::Int(self.server.ready_port.into()), host: None };
-        let check = Probe { tcp_socket: Some(port), ..Default::default() };
+        let check = self.server.check.clone();
         let parts = Parts {
             main,
             installer: Some(installer),
             volumes: self.volumes(),
             check,
-            user: USER,
+            user: self.server.user,
             grace_seconds: GRACE_SECONDS,
         };
         let mut spec = parts.with(&self.pod);
@@ -85,9 +84,9 @@ impl NodeSet {
             own_volume("tmp", "/tmp", ReadWrite, scratch(None)),
             own_volume("fixed", path::FIXED, ReadOnly, config(self.fixed_config_name())),
             own_volume("live", path::LIVE, ReadOnly, config(self.live_config_name())),
-            own_volume("tls", path::TLS, ReadOnly, secret_source(self.server.tls_secret.clone())),
-            own_volume("pod", path::POD, ReadOnly, downward_api()),
         ];
+        volumes.extend(self.server.volumes.clone());
+        volumes.push(own_volume("pod", path::POD, ReadOnly, downward_api()));
         if !self.secret_settings.is_empty() {
             volumes.push(own_volume("secret", path::SECRET, ReadOnly, secret_source(self.fixed_config_name())));
         }
@@ -120,6 +119,17 @@ impl NodeSet {
                 ..Default::default()
             });
         }
+    }
+}
+
+pub(crate) fn tls_volume(secret: String) -> (Volume, VolumeMount) {
+    own_volume("tls", path::TLS, ReadOnly, secret_source(secret))
+}
+
+pub(crate) fn port_is_open(port: u16) -> Probe {
+    Probe {
+        tcp_socket: Some(TCPSocketAction { port: IntOrString::Int(port.into()), host: None }),
+        ..Default::default()
     }
 }
 

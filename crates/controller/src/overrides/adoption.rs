@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
-use quorate_api::{AppliedOverride, Notice, OverrideProgress, OverrideState, Problem};
+use quorate_api::{AppliedOverride, Notice, OverrideProgress, OverrideState, Problem, Restarts};
 
 use super::ledger::{Change, Extent, Faring, Progress, Stored};
 use super::{Aim, Override, Overrides, Rule, Shape, references};
@@ -20,6 +20,16 @@ pub(crate) enum Willing {
     /// It would keep a slot for as long as its restarts are held.
     NoRestartsInASlot,
     Nothing,
+}
+
+impl Willing {
+    pub fn new(paused: bool, restarts: Option<&Restarts>) -> Self {
+        match (paused, restarts.is_some_and(|restarts| restarts.hold)) {
+            (true, _) => Self::Nothing,
+            (false, true) => Self::NoRestartsInASlot,
+            (false, false) => Self::Anything,
+        }
+    }
 }
 
 /// The resource, as it would be under some overrides.
@@ -153,10 +163,14 @@ impl Adoption {
             return Ok(None);
         };
         for holder in &holders {
-            let mut parts = holder.split('/').skip(1);
+            let mut parts = holder.split('/');
+            let kind = parts
+                .next()
+                .and_then(|kind| Kind::CLUSTERS.into_iter().find(|(known, _)| format!("{known:?}") == kind));
+            let Some((kind, _)) = kind else { continue };
             let (namespace, name) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
             let watched = options.watched.is_empty() || options.watched.iter().any(|watched| watched == namespace);
-            if !watched || world.kubernetes.get(Kind::KafkaCluster, namespace, name).await?.is_none() {
+            if !watched || world.kubernetes.get(kind, namespace, name).await?.is_none() {
                 ledger.leave(holder);
             }
         }

@@ -1,8 +1,6 @@
 //! The pass over an `OperandOverride`. Resources take overrides in their own passes; this one only sums up what they say.
 
-use quorate_api::{
-    AppliedOverride, Notice, OperandOverrideStatus, OverrideProgress, OverrideState, Reached, TargetKind,
-};
+use quorate_api::{AppliedOverride, Notice, OperandOverrideStatus, OverrideProgress, OverrideState, Reached};
 use serde_json::json;
 
 use super::Rule;
@@ -51,19 +49,21 @@ async fn reached(world: &World, options: &Options, rule: &Rule) -> Result<Vec<Re
         (true, true) => vec![String::new()],
     };
     let mut reached = Vec::new();
-    for namespace in namespaces {
-        for cluster in world.kubernetes.list(Kind::KafkaCluster, &namespace, "").await? {
+    for (namespace, (kind, target)) in
+        namespaces.iter().flat_map(|namespace| Kind::CLUSTERS.map(|kind| (namespace, kind))).collect::<Vec<_>>()
+    {
+        for cluster in world.kubernetes.list(kind, namespace, "").await? {
             let metadata = &cluster["metadata"];
             let (namespace, name): (String, String) = (decode(&metadata["namespace"])?, decode(&metadata["name"])?);
             let labels = decode::<Option<Labels>>(&metadata["labels"])?.unwrap_or_default();
             let entries = decode::<Vec<AppliedOverride>>(&cluster["status"]["overrides"]).unwrap_or_default();
             let entry =
                 entries.into_iter().find(|entry| entry.namespace == effect.namespace && entry.name == effect.name);
-            let targeted = rule.targets(Kind::KafkaCluster, &namespace, &name, &labels);
+            let targeted = rule.targets(kind, &namespace, &name, &labels);
             if metadata["deletionTimestamp"].is_null() && (targeted || entry.is_some()) {
                 let current = entry.filter(|entry| entry.version.as_ref() == targeted.then_some(&effect.version));
                 let progress = current.map_or_else(unseen, |entry| entry.progress);
-                reached.push(Reached { kind: TargetKind::KafkaCluster, namespace, name, progress });
+                reached.push(Reached { kind: target, namespace, name, progress });
             }
         }
     }

@@ -4,11 +4,12 @@ use async_trait::async_trait;
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Secret, Service};
 use k8s_openapi::api::events::v1::Event;
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::Resource;
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
-use quorate_api::{KafkaCluster, OperandOverride};
+use quorate_api::{KafkaCluster, OperandOverride, ZooKeeperEnsemble};
 use serde_json::Value;
 
 use super::Mandate;
@@ -27,6 +28,8 @@ fn collection(kind: Kind, namespace: &str) -> Request {
     Request::new(match kind {
         Kind::KafkaCluster => KafkaCluster::url_path(&(), namespace),
         Kind::OperandOverride => OperandOverride::url_path(&(), namespace),
+        Kind::ZooKeeperEnsemble => ZooKeeperEnsemble::url_path(&(), namespace),
+        Kind::NetworkPolicy => NetworkPolicy::url_path(&(), namespace),
         Kind::Deployment => Deployment::url_path(&(), namespace),
         Kind::StatefulSet => StatefulSet::url_path(&(), namespace),
         Kind::Service => Service::url_path(&(), namespace),

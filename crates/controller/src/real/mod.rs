@@ -3,6 +3,7 @@
 mod http;
 mod kafka;
 mod kubernetes;
+mod zookeeper;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -28,6 +29,7 @@ pub fn world(client: kube::Client, mandate: Mandate) -> reqwest::Result<World> {
     Ok(World {
         http: Arc::new(http::Client::new()?),
         kubernetes: Arc::new(kubernetes::ApiServer { client, mandate: mandate.clone() }),
+        zookeeper: Arc::new(zookeeper::Client(mandate.clone())),
         kafka: Arc::new(kafka::Connections::new(mandate)),
         clock: Arc::new(System),
         entropy: Arc::new(System),

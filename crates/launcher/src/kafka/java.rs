@@ -1,45 +1,36 @@
 //! The command lines that Kafka's start scripts would build, from the same variables.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use quorate_node_spec::{file, path};
 
+use crate::java::{Environment, SECURITY_PROPERTIES};
+
 const HOME: &str = "/opt/kafka";
 const PERFORMANCE: &str = "-server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35 \
     -XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15 -Djava.awt.headless=true";
-/// A restarted peer has a new address, and its name may not have resolved a moment ago.
-pub const SHORT_DNS_CACHE: &str = "networkaddress.cache.ttl=5\nnetworkaddress.cache.negative.ttl=1\n";
-pub const SECURITY_PROPERTIES: &str = "/quorate/run/java.security";
 const OPEN_JMX: &str = "-Dcom.sun.management.jmxremote=true -Dcom.sun.management.jmxremote.authenticate=false \
     -Dcom.sun.management.jmxremote.ssl=false";
 
-type Environment = dyn Fn(&str) -> Option<String>;
-
-pub struct Java {
-    variable: Box<Environment>,
-}
+pub struct Java(pub Environment);
 
 impl Java {
-    pub fn new(environment: impl Fn(&str) -> Option<String> + 'static) -> Self {
-        Self { variable: Box::new(move |name| environment(name).filter(|value| !value.trim().is_empty())) }
-    }
-
     pub fn server(&self, heap_mebibytes: u64) -> Command {
         let mut command = self.command("kafka.jsa");
-        command.args(self.words("KAFKA_HEAP_OPTS", &format!("-Xms{heap_mebibytes}m -Xmx{heap_mebibytes}m")));
-        command.args(self.words("KAFKA_JVM_PERFORMANCE_OPTS", PERFORMANCE));
+        command.args(self.0.words("KAFKA_HEAP_OPTS", &format!("-Xms{heap_mebibytes}m -Xmx{heap_mebibytes}m")));
+        command.args(self.0.words("KAFKA_JVM_PERFORMANCE_OPTS", PERFORMANCE));
         command.arg(format!("-Djava.security.properties={SECURITY_PROPERTIES}"));
-        command.args(self.words("KAFKA_GC_LOG_OPTS", ""));
-        let jmx_port = (self.variable)("JMX_PORT");
-        let jmx = self.words("KAFKA_JMX_OPTS", if jmx_port.is_some() { OPEN_JMX } else { "" });
+        command.args(self.0.words("KAFKA_GC_LOG_OPTS", ""));
+        let jmx_port = self.0.variable("JMX_PORT");
+        let jmx = self.0.words("KAFKA_JMX_OPTS", if jmx_port.is_some() { OPEN_JMX } else { "" });
         if let Some(port) = jmx_port {
             command
                 .args(["port", "rmi.port"].map(|key| format!("-Dcom.sun.management.jmxremote.{key}={}", port.trim())));
         }
         command.args(jmx);
-        command.args(self.words("KAFKA_LOG4J_OPTS", &default_logging()));
-        command.args(self.words("KAFKA_OPTS", "")).arg("kafka.Kafka");
+        command.args(self.0.words("KAFKA_LOG4J_OPTS", &default_logging()));
+        command.args(self.0.words("KAFKA_OPTS", "")).arg("kafka.Kafka");
         command
     }
 
@@ -51,21 +42,12 @@ impl Java {
     }
 
     fn command(&self, class_archive: &str) -> Command {
-        let java = (self.variable)("JAVA_HOME")
-            .map_or_else(|| PathBuf::from("java"), |home| Path::new(&home).join("bin/java"));
-        let class_path: Vec<_> = (self.variable)("CLASSPATH").into_iter().chain([format!("{HOME}/libs/*")]).collect();
-        let mut command = Command::new(java);
-        command.args(["-cp", &class_path.join(":")]);
+        let mut command = self.0.java(&format!("{HOME}/libs"));
         let class_archive = Path::new(HOME).join(class_archive);
         if class_archive.exists() {
             command.arg(format!("-XX:SharedArchiveFile={}", class_archive.display()));
         }
         command
-    }
-
-    /// Split at white space with no quoting, as the scripts' unquoted variables are.
-    fn words(&self, name: &str, default: &str) -> Vec<String> {
-        (self.variable)(name).as_deref().unwrap_or(default).split_whitespace().map(str::to_owned).collect()
     }
 }
 
@@ -78,8 +60,9 @@ mod tests {
     use super::*;
 
     fn command_line(variables: &'static [(&str, &str)]) -> Vec<String> {
-        let java =
-            Java::new(|name| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned()));
+        let java = Java(Environment::new(|name| {
+            variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
+        }));
         let command = java.server(512);
         [command.get_program()]
             .into_iter()

@@ -12,6 +12,7 @@ use quorate_node_spec::{Kafka, Settings, file, path};
 use self::java::Java;
 use self::properties::Sources;
 use crate::files;
+use crate::java::{Environment, write_security_properties};
 use crate::node::{self, Node};
 
 /// Below the top of the volume, where `lost+found` would kill a broker.
@@ -19,9 +20,13 @@ const LOG_DIRECTORY: &str = "/var/lib/kafka/data/log";
 const PROPERTIES: &str = "/quorate/run/server.properties";
 const KEYSTORE: &str = "/quorate/run/node.pem";
 
+const NO_PERMIT: &str = "the operator's permit to format this empty disk. The cluster's status.blockers say why it is withheld. \
+    A claim that was used before gets none: if its disk was wiped, delete the claim and this pod";
+
 pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     let zone = node.wait_for_labels(Path::new(path::KAFKA_DATA))?;
-    let permit = if storage::is_formatted(Path::new(LOG_DIRECTORY))? { None } else { Some(node::wait_for_permit()?) };
+    let permit =
+        if storage::is_formatted(Path::new(LOG_DIRECTORY))? { None } else { Some(node::wait_for_permit(NO_PERMIT)?) };
 
     // Read after the waits, which can be long.
     let live = files::read_json(path::LIVE, file::LIVE)?;
@@ -29,14 +34,13 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     let settings = Sources { node, server, live: &live, secret: &secret, zone }.settings();
     let keystore =
         [files::read_text(path::TLS, file::KEY)?, files::read_text(path::TLS, file::CERTIFICATE)?].join("\n");
-    let properties = properties::encode(&settings);
-    for (path, content) in
-        [(PROPERTIES, properties.as_str()), (KEYSTORE, &keystore), (java::SECURITY_PROPERTIES, java::SHORT_DNS_CACHE)]
-    {
+    let properties = crate::java::properties(&settings);
+    for (path, content) in [(PROPERTIES, properties.as_str()), (KEYSTORE, &keystore)] {
         fs::write(path, content).with_context(|| format!("cannot write {path}"))?;
     }
 
-    let java = Java::new(|name| std::env::var(name).ok());
+    write_security_properties()?;
+    let java = Java(Environment::of_process());
     if let Some(permit) = permit {
         storage::format(&java, server, &permit)?;
     }

@@ -78,22 +78,6 @@ impl Sources<'_> {
     }
 }
 
-/// Escapes everything but plain ASCII. The `java-properties` crate does not pad its `\u` escapes, which Java
-/// then misreads.
-pub fn encode(settings: &Settings) -> String {
-    let escape = |text: &str, plain: fn(u8) -> bool| -> String {
-        let unit = |unit: u16| match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii_graphic() && plain(byte) => char::from(byte).to_string(),
-            _ => format!("\\u{unit:04x}"),
-        };
-        text.encode_utf16().map(unit).collect()
-    };
-    let line = |(key, value): (&String, &String)| {
-        format!("{}={}\n", escape(key, |byte| !b"\\=:#!".contains(&byte)), escape(value, |byte| byte != b'\\'))
-    };
-    settings.iter().map(line).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use quorate_node_spec::{NodeSpec, Server};
@@ -102,12 +86,6 @@ mod tests {
 
     fn settings(pairs: &[(&str, &str)]) -> Settings {
         pairs.iter().map(|(key, value)| ((*key).into(), (*value).into())).collect()
-    }
-
-    #[test]
-    fn text_stays_one_value() {
-        let encoded = encode(&settings(&[("a=b", " x\nnode.id=9\\é😀")]));
-        assert_eq!(encoded, "a\\u003db=\\u0020x\\u000anode.id=9\\u005c\\u00e9\\ud83d\\ude00\n");
     }
 
     /// The files are as release 0.1.0 writes them, with fields that a later release might add.
@@ -123,7 +101,7 @@ mod tests {
                 "settings": {"4.3.1": {"b": "live", "c": "live"}, "4.4.0": {"a": "another version"}}}"#,
         )
         .unwrap();
-        let Server::Kafka(server) = spec.server.clone();
+        let Server::Kafka(server) = spec.server.clone() else { panic!("it is not Kafka") };
         let node = Node { id: 7, host: "k-7".into(), spec };
         let secret = settings(&[("d", "secret"), ("node.id", "8")]);
         let all =

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use quorate_node_spec::{CONTROLLER_PORT, Kafka, Permit, Purpose};
 
 use super::java::Java;
-use super::{LOG_DIRECTORY, PROPERTIES, properties};
+use super::{LOG_DIRECTORY, PROPERTIES};
 
 /// Kafka's tool writes several files. Formatting beside the real directory and renaming it makes that all or nothing.
 const STAGING_DIRECTORY: &str = "/var/lib/kafka/data/formatting";
@@ -33,7 +33,7 @@ pub fn format(java: &Java, server: &Kafka, permit: &Permit) -> Result<()> {
         std::fs::remove_dir_all(STAGING_DIRECTORY).context("cannot clear an interrupted format")?;
     }
     // In a properties file the last line for a key wins.
-    let redirect = properties::encode(&[("log.dirs".into(), STAGING_DIRECTORY.into())].into());
+    let redirect = crate::java::properties(&[("log.dirs".into(), STAGING_DIRECTORY.into())].into());
     std::fs::write(STAGING_PROPERTIES, std::fs::read_to_string(PROPERTIES)? + &redirect)?;
     let status = java.storage_tool().args(arguments(server, permit)).status().context("cannot run java")?;
     ensure!(status.success(), "Kafka's storage tool failed ({status}); its output is above");

@@ -11,3 +11,4 @@ mod safety;
 mod scenario;
 mod waves;
 mod world;
+mod zookeeper;

@@ -30,10 +30,9 @@ fn a_zone_that_holds_two_copies_of_a_partition_is_split() {
 
 #[test]
 fn a_lagging_voter_stops_a_quorum_of_three_but_not_one_of_five() {
-    for (voters, waves, blocker, rest) in [
-        (3, "", "would keep 1 of the 2 voters", "1 | 2 | 0"),
-        (5, "1 | 3 | 4", "controller 2 has not caught up", "2 | 0"),
-    ] {
+    for (voters, waves, blocker, rest) in
+        [(3, "", "would keep 1 of the 2 voters", "1 | 2 | 0"), (5, "1 | 3 | 4", "node 2 has not caught up", "2 | 0")]
+    {
         let mut world = cluster(&[("controller", voters), ("broker", 3)]);
         world.kafka.lagging.insert(2);
         world.change_pool("controller", "v2");

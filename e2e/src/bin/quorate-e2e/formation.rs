@@ -23,7 +23,7 @@ pub fn nine_nodes_form_with_safe_defaults() -> Result<()> {
     let voters = admin.quorum()?.voters;
     ensure!(voters.len() == CONTROLLERS.len() && voters.iter().all(|voter| !voter.directory.is_nil()), "{voters:?}");
     let status = cluster.status()?;
-    ensure!(status.founders.is_empty() && status.cluster_id.is_some(), "{status:?}");
+    ensure!(status.facts.founders.is_empty() && status.facts.cluster_id.is_some(), "{status:?}");
     for node in &status.nodes {
         ensure!(
             !cluster.pod(&node.pod)?.annotations().contains_key("quorate.dev/permit"),
@@ -32,7 +32,7 @@ pub fn nine_nodes_form_with_safe_defaults() -> Result<()> {
         );
         let claim = block_on(cluster.api::<PersistentVolumeClaim>().get(&format!("data-{}", node.pod)))?;
         let marks = [keys::CLUSTER_ID, keys::NODE_ID].map(|key| claim.annotations().get(key).cloned());
-        ensure!(marks == [status.cluster_id.clone(), Some(node.id.to_string())], "{marks:?}");
+        ensure!(marks == [status.facts.cluster_id.clone(), Some(node.id.to_string())], "{marks:?}");
     }
     eventually("the budget allows one eviction of nine", || {
         let budget = cluster.kubectl(&[
@@ -102,11 +102,11 @@ pub fn a_cluster_returns_over_its_volumes() -> Result<()> {
     let manifest = Cluster::single_node()?;
     let cluster = Cluster::create("returning", &manifest)?;
     let records_are_there = Traffic::start(&cluster)?.finish()?;
-    let id = cluster.status()?.cluster_id;
+    let id = cluster.status()?.facts.cluster_id;
     cluster.kubectl(&["delete", "kafkacluster", "demo", "--cascade=foreground"])?;
     ensure!(cluster.pods()?.is_empty());
     Cluster::create("returning", &manifest)?;
-    ensure!(cluster.status()?.cluster_id == id, "the cluster id changed");
+    ensure!(cluster.status()?.facts.cluster_id == id, "the cluster id changed");
     records_are_there()
 }
 

@@ -84,7 +84,7 @@ pub fn helm_waits_and_foreground_deletion_ends() -> Result<()> {
     shell.write_file(chart.path().join("templates/all.yaml"), format!("{manifest:#}\n---\n{change:#}"))?;
     Cluster::create_namespace("helm")?;
     run("helm", &["install", "team", &chart.path().to_string_lossy(), "-n", "helm", "--wait", "--timeout=7m"], "")?;
-    let cluster = Cluster { namespace: "helm".into(), name: "demo".into() };
+    let cluster = Cluster { kind: "KafkaCluster".into(), namespace: "helm".into(), name: "demo".into() };
     ["demo-node-0", "demo-broker-10"].iter().try_for_each(|pod| cluster.pod_is_ready(pod))?;
     kubectl(&[
         "wait",

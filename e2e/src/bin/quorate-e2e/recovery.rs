@@ -1,7 +1,7 @@
 //! Things go wrong, and heal.
 
 use anyhow::{Result, ensure};
-use quorate_e2e::{Admin, Cluster, Traffic, Witness, eventually, operator, throughout};
+use quorate_e2e::{Admin, Traffic, Witness, eventually, operator, throughout};
 use serde_json::json;
 
 use crate::shared::{self, CONTROLLERS, ONLY_POD};
@@ -71,11 +71,6 @@ pub fn a_pool_that_never_started_can_be_taken_back() -> Result<()> {
     cluster.untouched_since(&before)
 }
 
-fn lose_disk(cluster: &Cluster, pod: &str) -> Result<()> {
-    cluster.kubectl(&["delete", "pvc", &format!("data-{pod}"), "--wait=false"])?;
-    cluster.kubectl(&["delete", "pod", pod]).map(drop)
-}
-
 pub fn lost_disks_rejoin_by_permit() -> Result<()> {
     let cluster = shared::zones()?;
     let admin = Admin::new(&cluster)?;
@@ -84,7 +79,7 @@ pub fn lost_disks_rejoin_by_permit() -> Result<()> {
     let pods = [cluster.pod_of(103)?, cluster.pod_of(follower)?];
     let before = cluster.processes()?;
     operator::with(&["replicas=0"], || {
-        pods.iter().try_for_each(|pod| lose_disk(&cluster, pod))?;
+        pods.iter().try_for_each(|pod| cluster.lose_disk(pod))?;
         eventually("the empty controller waits", || {
             let log = cluster.log(&pods[1])?;
             ensure!(log.contains("quorate: waiting for") && !log.contains("formatting"), "{log}");

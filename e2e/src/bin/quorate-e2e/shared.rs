@@ -42,7 +42,7 @@ pub fn tidy(passed: bool) -> Result<()> {
     if passed {
         return Cluster::remove_all_but(&[ZONES, SINGLE]);
     }
-    println!("{}", shell::kubectl(&["get", "kafkaclusters,pods", "-A"])?);
+    println!("{}", shell::kubectl(&["get", "quorate,pods", "-A"])?);
     RUNNING.lock().unwrap_or_else(PoisonError::into_inner).clear();
     Cluster::remove_all_but(&[])
 }

@@ -15,7 +15,7 @@ use tracing_subscriber::EnvFilter;
 use crate::lease::Election;
 
 #[derive(Parser)]
-#[command(version, about = "A Kubernetes operator for Apache Kafka that restarts as little as it can")]
+#[command(version, about = "A Kubernetes operator for Apache Kafka and ZooKeeper that restarts as little as it can")]
 struct Flags {
     /// Quorate's own image, from which each node copies its launcher.
     #[arg(long)]
@@ -56,6 +56,8 @@ async fn main() -> Result<()> {
     let filter = EnvFilter::builder().with_default_directive(tracing::Level::INFO.into()).from_env_lossy();
     // Its span would repeat the resource in every line.
     let filter = filter.add_directive("kube_runtime::controller=warn".parse()?);
+    // It logs every session, and status says what fails.
+    let filter = filter.add_directive("zookeeper_client=off".parse()?);
     tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_target(false).init();
     let mut config = kube::Config::infer().await?;
     // A retried write could land long after the check that allowed it.

@@ -16,9 +16,9 @@ use kube::runtime::controller::{self, Action};
 use kube::runtime::reflector::ObjectRef;
 use kube::runtime::{Controller, WatchStreamExt, watcher};
 use kube::{Api, Client, Resource, ResourceExt};
-use quorate_api::{KafkaCluster, OperandOverride, keys};
+use quorate_api::{KafkaCluster, OperandOverride, ZooKeeperEnsemble, keys};
 use quorate_controller::world::{ApiError, World};
-use quorate_controller::{Options, Outcome, kafka, overrides};
+use quorate_controller::{Options, Outcome, kafka, overrides, zookeeper};
 use tokio::sync::watch;
 use tokio_stream::wrappers::WatchStream;
 use tracing::Instrument;
@@ -48,18 +48,15 @@ pub async fn run(client: Client, world: World, options: Options, resync: Duratio
         if watched.is_empty() { [None].into() } else { watched.iter().chain(also).cloned().map(Some).collect() }
     };
 
-    let clusters = scopes(None).into_iter().map(|namespace| {
-        let ours = watcher::Config::default().labels(&format!("{}=KafkaCluster", keys::KIND));
-        let controller = Controller::new(metadata::<KafkaCluster>(&client, &namespace), watcher::Config::default())
-            .watches(metadata::<Pod>(&client, &namespace), ours.clone(), cluster_of)
-            .watches(metadata::<StatefulSet>(&client, &namespace), ours.clone(), cluster_of)
-            .watches(metadata::<Deployment>(&client, &namespace), ours.clone(), cluster_of)
-            .watches(metadata::<ConfigMap>(&client, &namespace), ours.clone(), cluster_of)
-            .watches(metadata::<Service>(&client, &namespace), ours, cluster_of)
-            .reconcile_all_on(WatchStream::from_changes(operator.edits.subscribe()));
-        drive(controller, operator.clone(), |operator, namespace, name| {
-            kafka::pass(&operator.world, &operator.options, namespace, name).boxed()
-        })
+    let clusters = scopes(None).into_iter().flat_map(|namespace| {
+        [
+            clusters::<KafkaCluster>(&client, &namespace, &operator, |operator, namespace, name| {
+                kafka::pass(&operator.world, &operator.options, namespace, name).boxed()
+            }),
+            clusters::<ZooKeeperEnsemble>(&client, &namespace, &operator, |operator, namespace, name| {
+                zookeeper::pass(&operator.world, &operator.options, namespace, name).boxed()
+            }),
+        ]
     });
     let overrides = scopes(Some(namespace)).into_iter().map(|namespace| {
         let controller = Controller::new(metadata::<OperandOverride>(&client, &namespace), watcher::Config::default());
@@ -71,6 +68,27 @@ pub async fn run(client: Client, world: World, options: Options, resync: Duratio
         .into_iter()
         .map(|namespace| report_edits(metadata(&client, &namespace), operator.clone()).boxed());
     join_all(clusters.chain(overrides).chain(edits).collect::<Vec<_>>()).await;
+}
+
+/// For a kind that runs nodes.
+fn clusters<K>(
+    client: &Client,
+    namespace: &Option<String>,
+    operator: &Arc<Operator>,
+    pass: Pass,
+) -> BoxFuture<'static, ()>
+where
+    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Send + Sync + 'static,
+{
+    let ours = watcher::Config::default().labels(&format!("{}={}", keys::KIND, K::kind(&())));
+    let controller = Controller::new(metadata::<K>(client, namespace), watcher::Config::default())
+        .watches(metadata::<Pod>(client, namespace), ours.clone(), cluster_of)
+        .watches(metadata::<StatefulSet>(client, namespace), ours.clone(), cluster_of)
+        .watches(metadata::<Deployment>(client, namespace), ours.clone(), cluster_of)
+        .watches(metadata::<ConfigMap>(client, namespace), ours.clone(), cluster_of)
+        .watches(metadata::<Service>(client, namespace), ours, cluster_of)
+        .reconcile_all_on(WatchStream::from_changes(operator.edits.subscribe()));
+    drive(controller, operator.clone(), pass)
 }
 
 /// An override's status changes with each cluster that takes it, and must not wake all the others each time.
@@ -121,7 +139,7 @@ where
     namespace.as_ref().map_or_else(|| Api::all(client.clone()), |namespace| Api::namespaced(client.clone(), namespace))
 }
 
-fn cluster_of<K: Resource>(child: Meta<K>) -> Option<ObjectRef<Meta<KafkaCluster>>> {
+fn cluster_of<Child: Resource, K: Resource<DynamicType = ()>>(child: Meta<Child>) -> Option<ObjectRef<Meta<K>>> {
     Some(ObjectRef::new(child.metadata.labels.as_ref()?.get(keys::CLUSTER)?).within(child.metadata.namespace.as_ref()?))
 }
 

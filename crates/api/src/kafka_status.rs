@@ -1,0 +1,38 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Founder, Role, Status};
+
+pub type KafkaClusterStatus = Status<Role, KafkaFacts>;
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct KafkaFacts {
+    /// Where clients connect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub listeners: Vec<ListenerStatus>,
+
+    /// The id of the node that leads the quorum.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub active_controller: Option<i32>,
+
+    /// Kafka's cluster id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster_id: Option<String>,
+
+    /// The release whose metadata format the cluster was created with. `spec.version` cannot go below it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata_version: Option<String>,
+
+    /// The controllers that may found the quorum. Emptied for good when the first leader is elected.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub founders: Vec<Founder>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct ListenerStatus {
+    /// The listener's name.
+    pub name: String,
+    /// The value for a client's `bootstrap.servers`.
+    pub bootstrap: String,
+}

@@ -1,0 +1,106 @@
+//! What the kinds have in common.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::ResourceRequirements;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::schema::embedded;
+use crate::{PodSettings, Restarts, Sizing};
+
+// The fields of a kind that is one set of nodes.
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct SetSpec {
+    /// The number of nodes.
+    #[schemars(range(min = 1, max = 1000))]
+    pub replicas: i32,
+
+    /// Each node's volume. Volumes outlive the resource.
+    pub storage: Storage,
+
+    /// Requests and limits of the main container.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "embedded::<ResourceRequirements>")]
+    pub resources: Option<ResourceRequirements>,
+
+    /// The JVM's heap, such as `1Gi`. Default: half of the memory limit (or else the request), at most 6Gi; 1Gi if neither is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heap: Option<Quantity>,
+
+    /// Additions to each pod, as on a Kafka pool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(schema_with = "embedded::<PodSettings>")]
+    pub pod: Option<PodSettings>,
+
+    /// Present (`{}` is enough): spreads the nodes over the zones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone_awareness: Option<ZoneAwareness>,
+
+    /// How nodes are restarted when they must be. They go one at a time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restarts: Option<Restarts>,
+
+    /// Labels on every child, pods and claims included. Changing them restarts nothing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub common_labels: BTreeMap<String, String>,
+
+    /// Annotations on every child, pods and claims included. Changing them restarts nothing.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub common_annotations: BTreeMap<String, String>,
+
+    /// `true`: the operator changes nothing, and only reports.
+    #[serde(default)]
+    pub paused: bool,
+}
+
+impl SetSpec {
+    pub fn sizing(&self) -> Sizing<'_> {
+        Sizing { storage: &self.storage, resources: self.resources.as_ref(), heap: self.heap.as_ref() }
+    }
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct Tls {
+    /// A Secret with `tls.crt` and `tls.key`, as cert-manager writes it. Default: a certificate from Quorate's CA.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
+    pub secret_name: Option<String>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+pub struct Metrics {}
+
+/// Whether a resource in `home` that lists `allowed` admits `namespace`.
+pub fn admits(home: &str, allowed: &[String], namespace: &str) -> bool {
+    home == namespace || allowed.iter().any(|allowed| allowed == namespace || allowed == EVERY_NAMESPACE)
+}
+
+pub const EVERY_NAMESPACE: &str = "*";
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct Storage {
+    /// The size of each volume, such as `500Gi`.
+    pub size: Quantity,
+
+    /// The StorageClass. Default: the Kubernetes cluster's default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253))]
+    pub class: Option<String>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct ZoneAwareness {
+    /// The node label that names the zone. The operator's `--exposed-node-labels` must allow it.
+    #[serde(default = "zone_label")]
+    #[schemars(length(max = 317))]
+    pub node_label: String,
+}
+
+fn zone_label() -> String {
+    "topology.kubernetes.io/zone".to_owned()
+}

@@ -1,0 +1,165 @@
+//! Asking a ZooKeeper member how it is, and changing who votes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use zookeeper_client::{Acls, Client, CreateMode, EnsembleUpdate};
+
+const DEADLINE: Duration = Duration::from_secs(4);
+const LONGEST_ANSWER: u64 = 1 << 20;
+
+/// Its text ends up in status, so it never quotes a server.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it does not answer")]
+    Unanswered,
+    #[error("its answer is malformed")]
+    Malformed,
+    #[error("{0}")]
+    Refused(#[from] zookeeper_client::Error),
+}
+
+/// The answer to `mntr`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Health {
+    Leading {
+        /// Itself included.
+        synced_voters: usize,
+    },
+    Following,
+    Observing,
+    /// It runs, but has no quorum or has yet to catch up.
+    NotServing,
+    /// The first line of an answer that is not ZooKeeper's.
+    Other(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Membership {
+    pub voters: BTreeSet<i32>,
+    pub version: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Change {
+    /// `line` is the member as the dynamic configuration lists it. Fails unless the membership still has `version`.
+    Add {
+        id: i32,
+        line: String,
+        version: i64,
+    },
+    Remove {
+        id: i32,
+        version: i64,
+    },
+    /// With its parents, open to all. One that exists is left as it is.
+    CreatePath(String),
+}
+
+async fn in_time<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    tokio::time::timeout(DEADLINE, work).await.map_err(|_| Error::Unanswered)?
+}
+
+/// `address` is `host:port`.
+pub async fn health(address: &str) -> Result<Health, Error> {
+    let ask = async {
+        let mut stream = TcpStream::connect(address).await?;
+        stream.write_all(b"mntr").await?;
+        let mut answer = Vec::new();
+        stream.take(LONGEST_ANSWER).read_to_end(&mut answer).await.map(|_| answer)
+    };
+    let answer = in_time(async { ask.await.map_err(|_| Error::Unanswered) }).await?;
+    parse_health(&String::from_utf8_lossy(&answer))
+}
+
+fn parse_health(answer: &str) -> Result<Health, Error> {
+    // A mesh proxy takes the connection even when nothing is behind it.
+    let first = answer.lines().next().ok_or(Error::Unanswered)?;
+    let values: BTreeMap<&str, &str> = answer.lines().filter_map(|line| line.split_once('\t')).collect();
+    // The Prometheus provider writes 2 as 2.0.
+    let count = |key: &str| {
+        values.get(key).and_then(|value| value.trim_end_matches(".0").parse::<usize>().ok()).ok_or(Error::Malformed)
+    };
+    Ok(match values.get("zk_peer_state").copied() {
+        Some("leading - broadcast") => {
+            let voting = count("zk_synced_followers")?.saturating_sub(count("zk_synced_non_voting_followers")?);
+            Health::Leading { synced_voters: voting.saturating_add(1) }
+        }
+        Some("following - broadcast") => Health::Following,
+        Some("observing - broadcast") => Health::Observing,
+        Some(_) => Health::NotServing,
+        None if first.contains("not currently serving requests") => Health::NotServing,
+        None => Health::Other(first.to_owned()),
+    })
+}
+
+/// Opening a session is a write, so an answer also shows that a quorum commits.
+pub async fn membership(address: &str) -> Result<Membership, Error> {
+    in_time(async {
+        let (config, _) = Client::connector().with_fail_eagerly().connect(address).await?.get_config().await?;
+        parse_membership(&String::from_utf8_lossy(&config)).ok_or(Error::Malformed)
+    })
+    .await
+}
+
+fn parse_membership(config: &str) -> Option<Membership> {
+    let entries = || config.lines().filter_map(|line| line.split_once('='));
+    let voters = entries().filter(|(_, server)| server.contains(":participant"));
+    let voters: BTreeSet<i32> =
+        voters.map(|(key, _)| key.strip_prefix("server.")?.parse().ok()).collect::<Option<_>>()?;
+    let version = i64::from_str_radix(entries().find(|(key, _)| *key == "version")?.1, 16).ok()?;
+    (!voters.is_empty()).then_some(Membership { voters, version })
+}
+
+/// `login` is `user:password`. After an error the change may still have been made.
+pub async fn change(address: &str, login: Option<&str>, change: &Change) -> Result<(), Error> {
+    in_time(async {
+        let connector = Client::connector().with_fail_eagerly();
+        let connector =
+            login.iter().fold(connector, |connector, login| connector.with_auth("digest", login.as_bytes()));
+        let client = connector.connect(address).await?;
+        let (joining, leaving, version) = match change {
+            Change::Add { line, version, .. } => (Some(line.as_str()), None, version),
+            Change::Remove { id, version } => (None, Some(id.to_string()), version),
+            Change::CreatePath(path) => {
+                return Ok(client.mkdir(path, &CreateMode::Persistent.with_acls(Acls::anyone_all())).await?);
+            }
+        };
+        let update =
+            EnsembleUpdate::Incremental { joinings: joining.into_iter(), leavings: leaving.as_deref().into_iter() };
+        Ok(client.update_ensemble(update, Some(*version)).await.map(drop)?)
+    })
+    .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn joiners_are_not_counted_as_synced_voters() {
+        let answer =
+            "zk_peer_state\tleading - broadcast\nzk_synced_followers\t3.0\nzk_synced_non_voting_followers\t2\n";
+        assert_eq!(parse_health(answer).unwrap(), Health::Leading { synced_voters: 2 });
+    }
+
+    #[test]
+    fn only_a_member_that_broadcasts_serves() {
+        let idle = [
+            "This ZooKeeper instance is not currently serving requests\n",
+            "zk_peer_state\tfollowing - synchronization - snap\n",
+        ];
+        assert_eq!(idle.map(|answer| parse_health(answer).unwrap()), [Health::NotServing, Health::NotServing]);
+        assert_eq!(parse_health("imok").unwrap(), Health::Other("imok".into()));
+        assert!(parse_health("").is_err() && parse_health("zk_peer_state\tleading - broadcast\n").is_err());
+    }
+
+    #[test]
+    fn observers_do_not_vote_and_a_cut_list_is_refused() {
+        let config = "server.1=a:2888:3888:participant;0.0.0.0:2181\nserver.4=b:2888:3888:observer;0.0.0.0:2181\nversion=10000000a";
+        assert_eq!(parse_membership(config), Some(Membership { voters: [1].into(), version: 0x1_0000_000a }));
+        assert_eq!(parse_membership(&config[..50]), None);
+    }
+}

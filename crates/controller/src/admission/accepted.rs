@@ -1,0 +1,74 @@
+//! The last spec that was accepted. It stays in force while a newer one is refused.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::children::{Child, Existing};
+use crate::overrides::Overrides;
+use crate::owner::Owner;
+use crate::pass::Stored;
+use crate::secrets::Entries;
+use crate::world::{Kind, Write};
+
+const FILE: &str = "accepted.json";
+
+/// The spec, with the annotation and the overrides that count as part of it.
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Intent<S> {
+    pub spec: S,
+    #[serde(default)]
+    pub node_labels: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Overrides::is_empty")]
+    pub overrides: Overrides,
+}
+
+/// All that rendering depends on and that a user can change.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Input<S> {
+    pub intent: Intent<S>,
+    /// Kept too, so that a Secret which goes missing or bad stops nothing else.
+    pub secrets: BTreeMap<String, String>,
+}
+
+fn name(owner: &Owner) -> String {
+    owner.name_for("accepted-spec")
+}
+
+pub(crate) fn secret_name(owner: &Owner) -> (Kind, String) {
+    (Kind::Secret, name(owner))
+}
+
+impl<S: Stored> Input<S> {
+    pub fn read(existing: &Existing<'_>, owner: &Owner, has_secrets: impl Fn(&S) -> bool) -> Option<Self> {
+        let config = existing.get(Kind::ConfigMap, &name(owner)).filter(|object| existing.is_ours(object))?;
+        let intent: Intent<S> = serde_json::from_str(config["data"][FILE].as_str()?).ok()?;
+        let secrets = match has_secrets(&intent.spec) {
+            true => serde_json::from_str(&Entries::read(existing, &name(owner))?.text(FILE)).ok()?,
+            false => BTreeMap::new(),
+        };
+        Some(Self { intent, secrets })
+    }
+
+    pub fn under(&self, overrides: &Overrides) -> Self {
+        Self { intent: Intent { overrides: overrides.clone(), ..self.intent.clone() }, secrets: self.secrets.clone() }
+    }
+
+    pub fn children(&self, owner: &Owner) -> Vec<Child> {
+        let metadata = owner.child(&name(owner));
+        let mut children = Vec::new();
+        if !self.secrets.is_empty() {
+            children.push(Entries::new([(FILE, json!(self.secrets).to_string())]).child(metadata.clone()));
+        }
+        let data = [(FILE.to_owned(), json!(self.intent).to_string())].into();
+        children.push(Child::new(Kind::ConfigMap, &ConfigMap { metadata, data: Some(data), ..Default::default() }));
+        children
+    }
+
+    pub fn leftover(&self, existing: &Existing<'_>, owner: &Owner) -> Option<Write> {
+        existing.delete(Kind::Secret, &name(owner)).filter(|_| self.secrets.is_empty())
+    }
+}

@@ -1,0 +1,84 @@
+//! Asking Kafka whether it would take new live settings, before they are recorded.
+
+use std::collections::BTreeSet;
+
+use quorate_api::{Notice, Problem};
+use quorate_clients::kafka::{AlterMode, ConfigTarget};
+use quorate_kafka_config::{Catalog, Version};
+use quorate_planner::PodState;
+
+use super::in_force::Admission;
+use super::live_record::{LiveRecord, RecordChange};
+use super::observe::Servers;
+use super::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
+use crate::conditions::notice;
+use crate::nodeset::pods;
+use crate::world::KafkaChange;
+
+pub(super) enum Verdict {
+    Valid,
+    Invalid(Problem),
+    Unknown(Notice),
+}
+
+impl Admission<'_> {
+    pub async fn ask_kafka(&self, rendered: &Rendered, changes: &[RecordChange], servers: &Servers) -> Verdict {
+        for (pool, RecordChange { before, after }) in rendered.pools.iter().zip(changes) {
+            let changed = after.settings.iter().filter(|(version, settings)| {
+                before.as_ref().and_then(|before| before.settings.get(*version)) != Some(settings)
+            });
+            let versions: BTreeSet<Version> = changed.filter_map(|(version, _)| version.parse().ok()).collect();
+            for version in versions {
+                match self.ask_a_broker(rendered, pool, after, version, servers).await {
+                    Verdict::Valid => {}
+                    other => return other,
+                }
+            }
+        }
+        Verdict::Valid
+    }
+
+    /// Controllers take anything, so a broker judges for them too. With no broker up there is nothing to protect, and
+    /// the change may be the cure.
+    async fn ask_a_broker(
+        &self,
+        rendered: &Rendered,
+        pool: &RenderedPool,
+        record: &LiveRecord,
+        version: Version,
+        servers: &Servers,
+    ) -> Verdict {
+        let unknown = |cause: String| {
+            Verdict::Unknown(notice(
+                "NotValidated",
+                format!("the spec waits until a broker can validate its live settings: {cause}"),
+            ))
+        };
+        let brokers = [pool].into_iter().chain(&rendered.pools).filter(|pool| pool.settings.roles.broker);
+        let ready = brokers.flat_map(|pool| pool.set.ids.clone().map(move |id| (id, &pool.set))).filter(|(id, set)| {
+            self.context.live.pods.get(&set.pod_name(*id)).is_some_and(|pod| {
+                let runs =
+                    pod.metadata.annotations.as_ref().and_then(|annotations| annotations.get(VERSION_ANNOTATION));
+                runs == Some(&version.to_string()) && pods::state(pod, set.server.container) == PodState::Ready
+            })
+        });
+        let ready: Vec<i32> = ready.map(|(id, _)| id).collect();
+        let Some((id, report)) = ready.iter().find_map(|id| Some((*id, servers.reports.get(id)?))) else {
+            return if ready.is_empty() { Verdict::Valid } else { unknown("none answers".into()) };
+        };
+        let changes = Catalog::for_version(version).converge(&record.wanted(version, pool), &report.config).alter;
+        if changes.is_empty() {
+            return Verdict::Valid;
+        }
+        let keys = changes.keys().cloned().collect::<Vec<_>>().join(", ");
+        let check = KafkaChange::Config { target: ConfigTarget::Node(id), changes, mode: AlterMode::ValidateOnly };
+        match self.context.world.kafka.change(&report.endpoint, &check).await {
+            Ok(()) => Verdict::Valid,
+            Err(error) if error.is_invalid_config() => Verdict::Invalid(Problem::new(
+                format!("config[{keys}]"),
+                format!("Kafka refuses this for the pool {}: {error}", pool.set.pool),
+            )),
+            Err(error) => unknown(error.to_string()),
+        }
+    }
+}

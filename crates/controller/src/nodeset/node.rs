@@ -1,0 +1,82 @@
+//! One node, with what exists of it.
+
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::ResourceExt;
+use quorate_api::{NodeStatus, keys};
+use quorate_node_spec::annotation;
+use quorate_planner::{NodeId, Plan, Reason};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::{NodeSet, Revision, pods};
+use crate::metadata::{self, Changes};
+use crate::world::{Kind, Write};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'a> {
+    pub id: NodeId,
+    pub set: &'a NodeSet,
+    pub pod: Option<&'a Pod>,
+    pub claim: Option<&'a PersistentVolumeClaim>,
+}
+
+impl Node<'_> {
+    /// Its entry in a status, but for what only its kind knows.
+    pub fn status<R>(&self, plan: &Plan, zone: Option<String>) -> NodeStatus<R> {
+        NodeStatus {
+            id: self.id,
+            pod: self.set.pod_name(self.id),
+            roles: Vec::new(),
+            votes: None,
+            zone,
+            caught_up: !plan.down.contains(&self.id),
+            pending_restart: self.explain(plan.pending.get(&self.id).map_or(&[], Vec::as_slice)),
+        }
+    }
+
+    /// Gives its pod this permit to start on a new disk, or takes the permit away.
+    pub fn permit<P: Serialize + DeserializeOwned + PartialEq>(&self, wanted: Option<P>) -> Option<Write> {
+        let pod = self.pod.filter(|pod| pods::json_annotation::<P>(pod, annotation::PERMIT) != wanted)?;
+        let change = Changes::from([(annotation::PERMIT.to_owned(), wanted.map(|permit| json!(permit).to_string()))]);
+        metadata::patch(Kind::Pod, &pod.metadata, Changes::new(), change)
+    }
+
+    /// Removes an annotation from its pod, if it is there.
+    pub fn forget(&self, key: &str) -> Option<Write> {
+        let pod = self.pod.filter(|pod| pod.annotations().contains_key(key))?;
+        metadata::patch(Kind::Pod, &pod.metadata, Changes::new(), [(key.to_owned(), None)].into())
+    }
+
+    /// Whether a server has been seen running on its claim.
+    pub fn is_marked(&self) -> bool {
+        self.claim.is_some_and(|claim| claim.annotations().contains_key(keys::NODE_ID))
+    }
+
+    /// Marks its claim as used, with the kind's own marks too.
+    pub fn mark(&self, mut marks: Changes) -> Option<Write> {
+        marks.insert(keys::NODE_ID.into(), Some(self.id.to_string()));
+        metadata::patch(Kind::PersistentVolumeClaim, &self.claim?.metadata, Changes::new(), marks)
+    }
+
+    pub(super) fn explain(&self, reasons: &[Reason]) -> Vec<String> {
+        let explain = |reason: &Reason| match reason {
+            Reason::Revision(_) => {
+                let running: Revision =
+                    self.pod.and_then(|pod| pods::json_annotation(pod, pods::REVISION_PARTS)).unwrap_or_default();
+                let parts = running.differences(&self.set.revision);
+                let named: Vec<&str> = parts.iter().copied().take(5).collect();
+                match parts.len() - named.len() {
+                    _ if named.is_empty() => "revision changed".to_owned(),
+                    0 => format!("{} changed", named.join(", ")),
+                    more => format!("{} and {more} more changed", named.join(", ")),
+                }
+            }
+            Reason::ClusterToken(token) => format!("{}={token} on the cluster", keys::RESTART),
+            Reason::PodToken(token) => format!("{}={token} on the pod", keys::RESTART),
+            Reason::Setting(key) => format!("config {key} was removed, and has no default to set live"),
+            Reason::Forced => format!("{} on the pod", keys::FORCE_RESTART),
+        };
+        reasons.iter().map(explain).collect()
+    }
+}

@@ -1,0 +1,77 @@
+//! The frame of every cluster's pass: read the resource, decide, act, and report.
+
+use quorate_api::{Notice, Problem, Status};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use crate::act::{Action, Executor};
+use crate::admission::Objection;
+use crate::owner::Owner;
+use crate::world::{ApiError, Kind, World, decode, decode_resource};
+use crate::{Outcome, report};
+
+/// What a status can hold.
+pub(crate) trait Stored: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync {}
+
+impl<T: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync> Stored for T {}
+
+/// A kind's own part of a status. Some of it is seen anew in each pass, and some is remembered by `Action::Remember`.
+pub(crate) trait Facts: Stored + Default {
+    fn with_memory_of(self, stored: Self) -> Self;
+}
+
+pub(crate) struct Decision<R, F> {
+    /// Comes first, since a slot is booked before anything is done in it. It goes ahead under a pause too.
+    pub booking: Option<Action>,
+    pub actions: Vec<Action>,
+    /// What was seen. The conditions come after acting.
+    pub status: Status<R, F>,
+    /// Why the spec is refused.
+    pub problems: Vec<Problem>,
+    /// What the canary says, if there is one.
+    pub serving: Option<(Option<bool>, Notice)>,
+    pub paused: bool,
+}
+
+impl<R: Stored, F: Facts> Decision<R, F> {
+    /// For when there is no spec to go on with.
+    pub fn refusing(objection: Objection, previous: &Status<R, F>) -> Self {
+        let status = Status { blockers: objection.unvalidated.into_iter().collect(), ..previous.clone() };
+        Self { booking: None, actions: Vec::new(), status, problems: objection.problems, serving: None, paused: false }
+    }
+}
+
+pub(crate) async fn run<K: DeserializeOwned, R: Stored, F: Facts, D>(
+    world: &World,
+    kind: Kind,
+    namespace: &str,
+    name: &str,
+    decide: impl FnOnce(Owner, K, Status<R, F>) -> D,
+) -> Result<Outcome, ApiError>
+where
+    D: Future<Output = Result<Decision<R, F>, ApiError>>,
+{
+    let Some((owner, resource)) = Owner::read(world, kind, namespace, name).await? else {
+        return Ok(Outcome::Gone);
+    };
+    let generation = resource["metadata"]["generation"].as_i64().unwrap_or_default();
+    let previous = decode::<Option<Status<R, F>>>(&resource["status"])?.unwrap_or_default();
+
+    let decision = match decode_resource(&resource).map(|typed| decide(owner.clone(), typed, previous.clone())) {
+        Ok(decision) => decision.await?,
+        Err(problem) => Decision::refusing(Objection::refusal(vec![problem]), &previous),
+    };
+
+    let mut executor = Executor::new(world, &owner, resource);
+    let actions = decision.booking.iter().chain(decision.actions.iter().filter(|_| !decision.paused));
+    let failures = executor.run(actions.collect()).await?;
+
+    let stored = decode::<Option<Status<R, F>>>(executor.stored_status())?.unwrap_or_default();
+    let status = report::after(&decision, failures, stored, generation, world.clock.now());
+    executor.store_status(&json!(status)).await?;
+    for event in report::news(&previous, &status) {
+        executor.publish(&event).await;
+    }
+    Ok(report::outcome(&decision, &status))
+}

@@ -1,0 +1,25 @@
+use async_trait::async_trait;
+use quorate_clients::zookeeper::{self, Error, Health, Membership};
+
+use super::Mandate;
+use crate::world::{ZooKeeper, ZooKeeperChange};
+
+pub(super) struct Client(pub Mandate);
+
+#[async_trait]
+impl ZooKeeper for Client {
+    async fn health(&self, address: &str) -> Result<Health, Error> {
+        zookeeper::health(address).await
+    }
+
+    async fn membership(&self, address: &str) -> Result<Membership, Error> {
+        zookeeper::membership(address).await
+    }
+
+    async fn change(&self, change: &ZooKeeperChange) -> Result<(), Error> {
+        if !self.0.holds() {
+            return Err(Error::Unanswered);
+        }
+        zookeeper::change(&change.address, change.login.as_deref(), &change.change).await
+    }
+}

@@ -1,0 +1,132 @@
+//! Render, observe and plan: the part of a pass that changes nothing.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use quorate_api::{Status, keys};
+use quorate_node_spec::LiveSpec;
+use quorate_planner::{NodeId, Nodes, PodState, Policy};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::in_force::{Admission, Rendered};
+use super::{Scene, System};
+use crate::Options;
+use crate::act::Action;
+use crate::admission::{Context, Input, Intent, Judge, Objection};
+use crate::children::Existing;
+use crate::conditions::notice;
+use crate::nodeset::live::Live;
+use crate::nodeset::node::Node;
+use crate::nodeset::roll::{Findings, Fleet};
+use crate::nodeset::{NodeSet, node_labels, pods};
+use crate::overrides::adoption::{self, Adoption, Willing};
+use crate::overrides::ledger::Faring;
+use crate::overrides::references;
+use crate::owner::Owner;
+use crate::pass::Decision;
+use crate::report::progress;
+use crate::world::{ApiError, World};
+
+#[derive(Deserialize)]
+pub(super) struct Resource<S> {
+    metadata: ObjectMeta,
+    spec: S,
+}
+
+pub(super) async fn decide<S: System>(
+    world: &World,
+    options: &Options,
+    owner: Owner,
+    Resource { metadata, mut spec }: Resource<S::Spec>,
+    previous: Status<S::Role, S::Facts>,
+) -> Result<Decision<S::Role, S::Facts>, ApiError> {
+    let (labels, annotations) = (metadata.labels.unwrap_or_default(), metadata.annotations.unwrap_or_default());
+    let mut existing = Existing::new(world, &owner);
+    let live = Live::read(&mut existing).await?;
+
+    let accepted = Input::<S::Spec>::read(&existing, &owner, |_| false);
+    let paused = std::mem::take(&mut S::set_spec_mut(&mut spec).paused);
+    let own_restarts = S::set_spec(&spec).restarts.clone();
+    let earlier_overrides = accepted.as_ref().map(|accepted| &accepted.intent.overrides);
+    let willing = Willing::new(paused, own_restarts.as_ref());
+    let mut adoption = Adoption::read(world, options, &owner, &labels, earlier_overrides, willing).await?;
+    let intent = Intent { spec, node_labels: node_labels::requested(&annotations), overrides: adoption.taken.clone() };
+    let admission =
+        Admission::<S>(Context { world, options, owner: &owner, live: &live, accepted: accepted.as_ref(), paused });
+    let (in_force, objection) =
+        admission.choose(Ok(Input { intent, secrets: [].into() }), &mut adoption, &mut existing).await?;
+    let Some((input, Rendered { mut set, children, node_labels: copied_labels, warnings })) = in_force else {
+        return Ok(Decision::refusing(objection, &previous));
+    };
+    let (spec, shapes) = (&input.intent.spec, [set.shape()]);
+    let missing = references::missing(&shapes, &mut existing).await?;
+
+    let (wanted, mut memory) = (set.ids.clone(), previous.clone());
+    set.ids.end = wanted.end.max(running_end(&set, &live));
+    let fleet = Fleet::new(vec![&set], &live);
+    let down = down(&fleet).chain(previous.roll.wave.iter().map(|member| member.id)).collect();
+    let scene =
+        Scene { world, options, spec, set: &set, live: &live, fleet: &fleet, wanted: wanted.clone().collect(), down };
+    let mut examined = match S::examine(&scene, &mut memory.facts, &mut existing).await? {
+        Ok(examined) => examined,
+        Err(problem) => return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous)),
+    };
+    set.ids.end = wanted.end.max(examined.needed.last().map_or(0, |id| id + 1));
+
+    let fleet = Fleet::new(vec![&set], &live);
+    let copies = node_labels::copy(&*world.kubernetes, &copied_labels, fleet.pods().collect()).await;
+    let hold = objection.hold(own_restarts.as_ref(), &copies, &missing).or(examined.hold);
+    let soak = S::set_spec(spec).restarts.as_ref().and_then(|restarts| restarts.soak_duration()).unwrap_or_default();
+    let zone = |node: &Node<'_>| node_labels::copied(node.pod?).remove(set.spread_over.as_ref()?);
+    let findings = fleet.nodes.values().map(|node| {
+        (node.id, Findings { zone: zone(node), requests: examined.requests.remove(&node.id).unwrap_or_default() })
+    });
+    fleet.take_token(&mut memory.roll, annotations.get(keys::RESTART));
+    let policy = Policy { max_parallel: 1, soak, hold };
+    let plan = fleet.plan(policy, &*examined.safety, findings.collect(), &mut memory.roll, world.clock.now());
+
+    let mut blockers = [copies.blockers, examined.blockers].concat();
+    blockers.extend(plan.blockers.iter().map(|blocker| notice(blocker.reason(), blocker)));
+    let leaving = live.pods.keys().filter(|name| fleet.nodes.keys().all(|id| **name != set.pod_name(*id)));
+    blockers.extend(
+        leaving.map(|name| notice("PodTerminating", format!("pod {name} is no longer wanted, and shuts down"))),
+    );
+    let is_stored = accepted.as_ref() == Some(&input);
+    let is_over = plan.pending.is_empty() && plan.down.is_empty() && plan.blockers.is_empty();
+    let faring = Faring { whole: progress(&blockers, is_stored && is_over), companions: progress(&[], is_stored) };
+    let overrides = adoption.report(&input.intent.overrides, faring, &shapes, &previous.overrides);
+    let mut nodes: Vec<_> = fleet.nodes.values().map(|node| node.status(&plan, zone(node))).collect();
+    nodes.iter_mut().for_each(examined.describe);
+    let warnings = warnings.into_iter().chain(examined.warnings).chain(adoption::refusals(&overrides)).collect();
+
+    let live_spec = LiveSpec { node_labels: input.intent.node_labels.iter().cloned().collect(), ..examined.live };
+    let children = examined.children.into_iter().chain(children).chain([set.live_config(&live_spec, Vec::new())]);
+    let mut actions: Vec<_> = children.filter_map(|child| existing.apply(&child)).map(Action::Ensure).collect();
+    actions.extend((memory != previous).then(|| Action::Remember(json!(memory))));
+    actions.extend(fleet.actions(&plan, &existing));
+    actions.extend(copies.patches.into_iter().map(Action::quietly).chain(examined.actions));
+
+    let status = Status { nodes, blockers, warnings, overrides, facts: examined.facts, ..Default::default() };
+    Ok(Decision {
+        booking: adoption.ledger.action(options),
+        actions,
+        status,
+        problems: objection.problems,
+        serving: None,
+        paused,
+    })
+}
+
+/// One more than the highest id that the StatefulSet runs.
+fn running_end(set: &NodeSet, live: &Live) -> NodeId {
+    let replicas = live.sets.get(&set.name()).and_then(|running| running.spec.as_ref()?.replicas);
+    set.ids.start.saturating_add(replicas.unwrap_or_default())
+}
+
+fn down(fleet: &Fleet<'_>) -> impl Iterator<Item = NodeId> {
+    let serves = |node: &Node<'_>| {
+        node.pod.is_some_and(|pod| {
+            matches!(pods::state(pod, node.set.server.container), PodState::Ready | PodState::SidecarUnready)
+        })
+    };
+    fleet.nodes.values().filter(|node| !serves(node)).map(|node| node.id).collect::<Nodes>().into_iter()
+}

@@ -1,0 +1,134 @@
+//! Rendering a set's spec, and putting it in force.
+
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+use quorate_api::{Notice, Problem};
+use quorate_node_spec::NodeSpec;
+
+use super::{System, nodes_service};
+use crate::admission::{Age, Context, Input, Judge, Objection, Workloads};
+use crate::children::{Child, Existing};
+use crate::network::{self, Reach};
+use crate::nodeset::statefulset::storage_changes;
+use crate::nodeset::{Customized, NODE_LABEL, NodeSet, Server};
+use crate::overrides::Shape;
+use crate::world::{ApiError, Kind};
+
+pub(super) struct Admission<'a, S: System>(pub Context<'a, S::Spec>);
+
+pub(super) struct Rendered {
+    pub set: NodeSet,
+    /// Those that depend on the spec alone.
+    pub children: Vec<Child>,
+    /// The requested labels, and the zone's.
+    pub node_labels: BTreeSet<String>,
+    pub warnings: Vec<Notice>,
+}
+
+#[async_trait]
+impl<S: System> Judge for Admission<'_, S> {
+    type Spec = S::Spec;
+    type Rendered = Rendered;
+    type InForce = (Input<S::Spec>, Rendered);
+
+    fn context(&self) -> &Context<'_, S::Spec> {
+        &self.0
+    }
+
+    fn render(&self, input: &Input<S::Spec>) -> Result<Rendered, Vec<Problem>> {
+        let (intent, options) = (&input.intent, self.0.options);
+        let spec = S::set_spec(&intent.spec);
+        let owner = self.0.owner.with_common(&spec.common_labels, &spec.common_annotations);
+        let (node_labels, mut problems) =
+            options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
+        let design = S::render(&owner, &intent.spec, &mut problems);
+        problems.extend(spec.problems(design.container, design.data_path, design.smallest_heap_mebibytes));
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+
+        let Customized { image, pod, installer, mut revision } = Customized::new(
+            options,
+            &intent.overrides,
+            (design.pool, design.container),
+            design.image,
+            spec.pod.as_ref(),
+            &spec.sizing(),
+        );
+        let spread_over = spec.zone_awareness.as_ref().map(|zones| zones.node_label.clone());
+        let zone_label = spread_over.clone().filter(|_| design.reads_zone);
+        revision.add("zoneAwareness", &zone_label);
+        revision.extend(design.revision);
+        let ports = [design.client_ports.clone(), design.node_ports].concat();
+        let service = nodes_service(&owner.name, design.pool);
+        let set = NodeSet {
+            pool: design.pool.into(),
+            ids: design.first_id..design.first_id + spec.replicas,
+            // So they restart one at a time, the leader last.
+            votes: true,
+            labels: [].into(),
+            annotations: [].into(),
+            server: Server {
+                container: design.container,
+                image,
+                resources: spec.resources.clone(),
+                ports: network::container_ports(&ports),
+                check: design.check,
+                linger_seconds: None,
+                data_path: design.data_path,
+                user: design.user,
+                volumes: design.volumes,
+            },
+            storage: spec.storage.clone(),
+            pod,
+            spread_over,
+            installer,
+            node_spec: NodeSpec { domain: owner.host(&service), zone_label, server: design.server },
+            secret_settings: [].into(),
+            revision,
+            service,
+            owner,
+        };
+        let fronts = vec![
+            network::service(&set.owner, &set.service, NODE_LABEL, &ports, Reach::EachPod),
+            network::service(&set.owner, &set.name(), NODE_LABEL, &design.client_ports, Reach::AnyReadyPod),
+            network::budget(&set.owner, &set.name()),
+        ];
+        let children = [input.children(&set.owner), fronts, set.fixed_config()].concat();
+        Ok(Rendered { set, children, node_labels, warnings: design.warnings })
+    }
+
+    fn shapes(rendered: &Rendered) -> Vec<Shape> {
+        vec![rendered.set.shape()]
+    }
+
+    fn workloads(&self, rendered: &Rendered) -> Workloads {
+        vec![("spec".to_owned(), rendered.set.final_statefulset(self.0.live))]
+    }
+
+    async fn put_in_force(
+        &self,
+        input: Input<S::Spec>,
+        age: Age,
+        existing: &mut Existing<'_>,
+    ) -> Result<Result<Self::InForce, Objection>, ApiError> {
+        let Context { world, owner, live, accepted, .. } = self.0;
+        let rendered = match self.render(&input) {
+            Ok(rendered) => rendered,
+            Err(problems) => return Ok(Err(Objection::refusal(problems))),
+        };
+        let set = &rendered.set;
+        let running = live.sets.get(&set.name()).and_then(|running| running.spec.as_ref());
+        let mut problems = running.map(|running| storage_changes("spec", &set.storage, running)).unwrap_or_default();
+        if age == Age::New {
+            problems.extend(
+                S::refusals(world, owner, &input.intent.spec, accepted.map(|accepted| &accepted.intent.spec)).await?,
+            );
+        }
+        let names = rendered.children.iter().map(|child| (child.kind, child.name.clone()));
+        let names = names.chain([(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]).collect();
+        let problems = self.0.vet(&input, problems, names, || self.workloads(&rendered), existing).await?;
+        Ok(if problems.is_empty() { Ok((input, rendered)) } else { Err(Objection::refusal(problems)) })
+    }
+}

@@ -1,0 +1,133 @@
+//! The pass over a kind that is one set of nodes. The kind says what it runs, and what "safe" means for it.
+
+mod decide;
+mod in_force;
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use k8s_openapi::api::core::v1::{Probe, Volume, VolumeMount};
+use quorate_api::{NodeStatus, Notice, Problem, SetSpec};
+use quorate_node_spec::LiveSpec;
+use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety};
+
+use crate::act::Action;
+use crate::children::{Child, Existing};
+use crate::network::Port;
+use crate::nodeset::live::Live;
+use crate::nodeset::roll::Fleet;
+use crate::nodeset::{NodeSet, Revision};
+use crate::owner::Owner;
+use crate::pass::{Facts, Stored};
+use crate::world::{ApiError, Kind, World};
+use crate::{Options, Outcome};
+
+pub(crate) async fn pass<S: System>(
+    world: &World,
+    options: &Options,
+    namespace: &str,
+    name: &str,
+) -> Result<Outcome, ApiError> {
+    let decide = |owner, resource, previous| decide::decide::<S>(world, options, owner, resource, previous);
+    crate::pass::run(world, S::KIND, namespace, name, decide).await
+}
+
+#[async_trait]
+pub(crate) trait System: Send + Sync + 'static {
+    const KIND: Kind;
+    type Spec: Stored;
+    type Role: Stored;
+    type Facts: Facts;
+
+    fn set_spec(spec: &Self::Spec) -> &SetSpec;
+    fn set_spec_mut(spec: &mut Self::Spec) -> &mut SetSpec;
+
+    /// Pure. Adds to `problems` what is wrong with the kind's own fields.
+    fn render(owner: &Owner, spec: &Self::Spec, problems: &mut Vec<Problem>) -> Design;
+
+    /// Why a spec cannot take effect as things are, given the one that is in force.
+    async fn refusals(
+        _world: &World,
+        _owner: &Owner,
+        _spec: &Self::Spec,
+        _accepted: Option<&Self::Spec>,
+    ) -> Result<Vec<Problem>, ApiError> {
+        Ok(Vec::new())
+    }
+
+    /// Observes the servers, and says what to do besides restarts. `memory` is stored before any of that is done.
+    /// A `Problem` stops the whole pass.
+    async fn examine(
+        scene: &Scene<'_, Self::Spec>,
+        memory: &mut Self::Facts,
+        existing: &mut Existing<'_>,
+    ) -> Result<Result<Examined<Self::Role, Self::Facts>, Problem>, ApiError>;
+}
+
+/// What a kind runs.
+pub(crate) struct Design {
+    /// The set is named `<resource>-<pool>`.
+    pub pool: &'static str,
+    pub first_id: NodeId,
+    pub container: &'static str,
+    pub image: String,
+    /// On both Services.
+    pub client_ports: Vec<Port>,
+    /// Only on the headless one.
+    pub node_ports: Vec<Port>,
+    pub check: Probe,
+    pub data_path: &'static str,
+    pub smallest_heap_mebibytes: u64,
+    /// The image's user.
+    pub user: i64,
+    /// Beside those that every node has.
+    pub volumes: Vec<(Volume, VolumeMount)>,
+    /// Whether the server is told its zone, so that `zoneAwareness` is part of its revision.
+    pub reads_zone: bool,
+    pub server: quorate_node_spec::Server,
+    /// The kind's own parts.
+    pub revision: Revision,
+    pub warnings: Vec<Notice>,
+}
+
+pub(crate) struct Scene<'a, S> {
+    pub world: &'a World,
+    pub options: &'a Options,
+    /// The one that is in force.
+    pub spec: &'a S,
+    pub set: &'a NodeSet,
+    pub live: &'a Live,
+    /// The nodes that the spec asks for, and those that have yet to leave.
+    pub fleet: &'a Fleet<'a>,
+    /// Those that the spec asks for.
+    pub wanted: Nodes,
+    /// Those whose pods are not ready, and the wave.
+    pub down: Nodes,
+}
+
+pub(crate) struct Examined<R, F> {
+    pub safety: Box<dyn Safety + Send>,
+    /// Nodes that the spec no longer asks for are stopped, from the highest id down to the first of these.
+    pub needed: Nodes,
+    /// Why planned restarts must wait.
+    pub hold: Option<Blocker>,
+    /// Each node's reasons to restart, apart from its revision and annotations.
+    pub requests: BTreeMap<NodeId, Vec<Reason>>,
+    /// What a node reads at every start. The node labels are filled in.
+    pub live: LiveSpec,
+    /// Written before the StatefulSet.
+    pub children: Vec<Child>,
+    /// Carried out last.
+    pub actions: Vec<Action>,
+    pub blockers: Vec<Notice>,
+    pub warnings: Vec<Notice>,
+    /// Fills in a node's roles, and whether it votes.
+    pub describe: Box<dyn Fn(&mut NodeStatus<R>) + Send>,
+    /// What was seen.
+    pub facts: F,
+}
+
+/// The headless Service of the set `<resource>-<pool>`.
+pub(crate) fn nodes_service(resource: &str, pool: &str) -> String {
+    format!("{resource}-{pool}-nodes")
+}

@@ -1,0 +1,142 @@
+//! Who may start on a new disk, and whether it may vote before it has any data.
+
+use kube::ResourceExt;
+use quorate_api::{Founder, Notice, ZooKeeperFacts, keys};
+use quorate_node_spec::zookeeper::{Permit, Seat, server_line};
+use quorate_planner::{NodeId, Nodes};
+
+use super::Scene;
+use super::observe::{Disk, Members, State};
+use crate::conditions::notice;
+use crate::nodeset::node::Node;
+use crate::report::QUORUM_LOST;
+use crate::world::Write;
+
+/// The members whose claims have been used, those that the spec leaves out included.
+pub(super) fn used_claims(scene: &Scene<'_>) -> Nodes {
+    scene.live.claims.values().filter_map(|claim| claim.annotations().get(keys::NODE_ID)?.parse().ok()).collect()
+}
+
+fn in_state(members: &Members, state: State) -> Nodes {
+    members.states.iter().filter(|(_, found)| **found == state).map(|(id, _)| *id).collect()
+}
+
+/// Names the founders of a new ensemble once every member waits on a new disk, and dismisses them at the first leader.
+pub(super) fn remember(memory: &mut ZooKeeperFacts, scene: &Scene<'_>, members: &Members) {
+    if let Ok(quorum) = &members.ensemble.quorum {
+        (memory.voters, memory.founders) = (quorum.voters.iter().copied().collect(), Vec::new());
+        return;
+    }
+    let (empty, imported) =
+        (in_state(members, State::Waiting(Disk::Empty)), in_state(members, State::Waiting(Disk::Imported)));
+    let is_new = memory.voters.is_empty() && memory.founders.is_empty() && used_claims(scene).is_empty();
+    if is_new && scene.wanted.iter().all(|id| empty.contains(id) || imported.contains(id)) {
+        // Empty founders could outvote the member that brings the data, so they join it later.
+        let founders = if imported.is_empty() { &scene.wanted } else { &imported };
+        let founder = |id: &NodeId| Some(Founder { id: *id, claim_uid: scene.fleet.nodes.get(id)?.claim?.uid()? });
+        memory.founders = founders.iter().map(founder).collect::<Option<_>>().unwrap_or_default();
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Permits {
+    pub writes: Vec<Write>,
+    pub blockers: Vec<Notice>,
+}
+
+pub(super) fn permits(memory: &ZooKeeperFacts, scene: &Scene<'_>, members: &Members) -> Permits {
+    let mut permits = Permits::default();
+    let has_quorum = members.ensemble.quorum.is_ok();
+    let voters: Nodes = match (memory.founders.is_empty(), memory.voters.is_empty()) {
+        (false, _) => memory.founders.iter().map(|founder| founder.id).collect(),
+        (true, false) => memory.voters.iter().copied().collect(),
+        // The resource was applied again, over its volumes.
+        (true, true) => &used_claims(scene) | &scene.wanted,
+    };
+    let lines = || voters.iter().map(|id| server_line(*id, &scene.set.host(*id), Seat::Voter)).collect();
+    let is_founded = memory.founders.is_empty() && !(memory.voters.is_empty() && used_claims(scene).is_empty());
+    let recovering = if has_quorum || !is_founded { Nodes::new() } else { recovering(scene, members, &voters) };
+
+    for node in scene.fleet.nodes.values() {
+        let state = members.states.get(&node.id).copied();
+        let is_founder = |founder: &Founder| {
+            founder.id == node.id && node.claim.and_then(ResourceExt::uid).as_ref() == Some(&founder.claim_uid)
+        };
+        let founding = memory.founders.iter().any(is_founder) || recovering.contains(&node.id);
+        // Data from elsewhere could win an election against the ensemble's own.
+        let joining = has_quorum
+            && state == Some(State::Waiting(Disk::Empty))
+            && (scene.wanted.contains(&node.id) || voters.contains(&node.id));
+        let waits = matches!(state, Some(State::Waiting(_)));
+        permits
+            .writes
+            .extend(node.permit((waits && (founding || joining)).then(|| Permit { voters: lines(), founding })));
+        if has_quorum && !node.is_marked() && state.and_then(State::role).is_some() {
+            permits.writes.extend(node.mark([].into()));
+        }
+        // It has served its purpose, and must not speak for the next loss.
+        if has_quorum {
+            permits.writes.extend(node.forget(keys::RECOVER));
+        }
+        let claim = node.set.claim_name(node.id);
+        if waits && node.claim.is_none() {
+            let labels = format!("{}=ZooKeeperEnsemble and {}={}", keys::KIND, keys::CLUSTER, node.set.owner.name);
+            permits
+                .blockers
+                .push(notice("ClaimUnknown", format!("the claim {claim} is not this ensemble's: label it {labels}")));
+        } else if is_founded && state == Some(State::Waiting(Disk::Imported)) {
+            let message = format!(
+                "the claim {claim} holds imported data, but the ensemble has data of its own: delete the claim and its pod"
+            );
+            permits.blockers.push(notice("PermitWithheld", message));
+        }
+    }
+    permits.blockers.extend(lost(scene, members, &voters).filter(|_| is_founded && !has_quorum));
+    permits
+}
+
+fn is_told_to_recover(node: &Node<'_>) -> bool {
+    node.pod
+        .and_then(|pod| pod.annotations().get(keys::RECOVER))
+        .is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+}
+
+/// The empty voters that a person has allowed to vote. They stay a minority, so that a member with data wins.
+fn recovering(scene: &Scene<'_>, members: &Members, voters: &Nodes) -> Nodes {
+    let told: Nodes =
+        voters.iter().copied().filter(|id| scene.fleet.nodes.get(id).is_some_and(is_told_to_recover)).collect();
+    let empty = in_state(members, State::Waiting(Disk::Empty));
+    // A voter that is away may hold the latest writes.
+    let all_answer = voters.iter().all(|id| members.states.contains_key(id));
+    if all_answer && told.len() <= voters.len() / 2 { &told & &empty } else { Nodes::new() }
+}
+
+/// What to do when too few voters have their data to elect a leader.
+fn lost(scene: &Scene<'_>, members: &Members, voters: &Nodes) -> Option<Notice> {
+    let empty = voters & &in_state(members, State::Waiting(Disk::Empty));
+    let (holders, majority) = (voters - &empty, voters.len() / 2 + 1);
+    let emptied = Vec::from_iter(&empty);
+    if holders.len() >= majority {
+        let message = format!(
+            "the members {emptied:?} have empty disks and do not vote; they join once {majority} of the members {:?} run",
+            Vec::from_iter(&holders)
+        );
+        return (!empty.is_empty()).then(|| notice("PermitWithheld", message));
+    }
+    let pods: Vec<String> = empty.iter().take(majority - holders.len()).map(|id| scene.set.pod_name(*id)).collect();
+    let otherwise = match holders.is_empty() {
+        true => "or delete the ensemble and its claims to start with no data".to_owned(),
+        false => format!(
+            "or go on from what the members {:?} hold, which may lack the latest writes: with every member's pod running, `kubectl annotate pod {} {}=true`",
+            Vec::from_iter(&holders),
+            pods.join(" "),
+            keys::RECOVER
+        ),
+    };
+    Some(notice(
+        QUORUM_LOST,
+        format!(
+            "the members {emptied:?} have lost their disks, so no leader can be elected. Restore those volumes, {otherwise}"
+        ),
+    ))
+}

@@ -1,0 +1,133 @@
+//! The pass over a `ZooKeeperEnsemble`.
+
+mod disks;
+mod observe;
+mod render;
+mod secrets;
+mod settings;
+
+use async_trait::async_trait;
+use quorate_api::{MemberRole, NodeStatus, Notice, Problem, SetSpec, ZooKeeperEnsembleSpec, ZooKeeperFacts};
+use quorate_clients::zookeeper::Change;
+use quorate_node_spec::zookeeper::{CLIENT_PORT, Seat, TLS_CLIENT_PORT, server_line};
+use quorate_planner::zookeeper::Step;
+use quorate_planner::{Blocker, Nodes, Safety};
+
+use self::observe::Members;
+pub(crate) use self::render::connection_string;
+use self::secrets::Secrets;
+use crate::act::Action;
+use crate::children::Existing;
+use crate::conditions::notice;
+use crate::owner::Owner;
+use crate::pass::Facts;
+use crate::single::{self, Design, Examined, System};
+use crate::world::{ApiError, Kind, World, ZooKeeperChange};
+use crate::{Options, Outcome};
+
+type Scene<'a> = single::Scene<'a, ZooKeeperEnsembleSpec>;
+
+pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str) -> Result<Outcome, ApiError> {
+    single::pass::<ZooKeeper>(world, options, namespace, name).await
+}
+
+impl Facts for ZooKeeperFacts {
+    fn with_memory_of(self, stored: Self) -> Self {
+        Self { voters: stored.voters, founders: stored.founders, ..self }
+    }
+}
+
+struct ZooKeeper;
+
+#[async_trait]
+impl System for ZooKeeper {
+    const KIND: Kind = Kind::ZooKeeperEnsemble;
+    type Spec = ZooKeeperEnsembleSpec;
+    type Role = MemberRole;
+    type Facts = ZooKeeperFacts;
+
+    fn set_spec(spec: &Self::Spec) -> &SetSpec {
+        &spec.set
+    }
+
+    fn set_spec_mut(spec: &mut Self::Spec) -> &mut SetSpec {
+        &mut spec.set
+    }
+
+    fn render(owner: &Owner, spec: &Self::Spec, problems: &mut Vec<Problem>) -> Design {
+        render::design(owner, spec, problems)
+    }
+
+    async fn examine(
+        scene: &Scene<'_>,
+        memory: &mut ZooKeeperFacts,
+        existing: &mut Existing<'_>,
+    ) -> Result<Result<Examined<MemberRole, ZooKeeperFacts>, Problem>, ApiError> {
+        existing.look_up(secrets::names(scene)).await?;
+        let secrets = match Secrets::open(scene, existing) {
+            Ok(secrets) => secrets,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        let members = observe::observe(scene).await;
+        disks::remember(memory, scene, &members);
+        let disks = disks::permits(memory, scene, &members);
+        let (change, waiting) = reconfigure(scene, &members, &secrets.login);
+
+        // Without a leader nobody can say that a member has lost its vote.
+        let mut needed: Nodes =
+            memory.voters.iter().copied().chain(memory.founders.iter().map(|founder| founder.id)).collect();
+        if members.ensemble.quorum.is_err() && needed.is_empty() {
+            needed.extend(disks::used_claims(scene));
+        }
+        let owner = &scene.set.owner;
+        let connect = |port| connection_string(&owner.name, &owner.namespace, scene.spec.set.replicas, port);
+        let facts = ZooKeeperFacts {
+            connection_string: Some(connect(CLIENT_PORT)),
+            tls_connection_string: scene.spec.client_tls.as_ref().map(|_| connect(TLS_CLIENT_PORT)),
+            leader: members.ensemble.leader(),
+            ..Default::default()
+        };
+        let (roles, voters) =
+            (members.roles(), members.ensemble.quorum.as_ref().ok().map(|quorum| quorum.voters.clone()));
+        let describe = move |node: &mut NodeStatus<MemberRole>| {
+            node.roles.extend(roles.get(&node.id));
+            node.votes = voters.as_ref().map(|voters| voters.contains(&node.id));
+        };
+        Ok(Ok(Examined {
+            needed,
+            hold: change.as_ref().map(|_| Blocker::MembershipChanging),
+            requests: secrets.requests,
+            live: Default::default(),
+            children: secrets.children.into_iter().chain([render::network_policy(scene)]).collect(),
+            actions: disks.writes.into_iter().map(Action::quietly).chain(change.map(Action::ZooKeeper)).collect(),
+            blockers: disks.blockers.into_iter().chain(secrets.refusal).chain(waiting).collect(),
+            warnings: Vec::new(),
+            describe: Box::new(describe),
+            facts,
+            safety: Box::new(members.ensemble),
+        }))
+    }
+}
+
+/// The next change of the membership, and what stands between it and the spec.
+fn reconfigure(scene: &Scene<'_>, members: &Members, login: &str) -> (Option<ZooKeeperChange>, Option<Notice>) {
+    let waits =
+        |why: String| Some(notice("Scaling", format!("the ensemble is to have {} members: {why}", scene.wanted.len())));
+    let (Ok(quorum), Some(version)) = (&members.ensemble.quorum, members.version) else {
+        let is_shrinking = scene.fleet.nodes.len() > scene.wanted.len();
+        return (None, waits("the change waits for a quorum".into()).filter(|_| is_shrinking));
+    };
+    let change = match members.ensemble.step(&scene.down) {
+        Ok(Some(Step::Add(id))) => Change::Add { id, line: server_line(id, &scene.set.host(id), Seat::Voter), version },
+        Ok(Some(Step::Remove(id))) => Change::Remove { id, version },
+        Ok(None) => {
+            let joiner = scene.wanted.difference(&quorum.voters).next();
+            return (None, joiner.and_then(|id| waits(format!("member {id} gets its vote once it is in sync"))));
+        }
+        Err(blocker) => return (None, waits(blocker.to_string())),
+    };
+    let change =
+        ZooKeeperChange { address: observe::address(scene.set, quorum.leader), login: Some(login.to_owned()), change };
+    let why = waits(format!("the next step is to {change}"));
+    (Some(change), why)
+}

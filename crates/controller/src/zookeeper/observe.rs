@@ -1,0 +1,96 @@
+//! Asking the members. Whatever does not answer is recorded with the cause, and counts as unsafe.
+
+use std::collections::BTreeMap;
+
+use futures::future::join_all;
+use quorate_api::MemberRole;
+use quorate_clients::zookeeper::Health;
+use quorate_node_spec::zookeeper::{CLIENT_PORT, WAITS_EMPTY, WAITS_WITH_DATA};
+use quorate_planner::NodeId;
+use quorate_planner::zookeeper::{Ensemble, Quorum};
+
+use super::Scene;
+use crate::nodeset::node::Node;
+use crate::nodeset::{NodeSet, pods};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum State {
+    Leading {
+        synced_voters: usize,
+    },
+    InSync(MemberRole),
+    /// ZooKeeper runs, but does not serve.
+    Idle,
+    /// The launcher waits for a permit.
+    Waiting(Disk),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Disk {
+    Empty,
+    Imported,
+}
+
+pub(super) struct Members {
+    /// Of those that answered.
+    pub states: BTreeMap<NodeId, State>,
+    pub ensemble: Ensemble,
+    /// Of the membership.
+    pub version: Option<i64>,
+}
+
+impl State {
+    pub fn role(self) -> Option<MemberRole> {
+        match self {
+            Self::Leading { .. } => Some(MemberRole::Leader),
+            Self::InSync(role) => Some(role),
+            Self::Idle | Self::Waiting(_) => None,
+        }
+    }
+}
+
+impl Members {
+    pub fn roles(&self) -> BTreeMap<NodeId, MemberRole> {
+        self.states.iter().filter_map(|(id, state)| Some((*id, state.role()?))).collect()
+    }
+}
+
+pub(super) fn address(set: &NodeSet, id: NodeId) -> String {
+    format!("{}:{CLIENT_PORT}", set.host(id))
+}
+
+pub(super) async fn observe(scene: &Scene<'_>) -> Members {
+    let asked = scene.fleet.nodes.values().map(|node| async { (node.id, ask(scene, node).await) });
+    let answers = join_all(asked.collect::<Vec<_>>()).await;
+    let states: BTreeMap<_, _> =
+        answers.iter().filter_map(|(id, answer)| Some((*id, *answer.as_ref().ok()?))).collect();
+
+    let (mut quorum, mut version) = (Err("no member leads".to_owned()), None);
+    // A leader that is cut off goes on saying that it leads, but cannot open a session.
+    for (&leader, state) in &states {
+        let State::Leading { synced_voters } = *state else { continue };
+        match scene.world.zookeeper.membership(&address(scene.set, leader)).await {
+            Ok(membership) => {
+                (quorum, version) =
+                    (Ok(Quorum { leader, voters: membership.voters, synced_voters }), Some(membership.version));
+                break;
+            }
+            Err(error) => quorum = Err(format!("member {leader} leads, but gives no membership: {error}")),
+        }
+    }
+    let in_sync = answers.into_iter().map(|(id, answer)| (id, answer.map(|state| state.role().is_some()))).collect();
+    Members { states, version, ensemble: Ensemble { wanted: scene.wanted.clone(), in_sync, quorum } }
+}
+
+async fn ask(scene: &Scene<'_>, node: &Node<'_>) -> Result<State, String> {
+    node.pod.and_then(|pod| pods::process(pod, node.set.server.container)).ok_or("its container is not running")?;
+    match scene.world.zookeeper.health(&address(node.set, node.id)).await.map_err(|error| error.to_string())? {
+        Health::Leading { synced_voters } => Ok(State::Leading { synced_voters }),
+        Health::Following => Ok(State::InSync(MemberRole::Follower)),
+        Health::Observing => Ok(State::InSync(MemberRole::Observer)),
+        Health::NotServing => Ok(State::Idle),
+        Health::Other(line) if line == WAITS_EMPTY => Ok(State::Waiting(Disk::Empty)),
+        Health::Other(line) if line == WAITS_WITH_DATA => Ok(State::Waiting(Disk::Imported)),
+        Health::Other(_) => Err("its answer to mntr is malformed".into()),
+    }
+}

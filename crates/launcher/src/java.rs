@@ -1,0 +1,77 @@
+//! What every Java server's command line has in common.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use quorate_node_spec::Settings;
+
+/// A restarted peer has a new address, and its name may not have resolved a moment ago.
+const SHORT_DNS_CACHE: &str = "networkaddress.cache.ttl=5\nnetworkaddress.cache.negative.ttl=1\n";
+pub const SECURITY_PROPERTIES: &str = "/quorate/run/java.security";
+
+type Lookup = dyn Fn(&str) -> Option<String>;
+
+/// The variables that the stock start scripts would read.
+pub struct Environment(Box<Lookup>);
+
+impl Environment {
+    pub fn new(lookup: impl Fn(&str) -> Option<String> + 'static) -> Self {
+        Self(Box::new(lookup))
+    }
+
+    pub fn of_process() -> Self {
+        Self::new(|name| std::env::var(name).ok())
+    }
+
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.0(name).filter(|value| !value.trim().is_empty())
+    }
+
+    /// Split at white space with no quoting, as the scripts' unquoted variables are.
+    pub fn words(&self, name: &str, default: &str) -> Vec<String> {
+        self.variable(name).as_deref().unwrap_or(default).split_whitespace().map(str::to_owned).collect()
+    }
+
+    /// `java`, with the jars of a directory behind the user's class path.
+    pub fn java(&self, jars: &str) -> Command {
+        let java =
+            self.variable("JAVA_HOME").map_or_else(|| PathBuf::from("java"), |home| Path::new(&home).join("bin/java"));
+        let class_path: Vec<_> = self.variable("CLASSPATH").into_iter().chain([format!("{jars}/*")]).collect();
+        let mut command = Command::new(java);
+        command.args(["-cp", &class_path.join(":")]);
+        command
+    }
+}
+
+pub fn write_security_properties() -> Result<()> {
+    fs::write(SECURITY_PROPERTIES, SHORT_DNS_CACHE).with_context(|| format!("cannot write {SECURITY_PROPERTIES}"))
+}
+
+/// Escapes everything but plain ASCII. The `java-properties` crate does not pad its `\u` escapes, which Java
+/// then misreads.
+pub fn properties(settings: &Settings) -> String {
+    let escape = |text: &str, plain: fn(u8) -> bool| -> String {
+        let unit = |unit: u16| match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii_graphic() && plain(byte) => char::from(byte).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        };
+        text.encode_utf16().map(unit).collect()
+    };
+    let line = |(key, value): (&String, &String)| {
+        format!("{}={}\n", escape(key, |byte| !b"\\=:#!".contains(&byte)), escape(value, |byte| byte != b'\\'))
+    };
+    settings.iter().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_stays_one_value() {
+        let encoded = properties(&[("a=b".into(), " x\nnode.id=9\\é😀".into())].into());
+        assert_eq!(encoded, "a\\u003db=\\u0020x\\u000anode.id=9\\u005c\\u00e9\\ud83d\\ude00\n");
+    }
+}

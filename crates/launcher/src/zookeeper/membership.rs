@@ -1,0 +1,99 @@
+//! The membership that a member starts with.
+//!
+//! It is always the newest that ZooKeeper itself wrote. Members that started on an older one could elect a second leader.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use quorate_node_spec::zookeeper::{Seat, server_line};
+
+use crate::files;
+
+/// ZooKeeper takes a file's version from the end of its name, in hexadecimal.
+const COMMITTED: &str = "zoo.cfg.dynamic.";
+const WITH_SELF: &str = "joining.";
+
+pub struct Membership<'a>(&'a Path);
+
+impl<'a> Membership<'a> {
+    pub fn open(directory: &'a Path) -> Result<Self> {
+        fs::create_dir_all(directory).with_context(|| format!("cannot create {}", directory.display()))?;
+        Ok(Self(directory))
+    }
+
+    fn versions(&self, prefix: &str) -> Result<Vec<u64>> {
+        let entries = self.0.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let entries = entries.with_context(|| format!("cannot read {}", self.0.display()))?;
+        let version =
+            |entry: &fs::DirEntry| u64::from_str_radix(entry.file_name().to_str()?.strip_prefix(prefix)?, 16).ok();
+        Ok(entries.iter().filter_map(version).collect())
+    }
+
+    fn file(&self, prefix: &str, version: u64) -> PathBuf {
+        self.0.join(format!("{prefix}{version:x}"))
+    }
+
+    pub fn newest(&self) -> Result<Option<u64>> {
+        Ok(self.versions(COMMITTED)?.into_iter().max())
+    }
+
+    pub fn begin(&self, voters: &[String]) -> Result<()> {
+        files::write_durably(&self.file(COMMITTED, 0), voters.join("\n").as_bytes())
+    }
+
+    /// Also removes the older files, which ZooKeeper never does.
+    pub fn file_for(&self, id: i32, host: &str) -> Result<PathBuf> {
+        let newest = self.newest()?.context("there is no membership")?;
+        for prefix in [COMMITTED, WITH_SELF] {
+            for version in self.versions(prefix)?.into_iter().filter(|version| *version < newest) {
+                fs::remove_file(self.file(prefix, version)).context("cannot remove an old membership")?;
+            }
+        }
+        let committed = self.file(COMMITTED, newest);
+        let lines = fs::read_to_string(&committed).with_context(|| format!("cannot read {}", committed.display()))?;
+        if lines.lines().any(|line| line.starts_with(&format!("server.{id}="))) {
+            return Ok(committed);
+        }
+        // A member that is not listed refuses to start. One version back, it takes the real list from its first peer and
+        // follows, which it must to be added; and it takes no older list.
+        let with_self = self.file(WITH_SELF, newest.saturating_sub(1));
+        files::write_durably(&with_self, format!("{lines}\n{}\n", server_line(id, host, Seat::Observer)).as_bytes())?;
+        Ok(with_self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_files(files: &[(&str, &str)]) -> tempfile::TempDir {
+        let directory = tempfile::tempdir().unwrap();
+        files.iter().for_each(|(name, content)| fs::write(directory.path().join(name), content).unwrap());
+        directory
+    }
+
+    #[test]
+    fn the_newest_committed_list_is_used_and_a_proposed_one_is_kept() {
+        let directory = with_files(&[
+            ("zoo.cfg.dynamic.ff", "server.1=old"),
+            ("zoo.cfg.dynamic.100000002", "server.1=new"),
+            ("zoo.cfg.dynamic.200000000.tmp", "server.1=torn"),
+            ("zoo.cfg.dynamic.next", "server.1=proposed"),
+        ]);
+        let chosen = Membership::open(directory.path()).unwrap().file_for(1, "a").unwrap();
+        assert_eq!(fs::read_to_string(chosen).unwrap(), "server.1=new");
+        assert!(!directory.path().join("zoo.cfg.dynamic.ff").exists());
+        assert!(directory.path().join("zoo.cfg.dynamic.next").exists());
+    }
+
+    #[test]
+    fn a_member_that_is_not_listed_never_lists_itself_as_a_voter() {
+        let directory = with_files(&[("zoo.cfg.dynamic.100000002", "server.10=x")]);
+        for _ in 0..2 {
+            let chosen = Membership::open(directory.path()).unwrap().file_for(1, "a").unwrap();
+            assert!(chosen.ends_with("joining.100000001"));
+            assert_eq!(fs::read_to_string(chosen).unwrap(), "server.10=x\nserver.1=a:2888:3888:observer;2181\n");
+        }
+    }
+}

@@ -1,0 +1,96 @@
+mod config;
+pub mod import;
+mod membership;
+pub mod port;
+
+use std::fs;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use quorate_node_spec::path;
+use quorate_node_spec::zookeeper::{DATA, Permit, WAITS_EMPTY, WAITS_WITH_DATA, ZooKeeper, file};
+
+use self::membership::Membership;
+use crate::files;
+use crate::java::{self, Environment, SECURITY_PROPERTIES};
+use crate::node::{self, Node};
+
+/// On the volume, as ZooKeeper keeps the membership beside it.
+const CONFIG_DIRECTORY: &str = "/data/quorate";
+const CONFIG: &str = "/data/quorate/zoo.cfg";
+/// Where ZooKeeper keeps snapshots and transaction logs.
+const DATABASE: &str = "version-2";
+/// Lets a member with no data vote. ZooKeeper removes it as it starts.
+const INITIALIZE: &str = "initialize";
+const LOGGING: &str = "/quorate/run/logback.xml";
+const NO_PERMIT: &str =
+    "the operator's permit to start on this disk. The ensemble's status.blockers say why it is withheld";
+
+pub fn run(node: &Node, server: &ZooKeeper) -> Result<()> {
+    ensure!(Path::new("lib").is_dir(), "the image must be laid out like zookeeper, with lib in its working directory");
+    let (volume, membership) = (Path::new(DATA), Membership::open(Path::new(CONFIG_DIRECTORY))?);
+    node.wait_for_labels(volume)?;
+    if membership.newest()?.is_none() {
+        port::answer_meanwhile(if import::has_snapshot(&volume.join(DATABASE))? {
+            WAITS_WITH_DATA
+        } else {
+            WAITS_EMPTY
+        })?;
+        let permit: Permit = node::wait_for_permit(NO_PERMIT)?;
+        match permit.founding {
+            true => files::write_durably(&volume.join(INITIALIZE), b"")?,
+            // Left by a founding that was cut short.
+            false => _ = fs::remove_file(volume.join(INITIALIZE)),
+        }
+        membership.begin(&permit.voters)?;
+    }
+    files::write_durably(&volume.join("myid"), node.id.to_string().as_bytes())?;
+    let settings = config::settings(server, &membership.file_for(node.id, &node.host)?);
+    files::write_durably(Path::new(CONFIG), java::properties(&settings).as_bytes())?;
+    fs::write(LOGGING, include_str!("logback.xml")).with_context(|| format!("cannot write {LOGGING}"))?;
+    java::write_security_properties()?;
+
+    let super_digest = files::read_text(path::TLS, file::SUPER_DIGEST)?;
+    eprintln!("quorate: starting member {} as {}", node.id, node.host);
+    Err(command(&Environment::of_process(), server, &super_digest).exec())
+        .context("cannot run java: the image must be laid out like zookeeper")
+}
+
+/// What `zkServer.sh` would run, from the same variables.
+fn command(environment: &Environment, server: &ZooKeeper, super_digest: &str) -> Command {
+    let heap = environment.variable("ZK_SERVER_HEAP").unwrap_or_else(|| server.heap_mebibytes.to_string());
+    let mut command = environment.java("lib");
+    command.arg(format!("-Xmx{}m", heap.trim())).arg("-XX:+ExitOnOutOfMemoryError");
+    command.arg(format!("-Djava.security.properties={SECURITY_PROPERTIES}"));
+    command.arg(format!("-Dlogback.configurationFile={LOGGING}"));
+    command.args(environment.words("SERVER_JVMFLAGS", "")).args(environment.words("JVMFLAGS", ""));
+    // Last, so that nothing undoes them. Without the first, a member with no data would vote.
+    command.args(["-Dzookeeper.db.autocreate=false", "-Dzookeeper.skipACL=no"]);
+    command.arg(format!("-Dzookeeper.DigestAuthenticationProvider.superDigest={super_digest}"));
+    command.args(["org.apache.zookeeper.server.quorum.QuorumPeerMain", CONFIG]);
+    command
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stock_variables_are_honoured_but_cannot_lift_the_guards() {
+        let environment = Environment::new(|name| match name {
+            "ZK_SERVER_HEAP" => Some("300\r\n".into()),
+            "SERVER_JVMFLAGS" => Some("-Djute.maxbuffer=9 -Dzookeeper.db.autocreate=true".into()),
+            _ => None,
+        });
+        let server = ZooKeeper { heap_mebibytes: 512, client_tls: false, metrics: false, settings: [].into() };
+        let command = command(&environment, &server, "super:x");
+        let words: Vec<_> = command.get_args().map(|word| word.to_string_lossy()).collect();
+        assert!(["-Xmx300m", "-Djute.maxbuffer=9"].iter().all(|word| words.contains(&(*word).into())), "{words:?}");
+        assert_eq!(
+            words.iter().rfind(|word| word.contains("db.autocreate")).unwrap(),
+            "-Dzookeeper.db.autocreate=false"
+        );
+    }
+}

@@ -1,0 +1,60 @@
+//! What the controller and the launcher agree on for a ZooKeeper member.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Settings;
+
+pub const DATA: &str = "/data";
+pub const CLIENT_PORT: u16 = 2181;
+pub const TLS_CLIENT_PORT: u16 = 2281;
+pub const QUORUM_PORT: u16 = 2888;
+pub const ELECTION_PORT: u16 = 3888;
+
+/// File names in [`crate::path::TLS`].
+pub mod file {
+    /// The key and certificate for traffic between members.
+    pub const MEMBER_KEYSTORE: &str = "member.pem";
+    /// The key and certificate that clients see.
+    pub const CLIENT_KEYSTORE: &str = "client.pem";
+    /// The hash of the password that may reconfigure.
+    pub const SUPER_DIGEST: &str = "super-digest";
+}
+
+/// What the launcher answers on the client port while it waits for a permit. So the operator knows, and need not guess,
+/// which disks hold nothing.
+pub const WAITS_EMPTY: &str = "quorate: this member has an empty disk, and waits for a permit";
+pub const WAITS_WITH_DATA: &str = "quorate: this member has imported data, and waits for a permit";
+
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct ZooKeeper {
+    pub heap_mebibytes: u64,
+    pub client_tls: bool,
+    pub metrics: bool,
+    pub settings: Settings,
+}
+
+/// The value of [`crate::annotation::PERMIT`] on a member's pod: its first membership.
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Permit {
+    /// Lines from [`server_line`].
+    pub voters: Vec<String>,
+    /// Whether it may vote before it has any data.
+    pub founding: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Seat {
+    Voter,
+    Observer,
+}
+
+/// A member, as the dynamic configuration lists it.
+pub fn server_line(id: i32, host: &str, seat: Seat) -> String {
+    let seat = match seat {
+        Seat::Voter => "participant",
+        Seat::Observer => "observer",
+    };
+    format!("server.{id}={host}:{QUORUM_PORT}:{ELECTION_PORT}:{seat};{CLIENT_PORT}")
+}

@@ -1,0 +1,87 @@
+//! What "safe" means for ZooKeeper, and how its membership moves.
+
+use std::collections::BTreeMap;
+
+use crate::majority::Voters;
+use crate::{Blocker, NodeId, Nodes, Safety, Warning};
+
+/// An ensemble as it was observed. Each `Err` holds the reason why not.
+pub struct Ensemble {
+    /// The members that the spec asks for.
+    pub wanted: Nodes,
+    /// Whether each member's own process says that it is in sync.
+    pub in_sync: BTreeMap<NodeId, Result<bool, String>>,
+    pub quorum: Result<Quorum, String>,
+}
+
+pub struct Quorum {
+    pub leader: NodeId,
+    pub voters: Nodes,
+    /// By the leader's count, itself included.
+    pub synced_voters: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    Add(NodeId),
+    Remove(NodeId),
+}
+
+impl Ensemble {
+    fn quorum(&self) -> Result<&Quorum, Blocker> {
+        self.quorum.as_ref().map_err(|cause| Blocker::NotObserved { what: "the quorum".into(), cause: cause.clone() })
+    }
+
+    fn follows(&self, node: NodeId) -> bool {
+        self.in_sync.get(&node) == Some(&Ok(true))
+    }
+
+    fn tally(&self) -> Result<Voters, Blocker> {
+        let quorum = self.quorum()?;
+        // A follower that is cut off believes for some seconds that it is in sync, and the leader does not say which.
+        if quorum.voters.iter().filter(|id| self.follows(**id)).count() > quorum.synced_voters {
+            let cause = "the leader counts fewer of them in sync than say so themselves".to_owned();
+            return Err(Blocker::NotObserved { what: "the followers".into(), cause });
+        }
+        Ok(Voters(quorum.voters.iter().map(|id| (*id, self.follows(*id))).collect()))
+    }
+
+    /// The next change of one member. ZooKeeper itself would take any that leaves a connected majority.
+    pub fn step(&self, down: &Nodes) -> Result<Option<Step>, Blocker> {
+        let quorum = self.quorum()?;
+        if quorum.voters == self.wanted {
+            return Ok(None);
+        }
+        let voters = self.tally()?;
+        let is_up = |id: NodeId| self.follows(id) && !down.contains(&id);
+        if let Some(joiner) =
+            self.wanted.difference(&quorum.voters).find(|id| is_up(**id) && voters.can_add(**id, down))
+        {
+            return Ok(Some(Step::Add(*joiner)));
+        }
+        // Those that are down cost nothing, and the leader costs an election.
+        let leaving =
+            quorum.voters.difference(&self.wanted).min_by_key(|id| (**id == quorum.leader, is_up(**id), -**id));
+        leaving.map(|id| voters.can_remove(*id, down).map(|()| Step::Remove(*id))).transpose()
+    }
+}
+
+impl Safety for Ensemble {
+    fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
+        let answer = self.in_sync.get(&node).cloned().unwrap_or_else(|| Err("it was not asked".into()));
+        let in_sync = answer.map_err(|cause| Blocker::NotObserved { what: format!("member {node}"), cause })?;
+        self.quorum()?;
+        in_sync.then_some(()).ok_or(Blocker::VoterBehind { node })
+    }
+
+    fn leader(&self) -> Option<NodeId> {
+        self.quorum.as_ref().ok().map(|quorum| quorum.leader)
+    }
+
+    fn can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Vec<Warning>, Blocker> {
+        if !self.quorum()?.voters.contains(&node) {
+            return Ok(Vec::new());
+        }
+        self.tally()?.can_spare(node, gone, self.wanted.len()).map(Vec::from_iter)
+    }
+}

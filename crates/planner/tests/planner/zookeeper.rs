@@ -1,0 +1,59 @@
+//! An ensemble's membership, and which member may go.
+
+use std::ops::RangeInclusive;
+
+use quorate_planner::zookeeper::{Ensemble, Quorum, Step};
+use quorate_planner::{Blocker, NodeId, Nodes, Safety};
+
+fn ensemble(
+    voters: RangeInclusive<NodeId>,
+    wanted: RangeInclusive<NodeId>,
+    leader: NodeId,
+    behind: &[NodeId],
+) -> Ensemble {
+    let synced_voters = voters.clone().filter(|id| !behind.contains(id)).count();
+    Ensemble {
+        in_sync: voters.clone().chain(wanted.clone()).map(|id| (id, Ok(!behind.contains(&id)))).collect(),
+        wanted: wanted.collect(),
+        quorum: Ok(Quorum { leader, voters: voters.collect(), synced_voters }),
+    }
+}
+
+#[test]
+fn a_joiner_gets_its_vote_only_once_it_is_in_sync() {
+    assert_eq!(ensemble(1..=3, 1..=5, 1, &[4, 5]).step(&Nodes::new()), Ok(None));
+    assert_eq!(ensemble(1..=3, 1..=5, 1, &[4]).step(&Nodes::new()), Ok(Some(Step::Add(5))));
+    assert_eq!(ensemble(1..=3, 1..=5, 1, &[4]).step(&[5].into()), Ok(None));
+}
+
+#[test]
+fn a_member_that_is_down_leaves_first_and_the_leader_last() {
+    assert_eq!(ensemble(1..=7, 1..=3, 7, &[4]).step(&Nodes::new()), Ok(Some(Step::Remove(4))));
+    assert_eq!(ensemble(1..=7, 1..=3, 7, &[]).step(&Nodes::new()), Ok(Some(Step::Remove(6))));
+}
+
+#[test]
+fn no_removal_leaves_the_rest_without_a_majority() {
+    for (ensemble, down) in
+        [(ensemble(1..=3, 1..=1, 2, &[1]), Nodes::new()), (ensemble(1..=5, 1..=3, 3, &[1]), [2].into())]
+    {
+        assert!(matches!(ensemble.step(&down), Err(Blocker::QuorumAtRisk { .. })));
+    }
+    let leaderless = Ensemble { quorum: Err("no member leads".into()), ..ensemble(1..=3, 1..=1, 1, &[]) };
+    assert!(matches!(leaderless.step(&Nodes::new()), Err(Blocker::NotObserved { .. })));
+}
+
+#[test]
+fn a_joiner_is_no_stand_in_for_a_voter() {
+    let ensemble = ensemble(1..=3, 1..=5, 1, &[3]);
+    assert!(matches!(ensemble.can_spare(2, &Nodes::new()), Err(Blocker::QuorumAtRisk { left: 1, .. })));
+    assert_eq!(ensemble.can_spare(4, &Nodes::new()), Ok(Vec::new()));
+}
+
+#[test]
+fn a_follower_that_the_leader_has_lost_stops_restarts() {
+    let mut ensemble = ensemble(1..=3, 1..=3, 1, &[]);
+    assert_eq!(ensemble.can_spare(2, &Nodes::new()), Ok(Vec::new()));
+    ensemble.quorum = Ok(Quorum { leader: 1, voters: [1, 2, 3].into(), synced_voters: 2 });
+    assert!(matches!(ensemble.can_spare(2, &Nodes::new()), Err(Blocker::NotObserved { .. })));
+}
