@@ -9,9 +9,11 @@ pub mod operator;
 mod overrides;
 mod resource;
 pub mod shell;
+pub mod tls;
 mod traffic;
 mod wait;
 mod witness;
+pub mod zookeeper;
 
 pub use admin::Admin;
 pub use cluster::{Cluster, Processes};

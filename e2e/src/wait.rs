@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
 
-/// Long enough for a full roll on two busy cores.
+/// Long enough for a full roll on two busy cores. `QUORATE_PATIENCE` gives other seconds.
 const PATIENCE: Duration = Duration::from_secs(600);
 const POLL: Duration = Duration::from_millis(500);
 
@@ -25,9 +25,13 @@ pub fn client() -> kube::Client {
 /// Tries until `check` passes, and reports its last failure if it never does.
 pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Result<T>) -> Result<T> {
     let start = Instant::now();
+    let patience = std::env::var("QUORATE_PATIENCE")
+        .ok()
+        .and_then(|seconds| seconds.parse().ok())
+        .map_or(PATIENCE, Duration::from_secs);
     loop {
         match check() {
-            Err(_) if start.elapsed() < PATIENCE => sleep(POLL),
+            Err(_) if start.elapsed() < patience => sleep(POLL),
             outcome => return outcome.with_context(|| format!("gave up waiting until {what}")),
         }
     }

@@ -17,6 +17,8 @@ mod release;
 mod rolls;
 mod shared;
 mod values;
+mod zookeeper;
+mod zookeeper_faults;
 
 use std::process::ExitCode;
 use std::time::Instant;
@@ -54,6 +56,20 @@ macro_rules! trials {
 
 fn main() -> Result<ExitCode> {
     let trials = trials![
+        Quick zookeeper::three_members_form_and_keep_strangers_out,
+        Quick zookeeper::bad_input_harms_nothing,
+        Quick zookeeper::scaling_restarts_no_member_that_stays,
+        Quick zookeeper::a_roll_costs_one_election,
+        Quick zookeeper_faults::a_wiped_leader_heals_unaided,
+        Full zookeeper::a_users_certificate_is_renewed_live_and_a_bad_one_is_refused,
+        Full zookeeper::it_shrinks_to_one_and_grows_over_the_old_volumes,
+        Full zookeeper::an_override_and_node_labels_reach_the_members,
+        Full zookeeper_faults::all_members_return_while_the_operator_is_away,
+        Full zookeeper_faults::an_empty_disk_beside_a_lagging_member_does_not_vote,
+        Full zookeeper_faults::a_lost_majority_waits_for_a_person,
+        Full zookeeper_faults::an_ensemble_returns_over_its_volumes,
+        Full zookeeper::version_3_8_runs_and_is_upgraded,
+        Quick zookeeper_faults::data_moves_in_from_a_plain_zookeeper,
         Quick refusals::the_api_server_refuses_what_needs_no_live_data,
         Quick refusals::a_malformed_cluster_or_a_foreign_child_stops_nothing_else,
         Quick values::spellings_change_nothing_and_text_stays_intact,

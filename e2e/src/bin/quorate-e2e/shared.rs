@@ -1,6 +1,7 @@
 //! The clusters that scenarios share, since starting JVMs is the cost.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
@@ -9,12 +10,15 @@ use serde_json::Value;
 
 const ZONES: &str = "zones";
 const SINGLE: &str = "single";
+const ENSEMBLE: &str = "zookeeper";
 pub const CONTROLLERS: [i32; 3] = [0, 1, 2];
 pub const BROKERS: [i32; 6] = [100, 101, 102, 103, 104, 105];
 /// The pod of [`single`].
 pub const ONLY_POD: &str = "demo-node-0";
 
 static RUNNING: Mutex<BTreeMap<&str, Cluster>> = Mutex::new(BTreeMap::new());
+
+static ENSEMBLE_USED: AtomicBool = AtomicBool::new(false);
 
 /// Three controllers and six brokers in three zones.
 pub fn zones() -> Result<Cluster> {
@@ -24,6 +28,12 @@ pub fn zones() -> Result<Cluster> {
 /// One node with both roles.
 pub fn single() -> Result<Cluster> {
     shared(SINGLE, Cluster::single_node)
+}
+
+/// Three ZooKeeper members. They go after the first scenario that does not use them.
+pub fn ensemble() -> Result<Cluster> {
+    ENSEMBLE_USED.store(true, Ordering::Relaxed);
+    shared(ENSEMBLE, || Cluster::example("zookeeper.yaml"))
 }
 
 fn shared(namespace: &'static str, manifest: fn() -> Result<Value>) -> Result<Cluster> {
@@ -39,10 +49,13 @@ fn shared(namespace: &'static str, manifest: fn() -> Result<Value>) -> Result<Cl
 
 /// Removes a scenario's own clusters. After a failure the shared ones go too, so that it spreads no further.
 pub fn tidy(passed: bool) -> Result<()> {
-    if passed {
-        return Cluster::remove_all_but(&[ZONES, SINGLE]);
+    let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
+    if !ENSEMBLE_USED.swap(false, Ordering::Relaxed) {
+        running.remove(ENSEMBLE);
     }
-    println!("{}", shell::kubectl(&["get", "quorate,pods", "-A"])?);
-    RUNNING.lock().unwrap_or_else(PoisonError::into_inner).clear();
-    Cluster::remove_all_but(&[])
+    if !passed {
+        println!("{}", shell::kubectl(&["get", "quorate,pods", "-A"])?);
+        running.clear();
+    }
+    Cluster::remove_all_but(&Vec::from_iter(running.keys().copied()))
 }
