@@ -2949,6 +2949,32 @@ spec:
                         type: object
                     type: object
                 type: object
+              allowedNamespaces:
+                description: >-
+                  The namespaces whose topics and users it accepts, besides its own. `*` is all
+                  of them.
+                items:
+                  maxLength: 63
+                  pattern: ^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
+                  type: string
+                maxItems: 500
+                type: array
+              authorization:
+                description: "Present (`{}` is enough): Kafka denies whatever no ACL allows."
+                nullable: true
+                properties:
+                  superUsers:
+                    description: >-
+                      Principals that need no ACL, such as `admin` or `User:CN=admin`. Changing them
+                      is a roll.
+                    items:
+                      maxLength: 255
+                      minLength: 1
+                      pattern: ^[^;]*$
+                      type: string
+                    maxItems: 100
+                    type: array
+                type: object
               canary:
                 description: "Present (`{}` is enough): a canary that produces and consumes through every broker, for the condition `Serving`."
                 nullable: true
@@ -5861,6 +5887,26 @@ spec:
                         type: object
                     type: object
                 type: object
+              certificates:
+                description: How long Quorate's certificates last.
+                nullable: true
+                properties:
+                  internalValidity:
+                    description: "Of the certificates for the nodes' own ports. A node that has run for most of it is restarted. Default: `8760h`."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                  renewBefore:
+                    description: "How long before their end they are renewed, and how long a replaced clients' CA stays trusted. Default: a third of `validity`."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                  validity:
+                    description: "Of listeners' and users' certificates. Default: `2160h`."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                type: object
               commonAnnotations:
                 additionalProperties:
                   type: string
@@ -5920,11 +5966,119 @@ spec:
                 pattern: ^\S+$
                 type: string
               listeners:
-                description: >-
-                  Where clients connect. Listeners are plaintext, and reachable inside the
-                  Kubernetes cluster.
+                description: Where clients connect.
                 items:
                   properties:
+                    authentication:
+                      description: "Default: none, so every client is `User:ANONYMOUS`."
+                      nullable: true
+                      properties:
+                        clientCaSecret:
+                          description: A Secret whose `ca.crt` is trusted for clients, beside Quorate's CA.
+                          maxLength: 253
+                          nullable: true
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                        type:
+                          description: "`Scram` (SCRAM-SHA-512), `MutualTls`, or `Custom` for SASL that the listener's `config` sets up."
+                          enum:
+                          - Scram
+                          - MutualTls
+                          - Custom
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "clientCaSecret is for MutualTls: remove it"
+                        rule: "!has(self.clientCaSecret) || self.type == 'MutualTls'"
+                    config:
+                      description: >-
+                        Kafka's settings for this listener alone, without `listener.name.<name>.`
+                        before them.
+                      maxProperties: 1000
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    expose:
+                      description: >-
+                        A Service for each broker and one to bootstrap from, for clients that cannot
+                        reach the pods by name.
+                      nullable: true
+                      properties:
+                        bootstrap:
+                          description: The Service `<cluster>-<listener>-bootstrap`.
+                          nullable: true
+                          properties:
+                            annotations:
+                              additionalProperties:
+                                type: string
+                              description: On the Service.
+                              type: object
+                            host:
+                              description: "The name that clients use. Default: the address that is assigned."
+                              maxLength: 253
+                              nullable: true
+                              type: string
+                            nodePort:
+                              description: "Default: any free one."
+                              format: int32
+                              maximum: 65535.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                          type: object
+                        brokers:
+                          description: The Services `<cluster>-<listener>-<id>`. `{id}` is replaced throughout.
+                          nullable: true
+                          properties:
+                            advertisedPort:
+                              description: "The port that a broker advertises, such as `443` or `\"19{id}\"`. Default: the Service's."
+                              nullable: true
+                              x-kubernetes-int-or-string: true
+                            annotations:
+                              additionalProperties:
+                                type: string
+                              description: On each Service.
+                              type: object
+                            firstNodePort:
+                              description: "A broker's node port is this plus its id. Default: any free one."
+                              format: int32
+                              maximum: 65535.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            host:
+                              description: "The name that a broker advertises, such as `kafka-{id}.example.com`. Default: the address that is assigned."
+                              maxLength: 253
+                              nullable: true
+                              type: string
+                          type: object
+                        loadBalancerClass:
+                          description: As in a Service. Fixed once the Services exist.
+                          maxLength: 317
+                          nullable: true
+                          type: string
+                        sourceRanges:
+                          description: As a Service's `loadBalancerSourceRanges`.
+                          items:
+                            type: string
+                          maxItems: 200
+                          type: array
+                        type:
+                          description: The type of the Services.
+                          enum:
+                          - ClusterIP
+                          - NodePort
+                          - LoadBalancer
+                          type: string
+                      required:
+                      - type
+                      type: object
+                      x-kubernetes-validations:
+                      - message: "loadBalancerClass and sourceRanges are for the type LoadBalancer: remove them"
+                        rule: >-
+                          self.type == 'LoadBalancer' || !(has(self.loadBalancerClass) ||
+                          has(self.sourceRanges))
                     name:
                       description: Names the listener in Kafka, and its port in Services.
                       maxLength: 15
@@ -5933,6 +6087,69 @@ spec:
                       x-kubernetes-validations:
                       - message: "controller and replication are Kafka's own listeners: choose another name"
                         rule: "!(self in ['controller', 'replication'])"
+                    networkPolicyPeers:
+                      description: "Who may reach the port, as in a NetworkPolicy's `from`. Default: everyone."
+                      items:
+                        properties:
+                          ipBlock:
+                            properties:
+                              cidr:
+                                type: string
+                              except:
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - cidr
+                            type: object
+                          namespaceSelector:
+                            properties:
+                              matchExpressions:
+                                items:
+                                  properties:
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    values:
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                            type: object
+                          podSelector:
+                            properties:
+                              matchExpressions:
+                                items:
+                                  properties:
+                                    key:
+                                      type: string
+                                    operator:
+                                      type: string
+                                    values:
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  type: string
+                                type: object
+                            type: object
+                        type: object
+                      type: array
                     port:
                       description: The port on every broker, and on the Service `<cluster>-bootstrap`.
                       format: int32
@@ -5942,10 +6159,26 @@ spec:
                       x-kubernetes-validations:
                       - message: "9090 and 9091 are Kafka's own ports: choose another, such as 9092"
                         rule: self != 9090 && self != 9091
+                    tls:
+                      description: "Present (`{}` is enough): the listener speaks TLS. A new certificate restarts nothing."
+                      nullable: true
+                      properties:
+                        secretName:
+                          description: "A Secret with `tls.crt` and `tls.key`, as cert-manager writes it. Default: a certificate from Quorate's CA."
+                          maxLength: 253
+                          nullable: true
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      type: object
                   required:
                   - name
                   - port
                   type: object
+                  x-kubernetes-validations:
+                  - message: "MutualTls needs TLS: add tls: {} to the listener"
+                    rule: >-
+                      has(self.tls) || !has(self.authentication) || self.authentication.type !=
+                      'MutualTls'
                 maxItems: 20
                 minItems: 1
                 type: array
@@ -9133,7 +9366,14 @@ spec:
                 items:
                   properties:
                     bootstrap:
-                      description: The value for a client's `bootstrap.servers`.
+                      description: >-
+                        The value for a client's `bootstrap.servers`. Empty until its address is
+                        assigned.
+                      type: string
+                    certificateExpires:
+                      description: When the first of the certificates that the brokers really serve expires.
+                      format: date-time
+                      nullable: true
                       type: string
                     name:
                       description: The listener's name.

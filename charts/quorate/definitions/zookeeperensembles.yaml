@@ -49,6 +49,26 @@ spec:
                   type: string
                 maxItems: 500
                 type: array
+              certificates:
+                description: How long Quorate's certificates last.
+                nullable: true
+                properties:
+                  internalValidity:
+                    description: "Of the certificates for the nodes' own ports. A node that has run for most of it is restarted. Default: `8760h`."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                  renewBefore:
+                    description: "How long before their end they are renewed, and how long a replaced clients' CA stays trusted. Default: a third of `validity`."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                  validity:
+                    description: "Of listeners' and users' certificates. Default: `2160h`."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                type: object
               clientTls:
                 description: "Present (`{}` is enough): also a TLS port for clients, 2281."
                 nullable: true

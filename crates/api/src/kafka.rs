@@ -8,7 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{embedded, settings};
-use crate::{KafkaClusterStatus, PodSettings, Restarts, Sizing, Storage, ZoneAwareness};
+use crate::{
+    Authorization, Certificates, KafkaClusterStatus, Listener, PodSettings, Restarts, Sizing, Storage, ZoneAwareness,
+};
 
 /// Kafka's settings as YAML gives them: strings, numbers, booleans or lists.
 pub type RawConfig = BTreeMap<String, serde_json::Value>;
@@ -81,7 +83,7 @@ pub struct KafkaClusterSpec {
     )]
     pub pools: Vec<Pool>,
 
-    /// Where clients connect. Listeners are plaintext, and reachable inside the Kubernetes cluster.
+    /// Where clients connect.
     #[schemars(length(min = 1, max = 20))]
     #[x_kube(
         merge_strategy = ListMerge::Map(vec!["name".into()]),
@@ -89,6 +91,19 @@ pub struct KafkaClusterSpec {
             .message("two listeners have the same port: give each its own"),
     )]
     pub listeners: Vec<Listener>,
+
+    /// The namespaces whose topics and users it accepts, besides its own. `*` is all of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 500), inner(length(max = 63), pattern(r"^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")))]
+    pub allowed_namespaces: Vec<String>,
+
+    /// Present (`{}` is enough): Kafka denies whatever no ACL allows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub authorization: Option<Authorization>,
+
+    /// How long Quorate's certificates last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificates: Option<Certificates>,
 
     /// How nodes are restarted when they must be.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -208,21 +223,6 @@ impl Pool {
 pub enum Role {
     Controller,
     Broker,
-}
-
-#[derive(KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
-pub struct Listener {
-    /// Names the listener in Kafka, and its port in Services.
-    #[schemars(length(max = 15), pattern(r"^[a-z][a-z0-9]*(-[a-z0-9]+)*$"))]
-    #[x_kube(validation = Rule::new("!(self in ['controller', 'replication'])")
-        .message("controller and replication are Kafka's own listeners: choose another name"))]
-    pub name: String,
-
-    /// The port on every broker, and on the Service `<cluster>-bootstrap`.
-    #[schemars(range(min = 1024, max = 65535))]
-    #[x_kube(validation = Rule::new("self != 9090 && self != 9091")
-        .message("9090 and 9091 are Kafka's own ports: choose another, such as 9092"))]
-    pub port: i32,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]

@@ -1,3 +1,4 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -30,9 +31,13 @@ pub struct KafkaFacts {
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
 pub struct ListenerStatus {
     /// The listener's name.
     pub name: String,
-    /// The value for a client's `bootstrap.servers`.
+    /// The value for a client's `bootstrap.servers`. Empty until its address is assigned.
     pub bootstrap: String,
+    /// When the first of the certificates that the brokers really serve expires.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificate_expires: Option<Time>,
 }

@@ -10,6 +10,10 @@ pub const POOL: &str = "quorate.dev/pool";
 pub const RESTART: &str = "quorate.dev/restart";
 /// On a pod: restart it now, unchecked.
 pub const FORCE_RESTART: &str = "quorate.dev/force-restart";
+/// On a cluster: replace the CA of its own ports, once for each new token.
+pub const REPLACE_CA: &str = "quorate.dev/replace-ca";
+/// The same for the CA of its listeners and users.
+pub const REPLACE_CLIENTS_CA: &str = "quorate.dev/replace-clients-ca";
 /// On a ZooKeeper member's pod: let its empty disk vote, although writes may be lost.
 pub const RECOVER: &str = "quorate.dev/recover";
 /// On a cluster: comma-separated node labels to copy onto its pods.

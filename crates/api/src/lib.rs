@@ -1,8 +1,10 @@
 //! Quorate's resources: their types, schemas, defaults and validation. No I/O.
 
+mod certificates;
 mod kafka;
 mod kafka_status;
 pub mod keys;
+mod listener;
 #[expect(clippy::duplicated_attributes, reason = "two print columns have the same type")]
 mod overrides;
 mod pod;
@@ -16,8 +18,10 @@ mod status;
 mod validate;
 mod zookeeper;
 
+pub use certificates::*;
 pub use kafka::*;
 pub use kafka_status::*;
+pub use listener::*;
 pub use overrides::*;
 pub use pod::*;
 pub use problem::Problem;

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::EnvVar;
 use crate::sizing::resource_problems;
 use crate::{
     ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, Companion, DATA_VOLUME, KAFKA_CONTAINER, KafkaClusterSpec,
-    LAUNCHER_CONTAINER, OWN_VOLUME_PREFIX, PodSettings, Pool, Problem, Restarts, SetSpec, keys,
+    LAUNCHER_CONTAINER, Lifetimes, OWN_VOLUME_PREFIX, PodSettings, Pool, Problem, Restarts, SetSpec, keys,
 };
 
 /// The log cleaner alone takes half of it.
@@ -17,6 +17,7 @@ impl KafkaClusterSpec {
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems: Vec<Problem> = self.pools.iter().flat_map(pool_problems).collect();
         problems.extend(common_problems(&self.common_labels, &self.common_annotations, self.restarts.as_ref()));
+        Lifetimes::of(self.certificates.as_ref(), &mut problems);
         for (at, container, companion) in [
             ("spec.canary", CANARY_CONTAINER, &self.canary),
             ("spec.adminServer", ADMIN_SERVER_CONTAINER, &self.admin_server),

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::settings;
-use crate::{Founder, Metrics, RawConfig, SetSpec, Status, Tls};
+use crate::{Certificates, Founder, Metrics, RawConfig, SetSpec, Status, Tls};
 
 /// What the ensemble should be.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -53,6 +53,10 @@ pub struct ZooKeeperEnsembleSpec {
     /// Present (`{}` is enough): also a TLS port for clients, 2281.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client_tls: Option<Tls>,
+
+    /// How long Quorate's certificates last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub certificates: Option<Certificates>,
 
     /// Present (`{}` is enough): Prometheus metrics on each member, port 9404.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -53,6 +53,7 @@ where
     D: Future<Output = Result<Decision<R, F>, ApiError>>,
 {
     let Some((owner, resource)) = Owner::read(world, kind, namespace, name).await? else {
+        world.expiries.record(&Owner::new(kind, namespace, name, ""), Default::default());
         return Ok(Outcome::Gone);
     };
     let generation = resource["metadata"]["generation"].as_i64().unwrap_or_default();

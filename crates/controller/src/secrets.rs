@@ -29,6 +29,10 @@ impl Entries {
         String::from_utf8(value.0).map_err(|_| format!("the key {key} of the Secret {name} is not UTF-8 text"))
     }
 
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.0.retain(|key, _| keep(key));
+    }
+
     pub fn set(&mut self, key: &str, value: String) {
         self.0.insert(key.to_owned(), ByteString(value.into_bytes()));
     }

@@ -14,6 +14,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 pub use crate::drift::Rewrites;
+pub use crate::tls::{Expiries, Handshakes, Port};
 
 #[derive(Clone)]
 pub struct World {
@@ -21,9 +22,11 @@ pub struct World {
     pub kafka: Arc<dyn KafkaAdmin>,
     pub zookeeper: Arc<dyn ZooKeeper>,
     pub http: Arc<dyn Http>,
+    pub handshakes: Arc<dyn Handshakes>,
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
     pub rewrites: Arc<Rewrites>,
+    pub expiries: Arc<Expiries>,
 }
 
 pub trait Clock: Send + Sync {

@@ -54,6 +54,20 @@ pub mod file {
     pub const CERTIFICATE: &str = "tls.crt";
     pub const KEY: &str = "tls.key";
     pub const CA: &str = "ca.crt";
+    /// [`super::Principals`], in `TLS`.
+    pub const PRINCIPALS: &str = "principals.json";
+    /// In `POD`: the annotation of the same name.
+    pub const ADDRESSES: &str = "addresses";
+
+    /// In `TLS`: a listener's key and certificates. The server reloads it.
+    pub fn keystore(listener: &str) -> String {
+        format!("keystore-{listener}.pem")
+    }
+
+    /// In `TLS`: the CAs of a listener's clients.
+    pub fn truststore(listener: &str) -> String {
+        format!("truststore-{listener}.pem")
+    }
 }
 
 /// Annotations on a node's pod, as JSON.
@@ -62,6 +76,8 @@ pub mod annotation {
     pub const PERMIT: &str = "quorate.dev/permit";
     /// [`super::Settings`]: the copied node labels, in one piece so that they arrive together.
     pub const NODE_LABELS: &str = "quorate.dev/node-labels";
+    /// [`super::Settings`]: the `host:port` to advertise, by listener.
+    pub const ADDRESSES: &str = "quorate.dev/addresses";
 }
 
 /// What a node starts with, and keeps until its pod is replaced.
@@ -95,12 +111,37 @@ pub struct Kafka {
     pub listeners: Vec<Listener>,
     /// The user's settings that need a restart.
     pub settings: Settings,
+    /// Present: ACLs are enforced, on all but these principals, the nodes and the operator.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub super_users: Option<Vec<String>>,
 }
 
-#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 pub struct Listener {
     pub name: String,
     pub port: u16,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tls: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub authentication: Option<Authentication>,
+    /// Whether it advertises an address from [`annotation::ADDRESSES`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exposed: bool,
+}
+
+#[derive(Serialize, Deserialize, Debug, Clone, Copy, PartialEq)]
+pub enum Authentication {
+    Scram,
+    MutualTls,
+    Custom,
+}
+
+/// The names that Kafka's own ports give to certificates. A key in each keeps any other listener from giving the same.
+#[derive(Serialize, Deserialize, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct Principals {
+    pub mapping_rules: String,
+    pub super_users: Vec<String>,
 }
 
 /// Where a node serves Prometheus metrics.

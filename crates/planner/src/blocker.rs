@@ -11,6 +11,11 @@ pub enum Blocker {
     NodeLabelsMissing,
     Soaking,
     MembershipChanging,
+    /// A listener has no address to start with.
+    ListenerUnready {
+        listener: String,
+    },
+    AwaitingAuthorizer,
     /// A pod would not start again without it.
     ReferenceMissing {
         what: String,
@@ -89,6 +94,8 @@ impl Blocker {
             Self::SpecRefused => "SpecRefused",
             Self::NodeLabelsMissing => "NodeLabelsMissing",
             Self::Soaking => "Soaking",
+            Self::ListenerUnready { .. } => "ListenerUnready",
+            Self::AwaitingAuthorizer => "AwaitingAuthorizer",
             Self::MembershipChanging => "MembershipChanging",
             Self::ReferenceMissing { .. } => "ReferenceMissing",
             Self::AwaitingCanary => "AwaitingCanary",
@@ -122,6 +129,12 @@ impl fmt::Display for Blocker {
             }
             Self::ReferenceMissing { what } => write!(f, "restarts wait because {what}"),
             Self::MembershipChanging => write!(f, "restarts wait until the membership has changed"),
+            Self::ListenerUnready { listener } => {
+                write!(f, "restarts wait until the listener {listener} has its addresses")
+            }
+            Self::AwaitingAuthorizer => {
+                write!(f, "brokers restart once the controllers can store the ACLs that they will enforce")
+            }
             Self::AwaitingCanary => write!(f, "the next wave waits for the canary to try the last one"),
             Self::CanaryFailing { brokers } => {
                 write!(f, "the canary's records do not come back from the brokers {brokers:?}")

@@ -87,6 +87,12 @@ pub enum Reason {
     PodToken(String),
     /// To forget a setting that was removed, and that the running process cannot.
     Setting(String),
+    /// To advertise these addresses.
+    Address(String),
+    /// To load a certificate, or drop a CA, that the running process cannot. The text says which.
+    Certificate(String),
+    /// The certificate that it started with nears its end, which is the text. No hold delays this.
+    Expiry(String),
     /// Now, unchecked.
     Forced,
 }
@@ -99,6 +105,9 @@ impl fmt::Display for Reason {
             Self::ClusterToken(token) => write!(f, "cluster-token:{token}"),
             Self::PodToken(token) => write!(f, "pod-token:{token}"),
             Self::Setting(key) => write!(f, "setting:{key}"),
+            Self::Address(addresses) => write!(f, "address:{addresses}"),
+            Self::Certificate(which) => write!(f, "certificate:{which}"),
+            Self::Expiry(end) => write!(f, "expiry:{end}"),
             Self::Forced => f.write_str("forced"),
         }
     }

@@ -53,6 +53,10 @@ impl<'a> Node<'a> {
         Reason::Revision(self.pool.revision.clone())
     }
 
+    pub fn is_expiring(&self) -> bool {
+        self.reasons.iter().any(|reason| matches!(reason, Reason::Expiry(_)))
+    }
+
     pub fn is_outdated(&self) -> bool {
         self.reasons.contains(&self.target())
     }

@@ -21,7 +21,7 @@ pub(crate) fn resume(survey: &Survey<'_>, repairs: &[Restart]) -> Choice {
         let same_change = !node.is_outdated() || member.reasons.contains(&node.target().to_string());
         let repaired = repairs.iter().any(|restart| restart.node == *id);
         let may_lead = !wave.leads(node) || survey.record.wave.len() == 1 && others_are_done(survey, node);
-        if same_change && may_lead && !repaired && is_candidate(node) {
+        if same_change && may_lead && !repaired && is_candidate(survey, node) {
             match halt(survey) {
                 Some(halt) => wave.blockers.push(halt),
                 None => _ = wave.try_add(node),
@@ -40,7 +40,7 @@ pub(crate) fn next(survey: &Survey<'_>) -> Choice {
     }
     let mut wave = Wave::new(survey);
     let (leader, rest): (Vec<_>, Vec<_>) =
-        survey.nodes.values().filter(|node| is_candidate(node)).partition(|node| wave.leads(node));
+        survey.nodes.values().filter(|node| is_candidate(survey, node)).partition(|node| wave.leads(node));
     let (followers, brokers): (Vec<_>, Vec<_>) = rest.into_iter().partition(|node| node.pool.votes);
 
     // A broker scouts first: its pool is then free to go by zones, each with a follower beside it.
@@ -78,7 +78,17 @@ fn halt(survey: &Survey<'_>) -> Option<Blocker> {
             .clone()
             .err()
     };
-    survey.desired.policy.hold.clone().or_else(failing)
+    survey.desired.policy.hold.clone().filter(|_| !overrules_hold(survey)).or_else(failing)
+}
+
+/// A node whose certificate expires is cut off, so it restarts even while the user's wishes hold the others.
+fn overrules_hold(survey: &Survey<'_>) -> bool {
+    matches!(survey.desired.policy.hold, Some(Blocker::Held | Blocker::SpecRefused))
+        && survey.nodes.values().any(Node::is_expiring)
+}
+
+fn is_due(survey: &Survey<'_>, node: &Node<'_>) -> bool {
+    node.is_expiring() || !node.reasons.is_empty() && !overrules_hold(survey)
 }
 
 fn is_soaking(survey: &Survey<'_>) -> bool {
@@ -87,12 +97,12 @@ fn is_soaking(survey: &Survey<'_>) -> bool {
     ended.is_some_and(|ended| ended.checked_add(soak).is_none_or(|over| survey.observed.now < over))
 }
 
-fn is_candidate(node: &Node<'_>) -> bool {
-    !node.reasons.is_empty() && node.serving.is_ok()
+fn is_candidate(survey: &Survey<'_>, node: &Node<'_>) -> bool {
+    is_due(survey, node) && node.serving.is_ok()
 }
 
 fn others_are_done(survey: &Survey<'_>, leader: &Node<'_>) -> bool {
-    survey.nodes.values().all(|node| node.id == leader.id || node.reasons.is_empty() && node.live_pod().is_some())
+    survey.nodes.values().all(|node| node.id == leader.id || !is_due(survey, node) && node.live_pod().is_some())
 }
 
 /// Whether a pool is part-way through a change, even if the rest of it cannot go now.
@@ -125,7 +135,10 @@ impl<'a> Wave<'a> {
             let current = node.pod.is_some_and(|pod| pod.revision == node.pool.revision);
             node.is_up()
                 && current
-                && !node.reasons.iter().any(|reason| matches!(reason, Reason::ClusterToken(_) | Reason::Setting(_)))
+                && !node
+                    .reasons
+                    .iter()
+                    .any(|reason| !matches!(reason, Reason::Revision(_) | Reason::PodToken(_) | Reason::Forced))
         };
         let scouted = survey.nodes.values().filter(has_the_change).map(|node| node.pool.name.as_str()).collect();
         Self { survey, scouted, gone: survey.down(), restarts: Vec::new(), blockers: Vec::new() }

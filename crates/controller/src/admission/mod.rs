@@ -51,7 +51,7 @@ pub(crate) enum Age {
     Accepted,
 }
 
-/// The StatefulSets and Deployments of a spec, each with the field to blame for it.
+/// The children of a spec that Kubernetes might refuse, each with the field to blame for it.
 pub(crate) type Workloads = Vec<(String, Child)>;
 
 pub(crate) struct Context<'a, S> {

@@ -26,7 +26,7 @@ use crate::overrides::{Overrides, env};
 use crate::owner::Owner;
 use crate::pod::{self, Access, Parts};
 use crate::secrets::Entries;
-use crate::tls::Authority;
+use crate::tls::Authorities;
 use crate::world::{Kind, World, decode};
 
 pub(super) const PORT: i32 = 8080;
@@ -187,7 +187,7 @@ pub(super) struct Upkeep {
 pub(super) fn keep_up(
     world: &World,
     rendered: &Rendered,
-    authority: &Authority,
+    cas: &Authorities,
     live: &Live,
     existing: &Existing<'_>,
 ) -> Upkeep {
@@ -195,11 +195,7 @@ pub(super) fn keep_up(
     let (mut writes, mut blockers) = (Vec::new(), Vec::new());
     for companion in &rendered.companions {
         let name = companion.which.name(owner);
-        let certificate = match authority.certificate(
-            world,
-            existing,
-            &Holder::Companion(companion.which).subject(&rendered.owner),
-        ) {
+        let certificate = match Holder::Companion(companion.which).certificate(world, owner, cas, existing) {
             Ok(certificate) => certificate,
             Err(problem) => {
                 blockers.push(notice("CompanionFailing", problem));
@@ -234,7 +230,7 @@ pub(super) fn keep_up(
             tokens.into_iter().chain(which.objects(owner)).filter_map(|(kind, name)| existing.delete(kind, &name)),
         );
     }
-    Upkeep { actions: writes.into_iter().map(|write| Action::Attempt(write, Vec::new())).collect(), blockers }
+    Upkeep { actions: writes.into_iter().map(Action::quietly).collect(), blockers }
 }
 
 /// A Secret of that name that the user made is used as it is.

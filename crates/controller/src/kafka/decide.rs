@@ -1,14 +1,16 @@
 //! Render, observe and plan: the part of a pass that changes nothing.
 
 use kube::ResourceExt;
-use quorate_api::{KafkaCluster, KafkaClusterSpec, KafkaClusterStatus, KafkaFacts, Role, keys};
+use quorate_api::keys::RESTART;
+use quorate_api::{KafkaCluster, KafkaClusterSpec, KafkaClusterStatus, KafkaFacts, Role};
 use serde_json::json;
 
-use super::certificates::{self, Holder};
+use super::addresses::{self, Addresses};
 use super::in_force::{self, Admission, InForce, Input};
+use super::keys::{self, Keys, Sight};
 use super::render::Intent;
 use super::restarts::{self, Roll};
-use super::{canary, companions, identity, live_config, status};
+use super::{canary, certificates, companions, identity, live_config, status};
 use crate::Options;
 use crate::act::{Action, Event};
 use crate::admission::{Context, Judge, Objection, accepted};
@@ -23,7 +25,6 @@ use crate::overrides::references;
 use crate::owner::Owner;
 use crate::pass::Decision;
 use crate::report::progress;
-use crate::tls::Authority;
 use crate::world::{ApiError, World};
 
 pub(super) async fn decide(
@@ -39,24 +40,19 @@ pub(super) async fn decide(
     existing.look_up([certificates::secret_names(owner), vec![accepted::secret_name(owner)]].concat()).await?;
 
     let mut memory = previous.clone();
-    let opened = identity::recall(&mut memory.facts, &live).and_then(|()| {
-        let authority = Authority::open(world, owner, &existing, !live.pods.is_empty())?;
-        Ok((
-            authority.certificate(world, &existing, &Holder::Node.subject(owner))?,
-            authority.certificate(world, &existing, &Holder::Operator.subject(owner))?,
-            authority,
-        ))
-    });
-    let (node_certificate, operator_certificate, authority) = match opened {
-        Ok(opened) => opened,
+    let accepted = Input::read(&existing, owner, |spec| !spec.config_from.is_empty());
+    let lifetimes = accepted.as_ref().map_or(&cluster.spec, |accepted| &accepted.intent.spec).certificates.as_ref();
+    let opened = identity::recall(&mut memory.facts, &live)
+        .and_then(|()| Keys::open(world, owner, &existing, cluster.annotations(), lifetimes));
+    let mut keys = match opened {
+        Ok(keys) => keys,
         Err(problem) => return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous)),
     };
 
-    let accepted = Input::read(&existing, owner, |spec| !spec.config_from.is_empty());
     let earlier_overrides = accepted.as_ref().map(|accepted| &accepted.intent.overrides);
     let willing = Willing::new(cluster.spec.paused, cluster.spec.restarts.as_ref());
     let mut adoption = Adoption::read(world, options, owner, cluster.labels(), earlier_overrides, willing).await?;
-    let (paused, salt, credentials) = (cluster.spec.paused, authority.salt(), operator_certificate.credentials());
+    let (paused, salt, credentials) = (cluster.spec.paused, keys.cas.internal.salt(), keys.operator.credentials());
     let context = Context { world, options, owner, live: &live, accepted: accepted.as_ref(), paused };
     let admission = Admission { context, facts: &memory.facts, salt: &salt, credentials };
     let intent = Intent {
@@ -72,38 +68,49 @@ pub(super) async fn decide(
 
     let shapes = rendered.shapes();
     let missing = references::missing(&shapes[..rendered.pools.len()], &mut existing).await?;
-    existing.look_up(companions::secret_names(&rendered, &existing)).await?;
+    existing.look_up([companions::secret_names(&rendered, &existing), keys::secret_names(&rendered)].concat()).await?;
     let fleet = Fleet::new(rendered.pools.iter().map(|pool| &pool.set).collect(), &live);
     let labels = node_labels::copy(&*world.kubernetes, &rendered.node_labels, fleet.pods().collect()).await;
     let canary = canary::ask(world, &rendered).await;
+    let addresses = Addresses::find(world, &rendered, &fleet, &existing).await;
+    let sight = Sight { rendered: &rendered, live: &live, fleet: &fleet, servers: &servers, addresses: &addresses };
+    let tls = match keys.keep_up(world, &sight, &existing).await {
+        Ok(upkeep) => upkeep,
+        Err(problem) => return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous)),
+    };
 
     identity::found(&mut memory.facts, &fleet, &servers, rendered.version.release());
     let permits = identity::permits(&memory.facts, &fleet, &servers.kafka);
     let changes = live_config::converge(&rendered, &mut records, &servers);
-    let upkeep = companions::keep_up(world, &rendered, &authority, &live, &existing);
+    let upkeep = companions::keep_up(world, &rendered, &keys.cas, &live, &existing);
     let hold = objection.hold(cluster.spec.restarts.as_ref(), &labels, &missing);
-    fleet.take_token(&mut memory.roll, cluster.annotations().get(keys::RESTART));
-    let roll = Roll { rendered: &rendered, fleet: &fleet, servers: &servers, changes: &changes, canary: &canary };
+    fleet.take_token(&mut memory.roll, cluster.annotations().get(RESTART));
+    let roll = Roll {
+        rendered: &rendered,
+        fleet: &fleet,
+        servers: &servers,
+        changes: &changes,
+        canary: &canary,
+        addresses: &addresses,
+        certificates: &tls.restarts,
+    };
     let restarts::Planned { plan, zones, is_over } = roll.plan(hold, &mut memory.roll, world.clock.now());
 
     let mut blockers = [labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
     blockers.extend(plan.blockers.iter().map(|blocker| notice(blocker.reason(), blocker)));
     let is_done = accepted.as_ref() == Some(&input) && upkeep.blockers.is_empty();
-    blockers.extend(changes.blockers.iter().chain(&upkeep.blockers).cloned());
+    blockers.extend(
+        changes.blockers.iter().chain(&addresses.blockers).chain(&tls.blockers).chain(&upkeep.blockers).cloned(),
+    );
     let faring =
         Faring { whole: progress(&blockers, is_done && is_over), companions: progress(&upkeep.blockers, is_done) };
-    let mut seen = status::seen(&rendered, &fleet, &servers, &plan, zones);
+    let mut seen = status::seen(&rendered, &fleet, &servers, &plan, zones, &addresses, &tls.expiries);
     seen.overrides = adoption.report(&input.intent.overrides, faring, &shapes, &previous.overrides);
-    seen.warnings.extend(adoption::refusals(&seen.overrides));
+    seen.warnings.extend(adoption::refusals(&seen.overrides).chain(tls.warnings));
 
     let mut actions = Vec::new();
-    let secrets = [
-        authority.child(&rendered.owner),
-        node_certificate.child(&rendered.owner),
-        operator_certificate.child(&rendered.owner),
-    ];
     let live_configs = rendered.pools.iter().zip(&records).map(|(pool, record)| record.config_map(&rendered, pool));
-    let children = secrets.into_iter().chain(children).chain(live_configs);
+    let children = tls.secrets.into_iter().chain(children).chain(live_configs);
     actions.extend(children.filter_map(|child| existing.apply(&child)).map(Action::Ensure));
     if !changed.is_empty() {
         let note = format!("Applying with no restart: {}", Vec::from_iter(changed).join(", "));
@@ -114,9 +121,11 @@ pub(super) async fn decide(
     actions.extend((memory != previous).then(|| Action::Remember(json!(memory))));
     actions.extend(fleet.actions(&plan, &existing));
     let patches = labels.patches.into_iter().chain(permits.writes).chain(input.leftover(&existing, owner));
+    let patches =
+        patches.chain(addresses.patches(&fleet)).chain(addresses::service_writes(&rendered, &live, &existing));
     actions.extend(patches.map(Action::quietly));
     actions.extend(roll.seat_voter(&plan));
-    actions.extend(changes.actions.into_iter().chain(upkeep.actions));
+    actions.extend(changes.actions.into_iter().chain(tls.reloads).chain(upkeep.actions));
 
     Ok(Decision {
         booking: adoption.ledger.action(options),

@@ -10,7 +10,7 @@ use super::live_record::{LiveRecord, RecordChange};
 use super::observe::{Servers, observe};
 use super::render::{Intent, Rendered, SecretValues, Secrets, render};
 use super::validation::Verdict;
-use super::{growth, services, unsupported};
+use super::{exposure, growth, services, unsupported};
 use crate::admission::{self, Age, Context, Judge, Objection, Workloads};
 use crate::children::{Child, Existing};
 use crate::overrides::Shape;
@@ -97,7 +97,12 @@ impl Judge for Admission<'_> {
         let companions = rendered.companions.iter().map(|companion| {
             (format!("the {}", companion.which.container()), companion.deployment(&rendered.owner, None))
         });
-        pools.chain(companions).collect()
+        let policy = services::network_policy(rendered, self.context.options);
+        pools
+            .chain(companions)
+            .chain(exposure::services(rendered))
+            .chain([("spec.listeners".to_owned(), policy)])
+            .collect()
     }
 
     async fn put_in_force(
@@ -106,17 +111,20 @@ impl Judge for Admission<'_> {
         age: Age,
         existing: &mut Existing<'_>,
     ) -> Result<Result<InForce, Objection>, ApiError> {
-        let Context { world, owner, live, accepted, .. } = self.context;
+        let Context { world, options, owner, live, accepted, .. } = self.context;
         let mut rendered = match self.render(&input) {
             Ok(rendered) => rendered,
             Err(problems) => return Ok(Err(Objection::refusal(problems))),
         };
         let sets = || rendered.pools.iter().map(|pool| &pool.set);
         let mut children = input.children(&rendered.owner);
-        children.extend(services::render(&rendered, live).into_iter().chain(sets().flat_map(|set| set.fixed_config())));
+        children.extend(
+            services::render(&rendered, live, options).into_iter().chain(sets().flat_map(|set| set.fixed_config())),
+        );
         let names = (children.iter().map(|child| (child.kind, child.name.clone())))
             .chain(sets().flat_map(|set| [(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]))
             .chain(rendered.companions.iter().flat_map(|companion| companion.which.objects(owner)))
+            .chain(exposure::services(&rendered).into_iter().map(|(_, service)| (service.kind, service.name)))
             .collect();
         let problems = unsupported::problems(&rendered, accepted.map(|accepted| &accepted.intent), live, self.facts);
         let problems = self.context.vet(&input, problems, names, || self.workloads(&rendered), existing).await?;
@@ -136,7 +144,7 @@ impl Judge for Admission<'_> {
         let mut changes: Vec<RecordChange> = rendered.pools.iter().map(change).collect();
         let recorded =
             changes.iter().flat_map(|change| change.before.iter().chain([&change.after])).flat_map(LiveRecord::keys);
-        let keys = recorded.chain([growth::REPLICATION.to_owned()]).collect();
+        let keys = recorded.chain([growth::REPLICATION, exposure::ADVERTISED].map(str::to_owned)).collect();
         let servers = observe(&*world.kafka, &self.credentials, &rendered, live, &keys).await;
         let warnings = growth::defer_defaults(&rendered, &mut changes, &servers);
         rendered.warnings.extend(warnings);

@@ -1,12 +1,17 @@
 //! The pass over a `KafkaCluster`.
 
+mod addresses;
+mod authorizer;
 mod canary;
-mod certificates;
+pub(crate) mod certificates;
 pub mod companions;
 mod decide;
+mod exposure;
 mod growth;
 mod identity;
 mod in_force;
+mod keys;
+mod listeners;
 mod live_config;
 mod live_record;
 mod logging;

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use quorate_api::{KAFKA_CONTAINER, KafkaClusterSpec, Listener, Notice, Pool, Problem, Role};
+use quorate_api::{Authorization, KAFKA_CONTAINER, KafkaClusterSpec, Listener, Notice, Pool, Problem, Role};
 use quorate_kafka_config::{Catalog, Settings, Version};
 use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, NodeSpec, REPLICATION_PORT, path};
+use serde_json::json;
 
 use super::companions::{self, Companion, Which};
 use super::services::{self, Front};
 use super::settings::Resolver;
 pub use super::settings::{PoolSettings, SecretValues};
-use super::{certificates, logging};
+use super::{certificates, exposure, listeners, logging};
 use crate::Options;
 use crate::children::labels;
 use crate::network;
@@ -20,6 +21,9 @@ use crate::owner::Owner;
 
 /// On a pod: the Kafka version that its settings were validated for.
 pub(super) const VERSION_ANNOTATION: &str = "quorate.dev/version";
+
+/// On a pod whose server enforces ACLs.
+pub(super) const AUTHORIZER_ANNOTATION: &str = "quorate.dev/authorizer";
 
 /// When a whole cluster is deleted, a broker that finds the controllers gone waits five minutes for leave to shut down.
 const LINGER_SECONDS: i64 = 6;
@@ -95,7 +99,7 @@ pub fn render(
 
     let zone_label = spec.zone_awareness.as_ref().map(|zones| zones.node_label.clone());
     let (node_labels, unexposed) = options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
-    problems.extend(unexposed);
+    problems.extend(unexposed.into_iter().chain(exposure::problems(owner, spec)));
 
     let cluster_loggers = logging::levels("spec.logging", spec.logging.as_ref(), &mut problems);
     let mut loggers = |pool: &Pool| {
@@ -111,6 +115,7 @@ pub fn render(
         version,
         image: spec.image.as_deref(),
         listeners: &listeners,
+        super_users: spec.authorization.as_ref().map(Authorization::super_principals),
         zone_label: zone_label.as_ref(),
         salt: secrets.salt,
         overrides: &intent.overrides,
@@ -136,6 +141,7 @@ struct Shared<'a> {
     version: Version,
     image: Option<&'a str>,
     listeners: &'a [Listener],
+    super_users: Option<Vec<String>>,
     zone_label: Option<&'a String>,
     salt: &'a str,
     overrides: &'a Overrides,
@@ -145,16 +151,14 @@ struct Shared<'a> {
 impl Shared<'_> {
     fn node_set(&self, pool: &Pool, settings: &PoolSettings) -> NodeSet {
         let broker = settings.roles.broker;
-        let listener = |listener: &Listener| {
-            Some(node_spec::Listener { name: listener.name.clone(), port: listener.port.try_into().ok()? })
-        };
         let server = node_spec::Kafka {
             version: self.version.to_string(),
             controller: settings.roles.controller,
             broker,
             heap_mebibytes: pool.heap_mebibytes(),
-            listeners: self.listeners.iter().filter(|_| broker).filter_map(listener).collect(),
+            listeners: self.listeners.iter().filter(|_| broker).filter_map(listeners::for_launcher).collect(),
             settings: settings.fixed.clone(),
+            super_users: self.super_users.clone(),
         };
         let image = self.image.map_or_else(|| format!("apache/kafka:{}", self.version), str::to_owned);
         let Customized { image, pod, installer, mut revision } = Customized::new(
@@ -170,10 +174,8 @@ impl Shared<'_> {
 
         revision.add("version", &server.version);
 
-        revision.add(
-            "listeners",
-            &server.listeners.iter().map(|listener| (&listener.name, listener.port)).collect::<Vec<_>>(),
-        );
+        revision.add("listeners", &server.listeners.iter().map(listeners::in_revision).collect::<Vec<_>>());
+        revision.add("authorization", &server.super_users.as_ref().map(|users| [users]));
         revision.add("zoneAwareness", &zone_label);
         for (key, value) in &settings.fixed {
             revision.add(&format!("config {key}"), value);
@@ -184,6 +186,13 @@ impl Shared<'_> {
 
         let ports = services::ports(&pool.roles, self.listeners);
         let numbers: Vec<String> = ports.iter().map(|(_, port)| port.to_string()).collect();
+        let mut annotations =
+            labels([(VERSION_ANNOTATION, &server.version), (services::PORTS_ANNOTATION, &numbers.join(","))]);
+        let with_tls: Vec<_> = server.listeners.iter().filter(|listener| listener.tls).collect();
+        annotations.extend(
+            (!with_tls.is_empty()).then(|| (listeners::TLS_ANNOTATION.to_owned(), json!(with_tls).to_string())),
+        );
+        annotations.extend(server.super_users.as_ref().map(|_| (AUTHORIZER_ANNOTATION.to_owned(), "true".to_owned())));
         NodeSet {
             owner: self.owner.clone(),
             pool: pool.name.clone(),
@@ -191,10 +200,7 @@ impl Shared<'_> {
             votes: settings.roles.controller,
             service: Front::Nodes.name(self.owner),
             labels: pool.roles.iter().map(|role| (services::role_label(*role).to_owned(), "true".to_owned())).collect(),
-            annotations: labels([
-                (VERSION_ANNOTATION, &server.version),
-                (services::PORTS_ANNOTATION, &numbers.join(",")),
-            ]),
+            annotations,
             server: Server {
                 container: KAFKA_CONTAINER,
                 image,

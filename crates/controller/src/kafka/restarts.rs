@@ -10,6 +10,8 @@ use quorate_planner::{Blocker, NodeId, Plan, Policy, Reason};
 use serde_json::json;
 use uuid::Uuid;
 
+use super::addresses::Addresses;
+use super::authorizer::ControllersFirst;
 use super::canary::Verdict;
 use super::live_config::LiveChanges;
 use super::observe::Servers;
@@ -28,6 +30,9 @@ pub(super) struct Roll<'a> {
     pub servers: &'a Servers,
     pub changes: &'a LiveChanges,
     pub canary: &'a Verdict,
+    pub addresses: &'a Addresses,
+    /// What each node's certificate calls for.
+    pub certificates: &'a BTreeMap<NodeId, Vec<Reason>>,
 }
 
 pub(super) struct Planned {
@@ -46,8 +51,10 @@ impl Roll<'_> {
         let changing = |key: &str| Blocker::NotObserved { what: key.into(), cause: "it is being changed".into() };
         let revisions: Vec<String> = self.rendered.pools.iter().map(|pool| pool.set.revision.hash()).collect();
         let change = digest(&json!([revisions, record.token]));
-        let gate = self.canary.gate(record, &change, now);
+        let safety = ControllersFirst::new(self.rendered, self.fleet, &self.servers.kafka);
+        let gate = self.canary.gate(record, &change, now).filter(|_| safety.is_done());
         let hold = hold
+            .or_else(|| self.addresses.hold.clone())
             .or_else(|| self.changes.minimum_changes.then(|| changing("min.insync.replicas")))
             .or_else(|| resizing.then(|| changing("num.io.threads")))
             .or_else(|| gate.clone());
@@ -55,7 +62,7 @@ impl Roll<'_> {
         let findings = self.findings();
         let zones = findings.iter().filter_map(|(id, findings)| Some((*id, findings.zone.clone()?))).collect();
         let earlier: Vec<NodeId> = record.wave.iter().map(|member| member.id).collect();
-        let plan = self.fleet.plan(self.policy(hold), &self.servers.kafka, findings, record, now);
+        let plan = self.fleet.plan(self.policy(hold), &safety, findings, record, now);
 
         let is_new_wave = !record.wave.is_empty() && record.wave.iter().all(|member| !earlier.contains(&member.id));
         let is_over = plan.pending.is_empty() && plan.down.is_empty() && plan.blockers.is_empty() && gate.is_none();
@@ -81,8 +88,9 @@ impl Roll<'_> {
             // A broker keeps its first zone wherever its pod lands, so Kafka's word counts.
             let rack = || self.servers.racks.get(&node.id).cloned();
             let zone = zone_label.and_then(|label| rack().or_else(|| node_labels::copied(node.pod?).remove(label)));
-            let requests =
-                self.changes.needs_restart.get(&node.id).into_iter().flatten().cloned().map(Reason::Setting).collect();
+            let settings = self.changes.needs_restart.get(&node.id).into_iter().flatten().cloned().map(Reason::Setting);
+            let certificate = self.certificates.get(&node.id).into_iter().flatten().cloned();
+            let requests = settings.chain(certificate).chain(self.addresses.restart(node.id, self.servers)).collect();
             (node.id, Findings { zone, requests })
         });
         findings.collect()

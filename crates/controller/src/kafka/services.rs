@@ -4,6 +4,7 @@ use quorate_api::{Listener, Role};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
 
 use super::render::Rendered;
+use crate::Options;
 use crate::children::Child;
 use crate::network::{self, Port, Reach};
 use crate::nodeset::NODE_LABEL;
@@ -64,13 +65,32 @@ fn listeners_in_use(rendered: &Rendered, live: &Live) -> Vec<Listener> {
         let own = [CONTROLLER_PORT, REPLICATION_PORT].map(i32::from).contains(&port);
         if !own && listeners.iter().all(|listener| listener.port != port) {
             // No listener's name starts with a digit.
-            listeners.push(Listener { name: format!("{port}-retiring"), port });
+            listeners.push(Listener { name: format!("{port}-retiring"), port, ..Default::default() });
         }
     }
     listeners
 }
 
-pub(super) fn render(rendered: &Rendered, live: &Live) -> Vec<Child> {
+pub(super) fn network_policy(rendered: &Rendered, options: &Options) -> Child {
+    let (owner, operator) = (&rendered.owner, network::operator_peer(options));
+    let mut guarded = vec![
+        (
+            vec![CONTROLLER_PORT.into()],
+            vec![network::pods_peer(network::pods_with(owner, NODE_LABEL)), operator.clone()],
+        ),
+        // The companions come in here.
+        (vec![REPLICATION_PORT.into()], vec![network::pods_peer(owner.selector()), operator.clone()]),
+    ];
+    for listener in rendered.intent.spec.listeners.iter().filter(|listener| !listener.network_policy_peers.is_empty()) {
+        // The operator checks which certificate is served.
+        let peers =
+            listener.network_policy_peers.iter().cloned().chain(listener.tls.as_ref().map(|_| operator.clone()));
+        guarded.push((vec![listener.port], peers.collect()));
+    }
+    network::policy(owner, &owner.name, guarded)
+}
+
+pub(super) fn render(rendered: &Rendered, live: &Live, options: &Options) -> Vec<Child> {
     let (owner, listeners) = (&rendered.owner, &listeners_in_use(rendered, live));
     let service = |front: Front, label: &str, roles: &[Role], reach| {
         network::service(owner, &front.name(owner), label, &ports(roles, listeners), reach)
@@ -80,5 +100,6 @@ pub(super) fn render(rendered: &Rendered, live: &Live) -> Vec<Child> {
         service(Front::Controllers, role_label(Role::Controller), &[Role::Controller], Reach::EachPod),
         service(Front::Bootstrap, role_label(Role::Broker), &[Role::Broker], Reach::AnyReadyPod),
         network::budget(owner, &owner.name),
+        network_policy(rendered, options),
     ]
 }

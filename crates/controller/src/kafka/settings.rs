@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use quorate_api::{KafkaClusterSpec, Notice, Pool, Problem, RawConfig, Role};
 use quorate_kafka_config::{Catalog, Effect, Roles, Scope, Settings};
 
+use super::listeners;
 use crate::conditions::notice;
 
 /// The values of `configFrom`, by the key as the user wrote it.
@@ -45,6 +46,12 @@ impl<'a> Resolver<'a> {
             }
         }
         resolver.cluster = resolver.layer("spec.config", &spec.config, Scope::Cluster);
+        for listener in &spec.listeners {
+            resolver.problems.extend(listeners::problems(spec, listener));
+            let own =
+                resolver.layer(&format!("{}.config", listener.field()), &listeners::config(listener), Scope::Cluster);
+            resolver.cluster.extend(own);
+        }
         resolver
     }
 

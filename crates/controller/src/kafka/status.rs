@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use quorate_api::{KafkaClusterStatus, KafkaFacts, ListenerStatus, NodeStatus, Notice};
 use quorate_planner::{NodeId, Plan, Safety};
 
+use super::addresses::Addresses;
 use super::observe::Servers;
 use super::render::Rendered;
-use super::services::Front;
 use crate::conditions::notice;
 use crate::nodeset::roll::Fleet;
 use crate::pass::Facts;
@@ -28,6 +30,8 @@ pub(super) fn seen(
     servers: &Servers,
     plan: &Plan,
     mut zones: BTreeMap<NodeId, String>,
+    addresses: &Addresses,
+    expiries: &BTreeMap<String, Timestamp>,
 ) -> KafkaClusterStatus {
     let spec = &rendered.intent.spec;
     let quorum = servers.kafka.quorum.as_ref().ok();
@@ -43,7 +47,15 @@ pub(super) fn seen(
     });
     let listeners = spec.listeners.iter().map(|listener| ListenerStatus {
         name: listener.name.clone(),
-        bootstrap: format!("{}:{}", Front::Bootstrap.host(&rendered.owner), listener.port),
+        bootstrap: addresses
+            .bootstrap
+            .get(&listener.name)
+            .into_iter()
+            .flatten()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(","),
+        certificate_expires: expiries.get(&listener.name).copied().map(Time),
     });
     KafkaClusterStatus {
         nodes: nodes.collect(),

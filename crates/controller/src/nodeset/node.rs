@@ -6,7 +6,6 @@ use quorate_api::{NodeStatus, keys};
 use quorate_node_spec::annotation;
 use quorate_planner::{NodeId, Plan, Reason};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::{NodeSet, Revision, pods};
@@ -36,16 +35,16 @@ impl Node<'_> {
     }
 
     /// Gives its pod this permit to start on a new disk, or takes the permit away.
-    pub fn permit<P: Serialize + DeserializeOwned + PartialEq>(&self, wanted: Option<P>) -> Option<Write> {
-        let pod = self.pod.filter(|pod| pods::json_annotation::<P>(pod, annotation::PERMIT) != wanted)?;
-        let change = Changes::from([(annotation::PERMIT.to_owned(), wanted.map(|permit| json!(permit).to_string()))]);
-        metadata::patch(Kind::Pod, &pod.metadata, Changes::new(), change)
+    pub fn permit(&self, wanted: Option<impl Serialize>) -> Option<Write> {
+        self.annotate(annotation::PERMIT, wanted.map(|permit| json!(permit).to_string()))
     }
 
-    /// Removes an annotation from its pod, if it is there.
-    pub fn forget(&self, key: &str) -> Option<Write> {
-        let pod = self.pod.filter(|pod| pod.annotations().contains_key(key))?;
-        metadata::patch(Kind::Pod, &pod.metadata, Changes::new(), [(key.to_owned(), None)].into())
+    /// Sets or removes an annotation on its pod, if it differs.
+    pub fn annotate(&self, key: &str, value: Option<String>) -> Option<Write> {
+        let pod = self
+            .pod
+            .filter(|pod| pod.metadata.deletion_timestamp.is_none() && pod.annotations().get(key) != value.as_ref())?;
+        metadata::patch(Kind::Pod, &pod.metadata, Changes::new(), [(key.to_owned(), value)].into())
     }
 
     /// Whether a server has been seen running on its claim.
@@ -75,6 +74,9 @@ impl Node<'_> {
             Reason::ClusterToken(token) => format!("{}={token} on the cluster", keys::RESTART),
             Reason::PodToken(token) => format!("{}={token} on the pod", keys::RESTART),
             Reason::Setting(key) => format!("config {key} was removed, and has no default to set live"),
+            Reason::Address(addresses) => format!("it is to advertise {addresses}"),
+            Reason::Certificate(which) => which.clone(),
+            Reason::Expiry(end) => format!("the certificate that it started with expires at {end}"),
             Reason::Forced => format!("{} on the pod", keys::FORCE_RESTART),
         };
         reasons.iter().map(explain).collect()

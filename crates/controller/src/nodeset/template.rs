@@ -144,6 +144,7 @@ fn downward_api() -> Volume {
         (file::ANNOTATIONS, "metadata.annotations".to_owned()),
         (file::PERMIT, format!("metadata.annotations['{}']", annotation::PERMIT)),
         (file::NODE_LABELS, format!("metadata.annotations['{}']", annotation::NODE_LABELS)),
+        (file::ADDRESSES, format!("metadata.annotations['{}']", annotation::ADDRESSES)),
     ];
     let items = fields.map(|(path, field_path)| DownwardAPIVolumeFile {
         path: path.into(),

@@ -1,5 +1,6 @@
 //! The world as it is outside tests.
 
+mod handshakes;
 mod http;
 mod kafka;
 mod kubernetes;
@@ -34,6 +35,8 @@ pub fn world(client: kube::Client, mandate: Mandate) -> reqwest::Result<World> {
         clock: Arc::new(System),
         entropy: Arc::new(System),
         rewrites: Arc::default(),
+        handshakes: Arc::new(handshakes::Remembering::default()),
+        expiries: Arc::default(),
     })
 }
 

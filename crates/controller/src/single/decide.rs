@@ -64,8 +64,17 @@ pub(super) async fn decide<S: System>(
     set.ids.end = wanted.end.max(running_end(&set, &live));
     let fleet = Fleet::new(vec![&set], &live);
     let down = down(&fleet).chain(previous.roll.wave.iter().map(|member| member.id)).collect();
-    let scene =
-        Scene { world, options, spec, set: &set, live: &live, fleet: &fleet, wanted: wanted.clone().collect(), down };
+    let scene = Scene {
+        world,
+        options,
+        spec,
+        annotations: &annotations,
+        set: &set,
+        live: &live,
+        fleet: &fleet,
+        wanted: wanted.clone().collect(),
+        down,
+    };
     let mut examined = match S::examine(&scene, &mut memory.facts, &mut existing).await? {
         Ok(examined) => examined,
         Err(problem) => return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous)),

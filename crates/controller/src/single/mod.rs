@@ -12,7 +12,7 @@ use quorate_node_spec::LiveSpec;
 use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety};
 
 use crate::act::Action;
-use crate::children::{Child, Existing};
+use crate::children::{Child, Existing, Labels};
 use crate::network::Port;
 use crate::nodeset::live::Live;
 use crate::nodeset::roll::Fleet;
@@ -95,6 +95,8 @@ pub(crate) struct Scene<'a, S> {
     pub options: &'a Options,
     /// The one that is in force.
     pub spec: &'a S,
+    /// The resource's.
+    pub annotations: &'a Labels,
     pub set: &'a NodeSet,
     pub live: &'a Live,
     /// The nodes that the spec asks for, and those that have yet to leave.

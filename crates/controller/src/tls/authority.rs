@@ -1,173 +1,183 @@
-//! The CA that a cluster's own ports trust, and the certificates that it signs.
+//! A cluster's CAs, and their replacement.
+//!
+//! The old CA signs the new one, so whoever trusts only the old accepts what the new one issues. That saves the roll
+//! that would spread trust first. All the state is in one Secret, so a step happens once whenever the operator stops.
 
-use std::sync::Arc;
-
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use quorate_api::Problem;
+use quorate_api::{Problem, keys};
 use quorate_node_spec::file;
-use rcgen::{
-    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
-};
+use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, KeyUsagePurpose};
 
-use crate::children::{Child, Existing};
+use super::x509::{self, Summary};
+use crate::children::{Child, Existing, Labels};
+use crate::digest::digest;
 use crate::owner::Owner;
 use crate::secrets::Entries;
-use crate::world::{Credentials, Kind, World};
+use crate::world::{Kind, World};
 
-const DAY: SignedDuration = SignedDuration::from_hours(24);
-const CA_VALIDITY_DAYS: i32 = 3650;
-const VALIDITY_DAYS: i32 = 365;
-/// Early, since a node keeps the certificate that it started with.
-const REISSUE_AFTER_DAYS: i32 = 30;
-const ISSUED: &str = "quorate.dev/issued";
+const VALIDITY: SignedDuration = SignedDuration::from_hours(10 * 8760);
+const REPLACED_BEFORE: SignedDuration = SignedDuration::from_hours(2 * 8760);
+
 const CA_KEY: &str = "ca.key";
 const SALT: &str = "salt";
+/// While a replacement is under way: the old CA, and the new one as the old has signed it.
+const PREVIOUS: &str = "previous.crt";
+const CROSS_SIGNED: &str = "cross-signed.crt";
+/// A hash of the last token that asked for a replacement.
+const TOKEN: &str = "token";
+/// There if the last replacement was asked for, and so the old key may be in the wrong hands.
+const DISTRUSTED: &str = "previous-distrusted";
 
-/// Whom a certificate is for.
-pub(crate) struct Subject {
-    pub secret_name: String,
-    pub common_name: String,
-    /// Empty for one that is only ever a client.
-    pub hosts: Vec<String>,
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Trust {
+    /// For the nodes' own ports.
+    Internal,
+    /// For listeners and users, so that no user can pose as a node.
+    Clients,
 }
 
-fn ca_name(owner: &Owner) -> String {
-    owner.name_for("internal-ca")
+impl Trust {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Internal => "internal-ca",
+            Self::Clients => "clients-ca",
+        }
+    }
+
+    pub fn secret_name(self, owner: &Owner) -> (Kind, String) {
+        (Kind::Secret, owner.name_for(self.name()))
+    }
 }
 
 pub(crate) struct Authority {
-    owner: Owner,
+    pub(super) owner: Owner,
+    trust: Trust,
     entries: Entries,
-}
-
-pub(crate) struct Certificate {
-    secret_name: String,
-    pub entries: Entries,
-    /// When, in RFC 3339.
-    issued: String,
+    pub(super) own: Summary,
 }
 
 impl Authority {
-    pub fn secret_name(owner: &Owner) -> (Kind, String) {
-        (Kind::Secret, ca_name(owner))
+    /// As it is stored.
+    pub fn read(owner: &Owner, existing: &Existing<'_>, trust: Trust) -> Option<Self> {
+        Self::from(owner, trust, Entries::read(existing, &trust.secret_name(owner).1)?)
     }
 
-    /// Reads the CA, or makes one for a cluster that is not running.
-    pub fn open(world: &World, owner: &Owner, existing: &Existing<'_>, has_pods: bool) -> Result<Self, Problem> {
-        if let Some(problem) = existing.foreign(Kind::Secret, &ca_name(owner)) {
-            return Err(problem);
-        }
-        let entries = match Entries::read(existing, &ca_name(owner)) {
-            Some(entries) => entries,
-            // A node that restarted under a new CA would be cut off from the rest.
-            None if has_pods => {
-                return Err(problem(
-                    owner,
-                    &format!(
-                        "is missing: restore it, or delete the {:?} and apply it again (its volumes are kept)",
-                        owner.kind
-                    ),
-                ));
+    fn from(owner: &Owner, trust: Trust, entries: Entries) -> Option<Self> {
+        Some(Self { owner: owner.clone(), trust, own: Summary::of_first(&entries.text(file::CA))?, entries })
+    }
+
+    /// Makes the CA if there is none, unless `relied_on` says what to do instead. Begins a replacement that is due.
+    pub(super) fn open(
+        world: &World,
+        owner: &Owner,
+        existing: &Existing<'_>,
+        trust: Trust,
+        relied_on: Option<String>,
+        annotations: &Labels,
+    ) -> Result<Self, Problem> {
+        let (kind, name) = trust.secret_name(owner);
+        existing.foreign(kind, &name).map_or(Ok(()), Err)?;
+        let request = if trust == Trust::Internal { keys::REPLACE_CA } else { keys::REPLACE_CLIENTS_CA };
+        let token = annotations.get(request).map(|token| digest(&token.as_str().into()));
+        let entries = match (existing.get(kind, &name), Self::read(owner, existing, trust)) {
+            (Some(_), None) => None,
+            (None, _) => match relied_on {
+                Some(cure) => {
+                    return Err(Problem::new(format!("Secret {name}"), format!("is missing: restore it, or {cure}")));
+                }
+                None => first(world, trust, token).ok(),
+            },
+            (_, Some(current)) => {
+                let is_asked = token.as_ref().is_some_and(|token| *token != current.entries.text(TOKEN));
+                let is_due = current.own.not_after.duration_since(world.clock.now()) < REPLACED_BEFORE;
+                if current.is_being_replaced() || !(is_asked || is_due) {
+                    return Ok(current);
+                }
+                current.successor(world, token.filter(|_| is_asked)).ok()
             }
-            None => new_ca(world).map_err(|error| problem(owner, &format!("cannot be made: {error}")))?,
         };
-        Ok(Self { owner: owner.clone(), entries })
+        entries.and_then(|entries| Self::from(owner, trust, entries)).ok_or_else(|| unusable(owner, trust))
     }
 
+    fn successor(&self, world: &World, token: Option<String>) -> Result<Entries, rcgen::Error> {
+        let (key, mut parameters) = new_ca(world, self.trust)?;
+        let mut entries = Entries::new([
+            (file::CA, parameters.self_signed(&key)?.pem()),
+            (CA_KEY, key.serialize_pem()),
+            (SALT, self.salt()),
+            (PREVIOUS, self.entries.text(file::CA)),
+            (DISTRUSTED, token.is_some().to_string()),
+            (TOKEN, token.unwrap_or_else(|| self.entries.text(TOKEN))),
+        ]);
+        parameters.use_authority_key_identifier_extension = true;
+        entries.set(CROSS_SIGNED, parameters.signed_by(&key, &self.issuer()?)?.pem());
+        Ok(entries)
+    }
+
+    pub(super) fn issuer(&self) -> Result<Issuer<'static, KeyPair>, rcgen::Error> {
+        Issuer::from_ca_cert_pem(&self.entries.text(file::CA), KeyPair::from_pem(&self.entries.text(CA_KEY))?)
+    }
+
+    pub(super) fn unusable(&self) -> Problem {
+        unusable(&self.owner, self.trust)
+    }
+
+    /// It is kept across replacements.
     pub fn salt(&self) -> String {
         self.entries.text(SALT)
     }
 
-    /// Like the volumes, it outlives the resource.
-    pub fn child(&self, owner: &Owner) -> Child {
-        self.entries.child(owner.heir(&ca_name(owner)))
+    /// What to trust, in PEM.
+    pub fn bundle(&self) -> String {
+        [file::CA, PREVIOUS].map(|key| self.entries.text(key)).concat()
     }
 
-    /// The one that exists, or a new one if that is spoilt or due.
-    pub fn certificate(
-        &self,
-        world: &World,
-        existing: &Existing<'_>,
-        subject: &Subject,
-    ) -> Result<Certificate, Problem> {
-        let (name, now) = (subject.secret_name.clone(), world.clock.now());
-        existing.foreign(Kind::Secret, &name).map_or(Ok(()), Err)?;
-        let issued = existing
-            .get(Kind::Secret, &name)
-            .and_then(|secret| secret["metadata"]["annotations"][ISSUED].as_str()?.parse::<Timestamp>().ok());
-        let is_current = |(entries, issued): &(Entries, Timestamp)| {
-            [file::CERTIFICATE, file::KEY].iter().all(|key| !entries.text(key).is_empty())
-                && entries.text(file::CA) == self.entries.text(file::CA)
-                && now.duration_since(*issued) < DAY * REISSUE_AFTER_DAYS
-        };
-        let unusable = |_| problem(&self.owner, "does not hold a usable CA: restore it from a backup");
-        let (entries, issued) = match Entries::read(existing, &name).zip(issued).filter(is_current) {
-            Some(current) => current,
-            None => (issue(world, subject, &self.entries).map_err(unusable)?, now),
-        };
-        Ok(Certificate { secret_name: name, entries, issued: issued.to_string() })
-    }
-}
-
-impl Certificate {
-    pub fn child(&self, owner: &Owner) -> Child {
-        let mut metadata = owner.child(&self.secret_name);
-        metadata.annotations.get_or_insert_default().insert(ISSUED.into(), self.issued.clone());
-        self.entries.child(metadata)
+    /// What follows each certificate that it issues.
+    pub(super) fn chain_tail(&self) -> String {
+        self.entries.text(CROSS_SIGNED)
     }
 
-    pub fn credentials(&self) -> Arc<Credentials> {
-        let text = |key| self.entries.text(key);
-        Arc::new(Credentials { ca: text(file::CA), certificate: text(file::CERTIFICATE), key: text(file::KEY) })
+    pub(super) fn is_being_replaced(&self) -> bool {
+        !self.entries.text(PREVIOUS).is_empty()
+    }
+
+    pub(super) fn distrusts_previous(&self) -> bool {
+        self.entries.text(DISTRUSTED) == "true"
+    }
+
+    pub(super) fn made(&self) -> Timestamp {
+        self.own.not_before.saturating_add(x509::BACKDATED).unwrap_or(Timestamp::MAX)
+    }
+
+    /// Like the volumes, it outlives the resource. `retire` ends a replacement.
+    pub(super) fn child(&self, owner: &Owner, retire: bool) -> Child {
+        let mut entries = self.entries.clone();
+        entries.retain(|key| !retire || ![PREVIOUS, CROSS_SIGNED].contains(&key));
+        entries.child(owner.heir(&self.trust.secret_name(owner).1))
     }
 }
 
-fn problem(owner: &Owner, message: &str) -> Problem {
-    Problem::new(format!("Secret {}", ca_name(owner)), message)
+fn unusable(owner: &Owner, trust: Trust) -> Problem {
+    Problem::new(
+        format!("Secret {}", trust.secret_name(owner).1),
+        "does not hold a usable CA: restore it from a backup",
+    )
 }
 
-fn parameters(
-    names: Vec<String>,
-    common_name: &str,
-    now: Timestamp,
-    days: i32,
-) -> Result<CertificateParams, rcgen::Error> {
-    let midnight = |offset: i32| {
-        let date = now.checked_add(DAY * offset).unwrap_or(now).to_zoned(TimeZone::UTC).date();
-        rcgen::date_time_ymd(date.year().into(), date.month().unsigned_abs(), date.day().unsigned_abs())
-    };
-    let mut parameters = CertificateParams::new(names)?;
-    parameters.distinguished_name.push(DnType::CommonName, common_name);
-    // From yesterday, for clocks that lag.
-    (parameters.not_before, parameters.not_after) = (midnight(-1), midnight(days));
-    Ok(parameters)
+fn first(world: &World, trust: Trust, token: Option<String>) -> Result<Entries, rcgen::Error> {
+    let (key, parameters) = new_ca(world, trust)?;
+    let entries =
+        [(file::CA, parameters.self_signed(&key)?.pem()), (CA_KEY, key.serialize_pem()), (SALT, world.entropy.token())];
+    Ok(Entries::new(entries.into_iter().chain(token.map(|token| (TOKEN, token)))))
 }
 
-fn new_ca(world: &World) -> Result<Entries, rcgen::Error> {
-    let key = world.entropy.private_key()?;
-    let mut parameters = parameters(Vec::new(), "quorate-internal-ca", world.clock.now(), CA_VALIDITY_DAYS)?;
-    parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+fn new_ca(world: &World, trust: Trust) -> Result<(KeyPair, CertificateParams), rcgen::Error> {
+    // Each has a name of its own, so a certificate tells which of them signed it.
+    let (name, now) =
+        (format!("quorate-{}-{}", trust.name(), digest(&world.entropy.token().into())), world.clock.now());
+    let mut parameters = x509::parameters(Vec::new(), &name, now, now.saturating_add(VALIDITY).unwrap_or(now))?;
+    // Room for its successor.
+    parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(1));
     parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-    Ok(Entries::new([
-        (file::CA, parameters.self_signed(&key)?.pem()),
-        (CA_KEY, key.serialize_pem()),
-        (SALT, world.entropy.token()),
-    ]))
-}
-
-fn issue(world: &World, subject: &Subject, ca: &Entries) -> Result<Entries, rcgen::Error> {
-    let mut parameters = parameters(subject.hosts.clone(), &subject.common_name, world.clock.now(), VALIDITY_DAYS)?;
-    let serves = (!subject.hosts.is_empty()).then_some(ExtendedKeyUsagePurpose::ServerAuth);
-    parameters.extended_key_usages = serves.into_iter().chain([ExtendedKeyUsagePurpose::ClientAuth]).collect();
-    parameters.key_usages = vec![KeyUsagePurpose::DigitalSignature];
-    parameters.use_authority_key_identifier_extension = true;
-    let issuer = Issuer::from_ca_cert_pem(&ca.text(file::CA), KeyPair::from_pem(&ca.text(CA_KEY))?)?;
-    let key = world.entropy.private_key()?;
-    let certificate = parameters.signed_by(&key, &issuer)?.pem();
-    Ok(Entries::new([
-        (file::CERTIFICATE, certificate),
-        (file::KEY, key.serialize_pem()),
-        (file::CA, ca.text(file::CA)),
-    ]))
+    Ok((world.entropy.private_key()?, parameters))
 }

@@ -13,7 +13,7 @@ use crate::secrets::Entries;
 const LONGEST_CHAIN: usize = 10;
 
 /// The key in PKCS#8 and then the chain, in PEM; or what is wrong with the Secret.
-pub(crate) fn users_keystore(existing: &Existing<'_>, secret: &str, now: Timestamp) -> Result<String, String> {
+pub(super) fn users_keystore(existing: &Existing<'_>, secret: &str, now: Timestamp) -> Result<String, String> {
     let read = |key| Entries::users_text(existing, secret, key);
     keystore(&read(file::CERTIFICATE)?, &read(file::KEY)?, now)
         .map_err(|fault| format!("in the Secret {secret}, {fault}"))

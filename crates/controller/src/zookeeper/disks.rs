@@ -76,7 +76,7 @@ pub(super) fn permits(memory: &ZooKeeperFacts, scene: &Scene<'_>, members: &Memb
         }
         // It has served its purpose, and must not speak for the next loss.
         if has_quorum {
-            permits.writes.extend(node.forget(keys::RECOVER));
+            permits.writes.extend(node.annotate(keys::RECOVER, None));
         }
         let claim = node.set.claim_name(node.id);
         if waits && node.claim.is_none() {

@@ -64,11 +64,11 @@ impl System for ZooKeeper {
         existing: &mut Existing<'_>,
     ) -> Result<Result<Examined<MemberRole, ZooKeeperFacts>, Problem>, ApiError> {
         existing.look_up(secrets::names(scene)).await?;
-        let secrets = match Secrets::open(scene, existing) {
+        let members = observe::observe(scene).await;
+        let secrets = match Secrets::open(scene, existing, &members).await {
             Ok(secrets) => secrets,
             Err(problem) => return Ok(Err(problem)),
         };
-        let members = observe::observe(scene).await;
         disks::remember(memory, scene, &members);
         let disks = disks::permits(memory, scene, &members);
         let (change, waiting) = reconfigure(scene, &members, &secrets.login);
@@ -100,8 +100,8 @@ impl System for ZooKeeper {
             live: Default::default(),
             children: secrets.children.into_iter().chain([render::network_policy(scene)]).collect(),
             actions: disks.writes.into_iter().map(Action::quietly).chain(change.map(Action::ZooKeeper)).collect(),
-            blockers: disks.blockers.into_iter().chain(secrets.refusal).chain(waiting).collect(),
-            warnings: Vec::new(),
+            blockers: disks.blockers.into_iter().chain(secrets.blockers).chain(waiting).collect(),
+            warnings: secrets.warnings,
             describe: Box::new(describe),
             facts,
             safety: Box::new(members.ensemble),

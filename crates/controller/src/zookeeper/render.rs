@@ -1,7 +1,7 @@
 //! From what the user asked for to what a member runs. Pure.
 
 use k8s_openapi::api::core::v1::{ExecAction, Probe};
-use quorate_api::{Problem, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
+use quorate_api::{Lifetimes, Problem, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
 use quorate_node_spec::zookeeper::{CLIENT_PORT, DATA, ELECTION_PORT, QUORUM_PORT, TLS_CLIENT_PORT, ZooKeeper};
 use quorate_node_spec::{METRICS_PORT, Server, path};
 
@@ -27,6 +27,7 @@ pub(super) fn version(spec: &ZooKeeperEnsembleSpec) -> &str {
 
 pub(super) fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut Vec<Problem>) -> Design {
     let (chosen, mut warnings) = settings::chosen(&spec.config, problems);
+    Lifetimes::of(spec.certificates.as_ref(), problems);
     let members = spec.set.replicas;
     if members % 2 == 0 {
         let message = format!(

@@ -5,19 +5,19 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use quorate_api::{Notice, Problem};
-use quorate_node_spec::file::{CA, CERTIFICATE, KEY};
-use quorate_node_spec::zookeeper::file;
+use quorate_node_spec::file::{CERTIFICATE, KEY};
+use quorate_node_spec::zookeeper::{ELECTION_PORT, TLS_CLIENT_PORT, file};
 use quorate_planner::{NodeId, Reason};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use super::Scene;
+use super::observe::Members;
+use super::{Scene, render};
 use crate::children::{Child, Existing};
 use crate::conditions::notice;
 use crate::owner::Owner;
-use crate::report::CERTIFICATE_REFUSED;
 use crate::secrets::Entries;
-use crate::tls::{Authority, Subject, users_keystore};
+use crate::tls::{Authorities, Faults, OWN_PORTS, Port, Request, Served, Stores, Subject, Usage};
 use crate::world::Kind;
 
 const SUPER_USER: &str = "super";
@@ -30,69 +30,95 @@ fn users_secret<'a>(scene: &Scene<'a>) -> Option<&'a String> {
     scene.spec.client_tls.as_ref()?.secret_name.as_ref()
 }
 
-fn own_names(owner: &Owner) -> [String; 3] {
-    [member_secret(owner), owner.name_for("operator"), owner.name_for("ca-cert")]
-}
-
 pub(super) fn names(scene: &Scene<'_>) -> Vec<(Kind, String)> {
     let owner = &scene.set.owner;
-    let names = own_names(owner).into_iter().chain(users_secret(scene).cloned());
-    names
-        .map(|name| (Kind::Secret, name))
-        .chain([Authority::secret_name(owner), (Kind::NetworkPolicy, scene.set.name())])
-        .collect()
+    let names = [member_secret(owner), owner.name_for("operator")].into_iter().chain(users_secret(scene).cloned());
+    let names = names.map(|name| (Kind::Secret, name)).chain(Authorities::secret_names(owner));
+    names.chain([(Kind::NetworkPolicy, scene.set.name())]).collect()
 }
 
 pub(super) struct Secrets {
     pub children: Vec<Child>,
     /// `user:password`.
     pub login: String,
-    /// Why the user's certificate is not served.
-    pub refusal: Option<Notice>,
+    pub blockers: Vec<Notice>,
+    pub warnings: Vec<Notice>,
     pub requests: BTreeMap<NodeId, Vec<Reason>>,
 }
 
 impl Secrets {
-    pub fn open(scene: &Scene<'_>, existing: &Existing<'_>) -> Result<Self, Problem> {
+    pub async fn open(scene: &Scene<'_>, existing: &Existing<'_>, members: &Members) -> Result<Self, Problem> {
         let (world, set, owner) = (scene.world, scene.set, &scene.set.owner);
-        let [member, operator, ca_cert] = own_names(owner);
-        let others = [(Kind::Secret, &operator), (Kind::Secret, &ca_cert), (Kind::NetworkPolicy, &set.name())];
-        others.iter().find_map(|(kind, name)| existing.foreign(*kind, name)).map_or(Ok(()), Err)?;
-        let authority = Authority::open(world, owner, existing, !scene.live.pods.is_empty())?;
+        let (member, operator) = (member_secret(owner), owner.name_for("operator"));
+        let foreign =
+            existing.foreign(Kind::Secret, &operator).or_else(|| existing.foreign(Kind::NetworkPolicy, &set.name()));
+        foreign.map_or(Ok(()), Err)?;
+        let cas = Authorities::open(world, owner, existing, scene.annotations, scene.spec.certificates.as_ref())?;
         let hosts = vec![format!("*.{}", set.node_spec.domain), owner.host(&set.name()), set.name()];
-        let mut certificate = authority.certificate(
-            world,
-            existing,
-            &Subject { secret_name: member.clone(), common_name: "quorate-node".into(), hosts },
-        )?;
+        let subject = Subject { common_name: "quorate-node".into(), hosts: hosts.clone(), usage: Usage::Peer };
+        let mut certificate =
+            cas.internal.certificate(world, existing, member.clone(), &subject, cas.lifetimes.internal)?;
 
-        // It lasts as long as the CA, as running members know only the one that they started with.
-        let password = hex::encode(&Sha256::digest(format!("zookeeper {}", authority.salt()))[..16]);
+        // It never changes, as running members know only the one that they started with.
+        let password = hex::encode(&Sha256::digest(format!("zookeeper {}", cas.internal.salt()))[..16]);
         let login = format!("{SUPER_USER}:{password}");
-        let own = [KEY, CERTIFICATE].map(|key| certificate.entries.text(key)).join("\n");
-        let (client, refusal) = match users_secret(scene).map(|name| users_keystore(existing, name, world.clock.now()))
-        {
-            None => (own.clone(), None),
-            Some(Ok(keystore)) => (keystore, None),
-            Some(Err(fault)) => {
-                let earlier = Entries::read(existing, &member).map(|entries| entries.text(file::CLIENT_KEYSTORE));
-                let refusal = notice(
-                    CERTIFICATE_REFUSED,
-                    format!("spec.clientTls.secretName: {fault}; the earlier certificate stays"),
-                );
-                (earlier.filter(|earlier| !earlier.is_empty()).unwrap_or_else(|| own.clone()), Some(refusal))
-            }
-        };
-        certificate.entries.set(file::MEMBER_KEYSTORE, own);
-        certificate.entries.set(file::CLIENT_KEYSTORE, client);
         certificate.entries.set(file::SUPER_DIGEST, format!("{SUPER_USER}:{}", STANDARD.encode(Sha1::digest(&login))));
+        certificate
+            .entries
+            .set(file::MEMBER_KEYSTORE, [KEY, CERTIFICATE].map(|key| certificate.entries.text(key)).join("\n"));
 
-        let children = vec![
-            authority.child(owner),
-            certificate.child(owner),
-            Entries::new([("username", SUPER_USER.to_owned()), ("password", password)]).child(owner.child(&operator)),
-            Entries::new([(CA, certificate.entries.text(CA))]).child(owner.child(&ca_cert)),
-        ];
-        Ok(Self { children, login, refusal, requests: BTreeMap::new() })
+        // There with or without `clientTls`, since a member keeps its port until it restarts.
+        let earlier = Entries::read(existing, &member).unwrap_or_default().text(file::CLIENT_KEYSTORE);
+        let request = Request {
+            field: "spec.clientTls".into(),
+            tls: &scene.spec.client_tls.clone().unwrap_or_default(),
+            hosts,
+            advertised: scene.wanted.iter().map(|id| set.host(*id)).collect(),
+            earlier: Stores { keystore: earlier, ..Default::default() },
+        };
+        let mut faults = Faults::default();
+        let stores = Stores { keystore: cas.keystore(world, existing, &request, &mut faults)?, ..Default::default() };
+        certificate.entries.set(file::CLIENT_KEYSTORE, stores.keystore.clone());
+
+        let ports = |number| {
+            let serving = scene
+                .fleet
+                .nodes
+                .values()
+                .filter(|node| members.states.get(&node.id).is_some_and(|state| state.role().is_some()));
+            serving.filter_map(|node| Some((node.id, Port::of(node, number)?))).collect()
+        };
+        let startup = Served::since_start(world, ports(ELECTION_PORT)).await;
+        let served = Served::now(
+            world,
+            scene.spec.client_tls.as_ref().map_or_else(Vec::new, |_| ports(TLS_CLIENT_PORT)),
+            &stores,
+        )
+        .await;
+        let expiries = [(OWN_PORTS, &startup), ("client-tls", &served)]
+            .map(|(name, served)| Some((name.to_owned(), served.first_expiry()?)));
+        world.expiries.record(owner, expiries.into_iter().flatten().collect());
+
+        let (mut requests, behind) = (startup.restarts(&cas.internal, world.clock.now()), served.behind(&stores));
+        // 3.9 reads the file for each connection, and 3.8 once.
+        for id in behind.iter().filter(|_| render::version(scene.spec).starts_with("3.8.")) {
+            requests
+                .entry(*id)
+                .or_default()
+                .push(Reason::Certificate(format!("it is to serve the certificate {}", stores.fingerprint())));
+        }
+        let settled = cas.settle(world, owner, &startup, scene.fleet.nodes.len(), behind.is_empty());
+        let loading = (!behind.is_empty()).then(|| {
+            notice("CertificatePending", format!("the members {behind:?} do not serve the new certificate yet"))
+        });
+        let admin =
+            Entries::new([("username", SUPER_USER.to_owned()), ("password", password)]).child(owner.child(&operator));
+        Ok(Self {
+            children: settled.children.into_iter().chain([certificate.child(owner), admin]).collect(),
+            blockers: faults.refusals.into_iter().chain(loading).chain(settled.blocker).collect(),
+            warnings: faults.warnings.into_iter().chain(settled.warning).collect(),
+            login,
+            requests,
+        })
     }
 }

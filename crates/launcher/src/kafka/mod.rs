@@ -1,4 +1,5 @@
 mod java;
+mod listeners;
 mod properties;
 mod storage;
 
@@ -28,12 +29,18 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     let permit =
         if storage::is_formatted(Path::new(LOG_DIRECTORY))? { None } else { Some(node::wait_for_permit(NO_PERMIT)?) };
 
+    let addresses = listeners::wait_for_addresses(&server.listeners, Path::new(path::KAFKA_DATA))?;
+
     // Read after the waits, which can be long.
     let live = files::read_json(path::LIVE, file::LIVE)?;
     let secret: Settings = files::read_json_if_present(path::SECRET, file::SECRET_SETTINGS)?.unwrap_or_default();
-    let settings = Sources { node, server, live: &live, secret: &secret, zone }.settings();
-    let keystore =
-        [files::read_text(path::TLS, file::KEY)?, files::read_text(path::TLS, file::CERTIFICATE)?].join("\n");
+    let principals = files::read_json(path::TLS, file::PRINCIPALS)?;
+    let settings = Sources { node, server, live: &live, secret: &secret, zone, addresses, principals }.settings();
+    // From one version of the Secret, which the kubelet may replace between two reads.
+    let key =
+        fs::canonicalize(Path::new(path::TLS).join(file::KEY)).context("the node's certificate is not mounted")?;
+    let version = key.parent().unwrap_or(&key);
+    let keystore = [files::read_text(version, file::KEY)?, files::read_text(version, file::CERTIFICATE)?].join("\n");
     let properties = crate::java::properties(&settings);
     for (path, content) in [(PROPERTIES, properties.as_str()), (KEYSTORE, &keystore)] {
         fs::write(path, content).with_context(|| format!("cannot write {path}"))?;

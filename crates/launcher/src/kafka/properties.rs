@@ -1,10 +1,11 @@
 //! A node's `server.properties`.
 
 use quorate_node_spec::{
-    CONTROLLER_LISTENER, CONTROLLER_PORT, Kafka, LiveSpec, REPLICATION_LISTENER, REPLICATION_PORT, Settings, file, path,
+    CONTROLLER_LISTENER, CONTROLLER_PORT, Kafka, LiveSpec, Principals, REPLICATION_LISTENER, REPLICATION_PORT,
+    Settings, file, path,
 };
 
-use super::{KEYSTORE, LOG_DIRECTORY};
+use super::{KEYSTORE, LOG_DIRECTORY, listeners};
 use crate::node::Node;
 
 pub struct Sources<'a> {
@@ -13,34 +14,39 @@ pub struct Sources<'a> {
     pub live: &'a LiveSpec,
     pub secret: &'a Settings,
     pub zone: Option<String>,
+    /// What exposed listeners advertise.
+    pub addresses: Settings,
+    pub principals: Principals,
 }
 
 impl Sources<'_> {
     pub fn settings(&self) -> Settings {
         let live = self.live.settings.get(&self.server.version);
         let weakest_first = [Some(&self.live.defaults), live, Some(&self.server.settings), Some(self.secret)];
-        let mut settings: Settings = weakest_first.into_iter().flatten().flat_map(Settings::clone).collect();
+        let mut settings: Settings = self.server.listeners.iter().flat_map(listeners::defaults).collect();
+        settings.extend(weakest_first.into_iter().flatten().flat_map(Settings::clone));
+        settings.extend(self.server.listeners.iter().flat_map(listeners::own));
         settings.extend(self.own());
         settings
     }
 
     fn own(&self) -> Settings {
         let Kafka { controller, broker, .. } = *self.server;
-        let mut listeners = Vec::new();
-        let mut protocols = vec![format!("{CONTROLLER_LISTENER}:SSL"), format!("{REPLICATION_LISTENER}:SSL")];
-        if controller {
-            listeners.push((CONTROLLER_LISTENER.to_owned(), CONTROLLER_PORT));
+        let own_listeners =
+            [(controller, CONTROLLER_LISTENER, CONTROLLER_PORT), (broker, REPLICATION_LISTENER, REPLICATION_PORT)];
+        let (mut bound, mut advertised, mut protocols) = (Vec::new(), Vec::new(), Vec::new());
+        for (is_open, name, port) in own_listeners {
+            protocols.push(format!("{name}:SSL"));
+            bound.extend(is_open.then(|| format!("{name}://:{port}")));
+            advertised.extend(is_open.then(|| format!("{name}://{}:{port}", self.node.host)));
         }
-        if broker {
-            listeners.push((REPLICATION_LISTENER.to_owned(), REPLICATION_PORT));
-            for listener in &self.server.listeners {
-                listeners.push((listener.name.to_uppercase(), listener.port));
-                protocols.push(format!("{}:PLAINTEXT", listener.name.to_uppercase()));
-            }
+        for listener in &self.server.listeners {
+            let (name, port) = (listener.name.to_uppercase(), listener.port);
+            let outside = self.addresses.get(&listener.name).filter(|_| listener.exposed).cloned();
+            protocols.push(format!("{name}:{}", listeners::protocol(listener)));
+            bound.push(format!("{name}://:{port}"));
+            advertised.push(format!("{name}://{}", outside.unwrap_or_else(|| format!("{}:{port}", self.node.host))));
         }
-        let addresses = |host: &str| {
-            listeners.iter().map(|(name, port)| format!("{name}://{host}:{port}")).collect::<Vec<_>>().join(",")
-        };
         let roles: Vec<_> = [(broker, "broker"), (controller, "controller")]
             .into_iter()
             .filter_map(|(has, role)| has.then_some(role))
@@ -51,8 +57,8 @@ impl Sources<'_> {
                 ("node.id", self.node.id.to_string()),
                 ("process.roles", roles.join(",")),
                 ("log.dirs", LOG_DIRECTORY.to_owned()),
-                ("listeners", addresses("")),
-                ("advertised.listeners", addresses(&self.node.host)),
+                ("listeners", bound.join(",")),
+                ("advertised.listeners", advertised.join(",")),
                 ("listener.security.protocol.map", protocols.join(",")),
                 ("controller.listener.names", CONTROLLER_LISTENER.to_owned()),
                 ("inter.broker.listener.name", REPLICATION_LISTENER.to_owned()),
@@ -61,6 +67,13 @@ impl Sources<'_> {
             .map(|(key, value)| (key.to_owned(), value)),
         );
         own.extend(self.zone.iter().filter(|_| broker).map(|zone| ("broker.rack".to_owned(), zone.clone())));
+        if let Some(theirs) = &self.server.super_users {
+            own.insert(
+                "authorizer.class.name".into(),
+                "org.apache.kafka.metadata.authorizer.StandardAuthorizer".into(),
+            );
+            own.insert("super.users".into(), [self.principals.super_users.as_slice(), theirs].concat().join(";"));
+        }
         let truststore = format!("{}/{}", path::TLS, file::CA);
         for listener in [CONTROLLER_LISTENER, REPLICATION_LISTENER] {
             let tls = [
@@ -69,6 +82,7 @@ impl Sources<'_> {
                 ("truststore.type", "PEM"),
                 ("truststore.location", &truststore),
                 ("client.auth", "required"),
+                ("principal.mapping.rules", &self.principals.mapping_rules),
             ];
             own.extend(tls.map(|(key, value)| {
                 (format!("listener.name.{}.ssl.{key}", listener.to_lowercase()), value.to_owned())
@@ -104,8 +118,16 @@ mod tests {
         let Server::Kafka(server) = spec.server.clone() else { panic!("it is not Kafka") };
         let node = Node { id: 7, host: "k-7".into(), spec };
         let secret = settings(&[("d", "secret"), ("node.id", "8")]);
-        let all =
-            Sources { node: &node, server: &server, live: &live, secret: &secret, zone: Some("z".into()) }.settings();
+        let all = Sources {
+            node: &node,
+            server: &server,
+            live: &live,
+            secret: &secret,
+            zone: Some("z".into()),
+            addresses: settings(&[("plain", "left:1")]),
+            principals: Principals::default(),
+        }
+        .settings();
         let found = ["a", "b", "c", "d", "node.id", "broker.rack", "advertised.listeners"].map(|key| all[key].as_str());
         assert_eq!(found, ["default", "live", "fixed", "secret", "7", "z", "REPLICATION://k-7:9091,PLAIN://k-7:9092"]);
     }

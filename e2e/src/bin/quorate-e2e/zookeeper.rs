@@ -31,7 +31,7 @@ pub fn three_members_form_and_keep_strangers_out() -> Result<()> {
     let refused = block_on(connect(&zk.member_address(1))?.update_ensemble(update, None));
     ensure!(matches!(refused, Err(zookeeper_client::Error::NoAuth)), "a stranger's reconfiguration gave {refused:?}");
     ensure!(TcpStream::connect((zk.member_host(1), 8080)).is_err(), "the admin port is open");
-    let mut election = Session::open(&zk.member_host(1), 3888, &zk.secret("zk-zookeeper-ca-cert", "ca.crt")?)?;
+    let mut election = Session::open(&zk.member_host(1), 3888, &zk.secret("zk-zookeeper-internal-ca", "ca.crt")?)?;
     let refusal = election.ask("hello").err().context("the election port took a client with no certificate")?;
     ensure!(!format!("{refusal}").contains("temporarily unavailable"), "the election port waits for more");
 

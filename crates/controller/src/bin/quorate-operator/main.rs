@@ -4,10 +4,14 @@ mod lease;
 mod watch;
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::get;
 use clap::Parser;
+use quorate_controller::world::{Expiries, World};
 use quorate_controller::{ExposedLabels, Options, real};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
@@ -45,7 +49,7 @@ struct Flags {
     #[arg(long, env = "POD_NAME")]
     identity: String,
 
-    /// Serves /healthz.
+    /// Serves /healthz and /metrics.
     #[arg(long, default_value_t = 8080)]
     port: u16,
 }
@@ -75,12 +79,20 @@ async fn main() -> Result<()> {
     let addresses: [SocketAddr; 2] =
         [(Ipv6Addr::UNSPECIFIED, flags.port).into(), (Ipv4Addr::UNSPECIFIED, flags.port).into()];
     let listener = tokio::net::TcpListener::bind(&addresses[..]).await?;
-    let health = axum::serve(listener, axum::Router::new().route("/healthz", axum::routing::get(async || "ok")));
+    let expiries = Arc::<Expiries>::default();
+    let metrics = {
+        let expiries = expiries.clone();
+        async move || ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], expiries.page())
+    };
+    let health = axum::serve(
+        listener,
+        axum::Router::new().route("/healthz", get(async || "ok")).route("/metrics", get(metrics)),
+    );
     let election = Election::new(client.clone(), flags.lease.clone(), flags.identity.clone());
     let lead = async {
         let mandate = election.win().await;
         tracing::info!("leading");
-        let world = real::world(client.clone(), mandate)?;
+        let world = World { expiries, ..real::world(client.clone(), mandate)? };
         tokio::select! {
             lost = election.hold() => Err(lost),
             () = watch::run(client, world, options, Duration::from_secs(flags.resync_seconds)) => Err(anyhow!("the watches ended")),

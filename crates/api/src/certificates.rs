@@ -1,0 +1,86 @@
+use jiff::{SignedDuration, Span, SpanRelativeTo};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Problem;
+
+const SHORTEST: SignedDuration = SignedDuration::from_mins(2);
+/// A CA is replaced two years before its end, so nothing that it signs outlives it.
+const LONGEST: SignedDuration = SignedDuration::from_hours(2 * 8760);
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct Certificates {
+    /// Of listeners' and users' certificates. Default: `2160h`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
+    pub validity: Option<String>,
+
+    /// How long before their end they are renewed, and how long a replaced clients' CA stays trusted. Default: a third of `validity`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
+    pub renew_before: Option<String>,
+
+    /// Of the certificates for the nodes' own ports. A node that has run for most of it is restarted. Default: `8760h`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
+    pub internal_validity: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Lifetime {
+    pub validity: SignedDuration,
+    pub renew_before: SignedDuration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Lifetimes {
+    pub client_facing: Lifetime,
+    pub internal: Lifetime,
+}
+
+impl Lifetimes {
+    /// A value that is refused is replaced by its default.
+    pub fn of(certificates: Option<&Certificates>, problems: &mut Vec<Problem>) -> Self {
+        let settings = certificates.cloned().unwrap_or_default();
+        let mut read = |field: &str, text: Option<String>, shortest: SignedDuration, longest: SignedDuration| {
+            let text = text?;
+            let span = text.trim().parse::<Span>().ok();
+            let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+            let message =
+                format!("{text:?} is not a duration from {shortest:#} to {longest:#}: write it like 720h or 30d");
+            let duration = duration.filter(|duration| (shortest..=longest).contains(duration));
+            problems.extend(duration.is_none().then(|| Problem::new(format!("spec.certificates.{field}"), message)));
+            duration
+        };
+        let validity =
+            read("validity", settings.validity, SHORTEST, LONGEST).unwrap_or(SignedDuration::from_hours(2160));
+        let renew_before =
+            read("renewBefore", settings.renew_before, SHORTEST / 12, validity - validity / 10).unwrap_or(validity / 3);
+        let internal = read("internalValidity", settings.internal_validity, SHORTEST, LONGEST).unwrap_or(LONGEST / 2);
+        Self {
+            client_facing: Lifetime { validity, renew_before },
+            // Early, since a node keeps the certificate that it started with.
+            internal: Lifetime { validity: internal, renew_before: internal - internal / 12 },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn days_are_taken_and_a_renewal_that_would_never_rest_is_refused() {
+        let written = Certificates {
+            validity: Some(" 30d".into()),
+            renew_before: Some("720h".into()),
+            internal_validity: Some("1y".into()),
+        };
+        let mut problems = Vec::new();
+        let lifetime = Lifetimes::of(Some(&written), &mut problems).client_facing;
+        assert_eq!((lifetime.validity.as_hours(), lifetime.renew_before.as_hours()), (720, 240));
+        let fields: Vec<_> = problems.iter().map(|problem| problem.field.as_str()).collect();
+        assert_eq!(fields, ["spec.certificates.renewBefore", "spec.certificates.internalValidity"]);
+    }
+}

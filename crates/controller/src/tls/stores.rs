@@ -1,0 +1,162 @@
+//! What a client-facing port should present, and whose clients it should take.
+
+use jiff::Timestamp;
+use quorate_api::{Notice, Problem, Tls};
+use quorate_clients::handshake::Presented;
+use quorate_node_spec::file;
+
+use super::keystore::users_keystore;
+use super::x509::{self, Summary};
+use super::{Authorities, Subject, Usage};
+use crate::children::Existing;
+use crate::conditions::notice;
+use crate::digest::digest;
+use crate::report::CERTIFICATE_REFUSED;
+use crate::secrets::Entries;
+use crate::world::World;
+
+const CERTIFICATE_BEGINS: &str = "-----BEGIN CERTIFICATE-----";
+/// A server names them all in one handshake message.
+const MOST_CLIENT_CAS: usize = 50;
+
+/// In PEM. Has no `Debug`, as it holds a key.
+#[derive(Clone, Default)]
+pub(crate) struct Stores {
+    /// The key, then the chain.
+    pub keystore: String,
+    /// Empty if clients need no certificate.
+    pub truststore: String,
+}
+
+pub(crate) struct Request<'a> {
+    /// Where `tls` stands in the spec.
+    pub field: String,
+    pub tls: &'a Tls,
+    /// The names that Quorate's own certificate gets.
+    pub hosts: Vec<String>,
+    /// Those of them that clients are sent to, and so the user's should have.
+    pub advertised: Vec<String>,
+    pub earlier: Stores,
+}
+
+/// What is wrong with what the user brought.
+#[derive(Default)]
+pub(crate) struct Faults {
+    pub refusals: Vec<Notice>,
+    pub warnings: Vec<Notice>,
+}
+
+impl Stores {
+    pub(super) fn are(&self, presented: &Presented) -> bool {
+        let names_it = |name: String| {
+            presented.client_cas.iter().any(|subject| subject.windows(name.len()).any(|part| part == name.as_bytes()))
+        };
+        presented.chain == x509::chain(&self.keystore) && marker(&self.truststore).is_none_or(names_it)
+    }
+
+    /// Names the keystore's certificate.
+    pub fn fingerprint(&self) -> String {
+        digest(&x509::chain(&self.keystore).concat().into())
+    }
+}
+
+fn marker(truststore: &str) -> Option<String> {
+    Some(Summary::of_first(truststore)?.common_name)
+}
+
+impl Authorities {
+    /// A user's certificate that is refused leaves the earlier one in place, or else Quorate's.
+    pub fn keystore(
+        &self,
+        world: &World,
+        existing: &Existing<'_>,
+        request: &Request<'_>,
+        faults: &mut Faults,
+    ) -> Result<String, Problem> {
+        let (earlier, now) = (&request.earlier.keystore, world.clock.now());
+        let earlier_leaf = Summary::of_first(earlier);
+        if let Some(secret) = &request.tls.secret_name {
+            let checked = users_keystore(existing, secret, now).and_then(|keystore| {
+                let leaf = Summary::of_first(&keystore).ok_or("it cannot be read")?;
+                let uncovered = |leaf: &Summary| request.advertised.iter().find(|host| !leaf.covers(host));
+                let lacks = |host| format!("the certificate in the Secret {secret} does not name {host}");
+                match uncovered(&leaf) {
+                    // Clients that connect today would no longer.
+                    Some(host) if earlier_leaf.as_ref().is_some_and(|earlier| earlier.covers(host)) => {
+                        return Err(lacks(host));
+                    }
+                    Some(host) => faults.warnings.push(notice(
+                        "CertificateLacksName",
+                        format!("{}: {}, so clients that check names will refuse it", request.field, lacks(host)),
+                    )),
+                    None => {}
+                }
+                Ok(keystore)
+            });
+            match checked {
+                Ok(keystore) => return Ok(keystore),
+                Err(fault) => faults.refusals.push(notice(
+                    CERTIFICATE_REFUSED,
+                    format!("{}.secretName: {fault}; the earlier certificate stays", request.field),
+                )),
+            }
+            if earlier_leaf.is_some_and(|leaf| !leaf.issuer.starts_with("quorate-clients-ca-")) {
+                return Ok(earlier.clone());
+            }
+        }
+        let pair = earlier.find(CERTIFICATE_BEGINS).map(|at| (earlier[at..].to_owned(), earlier[..at].to_owned()));
+        let subject =
+            Subject { common_name: "quorate-listener".into(), hosts: request.hosts.clone(), usage: Usage::Server };
+        let (chain, key) = self.clients.keep_or_issue(world, pair, &subject, self.lifetimes.client_facing)?;
+        Ok(key + &chain)
+    }
+
+    /// Quorate's CA, and the user's from `secret`. `field` is where that stands in the spec.
+    pub fn truststore(
+        &self,
+        world: &World,
+        existing: &Existing<'_>,
+        (field, secret): (&str, Option<&String>),
+        earlier: &str,
+        faults: &mut Faults,
+    ) -> Result<String, Problem> {
+        let theirs = secret.map(|secret| users_cas(existing, secret)).transpose().unwrap_or_else(|fault| {
+            faults
+                .refusals
+                .push(notice(CERTIFICATE_REFUSED, format!("{field}: {fault}; the earlier CAs stay trusted")));
+            let is_theirs = |der: &Vec<u8>| Summary::of(der).is_some_and(|ca| !ca.common_name.starts_with("quorate-"));
+            Some(x509::chain(earlier).into_iter().filter(is_theirs).collect())
+        });
+        let theirs = theirs.into_iter().flatten().map(|der| pem::encode(&pem::Pem::new("CERTIFICATE", der)));
+        let trusted: String = [self.clients.bundle()].into_iter().chain(theirs).collect();
+
+        // A handshake shows only the names of the CAs, which a renewed one keeps. So a certificate that can sign
+        // nothing, as its key is thrown away, is named after the content.
+        let name = format!("quorate-truststore-{}", digest(&trusted.as_str().into()));
+        if marker(earlier).as_ref() == Some(&name) && earlier.ends_with(&trusted) {
+            return Ok(earlier.to_owned());
+        }
+        let sign = |now: Timestamp| {
+            x509::parameters(Vec::new(), &name, now, self.clients.own.not_after)?
+                .self_signed(&world.entropy.private_key()?)
+        };
+        Ok(sign(world.clock.now()).map_err(|_| self.clients.unusable())?.pem() + &trusted)
+    }
+}
+
+fn users_cas(existing: &Existing<'_>, secret: &str) -> Result<Vec<Vec<u8>>, String> {
+    let text = Entries::users_text(existing, secret, file::CA)?;
+    let all = x509::chain(&text);
+    if all.is_empty()
+        || all.len() != text.matches(CERTIFICATE_BEGINS).count()
+        || all.iter().any(|der| Summary::of(der).is_none())
+    {
+        Err(format!("in the Secret {secret}, ca.crt is not a list of certificates in PEM"))
+    } else if all.len() > MOST_CLIENT_CAS {
+        Err(format!(
+            "in the Secret {secret}, ca.crt holds more than {MOST_CLIENT_CAS} certificates: keep those that sign for clients"
+        ))
+    } else {
+        Ok(all)
+    }
+}

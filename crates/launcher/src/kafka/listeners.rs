@@ -1,0 +1,98 @@
+//! The settings of the listeners that clients use, and the addresses that they advertise.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use quorate_node_spec::{Authentication, Listener, Settings, file, path};
+
+use crate::files::{self, Poll};
+
+const KEPT_ADDRESSES: &str = "quorate-addresses.json";
+/// A new pod may have a new address, so the operator gets this long to say so.
+const OPERATORS_HEAD_START: Duration = Duration::from_secs(30);
+const OAUTH: &str = "org.apache.kafka.common.security.oauthbearer";
+
+/// By listener. They are kept on the volume, so that a known broker starts while the operator is away.
+pub fn wait_for_addresses(listeners: &[Listener], volume: &Path) -> Result<Settings> {
+    let kept: Settings = files::read_json_if_present(volume, KEPT_ADDRESSES)?.unwrap_or_default();
+    let missing = |addresses: &Settings| {
+        listeners.iter().find(|listener| listener.exposed && !addresses.contains_key(&listener.name))
+    };
+    let started = Instant::now();
+    let addresses = files::wait(|| {
+        let given: Settings = files::read_json_if_present(path::POD, file::ADDRESSES)?.unwrap_or_default();
+        Ok(match missing(&given) {
+            None => Poll::Done(given),
+            Some(_) if missing(&kept).is_none() && started.elapsed() > OPERATORS_HEAD_START => Poll::Done(kept.clone()),
+            Some(listener) => Poll::WaitingFor(format!(
+                "the address of the listener {}; the cluster's status.blockers say why it has none",
+                listener.name
+            )),
+        })
+    })?;
+    if addresses != kept {
+        files::write_durably(&volume.join(KEPT_ADDRESSES), &serde_json::to_vec(&addresses)?)?;
+    }
+    Ok(addresses)
+}
+
+pub fn protocol(listener: &Listener) -> &'static str {
+    let sasl = matches!(listener.authentication, Some(Authentication::Scram | Authentication::Custom));
+    match (sasl, listener.tls) {
+        (false, false) => "PLAINTEXT",
+        (false, true) => "SSL",
+        (true, false) => "SASL_PLAINTEXT",
+        (true, true) => "SASL_SSL",
+    }
+}
+
+fn prefixed(listener: &Listener, settings: Vec<(&str, String)>) -> Settings {
+    settings.into_iter().map(|(key, value)| (format!("listener.name.{}.{key}", listener.name), value)).collect()
+}
+
+/// The user's settings win over these.
+pub fn defaults(listener: &Listener) -> Settings {
+    let mut settings = Vec::new();
+    if listener.authentication == Some(Authentication::Custom) {
+        settings.push(("oauthbearer.sasl.jaas.config", format!("{OAUTH}.OAuthBearerLoginModule required;")));
+        // Kafka's own default takes tokens that nobody has signed.
+        settings.push((
+            "oauthbearer.sasl.server.callback.handler.class",
+            format!("{OAUTH}.OAuthBearerValidatorCallbackHandler"),
+        ));
+    }
+    prefixed(listener, settings)
+}
+
+pub fn own(listener: &Listener) -> Settings {
+    let mounted = |name: String| format!("{}/{name}", path::TLS);
+    let mut settings = Vec::new();
+    if listener.tls {
+        settings.extend([
+            ("ssl.keystore.type", "PEM".into()),
+            ("ssl.keystore.location", mounted(file::keystore(&listener.name))),
+        ]);
+    }
+    match listener.authentication {
+        Some(Authentication::Scram) => settings.extend([
+            ("sasl.enabled.mechanisms", "SCRAM-SHA-512".into()),
+            (
+                "scram-sha-512.sasl.jaas.config",
+                "org.apache.kafka.common.security.scram.ScramLoginModule required;".into(),
+            ),
+        ]),
+        Some(Authentication::MutualTls) => settings.extend([
+            ("ssl.client.auth", "required".into()),
+            ("ssl.truststore.type", "PEM".into()),
+            ("ssl.truststore.location", mounted(file::truststore(&listener.name))),
+        ]),
+        Some(Authentication::Custom) | None => {}
+    }
+    let mut settings = prefixed(listener, settings);
+    if listener.tls {
+        // Or Kafka would refuse to reload a certificate with another subject, or with fewer names.
+        settings.extend(["dn", "san"].map(|part| (format!("ssl.allow.{part}.changes"), "true".to_owned())));
+    }
+    settings
+}
