@@ -10,5 +10,11 @@
       <artifactId>solr-core</artifactId>
       <version>${server.version}</version>
     </dependency>
+    <!-- For its JettySolrRunner. -->
+    <dependency>
+      <groupId>org.apache.solr</groupId>
+      <artifactId>solr-test-framework</artifactId>
+      <version>${server.version}</version>
+    </dependency>
   </dependencies>
 </project>

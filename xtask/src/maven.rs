@@ -33,6 +33,11 @@ pub const ZOOKEEPER: Server = Server {
     pom: include_str!("../poms/zookeeper.xml"),
     directory: "lib",
 };
+pub const SOLR: Server =
+    Server { name: "solr", versions: &["9.10.1"], pom: include_str!("../poms/solr.xml"), directory: "lib" };
+/// It comes as one zip file.
+pub const OPENSEARCH: Server =
+    Server { name: "opensearch", versions: &["2.19.3"], pom: include_str!("../poms/opensearch.xml"), directory: "zip" };
 
 impl Server {
     /// The directory of one version's jars, fetched on demand.

@@ -21,6 +21,8 @@ pub fn of(reference: &str) -> Option<Layout> {
     match reference.split_once(':')? {
         ("apache/kafka", _) => Some(kafka()),
         ("zookeeper", version) => Some(zookeeper(version)),
+        ("solr", _) => Some(solr()),
+        ("opensearchproject/opensearch", _) => Some(opensearch()),
         _ => None,
     }
 }
@@ -33,7 +35,7 @@ fn kafka() -> Layout {
         account: "appuser",
         uid: 1000,
         env: &[("HOME", "/home/appuser")],
-        memory: "-Xms320m -Xmx512m -XX:MetaspaceSize=128m",
+        memory: "-Xms320m -Xmx512m -XX:MetaspaceSize=128m -XX:+UseSerialGC",
         image: Image {
             cmd: vec!["/etc/kafka/docker/run".into()],
             uid: 1000,
@@ -67,7 +69,7 @@ fn zookeeper(version: &str) -> Layout {
             ("ZOO_ADMINSERVER_ENABLED", "true"),
             ("ZOOCFGDIR", "/conf"),
         ],
-        memory: "-Xms64m -Xmx128m -XX:MetaspaceSize=64m",
+        memory: "-Xms64m -Xmx128m -XX:MetaspaceSize=64m -XX:+UseSerialGC",
         image: Image {
             entrypoint: vec!["/docker-entrypoint.sh".into()],
             cmd: vec!["zkServer.sh".into(), "start-foreground".into()],
@@ -75,5 +77,52 @@ fn zookeeper(version: &str) -> Layout {
             ..Image::default()
         },
         home,
+    }
+}
+
+fn solr() -> Layout {
+    Layout {
+        home: "/opt/solr".into(),
+        on_path: &["bin", "docker/scripts"],
+        directories: &["/var/solr"],
+        account: "solr",
+        uid: 8983,
+        env: &[("SOLR_HOME", "/var/solr/data"), ("SOLR_JETTY_HOST", "0.0.0.0")],
+        memory: "-Xms128m -Xmx256m -XX:MetaspaceSize=128m -XX:+UseSerialGC",
+        image: Image {
+            entrypoint: vec!["docker-entrypoint.sh".into()],
+            cmd: vec!["solr-foreground".into()],
+            working_dir: Some("/opt/solr".into()),
+            uid: 8983,
+            gid: 8983,
+            ..Image::default()
+        },
+    }
+}
+
+fn opensearch() -> Layout {
+    Layout {
+        home: "/usr/share/opensearch".into(),
+        on_path: &["bin"],
+        directories: &[
+            "/usr/share/opensearch/bin",
+            "/usr/share/opensearch/config",
+            "/usr/share/opensearch/data",
+            "/usr/share/opensearch/logs",
+            "/usr/share/opensearch/plugins",
+        ],
+        account: "opensearch",
+        uid: 1000,
+        env: &[],
+        // It refuses the serial collector, and a heap that can grow.
+        memory: "-Xms256m -Xmx256m -XX:MetaspaceSize=128m -XX:+UseParallelGC",
+        image: Image {
+            entrypoint: vec!["./opensearch-docker-entrypoint.sh".into()],
+            cmd: vec!["opensearch".into()],
+            working_dir: Some("/usr/share/opensearch".into()),
+            uid: 1000,
+            gid: 1000,
+            ..Image::default()
+        },
     }
 }

@@ -11,7 +11,7 @@ use crate::state::{Settings, State};
 
 const JAVA_HOME: &str = "/opt/java/openjdk";
 /// `_JAVA_OPTIONS` wins over the command line, so manifests can stay fit for production.
-const SMALL_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:-UseG1GC -XX:+UseSerialGC";
+const SMALL_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:-UseG1GC";
 /// The JDK looks for these one level above its home.
 const JDK_LIBRARIES: [&str; 3] = ["libz.so.1", "libstdc++.so.6", "libgcc_s.so.1"];
 const HOST_LIBC: [&str; 5] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache"];

@@ -1,0 +1,31 @@
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+
+/** Stands in for the scripts of the stock image. As they do, it turns each dotted variable into a setting. */
+public class OpenSearchEntryPoint {
+    public static void main(String[] arguments) throws Exception {
+        Path home = Path.of("/usr/share/opensearch");
+        Path config = home.resolve("config");
+        Files.copy(home.resolve("log4j2.properties"), config.resolve("log4j2.properties"), StandardCopyOption.REPLACE_EXISTING);
+        Files.writeString(config.resolve("opensearch.yml"), "cluster.name: docker-cluster\nnetwork.host: 0.0.0.0\n");
+        System.setProperty("opensearch.path.home", home.toString());
+        System.setProperty("opensearch.path.conf", config.toString());
+        System.setProperty("opensearch.distribution.type", "tar");
+        System.setProperty("opensearch.networkaddress.cache.ttl", "2");
+        System.setProperty("opensearch.networkaddress.cache.negative.ttl", "1");
+        System.setProperty("log4j2.disable.jmx", "true");
+        System.setProperty("log4j.shutdownHookEnabled", "false");
+        System.setProperty("io.netty.noUnsafe", "true");
+        System.setProperty("io.netty.noKeySetOptimization", "true");
+
+        String[] settings = System.getenv().entrySet().stream()
+            .filter(variable -> variable.getKey().matches("[a-z0-9_]+\\.[a-z0-9_].*") && !variable.getValue().isEmpty())
+            .map(variable -> "-E" + variable.getKey() + "=" + variable.getValue())
+            .toArray(String[]::new);
+        // The class is not public.
+        var main = Class.forName("org.opensearch.bootstrap.OpenSearch").getMethod("main", String[].class);
+        main.setAccessible(true);
+        main.invoke(null, (Object) settings);
+    }
+}
