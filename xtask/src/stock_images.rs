@@ -34,8 +34,7 @@ const OPENSEARCH_ENTRY_POINT: EntryPoint = EntryPoint {
     source: include_str!("../java/OpenSearchEntryPoint.java"),
     home: "/usr/share/opensearch",
     script: "opensearch-docker-entrypoint.sh",
-    // Without jdk.management it cannot see the limit on open files, which few hosts set as high as it demands.
-    flags: "-Djava.security.manager=allow --limit-modules java.se,jdk.unsupported,jdk.net,jdk.crypto.ec,jdk.zipfs",
+    flags: "-Djava.security.manager=allow",
 };
 
 /// The files and directories that belong in the server's home.
@@ -83,7 +82,13 @@ impl EntryPoint {
             fs::create_dir_all(&classes)?;
             let java = dir.join(format!("{class}.java"));
             fs::write(&java, source)?;
-            jdk_tool("javac")?.args(["-proc:none", "-cp"]).arg(jars.join("*")).arg("-d").arg(&classes).arg(java).read()?;
+            jdk_tool("javac")?
+                .args(["-proc:none", "-cp"])
+                .arg(jars.join("*"))
+                .arg("-d")
+                .arg(&classes)
+                .arg(java)
+                .read()?;
             // The image has no shell, and a `#!` line takes only one argument.
             fs::write(classes.join("arguments"), format!("{flags} -cp {home}/entry-point:{home}/lib/* {class}"))?;
             fs::create_dir_all(file.parent().context("the script has no directory")?)?;

@@ -138,6 +138,7 @@ spec:
                     enum:
                     - KafkaCluster
                     - ZooKeeperEnsemble
+                    - StatefulApp
                     - null
                     nullable: true
                     type: string
@@ -242,6 +243,7 @@ spec:
                       enum:
                       - KafkaCluster
                       - ZooKeeperEnsemble
+                      - StatefulApp
                       type: string
                     message:
                       description: Why it waits, or is refused.

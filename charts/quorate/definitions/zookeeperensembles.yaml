@@ -3047,8 +3047,8 @@ spec:
                     type: string
                   unprotected:
                     description: |-
-                      What to do about a partition with no more replicas than its minimum. `Block`: wait. `Allow`: restart one copy at a
-                      time, with a warning. Default: `Block` from three brokers up.
+                      What to do about a partition with no more replicas than its minimum, or an app's shard with one copy. `Block`: wait. `Allow`: restart one copy at a
+                      time, with a warning. Default: `Block` from three brokers or nodes up.
                     enum:
                     - Block
                     - Allow

@@ -10,7 +10,7 @@
 {{- define "quorate.rules.clusters" -}}
 {{ include "quorate.rules.overrides" . }}
 - apiGroups: [quorate.dev]
-  resources: [kafkaclusters, zookeeperensembles]
+  resources: [kafkaclusters, zookeeperensembles, statefulapps]
   verbs: [get, list, watch]
 # The right to finalizers lets a child block its owner's foreground deletion.
 - apiGroups: [quorate.dev]
@@ -19,6 +19,8 @@
     - kafkaclusters/finalizers
     - zookeeperensembles/status
     - zookeeperensembles/finalizers
+    - statefulapps/status
+    - statefulapps/finalizers
   verbs: [update]
 - apiGroups: [apps]
   resources: [statefulsets, deployments]

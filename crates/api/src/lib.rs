@@ -1,5 +1,6 @@
 //! Quorate's resources: their types, schemas, defaults and validation. No I/O.
 
+mod app;
 mod certificates;
 mod kafka;
 mod kafka_status;
@@ -18,6 +19,7 @@ mod status;
 mod validate;
 mod zookeeper;
 
+pub use app::*;
 pub use certificates::*;
 pub use kafka::*;
 pub use kafka_status::*;

@@ -60,6 +60,7 @@ pub struct Target {
 pub enum TargetKind {
     KafkaCluster,
     ZooKeeperEnsemble,
+    StatefulApp,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]

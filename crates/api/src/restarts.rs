@@ -10,8 +10,8 @@ pub struct Restarts {
     #[schemars(range(min = 1))]
     pub max_parallel: Option<i32>,
 
-    /// What to do about a partition with no more replicas than its minimum. `Block`: wait. `Allow`: restart one copy at a
-    /// time, with a warning. Default: `Block` from three brokers up.
+    /// What to do about a partition with no more replicas than its minimum, or an app's shard with one copy. `Block`: wait. `Allow`: restart one copy at a
+    /// time, with a warning. Default: `Block` from three brokers or nodes up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unprotected: Option<Unprotected>,
 

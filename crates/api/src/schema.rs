@@ -6,10 +6,12 @@ use kube::CustomResourceExt;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::{KafkaCluster, OperandOverride, ZooKeeperEnsemble};
+use crate::{KafkaCluster, OperandOverride, StatefulApp, ZooKeeperEnsemble};
 
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    [KafkaCluster::crd(), ZooKeeperEnsemble::crd(), OperandOverride::crd()].map(unseen_by_default).into()
+    [KafkaCluster::crd(), ZooKeeperEnsemble::crd(), StatefulApp::crd(), OperandOverride::crd()]
+        .map(unseen_by_default)
+        .into()
 }
 
 /// kstatus takes a resource without a status for a healthy one.

@@ -1,5 +1,7 @@
 //! Clients for the servers that Quorate runs. Nothing here knows about Kubernetes.
 
 pub mod handshake;
+pub mod http;
 pub mod kafka;
+mod tls;
 pub mod zookeeper;

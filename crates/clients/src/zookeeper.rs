@@ -21,6 +21,13 @@ pub enum Error {
     Refused(#[from] zookeeper_client::Error),
 }
 
+impl Error {
+    /// Whether a session was opened, but may not do what it asked.
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self, Self::Refused(zookeeper_client::Error::NoAuth))
+    }
+}
+
 /// The answer to `mntr`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Health {

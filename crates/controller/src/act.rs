@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::conditions::{notice, shortened};
 use crate::owner::Owner;
-use crate::world::{ApiError, Endpoint, KafkaChange, Kind, Verb, World, Write, ZooKeeperChange};
+use crate::world::{ApiError, Endpoint, HttpChange, KafkaChange, Kind, Verb, World, Write, ZooKeeperChange};
 
 pub enum Action {
     /// A write that later actions depend on: if it fails, they are dropped.
@@ -26,6 +26,7 @@ pub enum Action {
     Attempt(Write, Vec<Event>),
     Kafka(Endpoint, KafkaChange),
     ZooKeeper(ZooKeeperChange),
+    Http(HttpChange),
     Publish(Event),
 }
 
@@ -43,6 +44,7 @@ impl fmt::Display for Action {
             Self::Remember(_) => f.write_str("record the plan"),
             Self::Kafka(_, change) => change.fmt(f),
             Self::ZooKeeper(change) => change.fmt(f),
+            Self::Http(change) => f.write_str(&change.purpose),
             Self::Publish(event) => write!(f, "publish {}", event.reason),
         }
     }
@@ -106,6 +108,10 @@ impl<'a> Executor<'a> {
                 Action::ZooKeeper(change) => {
                     tracing::info!("{change}");
                     self.world.zookeeper.change(change).await.map_err(|error| error.to_string())
+                }
+                Action::Http(change) => {
+                    tracing::info!("{}", change.purpose);
+                    self.world.http.change(change).await.map_err(|error| error.to_string())
                 }
                 Action::Publish(event) => {
                     self.publish(event).await;

@@ -4,6 +4,7 @@
 
 pub mod act;
 mod admission;
+pub mod app;
 mod children;
 mod conditions;
 mod digest;

@@ -122,7 +122,10 @@ fn restricted(container: Container) -> Container {
     Container {
         security_context: Some(SecurityContext {
             allow_privilege_escalation: Some(false),
-            read_only_root_filesystem: Some(true),
+            read_only_root_filesystem: container
+                .security_context
+                .and_then(|own| own.read_only_root_filesystem)
+                .or(Some(true)),
             capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
             ..Default::default()
         }),

@@ -14,9 +14,16 @@ use crate::pass::{Decision, Facts, Stored};
 
 pub(crate) const UNPROTECTED: &str = "UnprotectedTopics";
 pub(crate) const CERTIFICATE_REFUSED: &str = "CertificateRefused";
+pub(crate) const ENSEMBLE_FORBIDDEN: &str = "EnsembleForbidden";
 pub(crate) const QUORUM_LOST: &str = "QuorumLost";
-const NEED_A_PERSON: [&str; 5] =
-    ["RestartIneffective", "NodeLabelMissing", "ReferenceMissing", CERTIFICATE_REFUSED, QUORUM_LOST];
+const NEED_A_PERSON: [&str; 6] = [
+    ENSEMBLE_FORBIDDEN,
+    "RestartIneffective",
+    "NodeLabelMissing",
+    "ReferenceMissing",
+    CERTIFICATE_REFUSED,
+    QUORUM_LOST,
+];
 
 /// How a change fares, for the ledger of overrides.
 pub(crate) fn progress(blockers: &[Notice], is_done: bool) -> Progress {

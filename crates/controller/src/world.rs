@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use quorate_api::{Problem, TargetKind};
 use quorate_clients::kafka::{AlterMode, ConfigEntry, ConfigTarget, ControllerView, Placement, Quorum};
-use quorate_clients::zookeeper;
+use quorate_clients::{http, zookeeper};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use uuid::Uuid;
@@ -52,6 +52,7 @@ pub trait Kubernetes: Send + Sync {
 pub enum Kind {
     KafkaCluster,
     ZooKeeperEnsemble,
+    StatefulApp,
     OperandOverride,
     Deployment,
     StatefulSet,
@@ -68,8 +69,11 @@ pub enum Kind {
 
 impl Kind {
     /// The kinds that run nodes, and that an override can target.
-    pub const CLUSTERS: [(Self, TargetKind); 2] =
-        [(Self::KafkaCluster, TargetKind::KafkaCluster), (Self::ZooKeeperEnsemble, TargetKind::ZooKeeperEnsemble)];
+    pub const CLUSTERS: [(Self, TargetKind); 3] = [
+        (Self::KafkaCluster, TargetKind::KafkaCluster),
+        (Self::ZooKeeperEnsemble, TargetKind::ZooKeeperEnsemble),
+        (Self::StatefulApp, TargetKind::StatefulApp),
+    ];
 }
 
 /// Has no `Debug`, as a body may be a Secret.
@@ -139,17 +143,23 @@ pub(crate) fn decode_resource<T: DeserializeOwned>(value: &Value) -> Result<T, P
 
 #[async_trait]
 pub trait Http: Send + Sync {
-    async fn get(&self, url: &str) -> Result<Value, HttpError>;
+    async fn send(&self, request: &http::Request) -> Result<Vec<u8>, HttpError>;
+
+    async fn change(&self, change: &HttpChange) -> Result<(), HttpError> {
+        self.send(&change.request).await.map(drop)
+    }
+
+    async fn get(&self, url: &str) -> Result<Value, HttpError> {
+        serde_json::from_slice(&self.send(&http::Request::get(url.to_owned())).await?).map_err(|_| HttpError::Malformed)
+    }
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum HttpError {
-    #[error("it does not answer")]
-    Unanswered,
-    #[error("it answers with the status {0}")]
-    Status(u16),
-    #[error("its answer is malformed")]
-    Malformed,
+pub type HttpError = http::Error;
+
+/// Has no `Debug`, as it holds credentials.
+pub struct HttpChange {
+    pub purpose: String,
+    pub request: http::Request,
 }
 
 /// An address is `host:port`.

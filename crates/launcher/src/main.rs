@@ -1,5 +1,6 @@
 //! Prepares a node inside its container, then becomes the server.
 
+mod app;
 mod files;
 mod java;
 mod kafka;
@@ -60,6 +61,7 @@ fn run() -> Result<()> {
     )?;
     let node = Node::read()?;
     match &node.spec.server {
+        Server::App(server) => app::run(&node, server),
         Server::Kafka(server) => kafka::run(&node, server),
         Server::ZooKeeper(server) => zookeeper::run(&node, server),
     }

@@ -3,6 +3,7 @@
 //! A pod keeps its launcher until it restarts, so changes here are additive: new fields have defaults, unknown fields
 //! are ignored, and no path, key or file name is ever reused for something else.
 
+pub mod app;
 pub mod zookeeper;
 
 use std::collections::BTreeMap;
@@ -97,6 +98,7 @@ pub struct NodeSpec {
 pub enum Server {
     Kafka(Kafka),
     ZooKeeper(zookeeper::ZooKeeper),
+    App(app::App),
 }
 
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -166,6 +168,12 @@ pub struct LiveSpec {
     pub defaults: Settings,
     /// Live settings by server version, so that a node never starts on a value that only another version takes.
     pub settings: BTreeMap<String, Settings>,
+    /// The servers of an app's ZooKeeper.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zookeeper: Option<String>,
+    /// Whether an app's cluster has yet to form, so that its nodes wait for a permit.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub founding: bool,
 }
 
 /// Leave to format an empty disk.

@@ -80,6 +80,18 @@ pub enum Blocker {
         partition: String,
         replicas: usize,
     },
+    /// An app's cluster is not whole.
+    Degraded {
+        what: String,
+    },
+    HoldsData {
+        node: NodeId,
+        what: String,
+    },
+    ShardUnprotected {
+        node: NodeId,
+        shard: String,
+    },
     /// An empty broker could become leader of a partition, and the other copies would follow it.
     LastCopy {
         node: NodeId,
@@ -114,6 +126,9 @@ impl Blocker {
             Self::QuorumAtRisk { .. } => "QuorumAtRisk",
             Self::PartitionAtRisk { .. } => "PartitionAtRisk",
             Self::PartitionUnprotected { .. } => "PartitionUnprotected",
+            Self::Degraded { .. } => "Degraded",
+            Self::HoldsData { .. } => "HoldsData",
+            Self::ShardUnprotected { .. } => "ShardUnprotected",
             Self::LastCopy { .. } => "LastCopy",
         }
     }
@@ -180,6 +195,12 @@ impl fmt::Display for Blocker {
                 f,
                 "partition {partition} needs all {replicas} of its replicas, so broker {node} cannot restart safely; add a replica, or set spec.restarts.unprotected to Allow"
             ),
+            Self::Degraded { what } => f.write_str(what),
+            Self::HoldsData { node, what } => write!(f, "node {node} still holds {what}"),
+            Self::ShardUnprotected { node, shard } => write!(
+                f,
+                "node {node} has the only copy of {shard}, so it cannot restart safely; add a replica, or set spec.restarts.unprotected to Allow"
+            ),
             Self::LastCopy { node, partition } => write!(
                 f,
                 "broker {node} may not format an empty disk until partition {partition} is led by another broker and no longer counts on it"
@@ -193,6 +214,7 @@ impl fmt::Display for Blocker {
 pub enum Warning {
     SmallQuorum { voters: usize },
     UnprotectedPartition { partition: String },
+    UnprotectedShard { shard: String },
 }
 
 impl fmt::Display for Warning {
@@ -200,6 +222,9 @@ impl fmt::Display for Warning {
         match self {
             Self::SmallQuorum { voters } => {
                 write!(f, "a quorum of {voters} has no leader while a voter restarts; three voters would")
+            }
+            Self::UnprotectedShard { shard } => {
+                write!(f, "{shard}, and any other shard with one copy, is unavailable meanwhile")
             }
             Self::UnprotectedPartition { partition } => {
                 write!(

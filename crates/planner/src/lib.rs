@@ -3,6 +3,7 @@
 //! [`plan`] is synchronous and deterministic, and knows nothing of Kubernetes or of any client. Each kind of cluster
 //! supplies a [`Safety`] check. `docs/restarts.md` gives the rules in words.
 
+pub mod app;
 mod blocker;
 mod input;
 pub mod kafka;

@@ -40,4 +40,5 @@ data:
       return unseen
     end
     return health(ready.status == "True" and "Healthy" or "Progressing", ready)
+  resource.customizations.health.quorate.dev_StatefulApp: *check
   resource.customizations.health.quorate.dev_OperandOverride: *check

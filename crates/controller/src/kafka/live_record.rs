@@ -120,6 +120,8 @@ impl LiveRecord {
 
     pub fn config_map(&self, rendered: &Rendered, pool: &RenderedPool) -> Child {
         let live = LiveSpec {
+            zookeeper: None,
+            founding: false,
             peers: rendered.peers(),
             node_labels: rendered.intent.node_labels.iter().cloned().collect(),
             defaults: size_defaults(rendered.nodes_with(Role::Broker).len()),

@@ -211,6 +211,7 @@ impl Shared<'_> {
                     && pod.termination_grace_period_seconds.is_none_or(|grace| grace > 2 * LINGER_SECONDS))
                 .then_some(LINGER_SECONDS),
                 data_path: path::KAFKA_DATA,
+                writable_root: false,
                 user: STOCK_USER,
                 volumes: vec![tls_volume(certificates::Holder::Node.secret_name(self.owner))],
             },

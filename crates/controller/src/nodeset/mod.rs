@@ -76,6 +76,8 @@ pub struct Server {
     /// How long it goes on serving after its pod is deleted.
     pub linger_seconds: Option<i64>,
     pub data_path: &'static str,
+    /// For an image that writes to its own directories as it starts.
+    pub writable_root: bool,
     /// The image's user.
     pub user: i64,
     /// Beside those that every node has.

@@ -4,7 +4,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 use quorate_api::{NodeStatus, keys};
 use quorate_node_spec::annotation;
-use quorate_planner::{NodeId, Plan, Reason};
+use quorate_planner::{NodeId, Plan, PodState, Reason};
 use serde::Serialize;
 use serde_json::json;
 
@@ -45,6 +45,12 @@ impl Node<'_> {
             .pod
             .filter(|pod| pod.metadata.deletion_timestamp.is_none() && pod.annotations().get(key) != value.as_ref())?;
         metadata::patch(Kind::Pod, &pod.metadata, Changes::new(), [(key.to_owned(), value)].into())
+    }
+
+    /// Whether its server passes its readiness probe.
+    pub fn serves(&self) -> bool {
+        let state = self.pod.map(|pod| pods::state(pod, self.set.server.container));
+        matches!(state, Some(PodState::Ready | PodState::SidecarUnready))
     }
 
     /// Whether a server has been seen running on its claim.

@@ -2,8 +2,8 @@
 
 use k8s_openapi::api::core::v1::{
     ConfigMapVolumeSource, Container, DownwardAPIVolumeFile, DownwardAPIVolumeSource, EmptyDirVolumeSource, Lifecycle,
-    LifecycleHandler, ObjectFieldSelector, PodAffinityTerm, PodAntiAffinity, PodSpec, Probe, SleepAction,
-    TCPSocketAction, TopologySpreadConstraint, Volume, VolumeMount, WeightedPodAffinityTerm,
+    LifecycleHandler, ObjectFieldSelector, PodAffinityTerm, PodAntiAffinity, PodSpec, Probe, SecurityContext,
+    SleepAction, TCPSocketAction, TopologySpreadConstraint, Volume, VolumeMount, WeightedPodAffinityTerm,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -51,6 +51,10 @@ impl NodeSet {
             ports: Some(self.server.ports.clone()),
             resources: self.server.resources.clone(),
             volume_mounts: Some(vec![data]),
+            security_context: self
+                .server
+                .writable_root
+                .then(|| SecurityContext { read_only_root_filesystem: Some(false), ..Default::default() }),
             lifecycle: self.server.linger_seconds.map(linger),
             ..Default::default()
         };

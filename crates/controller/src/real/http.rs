@@ -1,37 +1,21 @@
-use std::time::Duration;
-
 use async_trait::async_trait;
-use serde_json::Value;
+use quorate_clients::http::Request;
 
-use crate::world::{Http, HttpError};
+use super::Mandate;
+use crate::world::{Http, HttpChange, HttpError};
 
-const DEADLINE: Duration = Duration::from_secs(2);
-const LARGEST_BODY: usize = 1 << 20;
-
-pub(super) struct Client(reqwest::Client);
-
-impl Client {
-    pub fn new() -> reqwest::Result<Self> {
-        // What answers is in a user's namespace, and must not send the operator elsewhere.
-        let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        builder.no_proxy().timeout(DEADLINE).pool_max_idle_per_host(0).build().map(Self)
-    }
-}
+pub(super) struct Client(pub Mandate);
 
 #[async_trait]
 impl Http for Client {
-    async fn get(&self, url: &str) -> Result<Value, HttpError> {
-        let mut response = self.0.get(url).send().await.map_err(|_| HttpError::Unanswered)?;
-        if !response.status().is_success() {
-            return Err(HttpError::Status(response.status().as_u16()));
+    async fn send(&self, request: &Request) -> Result<Vec<u8>, HttpError> {
+        request.send().await
+    }
+
+    async fn change(&self, change: &HttpChange) -> Result<(), HttpError> {
+        if !self.0.holds() {
+            return Err(HttpError::Unanswered);
         }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|_| HttpError::Unanswered)? {
-            body.extend(chunk);
-            if body.len() > LARGEST_BODY {
-                return Err(HttpError::Malformed);
-            }
-        }
-        serde_json::from_slice(&body).map_err(|_| HttpError::Malformed)
+        change.request.send().await.map(drop)
     }
 }

@@ -9,7 +9,7 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::Resource;
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
-use quorate_api::{KafkaCluster, OperandOverride, ZooKeeperEnsemble};
+use quorate_api::{KafkaCluster, OperandOverride, StatefulApp, ZooKeeperEnsemble};
 use serde_json::Value;
 
 use super::Mandate;
@@ -27,6 +27,7 @@ fn collection(kind: Kind, namespace: &str) -> Request {
     let namespace = Some(namespace).filter(|namespace| !namespace.is_empty());
     Request::new(match kind {
         Kind::KafkaCluster => KafkaCluster::url_path(&(), namespace),
+        Kind::StatefulApp => StatefulApp::url_path(&(), namespace),
         Kind::OperandOverride => OperandOverride::url_path(&(), namespace),
         Kind::ZooKeeperEnsemble => ZooKeeperEnsemble::url_path(&(), namespace),
         Kind::NetworkPolicy => NetworkPolicy::url_path(&(), namespace),

@@ -26,9 +26,9 @@ impl Mandate {
 }
 
 /// The client must not retry.
-pub fn world(client: kube::Client, mandate: Mandate) -> reqwest::Result<World> {
-    Ok(World {
-        http: Arc::new(http::Client::new()?),
+pub fn world(client: kube::Client, mandate: Mandate) -> World {
+    World {
+        http: Arc::new(http::Client(mandate.clone())),
         kubernetes: Arc::new(kubernetes::ApiServer { client, mandate: mandate.clone() }),
         zookeeper: Arc::new(zookeeper::Client(mandate.clone())),
         kafka: Arc::new(kafka::Connections::new(mandate)),
@@ -37,7 +37,7 @@ pub fn world(client: kube::Client, mandate: Mandate) -> reqwest::Result<World> {
         rewrites: Arc::default(),
         handshakes: Arc::new(handshakes::Remembering::default()),
         expiries: Arc::default(),
-    })
+    }
 }
 
 struct System;

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use quorate_api::{Status, keys};
 use quorate_node_spec::LiveSpec;
-use quorate_planner::{NodeId, Nodes, PodState, Policy};
+use quorate_planner::{NodeId, Nodes, Policy};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -17,7 +17,7 @@ use crate::conditions::notice;
 use crate::nodeset::live::Live;
 use crate::nodeset::node::Node;
 use crate::nodeset::roll::{Findings, Fleet};
-use crate::nodeset::{NodeSet, node_labels, pods};
+use crate::nodeset::{NodeSet, node_labels};
 use crate::overrides::adoption::{self, Adoption, Willing};
 use crate::overrides::ledger::Faring;
 use crate::overrides::references;
@@ -94,7 +94,11 @@ pub(super) async fn decide<S: System>(
     let plan = fleet.plan(policy, &*examined.safety, findings.collect(), &mut memory.roll, world.clock.now());
 
     let mut blockers = [copies.blockers, examined.blockers].concat();
-    blockers.extend(plan.blockers.iter().map(|blocker| notice(blocker.reason(), blocker)));
+    for blocker in plan.blockers.iter().map(|blocker| notice(blocker.reason(), blocker)) {
+        if !blockers.contains(&blocker) {
+            blockers.push(blocker);
+        }
+    }
     let leaving = live.pods.keys().filter(|name| fleet.nodes.keys().all(|id| **name != set.pod_name(*id)));
     blockers.extend(
         leaving.map(|name| notice("PodTerminating", format!("pod {name} is no longer wanted, and shuts down"))),
@@ -132,10 +136,5 @@ fn running_end(set: &NodeSet, live: &Live) -> NodeId {
 }
 
 fn down(fleet: &Fleet<'_>) -> impl Iterator<Item = NodeId> {
-    let serves = |node: &Node<'_>| {
-        node.pod.is_some_and(|pod| {
-            matches!(pods::state(pod, node.set.server.container), PodState::Ready | PodState::SidecarUnready)
-        })
-    };
-    fleet.nodes.values().filter(|node| !serves(node)).map(|node| node.id).collect::<Nodes>().into_iter()
+    fleet.nodes.values().filter(|node| !node.serves()).map(|node| node.id).collect::<Nodes>().into_iter()
 }

@@ -76,7 +76,9 @@ pub(crate) struct Design {
     /// Only on the headless one.
     pub node_ports: Vec<Port>,
     pub check: Probe,
+    pub linger_seconds: Option<i64>,
     pub data_path: &'static str,
+    pub writable_root: bool,
     pub smallest_heap_mebibytes: u64,
     /// The image's user.
     pub user: i64,

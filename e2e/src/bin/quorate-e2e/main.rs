@@ -1,6 +1,7 @@
 //! The end-to-end scenarios. Each leaves the cluster that it shares Ready.
 
 mod admin_api;
+mod apps;
 mod argocd;
 mod companions;
 mod controls;
@@ -9,6 +10,7 @@ mod formation;
 mod gitops;
 mod live_config;
 mod mesh;
+mod opensearch;
 mod overrides;
 mod placement;
 mod recovery;
@@ -16,6 +18,7 @@ mod refusals;
 mod release;
 mod rolls;
 mod shared;
+mod solr;
 mod values;
 mod zookeeper;
 mod zookeeper_faults;
@@ -72,6 +75,9 @@ fn main() -> Result<ExitCode> {
         Quick zookeeper_faults::data_moves_in_from_a_plain_zookeeper,
         Quick refusals::the_api_server_refuses_what_needs_no_live_data,
         Quick refusals::a_malformed_cluster_or_a_foreign_child_stops_nothing_else,
+        Quick apps::bad_input_is_named,
+        Quick apps::the_examples_of_nifi_and_elasticsearch_are_accepted,
+        Quick solr::it_waits_for_its_ensemble_and_answers_every_query_through_a_roll,
         Quick values::spellings_change_nothing_and_text_stays_intact,
         Quick values::a_secret_setting_is_a_restart_and_stays_secret,
         Quick controls::hold_and_pause_keep_a_change_waiting,
@@ -113,6 +119,9 @@ fn main() -> Result<ExitCode> {
         Full rolls::a_slow_node_is_left_alone_and_a_killed_operator_carries_on,
         Full companions::a_canary_costs_a_roll_no_wave,
         Full companions::a_canary_follows_growth_and_a_broken_one_holds_nothing,
+        Full solr::it_outlasts_changes_to_its_ensemble_and_is_not_scaled_away_from_its_data,
+        Full opensearch::each_node_has_its_zone_and_a_roll_never_turns_red,
+        Full opensearch::it_shrinks_to_one_node_and_an_empty_disk_founds_nothing,
         Full recovery::lost_disks_rejoin_by_permit,
         Full release::a_frozen_leader_is_replaced_and_stops,
         Full release::a_list_of_namespaces_is_all_that_it_reaches,

@@ -92,7 +92,7 @@ async fn main() -> Result<()> {
     let lead = async {
         let mandate = election.win().await;
         tracing::info!("leading");
-        let world = World { expiries, ..real::world(client.clone(), mandate)? };
+        let world = World { expiries, ..real::world(client.clone(), mandate) };
         tokio::select! {
             lost = election.hold() => Err(lost),
             () = watch::run(client, world, options, Duration::from_secs(flags.resync_seconds)) => Err(anyhow!("the watches ended")),

@@ -16,9 +16,9 @@ use kube::runtime::controller::{self, Action};
 use kube::runtime::reflector::ObjectRef;
 use kube::runtime::{Controller, WatchStreamExt, watcher};
 use kube::{Api, Client, Resource, ResourceExt};
-use quorate_api::{KafkaCluster, OperandOverride, ZooKeeperEnsemble, keys};
+use quorate_api::{KafkaCluster, OperandOverride, StatefulApp, ZooKeeperEnsemble, keys};
 use quorate_controller::world::{ApiError, World};
-use quorate_controller::{Options, Outcome, kafka, overrides, zookeeper};
+use quorate_controller::{Options, Outcome, app, kafka, overrides, zookeeper};
 use tokio::sync::watch;
 use tokio_stream::wrappers::WatchStream;
 use tracing::Instrument;
@@ -52,6 +52,9 @@ pub async fn run(client: Client, world: World, options: Options, resync: Duratio
         [
             clusters::<KafkaCluster>(&client, &namespace, &operator, |operator, namespace, name| {
                 kafka::pass(&operator.world, &operator.options, namespace, name).boxed()
+            }),
+            clusters::<StatefulApp>(&client, &namespace, &operator, |operator, namespace, name| {
+                app::pass(&operator.world, &operator.options, namespace, name).boxed()
             }),
             clusters::<ZooKeeperEnsemble>(&client, &namespace, &operator, |operator, namespace, name| {
                 zookeeper::pass(&operator.world, &operator.options, namespace, name).boxed()

@@ -1,0 +1,112 @@
+//! One request to a server in a user's namespace, bounded in time and size.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use reqwest::Method;
+
+use crate::tls;
+
+/// Its text ends up in status, so it never quotes a server.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("it does not answer")]
+    Unanswered,
+    #[error("it answers with the status {0}")]
+    Status(u16),
+    #[error("its answer is malformed")]
+    Malformed,
+    #[error("its answer is larger than {} MiB", .0 >> 20)]
+    TooLarge(usize),
+    #[error("TLS fails: its certificate must come from the CA and have its name, and it must accept ours")]
+    Tls,
+    #[error("it has not joined its cluster")]
+    NotJoined,
+    #[error("{0}")]
+    Credentials(&'static str),
+}
+
+/// Has no `Debug`, as it holds credentials.
+#[derive(Clone)]
+pub struct Request {
+    pub method: Method,
+    pub url: String,
+    pub login: Option<Login>,
+    pub trust: Arc<Trust>,
+    pub deadline: Duration,
+    pub largest_body: usize,
+}
+
+#[derive(Clone)]
+pub enum Login {
+    Basic {
+        username: String,
+        password: String,
+    },
+    /// The same two, as the body.
+    Form {
+        username: String,
+        password: String,
+    },
+    Bearer(String),
+}
+
+/// In PEM. Without a CA nobody is trusted.
+#[derive(Default)]
+pub struct Trust {
+    pub ca: Option<String>,
+    /// A certificate and its key.
+    pub identity: Option<(String, String)>,
+}
+
+impl Request {
+    /// For a small answer from a server that asks for nothing.
+    pub fn get(url: String) -> Self {
+        Self {
+            method: Method::GET,
+            url,
+            login: None,
+            trust: Arc::default(),
+            deadline: Duration::from_secs(2),
+            largest_body: 1 << 20,
+        }
+    }
+
+    pub async fn send(&self) -> Result<Vec<u8>, Error> {
+        let identity = self.trust.identity.as_ref().map(|(certificate, key)| (certificate.as_bytes(), key.as_bytes()));
+        let tls = tls::config(self.trust.ca.as_deref().map(str::as_bytes), identity).map_err(Error::Credentials)?;
+        // What answers must not send the caller, or its credentials, elsewhere.
+        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).no_proxy();
+        let client = client.tls_backend_preconfigured(tls).timeout(self.deadline).build().map_err(failure)?;
+        let request = client.request(self.method.clone(), &self.url);
+        let request = match &self.login {
+            Some(Login::Basic { username, password }) => request.basic_auth(username, Some(password)),
+            Some(Login::Form { username, password }) => request.form(&[("username", username), ("password", password)]),
+            Some(Login::Bearer(token)) => request.bearer_auth(token),
+            None => request,
+        };
+        let mut response = request.send().await.map_err(failure)?;
+        if !response.status().is_success() {
+            return Err(Error::Status(response.status().as_u16()));
+        }
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(failure)? {
+            body.extend(chunk);
+            if body.len() > self.largest_body {
+                return Err(Error::TooLarge(self.largest_body));
+            }
+        }
+        Ok(body)
+    }
+}
+
+fn failure(error: reqwest::Error) -> Error {
+    type Cause = dyn std::error::Error + 'static;
+    // An I/O error hides what it wraps from `source`.
+    fn cause(error: &Cause) -> Option<&Cause> {
+        let wrapped = error.downcast_ref::<std::io::Error>().and_then(|error| Some(error.get_ref()? as &Cause));
+        wrapped.or_else(|| error.source())
+    }
+    let mut causes = std::iter::successors(Some(&error as &Cause), |error| cause(*error));
+    if causes.any(|error| error.is::<rustls::Error>()) { Error::Tls } else { Error::Unanswered }
+}

@@ -1,0 +1,68 @@
+//! Finding an app's ZooKeeper.
+
+use quorate_api::{EnsembleReference, Notice, Problem, StatefulAppSpec, admits};
+use quorate_node_spec::{LiveSpec, file};
+
+use crate::children::Existing;
+use crate::conditions::notice;
+use crate::nodeset::NodeSet;
+use crate::owner::Owner;
+use crate::report::ENSEMBLE_FORBIDDEN;
+use crate::world::{ApiError, Kind, World, decode};
+
+/// The servers, or why the app cannot have them. `None` if it uses no ZooKeeper.
+pub(super) async fn servers(
+    world: &World,
+    owner: &Owner,
+    spec: &StatefulAppSpec,
+) -> Result<Option<Result<String, Notice>>, ApiError> {
+    let Some(zookeeper) = &spec.zookeeper else { return Ok(None) };
+    Ok(match &zookeeper.ensemble {
+        Some(ensemble) => Some(look_up(world, &owner.namespace, ensemble).await?),
+        None => zookeeper.servers().and_then(Result::ok).map(Ok),
+    })
+}
+
+async fn look_up(world: &World, own: &str, reference: &EnsembleReference) -> Result<Result<String, Notice>, ApiError> {
+    let home = reference.namespace.as_deref().unwrap_or(own);
+    let unusable =
+        |reason, why: &str| Ok(Err(notice(reason, format!("the ZooKeeperEnsemble {home}/{} {why}", reference.name))));
+    let ensemble = match world.kubernetes.get(Kind::ZooKeeperEnsemble, home, &reference.name).await {
+        Ok(Some(ensemble)) => ensemble,
+        Ok(None) => {
+            return unusable("EnsembleMissing", "does not exist: create it, or correct spec.zookeeper.ensemble");
+        }
+        Err(ApiError::Refused { code: 403, .. }) => {
+            return unusable(
+                ENSEMBLE_FORBIDDEN,
+                "is in a namespace that the operator does not watch: use connectionString",
+            );
+        }
+        Err(error) => return Err(error),
+    };
+    let allowed: Option<Vec<String>> = decode(&ensemble["spec"]["allowedNamespaces"])?;
+    if !admits(home, &allowed.unwrap_or_default(), own) {
+        return unusable(
+            ENSEMBLE_FORBIDDEN,
+            &format!("does not allow this namespace: add {own} to its spec.allowedNamespaces"),
+        );
+    }
+    match ensemble["status"]["connectionString"].as_str() {
+        Some(servers) => Ok(Ok(servers.to_owned())),
+        None => unusable("EnsembleMissing", "has not been set up yet: see its status"),
+    }
+}
+
+/// What the nodes were last told. It stays, so that one which crashes comes back.
+pub(super) fn last_known(set: &NodeSet, existing: &Existing<'_>) -> Option<String> {
+    let live = existing.get(Kind::ConfigMap, &set.live_config_name())?["data"][file::LIVE].as_str()?;
+    serde_json::from_str::<LiveSpec>(live).ok()?.zookeeper
+}
+
+/// Nodes that start under another chroot would form a second, empty cluster.
+pub(super) fn chroot_change(spec: &StatefulAppSpec, accepted: &StatefulAppSpec) -> Option<Problem> {
+    let (new, old) = (spec.zookeeper.as_ref()?.chroot(), accepted.zookeeper.as_ref()?.chroot());
+    let message =
+        format!("the cluster's state is under {old:?}: put that back, or delete the StatefulApp and create it anew");
+    (new != old).then(|| Problem::new("spec.zookeeper.chroot", message))
+}

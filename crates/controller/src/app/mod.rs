@@ -1,0 +1,167 @@
+//! The pass over a `StatefulApp`. What one system does differently is in its module, behind [`profile::Profile`].
+
+mod api;
+mod ensemble;
+mod founding;
+mod nifi;
+mod observe;
+mod profile;
+mod render;
+mod search;
+mod solr;
+
+use async_trait::async_trait;
+use quorate_api::{AppFacts, AppRole, NodeStatus, Notice, Problem, SetSpec, StatefulAppSpec};
+use quorate_node_spec::{LiveSpec, Server};
+use quorate_planner::{Blocker, NodeId, Nodes, Safety};
+
+use self::api::Access;
+use self::observe::Observation;
+use crate::act::Action;
+use crate::children::Existing;
+use crate::conditions::notice;
+use crate::owner::Owner;
+use crate::pass::Facts;
+use crate::single::{self, Design, Examined, System};
+use crate::world::{ApiError, HttpChange, Kind, World};
+use crate::{Options, Outcome};
+
+type Scene<'a> = single::Scene<'a, StatefulAppSpec>;
+
+pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str) -> Result<Outcome, ApiError> {
+    single::pass::<StatefulApp>(world, options, namespace, name).await
+}
+
+impl Facts for AppFacts {
+    fn with_memory_of(self, stored: Self) -> Self {
+        Self { formed: stored.formed, founders: stored.founders, ..self }
+    }
+}
+
+struct StatefulApp;
+
+#[async_trait]
+impl System for StatefulApp {
+    const KIND: Kind = Kind::StatefulApp;
+    type Spec = StatefulAppSpec;
+    type Role = AppRole;
+    type Facts = AppFacts;
+
+    fn set_spec(spec: &Self::Spec) -> &SetSpec {
+        &spec.set
+    }
+
+    fn set_spec_mut(spec: &mut Self::Spec) -> &mut SetSpec {
+        &mut spec.set
+    }
+
+    fn render(owner: &Owner, spec: &Self::Spec, problems: &mut Vec<Problem>) -> Design {
+        render::design(owner, spec, problems)
+    }
+
+    async fn refusals(
+        _: &World,
+        _: &Owner,
+        spec: &Self::Spec,
+        accepted: Option<&Self::Spec>,
+    ) -> Result<Vec<Problem>, ApiError> {
+        Ok(accepted.and_then(|accepted| ensemble::chroot_change(spec, accepted)).into_iter().collect())
+    }
+
+    async fn examine(
+        scene: &Scene<'_>,
+        memory: &mut AppFacts,
+        existing: &mut Existing<'_>,
+    ) -> Result<Result<Examined<AppRole, AppFacts>, Problem>, ApiError> {
+        let (zookeeper, unusable) =
+            match ensemble::servers(scene.world, &scene.set.owner, scene.spec).await?.transpose() {
+                Ok(servers) => (servers, None),
+                Err(why) => (ensemble::last_known(scene.set, existing), Some(why)),
+            };
+        let health = scene.spec.health.clone().unwrap_or_default();
+        existing.look_up(Access::secrets(&health)).await?;
+        let access = Access::read(&health, existing);
+        let observation = observe::observe(scene, &access).await;
+        let Shrinking { needed, change, waits } = shrink(scene, &observation);
+        let app = observation.app;
+
+        let needs_founders =
+            matches!(&scene.set.node_spec.server, Server::App(server) if render::needs_founders(server));
+        founding::remember(memory, scene, &app, needs_founders);
+        let writes = founding::writes(memory, scene, &app);
+        let hold = unusable.as_ref().map(|why| Blocker::ReferenceMissing { what: why.message.clone() });
+        let hold = hold.or_else(|| change.as_ref().map(|_| Blocker::MembershipChanging));
+        // With a node down, the plan says what there is to say.
+        let degraded = app.is_whole().err().filter(|_| app.cluster.is_ok() && scene.down.is_empty());
+        let blockers =
+            unusable.into_iter().chain(access.err().map(|cure| notice("ReferenceMissing", cure))).chain(waits);
+
+        let cluster = app.cluster.clone().unwrap_or_default();
+        let describe = move |node: &mut NodeStatus<AppRole>| {
+            let role = if cluster.leader == Some(node.id) { AppRole::Leader } else { AppRole::Member };
+            node.roles.extend(cluster.members.contains(&node.id).then_some(role));
+            node.votes = (!cluster.voters.is_empty()).then(|| cluster.voters.contains(&node.id));
+        };
+        Ok(Ok(Examined {
+            needed,
+            hold,
+            requests: [].into(),
+            live: LiveSpec { zookeeper, founding: needs_founders && !memory.formed, ..Default::default() },
+            children: Vec::new(),
+            actions: writes.into_iter().map(Action::quietly).chain(change.map(Action::Http)).collect(),
+            blockers: blockers.chain(degraded.map(|blocker| notice(blocker.reason(), blocker))).collect(),
+            warnings: Vec::new(),
+            describe: Box::new(describe),
+            facts: AppFacts { leader: app.leader(), ..Default::default() },
+            safety: Box::new(app),
+        }))
+    }
+}
+
+struct Shrinking {
+    /// The nodes that are no longer wanted, and cannot go yet.
+    needed: Nodes,
+    change: Option<HttpChange>,
+    waits: Vec<Notice>,
+}
+
+fn shrink(scene: &Scene<'_>, Observation { app, source }: &Observation<'_>) -> Shrinking {
+    let profile = profile::of(scene.spec.system);
+    // A claim that never got a volume holds nothing, so a node that found no place can always be taken back.
+    let has_volume = |id: &NodeId| {
+        scene.fleet.nodes.get(id).and_then(|node| node.claim?.spec.as_ref()?.volume_name.as_ref()).is_some()
+    };
+    let unwanted = scene.fleet.nodes.keys().copied().filter(|id| !scene.wanted.contains(id)).filter(has_volume);
+    let (mut needed, mut empty, mut waits) = (Nodes::new(), Nodes::new(), Vec::new());
+    for id in unwanted.rev() {
+        let pod = scene.set.pod_name(id);
+        let obstacle = match (app.can_leave(id), scene.down.intersection(&scene.wanted).next()) {
+            (Err(holds @ Blocker::HoldsData { .. }), _) => {
+                Some(notice(holds.reason(), format!("{holds}, so pod {pod} stays: {}", profile.stock().how_to_empty)))
+            }
+            (Err(blocker), _) => Some(notice("Scaling", format!("pod {pod} stays for now: {blocker}"))),
+            (Ok(()), Some(down)) => Some(notice("Scaling", format!("pod {pod} stays until node {down} is back"))),
+            (Ok(()), None) => None,
+        };
+        // Pods go from the highest id down.
+        if obstacle.is_none() && needed.is_empty() {
+            empty.insert(id)
+        } else {
+            needed.insert(id)
+        };
+        waits.extend(obstacle);
+    }
+
+    let Some((api, view)) = source else { return Shrinking { needed, change: None, waits } };
+    // A node that is shutting down must not get its vote back.
+    let stopping = view
+        .excluded
+        .iter()
+        .filter(|id| !scene.fleet.nodes.contains_key(id) && scene.live.pods.contains_key(&scene.set.pod_name(**id)));
+    let change = profile.exclude(api, view, &empty.iter().chain(stopping).copied().collect());
+    let voters = &view.cluster.voters;
+    let voting = empty.iter().filter(|id| !voters.is_empty() && (voters.contains(id) || !view.excluded.contains(id)));
+    waits.extend(voting.clone().next_back().map(|id| notice("Scaling", format!("node {id} is giving up its vote"))));
+    needed.extend(voting);
+    Shrinking { needed, change, waits }
+}

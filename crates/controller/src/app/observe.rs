@@ -1,0 +1,60 @@
+//! Asking an app's nodes how they are.
+
+use std::collections::BTreeMap;
+
+use futures::{StreamExt, stream};
+use quorate_api::{Scheme, Unprotected};
+use quorate_planner::NodeId;
+use quorate_planner::app::App;
+
+use super::api::{Access, Api};
+use super::profile::{self, View};
+use super::{Scene, render};
+use crate::world::HttpError;
+
+const MOST_AT_ONCE: usize = 32;
+
+pub(super) struct Observation<'a> {
+    pub app: App,
+    /// The node that gave the view.
+    pub source: Option<(Api<'a>, View)>,
+}
+
+pub(super) async fn observe<'a>(scene: &Scene<'a>, access: &Result<Access, String>) -> Observation<'a> {
+    let (profile, (scheme, port)) = (profile::of(scene.spec.system), render::endpoint(scene.spec));
+    let scheme = if scheme == Scheme::Https { "https" } else { "http" };
+    let greet = |id: NodeId| async move {
+        let base = format!("{scheme}://{}:{port}", scene.set.host(id));
+        let (http, domain) = (&*scene.world.http, scene.set.node_spec.domain.as_str());
+        let mut api = Api { http, base, access: access.clone()?, set: scene.set.name(), domain };
+        profile.greet(&mut api).await.map(|()| api).map_err(explain)
+    };
+    let running: Vec<NodeId> = scene.fleet.nodes.values().filter(|node| node.serves()).map(|node| node.id).collect();
+    let greetings = stream::iter(running).map(|id| async move { (id, greet(id).await) });
+    let greetings: BTreeMap<NodeId, Result<Api<'a>, String>> = greetings.buffer_unordered(MOST_AT_ONCE).collect().await;
+    let answers: BTreeMap<_, _> =
+        greetings.iter().map(|(id, api)| (*id, api.as_ref().map(drop).map_err(String::clone))).collect();
+
+    let source = match greetings.into_values().find_map(Result::ok) {
+        Some(api) => profile.observe(&api).await.map(|view| (api, view)).map_err(explain),
+        None => {
+            Err(answers.values().find_map(|answer| answer.clone().err()).unwrap_or_else(|| "no node is ready".into()))
+        }
+    };
+    let policy = scene.spec.set.restarts.as_ref().and_then(|restarts| restarts.unprotected);
+    let app = App {
+        wanted: scene.wanted.clone(),
+        answers,
+        cluster: source.as_ref().map(|(_, view)| view.cluster.clone()).map_err(String::clone),
+        allow_unprotected: policy.map_or(scene.wanted.len() < 3, |policy| policy == Unprotected::Allow),
+    };
+    Observation { app, source: source.ok() }
+}
+
+fn explain(error: HttpError) -> String {
+    match error {
+        HttpError::Status(401 | 403) => format!("{error}: name a user who may ask in spec.health.credentialsSecret"),
+        HttpError::Unanswered => format!("{error}; if that lasts, check spec.health.scheme"),
+        _ => error.to_string(),
+    }
+}

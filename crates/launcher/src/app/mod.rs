@@ -1,0 +1,122 @@
+//! Sets a node's variables, and hands over to its image's entry point.
+
+mod zookeeper;
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use quorate_node_spec::app::{App, Edit, Permit, Precedence, Variable, placeholder};
+use quorate_node_spec::{LiveSpec, file, path};
+
+use crate::files::{self, Poll};
+use crate::node::Node;
+
+type Facts = [(&'static str, Option<String>)];
+
+pub fn run(node: &Node, app: &App) -> Result<()> {
+    let zone = node.wait_for_labels(Path::new(&app.data_path))?;
+    let zookeeper = app.chroot.as_deref().map(zookeeper::wait).transpose()?;
+    wait_for_name(&node.host)?;
+    let facts = [
+        (placeholder::POD, Some(files::read_text(path::POD, file::POD_NAME)?)),
+        (placeholder::HOST, Some(node.host.clone())),
+        (placeholder::ZONE, zone),
+        (placeholder::ZOOKEEPER, zookeeper),
+        (placeholder::FOUNDERS, wait_for_founders()?),
+    ];
+    app.edits.iter().try_for_each(edit)?;
+
+    let (program, arguments) = app.command.split_first().context("there is no command")?;
+    let variables = app
+        .variables
+        .iter()
+        .filter_map(|variable| Some((&variable.name, value(variable, &facts, env::var_os(&variable.name))?)));
+    eprintln!("quorate: starting node {} as {}", node.id, node.host);
+    Err(Command::new(program).args(arguments).envs(variables).exec())
+        .with_context(|| format!("cannot run {program}: use the system's stock image, or set spec.command"))
+}
+
+/// The server binds or announces its name at once, and for a while that still leads to the pod before this one.
+fn wait_for_name(host: &str) -> Result<()> {
+    files::wait(|| {
+        Ok(match TcpListener::bind((host, 0)) {
+            Ok(_) => Poll::Done(()),
+            Err(_) => Poll::WaitingFor(format!("{host} to resolve to this pod")),
+        })
+    })
+}
+
+fn wait_for_founders() -> Result<Option<String>> {
+    files::wait(|| {
+        if !files::read_json::<LiveSpec>(path::LIVE, file::LIVE)?.founding {
+            return Ok(Poll::Done(None));
+        }
+        Ok(match files::read_json_if_present(path::POD, file::PERMIT)? {
+            Some(Permit::Found(pods)) => Poll::Done(Some(pods.join(","))),
+            Some(Permit::Join) => Poll::Done(None),
+            None => Poll::WaitingFor("the operator to say whether this node may found the cluster".into()),
+        })
+    })
+}
+
+/// `None` leaves the variable as it is.
+fn value(variable: &Variable, facts: &Facts, users: Option<OsString>) -> Option<OsString> {
+    let mut named = facts.iter().filter(|(placeholder, _)| variable.value.contains(placeholder));
+    let ours = named.try_fold(variable.value.clone(), |value, (placeholder, fact)| {
+        Some(value.replace(placeholder, fact.as_ref()?))
+    })?;
+    match (variable.precedence, users.filter(|users| !users.is_empty())) {
+        (Precedence::Fixed, _) | (_, None) => Some(ours.into()),
+        (Precedence::Default, Some(_)) => None,
+        (Precedence::Options, Some(users)) => Some([ours.into(), users].join(" ".as_ref())),
+    }
+}
+
+fn edit(Edit { file, from, to }: &Edit) -> Result<()> {
+    match fs::read_to_string(file) {
+        Ok(text) if text.contains(from) => fs::write(file, text.replace(from, to))
+            .with_context(|| format!("cannot write {file}: make it writable, or replace {from:?} with {to:?} in it")),
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error).with_context(|| format!("cannot read {file}")),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn set(template: &str, precedence: Precedence, users: Option<&str>) -> Option<OsString> {
+        let facts = [(placeholder::ZONE, Some("a".into())), (placeholder::FOUNDERS, None)];
+        value(&Variable { name: "X".into(), value: template.into(), precedence }, &facts, users.map(Into::into))
+    }
+
+    #[test]
+    fn the_users_options_are_added_to_and_their_settings_kept() {
+        assert_eq!(set("-Dzone={zone}", Precedence::Options, Some("-Dx={zone}")).unwrap(), "-Dzone=a -Dx={zone}");
+        assert_eq!(set("{zone}", Precedence::Default, Some("mine")), None);
+        assert_eq!(set("{zone}", Precedence::Default, Some("")).unwrap(), "a");
+        assert_eq!(set("{zone}", Precedence::Fixed, Some("mine")).unwrap(), "a");
+    }
+
+    #[test]
+    fn a_node_that_is_no_founder_is_told_of_none() {
+        assert_eq!(set("{founders}", Precedence::Fixed, None), None);
+    }
+
+    #[test]
+    fn an_edit_can_be_repeated_and_skips_a_missing_file() {
+        let directory = tempfile::tempdir().unwrap();
+        let file = directory.path().join("nifi.properties").to_str().unwrap().to_owned();
+        let change = Edit { file: file.clone(), from: "./state".into(), to: "/data/state".into() };
+        edit(&change).unwrap();
+        fs::write(&file, "a=./state\nb=./lib\n").unwrap();
+        [&change, &change].into_iter().try_for_each(edit).unwrap();
+        assert_eq!(fs::read_to_string(&file).unwrap(), "a=/data/state\nb=./lib\n");
+    }
+}

@@ -1,0 +1,185 @@
+//! What "safe" means for a system that keeps copies of shards on its nodes: one node goes, and only while all is well.
+
+use std::collections::BTreeMap;
+
+use crate::majority::Voters;
+use crate::{Blocker, NodeId, Nodes, Safety, Warning};
+
+const MOST_SHARDS_NAMED: usize = 5;
+
+/// An app as it was observed. Each `Err` holds the reason why not.
+pub struct App {
+    /// The nodes that the spec asks for.
+    pub wanted: Nodes,
+    /// Whether each node's own process answered. The cluster goes on listing a dead one for a while.
+    pub answers: BTreeMap<NodeId, Result<(), String>>,
+    pub cluster: Result<Cluster, String>,
+    /// Whether a shard with one copy may lose it for a restart.
+    pub allow_unprotected: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Cluster {
+    /// The nodes that are connected.
+    pub members: Nodes,
+    pub leader: Option<NodeId>,
+    /// Empty unless the nodes elect the leader among themselves.
+    pub voters: Nodes,
+    pub shards: BTreeMap<String, Vec<Replica>>,
+    /// What a node holds besides shards.
+    pub holdings: BTreeMap<NodeId, String>,
+    /// What else the system says is wrong.
+    pub complaint: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Replica {
+    /// `None` if it has no node, or one that is not of this set.
+    pub node: Option<NodeId>,
+    /// Whether it is up to date, on a node that is connected.
+    pub active: bool,
+}
+
+impl App {
+    fn cluster(&self) -> Result<&Cluster, Blocker> {
+        self.cluster.as_ref().map_err(|cause| Blocker::NotObserved { what: "the cluster".into(), cause: cause.clone() })
+    }
+
+    pub fn is_whole(&self) -> Result<(), Blocker> {
+        let cluster = self.cluster()?;
+        // A lone node has nowhere to put a second copy.
+        let is_alone = self.wanted.len() == 1 && cluster.members == self.wanted;
+        let is_well = |copies: &[Replica]| {
+            copies.iter().any(|copy| copy.active)
+                && copies.iter().all(|copy| copy.active || is_alone && copy.node.is_none())
+        };
+        let absent =
+            self.wanted.difference(&cluster.members).next().map(|node| format!("node {node} is not connected"));
+        let unwell = || cluster.shards.iter().find(|(_, copies)| !is_well(copies)).map(|(shard, _)| inactive(shard));
+        absent
+            .or_else(unwell)
+            .or_else(|| cluster.complaint.clone())
+            .map_or(Ok(()), |what| Err(Blocker::Degraded { what }))
+    }
+
+    /// Whether a node that is no longer wanted holds no data. Its vote is another matter.
+    pub fn can_leave(&self, node: NodeId) -> Result<(), Blocker> {
+        let cluster = self.cluster()?;
+        let held = cluster.shards.iter().filter(|(_, copies)| copies.iter().any(|copy| copy.node == Some(node)));
+        let mut held: Vec<String> =
+            held.map(|(shard, _)| shard.clone()).chain(cluster.holdings.get(&node).cloned()).collect();
+        if held.len() > MOST_SHARDS_NAMED {
+            let more = held.split_off(MOST_SHARDS_NAMED).len();
+            held.push(format!("and {more} more"));
+        }
+        if !held.is_empty() {
+            return Err(Blocker::HoldsData { node, what: held.join(", ") });
+        }
+        // A copy that has no node may be on this one's disk.
+        self.is_whole()
+    }
+}
+
+fn inactive(shard: &str) -> String {
+    format!("a copy of {shard} is not active")
+}
+
+impl Safety for App {
+    fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
+        let answer = self.answers.get(&node).cloned().unwrap_or_else(|| Err("it was not asked".into()));
+        answer.map_err(|cause| Blocker::NotObserved { what: format!("node {node}"), cause })?;
+        let cluster = self.cluster()?;
+        if !cluster.members.contains(&node) {
+            return Err(Blocker::Degraded { what: format!("node {node} is not connected") });
+        }
+        let behind =
+            cluster.shards.iter().find(|(_, copies)| copies.iter().any(|copy| copy.node == Some(node) && !copy.active));
+        behind.map_or(Ok(()), |(shard, _)| Err(Blocker::Degraded { what: inactive(shard) }))
+    }
+
+    fn leader(&self) -> Option<NodeId> {
+        self.cluster.as_ref().ok()?.leader
+    }
+
+    fn can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Vec<Warning>, Blocker> {
+        self.is_whole()?;
+        if let Some(other) = gone.iter().find(|other| **other != node) {
+            return Err(Blocker::Degraded { what: format!("node {other} is down") });
+        }
+        let cluster = self.cluster()?;
+        let mut warnings = Vec::new();
+        if cluster.voters.contains(&node) {
+            let voters = Voters(cluster.voters.iter().map(|voter| (*voter, cluster.members.contains(voter))).collect());
+            // These systems keep an odd number of voters.
+            warnings.extend(voters.can_spare(node, gone, if self.wanted.len() < 3 { 1 } else { 3 })?);
+        }
+        let is_only_here =
+            |copies: &[Replica]| copies.iter().filter(|copy| copy.active).all(|copy| copy.node == Some(node));
+        match cluster.shards.iter().find(|(_, copies)| is_only_here(copies)).map(|(shard, _)| shard.clone()) {
+            Some(shard) if self.allow_unprotected => warnings.push(Warning::UnprotectedShard { shard }),
+            Some(shard) => return Err(Blocker::ShardUnprotected { node, shard }),
+            None => {}
+        }
+        Ok(warnings)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn app(nodes: NodeId, copies: &[(Option<NodeId>, bool)]) -> App {
+        let wanted: Nodes = (0..nodes).collect();
+        let copies = copies.iter().map(|&(node, active)| Replica { node, active }).collect();
+        let cluster = Cluster { members: wanted.clone(), shards: [("s".into(), copies)].into(), ..Default::default() };
+        App {
+            answers: wanted.iter().map(|id| (*id, Ok(()))).collect(),
+            wanted,
+            cluster: Ok(cluster),
+            allow_unprotected: false,
+        }
+    }
+
+    fn refusal(app: &App, node: NodeId, gone: &[NodeId]) -> Option<&'static str> {
+        app.can_spare(node, &gone.iter().copied().collect()).err().map(|blocker| blocker.reason())
+    }
+
+    #[test]
+    fn a_node_that_is_down_stops_the_next_although_the_cluster_still_lists_it() {
+        let app = app(3, &[(Some(0), true), (Some(1), true)]);
+        assert_eq!([refusal(&app, 0, &[0]), refusal(&app, 0, &[1])], [None, Some("Degraded")]);
+    }
+
+    #[test]
+    fn the_only_copy_follows_the_policy() {
+        let mut app = app(3, &[(Some(0), true)]);
+        assert_eq!([refusal(&app, 0, &[]), refusal(&app, 1, &[])], [Some("ShardUnprotected"), None]);
+        app.allow_unprotected = true;
+        assert_eq!(app.can_spare(0, &Nodes::new()), Ok(vec![Warning::UnprotectedShard { shard: "s".into() }]));
+    }
+
+    #[test]
+    fn a_copy_with_no_node_is_borne_only_by_a_lone_node() {
+        let copies = [(Some(0), true), (None, false)];
+        assert!(app(1, &copies).is_whole().is_ok() && app(2, &copies).is_whole().is_err());
+        assert!(app(1, &copies[1..]).is_whole().is_err());
+    }
+
+    #[test]
+    fn a_node_leaves_only_when_it_is_known_to_hold_nothing() {
+        assert_eq!(
+            app(2, &[(Some(0), true), (Some(2), false)]).can_leave(2),
+            Err(Blocker::HoldsData { node: 2, what: "s".into() })
+        );
+        assert!(app(2, &[(None, false)]).can_leave(2).is_err());
+        assert!(App { cluster: Err("silence".into()), ..app(2, &[]) }.can_leave(2).is_err());
+        assert_eq!(app(2, &[(Some(0), true)]).can_leave(2), Ok(()));
+    }
+
+    #[test]
+    fn a_sole_voter_among_three_nodes_waits_for_the_others_to_get_their_votes() {
+        let mut app = app(3, &[(Some(0), true), (Some(1), true)]);
+        app.cluster.as_mut().unwrap().voters = [0].into();
+        assert_eq!(refusal(&app, 0, &[]), Some("QuorumAtRisk"));
+    }
+}

@@ -1,0 +1,112 @@
+//! Real Solr on a real ensemble.
+
+use anyhow::{Context, Result, ensure};
+use quorate_e2e::{Cluster, eventually, throughout};
+use reqwest::Method;
+use serde_json::json;
+
+use crate::apps::{call, ensemble, get, logs, roll, status};
+
+const CONFIG: &str = r#"<config><luceneMatchVersion>9.12</luceneMatchVersion>
+<schemaFactory class="ClassicIndexSchemaFactory"/>
+<updateHandler class="solr.DirectUpdateHandler2"><updateLog/></updateHandler>
+<requestHandler name="/select" class="solr.SearchHandler"/></config>"#;
+const SCHEMA: &str = r#"<schema name="books" version="1.7"><uniqueKey>id</uniqueKey>
+<fieldType name="string" class="solr.StrField"/><fieldType name="long" class="solr.LongPointField"/>
+<field name="id" type="string"/><field name="_version_" type="long"/></schema>"#;
+
+fn two_nodes(namespace: &str, home: &str) -> Result<Cluster> {
+    let mut manifest = Cluster::example("solr.yaml")?;
+    manifest["spec"]["replicas"] = json!(2);
+    manifest["spec"]["zookeeper"]["ensemble"]["namespace"] = json!(home);
+    Cluster::apply(namespace, &manifest)
+}
+
+fn url(app: &Cluster, path: &str) -> String {
+    format!("http://catalog-solr.{}.svc:8983/solr/{path}", app.namespace)
+}
+
+/// Three documents, with a replica on each node.
+fn create_books(app: &Cluster) -> Result<()> {
+    for (file, content) in [("solrconfig.xml", CONFIG), ("schema.xml", SCHEMA)] {
+        let upload = url(app, &format!("admin/configs?action=UPLOAD&name=books&overwrite=true&filePath={file}"));
+        eventually("the Service leads to Solr", || call(Method::POST, &upload, content))?;
+    }
+    let create =
+        "action=CREATE&name=books&numShards=1&replicationFactor=2&collection.configName=books&waitForFinalState=true";
+    get(&url(app, &format!("admin/collections?{create}")))?;
+    call(Method::POST, &url(app, "books/update?commit=true"), r#"[{"id": "a"}, {"id": "b"}, {"id": "c"}]"#).map(drop)
+}
+
+fn finds_the_books(app: &Cluster) -> Result<()> {
+    let answer = get(&url(app, "books/select?q=*:*"))?;
+    ensure!(answer["response"]["numFound"] == 3, "{answer}");
+    Ok(())
+}
+
+pub fn it_waits_for_its_ensemble_and_answers_every_query_through_a_roll() -> Result<()> {
+    let app = two_nodes("solr", "solr")?;
+    app.blocker("EnsembleMissing")?;
+    logs(&app, "catalog-solr-0", "waiting for ZooKeeper's address")?;
+    let waiting = app.processes()?;
+    ensemble("solr", &[])?;
+    app.ready()?;
+    ensure!(app.restarted_since(&waiting)?.iter().all(|pod| pod != "catalog-solr-0"), "it crashed while it waited");
+
+    let properties = get("http://catalog-solr-1.catalog-solr-nodes.solr.svc:8983/solr/admin/info/properties")?;
+    let property = |name: &str| properties["system.properties"][name].as_str();
+    ensure!(
+        property("availability_zone").is_some()
+            && property("availability_zone") == status(&app)?.nodes[1].zone.as_deref()
+    );
+    ensure!(property("solr.autoSoftCommit.maxTime") == Some("3000"), "the user's SOLR_OPTS are lost");
+    ensure!(property("zkHost").is_some_and(|address| address.ends_with(":2181/catalog")), "{properties}");
+
+    create_books(&app)?;
+    roll(&app, || finds_the_books(&app))
+}
+
+pub fn it_outlasts_changes_to_its_ensemble_and_is_not_scaled_away_from_its_data() -> Result<()> {
+    let ensemble = ensemble("solr-zk", &["solr-data"])?;
+    let app = two_nodes("solr-data", "solr-zk")?;
+    app.ready()?;
+    create_books(&app)?;
+    let before = app.processes()?;
+
+    ensemble.change(json!({"replicas": 3}))?;
+    ensemble.ready()?;
+    app.annotate("statefulapp/catalog", "look=now")?;
+    eventually("a new node would learn of all three members", || {
+        let live = app.kubectl(&["get", "configmap", "catalog-solr-live", "-o", "jsonpath={.data}"])?;
+        ensure!(live.contains("zk-zookeeper-3."), "{live}");
+        Ok(())
+    })?;
+
+    ensemble.change(json!({"allowedNamespaces": null}))?;
+    app.change(json!({"heap": "512Mi"}))?;
+    app.blocker("EnsembleForbidden")?;
+    throughout(5, || app.untouched_since(&before))?;
+    app.change(json!({"heap": null}))?;
+    ensemble.change(json!({"allowedNamespaces": ["solr-data"]}))?;
+
+    app.change(json!({"replicas": 1}))?;
+    let holds = app.blocker("HoldsData")?;
+    ensure!(holds.contains("node 1 still holds books/shard1"), "{holds}");
+    throughout(5, || app.untouched_since(&before))?;
+
+    let cluster = get(&url(&app, "admin/collections?action=CLUSTERSTATUS"))?;
+    let replicas = cluster["cluster"]["collections"]["books"]["shards"]["shard1"]["replicas"].as_object();
+    let on_leaver =
+        replicas.into_iter().flatten().find(|(_, replica)| replica["node_name"].to_string().contains("solr-1."));
+    let (replica, _) = on_leaver.context("node 1 has no replica")?;
+    get(&url(
+        &app,
+        &format!("admin/collections?action=DELETEREPLICA&collection=books&shard=shard1&replica={replica}"),
+    ))?;
+    app.ready()?;
+    ensure!(
+        app.restarted_since(&before)? == ["catalog-solr-1"] && app.pods()?.len() == 1,
+        "node 1 alone should have gone"
+    );
+    finds_the_books(&app)
+}
