@@ -7,6 +7,7 @@ mod cluster;
 pub mod mesh;
 pub mod operator;
 mod overrides;
+pub mod probe;
 mod resource;
 pub mod shell;
 pub mod tls;

@@ -31,6 +31,13 @@ pub fn resident_kib() -> Result<u64> {
     Ok(clusterctl(&["rss", &leader()?, "-n", NAMESPACE, "-c", "operator"])?.trim().parse()?)
 }
 
+/// The leader's `/metrics`.
+pub fn metrics() -> Result<String> {
+    let pod = block_on(Api::<Pod>::namespaced(client(), NAMESPACE).get(&leader()?))?;
+    let url = format!("http://{}:8080/metrics", pod.status.and_then(|status| status.pod_ip).context("no address")?);
+    block_on(async { Ok(reqwest::Client::builder().no_proxy().build()?.get(url).send().await?.text().await?) })
+}
+
 pub fn values() -> Result<String> {
     run("helm", &["get", "values", "quorate", "-n", NAMESPACE, "-o", "yaml"], "")
 }

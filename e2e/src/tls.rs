@@ -25,6 +25,14 @@ impl Ca {
         Ok(Self(CertifiedIssuer::self_signed(parameters, KeyPair::generate()?)?))
     }
 
+    /// One that is about to expire, with its key.
+    pub fn aging() -> Result<(String, String)> {
+        let (key, mut parameters) = (KeyPair::generate()?, CertificateParams::default());
+        parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        parameters.not_after = rcgen::date_time_ymd(i32::from(jiff::Zoned::now().year()) + 1, 1, 2);
+        Ok((parameters.self_signed(&key)?.pem(), key.serialize_pem()))
+    }
+
     pub fn pem(&self) -> String {
         self.0.pem()
     }

@@ -21,11 +21,21 @@ pub const TOPIC: &str = "ledger";
 const PARTITIONS: i32 = 12;
 
 pub(crate) fn config(cluster: &Cluster) -> Result<ClientConfig> {
+    let mut config = config_for(&cluster.bootstrap()?);
+    if cluster.get()?.spec.listeners.first().is_some_and(|listener| listener.tls.is_some()) {
+        config
+            .set("security.protocol", "ssl")
+            .set("ssl.ca.pem", cluster.secret(&format!("{}-ca-cert", cluster.name), "ca.crt")?);
+    }
+    Ok(config)
+}
+
+pub(crate) fn config_for(bootstrap: &str) -> ClientConfig {
     let mut config = ClientConfig::new();
-    config.set("bootstrap.servers", cluster.bootstrap()?).set("log_level", "0").set("broker.address.family", "v4");
+    config.set("bootstrap.servers", bootstrap).set("log_level", "0").set("broker.address.family", "v4");
     // A pod's old address swallows packets.
     config.set("socket.connection.setup.timeout.ms", "3000").set("reconnect.backoff.max.ms", "1000");
-    Ok(config)
+    config
 }
 
 impl Cluster {

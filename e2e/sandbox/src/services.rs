@@ -1,4 +1,4 @@
-//! Stands in for kube-proxy: a TCP relay on each ClusterIP.
+//! Stands in for kube-proxy: a TCP relay on each ClusterIP and each node port.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
@@ -13,6 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, watch};
 
 use crate::mirror::mirror;
+use crate::network::NODE_ADDRESS;
 
 type Routes = HashMap<SocketAddr, Vec<SocketAddr>>;
 
@@ -63,6 +64,8 @@ fn routes(services: &[Arc<Service>], slices: &[Arc<EndpointSlice>]) -> Routes {
                 && !backends.is_empty()
                 && let Ok(number) = u16::try_from(port.port)
             {
+                let on_node = port.node_port.and_then(|number| u16::try_from(number).ok());
+                routes.extend(on_node.map(|number| ((NODE_ADDRESS, number).into(), backends.clone())));
                 routes.insert(SocketAddr::new(ip, number), backends);
             }
         }

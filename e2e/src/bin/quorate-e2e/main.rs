@@ -3,11 +3,13 @@
 mod admin_api;
 mod apps;
 mod argocd;
+mod certificates;
 mod companions;
 mod controls;
 mod exits;
 mod formation;
 mod gitops;
+mod listeners;
 mod live_config;
 mod mesh;
 mod opensearch;
@@ -70,9 +72,15 @@ fn main() -> Result<ExitCode> {
         Full zookeeper_faults::all_members_return_while_the_operator_is_away,
         Full zookeeper_faults::an_empty_disk_beside_a_lagging_member_does_not_vote,
         Full zookeeper_faults::a_lost_majority_waits_for_a_person,
+        Full certificates::an_ensembles_ca_is_replaced,
         Full zookeeper_faults::an_ensemble_returns_over_its_volumes,
         Full zookeeper::version_3_8_runs_and_is_upgraded,
         Quick zookeeper_faults::data_moves_in_from_a_plain_zookeeper,
+        Quick listeners::each_kind_carries_records_and_reloads_its_certificates,
+        Full listeners::a_new_broker_restarts_no_other_and_a_new_address_only_its_own,
+        Full listeners::authorization_reaches_the_controllers_first,
+        Full certificates::renewal_restarts_nothing_and_a_new_ca_takes_two_rolls,
+        Full certificates::an_aging_node_restarts_despite_a_hold_and_an_aging_ca_is_replaced,
         Quick refusals::the_api_server_refuses_what_needs_no_live_data,
         Quick refusals::a_malformed_cluster_or_a_foreign_child_stops_nothing_else,
         Quick apps::bad_input_is_named,
