@@ -40,5 +40,6 @@ data:
       return unseen
     end
     return health(ready.status == "True" and "Healthy" or "Progressing", ready)
+  resource.customizations.health.quorate.dev_ZooKeeperEnsemble: *check
   resource.customizations.health.quorate.dev_StatefulApp: *check
   resource.customizations.health.quorate.dev_OperandOverride: *check

@@ -109,6 +109,9 @@ pub(crate) struct Scene<'a, S> {
     pub down: Nodes,
 }
 
+/// Fills in a node's roles, and whether it votes.
+type Describe<R> = Box<dyn Fn(&mut NodeStatus<R>) + Send>;
+
 pub(crate) struct Examined<R, F> {
     pub safety: Box<dyn Safety + Send>,
     /// Nodes that the spec no longer asks for are stopped, from the highest id down to the first of these.
@@ -125,8 +128,7 @@ pub(crate) struct Examined<R, F> {
     pub actions: Vec<Action>,
     pub blockers: Vec<Notice>,
     pub warnings: Vec<Notice>,
-    /// Fills in a node's roles, and whether it votes.
-    pub describe: Box<dyn Fn(&mut NodeStatus<R>) + Send>,
+    pub describe: Describe<R>,
     /// What was seen.
     pub facts: F,
 }

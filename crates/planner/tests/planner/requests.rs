@@ -122,3 +122,15 @@ fn a_setting_that_restarts_cannot_clear_neither_blocks_nor_doubles_the_next_roll
     world.change_pool("broker", "v2");
     check(&mut world, "3 | 6 | 4 7 | 5 8", &["broker-4 was restarted but"]);
 }
+
+#[test]
+fn an_expiring_certificate_restarts_its_node_despite_a_hold_but_only_safely() {
+    let mut world = standard();
+    world.desired.policy.hold = Some(Blocker::Held);
+    world.request(0..9, &Reason::ClusterToken("held".into()));
+    world.kafka.lagging.insert(4);
+    world.request([5], &Reason::Expiry("soon".into()));
+    check(&mut world, "", &["without broker 5"]);
+    world.kafka.lagging.clear();
+    check(&mut world, "5", &["spec.restarts.hold"]);
+}
