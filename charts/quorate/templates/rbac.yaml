@@ -22,6 +22,16 @@
     - statefulapps/status
     - statefulapps/finalizers
   verbs: [update]
+- apiGroups: [quorate.dev]
+  resources: [kafkatopics, kafkausers]
+  verbs: [get, list, watch]
+- apiGroups: [quorate.dev]
+  resources: [kafkatopics/status, kafkausers/status, kafkausers/finalizers]
+  verbs: [update]
+# For the finalizer of whenDeleted: Delete.
+- apiGroups: [quorate.dev]
+  resources: [kafkatopics]
+  verbs: [patch]
 - apiGroups: [apps]
   resources: [statefulsets, deployments]
   verbs: [get, list, watch, create, patch, delete]

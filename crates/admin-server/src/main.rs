@@ -1,5 +1,6 @@
 //! The admin server: a REST API for a Kafka cluster's topics, records and consumer groups.
 
+mod acls;
 mod auth;
 mod browse;
 mod cluster;

@@ -12,9 +12,9 @@ const LARGEST_LIMIT: usize = 1000;
 #[serde(deny_unknown_fields)]
 pub struct Paging {
     /// The `next` of the page before.
-    after: Option<String>,
+    pub after: Option<String>,
     #[param(minimum = 1, maximum = 1000, default = 100)]
-    limit: Option<usize>,
+    pub limit: Option<usize>,
 }
 
 #[derive(Serialize, ToSchema)]

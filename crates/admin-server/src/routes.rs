@@ -11,7 +11,7 @@ use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::error::{self, ApiError, Code, Result};
-use crate::{LARGEST_BODY, Server, browse, groups, topics};
+use crate::{LARGEST_BODY, Server, acls, browse, groups, topics};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 const LONGEST_QUEUEING: Duration = Duration::from_secs(5);
@@ -29,7 +29,8 @@ pub fn router(server: Server) -> Router {
         .routes(routes!(browse::browse_records))
         .routes(routes!(groups::list_groups))
         .routes(routes!(groups::describe_group, groups::delete_group))
-        .routes(routes!(groups::reset_offsets));
+        .routes(routes!(groups::reset_offsets))
+        .routes(routes!(acls::list_acls));
     let (router, mut document) =
         OpenApiRouter::with_openapi(<Document as utoipa::OpenApi>::openapi()).nest("/api/v1", api).split_for_parts();
     add_what_all_share(&mut document);

@@ -19,6 +19,9 @@ pub const RECOVER: &str = "quorate.dev/recover";
 /// On a cluster: comma-separated node labels to copy onto its pods.
 pub const DOWNWARD_NODE_LABELS: &str = "quorate.dev/downward-node-labels";
 
+/// On a topic with `whenDeleted: Delete`: the finalizer that holds it until its data has gone.
+pub const DELETE_TOPIC: &str = "quorate.dev/delete-topic";
+
 /// On a pod: the hash of everything about it that only a restart can change.
 pub const REVISION: &str = "quorate.dev/revision";
 /// On a claim: whose data it holds.

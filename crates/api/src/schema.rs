@@ -6,12 +6,19 @@ use kube::CustomResourceExt;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::{KafkaCluster, OperandOverride, StatefulApp, ZooKeeperEnsemble};
+use crate::{KafkaCluster, KafkaTopic, KafkaUser, OperandOverride, StatefulApp, ZooKeeperEnsemble};
 
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    [KafkaCluster::crd(), ZooKeeperEnsemble::crd(), StatefulApp::crd(), OperandOverride::crd()]
-        .map(unseen_by_default)
-        .into()
+    [
+        KafkaCluster::crd(),
+        KafkaTopic::crd(),
+        KafkaUser::crd(),
+        ZooKeeperEnsemble::crd(),
+        StatefulApp::crd(),
+        OperandOverride::crd(),
+    ]
+    .map(unseen_by_default)
+    .into()
 }
 
 /// kstatus takes a resource without a status for a healthy one.

@@ -31,7 +31,7 @@ pub async fn run(canary: &Canary) {
         .await;
 }
 
-/// `None` if the canary may not use its topic, which says nothing about Kafka.
+/// `None` if the canary may not use its topic, or that is replaced meanwhile, which says nothing about Kafka.
 async fn round(canary: &Canary, producers: &Producers, reader: &Reader) -> Option<Round> {
     let started = Instant::now();
     let deadline = started + canary.settings.delivery_timeout_ms;
@@ -57,7 +57,11 @@ async fn round(canary: &Canary, producers: &Producers, reader: &Reader) -> Optio
         tracing::warn!(broker, partition = partition.index, "a record was {failure:#}");
         Some(broker)
     }));
-    let outcomes = outcomes.await;
+    let replaced = view.wait_for(|view| !matches!(&view.topic, Topic::Own(now) if now.id == layout.id));
+    let outcomes = tokio::select! {
+        outcomes = outcomes => outcomes,
+        _ = async { drop(replaced.await) } => return None,
+    };
     Some(Round {
         started,
         produced: outcomes.len(),

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use quorate_companion::settings::{Common, check_topic_name, milliseconds};
+pub use quorate_node_spec::CANARY_TOPIC as DEFAULT_TOPIC;
 
-pub const DEFAULT_TOPIC: &str = "__quorate_canary";
 const DAY_MS: u64 = 86_400_000;
 const DEFAULT_BUCKETS: &str = "2,5,10,25,50,100,250,500,1000,2500,5000,10000";
 const MOST_BUCKETS: usize = 50;

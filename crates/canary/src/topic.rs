@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use quorate_clients::kafka::{AlterMode, Connection, Error, RegisteredBroker, TopicConfig, TopicLayout, TopicShape};
+use quorate_clients::kafka::{
+    AlterMode, Connection, Error, RegisteredBroker, ResponseError, TopicConfig, TopicLayout, TopicShape,
+};
 
 use crate::assignment::{assign, min_in_sync};
 use crate::{Canary, settings::DEFAULT_TOPIC};
@@ -98,11 +100,12 @@ async fn observe_and_shape(canary: &Canary, kafka: &mut Connection) -> Result<bo
     }
     let layout = Arc::new(layout);
     canary.view.send_modify(|view| view.topic = Topic::Own(layout.clone()));
-    shape(kafka, &brokers, &layout, &config).await
+    shape(canary, kafka, &brokers, &layout, &config).await
 }
 
 /// Takes one step, and says whether there was one to take.
 async fn shape(
+    canary: &Canary,
     kafka: &mut Connection,
     brokers: &[RegisteredBroker],
     layout: &TopicLayout,
@@ -136,9 +139,18 @@ async fn shape(
         .map(|(index, (_, wanted))| (index, wanted.clone()))
         .collect();
     if !moves.is_empty() {
-        kafka.reassign(name, &moves).await?;
-        tracing::info!(?moves, "reassigned partitions");
-        return Ok(true);
+        if is_allowed(kafka.reassign(name, &moves).await)? {
+            tracing::info!(?moves, "reassigned partitions");
+            return Ok(true);
+        }
+        // Its records are worth nothing, so a new topic does as well. Only running brokers are sure to get their share.
+        if moving.is_empty() && brokers.iter().all(|broker| !broker.fenced) {
+            canary.view.send_modify(|view| view.topic = Topic::Unseen);
+            kafka.delete_topics(&[layout.id]).await?.into_iter().collect::<Result<(), _>>()?;
+            tracing::info!(?moves, "deleted the topic, to make it again in its new shape");
+            return Ok(true);
+        }
+        return Ok(false);
     }
 
     // Kafka gives new partitions as many replicas as the first one has, counting those on their way out.
@@ -159,10 +171,16 @@ async fn shape(
         })
         .map(|partition| (name.clone(), partition.index))
         .collect();
-    if !misled.is_empty() {
-        kafka.elect_preferred_leaders(&misled).await?;
+    // Otherwise the operator does it after a restart, and Kafka every five minutes.
+    Ok(!misled.is_empty() && is_allowed(kafka.elect_preferred_leaders(&misled).await)?)
+}
+
+/// Moves and elections need `Alter` on the cluster. That would also let the canary write ACLs, so it is not given.
+fn is_allowed(outcome: Result<(), Error>) -> Result<bool, Error> {
+    match outcome {
+        Err(error) if error.refusal() == Some(ResponseError::ClusterAuthorizationFailed) => Ok(false),
+        outcome => outcome.map(|()| true),
     }
-    Ok(!misled.is_empty())
 }
 
 fn any_runs(brokers: &[RegisteredBroker], replicas: &[i32]) -> bool {

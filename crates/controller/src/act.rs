@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 
 use crate::conditions::{notice, shortened};
 use crate::owner::Owner;
-use crate::world::{ApiError, Endpoint, HttpChange, KafkaChange, Kind, Verb, World, Write, ZooKeeperChange};
+use crate::world::{
+    ApiError, BatchChange, Endpoint, HttpChange, KafkaChange, Kind, Verb, World, Write, ZooKeeperChange,
+};
 
 pub enum Action {
     /// A write that later actions depend on: if it fails, they are dropped.
@@ -25,6 +27,8 @@ pub enum Action {
     /// A write that stands alone, and the events to publish if it lands.
     Attempt(Write, Vec<Event>),
     Kafka(Endpoint, KafkaChange),
+    /// Kafka answers for each item, and the executor keeps that.
+    Batch(Endpoint, BatchChange),
     ZooKeeper(ZooKeeperChange),
     Http(HttpChange),
     Publish(Event),
@@ -43,6 +47,7 @@ impl fmt::Display for Action {
             Self::Ensure(write) | Self::Book { write, .. } | Self::Attempt(write, _) => write.fmt(f),
             Self::Remember(_) => f.write_str("record the plan"),
             Self::Kafka(_, change) => change.fmt(f),
+            Self::Batch(_, change) => change.fmt(f),
             Self::ZooKeeper(change) => change.fmt(f),
             Self::Http(change) => f.write_str(&change.purpose),
             Self::Publish(event) => write!(f, "publish {}", event.reason),
@@ -78,11 +83,12 @@ pub(crate) struct Executor<'a> {
     owner: &'a Owner,
     /// The resource as it is stored, after this pass's own writes.
     resource: Value,
+    pub results: crate::kafka::batch::Results,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(world: &'a World, owner: &'a Owner, resource: Value) -> Self {
-        Self { world, owner, resource }
+        Self { world, owner, resource, results: Vec::new() }
     }
 
     pub fn stored_status(&self) -> &Value {
@@ -104,6 +110,12 @@ impl<'a> Executor<'a> {
                 Action::Kafka(at, change) => {
                     tracing::info!("{change}");
                     self.world.kafka.change(at, change).await.map_err(|error| error.to_string())
+                }
+                Action::Batch(at, change) => {
+                    tracing::info!("{change}");
+                    let results = self.world.batches.change_all(at, change).await;
+                    self.results.extend(results.clone().unwrap_or_else(|error| vec![Err(error); change.items()]));
+                    results.map(drop).map_err(|error| error.to_string())
                 }
                 Action::ZooKeeper(change) => {
                     tracing::info!("{change}");

@@ -10,6 +10,7 @@ pub(crate) const REFUSED: &str = "Refused";
 const LONGEST_MESSAGE: usize = 1000;
 const MOST_NOTICES: usize = 20;
 
+#[derive(Clone)]
 pub(crate) enum Standing {
     Ready(Notice),
     Reconciling(Notice),

@@ -14,12 +14,14 @@ use serde_json::Value;
 use uuid::Uuid;
 
 pub use crate::drift::Rewrites;
+pub use crate::kafka::batch::{BatchChange, KafkaBatches};
 pub use crate::tls::{Expiries, Handshakes, Port};
 
 #[derive(Clone)]
 pub struct World {
     pub kubernetes: Arc<dyn Kubernetes>,
     pub kafka: Arc<dyn KafkaAdmin>,
+    pub batches: Arc<dyn KafkaBatches>,
     pub zookeeper: Arc<dyn ZooKeeper>,
     pub http: Arc<dyn Http>,
     pub handshakes: Arc<dyn Handshakes>,
@@ -44,6 +46,14 @@ pub trait Kubernetes: Send + Sync {
     async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Value>, ApiError>;
     /// An empty namespace means all of them.
     async fn list(&self, kind: Kind, namespace: &str, selector: &str) -> Result<Vec<Value>, ApiError>;
+    /// The next few that a field selector finds, and the token for the rest.
+    async fn page(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        fields: &str,
+        token: Option<String>,
+    ) -> Result<(Vec<Value>, Option<String>), ApiError>;
     /// Tried once: a write that is repeated later could land after its safety check has expired.
     async fn write(&self, namespace: &str, write: &Write) -> Result<Value, ApiError>;
 }
@@ -51,6 +61,8 @@ pub trait Kubernetes: Send + Sync {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     KafkaCluster,
+    KafkaTopic,
+    KafkaUser,
     ZooKeeperEnsemble,
     StatefulApp,
     OperandOverride,

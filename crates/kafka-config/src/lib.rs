@@ -13,6 +13,7 @@ mod key;
 mod normalize;
 mod reserved;
 mod suggest;
+mod topic;
 mod value;
 mod version;
 

@@ -46,7 +46,7 @@ impl Kind {
         })
     }
 
-    fn expectation(self) -> &'static str {
+    pub fn expectation(self) -> &'static str {
         match self {
             Self::Boolean => "a boolean (true or false)",
             Self::Short => "a short (a 16-bit integer)",

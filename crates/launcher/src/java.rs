@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use quorate_node_spec::Settings;
+pub use quorate_node_spec::properties;
 
 /// A restarted peer has a new address, and its name may not have resolved a moment ago.
 const SHORT_DNS_CACHE: &str = "networkaddress.cache.ttl=5\nnetworkaddress.cache.negative.ttl=1\n";
@@ -47,31 +47,4 @@ impl Environment {
 
 pub fn write_security_properties() -> Result<()> {
     fs::write(SECURITY_PROPERTIES, SHORT_DNS_CACHE).with_context(|| format!("cannot write {SECURITY_PROPERTIES}"))
-}
-
-/// Escapes everything but plain ASCII. The `java-properties` crate does not pad its `\u` escapes, which Java
-/// then misreads.
-pub fn properties(settings: &Settings) -> String {
-    let escape = |text: &str, plain: fn(u8) -> bool| -> String {
-        let unit = |unit: u16| match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii_graphic() && plain(byte) => char::from(byte).to_string(),
-            _ => format!("\\u{unit:04x}"),
-        };
-        text.encode_utf16().map(unit).collect()
-    };
-    let line = |(key, value): (&String, &String)| {
-        format!("{}={}\n", escape(key, |byte| !b"\\=:#!".contains(&byte)), escape(value, |byte| byte != b'\\'))
-    };
-    settings.iter().map(line).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn text_stays_one_value() {
-        let encoded = properties(&[("a=b".into(), " x\nnode.id=9\\é😀".into())].into());
-        assert_eq!(encoded, "a\\u003db=\\u0020x\\u000anode.id=9\\u005c\\u00e9\\ud83d\\ude00\n");
-    }
 }

@@ -4,10 +4,12 @@
 //! are ignored, and no path, key or file name is ever reused for something else.
 
 pub mod app;
+mod properties;
 pub mod zookeeper;
 
 use std::collections::BTreeMap;
 
+pub use properties::properties;
 use serde::{Deserialize, Serialize};
 
 pub type Settings = BTreeMap<String, String>;
@@ -148,6 +150,8 @@ pub struct Principals {
 
 /// Where a node serves Prometheus metrics.
 pub const METRICS_PORT: u16 = 9404;
+
+pub const CANARY_TOPIC: &str = "__quorate_canary";
 
 /// Kafka's own listeners. Both are mutual TLS.
 pub const CONTROLLER_LISTENER: &str = "CONTROLLER";

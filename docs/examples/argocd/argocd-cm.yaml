@@ -43,3 +43,5 @@ data:
   resource.customizations.health.quorate.dev_ZooKeeperEnsemble: *check
   resource.customizations.health.quorate.dev_StatefulApp: *check
   resource.customizations.health.quorate.dev_OperandOverride: *check
+  resource.customizations.health.quorate.dev_KafkaTopic: *check
+  resource.customizations.health.quorate.dev_KafkaUser: *check

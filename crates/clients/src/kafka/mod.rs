@@ -3,7 +3,9 @@
 //! A [`Connection`] talks to one node. Kafka is particular about which node takes which request,
 //! so each method says where to send it.
 
+mod acls;
 mod answer;
+mod batch;
 mod brokers;
 mod config;
 mod connection;
@@ -13,8 +15,12 @@ mod log;
 mod placement;
 mod quorum;
 mod tls;
+mod topic_batches;
 mod topics;
+mod users;
 
+pub use acls::{Acl, Operation, Pattern, Permission, ResourceType};
+pub use batch::Results;
 pub use brokers::{Address, RegisteredBroker};
 pub use config::{AlterMode, ConfigEntry, ConfigTarget};
 pub use connection::Connection;
@@ -25,7 +31,9 @@ pub use log::{ByPartition, LogPosition};
 pub use placement::{Broker, Partition, Placement, Topic};
 pub use quorum::{ControllerView, Quorum, Replica};
 pub use tls::Tls;
+pub use topic_batches::{ConfigChanges, Growth, NewTopic, TopicSize};
 pub use topics::{TopicConfig, TopicLayout, TopicShape};
+pub use users::{Password, QuotaChanges, Quotas};
 pub use uuid::Uuid;
 
 use kafka_protocol::protocol::StrBytes;

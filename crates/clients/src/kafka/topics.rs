@@ -1,24 +1,18 @@
 use std::collections::BTreeMap;
 
 use kafka_protocol::messages::{
-    AlterPartitionReassignmentsRequest, BrokerId, CreatePartitionsRequest, CreateTopicsRequest, DeleteTopicsRequest,
-    DescribeConfigsRequest, IncrementalAlterConfigsRequest, ListPartitionReassignmentsRequest, MetadataRequest,
+    AlterPartitionReassignmentsRequest, BrokerId, DeleteTopicsRequest, ListPartitionReassignmentsRequest,
+    MetadataRequest,
     alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic},
-    create_partitions_request::{CreatePartitionsAssignment, CreatePartitionsTopic},
-    create_topics_request::{CreatableReplicaAssignment, CreatableTopic, CreatableTopicConfig},
     delete_topics_request::DeleteTopicState,
-    describe_configs_request::DescribeConfigsResource,
-    incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig},
     list_partition_reassignments_request::ListPartitionReassignmentsTopics,
     metadata_request::MetadataRequestTopic,
 };
 use uuid::Uuid;
 
-use super::config::{DELETE, SET};
-use super::placement::{TOPIC_RESOURCE, is_deleted, partitions};
-use super::{AlterMode, Connection, Error, Partition, error::accepted, text};
-
-const FROM_TOPIC: i8 = 1;
+use super::batch::only;
+use super::placement::{is_deleted, partitions};
+use super::{AlterMode, Connection, Error, Growth, NewTopic, Partition, error::accepted, text};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TopicLayout {
@@ -71,24 +65,7 @@ impl Connection {
         shape: TopicShape<'_>,
         config: &BTreeMap<String, String>,
     ) -> Result<(), Error> {
-        let (partitions, replicas, placed) = match shape {
-            TopicShape::Sized { partitions, replicas } => (partitions, replicas, &[][..]),
-            TopicShape::Placed(placed) => (None, None, placed),
-        };
-        let assignments = placed.iter().zip(0..).map(|(replicas, index)| {
-            CreatableReplicaAssignment::default().with_partition_index(index).with_broker_ids(broker_ids(replicas))
-        });
-        let configs = (config.iter())
-            .map(|(key, value)| CreatableTopicConfig::default().with_name(text(key)).with_value(Some(text(value))));
-        let topic = CreatableTopic::default()
-            .with_name(text(topic).into())
-            .with_num_partitions(partitions.unwrap_or(-1))
-            .with_replication_factor(replicas.unwrap_or(-1))
-            .with_assignments(assignments.collect())
-            .with_configs(configs.collect());
-        let request = CreateTopicsRequest::default().with_topics(vec![topic]).with_timeout_ms(self.server_timeout_ms());
-        let result = self.call(&request).await?.topics.pop().ok_or(Error::Incomplete("a result"))?;
-        accepted(result.error_code, result.error_message.as_ref())
+        only(self.create_topics(&[NewTopic { name: topic.to_owned(), shape, config: config.clone() }]).await?).map(drop)
     }
 
     pub async fn delete_topic(&mut self, topic: &str) -> Result<(), Error> {
@@ -101,31 +78,11 @@ impl Connection {
 
     /// `placed` has the replicas of each new partition, as many as the old ones have. `None` lets Kafka place them.
     pub async fn grow_topic(&mut self, topic: &str, total: i32, placed: Option<&[Vec<i32>]>) -> Result<(), Error> {
-        let assignment = |ids: &Vec<i32>| CreatePartitionsAssignment::default().with_broker_ids(broker_ids(ids));
-        let topic = CreatePartitionsTopic::default()
-            .with_name(text(topic).into())
-            .with_count(total)
-            .with_assignments(placed.map(|placed| placed.iter().map(assignment).collect()));
-        let request =
-            CreatePartitionsRequest::default().with_topics(vec![topic]).with_timeout_ms(self.server_timeout_ms());
-        let result = self.call(&request).await?.results.pop().ok_or(Error::Incomplete("a result"))?;
-        accepted(result.error_code, result.error_message.as_ref())
+        only(self.grow_topics(&[Growth { name: topic.to_owned(), total, placed }]).await?)
     }
 
     pub async fn describe_topic_config(&mut self, topic: &str) -> Result<TopicConfig, Error> {
-        let resource = DescribeConfigsResource::default()
-            .with_resource_type(TOPIC_RESOURCE)
-            .with_resource_name(text(topic))
-            .with_configuration_keys(None);
-        let request = DescribeConfigsRequest::default().with_resources(vec![resource]);
-        let result = self.call(&request).await?.results.pop().ok_or(Error::Incomplete("a result"))?;
-        accepted(result.error_code, result.error_message.as_ref())?;
-        let mut config = TopicConfig::default();
-        for entry in result.configs {
-            let values = if entry.config_source == FROM_TOPIC { &mut config.own } else { &mut config.inherited };
-            values.extend(entry.value.map(|value| (entry.name.to_string(), value.to_string())));
-        }
-        Ok(config)
+        only(self.describe_topic_configs(&[(topic.to_owned(), Vec::new())]).await?)
     }
 
     /// Sets each key, or deletes it for `None`, and leaves all others alone.
@@ -135,21 +92,7 @@ impl Connection {
         changes: &BTreeMap<String, Option<String>>,
         mode: AlterMode,
     ) -> Result<(), Error> {
-        let configs = changes.iter().map(|(key, value)| {
-            AlterableConfig::default()
-                .with_name(text(key))
-                .with_config_operation(if value.is_some() { SET } else { DELETE })
-                .with_value(value.as_ref().map(text))
-        });
-        let resource = AlterConfigsResource::default()
-            .with_resource_type(TOPIC_RESOURCE)
-            .with_resource_name(text(topic))
-            .with_configs(configs.collect());
-        let request = IncrementalAlterConfigsRequest::default()
-            .with_resources(vec![resource])
-            .with_validate_only(mode == AlterMode::ValidateOnly);
-        let result = self.call(&request).await?.responses.pop().ok_or(Error::Incomplete("a result"))?;
-        accepted(result.error_code, result.error_message.as_ref())
+        only(self.alter_topic_configs(&[(topic.to_owned(), changes.clone())], mode).await?)
     }
 
     /// Starts to move each partition to those replicas. Every partition is tried; the first refusal is returned.
@@ -202,6 +145,6 @@ impl Connection {
     }
 }
 
-fn broker_ids(ids: &[i32]) -> Vec<BrokerId> {
+pub(super) fn broker_ids(ids: &[i32]) -> Vec<BrokerId> {
     ids.iter().copied().map(BrokerId).collect()
 }

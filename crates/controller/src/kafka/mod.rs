@@ -2,6 +2,7 @@
 
 mod addresses;
 mod authorizer;
+pub mod batch;
 mod canary;
 pub(crate) mod certificates;
 pub mod companions;

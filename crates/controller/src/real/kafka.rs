@@ -20,7 +20,7 @@ type Idle = BTreeMap<(String, u16), (Connection, Instant)>;
 pub(super) struct Connections {
     /// By process and port.
     idle: Mutex<Idle>,
-    mandate: Mandate,
+    pub mandate: Mandate,
 }
 
 impl Connections {
@@ -34,7 +34,7 @@ impl Connections {
         idle
     }
 
-    async fn call<T>(
+    pub async fn call<T>(
         &self,
         at: &Endpoint,
         call: impl for<'a> Fn(&'a mut Connection) -> BoxFuture<'a, Result<T, KafkaError>>,

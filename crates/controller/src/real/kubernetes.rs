@@ -9,13 +9,14 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::Resource;
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
-use quorate_api::{KafkaCluster, OperandOverride, StatefulApp, ZooKeeperEnsemble};
+use quorate_api::{KafkaCluster, KafkaTopic, KafkaUser, OperandOverride, StatefulApp, ZooKeeperEnsemble};
 use serde_json::Value;
 
 use super::Mandate;
 use crate::world::{ApiError, Kind, Kubernetes, Verb, Write};
 
 const DEADLINE: Duration = Duration::from_secs(10);
+const PAGE: u32 = 100;
 const FIELD_MANAGER: &str = "quorate";
 
 pub(super) struct ApiServer {
@@ -28,6 +29,8 @@ fn collection(kind: Kind, namespace: &str) -> Request {
     Request::new(match kind {
         Kind::KafkaCluster => KafkaCluster::url_path(&(), namespace),
         Kind::StatefulApp => StatefulApp::url_path(&(), namespace),
+        Kind::KafkaTopic => KafkaTopic::url_path(&(), namespace),
+        Kind::KafkaUser => KafkaUser::url_path(&(), namespace),
         Kind::OperandOverride => OperandOverride::url_path(&(), namespace),
         Kind::ZooKeeperEnsemble => ZooKeeperEnsemble::url_path(&(), namespace),
         Kind::NetworkPolicy => NetworkPolicy::url_path(&(), namespace),
@@ -42,6 +45,15 @@ fn collection(kind: Kind, namespace: &str) -> Request {
         Kind::Event => Event::url_path(&(), namespace),
         Kind::Node => Node::url_path(&(), None),
     })
+}
+
+fn items(list: &mut Value) -> Vec<Value> {
+    let mut items = list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
+    // Often half of an object, and never read.
+    for metadata in items.iter_mut().filter_map(|item| item.get_mut("metadata")?.as_object_mut()) {
+        metadata.remove("managedFields");
+    }
+    items
 }
 
 impl ApiServer {
@@ -71,12 +83,20 @@ impl Kubernetes for ApiServer {
 
     async fn list(&self, kind: Kind, namespace: &str, selector: &str) -> Result<Vec<Value>, ApiError> {
         let mut list = self.send(collection(kind, namespace).list(&ListParams::default().labels(selector))).await?;
-        let mut items = list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
-        // Often half of an object, and never read.
-        for metadata in items.iter_mut().filter_map(|item| item.get_mut("metadata")?.as_object_mut()) {
-            metadata.remove("managedFields");
-        }
-        Ok(items)
+        Ok(items(&mut list))
+    }
+
+    async fn page(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        fields: &str,
+        token: Option<String>,
+    ) -> Result<(Vec<Value>, Option<String>), ApiError> {
+        let parameters = ListParams { continue_token: token, ..ListParams::default().fields(fields).limit(PAGE) };
+        let mut list = self.send(collection(kind, namespace).list(&parameters)).await?;
+        let next = list["metadata"]["continue"].as_str().filter(|token| !token.is_empty()).map(str::to_owned);
+        Ok((items(&mut list), next))
     }
 
     async fn write(&self, namespace: &str, write: &Write) -> Result<Value, ApiError> {

@@ -1,5 +1,6 @@
 //! The world as it is outside tests.
 
+mod batches;
 mod handshakes;
 mod http;
 mod kafka;
@@ -31,6 +32,7 @@ pub fn world(client: kube::Client, mandate: Mandate) -> World {
         http: Arc::new(http::Client(mandate.clone())),
         kubernetes: Arc::new(kubernetes::ApiServer { client, mandate: mandate.clone() }),
         zookeeper: Arc::new(zookeeper::Client(mandate.clone())),
+        batches: Arc::new(kafka::Connections::new(mandate.clone())),
         kafka: Arc::new(kafka::Connections::new(mandate)),
         clock: Arc::new(System),
         entropy: Arc::new(System),

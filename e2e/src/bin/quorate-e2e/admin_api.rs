@@ -18,28 +18,53 @@ const GROUP: &str = "/consumer-groups/admin%20api%2Freaders";
 const CODECS: [&str; 5] = ["none", "gzip", "snappy", "lz4", "zstd"];
 
 pub fn exercise(cluster: &Cluster) -> Result<()> {
+    let mut kafka = ClientConfig::new();
+    kafka.set("bootstrap.servers", cluster.bootstrap()?).set("log_level", "0").set("broker.address.family", "v4");
+    exercise_with(cluster, &kafka)?;
+    as_callers(cluster, |_, reader, _| reader.refused("GET", "/acls", Value::Null, 404, "spec.authorization"))
+}
+
+/// All of them, a few at a time.
+pub fn acls(cluster: &Cluster) -> Result<Vec<Value>> {
+    as_callers(cluster, |admin, reader, _| {
+        admin.refused("POST", "/acls", json!({}), 405, "other methods")?;
+        same(&reader.get("/acls?principal=User:nobody")?["items"], json!([]))?;
+        let (mut all, mut query) = (Vec::new(), String::new());
+        loop {
+            let page = reader.get(&format!("/acls?limit=5{query}"))?;
+            all.extend(page["items"].as_array().cloned().unwrap_or_default());
+            let Some(next) = page["next"].as_str() else { return Ok(all) };
+            query = next.bytes().fold("&after=".to_owned(), |query, byte| format!("{query}%{byte:02x}"));
+        }
+    })
+}
+
+/// With the token, the read-only one, and two that are no good.
+fn as_callers<T>(cluster: &Cluster, call: impl FnOnce(Caller, Caller, [Caller; 2]) -> Result<T>) -> Result<T> {
     let name = format!("{}-admin-server", cluster.name);
     let secret = eventually("the tokens exist", || Ok(block_on(cluster.api::<Secret>().get(&name))?))?;
     let mut data = secret.data.unwrap_or_default();
     let mut token =
         |key: &str| anyhow::Ok(String::from_utf8(data.remove(key).with_context(|| format!("no {key}"))?.0)?);
     let base = format!("http://{name}.{}.svc:8080", cluster.namespace);
-    exercise_at(&base, &token("token")?, &token("read-only-token")?, &cluster.bootstrap()?)
+    let (token, read_only_token) = (token("token")?, token("read-only-token")?);
+    let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(60)).build()?;
+    let caller = |token| Caller { http: &http, base: &base, token };
+    call(caller(Some(token.trim())), caller(Some(read_only_token.trim())), [caller(None), caller(Some("wrong"))])
 }
 
-fn exercise_at(base: &str, token: &str, read_only_token: &str, bootstrap: &str) -> Result<()> {
-    let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(60)).build()?;
-    let caller = |token| Caller { http: &http, base, token };
-    let (admin, reader) = (caller(Some(token.trim())), caller(Some(read_only_token.trim())));
-    let mut kafka = ClientConfig::new();
-    kafka.set("bootstrap.servers", bootstrap).set("log_level", "0").set("broker.address.family", "v4");
+/// `kafka` is a client that may use any topic and group.
+pub fn exercise_with(cluster: &Cluster, kafka: &ClientConfig) -> Result<()> {
+    as_callers(cluster, |admin, reader, strangers| every_route(admin, reader, strangers, kafka))
+}
 
+fn every_route(admin: Caller, reader: Caller, strangers: [Caller; 2], kafka: &ClientConfig) -> Result<()> {
     eventually("the admin server reaches Kafka", || admin.get("/topics"))?;
-    let outcome = tokens(&reader, [caller(None), caller(Some("wrong"))])
+    let outcome = tokens(&reader, strangers)
         .and_then(|()| topics(&admin, &reader))
         .and_then(|()| bad_input(&admin))
-        .and_then(|()| records(&reader, &kafka))
-        .and_then(|()| groups(&admin, &reader, &kafka));
+        .and_then(|()| records(&reader, kafka))
+        .and_then(|()| groups(&admin, &reader, kafka));
     let deleted = admin.call("DELETE", TOPIC, Value::Null, 204);
     outcome.and(deleted)?;
     eventually("the topic has gone", || admin.refused("GET", TOPIC, Value::Null, 404, "no topic"))
@@ -100,7 +125,7 @@ fn tokens(reader: &Caller, strangers: [Caller; 2]) -> Result<()> {
         routes
             .extend(methods.as_object().into_iter().flatten().map(|(method, _)| (method.to_uppercase(), path.clone())));
     }
-    ensure!(routes.len() == 11, "the routes are {routes:?}");
+    ensure!(routes.len() == 12, "the routes are {routes:?}");
     for (method, path) in &routes {
         strangers.iter().try_for_each(|stranger| stranger.refused(method, path, Value::Null, 401, "Bearer"))?;
         if method != "GET" {

@@ -1,5 +1,7 @@
 //! When a pass runs. Watches carry metadata only and are mere triggers: a pass reads all that it needs afresh.
 
+mod batches;
+
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::fmt::Debug;
@@ -70,7 +72,8 @@ pub async fn run(client: Client, world: World, options: Options, resync: Duratio
     let edits = scopes(Some(namespace))
         .into_iter()
         .map(|namespace| report_edits(metadata(&client, &namespace), operator.clone()).boxed());
-    join_all(clusters.chain(overrides).chain(edits).collect::<Vec<_>>()).await;
+    let batches = batches::run(client.clone(), scopes(None), operator.clone()).boxed();
+    join_all(clusters.chain(overrides).chain(edits).chain([batches]).collect::<Vec<_>>()).await;
 }
 
 /// For a kind that runs nodes.
@@ -148,9 +151,14 @@ fn cluster_of<Child: Resource, K: Resource<DynamicType = ()>>(child: Meta<Child>
 
 impl Operator {
     async fn reconcile(&self, kind: &str, namespace: &str, name: &str, pass: Pass) -> Action {
-        let key = format!("{kind}/{namespace}/{name}");
+        let pause = self.attempt(format!("{kind}/{namespace}/{name}"), pass(self, namespace, name)).await;
+        pause.map_or_else(Action::await_change, Action::requeue)
+    }
+
+    /// Runs a pass, and says when the next is due, if nothing calls for it sooner.
+    async fn attempt(&self, key: String, pass: BoxFuture<'_, Result<Outcome, ApiError>>) -> Option<Duration> {
         let span = tracing::info_span!("pass", resource = key);
-        let outcome = pass(self, namespace, name).instrument(span.clone()).await.unwrap_or_else(|error| {
+        let outcome = pass.instrument(span.clone()).await.unwrap_or_else(|error| {
             // A conflict only means that something changed during the pass.
             if !error.is_conflict() {
                 span.in_scope(|| tracing::warn!("the pass failed: {error}"));
@@ -161,14 +169,14 @@ impl Operator {
         let mut waits = self.waits.lock().unwrap_or_else(PoisonError::into_inner);
         let earlier = waits.remove(&key);
         match outcome {
-            Outcome::Gone => Action::await_change(),
-            Outcome::Settled => Action::requeue(self.resync),
+            Outcome::Gone => None,
+            Outcome::Settled => Some(self.resync),
             // The longer nothing moves, the less often it is worth a look.
             Outcome::Waiting(what) => {
                 let since =
                     earlier.filter(|(earlier, _)| *earlier == what).map_or_else(Instant::now, |(_, since)| since);
                 waits.insert(key, (what, since));
-                Action::requeue((since.elapsed() / 10).clamp(SOONEST, LATEST))
+                Some((since.elapsed() / 10).clamp(SOONEST, LATEST))
             }
         }
     }

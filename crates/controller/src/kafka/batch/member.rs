@@ -1,0 +1,150 @@
+//! One topic or user: reading it, and writing to it.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use quorate_api::{MemberStatus, Notice, Problem};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::cluster::{PAUSED, UNAVAILABLE};
+use crate::Options;
+use crate::act::Executor;
+use crate::conditions::{Standing, conditions, notice, refusal};
+use crate::owner::Owner;
+use crate::pass::Stored;
+use crate::world::{ApiError, Kind, World, decode, decode_resource};
+
+/// All that is kept of a resource, since there may be thousands.
+pub(super) struct Member<S, F> {
+    pub owner: Owner,
+    pub spec: Result<S, Problem>,
+    pub status: MemberStatus<F>,
+    pub deleted: Option<Timestamp>,
+    pub finalizers: Vec<String>,
+    pub resource_version: String,
+    generation: i64,
+    created: Option<Timestamp>,
+}
+
+pub(super) struct Report<F> {
+    pub standing: Standing,
+    pub warnings: Vec<Notice>,
+    pub facts: F,
+}
+
+impl<F> Report<F> {
+    pub fn new(standing: Standing, facts: F) -> Self {
+        Self { standing, warnings: Vec::new(), facts }
+    }
+}
+
+pub(super) fn refused(problem: Problem) -> Standing {
+    Standing::Stalled(refusal(&[problem]))
+}
+
+/// Those that name the cluster, oldest first, from every namespace that is watched.
+pub(super) async fn list<S: DeserializeOwned, F: Stored + Default>(
+    world: &World,
+    options: &Options,
+    kind: Kind,
+    namespace: &str,
+    name: &str,
+) -> Result<Vec<Member<S, F>>, ApiError> {
+    let (mut members, selector) = (Vec::new(), format!("spec.cluster.name={name}"));
+    let mut scopes = if options.watched.is_empty() { vec![String::new()] } else { options.watched.clone() };
+    scopes.sort();
+    scopes.dedup();
+    for scope in scopes {
+        let mut token = None;
+        loop {
+            let (resources, next) = world.kubernetes.page(kind, &scope, &selector, token).await?;
+            for resource in resources {
+                let named = resource["spec"]["cluster"]["namespace"].as_str();
+                if named.or(resource["metadata"]["namespace"].as_str()) == Some(namespace) {
+                    members.push(Member::new(kind, &resource)?);
+                }
+            }
+            token = next;
+            if token.is_none() {
+                break;
+            }
+        }
+    }
+    members.sort_by(|a, b| a.age().cmp(&b.age()));
+    Ok(members)
+}
+
+impl<S: DeserializeOwned, F: Stored + Default> Member<S, F> {
+    fn new(kind: Kind, resource: &Value) -> Result<Self, ApiError> {
+        #[derive(Deserialize)]
+        struct WithSpec<S> {
+            spec: S,
+        }
+        let metadata: ObjectMeta = decode(&resource["metadata"])?;
+        let [namespace, name, uid] = [metadata.namespace, metadata.name, metadata.uid].map(Option::unwrap_or_default);
+        Ok(Self {
+            owner: Owner::new(kind, &namespace, &name, &uid),
+            spec: decode_resource(resource).map(|WithSpec { spec }| spec),
+            status: decode(&resource["status"]).unwrap_or_default(),
+            deleted: metadata.deletion_timestamp.map(|time| time.0),
+            finalizers: metadata.finalizers.unwrap_or_default(),
+            resource_version: metadata.resource_version.unwrap_or_default(),
+            generation: metadata.generation.unwrap_or_default(),
+            created: metadata.creation_timestamp.map(|time| time.0),
+        })
+    }
+
+    fn age(&self) -> impl Ord {
+        (self.created, &self.owner.namespace, &self.owner.name)
+    }
+
+    /// Whether Kafka has taken this generation.
+    pub fn is_ready(&self) -> bool {
+        self.status.observed_generation == self.generation
+            && self.status.conditions.iter().any(|condition| condition.type_ == "Ready" && condition.status == "True")
+    }
+
+    /// Why another resource cannot have `what`.
+    pub fn holds(&self, field: &str, what: &str) -> Standing {
+        let Owner { kind, namespace, name, .. } = &self.owner;
+        let message = format!("{field}: the {kind:?} {namespace}/{name} holds {what}: remove one of the two");
+        Standing::Stalled(notice("Conflict", message))
+    }
+
+    /// Says whether the status is now as reported.
+    pub async fn report(&self, world: &World, Report { standing, warnings, facts }: Report<F>) -> bool {
+        let conditions = match &standing {
+            // Or each restart of a broker would rewrite them all, twice.
+            Standing::Reconciling(why) if self.is_ready() && [UNAVAILABLE, PAUSED].contains(&why.reason.as_str()) => {
+                self.status.conditions.clone()
+            }
+            _ => conditions(&standing, self.generation, &self.status.conditions, world.clock.now()),
+        };
+        let status = MemberStatus { observed_generation: self.generation, conditions, warnings, facts };
+        if status == self.status {
+            return true;
+        }
+        let Owner { kind, namespace, name, uid, .. } = &self.owner;
+        let outcome = async {
+            let status = json!(status);
+            let metadata = json!({"resourceVersion": self.resource_version});
+            let listed = json!({"apiVersion": "quorate.dev/v1", "kind": format!("{kind:?}"), "metadata": metadata});
+            match Executor::new(world, &self.owner, listed).store_status(&status).await {
+                // What has been done in Kafka must be remembered, whatever has been edited since.
+                Err(error) if error.is_conflict() => match world.kubernetes.get(*kind, namespace, name).await? {
+                    Some(fresh) if fresh["metadata"]["uid"] == *uid => {
+                        Executor::new(world, &self.owner, fresh).store_status(&status).await
+                    }
+                    _ => Ok(()),
+                },
+                Err(ApiError::Refused { code: 404, .. }) => Ok(()),
+                outcome => outcome,
+            }
+        };
+        outcome
+            .await
+            .inspect_err(|error| tracing::warn!("cannot write the status of {namespace}/{name}: {error}"))
+            .is_ok()
+    }
+}

@@ -1,0 +1,73 @@
+//! `whenDeleted: Delete`. In doubt the data is kept and the resource is let go.
+
+use jiff::SignedDuration;
+use quorate_api::{Notice, keys};
+use quorate_clients::kafka::ResponseError;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::rules::Claims;
+use super::{Seen, Topic};
+use crate::act::{Event, Executor};
+use crate::conditions::{Standing, notice};
+use crate::kafka::batch::member::Report;
+use crate::kafka::batch::{BatchChange, Unsettled, bounded, write};
+use crate::world::{Kind, Verb, World, Write};
+
+/// How long a deletion waits for a cluster that is down.
+const PATIENCE: SignedDuration = SignedDuration::from_secs(120);
+
+pub(super) async fn set_finalizer(world: &World, topic: &Topic, wanted: bool) -> Result<(), Notice> {
+    if topic.has_finalizer() == wanted {
+        return Ok(());
+    }
+    let others = topic.finalizers.iter().map(String::as_str).filter(|finalizer| *finalizer != keys::DELETE_TOPIC);
+    let finalizers: Vec<_> = others.chain(wanted.then_some(keys::DELETE_TOPIC)).collect();
+    let patch = json!({"metadata": {"resourceVersion": topic.resource_version, "finalizers": finalizers}});
+    let patch = Write { kind: Kind::KafkaTopic, name: topic.owner.name.clone(), verb: Verb::Patch(patch) };
+    write(world, &topic.owner, vec![patch]).await
+}
+
+pub(super) async fn finish(
+    world: &World,
+    claims: &Claims<'_>,
+    seen: &Result<Seen, Notice>,
+    going: &[&Topic],
+    unsettled: &mut Unsettled,
+) {
+    let (mut endings, mut doomed, mut holder) = (Vec::new(), Vec::new(), None);
+    for topic in going.iter().filter(|topic| topic.has_finalizer()) {
+        let id = topic.status.facts.topic_id.as_ref().and_then(|id| id.parse::<Uuid>().ok());
+        match (claims.check(topic).ok().zip(id).filter(|_| topic.deletes_data()), seen) {
+            (None, _) => endings.push((*topic, None)),
+            (Some(_), Err(why)) => endings.push((*topic, Some(why.message.clone()))),
+            (Some((cluster, id)), Ok(seen)) => {
+                holder = Some((cluster, &seen.broker));
+                doomed.push((*topic, id));
+            }
+        }
+    }
+    if let Some((cluster, broker)) = holder {
+        let results =
+            cluster.send(world, broker, BatchChange::DeleteTopics(doomed.iter().map(|it| it.1).collect())).await;
+        for ((topic, _), result) in doomed.into_iter().zip(results) {
+            let failure = result.err().filter(|error| error.refusal() != Some(ResponseError::UnknownTopicId));
+            endings.push((topic, failure.map(|error| error.to_string())));
+        }
+    }
+    let ended = bounded(endings.into_iter().map(|(topic, failure)| end(world, topic, failure)).collect()).await;
+    ended.into_iter().for_each(|has_ended| unsettled.count(!has_ended));
+}
+
+async fn end(world: &World, topic: &Topic, failure: Option<String>) -> bool {
+    if let Some(cause) = failure {
+        if topic.deleted.is_some_and(|since| world.clock.now().duration_since(since) < PATIENCE) {
+            let why = notice("Deleting", format!("cannot delete the topic yet: {cause}"));
+            topic.report(world, Report::new(Standing::Reconciling(why), topic.status.facts.clone())).await;
+            return false;
+        }
+        let note = format!("The topic {} may still exist, as it could not be deleted in time: {cause}", topic.name());
+        Executor::new(world, &topic.owner, Value::Null).publish(&Event::warning("TopicKept", note)).await;
+    }
+    set_finalizer(world, topic, false).await.is_ok()
+}

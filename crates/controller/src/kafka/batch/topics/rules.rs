@@ -1,0 +1,115 @@
+//! Which resource holds which topic, and what it may ask for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use quorate_api::{KafkaTopicSpec, Problem, Role, WhenDeleted, keys};
+use quorate_clients::kafka::{ConfigChanges, TopicSize};
+use quorate_kafka_config::{Catalog, Settings};
+
+use super::Topic;
+use crate::conditions::Standing;
+use crate::kafka::batch::cluster::{Cluster, Named};
+use crate::kafka::batch::member::refused;
+
+/// Kafka takes `.` and `_` for the same, as they are in the names of metrics.
+fn folded(name: &str) -> String {
+    name.replace('.', "_")
+}
+
+impl Topic {
+    pub(super) fn name(&self) -> &str {
+        let named = self.spec.as_ref().map_or(&self.status.facts.topic_name, |spec| &spec.topic_name);
+        named.as_ref().unwrap_or(&self.owner.name)
+    }
+
+    pub(super) fn deletes_data(&self) -> bool {
+        self.spec.as_ref().is_ok_and(|spec| spec.when_deleted == Some(WhenDeleted::Delete))
+    }
+
+    pub(super) fn has_finalizer(&self) -> bool {
+        self.finalizers.iter().any(|finalizer| finalizer == keys::DELETE_TOPIC)
+    }
+}
+
+pub(super) struct Claims<'a> {
+    named: &'a Named<'a>,
+    /// By folded name.
+    holders: BTreeMap<String, &'a Topic>,
+    canarys: Option<String>,
+}
+
+impl<'a> Claims<'a> {
+    /// The oldest gets a topic, and then keeps it. `topics` are oldest first.
+    pub fn new(named: &'a Named<'a>, topics: &'a [Topic]) -> Self {
+        let claimants = topics.iter().filter(|topic| {
+            named.admitting(&topic.owner.namespace).is_ok() && (topic.deleted.is_none() || topic.has_finalizer())
+        });
+        let (holding, others): (Vec<_>, Vec<_>) = claimants.partition(|topic| topic.status.facts.topic_id.is_some());
+        let mut holders = BTreeMap::new();
+        for topic in holding.into_iter().chain(others) {
+            holders.entry(folded(topic.name())).or_insert(topic);
+        }
+        Self { named, holders, canarys: named.cluster.as_ref().and_then(Cluster::canary_topic) }
+    }
+
+    /// The cluster, if the topic is this resource's to manage.
+    pub fn check(&self, topic: &Topic) -> Result<&'a Cluster, Standing> {
+        let cluster = self.named.admitting(&topic.owner.namespace)?;
+        let name = folded(topic.name());
+        // The canary leaves a topic alone that was there before it.
+        let is_canarys =
+            topic.status.facts.topic_id.is_none() && self.canarys.as_deref().map(folded) == Some(name.clone());
+        if name.starts_with("__") || is_canarys {
+            let whose = if is_canarys { "the canary's" } else { "internal" };
+            return Err(refused(Problem::new(
+                "spec.topicName",
+                format!("{} is {whose}: choose another", topic.name()),
+            )));
+        }
+        match self.holders.get(&name).filter(|holder| holder.owner.uid != topic.owner.uid) {
+            None => Ok(cluster),
+            Some(holder) if holder.name() == topic.name() => Err(holder.holds("spec.topicName", holder.name())),
+            Some(holder) => {
+                Err(holder.holds("spec.topicName", &format!("{}, and to Kafka '.' and '_' collide", holder.name())))
+            }
+        }
+    }
+}
+
+/// Gives the settings in their one spelling. `size` is that of the topic, if it exists.
+pub(super) fn validate(
+    spec: &KafkaTopicSpec,
+    size: Option<TopicSize>,
+    cluster: &Cluster,
+    catalog: &Catalog,
+) -> Result<Settings, Problem> {
+    let pools = cluster.intent.spec.pools.iter().filter(|pool| pool.has(Role::Broker));
+    let brokers: i32 = pools.map(|pool| pool.replicas).sum();
+    match (spec.replicas, size) {
+        (Some(replicas), None) if replicas > brokers => {
+            let message = format!("{replicas} is more than the cluster's {brokers} brokers: lower it, or add brokers");
+            return Err(Problem::new("spec.replicas", message));
+        }
+        (Some(wanted), Some(TopicSize { replicas, .. })) if wanted != replicas => {
+            let message =
+                format!("the topic has {replicas}, and that cannot be changed here: give {replicas}, or leave it out");
+            return Err(Problem::new("spec.replicas", message));
+        }
+        _ => {}
+    }
+    if let Some((wanted, TopicSize { partitions, .. })) = spec.partitions.zip(size)
+        && wanted < partitions
+    {
+        let message = format!("the topic has {partitions}, and Kafka cannot remove any: give {partitions} or more");
+        return Err(Problem::new("spec.partitions", message));
+    }
+    catalog.normalize_topic(&spec.config).map_err(|refusal| Problem::new("spec.config", refusal.message))
+}
+
+/// `found` is what is set on the topic, and `ours` the keys that the resource has set before.
+pub(super) fn drift(wanted: &Settings, ours: &BTreeSet<String>, found: &Settings, catalog: &Catalog) -> ConfigChanges {
+    let in_place = |key: &String| found.get(key).and_then(|value| catalog.topic_value(key, value));
+    let set = wanted.iter().filter(|(key, value)| in_place(key).as_ref() != Some(value));
+    let removed = ours.iter().filter(|key| !wanted.contains_key(*key) && found.contains_key(*key));
+    set.map(|(key, value)| (key.clone(), Some(value.clone()))).chain(removed.map(|key| (key.clone(), None))).collect()
+}

@@ -1,0 +1,91 @@
+//! Which resource holds which principal.
+
+use std::collections::BTreeMap;
+
+use quorate_api::{Login, Problem, UserFacts};
+
+use super::User;
+use super::ledger::Ledger;
+use super::rights::Rights;
+use crate::conditions::Standing;
+use crate::kafka::batch::cluster::Named;
+use crate::kafka::batch::member::refused;
+
+pub(super) struct Claim<'a> {
+    pub user: &'a User,
+    /// Without `User:`. `None` unless it holds one.
+    pub principal: Option<String>,
+    pub rights: Result<Rights, Standing>,
+}
+
+impl Claim<'_> {
+    /// Without a principal, only the Secret is left to remember.
+    pub fn facts(&self, facts: UserFacts) -> UserFacts {
+        match &self.principal {
+            Some(principal) => UserFacts { principal: Some(format!("User:{principal}")), ..facts },
+            None => UserFacts { secret_name: facts.secret_name, ..Default::default() },
+        }
+    }
+}
+
+impl User {
+    pub(super) fn username(&self) -> &str {
+        self.spec.as_ref().ok().and_then(|spec| spec.username.as_ref()).unwrap_or(&self.owner.name)
+    }
+}
+
+/// The oldest gets a principal, and then keeps it. `users` are oldest first.
+pub(super) fn settle<'a>(named: &Named<'_>, users: &'a [User], ledger: &Ledger) -> Vec<Claim<'a>> {
+    let asked: Vec<_> = users.iter().map(|user| (user, principal(named, user, ledger))).collect();
+    let claimants = asked.iter().filter_map(|(user, principal)| Some((*user, principal.as_ref().ok()?)));
+    let (holding, others): (Vec<_>, Vec<_>) =
+        claimants.partition(|(user, principal)| ledger.holder(principal) == Some(&user.owner.uid));
+    let mut holders = BTreeMap::new();
+    for (user, principal) in holding.into_iter().chain(others) {
+        holders.entry(principal.clone()).or_insert(user);
+    }
+    let claim = |(user, principal): (&'a User, Result<String, Standing>)| {
+        let held = principal.and_then(|principal| match holders.get(&principal) {
+            Some(holder) if holder.owner.uid != user.owner.uid => {
+                Err(holder.holds("spec.username", &format!("User:{principal}")))
+            }
+            _ => Ok(principal),
+        });
+        let principal = held.as_ref().ok().cloned();
+        let rights = held.and_then(|principal| {
+            let spec = user.spec.as_ref().map_err(Problem::clone);
+            spec.and_then(|spec| Rights::of_user(&principal, spec)).map_err(refused)
+        });
+        Claim { user, principal, rights }
+    };
+    asked.into_iter().map(claim).collect()
+}
+
+fn principal(named: &Named<'_>, user: &User, ledger: &Ledger) -> Result<String, Standing> {
+    let cluster = named.admitting(&user.owner.namespace)?;
+    let principal = match &user.spec {
+        Ok(spec) if spec.authentication.as_ref().is_some_and(|it| it.kind == Login::MutualTls) => {
+            format!("CN={}", user.username())
+        }
+        Ok(_) => user.username().to_owned(),
+        Err(problem) => {
+            let held = ledger.entries.keys().find(|principal| ledger.holder(principal) == Some(&user.owner.uid));
+            held.cloned().ok_or_else(|| refused(problem.clone()))?
+        }
+    };
+    let refusal =
+        |why: &str| Err(refused(Problem::new("spec.username", format!("User:{principal} {why}: choose another"))));
+    if is_reserved(&principal) {
+        return refusal("is reserved");
+    }
+    let mut super_users = cluster.intent.spec.authorization.iter().flat_map(|it| it.super_principals());
+    if user.owner.namespace != named.namespace && super_users.any(|name| name == format!("User:{principal}")) {
+        return refusal("can only be had in the cluster's own namespace");
+    }
+    Ok(principal)
+}
+
+fn is_reserved(principal: &str) -> bool {
+    let name = principal.to_ascii_lowercase();
+    name == "*" || name == "anonymous" || name.strip_prefix("cn=").unwrap_or(&name).starts_with("quorate-")
+}

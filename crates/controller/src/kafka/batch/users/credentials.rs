@@ -1,0 +1,219 @@
+//! A user's Secret, and its password in Kafka.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use quorate_api::{AuthenticationKind, Lifetime, Lifetimes, Login, Notice, Problem, UserAuthentication, UserFacts};
+use quorate_clients::kafka::Password;
+use quorate_node_spec::file;
+use serde_json::{Value, json};
+
+use super::User;
+use super::client_files::{self, Proof, Way};
+use crate::children::Existing;
+use crate::conditions::Standing;
+use crate::digest::digest;
+use crate::drift::is_as_applied;
+use crate::kafka::batch::cluster::{Cluster, unavailable};
+use crate::kafka::batch::member::refused;
+use crate::kafka::batch::write;
+use crate::secrets::Entries;
+use crate::tls::{Authority, Subject, Trust, Usage};
+use crate::world::{Kind, Verb, World, Write};
+
+/// Kafka tells nothing of a password but this. Its tools choose 4096, so one that was set by hand shows.
+pub(super) const ITERATIONS: NonZeroU32 = NonZeroU32::new(4097).unwrap();
+
+pub(super) struct Issuer<'a> {
+    world: &'a World,
+    cluster: &'a Cluster,
+    /// The cluster's.
+    secrets: &'a Existing<'a>,
+    salt: &'a str,
+    clients: Option<Authority>,
+    lifetime: Lifetime,
+    /// The iterations of each password that Kafka has.
+    passwords: Result<BTreeMap<String, u32>, Notice>,
+}
+
+/// A Secret is in place, and this is what remains.
+pub(super) struct Issued {
+    pub facts: UserFacts,
+    /// For Kafka, with its revision.
+    pub password: Option<(Password, String)>,
+}
+
+fn waiting(cause: impl std::fmt::Display) -> Standing {
+    Standing::Reconciling(unavailable(cause))
+}
+
+impl<'a> Issuer<'a> {
+    pub fn secret_names(cluster: &Cluster) -> Vec<(Kind, String)> {
+        let theirs = cluster.intent.spec.listeners.iter().filter_map(|it| it.tls.as_ref()?.secret_name.clone());
+        theirs.map(|name| (Kind::Secret, name)).chain([Trust::Clients.secret_name(&cluster.owner)]).collect()
+    }
+
+    pub async fn new(world: &'a World, cluster: &'a Cluster, secrets: &'a Existing<'a>, salt: &'a str) -> Self {
+        let passwords = async { world.batches.passwords(&cluster.broker()?).await.map_err(unavailable) };
+        Self {
+            world,
+            cluster,
+            secrets,
+            salt,
+            clients: Authority::read(&cluster.owner, secrets, Trust::Clients),
+            lifetime: Lifetimes::of(cluster.intent.spec.certificates.as_ref(), &mut Vec::new()).client_facing,
+            passwords: passwords.await,
+        }
+    }
+
+    /// Secrets cannot be watched, and are read one by one. So only some are on each resync: those whose turn it is.
+    pub async fn issue(&self, user: &User, has_turn: bool) -> Result<Issued, Standing> {
+        let (spec, facts) = (user.spec.as_ref().map_err(|problem| refused(problem.clone()))?, &user.status.facts);
+        let mut existing = Existing::new(self.world, &user.owner);
+        let Some(authentication) = &spec.authentication else {
+            self.replace_secret(user, None, &mut existing).await?;
+            return Ok(Issued { facts: UserFacts::default(), password: None });
+        };
+        let way = self.way(authentication)?;
+        let basis = json!([way.bootstrap, way.tls, way.ca, self.clients.as_ref().map(Authority::bundle)]);
+        let secret_revision = Some(digest(&basis));
+        let is_lost = authentication.kind == Login::Scram && {
+            let passwords = self.passwords.as_ref().map_err(|why| Standing::Reconciling(why.clone()))?;
+            passwords.get(user.username()) != Some(&ITERATIONS.get())
+        };
+        if user.is_ready() && facts.secret_revision == secret_revision && !is_lost && !has_turn {
+            return Ok(Issued { facts: facts.clone(), password: None });
+        }
+
+        let name = spec.secret_name.as_ref().unwrap_or(&user.owner.name);
+        let sources = authentication.password_from.iter().map(|source| &source.name).chain([name]);
+        look_up(&mut existing, sources).await?;
+        if let Some(Problem { message, .. }) = existing.foreign(Kind::Secret, name) {
+            return Err(refused(Problem::new("spec.secretName", message)));
+        }
+        let proof = self.proof(user, authentication, name, &existing)?;
+        let entries = client_files::entries(user.username(), &way, &proof);
+        self.replace_secret(user, Some((name, entries)), &mut existing).await?;
+
+        let mut facts = UserFacts { secret_name: Some(name.clone()), secret_revision, ..facts.clone() };
+        let password = match proof {
+            Proof::Password(password) => {
+                let revision = digest(&json!([self.salt, user.owner.uid, password]));
+                let is_new = is_lost || facts.password_revision.as_ref() != Some(&revision);
+                is_new.then(|| (Password { user: user.username().to_owned(), password }, revision))
+            }
+            Proof::Certificate { .. } => {
+                facts.password_revision = None;
+                None
+            }
+        };
+        Ok(Issued { facts, password })
+    }
+
+    fn way(&self, authentication: &UserAuthentication) -> Result<Way, Standing> {
+        let kind = match authentication.kind {
+            Login::Scram => AuthenticationKind::Scram,
+            Login::MutualTls => AuthenticationKind::MutualTls,
+        };
+        let named = authentication.listener.as_ref();
+        let mut listeners = self.cluster.intent.spec.listeners.iter();
+        let listener = listeners
+            .find(|it| it.authentication_kind() == Some(kind) && named.is_none_or(|name| *name == it.name))
+            .ok_or_else(|| {
+                let name = named.map(|name| format!(" {name}")).unwrap_or_default();
+                let cure = format!("the cluster has no listener{name} with the authentication {kind:?}: add one there");
+                refused(Problem::new("spec.authentication", cure))
+            })?;
+        let mut addresses = self.cluster.status.facts.listeners.iter();
+        let address = addresses.find(|it| it.name == listener.name && !it.bootstrap.is_empty());
+        let bootstrap = address.ok_or_else(|| waiting("its listener has no address yet"))?.bootstrap.clone();
+        let ca = match listener.tls.as_ref().map(|tls| &tls.secret_name) {
+            None => None,
+            Some(None) => Some(self.clients()?.bundle()),
+            Some(Some(name)) => {
+                let theirs = Entries::read(self.secrets, name).ok_or_else(|| waiting("its certificate is missing"))?;
+                Some(theirs.text(file::CA)).filter(|ca| !ca.trim().is_empty())
+            }
+        };
+        Ok(Way { bootstrap, tls: listener.tls.is_some(), ca })
+    }
+
+    fn clients(&self) -> Result<&Authority, Standing> {
+        self.clients.as_ref().ok_or_else(|| waiting("it has no CA for clients yet"))
+    }
+
+    fn proof(
+        &self,
+        user: &User,
+        authentication: &UserAuthentication,
+        secret_name: &str,
+        existing: &Existing<'_>,
+    ) -> Result<Proof, Standing> {
+        let earlier = Entries::read(existing, secret_name).unwrap_or_default();
+        match (authentication.kind, &authentication.password_from) {
+            (Login::MutualTls, _) => {
+                let subject =
+                    Subject { common_name: user.username().to_owned(), hosts: Vec::new(), usage: Usage::Client };
+                let earlier = Some((earlier.text(file::CERTIFICATE), earlier.text(file::KEY)));
+                let issued = self.clients()?.keep_or_issue(self.world, earlier, &subject, self.lifetime);
+                issued.map(|(chain, key)| Proof::Certificate { chain, key }).map_err(waiting)
+            }
+            (Login::Scram, None) => {
+                let kept =
+                    Some(earlier.text(client_files::PASSWORD)).filter(|it| client_files::check_password(it).is_ok());
+                Ok(Proof::Password(kept.unwrap_or_else(|| self.world.entropy.token())))
+            }
+            (Login::Scram, Some(source)) => {
+                let password = Entries::users_text(existing, &source.name, &source.key).and_then(|password| {
+                    let checked = client_files::check_password(&password);
+                    checked
+                        .map(|()| password)
+                        .map_err(|cure| format!("the password in the Secret {} {cure}", source.name))
+                });
+                password
+                    .map(Proof::Password)
+                    .map_err(|cure| refused(Problem::new("spec.authentication.passwordFrom", cure)))
+            }
+        }
+    }
+
+    /// Writes the Secret that is wanted, and removes the one before it if that had another name.
+    async fn replace_secret(
+        &self,
+        user: &User,
+        wanted: Option<(&String, Entries)>,
+        existing: &mut Existing<'_>,
+    ) -> Result<(), Standing> {
+        let earlier = user.status.facts.secret_name.as_ref();
+        let earlier = earlier.filter(|earlier| wanted.as_ref().is_none_or(|(name, _)| name != earlier));
+        look_up(existing, earlier).await?;
+        let writes = wanted.and_then(|(name, entries)| {
+            secret_write(name, json!(entries.secret(user.owner.child(name))), existing.get(Kind::Secret, name))
+        });
+        let writes = writes.into_iter().chain(earlier.and_then(|earlier| existing.delete(Kind::Secret, earlier)));
+        write(self.world, &user.owner, writes.collect()).await.map_err(Standing::Reconciling)
+    }
+}
+
+async fn look_up(existing: &mut Existing<'_>, names: impl IntoIterator<Item = &String>) -> Result<(), Standing> {
+    let names = names.into_iter().map(|name| (Kind::Secret, name.clone())).collect();
+    existing.look_up(names).await.map_err(|error| waiting(format!("cannot read a Secret: {error}")))
+}
+
+/// Not by apply, which would take over a Secret that another user of the same batch has just made.
+fn secret_write(name: &str, mut body: Value, live: Option<&Value>) -> Option<Write> {
+    let verb = match live {
+        None => Verb::Create(body),
+        Some(live) => {
+            let is_left = |key: &&str| body["data"][*key].is_null() && !live["data"][*key].is_null();
+            let left: Vec<_> = client_files::KEYS.into_iter().filter(is_left).collect();
+            if left.is_empty() && is_as_applied(live, &body) {
+                return None;
+            }
+            left.into_iter().for_each(|key| body["data"][key] = Value::Null);
+            body["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+            Verb::Patch(body)
+        }
+    };
+    Some(Write { kind: Kind::Secret, name: name.to_owned(), verb })
+}

@@ -1,0 +1,177 @@
+//! The pass over all the `KafkaUser`s of one cluster. It also keeps the companions' ACLs.
+
+mod claims;
+mod client_files;
+mod converge;
+mod credentials;
+mod ledger;
+mod rights;
+
+use std::collections::BTreeMap;
+
+use quorate_api::{KafkaUserSpec, Notice, UserFacts};
+
+use self::claims::Claim;
+use self::converge::Converger;
+use self::credentials::{ITERATIONS, Issued, Issuer};
+use self::ledger::{Grant, Ledger, Password};
+use self::rights::Rights;
+use super::cluster::{Cluster, Named, failure, unavailable};
+use super::member::{self, Member, Report};
+use super::{BatchChange, Unsettled, bounded};
+use crate::children::Existing;
+use crate::conditions::{Standing, notice};
+use crate::tls::{Authority, Trust};
+use crate::world::{ApiError, Kind, World};
+use crate::{Options, Outcome};
+
+const SLICE: usize = 100;
+
+type User = Member<KafkaUserSpec, UserFacts>;
+
+/// `round` counts the passes. In each, one slice of the users has its Secrets read although nothing calls for that.
+pub async fn pass(
+    world: &World,
+    options: &Options,
+    namespace: &str,
+    name: &str,
+    round: usize,
+) -> Result<Outcome, ApiError> {
+    let mut users: Vec<User> = member::list(world, options, Kind::KafkaUser, namespace, name).await?;
+    users.retain(|user| user.deleted.is_none());
+    let named = Named::read(world, options, namespace, name).await?;
+    let Some(cluster) = &named.cluster else {
+        let claims = claims::settle(&named, &users, &Ledger::default());
+        return Ok(postpone(world, claims, &unavailable("it is missing")).await.outcome(&named));
+    };
+    let (owner, spec) = (&cluster.owner, &cluster.intent.spec);
+    let mut existing = Existing::new(world, owner);
+    existing.look_up(vec![Ledger::name(owner)]).await?;
+    let mut ledger = Ledger::read(owner, &existing);
+    if users.is_empty() && ledger.entries.is_empty() && spec.authorization.is_none() {
+        return Ok(Outcome::Gone);
+    }
+    existing.look_up([Issuer::secret_names(cluster), vec![Trust::Internal.secret_name(owner)]].concat()).await?;
+
+    let claims = claims::settle(&named, &users, &ledger);
+    let salt = Authority::read(owner, &existing, Trust::Internal).map(|authority| authority.salt());
+    let salt = match cluster.pause().map_or_else(|| salt.ok_or(unavailable("it is not running yet")), Err) {
+        Ok(salt) => salt,
+        Err(why) => {
+            let mut unsettled = postpone(world, claims, &why).await;
+            unsettled.count(!cluster.paused);
+            return Ok(unsettled.outcome(&named));
+        }
+    };
+    let companions = spec.authorization.as_ref().map(|_| Rights::of_companions(cluster, &salt)).unwrap_or_default();
+    let grants = grants(&claims, &companions);
+    // Before anything is granted, so that it can be revoked whatever happens next.
+    ledger.book(&grants, spec.authorization.is_some());
+    if let Err(why) = ledger.store(world, owner, &existing).await {
+        postpone(world, claims, &why).await;
+        return Ok(Outcome::Waiting(why.message));
+    }
+
+    let mut converger = Converger::new(world, cluster, &ledger, &grants);
+    if spec.authorization.is_some() {
+        converger.acls().await;
+    }
+    converger.quotas().await;
+    let issuer = Issuer::new(world, cluster, &existing, &salt).await;
+    let (mut unsettled, turn) = (Unsettled::default(), round % claims.len().div_ceil(SLICE).max(1));
+    for (index, slice) in claims.chunks(SLICE).enumerate() {
+        let issued = give_credentials(world, cluster, &issuer, slice, index == turn, &mut ledger).await;
+        let reports = slice.iter().zip(issued).map(|(claim, issued)| {
+            let report = report(claim, issued, &converger.failures, cluster);
+            let waits = matches!(report.standing, Standing::Reconciling(_));
+            async move { claim.user.report(world, report).await && !waits }
+        });
+        bounded(reports.collect()).await.into_iter().for_each(|is_settled| unsettled.count(!is_settled));
+        tokio::task::yield_now().await;
+    }
+    converger.revoke(&mut ledger).await;
+    unsettled.count(ledger.store(world, owner, &existing).await.is_err() || !converger.changed.is_empty());
+    unsettled.count(converger.failures.values().any(|failure| matches!(failure, Standing::Reconciling(_))));
+    Ok(unsettled.outcome(&named))
+}
+
+fn grants<'a>(
+    claims: &'a [Claim<'_>],
+    companions: &'a [(crate::kafka::companions::Which, String, Rights)],
+) -> BTreeMap<&'a str, Grant<'a>> {
+    let users = claims.iter().filter_map(|Claim { user, principal, rights }| {
+        Some((principal.as_deref()?, Grant { holder: &user.owner.uid, rights: rights.as_ref().ok() }))
+    });
+    let companions = (companions.iter()).map(|(which, principal, rights)| {
+        (principal.as_str(), Grant { holder: which.container(), rights: Some(rights) })
+    });
+    users.chain(companions).collect()
+}
+
+/// For when nothing can be done in Kafka.
+async fn postpone(world: &World, claims: Vec<Claim<'_>>, why: &Notice) -> Unsettled {
+    let reports = claims.iter().map(|claim| {
+        let standing = claim.rights.as_ref().err().cloned().unwrap_or_else(|| Standing::Reconciling(why.clone()));
+        claim.user.report(world, Report::new(standing, claim.facts(claim.user.status.facts.clone())))
+    });
+    Unsettled(bounded(reports.collect()).await.into_iter().filter(|is_stored| !is_stored).count())
+}
+
+/// The Secret comes first, so that Kafka never has a password that nobody knows.
+async fn give_credentials(
+    world: &World,
+    cluster: &Cluster,
+    issuer: &Issuer<'_>,
+    claims: &[Claim<'_>],
+    have_turn: bool,
+    ledger: &mut Ledger,
+) -> Vec<Result<UserFacts, Standing>> {
+    let issued = claims.iter().map(|claim| async move {
+        claim.rights.as_ref().map_err(Standing::clone)?;
+        issuer.issue(claim.user, have_turn).await
+    });
+    let (mut outcomes, mut passwords, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+    for issued in bounded(issued.collect()).await {
+        let index = outcomes.len();
+        outcomes.push(issued.map(|Issued { facts, password }| {
+            if let Some((password, revision)) = password {
+                pending.push((index, password.user.clone(), revision));
+                passwords.push(password);
+            }
+            facts
+        }));
+    }
+    // Without a broker, no password has got this far.
+    let Ok(broker) = cluster.broker() else { return outcomes };
+    let results = cluster.send(world, &broker, BatchChange::SetPasswords(passwords, ITERATIONS)).await;
+    for ((index, principal, revision), result) in pending.into_iter().zip(results) {
+        match (result, &mut outcomes[index]) {
+            (Ok(_), Ok(facts)) => {
+                facts.password_revision = Some(revision);
+                ledger.entries.entry(principal).or_default().password = Some(Password::Holders);
+            }
+            (Err(error), outcome) => *outcome = Err(failure("take the password", &error)),
+            (Ok(_), Err(_)) => {}
+        }
+    }
+    outcomes
+}
+
+fn report(
+    claim: &Claim<'_>,
+    issued: Result<UserFacts, Standing>,
+    failures: &BTreeMap<String, Standing>,
+    cluster: &Cluster,
+) -> Report<UserFacts> {
+    let facts = claim.facts(issued.as_ref().unwrap_or(&claim.user.status.facts).clone());
+    let failure = issued.err().or_else(|| failures.get(claim.principal.as_ref()?).cloned());
+    let has_acls = claim.rights.as_ref().is_ok_and(|rights| !rights.acls.is_empty());
+    let ignored = (has_acls && cluster.intent.spec.authorization.is_none()).then(|| {
+        notice("AclsIgnored", "spec.acls: the cluster allows everything to everyone: set spec.authorization there")
+    });
+    let in_force = || {
+        let but = if ignored.is_some() { ", but the cluster has no authorization, so its ACLs do nothing" } else { "" };
+        Standing::Ready(notice("InForce", format!("the user is as specified{but}")))
+    };
+    Report { standing: failure.unwrap_or_else(in_force), facts, warnings: ignored.into_iter().collect() }
+}
