@@ -4,6 +4,7 @@
 mod admin;
 pub mod audit;
 mod cluster;
+pub mod login;
 pub mod mesh;
 pub mod operator;
 mod overrides;

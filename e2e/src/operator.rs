@@ -27,6 +27,10 @@ pub fn signal(pod: &str, signal: &str) -> Result<()> {
     clusterctl(&["signal", pod, "-n", NAMESPACE, "-c", "operator", signal]).map(drop)
 }
 
+pub fn log() -> Result<String> {
+    clusterctl(&["logs", &leader()?, "-n", NAMESPACE, "-c", "operator"])
+}
+
 pub fn resident_kib() -> Result<u64> {
     Ok(clusterctl(&["rss", &leader()?, "-n", NAMESPACE, "-c", "operator"])?.trim().parse()?)
 }

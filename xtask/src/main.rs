@@ -62,7 +62,10 @@ enum Task {
         name: Option<String>,
     },
     /// Measure a release build
-    Bench,
+    Bench {
+        /// `nodes` or `batches`. Default: both
+        case: Option<String>,
+    },
     /// Regenerate the CRDs and the field reference
     Crds,
     /// Regenerate the table of Kafka's settings
@@ -126,7 +129,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Down => cluster::choose()?.stop()?,
         Task::Test { full, name } => suite::test(full, name.as_deref())?,
-        Task::Bench => suite::bench()?,
+        Task::Bench { case } => suite::bench(case.as_deref())?,
         Task::Crds => {
             cargo::build(Profile::Debug)?;
             suite::codegen().run()?;

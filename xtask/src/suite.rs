@@ -22,8 +22,8 @@ pub fn test(full: bool, name: Option<&str>) -> Result<()> {
     on_cluster(Profile::Debug, "quorate-e2e", arguments)
 }
 
-pub fn bench() -> Result<()> {
-    on_cluster(Profile::Release, "quorate-bench", [])
+pub fn bench(case: Option<&str>) -> Result<()> {
+    on_cluster(Profile::Release, "quorate-bench", case)
 }
 
 pub fn codegen() -> Command {

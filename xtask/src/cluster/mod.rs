@@ -15,6 +15,8 @@ use crate::{paths, tools};
 
 /// Not `cluster.local`, so that every test shows that another domain works.
 pub const DOMAIN: &str = "quorate.test";
+/// The Kafka whose tools the suite runs as clients.
+const TOOLS_VERSION: &str = "4.3.1";
 const BACKEND_VARIABLE: &str = "QUORATE_BACKEND";
 
 #[derive(clap::Args)]
@@ -92,6 +94,7 @@ impl dyn Cluster {
             .env(BACKEND_VARIABLE, self.name())
             .env("QUORATE_CLUSTER_DOMAIN", DOMAIN)
             .env("QUORATE_AUDIT_LOG", self.state().join("audit/audit.log"))
+            .env("QUORATE_KAFKA_JARS", crate::maven::KAFKA.jars(TOOLS_VERSION)?)
             .env("QUORATE_ROOT", paths::root())
             .env("QUORATE_CLUSTERCTL", cargo::binary(Profile::Debug, "xtask"))
             .arg(program);

@@ -18,9 +18,12 @@ mod placement;
 mod recovery;
 mod refusals;
 mod release;
+mod rights;
 mod rolls;
 mod shared;
 mod solr;
+mod topics;
+mod users;
 mod values;
 mod zookeeper;
 mod zookeeper_faults;
@@ -81,6 +84,15 @@ fn main() -> Result<ExitCode> {
         Full listeners::authorization_reaches_the_controllers_first,
         Full certificates::renewal_restarts_nothing_and_a_new_ca_takes_two_rolls,
         Full certificates::an_aging_node_restarts_despite_a_hold_and_an_aging_ca_is_replaced,
+        Quick topics::a_topic_is_made_changed_and_adopted_without_harm,
+        Quick topics::what_would_harm_a_topic_is_refused_and_stops_no_other,
+        Quick users::each_secret_works_as_it_is_and_deletion_revokes,
+        Quick users::changes_apply_live_and_drift_is_put_back,
+        Quick users::nobody_takes_anothers_name_or_secret,
+        Quick rights::the_companions_have_what_they_need_and_no_more,
+        Full topics::a_paused_cluster_keeps_the_data_and_holds_no_deletion_for_long,
+        Quick topics::deleting_a_namespace_or_the_cluster_does_not_hang,
+        Full rights::authorization_is_turned_on_and_the_canary_follows_growth,
         Quick refusals::the_api_server_refuses_what_needs_no_live_data,
         Quick refusals::a_malformed_cluster_or_a_foreign_child_stops_nothing_else,
         Quick apps::bad_input_is_named,

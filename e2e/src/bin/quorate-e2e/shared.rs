@@ -6,11 +6,15 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use quorate_e2e::{Cluster, shell};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const ZONES: &str = "zones";
 const SINGLE: &str = "single";
 const ENSEMBLE: &str = "zookeeper";
+const SECURED: &str = "secured";
+/// The other namespace that [`secured`] takes topics and users from, and its canary's topic.
+pub const ALLOWED: &str = "shop";
+pub const CANARY_TOPIC: &str = "probe";
 pub const CONTROLLERS: [i32; 3] = [0, 1, 2];
 pub const BROKERS: [i32; 6] = [100, 101, 102, 103, 104, 105];
 /// The pod of [`single`].
@@ -18,6 +22,7 @@ pub const ONLY_POD: &str = "demo-node-0";
 
 static RUNNING: Mutex<BTreeMap<&str, Cluster>> = Mutex::new(BTreeMap::new());
 
+static SECURED_USED: AtomicBool = AtomicBool::new(false);
 static ENSEMBLE_USED: AtomicBool = AtomicBool::new(false);
 
 /// Three controllers and six brokers in three zones.
@@ -36,6 +41,29 @@ pub fn ensemble() -> Result<Cluster> {
     shared(ENSEMBLE, || Cluster::example("zookeeper.yaml"))
 }
 
+/// One node with logins, `authorization` and both companions. It goes after the first scenario that does not use it.
+pub fn secured() -> Result<Cluster> {
+    SECURED_USED.store(true, Ordering::Relaxed);
+    secured_for_the_last_time()
+}
+
+pub fn secured_for_the_last_time() -> Result<Cluster> {
+    shared(SECURED, || {
+        let mut manifest = Cluster::single_node()?;
+        let spec = &mut manifest["spec"];
+        spec["listeners"] = json!([
+            {"name": "passwords", "port": 9093, "tls": {}, "authentication": {"type": "Scram"}},
+            {"name": "certificates", "port": 9094, "tls": {}, "authentication": {"type": "MutualTls"}},
+        ]);
+        spec["authorization"] = json!({"superUsers": ["admin"]});
+        spec["allowedNamespaces"] = json!([ALLOWED]);
+        spec["config"] = json!({"offsets.topic.num.partitions": 1, "group.initial.rebalance.delay.ms": 0});
+        spec["canary"] = json!({"pod": {"env": [{"name": "TOPIC", "value": CANARY_TOPIC}]}});
+        spec["adminServer"] = json!({});
+        Ok(manifest)
+    })
+}
+
 fn shared(namespace: &'static str, manifest: fn() -> Result<Value>) -> Result<Cluster> {
     let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
     let cluster = match running.get(namespace) {
@@ -52,6 +80,9 @@ pub fn tidy(passed: bool) -> Result<()> {
     let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
     if !ENSEMBLE_USED.swap(false, Ordering::Relaxed) {
         running.remove(ENSEMBLE);
+    }
+    if !SECURED_USED.swap(false, Ordering::Relaxed) {
+        running.remove(SECURED);
     }
     if !passed {
         println!("{}", shell::kubectl(&["get", "quorate,pods", "-A"])?);

@@ -1,4 +1,4 @@
-//! Measures a release build with three controllers and six brokers. `docs/performance.md` has the method.
+//! Three controllers and six brokers.
 
 use std::time::{Duration, Instant};
 
@@ -7,6 +7,8 @@ use quorate_api::Role;
 use quorate_e2e::{Admin, Cluster, Witness, block_on, operator, shell, throughout};
 use serde_json::json;
 
+use crate::verdict;
+
 const KEY: &str = "max.connections";
 const CHANGES: usize = 20;
 const LIVE_CHANGE_TARGET: Duration = Duration::from_secs(5);
@@ -14,10 +16,7 @@ const RESIDENT_TARGET_MIB: f64 = 30.0;
 const COMPANION_TARGET_MIB: f64 = 20.0;
 const IDLE_SECONDS: u64 = 60;
 
-fn main() -> Result<()> {
-    Cluster::remove_all_but(&[])?;
-    let others = shell::kubectl(&["get", "kafkaclusters", "-A", "-o", "name"])?;
-    ensure!(others.is_empty(), "the figures are for one cluster, so delete these first: {others}");
+pub fn measure() -> Result<bool> {
     let cluster = Cluster::create("bench", &Cluster::in_zones()?)?;
 
     let mut latencies = (0..CHANGES).map(|round| live_change(&cluster, 100_000 + round)).collect::<Result<Vec<_>>>()?;
@@ -32,9 +31,7 @@ fn main() -> Result<()> {
     let waves = witness.finish()?.waves.len();
     let companions = idle_companions(&cluster)?;
     let resident = operator::resident_kib()? as f64 / 1024.0;
-    Cluster::remove_all_but(&[])?;
 
-    let verdict = |met: bool| if met { "met" } else { "MISSED" };
     let (fast, small) = (slowest < LIVE_CHANGE_TARGET, resident < RESIDENT_TARGET_MIB);
     println!(
         "live change on nine nodes: median {median:.2?}, slowest of {CHANGES} {slowest:.2?} (under {LIVE_CHANGE_TARGET:?}: {})",
@@ -48,11 +45,7 @@ fn main() -> Result<()> {
             verdict(resident < COMPANION_TARGET_MIB)
         );
     }
-    ensure!(
-        fast && small && companions.iter().all(|(_, resident)| *resident < COMPANION_TARGET_MIB),
-        "a target was missed"
-    );
-    Ok(())
+    Ok(fast && small && companions.iter().all(|(_, resident)| *resident < COMPANION_TARGET_MIB))
 }
 
 /// Each one's resident size in MiB, after the admin server has listed the topics and both have run for a while.

@@ -1,0 +1,91 @@
+//! The companions under `authorization`, and turning that on.
+
+use anyhow::{Context, Result, ensure};
+use quorate_e2e::login::{delivers, is_refused};
+use quorate_e2e::{Admin, Cluster, block_on, eventually};
+use serde_json::{Value, json};
+
+use crate::topics::{says, topic};
+use crate::users::{NO_ACL, login, user, writer};
+use crate::{admin_api, shared};
+
+/// Each as `Topic name Read`, sorted.
+fn rights(acls: &[Value], companion: &str) -> Vec<String> {
+    let its = acls.iter().filter(|acl| acl["principal"].as_str().is_some_and(|name| name.starts_with(companion)));
+    its.map(|acl| ["resourceType", "name", "operation"].map(|key| acl[key].as_str().unwrap_or_default()).join(" "))
+        .collect()
+}
+
+pub fn the_companions_have_what_they_need_and_no_more() -> Result<()> {
+    let cluster = shared::secured()?;
+    cluster.condition("Serving")?;
+    let all = json!([{"topic": "*", "operations": ["All"]}, {"group": "*", "operations": ["All"]}]);
+    let client = login(&cluster, "client", json!({"authentication": {"type": "Scram"}, "acls": all}))?;
+    admin_api::exercise_with(&cluster, &client.librdkafka()?)?;
+
+    let acls = admin_api::acls(&cluster)?;
+    let on =
+        |resource: &str, operations: &[&str]| Vec::from_iter(operations.iter().map(|it| format!("{resource} {it}")));
+    let look = on("Cluster kafka-cluster", &["Describe"]);
+    let own =
+        on(&format!("Topic {}", shared::CANARY_TOPIC), &["Alter", "AlterConfigs", "Create", "Delete", "Read", "Write"]);
+    ensure!(rights(&acls, "User:quorate-canary@") == [look.clone(), own].concat(), "{acls:#?}");
+    let topics = on("Topic *", &["Alter", "AlterConfigs", "Create", "Delete", "Read"]);
+    let expected = [look, on("Group *", &["Delete", "Read"]), topics].concat();
+    ensure!(rights(&acls, "User:quorate-admin-server@") == expected, "{acls:#?}");
+    ensure!(rights(&acls, "User:client") == ["Group * All", "Topic * All"], "{acls:#?}");
+    Ok(())
+}
+
+pub fn authorization_is_turned_on_and_the_canary_follows_growth() -> Result<()> {
+    let mut manifest = Cluster::single_node()?;
+    let storage = json!({"size": "1Gi"});
+    let pools = |brokers: i32| {
+        json!([
+            {"name": "controller", "roles": ["controller"], "replicas": 1, "storage": storage},
+            {"name": "broker", "roles": ["broker"], "replicas": brokers, "firstNodeId": 10, "storage": storage},
+        ])
+    };
+    manifest["spec"]["pools"] = pools(1);
+    manifest["spec"]["listeners"] = json!([{"name": "apps", "port": 9093, "authentication": {"type": "Scram"}}]);
+    manifest["spec"]["canary"] = json!({});
+    let cluster = Cluster::create("tightened", &manifest)?;
+    for name in ["allowed", "other"] {
+        topic(&cluster, name, json!({}))?.condition("Ready")?;
+    }
+    let client = login(&cluster, "early", writer("Scram", "allowed"))?.librdkafka()?;
+    let early = user(&cluster, "early", writer("Scram", "allowed"))?;
+    says(&early, "Ready", "its ACLs do nothing")?;
+    ensure!(early.status::<Value>()?["warnings"][0]["reason"] == "AclsIgnored");
+    delivers(&client, "other", "unchecked")?;
+
+    // The soak keeps the broker as it was, to show that the ACLs do not wait for it.
+    let before = cluster.processes()?;
+    cluster.change(json!({"authorization": {}, "restarts": {"soak": "1h"}}))?;
+    let acls = || Ok::<_, anyhow::Error>(block_on(Admin::new(&cluster)?.connect(0)?.describe_acls(None))?);
+    eventually("the controller has the ACLs", || {
+        acls()?.iter().find(|acl| acl.principal == "User:early").map(drop).context("it has not")
+    })?;
+    ensure!(cluster.restarted_since(&before)? == ["demo-controller-0"], "the broker did not wait");
+    cluster.change(json!({"restarts": null}))?;
+    cluster.ready()?;
+    delivers(&client, "allowed", "checked")?;
+    is_refused(&client, "other", NO_ACL)?;
+    ensure!(early.status::<Value>()?["warnings"].is_null(), "the warning stayed");
+
+    cluster.change(json!({"pools": pools(2)}))?;
+    cluster.ready()?;
+    eventually("the canary's topic is on both brokers", || {
+        let topic =
+            block_on(Admin::new(&cluster)?.connect(10)?.describe_topic("__quorate_canary"))?.context("no topic")?;
+        let replicas: Vec<_> = topic.partitions.iter().map(|partition| partition.in_sync.len()).collect();
+        ensure!(replicas == [2, 2], "{topic:?}");
+        Ok(())
+    })?;
+    cluster.condition("Serving")?;
+    cluster.change(json!({"canary": null}))?;
+    eventually("the canary's ACLs have gone", || {
+        ensure!(acls()?.iter().all(|acl| acl.principal == "User:early"), "{:?}", acls()?);
+        Ok(())
+    })
+}
