@@ -8,12 +8,13 @@ use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec}
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use quorate_api::EVERY_NAMESPACE;
+use serde_json::Value;
 
 use crate::Options;
 use crate::children::{Child, Labels, labels};
 use crate::nodeset::NODE_LABEL;
 use crate::owner::Owner;
-use crate::world::Kind;
+use crate::world::{Kind, decode};
 
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 const LAST_PORT: i32 = 65535;
@@ -103,8 +104,20 @@ pub(crate) fn namespaces_peer(names: Vec<String>) -> NetworkPolicyPeer {
     }
 }
 
+/// Some ports, and who may reach them.
+pub(crate) type Guard = (Vec<i32>, Vec<NetworkPolicyPeer>);
+
+/// Those of a [`policy`] that exists.
+pub(crate) fn guards(policy: &Value) -> Vec<Guard> {
+    let guard = |rule: &Value| {
+        let ports = rule["ports"].as_array()?.iter().map(|port| decode(&port["port"]).ok()).collect::<Option<_>>()?;
+        Some((ports, decode(&rule["from"]).ok()?))
+    };
+    policy["spec"]["ingress"].as_array().into_iter().flatten().filter_map(guard).collect()
+}
+
 /// Keeps each guarded port of the owner's nodes to its peers. Every other port stays open, for sidecars and meshes.
-pub(crate) fn policy(owner: &Owner, name: &str, guarded: Vec<(Vec<i32>, Vec<NetworkPolicyPeer>)>) -> Child {
+pub(crate) fn policy(owner: &Owner, name: &str, guarded: Vec<Guard>) -> Child {
     let range = |protocol: &str, first: i32, last: i32| NetworkPolicyPort {
         protocol: Some(protocol.into()),
         port: Some(IntOrString::Int(first)),
@@ -145,5 +158,6 @@ mod tests {
             {"protocol": "UDP", "port": 1, "endPort": 65535},
         ]});
         assert_eq!(policy.body["spec"]["ingress"][1], open);
+        assert_eq!(guards(&policy.body), [(vec![9091, 9090, LAST_PORT], vec![pods_peer(owner.selector())])]);
     }
 }

@@ -15,8 +15,12 @@ use crate::pass::{Decision, Facts, Stored};
 pub(crate) const UNPROTECTED: &str = "UnprotectedTopics";
 pub(crate) const CERTIFICATE_REFUSED: &str = "CertificateRefused";
 pub(crate) const ENSEMBLE_FORBIDDEN: &str = "EnsembleForbidden";
+pub(crate) const CERTIFICATE_EXPIRED: &str = "CertificateExpired";
+pub(crate) const FOUNDER_LOST: &str = "FounderLost";
 pub(crate) const QUORUM_LOST: &str = "QuorumLost";
-const NEED_A_PERSON: [&str; 6] = [
+const NEED_A_PERSON: &[&str] = &[
+    CERTIFICATE_EXPIRED,
+    FOUNDER_LOST,
     ENSEMBLE_FORBIDDEN,
     "RestartIneffective",
     "NodeLabelMissing",

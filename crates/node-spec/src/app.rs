@@ -21,6 +21,8 @@ pub struct App {
     pub variables: Vec<Variable>,
     /// Present if the node waits for ZooKeeper. Empty for the root.
     pub chroot: Option<String>,
+    /// Picks its entry in [`crate::LiveSpec::zookeeper`].
+    pub zookeeper: String,
     /// For paths that no variable moves to the volume.
     pub edits: Vec<Edit>,
 }

@@ -172,9 +172,9 @@ pub struct LiveSpec {
     pub defaults: Settings,
     /// Live settings by server version, so that a node never starts on a value that only another version takes.
     pub settings: BTreeMap<String, Settings>,
-    /// The servers of an app's ZooKeeper.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub zookeeper: Option<String>,
+    /// An app's ZooKeeper servers, by [`app::App::zookeeper`], so that a new address reaches a node only with its revision.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub zookeeper: Settings,
     /// Whether an app's cluster has yet to form, so that its nodes wait for a permit.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub founding: bool,

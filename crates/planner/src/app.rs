@@ -11,6 +11,8 @@ const MOST_SHARDS_NAMED: usize = 5;
 pub struct App {
     /// The nodes that the spec asks for.
     pub wanted: Nodes,
+    /// During an upgrade, the nodes that have the new image.
+    pub upgraded: Nodes,
     /// Whether each node's own process answered. The cluster goes on listing a dead one for a while.
     pub answers: BTreeMap<NodeId, Result<(), String>>,
     pub cluster: Result<Cluster, String>,
@@ -50,8 +52,13 @@ impl App {
         // A lone node has nowhere to put a second copy.
         let is_alone = self.wanted.len() == 1 && cluster.members == self.wanted;
         let is_well = |copies: &[Replica]| {
+            // No older node can take a copy from a newer one, so this lasts until the next node has been upgraded.
+            let is_ahead = copies
+                .iter()
+                .filter(|copy| copy.active)
+                .all(|copy| copy.node.is_some_and(|node| self.upgraded.contains(&node)));
             copies.iter().any(|copy| copy.active)
-                && copies.iter().all(|copy| copy.active || is_alone && copy.node.is_none())
+                && copies.iter().all(|copy| copy.active || (is_alone || is_ahead) && copy.node.is_none())
         };
         let absent =
             self.wanted.difference(&cluster.members).next().map(|node| format!("node {node} is not connected"));
@@ -102,7 +109,10 @@ impl Safety for App {
     }
 
     fn can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Vec<Warning>, Blocker> {
-        self.is_whole()?;
+        // One that never joined takes nothing with it, and the cluster is not whole until it is replaced.
+        if self.cluster()?.members.contains(&node) {
+            self.is_whole()?;
+        }
         if let Some(other) = gone.iter().find(|other| **other != node) {
             return Err(Blocker::Degraded { what: format!("node {other} is down") });
         }
@@ -134,6 +144,7 @@ mod tests {
         let cluster = Cluster { members: wanted.clone(), shards: [("s".into(), copies)].into(), ..Default::default() };
         App {
             answers: wanted.iter().map(|id| (*id, Ok(()))).collect(),
+            upgraded: Nodes::new(),
             wanted,
             cluster: Ok(cluster),
             allow_unprotected: false,
@@ -148,6 +159,24 @@ mod tests {
     fn a_node_that_is_down_stops_the_next_although_the_cluster_still_lists_it() {
         let app = app(3, &[(Some(0), true), (Some(1), true)]);
         assert_eq!([refusal(&app, 0, &[0]), refusal(&app, 0, &[1])], [None, Some("Degraded")]);
+    }
+
+    #[test]
+    fn a_scout_that_never_joined_can_be_replaced() {
+        let mut app = app(3, &[(Some(1), true), (None, false)]);
+        app.cluster.as_mut().unwrap().members.remove(&0);
+        assert_eq!(
+            [refusal(&app, 0, &[0]), refusal(&app, 0, &[0, 2]), refusal(&app, 2, &[])],
+            [None, Some("Degraded"), Some("Degraded")]
+        );
+    }
+
+    #[test]
+    fn an_upgrade_goes_on_past_a_copy_that_only_a_newer_node_can_take() {
+        let mut app = app(3, &[(Some(0), true), (None, false)]);
+        assert_eq!(refusal(&app, 1, &[]), Some("Degraded"));
+        app.upgraded = [0].into();
+        assert_eq!([refusal(&app, 1, &[]), refusal(&app, 0, &[])], [None, Some("ShardUnprotected")]);
     }
 
     #[test]

@@ -100,6 +100,16 @@ pub enum Blocker {
 }
 
 impl Blocker {
+    /// Whether it is only the user's wish, which an expiring certificate overrules.
+    pub fn yields_to_expiry(&self) -> bool {
+        matches!(self, Self::Held | Self::SpecRefused)
+    }
+
+    /// The first of some holds, but never one that yields in place of one that does not.
+    pub fn firmest(holds: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        holds.into_iter().flatten().min_by_key(Self::yields_to_expiry)
+    }
+
     pub fn reason(&self) -> &'static str {
         match self {
             Self::Held => "Held",
@@ -145,7 +155,7 @@ impl fmt::Display for Blocker {
             Self::ReferenceMissing { what } => write!(f, "restarts wait because {what}"),
             Self::MembershipChanging => write!(f, "restarts wait until the membership has changed"),
             Self::ListenerUnready { listener } => {
-                write!(f, "restarts wait until the listener {listener} has its addresses")
+                write!(f, "a broker restarts only once it has its address on the listener {listener}")
             }
             Self::AwaitingAuthorizer => {
                 write!(f, "brokers restart once the controllers can store the ACLs that they will enforce")

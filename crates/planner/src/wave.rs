@@ -83,7 +83,7 @@ fn halt(survey: &Survey<'_>) -> Option<Blocker> {
 
 /// A node whose certificate expires is cut off, so it restarts even while the user's wishes hold the others.
 fn overrules_hold(survey: &Survey<'_>) -> bool {
-    matches!(survey.desired.policy.hold, Some(Blocker::Held | Blocker::SpecRefused))
+    survey.desired.policy.hold.as_ref().is_some_and(Blocker::yields_to_expiry)
         && survey.nodes.values().any(Node::is_expiring)
 }
 

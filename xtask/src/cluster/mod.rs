@@ -91,6 +91,8 @@ impl dyn Cluster {
             .env("PATH", tools::search_path()?)
             .env("JAVA_HOME", tools::java_home()?)
             .env("KUBECONFIG", self.state().join("kubeconfig"))
+            // Every sandbox has the same address, under which kubectl would remember the kinds of another.
+            .env("KUBECACHEDIR", self.state().join("kubectl-cache"))
             .env(BACKEND_VARIABLE, self.name())
             .env("QUORATE_CLUSTER_DOMAIN", DOMAIN)
             .env("QUORATE_AUDIT_LOG", self.state().join("audit/audit.log"))

@@ -40,7 +40,7 @@ impl Objection {
             (!labels.blockers.is_empty()).then_some(Blocker::NodeLabelsMissing),
             missing.first().map(|what| Blocker::ReferenceMissing { what: what.clone() }),
         ];
-        holds.into_iter().flatten().next()
+        Blocker::firmest(holds)
     }
 }
 

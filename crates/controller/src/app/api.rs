@@ -116,6 +116,12 @@ pub(super) mod scripted {
     /// This many nodes are wanted, and each of them answers.
     pub fn app(nodes: NodeId, view: View) -> App {
         let answers = (0..nodes).map(|id| (id, Ok(()))).collect();
-        App { wanted: (0..nodes).collect(), answers, cluster: Ok(view.cluster), allow_unprotected: false }
+        App {
+            wanted: (0..nodes).collect(),
+            upgraded: [].into(),
+            answers,
+            cluster: Ok(view.cluster),
+            allow_unprotected: false,
+        }
     }
 }

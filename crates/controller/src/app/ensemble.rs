@@ -1,11 +1,13 @@
 //! Finding an app's ZooKeeper.
 
-use quorate_api::{EnsembleReference, Notice, Problem, StatefulAppSpec, admits};
-use quorate_node_spec::{LiveSpec, file};
+use quorate_api::{EnsembleReference, Notice, Problem, StatefulAppSpec, admits, keys};
+use quorate_node_spec::{LiveSpec, Settings, file};
+use serde_json::json;
 
+use super::Scene;
 use crate::children::Existing;
 use crate::conditions::notice;
-use crate::nodeset::NodeSet;
+use crate::digest::digest;
 use crate::owner::Owner;
 use crate::report::ENSEMBLE_FORBIDDEN;
 use crate::world::{ApiError, Kind, World, decode};
@@ -53,10 +55,26 @@ async fn look_up(world: &World, own: &str, reference: &EnsembleReference) -> Res
     }
 }
 
-/// What the nodes were last told. It stays, so that one which crashes comes back.
-pub(super) fn last_known(set: &NodeSet, existing: &Existing<'_>) -> Option<String> {
-    let live = existing.get(Kind::ConfigMap, &set.live_config_name())?["data"][file::LIVE].as_str()?;
-    serde_json::from_str::<LiveSpec>(live).ok()?.zookeeper
+/// Names where the spec says that its ZooKeeper is. It is part of a revision.
+pub(super) fn key(owner: &Owner, spec: &StatefulAppSpec) -> Option<String> {
+    let zookeeper = spec.zookeeper.as_ref()?;
+    let ensemble = zookeeper
+        .ensemble
+        .as_ref()
+        .map(|ensemble| [ensemble.namespace.as_ref().unwrap_or(&owner.namespace), &ensemble.name]);
+    Some(digest(&json!((ensemble, zookeeper.servers().and_then(Result::ok)))))
+}
+
+/// What the nodes were last told, by [`key`]. It stays, so that one which crashes comes back to the ZooKeeper that it had.
+pub(super) fn still_in_use(scene: &Scene<'_>, existing: &Existing<'_>) -> Settings {
+    let set = scene.set;
+    let live =
+        existing.get(Kind::ConfigMap, &set.live_config_name()).and_then(|config| config["data"][file::LIVE].as_str());
+    let mut known = live.and_then(|live| serde_json::from_str::<LiveSpec>(live).ok()).unwrap_or_default().zookeeper;
+    let is_rolling = scene.live.in_use(set, keys::REVISION).iter().any(|revision| *revision != set.revision.hash());
+    let current = key(&set.owner, scene.spec);
+    known.retain(|key, _| is_rolling || Some(key) == current.as_ref());
+    known
 }
 
 /// Nodes that start under another chroot would form a second, empty cluster.

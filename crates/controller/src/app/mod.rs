@@ -59,13 +59,9 @@ impl System for StatefulApp {
         render::design(owner, spec, problems)
     }
 
-    async fn refusals(
-        _: &World,
-        _: &Owner,
-        spec: &Self::Spec,
-        accepted: Option<&Self::Spec>,
-    ) -> Result<Vec<Problem>, ApiError> {
-        Ok(accepted.and_then(|accepted| ensemble::chroot_change(spec, accepted)).into_iter().collect())
+    fn refusals(spec: &Self::Spec, accepted: &Self::Spec, memory: &AppFacts) -> Vec<Problem> {
+        let impasses = memory.formed.then(|| render::impasses(spec, accepted));
+        ensemble::chroot_change(spec, accepted).into_iter().chain(impasses.into_iter().flatten()).collect()
     }
 
     async fn examine(
@@ -73,11 +69,15 @@ impl System for StatefulApp {
         memory: &mut AppFacts,
         existing: &mut Existing<'_>,
     ) -> Result<Result<Examined<AppRole, AppFacts>, Problem>, ApiError> {
-        let (zookeeper, unusable) =
-            match ensemble::servers(scene.world, &scene.set.owner, scene.spec).await?.transpose() {
-                Ok(servers) => (servers, None),
-                Err(why) => (ensemble::last_known(scene.set, existing), Some(why)),
-            };
+        let mut zookeeper = ensemble::still_in_use(scene, existing);
+        let key = ensemble::key(&scene.set.owner, scene.spec);
+        let unusable = match ensemble::servers(scene.world, &scene.set.owner, scene.spec).await?.transpose() {
+            Ok(servers) => {
+                zookeeper.extend(key.zip(servers));
+                None
+            }
+            Err(why) => Some(why),
+        };
         let health = scene.spec.health.clone().unwrap_or_default();
         existing.look_up(Access::secrets(&health)).await?;
         let access = Access::read(&health, existing);
@@ -93,8 +93,11 @@ impl System for StatefulApp {
         let hold = hold.or_else(|| change.as_ref().map(|_| Blocker::MembershipChanging));
         // With a node down, the plan says what there is to say.
         let degraded = app.is_whole().err().filter(|_| app.cluster.is_ok() && scene.down.is_empty());
-        let blockers =
-            unusable.into_iter().chain(access.err().map(|cure| notice("ReferenceMissing", cure))).chain(waits);
+        let blockers = unusable
+            .into_iter()
+            .chain(access.err().map(|cure| notice("ReferenceMissing", cure)))
+            .chain(waits)
+            .chain(scene.lost_founders(&memory.founders));
 
         let cluster = app.cluster.clone().unwrap_or_default();
         let describe = move |node: &mut NodeStatus<AppRole>| {
@@ -127,9 +130,15 @@ struct Shrinking {
 
 fn shrink(scene: &Scene<'_>, Observation { app, source }: &Observation<'_>) -> Shrinking {
     let profile = profile::of(scene.spec.system);
-    // A claim that never got a volume holds nothing, so a node that found no place can always be taken back.
+    // A claim that never got a volume holds nothing, so a node that found no place can always be taken back. One that
+    // is not seen may be the user's own, without Quorate's labels.
     let has_volume = |id: &NodeId| {
-        scene.fleet.nodes.get(id).and_then(|node| node.claim?.spec.as_ref()?.volume_name.as_ref()).is_some()
+        scene
+            .fleet
+            .nodes
+            .get(id)
+            .and_then(|node| node.claim?.spec.as_ref())
+            .is_none_or(|claim| claim.volume_name.is_some())
     };
     let unwanted = scene.fleet.nodes.keys().copied().filter(|id| !scene.wanted.contains(id)).filter(has_volume);
     let (mut needed, mut empty, mut waits) = (Nodes::new(), Nodes::new(), Vec::new());

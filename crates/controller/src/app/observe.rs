@@ -10,6 +10,7 @@ use quorate_planner::app::App;
 use super::api::{Access, Api};
 use super::profile::{self, View};
 use super::{Scene, render};
+use crate::nodeset::node::Node;
 use crate::world::HttpError;
 
 const MOST_AT_ONCE: usize = 32;
@@ -35,14 +36,20 @@ pub(super) async fn observe<'a>(scene: &Scene<'a>, access: &Result<Access, Strin
     let answers: BTreeMap<_, _> =
         greetings.iter().map(|(id, api)| (*id, api.as_ref().map(drop).map_err(String::clone))).collect();
 
-    let source = match greetings.into_values().find_map(Result::ok) {
+    // Not the node that has just restarted, which may have joined another cluster, or be alone.
+    let greeted = greetings.into_iter().filter_map(|(id, api)| Some((scene.down.contains(&id), api.ok()?)));
+    let source = match greeted.min_by_key(|(is_down, _)| *is_down).map(|(_, api)| api) {
         Some(api) => profile.observe(&api).await.map(|view| (api, view)).map_err(explain),
         None => {
             Err(answers.values().find_map(|answer| answer.clone().err()).unwrap_or_else(|| "no node is ready".into()))
         }
     };
     let policy = scene.spec.set.restarts.as_ref().and_then(|restarts| restarts.unprotected);
+    let has_new_image = |node: &&Node<'_>| node.outdated_parts().iter().all(|part| part != "image");
+    let (upgraded, behind): (Vec<&Node<'_>>, Vec<_>) =
+        scene.fleet.nodes.values().filter(|node| node.pod.is_some()).partition(has_new_image);
     let app = App {
+        upgraded: upgraded.iter().filter(|_| !behind.is_empty()).map(|node| node.id).collect(),
         wanted: scene.wanted.clone(),
         answers,
         cluster: source.as_ref().map(|(_, view)| view.cluster.clone()).map_err(String::clone),

@@ -4,6 +4,7 @@ use quorate_api::{APP_CONTAINER, AppSystem, Problem, Scheme, StatefulAppSpec};
 use quorate_node_spec::Server;
 use quorate_node_spec::app::{App, Precedence, placeholder};
 
+use super::ensemble;
 use super::profile::{self, Setup};
 use super::solr::ZK_HOST;
 use crate::nodeset::{Revision, port_is_open};
@@ -47,6 +48,7 @@ pub(super) fn design(owner: &Owner, spec: &StatefulAppSpec, problems: &mut Vec<P
         data_path: stock.data_path.into(),
         variables: profile.variables(&setup),
         chroot: spec.zookeeper.as_ref().map(|zookeeper| zookeeper.chroot().to_owned()),
+        zookeeper: ensemble::key(owner, spec).unwrap_or_default(),
         edits: profile.edits(),
     };
     problems.extend(self::problems(spec, &app));
@@ -55,13 +57,7 @@ pub(super) fn design(owner: &Owner, spec: &StatefulAppSpec, problems: &mut Vec<P
     revision.add("command", &spec.command);
     revision.add("health.port", &(port != stock.port).then_some(port));
     revision.add("health.scheme", &(spec.system == AppSystem::NiFi && scheme != stock.scheme).then_some(scheme));
-    if let Some(zookeeper) = &spec.zookeeper {
-        let ensemble = zookeeper
-            .ensemble
-            .as_ref()
-            .map(|ensemble| [ensemble.namespace.as_ref().unwrap_or(&owner.namespace), &ensemble.name]);
-        revision.add("zookeeper", &(ensemble, zookeeper.servers().and_then(Result::ok), zookeeper.chroot()));
-    }
+    revision.add("zookeeper", &app.chroot.as_ref().map(|chroot| (&app.zookeeper, chroot)));
     Design {
         pool: stock.pool,
         first_id: 0,
@@ -81,6 +77,23 @@ pub(super) fn design(owner: &Owner, spec: &StatefulAppSpec, problems: &mut Vec<P
         revision,
         warnings: Vec::new(),
     }
+}
+
+/// Changes that no roll could finish, as the first node to take them would be cut off from the rest.
+pub(super) fn impasses(spec: &StatefulAppSpec, accepted: &StatefulAppSpec) -> Vec<Problem> {
+    let port = endpoint(accepted).1;
+    let moved = (endpoint(spec).1 != port).then(|| {
+        Problem::new("spec.health.port", format!("cannot be changed once the app has run: put it back to {port}"))
+    });
+    let places_by_zone = matches!(spec.system, AppSystem::Elasticsearch | AppSystem::OpenSearch);
+    let unzoned =
+        (places_by_zone && accepted.set.zone_awareness.is_some() && spec.set.zone_awareness.is_none()).then(|| {
+            Problem::new(
+                "spec.zoneAwareness",
+                "cannot be removed, as a node without a zone would get no shards: put it back",
+            )
+        });
+    moved.into_iter().chain(unzoned).collect()
 }
 
 fn problems(spec: &StatefulAppSpec, app: &App) -> Vec<Problem> {
@@ -165,6 +178,21 @@ mod tests {
             assert_eq!(render(spec).1, [field]);
         }
         assert_eq!(render(json!({"system": "Solr", "pod": env("ZK_HOST")})).1, [""; 0]);
+    }
+
+    #[test]
+    fn a_running_app_keeps_its_port_and_its_zones() {
+        let spec = |more: Value| {
+            let mut spec = json!({"system": "OpenSearch", "image": "i", "replicas": 3, "storage": {"size": "1Gi"}});
+            spec.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+            serde_json::from_value(spec).unwrap()
+        };
+        let problems = impasses(&spec(json!({"health": {"port": 9201}})), &spec(json!({"zoneAwareness": {}})));
+        assert_eq!(
+            Vec::from_iter(problems.iter().map(|problem| &problem.field)),
+            ["spec.health.port", "spec.zoneAwareness"]
+        );
+        assert_eq!(impasses(&spec(json!({"zoneAwareness": {}, "health": {"port": 9200}})), &spec(json!({}))), []);
     }
 
     #[test]

@@ -161,7 +161,8 @@ impl Profile for Search {
             copies.extend(names.iter().skip(1).last().map(|target| Replica { node: api.node(target), active: false }));
         }
         // The list of shards leaves out those that the user may not see.
-        if health == Colour::Red || health == Colour::Yellow && state.nodes.len() > 1 {
+        let is_explained = cluster.shards.values().flatten().any(|copy| !copy.active);
+        if health == Colour::Red || health == Colour::Yellow && state.nodes.len() > 1 && !is_explained {
             cluster.complaint = Some("the cluster is not green".into());
         } else if voters().any(|id| !state.nodes.contains_key(id)) {
             cluster.complaint = Some("a node that votes is not connected".into());

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_api::{Listener, Notice, Role, ServiceKind};
 use quorate_node_spec::{Settings, annotation};
-use quorate_planner::{Blocker, NodeId, Reason};
+use quorate_planner::{NodeId, Reason};
 use serde_json::{Value, json};
 
 use super::exposure::{self, ADVERTISED, Address, Door, LISTENER_LABEL};
@@ -27,8 +27,8 @@ pub(super) struct Addresses {
     pub brokers: BTreeMap<String, BTreeMap<NodeId, Address>>,
     pub bootstrap: BTreeMap<String, Vec<Address>>,
     pub blockers: Vec<Notice>,
-    /// A broker that restarted now would wait for an address.
-    pub hold: Option<Blocker>,
+    /// The brokers that would wait for an address if they restarted now, each with the listener.
+    pub awaited: BTreeMap<NodeId, String>,
 }
 
 impl Addresses {
@@ -73,7 +73,7 @@ impl Addresses {
                 (None, Some(_)) if follows_pod => {}
                 _ => {
                     self.blockers.push(waits(&door));
-                    self.hold = Some(Blocker::ListenerUnready { listener: name.clone() });
+                    self.awaited.insert(node.id, name.clone());
                 }
             }
         }

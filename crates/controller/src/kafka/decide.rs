@@ -42,8 +42,9 @@ pub(super) async fn decide(
     let mut memory = previous.clone();
     let accepted = Input::read(&existing, owner, |spec| !spec.config_from.is_empty());
     let lifetimes = accepted.as_ref().map_or(&cluster.spec, |accepted| &accepted.intent.spec).certificates.as_ref();
-    let opened = identity::recall(&mut memory.facts, &live)
-        .and_then(|()| Keys::open(world, owner, &existing, cluster.annotations(), lifetimes));
+    let opened = identity::recall(&mut memory.facts, &live).and_then(|()| {
+        Keys::open(world, owner, &existing, (!cluster.spec.paused).then(|| cluster.annotations()), lifetimes)
+    });
     let mut keys = match opened {
         Ok(keys) => keys,
         Err(problem) => return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous)),

@@ -97,7 +97,7 @@ impl Judge for Admission<'_> {
         let companions = rendered.companions.iter().map(|companion| {
             (format!("the {}", companion.which.container()), companion.deployment(&rendered.owner, None))
         });
-        let policy = services::network_policy(rendered, self.context.options);
+        let policy = services::network_policy(rendered, self.context.options, Vec::new());
         pools
             .chain(companions)
             .chain(exposure::services(rendered))
@@ -119,7 +119,9 @@ impl Judge for Admission<'_> {
         let sets = || rendered.pools.iter().map(|pool| &pool.set);
         let mut children = input.children(&rendered.owner);
         children.extend(
-            services::render(&rendered, live, options).into_iter().chain(sets().flat_map(|set| set.fixed_config())),
+            services::render(&rendered, live, options, existing)
+                .into_iter()
+                .chain(sets().flat_map(|set| set.fixed_config())),
         );
         let names = (children.iter().map(|child| (child.kind, child.name.clone())))
             .chain(sets().flat_map(|set| [(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]))

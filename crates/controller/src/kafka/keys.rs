@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use quorate_api::{AuthenticationKind, Certificates, Listener, Notice, Problem};
 use quorate_clients::kafka::{AlterMode, ConfigTarget};
-use quorate_node_spec::{self as node_spec, Authentication, file};
+use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, REPLICATION_PORT, file};
 use quorate_planner::{NodeId, Reason};
 use serde_json::json;
 
@@ -74,7 +74,7 @@ impl Keys {
         world: &World,
         owner: &Owner,
         existing: &Existing<'_>,
-        annotations: &Labels,
+        annotations: Option<&Labels>,
         settings: Option<&Certificates>,
     ) -> Result<Self, Problem> {
         let cas = Authorities::open(world, owner, existing, annotations, settings)?;
@@ -114,10 +114,10 @@ impl Keys {
             are_current &= upkeep.reload(world, sight, &listener.name, &stores).await;
         }
 
-        let answering = fleet
-            .nodes
-            .values()
-            .filter_map(|node| Some((node.id, Port::of(node, servers.reports.get(&node.id)?.endpoint.port)?)));
+        // Also those that do not answer the operator, as an expired certificate may be why.
+        let listening = fleet.nodes.values().filter(|node| node.serves() || servers.reports.contains_key(&node.id));
+        let own_port = |id| if servers.kafka.brokers.contains(&id) { REPLICATION_PORT } else { CONTROLLER_PORT };
+        let answering = listening.filter_map(|node| Some((node.id, Port::of(node, own_port(node.id))?)));
         let startup = Served::since_start(world, answering.collect()).await;
         upkeep.restarts = startup.restarts(&self.cas.internal, world.clock.now());
         let own = startup.first_expiry().map(|end| (OWN_PORTS.to_owned(), end));
@@ -126,7 +126,7 @@ impl Keys {
         let settled = self.cas.settle(world, owner, &startup, fleet.nodes.len(), are_current);
         upkeep.secrets =
             settled.children.into_iter().chain([self.node.child(owner), self.operator.child(owner)]).collect();
-        upkeep.blockers.extend(faults.refusals.into_iter().chain(settled.blocker));
+        upkeep.blockers.extend(faults.refusals.into_iter().chain(settled.blockers));
         upkeep.warnings = faults.warnings.into_iter().chain(settled.warning).collect();
         Ok(upkeep)
     }
@@ -177,16 +177,16 @@ fn names(sight: &Sight<'_>, listener: &Listener) -> (Vec<String>, Vec<String>) {
         format!("{bootstrap}.{}", owner.namespace),
         bootstrap,
     ];
-    if let Some(door) = Door::new(owner, listener, None) {
-        // Until it restarts, a broker goes on advertising the address that it had.
-        let running = brokers.iter().filter_map(|id| addresses::advertised(*id, sight.servers)?.remove(&listener.name));
-        all.extend(running.filter_map(|address| Some(address.rsplit_once(':')?.0.trim_matches(['[', ']']).to_owned())));
-        all.extend(advertised.iter().cloned().chain([owner.host(&door.service)]));
-    }
-    let bootstraps =
-        sight.addresses.bootstrap.get(&listener.name).into_iter().flatten().map(|address| address.host.clone());
-    advertised.extend(bootstraps.clone());
-    all.extend(bootstraps);
+    // Until it restarts, a broker goes on advertising the address that it had.
+    let running = brokers.iter().filter_map(|id| addresses::advertised(*id, sight.servers)?.remove(&listener.name));
+    advertised
+        .extend(running.filter_map(|address| Some(address.rsplit_once(':')?.0.trim_matches(['[', ']']).to_owned())));
+    advertised.extend(
+        sight.addresses.bootstrap.get(&listener.name).into_iter().flatten().map(|address| address.host.clone()),
+    );
+    let under_wildcard = format!(".{}", Front::Nodes.host(owner));
+    all.extend(advertised.iter().filter(|host| !host.ends_with(&under_wildcard)).cloned());
+    all.extend(Door::new(owner, listener, None).map(|door| owner.host(&door.service)));
     all.sort();
     all.dedup();
     (advertised, all)
@@ -198,14 +198,7 @@ impl Upkeep {
         let port = |id: &NodeId| {
             let node = sight.fleet.nodes.get(id)?;
             let running: Vec<node_spec::Listener> = pods::json_annotation(node.pod?, TLS_ANNOTATION)?;
-            // One whose authentication is about to change is due for a restart anyway.
-            let asks_as_wanted = |running: &&node_spec::Listener| {
-                (running.authentication == Some(Authentication::MutualTls)) != stores.truststore.is_empty()
-            };
-            Some((
-                *id,
-                Port::of(node, running.iter().filter(asks_as_wanted).find(|running| running.name == listener)?.port)?,
-            ))
+            Some((*id, Port::of(node, running.iter().find(|running| running.name == listener)?.port)?))
         };
         let ports: Vec<_> = sight.servers.reports.keys().filter_map(port).collect();
         let asked: Vec<NodeId> = ports.iter().map(|(id, _)| *id).collect();

@@ -120,7 +120,7 @@ impl LiveRecord {
 
     pub fn config_map(&self, rendered: &Rendered, pool: &RenderedPool) -> Child {
         let live = LiveSpec {
-            zookeeper: None,
+            zookeeper: Settings::new(),
             founding: false,
             peers: rendered.peers(),
             node_labels: rendered.intent.node_labels.iter().cloned().collect(),

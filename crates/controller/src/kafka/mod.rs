@@ -1,7 +1,6 @@
 //! The pass over a `KafkaCluster`.
 
 mod addresses;
-mod authorizer;
 pub mod batch;
 mod canary;
 pub(crate) mod certificates;
@@ -17,6 +16,7 @@ mod live_config;
 mod live_record;
 mod logging;
 mod observe;
+mod preconditions;
 pub mod render;
 mod restarts;
 mod services;

@@ -11,10 +11,10 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::addresses::Addresses;
-use super::authorizer::ControllersFirst;
 use super::canary::Verdict;
 use super::live_config::LiveChanges;
 use super::observe::Servers;
+use super::preconditions::Preconditions;
 use super::render::Rendered;
 use crate::act::Action;
 use crate::digest::digest;
@@ -51,13 +51,10 @@ impl Roll<'_> {
         let changing = |key: &str| Blocker::NotObserved { what: key.into(), cause: "it is being changed".into() };
         let revisions: Vec<String> = self.rendered.pools.iter().map(|pool| pool.set.revision.hash()).collect();
         let change = digest(&json!([revisions, record.token]));
-        let safety = ControllersFirst::new(self.rendered, self.fleet, &self.servers.kafka);
-        let gate = self.canary.gate(record, &change, now).filter(|_| safety.is_done());
-        let hold = hold
-            .or_else(|| self.addresses.hold.clone())
-            .or_else(|| self.changes.minimum_changes.then(|| changing("min.insync.replicas")))
-            .or_else(|| resizing.then(|| changing("num.io.threads")))
-            .or_else(|| gate.clone());
+        let safety = Preconditions::new(self);
+        let gate = self.canary.gate(record, &change, now).filter(|_| safety.can_store_acls());
+        let minimum = self.changes.minimum_changes.then(|| changing("min.insync.replicas"));
+        let hold = Blocker::firmest([hold, minimum, resizing.then(|| changing("num.io.threads")), gate.clone()]);
 
         let findings = self.findings();
         let zones = findings.iter().filter_map(|(id, findings)| Some((*id, findings.zone.clone()?))).collect();

@@ -5,11 +5,12 @@ use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
 
 use super::render::Rendered;
 use crate::Options;
-use crate::children::Child;
-use crate::network::{self, Port, Reach};
+use crate::children::{Child, Existing};
+use crate::network::{self, Guard, Port, Reach};
 use crate::nodeset::NODE_LABEL;
 use crate::nodeset::live::Live;
 use crate::owner::Owner;
+use crate::world::Kind;
 
 /// On a pod: the comma-separated ports that its server listens on.
 pub(super) const PORTS_ANNOTATION: &str = "quorate.dev/ports";
@@ -71,7 +72,8 @@ fn listeners_in_use(rendered: &Rendered, live: &Live) -> Vec<Listener> {
     listeners
 }
 
-pub(super) fn network_policy(rendered: &Rendered, options: &Options) -> Child {
+/// `retiring` are the guards of ports that brokers keep until they restart.
+pub(super) fn network_policy(rendered: &Rendered, options: &Options, retiring: Vec<Guard>) -> Child {
     let (owner, operator) = (&rendered.owner, network::operator_peer(options));
     let mut guarded = vec![
         (
@@ -87,11 +89,15 @@ pub(super) fn network_policy(rendered: &Rendered, options: &Options) -> Child {
             listener.network_policy_peers.iter().cloned().chain(listener.tls.as_ref().map(|_| operator.clone()));
         guarded.push((vec![listener.port], peers.collect()));
     }
-    network::policy(owner, &owner.name, guarded)
+    network::policy(owner, &owner.name, [guarded, retiring].concat())
 }
 
-pub(super) fn render(rendered: &Rendered, live: &Live, options: &Options) -> Vec<Child> {
+pub(super) fn render(rendered: &Rendered, live: &Live, options: &Options, existing: &Existing<'_>) -> Vec<Child> {
     let (owner, listeners) = (&rendered.owner, &listeners_in_use(rendered, live));
+    let is_retiring =
+        |port: &i32| listeners[rendered.intent.spec.listeners.len()..].iter().any(|listener| listener.port == *port);
+    let mut retiring = existing.get(Kind::NetworkPolicy, &owner.name).map(network::guards).unwrap_or_default();
+    retiring.retain(|(ports, _)| ports.iter().all(is_retiring));
     let service = |front: Front, label: &str, roles: &[Role], reach| {
         network::service(owner, &front.name(owner), label, &ports(roles, listeners), reach)
     };
@@ -100,6 +106,6 @@ pub(super) fn render(rendered: &Rendered, live: &Live, options: &Options) -> Vec
         service(Front::Controllers, role_label(Role::Controller), &[Role::Controller], Reach::EachPod),
         service(Front::Bootstrap, role_label(Role::Broker), &[Role::Broker], Reach::AnyReadyPod),
         network::budget(owner, &owner.name),
-        network_policy(rendered, options),
+        network_policy(rendered, options, retiring),
     ]
 }

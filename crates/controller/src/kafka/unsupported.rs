@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::apps::v1::StatefulSetSpec;
 use kube::ResourceExt;
-use quorate_api::{DATA_VOLUME, KafkaFacts, Pool, Problem, Role, keys};
+use quorate_api::{DATA_VOLUME, KafkaFacts, Listener, Pool, Problem, Role, keys};
 
 use super::render::{Intent, Rendered};
 use super::services::role_label;
@@ -72,7 +72,24 @@ pub(super) fn problems(
         problems.extend(left_out.map(|(name, _)| Problem::new("spec.pools", message(name))));
     }
     problems.extend(downgrade(rendered, status));
+    problems.extend(
+        accepted.filter(|_| has_quorum).into_iter().flat_map(|accepted| moved_ports(&rendered.intent, accepted)),
+    );
     problems
+}
+
+/// An exposed listener's Services have one port, so outside clients would be cut off until the roll's end.
+fn moved_ports(intent: &Intent, accepted: &Intent) -> Vec<Problem> {
+    let moved = |listener: &Listener| {
+        let earlier =
+            accepted.spec.listeners.iter().find(|earlier| earlier.name == listener.name && earlier.expose.is_some())?;
+        let message = format!(
+            "cannot be changed on an exposed listener: put it back to {}, and add another listener",
+            earlier.port
+        );
+        (earlier.port != listener.port).then(|| Problem::new(format!("{}.port", listener.field()), message))
+    };
+    intent.spec.listeners.iter().filter_map(moved).collect()
 }
 
 fn has_volume(live: &Live, claim: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
-use quorate_api::{NodeStatus, keys};
+use quorate_api::{Founder, NodeStatus, keys};
 use quorate_node_spec::annotation;
 use quorate_planner::{NodeId, Plan, PodState, Reason};
 use serde::Serialize;
@@ -53,6 +53,17 @@ impl Node<'_> {
         matches!(state, Some(PodState::Ready | PodState::SidecarUnready))
     }
 
+    pub fn has_other_claim_than(&self, founder: &Founder) -> bool {
+        self.claim.is_some_and(|claim| claim.metadata.uid.as_ref() != Some(&founder.claim_uid))
+    }
+
+    /// The parts of its revision that a restart would change.
+    pub fn outdated_parts(&self) -> Vec<String> {
+        let running: Revision =
+            self.pod.and_then(|pod| pods::json_annotation(pod, pods::REVISION_PARTS)).unwrap_or_default();
+        running.differences(&self.set.revision).into_iter().map(str::to_owned).collect()
+    }
+
     /// Whether a server has been seen running on its claim.
     pub fn is_marked(&self) -> bool {
         self.claim.is_some_and(|claim| claim.annotations().contains_key(keys::NODE_ID))
@@ -67,10 +78,8 @@ impl Node<'_> {
     pub(super) fn explain(&self, reasons: &[Reason]) -> Vec<String> {
         let explain = |reason: &Reason| match reason {
             Reason::Revision(_) => {
-                let running: Revision =
-                    self.pod.and_then(|pod| pods::json_annotation(pod, pods::REVISION_PARTS)).unwrap_or_default();
-                let parts = running.differences(&self.set.revision);
-                let named: Vec<&str> = parts.iter().copied().take(5).collect();
+                let parts = self.outdated_parts();
+                let named = &parts[..parts.len().min(5)];
                 match parts.len() - named.len() {
                     _ if named.is_empty() => "revision changed".to_owned(),
                     0 => format!("{} changed", named.join(", ")),

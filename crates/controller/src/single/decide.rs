@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use quorate_api::{Status, keys};
 use quorate_node_spec::LiveSpec;
-use quorate_planner::{NodeId, Nodes, Policy};
+use quorate_planner::{Blocker, NodeId, Nodes, Policy};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -50,8 +50,8 @@ pub(super) async fn decide<S: System>(
     let willing = Willing::new(paused, own_restarts.as_ref());
     let mut adoption = Adoption::read(world, options, &owner, &labels, earlier_overrides, willing).await?;
     let intent = Intent { spec, node_labels: node_labels::requested(&annotations), overrides: adoption.taken.clone() };
-    let admission =
-        Admission::<S>(Context { world, options, owner: &owner, live: &live, accepted: accepted.as_ref(), paused });
+    let context = Context { world, options, owner: &owner, live: &live, accepted: accepted.as_ref(), paused };
+    let admission = Admission::<S> { context, memory: &previous.facts };
     let (in_force, objection) =
         admission.choose(Ok(Input { intent, secrets: [].into() }), &mut adoption, &mut existing).await?;
     let Some((input, Rendered { mut set, children, node_labels: copied_labels, warnings })) = in_force else {
@@ -68,7 +68,7 @@ pub(super) async fn decide<S: System>(
         world,
         options,
         spec,
-        annotations: &annotations,
+        annotations: (!paused).then_some(&annotations),
         set: &set,
         live: &live,
         fleet: &fleet,
@@ -83,7 +83,7 @@ pub(super) async fn decide<S: System>(
 
     let fleet = Fleet::new(vec![&set], &live);
     let copies = node_labels::copy(&*world.kubernetes, &copied_labels, fleet.pods().collect()).await;
-    let hold = objection.hold(own_restarts.as_ref(), &copies, &missing).or(examined.hold);
+    let hold = Blocker::firmest([objection.hold(own_restarts.as_ref(), &copies, &missing), examined.hold]);
     let soak = S::set_spec(spec).restarts.as_ref().and_then(|restarts| restarts.soak_duration()).unwrap_or_default();
     let zone = |node: &Node<'_>| node_labels::copied(node.pod?).remove(set.spread_over.as_ref()?);
     let findings = fleet.nodes.values().map(|node| {

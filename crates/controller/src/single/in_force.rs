@@ -15,7 +15,10 @@ use crate::nodeset::{Customized, NODE_LABEL, NodeSet, Server};
 use crate::overrides::Shape;
 use crate::world::{ApiError, Kind};
 
-pub(super) struct Admission<'a, S: System>(pub Context<'a, S::Spec>);
+pub(super) struct Admission<'a, S: System> {
+    pub context: Context<'a, S::Spec>,
+    pub memory: &'a S::Facts,
+}
 
 pub(super) struct Rendered {
     pub set: NodeSet,
@@ -33,13 +36,13 @@ impl<S: System> Judge for Admission<'_, S> {
     type InForce = (Input<S::Spec>, Rendered);
 
     fn context(&self) -> &Context<'_, S::Spec> {
-        &self.0
+        &self.context
     }
 
     fn render(&self, input: &Input<S::Spec>) -> Result<Rendered, Vec<Problem>> {
-        let (intent, options) = (&input.intent, self.0.options);
+        let (intent, options) = (&input.intent, self.context.options);
         let spec = S::set_spec(&intent.spec);
-        let owner = self.0.owner.with_common(&spec.common_labels, &spec.common_annotations);
+        let owner = self.context.owner.with_common(&spec.common_labels, &spec.common_annotations);
         let (node_labels, mut problems) =
             options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
         let design = S::render(&owner, &intent.spec, &mut problems);
@@ -105,7 +108,7 @@ impl<S: System> Judge for Admission<'_, S> {
     }
 
     fn workloads(&self, rendered: &Rendered) -> Workloads {
-        vec![("spec".to_owned(), rendered.set.final_statefulset(self.0.live))]
+        vec![("spec".to_owned(), rendered.set.final_statefulset(self.context.live))]
     }
 
     async fn put_in_force(
@@ -114,7 +117,7 @@ impl<S: System> Judge for Admission<'_, S> {
         age: Age,
         existing: &mut Existing<'_>,
     ) -> Result<Result<Self::InForce, Objection>, ApiError> {
-        let Context { world, owner, live, accepted, .. } = self.0;
+        let Context { live, accepted, .. } = self.context;
         let rendered = match self.render(&input) {
             Ok(rendered) => rendered,
             Err(problems) => return Ok(Err(Objection::refusal(problems))),
@@ -122,14 +125,12 @@ impl<S: System> Judge for Admission<'_, S> {
         let set = &rendered.set;
         let running = live.sets.get(&set.name()).and_then(|running| running.spec.as_ref());
         let mut problems = running.map(|running| storage_changes("spec", &set.storage, running)).unwrap_or_default();
-        if age == Age::New {
-            problems.extend(
-                S::refusals(world, owner, &input.intent.spec, accepted.map(|accepted| &accepted.intent.spec)).await?,
-            );
+        if let Some(accepted) = accepted.filter(|_| age == Age::New) {
+            problems.extend(S::refusals(&input.intent.spec, &accepted.intent.spec, self.memory));
         }
         let names = rendered.children.iter().map(|child| (child.kind, child.name.clone()));
         let names = names.chain([(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]).collect();
-        let problems = self.0.vet(&input, problems, names, || self.workloads(&rendered), existing).await?;
+        let problems = self.context.vet(&input, problems, names, || self.workloads(&rendered), existing).await?;
         Ok(if problems.is_empty() { Ok((input, rendered)) } else { Err(Objection::refusal(problems)) })
     }
 }

@@ -7,18 +7,20 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use k8s_openapi::api::core::v1::{Probe, Volume, VolumeMount};
-use quorate_api::{NodeStatus, Notice, Problem, SetSpec};
+use quorate_api::{Founder, NodeStatus, Notice, Problem, SetSpec};
 use quorate_node_spec::LiveSpec;
 use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety};
 
 use crate::act::Action;
 use crate::children::{Child, Existing, Labels};
+use crate::conditions::notice;
 use crate::network::Port;
 use crate::nodeset::live::Live;
 use crate::nodeset::roll::Fleet;
 use crate::nodeset::{NodeSet, Revision};
 use crate::owner::Owner;
 use crate::pass::{Facts, Stored};
+use crate::report::FOUNDER_LOST;
 use crate::world::{ApiError, Kind, World};
 use crate::{Options, Outcome};
 
@@ -46,13 +48,8 @@ pub(crate) trait System: Send + Sync + 'static {
     fn render(owner: &Owner, spec: &Self::Spec, problems: &mut Vec<Problem>) -> Design;
 
     /// Why a spec cannot take effect as things are, given the one that is in force.
-    async fn refusals(
-        _world: &World,
-        _owner: &Owner,
-        _spec: &Self::Spec,
-        _accepted: Option<&Self::Spec>,
-    ) -> Result<Vec<Problem>, ApiError> {
-        Ok(Vec::new())
+    fn refusals(_spec: &Self::Spec, _accepted: &Self::Spec, _memory: &Self::Facts) -> Vec<Problem> {
+        Vec::new()
     }
 
     /// Observes the servers, and says what to do besides restarts. `memory` is stored before any of that is done.
@@ -97,8 +94,8 @@ pub(crate) struct Scene<'a, S> {
     pub options: &'a Options,
     /// The one that is in force.
     pub spec: &'a S,
-    /// The resource's.
-    pub annotations: &'a Labels,
+    /// The resource's, unless it is paused.
+    pub annotations: Option<&'a Labels>,
     pub set: &'a NodeSet,
     pub live: &'a Live,
     /// The nodes that the spec asks for, and those that have yet to leave.
@@ -107,6 +104,23 @@ pub(crate) struct Scene<'a, S> {
     pub wanted: Nodes,
     /// Those whose pods are not ready, and the wave.
     pub down: Nodes,
+}
+
+impl<S> Scene<'_, S> {
+    /// What to do if too few of those who were to found the cluster are left to do it.
+    pub fn lost_founders(&self, founders: &[Founder]) -> Option<Notice> {
+        let is_lost = |founder: &&Founder| {
+            self.fleet.nodes.get(&founder.id).is_none_or(|node| node.has_other_claim_than(founder))
+        };
+        let lost: Vec<NodeId> = founders.iter().filter(is_lost).map(|founder| founder.id).collect();
+        let cure = "bring them back, or delete the resource and its claims, and apply it again";
+        (2 * lost.len() >= founders.len().max(1)).then(|| {
+            notice(
+                FOUNDER_LOST,
+                format!("the nodes {lost:?} were to found the cluster, and they or their claims are gone: {cure}"),
+            )
+        })
+    }
 }
 
 /// Fills in a node's roles, and whether it votes.

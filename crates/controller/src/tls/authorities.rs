@@ -19,7 +19,7 @@ pub(crate) struct Authorities {
 /// What to write, and what a replacement waits for.
 pub(crate) struct Outcome {
     pub children: Vec<Child>,
-    pub blocker: Option<Notice>,
+    pub blockers: Vec<Notice>,
     pub warning: Option<Notice>,
 }
 
@@ -32,11 +32,12 @@ impl Authorities {
         vec![Trust::Internal.secret_name(owner), Trust::Clients.secret_name(owner), (Kind::Secret, public_name(owner))]
     }
 
+    /// `annotations` are the resource's, or `None` while it is paused: a new CA could not be stored then.
     pub fn open(
         world: &World,
         owner: &Owner,
         existing: &Existing<'_>,
-        annotations: &Labels,
+        annotations: Option<&Labels>,
         settings: Option<&Certificates>,
     ) -> Result<Self, Problem> {
         let public = public_name(owner);
@@ -85,7 +86,11 @@ impl Authorities {
         };
         Outcome {
             children,
-            blocker: self.internal.is_being_replaced().then(|| notice("ReplacingCa", waiting)),
+            blockers: startup
+                .expired(world.clock.now())
+                .into_iter()
+                .chain(self.internal.is_being_replaced().then(|| notice("ReplacingCa", waiting)))
+                .collect(),
             warning: self.clients.is_being_replaced().then(|| notice("ReplacingClientsCa", overlap())),
         }
     }

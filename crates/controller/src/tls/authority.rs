@@ -73,12 +73,12 @@ impl Authority {
         existing: &Existing<'_>,
         trust: Trust,
         relied_on: Option<String>,
-        annotations: &Labels,
+        annotations: Option<&Labels>,
     ) -> Result<Self, Problem> {
         let (kind, name) = trust.secret_name(owner);
         existing.foreign(kind, &name).map_or(Ok(()), Err)?;
         let request = if trust == Trust::Internal { keys::REPLACE_CA } else { keys::REPLACE_CLIENTS_CA };
-        let token = annotations.get(request).map(|token| digest(&token.as_str().into()));
+        let token = annotations.and_then(|all| all.get(request)).map(|token| digest(&token.as_str().into()));
         let entries = match (existing.get(kind, &name), Self::read(owner, existing, trust)) {
             (Some(_), None) => None,
             (None, _) => match relied_on {
@@ -90,7 +90,7 @@ impl Authority {
             (_, Some(current)) => {
                 let is_asked = token.as_ref().is_some_and(|token| *token != current.entries.text(TOKEN));
                 let is_due = current.own.not_after.duration_since(world.clock.now()) < REPLACED_BEFORE;
-                if current.is_being_replaced() || !(is_asked || is_due) {
+                if annotations.is_none() || current.is_being_replaced() || !(is_asked || is_due) {
                     return Ok(current);
                 }
                 current.successor(world, token.filter(|_| is_asked)).ok()

@@ -5,13 +5,16 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use futures::future::join_all;
 use jiff::Timestamp;
+use quorate_api::{Notice, keys};
 use quorate_clients::handshake::Presented;
 use quorate_planner::{NodeId, Reason};
 
 use super::x509::{BACKDATED, Summary};
 use super::{Authority, Stores};
+use crate::conditions::notice;
 use crate::nodeset::node::Node;
 use crate::nodeset::pods;
+use crate::report::CERTIFICATE_EXPIRED;
 use crate::world::World;
 
 /// A port of one process.
@@ -71,6 +74,15 @@ impl Served {
 
     pub fn first_expiry(&self) -> Option<Timestamp> {
         self.leaves().map(|(.., leaf)| leaf.not_after).min()
+    }
+
+    /// Such a node cannot be observed, and so is never restarted unasked.
+    pub fn expired(&self, now: Timestamp) -> Option<Notice> {
+        let nodes: Vec<NodeId> = self.leaves().filter(|(.., leaf)| leaf.not_after < now).map(|(id, ..)| id).collect();
+        let cure = format!("annotate their pods with {}=true, one at a time", keys::FORCE_RESTART);
+        (!nodes.is_empty()).then(|| {
+            notice(CERTIFICATE_EXPIRED, format!("the nodes {nodes:?} run with an expired certificate: {cure}"))
+        })
     }
 
     pub fn has_seen(&self, node: NodeId) -> bool {

@@ -51,7 +51,9 @@ impl Stores {
         let names_it = |name: String| {
             presented.client_cas.iter().any(|subject| subject.windows(name.len()).any(|part| part == name.as_bytes()))
         };
-        presented.chain == x509::chain(&self.keystore) && marker(&self.truststore).is_none_or(names_it)
+        // A port that asks for no certificate has a restart ahead of it before it does.
+        let trusts_as_wanted = presented.client_cas.is_empty() || marker(&self.truststore).is_none_or(names_it);
+        presented.chain == x509::chain(&self.keystore) && trusts_as_wanted
     }
 
     /// Names the keystore's certificate.
@@ -78,11 +80,13 @@ impl Authorities {
         if let Some(secret) = &request.tls.secret_name {
             let checked = users_keystore(existing, secret, now).and_then(|keystore| {
                 let leaf = Summary::of_first(&keystore).ok_or("it cannot be read")?;
-                let uncovered = |leaf: &Summary| request.advertised.iter().find(|host| !leaf.covers(host));
+                let was_covered = |host: &&String| earlier_leaf.as_ref().is_some_and(|earlier| earlier.covers(host));
+                let uncovered =
+                    request.advertised.iter().filter(|host| !leaf.covers(host)).min_by_key(|host| !was_covered(host));
                 let lacks = |host| format!("the certificate in the Secret {secret} does not name {host}");
-                match uncovered(&leaf) {
+                match uncovered {
                     // Clients that connect today would no longer.
-                    Some(host) if earlier_leaf.as_ref().is_some_and(|earlier| earlier.covers(host)) => {
+                    Some(host) if was_covered(&host) => {
                         return Err(lacks(host));
                     }
                     Some(host) => faults.warnings.push(notice(

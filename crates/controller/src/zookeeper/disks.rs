@@ -4,6 +4,7 @@ use kube::ResourceExt;
 use quorate_api::{Founder, Notice, ZooKeeperFacts, keys};
 use quorate_node_spec::zookeeper::{Permit, Seat, server_line};
 use quorate_planner::{NodeId, Nodes};
+use serde_json::json;
 
 use super::Scene;
 use super::observe::{Disk, Members, State};
@@ -12,9 +13,22 @@ use crate::nodeset::node::Node;
 use crate::report::QUORUM_LOST;
 use crate::world::Write;
 
-/// The members whose claims have been used, those that the spec leaves out included.
-pub(super) fn used_claims(scene: &Scene<'_>) -> Nodes {
-    scene.live.claims.values().filter_map(|claim| claim.annotations().get(keys::NODE_ID)?.parse().ok()).collect()
+/// On a used claim: the membership's version and its voters, as JSON. It outlasts the resource and its status.
+const VOTERS: &str = "quorate.dev/voters";
+
+fn voters_on_claims(scene: &Scene<'_>) -> Option<Vec<NodeId>> {
+    let marks = scene
+        .live
+        .claims
+        .values()
+        .filter_map(|claim| serde_json::from_str::<(i64, Vec<NodeId>)>(claim.annotations().get(VOTERS)?).ok());
+    marks.max().map(|(_, voters)| voters)
+}
+
+/// A member that runs without a permit has a restored volume.
+pub(super) fn is_founded(memory: &ZooKeeperFacts, scene: &Scene<'_>, members: &Members) -> bool {
+    let has_run = scene.fleet.nodes.values().any(Node::is_marked) || !in_state(members, State::Idle).is_empty();
+    memory.founders.is_empty() && (!memory.voters.is_empty() || has_run)
 }
 
 fn in_state(members: &Members, state: State) -> Nodes {
@@ -29,7 +43,18 @@ pub(super) fn remember(memory: &mut ZooKeeperFacts, scene: &Scene<'_>, members: 
     }
     let (empty, imported) =
         (in_state(members, State::Waiting(Disk::Empty)), in_state(members, State::Waiting(Disk::Imported)));
-    let is_new = memory.voters.is_empty() && memory.founders.is_empty() && used_claims(scene).is_empty();
+    if memory.voters.is_empty() && memory.founders.is_empty() {
+        memory.voters = voters_on_claims(scene).unwrap_or_default();
+    }
+    // With all their claims gone, nothing of that founding is left.
+    if memory
+        .founders
+        .iter()
+        .all(|founder| scene.fleet.nodes.get(&founder.id).is_some_and(|node| node.has_other_claim_than(founder)))
+    {
+        memory.founders.clear();
+    }
+    let is_new = memory.founders.is_empty() && !is_founded(memory, scene, members);
     if is_new && scene.wanted.iter().all(|id| empty.contains(id) || imported.contains(id)) {
         // Empty founders could outvote the member that brings the data, so they join it later.
         let founders = if imported.is_empty() { &scene.wanted } else { &imported };
@@ -50,11 +75,10 @@ pub(super) fn permits(memory: &ZooKeeperFacts, scene: &Scene<'_>, members: &Memb
     let voters: Nodes = match (memory.founders.is_empty(), memory.voters.is_empty()) {
         (false, _) => memory.founders.iter().map(|founder| founder.id).collect(),
         (true, false) => memory.voters.iter().copied().collect(),
-        // The resource was applied again, over its volumes.
-        (true, true) => &used_claims(scene) | &scene.wanted,
+        (true, true) => scene.wanted.clone(),
     };
     let lines = || voters.iter().map(|id| server_line(*id, &scene.set.host(*id), Seat::Voter)).collect();
-    let is_founded = memory.founders.is_empty() && !(memory.voters.is_empty() && used_claims(scene).is_empty());
+    let is_founded = is_founded(memory, scene, members);
     let recovering = if has_quorum || !is_founded { Nodes::new() } else { recovering(scene, members, &voters) };
 
     for node in scene.fleet.nodes.values() {
@@ -71,8 +95,12 @@ pub(super) fn permits(memory: &ZooKeeperFacts, scene: &Scene<'_>, members: &Memb
         permits
             .writes
             .extend(node.permit((waits && (founding || joining)).then(|| Permit { voters: lines(), founding })));
-        if has_quorum && !node.is_marked() && state.and_then(State::role).is_some() {
-            permits.writes.extend(node.mark([].into()));
+        let mark = members
+            .version
+            .filter(|_| state.and_then(State::role).is_some())
+            .map(|version| json!((version, &voters)).to_string());
+        if mark.is_some() && node.claim.is_some_and(|claim| claim.annotations().get(VOTERS) != mark.as_ref()) {
+            permits.writes.extend(node.mark([(VOTERS.to_owned(), mark)].into()));
         }
         // It has served its purpose, and must not speak for the next loss.
         if has_quorum {
@@ -91,6 +119,7 @@ pub(super) fn permits(memory: &ZooKeeperFacts, scene: &Scene<'_>, members: &Memb
             permits.blockers.push(notice("PermitWithheld", message));
         }
     }
+    permits.blockers.extend(scene.lost_founders(&memory.founders));
     permits.blockers.extend(lost(scene, members, &voters).filter(|_| is_founded && !has_quorum));
     permits
 }

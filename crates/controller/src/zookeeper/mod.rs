@@ -73,11 +73,11 @@ impl System for ZooKeeper {
         let disks = disks::permits(memory, scene, &members);
         let (change, waiting) = reconfigure(scene, &members, &secrets.login);
 
-        // Without a leader nobody can say that a member has lost its vote.
         let mut needed: Nodes =
             memory.voters.iter().copied().chain(memory.founders.iter().map(|founder| founder.id)).collect();
-        if members.ensemble.quorum.is_err() && needed.is_empty() {
-            needed.extend(disks::used_claims(scene));
+        // Without a leader nobody can say who votes: a member may have been added since the last look.
+        if members.ensemble.quorum.is_err() && disks::is_founded(memory, scene, &members) {
+            needed.extend(scene.fleet.nodes.keys());
         }
         let owner = &scene.set.owner;
         let connect = |port| connection_string(&owner.name, &owner.namespace, scene.spec.set.replicas, port);

@@ -81,15 +81,16 @@ pub(super) fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut
 pub(super) fn network_policy(scene: &Scene<'_>) -> Child {
     let owner = &scene.set.owner;
     let namespaces = [vec![owner.namespace.clone()], scene.spec.allowed_namespaces.clone()].concat();
+    let (members, operator) =
+        (network::pods_peer(network::pods_with(owner, NODE_LABEL)), network::operator_peer(scene.options));
     let guarded = vec![
-        (
-            vec![QUORUM_PORT.into(), ELECTION_PORT.into()],
-            vec![network::pods_peer(network::pods_with(owner, NODE_LABEL))],
-        ),
+        (vec![QUORUM_PORT.into()], vec![members.clone()]),
         (
             vec![CLIENT_PORT.into(), TLS_CLIENT_PORT.into()],
-            vec![network::namespaces_peer(namespaces), network::operator_peer(scene.options)],
+            vec![network::namespaces_peer(namespaces), operator.clone()],
         ),
+        // The operator sees there which certificate a member started with.
+        (vec![ELECTION_PORT.into()], vec![members, operator]),
     ];
     network::policy(owner, &scene.set.name(), guarded)
 }

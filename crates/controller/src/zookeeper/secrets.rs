@@ -11,7 +11,7 @@ use quorate_planner::{NodeId, Reason};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use super::observe::Members;
+use super::observe::{Members, State};
 use super::{Scene, render};
 use crate::children::{Child, Existing};
 use crate::conditions::notice;
@@ -80,12 +80,9 @@ impl Secrets {
         let stores = Stores { keystore: cas.keystore(world, existing, &request, &mut faults)?, ..Default::default() };
         certificate.entries.set(file::CLIENT_KEYSTORE, stores.keystore.clone());
 
+        let runs = |id: &NodeId| members.states.get(id).is_some_and(|state| !matches!(state, State::Waiting(_)));
         let ports = |number| {
-            let serving = scene
-                .fleet
-                .nodes
-                .values()
-                .filter(|node| members.states.get(&node.id).is_some_and(|state| state.role().is_some()));
+            let serving = scene.fleet.nodes.values().filter(|node| runs(&node.id));
             serving.filter_map(|node| Some((node.id, Port::of(node, number)?))).collect()
         };
         let startup = Served::since_start(world, ports(ELECTION_PORT)).await;
@@ -111,11 +108,15 @@ impl Secrets {
         let loading = (!behind.is_empty()).then(|| {
             notice("CertificatePending", format!("the members {behind:?} do not serve the new certificate yet"))
         });
+        let unseen: Vec<_> = members.roles().into_keys().filter(|id| !startup.has_seen(*id)).collect();
+        let unseen = (!unseen.is_empty()).then(|| {
+            notice("NotObserved", format!("the members {unseen:?} show no certificate on port {ELECTION_PORT}"))
+        });
         let admin =
             Entries::new([("username", SUPER_USER.to_owned()), ("password", password)]).child(owner.child(&operator));
         Ok(Self {
             children: settled.children.into_iter().chain([certificate.child(owner), admin]).collect(),
-            blockers: faults.refusals.into_iter().chain(loading).chain(settled.blocker).collect(),
+            blockers: faults.refusals.into_iter().chain(loading).chain(unseen).chain(settled.blockers).collect(),
             warnings: faults.warnings.into_iter().chain(settled.warning).collect(),
             login,
             requests,

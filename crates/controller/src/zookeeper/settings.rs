@@ -31,7 +31,7 @@ enum Type {
     Text,
 }
 
-const KNOWN: [(&str, Type); 26] = [
+const KNOWN: [(&str, Type); 24] = [
     ("tickTime", Type::AtLeast(1)),
     ("initLimit", Type::AtLeast(1)),
     ("syncLimit", Type::AtLeast(1)),
@@ -51,8 +51,6 @@ const KNOWN: [(&str, Type); 26] = [
     ("fsync.warningthresholdms", Type::AtLeast(0)),
     ("fastleader.maxNotificationInterval", Type::AtLeast(1)),
     ("syncEnabled", Type::Boolean),
-    ("localSessionsEnabled", Type::Boolean),
-    ("localSessionsUpgradingEnabled", Type::Boolean),
     ("extendedTypesEnabled", Type::Boolean),
     ("audit.enable", Type::Boolean),
     ("snapshot.compression.method", Type::Text),
@@ -91,8 +89,8 @@ const RESERVED: [(&[&str], &str); 7] = [
         "Quorate sets it to keep the ensemble safe: remove it",
     ),
     (
-        &["sessionrequireclientsaslauth", "enforce.auth.", "leaderserves", "clientportaddress"],
-        "the operator could no longer reach the members: remove it",
+        &["sessionrequireclientsaslauth", "enforce.auth.", "leaderserves", "clientportaddress", "localsessions"],
+        "the operator could no longer check on the members: remove it",
     ),
     (&["secureclientport", "ssl.keystore.", "servercnxnfactory"], "use spec.clientTls"),
     (&["metricsprovider."], "use spec.metrics"),

@@ -21,7 +21,7 @@ type Facts = [(&'static str, Option<String>)];
 
 pub fn run(node: &Node, app: &App) -> Result<()> {
     let zone = node.wait_for_labels(Path::new(&app.data_path))?;
-    let zookeeper = app.chroot.as_deref().map(zookeeper::wait).transpose()?;
+    let zookeeper = app.chroot.as_deref().map(|chroot| zookeeper::wait(&app.zookeeper, chroot)).transpose()?;
     wait_for_name(&node.host)?;
     let facts = [
         (placeholder::POD, Some(files::read_text(path::POD, file::POD_NAME)?)),

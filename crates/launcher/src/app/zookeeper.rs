@@ -13,7 +13,7 @@ use crate::files::{self, Poll};
 const BUILT_IN_PATH: &str = "/zookeeper";
 
 /// Creates the chroot, and returns the servers.
-pub fn wait(chroot: &str) -> Result<String> {
+pub fn wait(key: &str, chroot: &str) -> Result<String> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start a runtime")?;
     let create = Change::CreatePath(if chroot.is_empty() { BUILT_IN_PATH } else { chroot }.to_owned());
@@ -25,7 +25,7 @@ pub fn wait(chroot: &str) -> Result<String> {
         outcome => outcome.is_ok(),
     };
     let servers = files::wait(|| {
-        Ok(match files::read_json::<LiveSpec>(path::LIVE, file::LIVE)?.zookeeper {
+        Ok(match files::read_json::<LiveSpec>(path::LIVE, file::LIVE)?.zookeeper.remove(key) {
             Some(servers) if servers.split(',').any(serves) => Poll::Done(servers),
             Some(servers) => Poll::WaitingFor(format!("ZooKeeper to serve at {servers}")),
             None => Poll::WaitingFor("ZooKeeper's address. The app's status.blockers say why there is none".into()),

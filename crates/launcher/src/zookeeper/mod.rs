@@ -32,18 +32,16 @@ pub fn run(node: &Node, server: &ZooKeeper) -> Result<()> {
     ensure!(Path::new("lib").is_dir(), "the image must be laid out like zookeeper, with lib in its working directory");
     let (volume, membership) = (Path::new(DATA), Membership::open(Path::new(CONFIG_DIRECTORY))?);
     node.wait_for_labels(volume)?;
-    if membership.newest()?.is_none() {
-        port::answer_meanwhile(if import::has_snapshot(&volume.join(DATABASE))? {
-            WAITS_WITH_DATA
-        } else {
-            WAITS_EMPTY
-        })?;
+    let (has_data, known) = (import::has_snapshot(&volume.join(DATABASE))?, membership.newest()?);
+    if !has_data || known.is_none() {
+        port::answer_meanwhile(if has_data { WAITS_WITH_DATA } else { WAITS_EMPTY })?;
         let permit: Permit = node::wait_for_permit(NO_PERMIT)?;
         match permit.founding {
             true => files::write_durably(&volume.join(INITIALIZE), b"")?,
             // Left by a founding that was cut short.
             false => _ = fs::remove_file(volume.join(INITIALIZE)),
         }
+        // A later one, left beside data that was removed, still wins.
         membership.begin(&permit.voters)?;
     }
     files::write_durably(&volume.join("myid"), node.id.to_string().as_bytes())?;

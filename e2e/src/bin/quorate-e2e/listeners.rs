@@ -155,6 +155,26 @@ pub fn each_kind_carries_records_and_reloads_its_certificates() -> Result<()> {
     let expires = cluster.status()?.facts.listeners[0].certificate_expires.clone().context("status has no expiry")?.0;
     let line = format!(r#"resource_namespace="doors",resource="demo",listener="inside"}} {}"#, expires.as_second());
     ensure!(operator::metrics()?.contains(&line), "{}", operator::metrics()?);
+
+    // The port stays open until the broker restarts, and so does its guard. A pause begins no replacement.
+    cluster.edit(|resource| {
+        resource["spec"]["restarts"] = json!({"hold": true});
+        resource["spec"]["listeners"][0]["port"] = json!(9099);
+    })?;
+    cluster.blocker("Held")?;
+    let guarded = cluster.kubectl(&[
+        "get",
+        "networkpolicy",
+        "demo",
+        "-o",
+        "jsonpath={.spec.ingress[?(@.from)].ports[*].port}",
+    ])?;
+    ensure!(guarded == "9090 9091 9099 9093", "{guarded}");
+    cluster.change(json!({"paused": true}))?;
+    cluster.annotate("kafkacluster/demo", "quorate.dev/replace-ca=1")?;
+    look_now(&cluster)?;
+    let paused = eventually("the pause is seen", || cluster.status())?;
+    ensure!(paused.nodes[0].pending_restart == ["listeners changed"], "{:?}", paused.nodes);
     cluster.untouched_since(&before)
 }
 

@@ -1,0 +1,58 @@
+//! What a broker needs before it restarts, besides Kafka's own safety: its addresses, and the ACLs that it will enforce.
+//!
+//! ACLs can be stored only once the active controller has an authorizer. A broker that got its own sooner would refuse
+//! every client until the roll's end, so when `authorization` is turned on the controllers go first.
+
+use kube::ResourceExt;
+use quorate_planner::kafka::Kafka;
+use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety, Warning};
+
+use super::render::AUTHORIZER_ANNOTATION;
+use super::restarts::Roll;
+
+pub(super) struct Preconditions<'a> {
+    roll: &'a Roll<'a>,
+    kafka: &'a Kafka,
+    /// The controllers that have yet to get an authorizer.
+    lacking: Nodes,
+}
+
+impl<'a> Preconditions<'a> {
+    pub fn new(roll: &'a Roll<'a>) -> Self {
+        let lacks_it = |id: &NodeId| {
+            let pod = roll.fleet.nodes.get(id).and_then(|node| node.pod);
+            roll.rendered.intent.spec.authorization.is_some()
+                && pod.is_some_and(|pod| !pod.annotations().contains_key(AUTHORIZER_ANNOTATION))
+        };
+        let kafka = &roll.servers.kafka;
+        Self { roll, kafka, lacking: kafka.controllers.iter().copied().filter(lacks_it).collect() }
+    }
+
+    /// Until then nothing can let the canary in.
+    pub fn can_store_acls(&self) -> bool {
+        self.lacking.is_empty()
+    }
+}
+
+impl Safety for Preconditions<'_> {
+    fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
+        self.kafka.caught_up(node)
+    }
+
+    /// Last of the controllers, but then not of all.
+    fn leader(&self) -> Option<NodeId> {
+        self.kafka.leader().filter(|leader| self.lacking != Nodes::from([*leader]))
+    }
+
+    fn can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Vec<Warning>, Blocker> {
+        if let Some(listener) = self.roll.addresses.awaited.get(&node) {
+            return Err(Blocker::ListenerUnready { listener: listener.clone() });
+        }
+        let expires =
+            self.roll.certificates.get(&node).into_iter().flatten().any(|reason| matches!(reason, Reason::Expiry(_)));
+        if !self.can_store_acls() && !self.kafka.controllers.contains(&node) && !expires {
+            return Err(Blocker::AwaitingAuthorizer);
+        }
+        self.kafka.can_spare(node, gone)
+    }
+}
