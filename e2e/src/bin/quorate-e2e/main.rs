@@ -87,7 +87,7 @@ fn main() -> Result<ExitCode> {
         Quick topics::a_topic_is_made_changed_and_adopted_without_harm,
         Quick topics::what_would_harm_a_topic_is_refused_and_stops_no_other,
         Quick users::each_secret_works_as_it_is_and_deletion_revokes,
-        Quick users::changes_apply_live_and_drift_is_put_back,
+        Full users::changes_apply_live_and_drift_is_put_back,
         Quick users::nobody_takes_anothers_name_or_secret,
         Quick rights::the_companions_have_what_they_need_and_no_more,
         Full topics::a_paused_cluster_keeps_the_data_and_holds_no_deletion_for_long,
