@@ -45,7 +45,7 @@ impl Catalog {
         }
         let kind = self.topic_kind(name);
         if kind.is_none() {
-            let server_key = self.keys().get(name).or_else(|| self.main_key(name).map(|(main, ..)| main));
+            let server_key = self.main_key(name).map(|(main, ..)| main).or_else(|| self.keys().get(name));
             let slip = || nearest(name, self.keys().values().filter_map(|key| key.topic_name));
             if let Some(likely) = server_key.and_then(|key| key.topic_name).or_else(slip) {
                 return Err(format!("is not a topic's setting; did you mean {likely}?"));
