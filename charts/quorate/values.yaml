@@ -11,6 +11,9 @@ replicas: 1
 # The namespaces to watch. Empty: all of them, with a ClusterRole. Otherwise: a Role in each.
 watchNamespaces: []
 
+# With watchNamespaces: a ClusterRole on KafkaTopics, without which deleting a watched namespace can hang on them.
+finishNamespaceDeletion: true
+
 # Regular expressions for the node labels that a cluster may have copied to its pods. Each must match a whole key.
 # Empty: the operator gets no right to read nodes, and `zoneAwareness` is refused.
 exposedNodeLabels:

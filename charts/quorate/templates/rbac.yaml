@@ -69,6 +69,13 @@
   verbs: [get]
 {{- end }}
 
+{{/* A namespace that is deleted loses its Role at once, while its topics' finalizers wait for the operator. */}}
+{{- define "quorate.rules.leftovers" -}}
+- apiGroups: [quorate.dev]
+  resources: [kafkatopics]
+  verbs: [list, watch, patch]
+{{- end }}
+
 {{/* In its own namespace: the fleet's overrides, the ledger of their spread, and the Lease. */}}
 {{- define "quorate.rules.home" -}}
 {{ include "quorate.rules.overrides" . }}
@@ -101,4 +108,7 @@ metadata:
 {{- end }}
 {{- if .Values.exposedNodeLabels }}
 {{- include "quorate.grant" (dict "root" . "name" (print $name "-nodes") "namespace" "" "rules" "quorate.rules.nodes") }}
+{{- end }}
+{{- if and .Values.watchNamespaces .Values.finishNamespaceDeletion }}
+{{- include "quorate.grant" (dict "root" . "name" (print $name "-leftovers") "namespace" "" "rules" "quorate.rules.leftovers") }}
 {{- end }}

@@ -40,6 +40,7 @@ pub struct Acl {
 
 impl From<kafka::Acl> for Acl {
     fn from(kafka::Acl { principal, permission, resource_type, name, pattern, operation, host }: kafka::Acl) -> Self {
+        let principal = quorate_node_spec::without_key(&principal).to_owned();
         Self {
             cursor: format!("{principal:?},{resource_type:?},{name:?},{pattern:?},{operation:?},{permission:?},{host}"),
             permission: format!("{permission:?}"),

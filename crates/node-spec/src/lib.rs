@@ -207,3 +207,8 @@ pub struct Voter {
     pub host: String,
     pub directory_id: String,
 }
+
+/// A principal as it may be shown: without the key, if it is one of Quorate's own.
+pub fn without_key(principal: &str) -> &str {
+    principal.find('@').filter(|_| principal.starts_with("User:quorate-")).map_or(principal, |at| &principal[..=at])
+}

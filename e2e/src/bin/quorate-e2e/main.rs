@@ -91,6 +91,7 @@ fn main() -> Result<ExitCode> {
         Quick users::nobody_takes_anothers_name_or_secret,
         Quick rights::the_companions_have_what_they_need_and_no_more,
         Full topics::a_paused_cluster_keeps_the_data_and_holds_no_deletion_for_long,
+        Full topics::deleting_a_watched_namespace_does_not_hang_or_stop_the_others,
         Quick topics::deleting_a_namespace_or_the_cluster_does_not_hang,
         Full rights::authorization_is_turned_on_and_the_canary_follows_growth,
         Quick refusals::the_api_server_refuses_what_needs_no_live_data,

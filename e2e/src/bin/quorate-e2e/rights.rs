@@ -24,6 +24,7 @@ pub fn the_companions_have_what_they_need_and_no_more() -> Result<()> {
     admin_api::exercise_with(&cluster, &client.librdkafka()?)?;
 
     let acls = admin_api::acls(&cluster)?;
+    ensure!(acls.iter().any(|acl| acl["principal"] == "User:quorate-canary@"), "its key is shown");
     let on =
         |resource: &str, operations: &[&str]| Vec::from_iter(operations.iter().map(|it| format!("{resource} {it}")));
     let look = on("Cluster kafka-cluster", &["Describe"]);

@@ -97,8 +97,18 @@ pub fn a_topic_is_made_changed_and_adopted_without_harm() -> Result<()> {
     old.delete()?;
     made.edit(|resource| resource["spec"]["whenDeleted"] = json!("Delete"))?;
     made.condition("Ready")?;
+    // A resource that is renamed hands its topic on.
+    let id = has(&cluster, "made", 2, &clean)?.id;
+    let renamed = topic(&cluster, "renamed", json!({"topicName": "made", "whenDeleted": "Delete"}))?;
+    says(&renamed, "Stalled", "holds made")?;
     made.delete()?;
+    renamed.condition("Ready")?;
+    ensure!(has(&cluster, "made", 2, &clean)?.id == id, "it was made again");
+    renamed.delete()?;
     is_gone(&cluster, "made")?;
+    let typo = topic(&cluster, "typo", json!({"topicName": "Old_One", "partitions": 40_000, "whenDeleted": "Delete"}))?;
+    says(&typo, "Stalled", "spec.partitions")?;
+    typo.delete()?;
     ensure!(has(&cluster, "Old_One", 4, &[("segment.ms", "7200000")])?.id == before.id, "it was made again");
     Ok(())
 }
@@ -169,6 +179,7 @@ pub fn deleting_a_namespace_or_the_cluster_does_not_hang() -> Result<()> {
 
     cluster.kubectl(&["delete", "kafkacluster", &cluster.name, "--timeout=100s"])?;
     says(&ours, "Reconciling", "there is no KafkaCluster")?;
+    ensure!(ours.status::<Value>()?["topicId"].is_string(), "it has forgotten its topic");
     cluster.kubectl(&["delete", "kafkatopics,kafkausers", "--all", "--timeout=100s"]).map(drop)
 }
 
@@ -195,5 +206,19 @@ pub fn a_paused_cluster_keeps_the_data_and_holds_no_deletion_for_long() -> Resul
     block_on(broker(&cluster)?.delete_topic("steady"))?;
     eventually("the topic is made again", || {
         layout(&cluster, "steady")?.filter(|now| now.id != before.id).map(drop).context("it is not")
+    })
+}
+
+pub fn deleting_a_watched_namespace_does_not_hang_or_stop_the_others() -> Result<()> {
+    let cluster = shared::secured()?;
+    Cluster::create_namespace(ALLOWED)?;
+    quorate_e2e::operator::with(&[&format!("watchNamespaces={{{},{ALLOWED}}}", cluster.namespace)], || {
+        member("KafkaTopic", &cluster, ALLOWED, "watched", json!({"whenDeleted": "Delete"}))?.condition("Ready")?;
+        member("KafkaUser", &cluster, ALLOWED, "watched", json!({"authentication": {"type": "Scram"}}))?
+            .condition("Ready")?;
+        kubectl(&["delete", "namespace", ALLOWED, "--timeout=100s"])?;
+        is_gone(&cluster, "watched")?;
+        crate::users::has_nothing(&cluster, "watched")?;
+        topic(&cluster, "afterwards", json!({}))?.condition("Ready").map(drop)
     })
 }

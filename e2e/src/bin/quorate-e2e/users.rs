@@ -204,14 +204,17 @@ pub fn nobody_takes_anothers_name_or_secret() -> Result<()> {
     let admin = member("KafkaUser", &cluster, ALLOWED, "admin", writer("Scram", "names"))?;
     let stranger = member("KafkaUser", &cluster, "unwelcome", "stranger", writer("Scram", "names"))?;
     let operators = cluster.secret("demo-operator", "tls.key")?;
-    let thief =
-        user(&cluster, "thief", json!({"secretName": "demo-operator", "authentication": {"type": "MutualTls"}}))?;
+    let thief = user(
+        &cluster,
+        "thief",
+        json!({"secretName": "demo-operator", "authentication": {"type": "Scram"}, "acls": [{"topic": "*", "operations": ["Read"]}]}),
+    )?;
     says(&second, "Stalled", "secured/z-first holds User:shared")?;
     says(&admin, "Stalled", "the cluster's own namespace")?;
     says(&stranger, "Stalled", "does not allow the namespace unwelcome")?;
     says(&thief, "Stalled", "demo-operator exists and belongs to something else")?;
     ensure!(cluster.secret("demo-operator", "tls.key")? == operators, "the Secret was taken over");
-    ["admin", "stranger"].iter().try_for_each(|name| has_nothing(&cluster, name))?;
+    ["admin", "stranger", "thief"].iter().try_for_each(|name| has_nothing(&cluster, name))?;
     rejected(Login::read("unwelcome", "stranger"), "not found")?;
     delivers(&first.librdkafka()?, "names", "first")?;
 

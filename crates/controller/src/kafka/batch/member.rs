@@ -58,7 +58,11 @@ pub(super) async fn list<S: DeserializeOwned, F: Stored + Default>(
     for scope in scopes {
         let mut token = None;
         loop {
-            let (resources, next) = world.kubernetes.page(kind, &scope, &selector, token).await?;
+            let (resources, next) = match world.kubernetes.page(kind, &scope, &selector, token).await {
+                // A namespace takes the operator's rights in it along when it is deleted.
+                Err(ApiError::Refused { code: 403, .. }) if !scope.is_empty() && scope != namespace => break,
+                page => page?,
+            };
             for resource in resources {
                 let named = resource["spec"]["cluster"]["namespace"].as_str();
                 if named.or(resource["metadata"]["namespace"].as_str()) == Some(namespace) {

@@ -52,13 +52,15 @@ impl BatchChange {
         fn each<T>(items: &[T], name: impl Fn(&T) -> &dyn ToString) -> Vec<String> {
             items.iter().map(|item| name(item).to_string()).collect()
         }
+        let principals =
+            |acls: &[Acl]| acls.iter().map(|acl| quorate_node_spec::without_key(&acl.principal).to_owned()).collect();
         match self {
             Self::CreateTopics(topics) => ("create the topics", each(topics, |topic| &topic.name)),
             Self::ConfigureTopics(topics) => ("configure the topics", each(topics, |(name, _)| name)),
             Self::GrowTopics(topics) => ("add partitions to", each(topics, |topic| &topic.name)),
             Self::DeleteTopics(ids) => ("delete the topics", each(ids, |id| id)),
-            Self::CreateAcls(acls) => ("add ACLs for", each(acls, |acl| &acl.principal)),
-            Self::DeleteAcls(acls) => ("remove ACLs of", each(acls, |acl| &acl.principal)),
+            Self::CreateAcls(acls) => ("add ACLs for", principals(acls)),
+            Self::DeleteAcls(acls) => ("remove ACLs of", principals(acls)),
             Self::SetPasswords(passwords, _) => ("set the passwords of", each(passwords, |password| &password.user)),
             Self::DeletePasswords(users) => ("delete the passwords of", users.clone()),
             Self::SetQuotas(users) => ("change the quotas of", each(users, |(user, _)| user)),

@@ -48,7 +48,9 @@ impl<'a> Work<'a> {
     pub fn report(self) -> Report<TopicFacts> {
         let mut facts = self.topic.status.facts.clone();
         // A topic is not adopted by a spec that Kafka refuses.
-        if let Some(size) = self.size.filter(|_| self.configured) {
+        if let Some(size) =
+            self.size.filter(|_| self.configured && (self.failure.is_none() || facts.topic_id.is_some()))
+        {
             facts = TopicFacts {
                 topic_name: Some(self.name()),
                 topic_id: Some(size.id.to_string()),

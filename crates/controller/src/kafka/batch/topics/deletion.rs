@@ -40,6 +40,10 @@ pub(super) async fn finish(
         let id = topic.status.facts.topic_id.as_ref().and_then(|id| id.parse::<Uuid>().ok());
         match (claims.check(topic).ok().zip(id).filter(|_| topic.deletes_data()), seen) {
             (None, _) => endings.push((*topic, None)),
+            (Some(_), _) if claims.is_wanted(topic.name()) => {
+                keep(world, topic, format!("The topic {} is kept, as another KafkaTopic names it", topic.name())).await;
+                endings.push((*topic, None));
+            }
             (Some(_), Err(why)) => endings.push((*topic, Some(why.message.clone()))),
             (Some((cluster, id)), Ok(seen)) => {
                 holder = Some((cluster, &seen.broker));
@@ -67,7 +71,11 @@ async fn end(world: &World, topic: &Topic, failure: Option<String>) -> bool {
             return false;
         }
         let note = format!("The topic {} may still exist, as it could not be deleted in time: {cause}", topic.name());
-        Executor::new(world, &topic.owner, Value::Null).publish(&Event::warning("TopicKept", note)).await;
+        keep(world, topic, note).await;
     }
     set_finalizer(world, topic, false).await.is_ok()
+}
+
+async fn keep(world: &World, topic: &Topic, why: String) {
+    Executor::new(world, &topic.owner, Value::Null).publish(&Event::warning("TopicKept", why)).await;
 }

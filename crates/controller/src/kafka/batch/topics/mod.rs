@@ -59,8 +59,9 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
             Converger { world, cluster, broker, catalog }.run(&mut works).await;
         }
         reports.extend(works.into_iter().map(|work| (work.topic, work.report())));
-        let is_running = named.cluster.as_ref().is_some_and(|cluster| !cluster.paused);
-        let concluded = reports.into_iter().map(|(topic, report)| conclude(world, topic, report, is_running));
+
+        let concluded =
+            reports.into_iter().map(|(topic, report)| conclude(world, topic, report, named.cluster.as_ref()));
         bounded(concluded.collect()).await.into_iter().for_each(|is_settled| unsettled.count(!is_settled));
         tokio::task::yield_now().await;
     }
@@ -88,7 +89,10 @@ fn prepare<'a>(
 ) -> Result<Work<'a>, Box<Report<TopicFacts>>> {
     let facts = &topic.status.facts;
     let cluster = claims.check(topic).map_err(|standing| {
-        Report::new(standing, TopicFacts { config_keys: facts.config_keys.clone(), ..Default::default() })
+        // A cluster that returns over its volumes has the same topics, and they the same holders.
+        let holds_on = matches!(standing, Standing::Reconciling(_));
+        let released = TopicFacts { config_keys: facts.config_keys.clone(), ..Default::default() };
+        Report::new(standing, if holds_on { facts.clone() } else { released })
     })?;
     let unchanged = |standing| Report::new(standing, facts.clone());
     let spec = topic.spec.as_ref().map_err(|problem| unchanged(refused(problem.clone())))?;
@@ -99,12 +103,12 @@ fn prepare<'a>(
 }
 
 /// Says whether the topic needs no further look for now.
-async fn conclude(world: &World, topic: &Topic, mut report: Report<TopicFacts>, is_running: bool) -> bool {
-    let holds = report.facts.topic_id.is_some();
+async fn conclude(world: &World, topic: &Topic, mut report: Report<TopicFacts>, cluster: Option<&Cluster>) -> bool {
+    let holds = report.facts.topic_id.is_some() && cluster.is_some();
     if let Err(failure) = deletion::set_finalizer(world, topic, holds && topic.deletes_data()).await {
         report.standing = Standing::Reconciling(failure);
     }
-    let waits = is_running && matches!(report.standing, Standing::Reconciling(_));
+    let waits = cluster.is_some_and(|cluster| !cluster.paused) && matches!(report.standing, Standing::Reconciling(_));
     // A broker may have listed a topic that had just been deleted.
     let is_new = holds && report.facts.topic_id != topic.status.facts.topic_id;
     topic.report(world, report).await && !waits && !is_new

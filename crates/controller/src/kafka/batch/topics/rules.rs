@@ -11,6 +11,8 @@ use crate::conditions::Standing;
 use crate::kafka::batch::cluster::{Cluster, Named};
 use crate::kafka::batch::member::refused;
 
+const MOST_ADDED: i32 = 10_000;
+
 /// Kafka takes `.` and `_` for the same, as they are in the names of metrics.
 fn folded(name: &str) -> String {
     name.replace('.', "_")
@@ -35,6 +37,8 @@ pub(super) struct Claims<'a> {
     named: &'a Named<'a>,
     /// By folded name.
     holders: BTreeMap<String, &'a Topic>,
+    /// The topics that a resource which is to stay asks for.
+    wanted: BTreeSet<&'a str>,
     canarys: Option<String>,
 }
 
@@ -44,12 +48,17 @@ impl<'a> Claims<'a> {
         let claimants = topics.iter().filter(|topic| {
             named.admitting(&topic.owner.namespace).is_ok() && (topic.deleted.is_none() || topic.has_finalizer())
         });
+        let wanted = claimants.clone().filter(|topic| topic.deleted.is_none()).map(Topic::name).collect();
         let (holding, others): (Vec<_>, Vec<_>) = claimants.partition(|topic| topic.status.facts.topic_id.is_some());
         let mut holders = BTreeMap::new();
         for topic in holding.into_iter().chain(others) {
             holders.entry(folded(topic.name())).or_insert(topic);
         }
-        Self { named, holders, canarys: named.cluster.as_ref().and_then(Cluster::canary_topic) }
+        Self { named, holders, wanted, canarys: named.cluster.as_ref().and_then(Cluster::canary_topic) }
+    }
+
+    pub fn is_wanted(&self, name: &str) -> bool {
+        self.wanted.contains(name)
     }
 
     /// The cluster, if the topic is this resource's to manage.
@@ -102,6 +111,14 @@ pub(super) fn validate(
     {
         let message = format!("the topic has {partitions}, and Kafka cannot remove any: give {partitions} or more");
         return Err(Problem::new("spec.partitions", message));
+    }
+    if let Some(added) =
+        spec.partitions.zip(size).map(|(wanted, size)| wanted - size.partitions).filter(|added| *added >= MOST_ADDED)
+    {
+        return Err(Problem::new(
+            "spec.partitions",
+            format!("adds {added}, and Kafka adds fewer than {MOST_ADDED} at once: lower it"),
+        ));
     }
     catalog.normalize_topic(&spec.config).map_err(|refusal| Problem::new("spec.config", refusal.message))
 }

@@ -85,13 +85,7 @@ impl<'a> Issuer<'a> {
             return Ok(Issued { facts: facts.clone(), password: None });
         }
 
-        let name = spec.secret_name.as_ref().unwrap_or(&user.owner.name);
-        let sources = authentication.password_from.iter().map(|source| &source.name).chain([name]);
-        look_up(&mut existing, sources).await?;
-        if let Some(Problem { message, .. }) = existing.foreign(Kind::Secret, name) {
-            return Err(refused(Problem::new("spec.secretName", message)));
-        }
-        let proof = self.proof(user, authentication, name, &existing)?;
+        let (name, proof) = self.prepare(user, authentication, &mut existing).await?;
         let entries = client_files::entries(user.username(), &way, &proof);
         self.replace_secret(user, Some((name, entries)), &mut existing).await?;
 
@@ -108,6 +102,28 @@ impl<'a> Issuer<'a> {
             }
         };
         Ok(Issued { facts, password })
+    }
+
+    /// Why the user could get no Secret.
+    pub async fn refusal(&self, user: &User) -> Option<Standing> {
+        let authentication = user.spec.as_ref().ok()?.authentication.as_ref()?;
+        let no_way = self.way(authentication).err().filter(|why| matches!(why, Standing::Stalled(_)));
+        no_way.or(self.prepare(user, authentication, &mut Existing::new(self.world, &user.owner)).await.err())
+    }
+
+    /// The name of its Secret, and what goes in it.
+    async fn prepare<'u>(
+        &self,
+        user: &'u User,
+        authentication: &'u UserAuthentication,
+        existing: &mut Existing<'_>,
+    ) -> Result<(&'u String, Proof), Standing> {
+        let name = user.spec.as_ref().ok().and_then(|spec| spec.secret_name.as_ref()).unwrap_or(&user.owner.name);
+        look_up(existing, authentication.password_from.iter().map(|source| &source.name).chain([name])).await?;
+        if let Some(Problem { message, .. }) = existing.foreign(Kind::Secret, name) {
+            return Err(refused(Problem::new("spec.secretName", message)));
+        }
+        Ok((name, self.proof(user, authentication, name, existing)?))
     }
 
     fn way(&self, authentication: &UserAuthentication) -> Result<Way, Standing> {

@@ -16,6 +16,9 @@ use crate::owner::Owner;
 use crate::world::{Kind, Verb, World};
 
 const FILE: &str = "principals.json";
+/// A ConfigMap takes a mebibyte.
+const LARGEST: usize = 1_000_000;
+const LONGEST_ENTRY: usize = 84;
 
 #[derive(Serialize, Deserialize, Debug, Clone, Copy, PartialEq)]
 pub(super) enum Password {
@@ -61,6 +64,16 @@ impl Ledger {
         let text = existing.get(kind, &name).filter(|it| existing.is_ours(it)).and_then(|it| it["data"][FILE].as_str());
         let entries: BTreeMap<_, _> = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         Self { stored: entries.clone(), entries }
+    }
+
+    /// The most bytes that an entry takes.
+    pub fn cost(principal: &str) -> usize {
+        json!(principal).to_string().len() + LONGEST_ENTRY
+    }
+
+    /// The bytes left for new users. A ledger that could not be stored would stop revocation too.
+    pub fn room(&self) -> Option<usize> {
+        LARGEST.checked_sub(self.entries.keys().map(|principal| Self::cost(principal)).sum())
     }
 
     pub fn holder(&self, principal: &str) -> Option<&str> {

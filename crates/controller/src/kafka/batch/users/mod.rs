@@ -9,7 +9,7 @@ mod rights;
 
 use std::collections::BTreeMap;
 
-use quorate_api::{KafkaUserSpec, Notice, UserFacts};
+use quorate_api::{KafkaUserSpec, Notice, Problem, UserFacts};
 
 use self::claims::Claim;
 use self::converge::Converger;
@@ -17,7 +17,7 @@ use self::credentials::{ITERATIONS, Issued, Issuer};
 use self::ledger::{Grant, Ledger, Password};
 use self::rights::Rights;
 use super::cluster::{Cluster, Named, failure, unavailable};
-use super::member::{self, Member, Report};
+use super::member::{self, Member, Report, refused};
 use super::{BatchChange, Unsettled, bounded};
 use crate::children::Existing;
 use crate::conditions::{Standing, notice};
@@ -53,7 +53,7 @@ pub async fn pass(
     }
     existing.look_up([Issuer::secret_names(cluster), vec![Trust::Internal.secret_name(owner)]].concat()).await?;
 
-    let claims = claims::settle(&named, &users, &ledger);
+    let mut claims = claims::settle(&named, &users, &ledger);
     let salt = Authority::read(owner, &existing, Trust::Internal).map(|authority| authority.salt());
     let salt = match cluster.pause().map_or_else(|| salt.ok_or(unavailable("it is not running yet")), Err) {
         Ok(salt) => salt,
@@ -63,6 +63,8 @@ pub async fn pass(
             return Ok(unsettled.outcome(&named));
         }
     };
+    let issuer = Issuer::new(world, cluster, &existing, &salt).await;
+    screen_newcomers(&mut claims, &issuer, &ledger).await;
     let companions = spec.authorization.as_ref().map(|_| Rights::of_companions(cluster, &salt)).unwrap_or_default();
     let grants = grants(&claims, &companions);
     // Before anything is granted, so that it can be revoked whatever happens next.
@@ -77,7 +79,6 @@ pub async fn pass(
         converger.acls().await;
     }
     converger.quotas().await;
-    let issuer = Issuer::new(world, cluster, &existing, &salt).await;
     let (mut unsettled, turn) = (Unsettled::default(), round % claims.len().div_ceil(SLICE).max(1));
     for (index, slice) in claims.chunks(SLICE).enumerate() {
         let issued = give_credentials(world, cluster, &issuer, slice, index == turn, &mut ledger).await;
@@ -93,6 +94,27 @@ pub async fn pass(
     unsettled.count(ledger.store(world, owner, &existing).await.is_err() || !converger.changed.is_empty());
     unsettled.count(converger.failures.values().any(|failure| matches!(failure, Standing::Reconciling(_))));
     Ok(unsettled.outcome(&named))
+}
+
+/// A principal may be in use already, as during a migration. A resource that is refused must not take it over.
+async fn screen_newcomers(claims: &mut [Claim<'_>], issuer: &Issuer<'_>, ledger: &Ledger) {
+    let mut room = ledger.room();
+    let checks = claims.iter_mut().filter_map(|claim| {
+        let principal = claim
+            .principal
+            .as_ref()
+            .filter(|principal| claim.rights.is_ok() && ledger.holder(principal) != Some(&claim.user.owner.uid))?;
+        room = room.and_then(|room| room.checked_sub(Ledger::cost(principal)));
+        let full = room.is_none().then(|| {
+            refused(Problem::new("spec.cluster", "the cluster has as many users as Quorate can keep: remove some"))
+        });
+        Some(async move {
+            if let Some(refusal) = full.or(issuer.refusal(claim.user).await) {
+                claim.rights = Err(refusal);
+            }
+        })
+    });
+    bounded(checks.collect()).await;
 }
 
 fn grants<'a>(
