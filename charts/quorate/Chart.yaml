@@ -1,6 +1,6 @@
 apiVersion: v2
 name: quorate
-description: A Kubernetes operator for Apache Kafka that restarts as little as it can, and never at the cost of a quorum
+description: A Kubernetes operator for Apache Kafka and ZooKeeper that restarts as little as it can, and never at the cost of a quorum
 type: application
 version: 0.1.0
 appVersion: 0.1.0

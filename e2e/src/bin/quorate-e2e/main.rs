@@ -90,6 +90,7 @@ fn main() -> Result<ExitCode> {
         Full users::changes_apply_live_and_drift_is_put_back,
         Quick users::nobody_takes_anothers_name_or_secret,
         Quick rights::the_companions_have_what_they_need_and_no_more,
+        Full users::a_certificate_follows_a_new_ca_and_the_old_one_works_meanwhile,
         Full topics::a_paused_cluster_keeps_the_data_and_holds_no_deletion_for_long,
         Full topics::deleting_a_watched_namespace_does_not_hang_or_stop_the_others,
         Quick topics::deleting_a_namespace_or_the_cluster_does_not_hang,

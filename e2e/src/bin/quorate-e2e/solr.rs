@@ -108,5 +108,10 @@ pub fn it_outlasts_changes_to_its_ensemble_and_is_not_scaled_away_from_its_data(
         app.restarted_since(&before)? == ["catalog-solr-1"] && app.pods()?.len() == 1,
         "node 1 alone should have gone"
     );
+
+    // The same ZooKeeper, as if it were run elsewhere.
+    let before = app.processes()?;
+    app.change(json!({"zookeeper": {"ensemble": null, "connectionString": ensemble.connection_string()?}}))?;
+    app.has_restarted(&before, &["catalog-solr-0"])?;
     finds_the_books(&app)
 }

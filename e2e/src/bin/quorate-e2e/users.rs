@@ -230,3 +230,20 @@ pub fn nobody_takes_anothers_name_or_secret() -> Result<()> {
     delivers(&heir.librdkafka()?, "names", "allowed again")?;
     thief.delete()
 }
+
+pub fn a_certificate_follows_a_new_ca_and_the_old_one_works_meanwhile() -> Result<()> {
+    let cluster = shared::secured()?;
+    topic(&cluster, "rotating", json!({}))?.condition("Ready")?;
+    let (before, old) = (cluster.processes()?, login(&cluster, "rotating", writer("MutualTls", "rotating"))?);
+    cluster.annotate("kafkacluster/demo", "quorate.dev/replace-clients-ca=1")?;
+    let new = eventually("the user has a new certificate", || {
+        let new = Login::read(&cluster.namespace, "rotating")?;
+        ensure!(new.get("tls.crt")? != old.get("tls.crt")? && new.get("ca.crt")? != old.get("ca.crt")?);
+        Ok(new)
+    })?;
+    cluster.ready()?;
+    delivers(&old.librdkafka()?, "rotating", "old")?;
+    delivers(&new.librdkafka()?, "rotating", "new")?;
+    new.java("ConsoleProducer", &["--topic", "rotating", "--sync"], "from Java\n")?;
+    cluster.untouched_since(&before)
+}
