@@ -25,7 +25,7 @@ pub fn the_api_server_refuses_what_needs_no_live_data() -> Result<()> {
         ("/spec/pools/0/roles", json!(["Controller"]), "supported values"),
         ("/spec/pools/1/replicas", json!(5000), "less than or equal to 1000"),
         ("/spec/listeners/0/port", json!(9091), "Kafka's own ports"),
-        ("/spec/listeners/0/tls", json!({}), "unknown field"),
+        ("/spec/listeners/0/authentication", json!({"type": "MutualTls"}), "MutualTls needs TLS"),
     ];
     let check = |manifest: &Value| run("kubectl", &["apply", "--dry-run=server", "-f", "-"], &manifest.to_string());
     check(&Cluster::in_zones()?)?;

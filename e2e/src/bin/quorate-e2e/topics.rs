@@ -194,7 +194,8 @@ pub fn a_paused_cluster_keeps_the_data_and_holds_no_deletion_for_long() -> Resul
     says(&topic(&cluster, "waiting", json!({}))?, "Reconciling", "spec.paused")?;
     user.delete()?;
     cluster.kubectl(&["delete", "kafkatopic", "kept", "--timeout=200s"])?;
-    ensure!(cluster.events("TopicKept")?.len() == 1 && layout(&cluster, "kept")?.is_some(), "the topic was not kept");
+    let told = cluster.events("TopicKept")?.iter().filter(|note| note.contains("topic kept may still exist")).count();
+    ensure!(told == 1 && layout(&cluster, "kept")?.is_some(), "the topic was not kept");
     ensure!(layout(&cluster, "waiting")?.is_none(), "a paused cluster was changed");
     steady.condition("Ready")?;
     cluster.change(json!({"paused": false}))?;
