@@ -6,8 +6,7 @@ use quorate_e2e::shell::{kubectl, run};
 use quorate_e2e::{Cluster, eventually, throughout};
 use serde_json::{Value, json};
 
-const KINDS: &str =
-    "statefulsets,deployments,configmaps,secrets,services,poddisruptionbudgets,pods,persistentvolumeclaims";
+const KINDS: &str = "statefulsets,deployments,configmaps,secrets,services,poddisruptionbudgets,networkpolicies,pods,persistentvolumeclaims";
 
 fn children(cluster: &Cluster) -> Result<Vec<Value>> {
     let list: Value =
@@ -62,7 +61,7 @@ pub fn common_metadata_reaches_every_child_and_restarts_nothing() -> Result<()> 
     let is_kept = |child: &Value| {
         child["metadata"]["annotations"]["argocd.argoproj.io/sync-options"] == "Prune=false,Delete=false"
     };
-    ensure!(unowned.len() == 2 && unowned.iter().all(is_kept), "the claim and the CA are not both kept from pruning");
+    ensure!(unowned.len() == 3 && unowned.iter().all(is_kept), "the claim and both CAs are not all kept from pruning");
     Ok(())
 }
 
@@ -106,7 +105,7 @@ pub fn helm_waits_and_foreground_deletion_ends() -> Result<()> {
     let audit = Audit::from_now()?;
     cluster.annotate("kafkacluster/demo", "example.com/wake=up")?;
     throughout(3, || {
-        ensure!(children(&cluster)?.len() == 3, "more is left than two claims and the CA");
+        ensure!(children(&cluster)?.len() == 4, "more is left than two claims and the CAs");
         Ok(())
     })?;
     let writes = audit.writes()?;
