@@ -19,6 +19,10 @@ finishNamespaceDeletion: true
 exposedNodeLabels:
   - topology.kubernetes.io/.*
 
+# Whether to watch nodes, so that pods leave one that Karpenter or the cluster autoscaler is removing, and failing pods
+# leave a cordoned one. Unset: only if exposedNodeLabels already lets the operator read nodes.
+watchNodes: null
+
 # The most clusters that take a change of an OperandOverride at once, after the first is back.
 maxRollingClusters: 3
 

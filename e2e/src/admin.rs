@@ -42,7 +42,7 @@ impl Admin {
         Ok(block_on(Connection::open(&host, port, &self.tls, Duration::from_secs(10)))?)
     }
 
-    fn broker(&self) -> Result<Connection> {
+    pub fn broker(&self) -> Result<Connection> {
         self.nodes(Role::Broker).into_iter().find_map(|id| self.connect(id).ok()).context("no broker answers")
     }
 

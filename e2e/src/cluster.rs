@@ -1,7 +1,5 @@
 //! One resource that runs nodes, in a namespace of its own.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::{Namespace, Pod};
 use k8s_openapi::api::events::v1::Event;
@@ -23,10 +21,6 @@ pub struct Cluster {
     pub namespace: String,
     pub name: String,
 }
-
-/// Each pod's uid and container restarts, by name.
-#[derive(Debug, PartialEq)]
-pub struct Processes(BTreeMap<String, (String, i32)>);
 
 impl Cluster {
     /// One of `docs/examples`.
@@ -156,6 +150,28 @@ impl Cluster {
         self.condition("Ready").map(drop)
     }
 
+    /// Ready, by a status that is no older than the pods. Their changes do not show in the generation.
+    pub fn is_whole(&self) -> Result<()> {
+        eventually("every node is back, and may be evicted", || {
+            let nodes = self.status_as::<Status<Value, Map<_, _>>>()?.nodes;
+            nodes.iter().try_for_each(|node| {
+                let pod = self.pod(&node.pod)?;
+                ensure!(is_ready(&pod) && pod.labels().contains_key(keys::EVICTABLE), "{} is not back", node.pod);
+                Ok(())
+            })
+        })?;
+        self.ready()
+    }
+
+    /// Changes one of a Kafka cluster's pools. `null` removes a key.
+    pub fn change_pool(&self, index: usize, fields: Value) -> Result<()> {
+        self.edit(|resource| {
+            for (key, value) in fields.as_object().into_iter().flatten() {
+                resource["spec"]["pools"][index][key] = value.clone();
+            }
+        })
+    }
+
     /// Waits for a blocker, and returns its message.
     pub fn blocker(&self, reason: &str) -> Result<String> {
         eventually(&format!("{} is blocked by {reason}", self.name), || {
@@ -187,52 +203,6 @@ impl Cluster {
     pub fn pod_of(&self, node: i32) -> Result<String> {
         let nodes = self.get()?.status.unwrap_or_default().nodes;
         Ok(nodes.into_iter().find(|known| known.id == node).with_context(|| format!("no node {node}"))?.pod)
-    }
-
-    pub fn processes(&self) -> Result<Processes> {
-        let process = |pod: &Pod| {
-            let containers = pod.status.iter().flat_map(|status| &status.container_statuses).flatten();
-            let going = if pod.metadata.deletion_timestamp.is_some() { "terminating" } else { "" };
-            (
-                pod.name_any(),
-                (pod.uid().unwrap_or_default() + going, containers.map(|container| container.restart_count).sum()),
-            )
-        };
-        Ok(Processes(self.pods()?.iter().map(process).collect()))
-    }
-
-    /// The pods whose server is not the process that it was.
-    pub fn restarted_since(&self, before: &Processes) -> Result<Vec<String>> {
-        let now = self.processes()?;
-        Ok(before
-            .0
-            .iter()
-            .filter(|(name, process)| now.0.get(*name) != Some(process))
-            .map(|(name, _)| name.clone())
-            .collect())
-    }
-
-    pub fn untouched_since(&self, before: &Processes) -> Result<()> {
-        let restarted = self.restarted_since(before)?;
-        ensure!(restarted.is_empty(), "{restarted:?} restarted");
-        Ok(())
-    }
-
-    /// Waits until exactly these pods have restarted, and the cluster is Ready after it.
-    pub fn has_restarted(&self, before: &Processes, pods: &[&str]) -> Result<()> {
-        eventually("the pods have restarted", || {
-            let restarted = self.restarted_since(before)?;
-            ensure!(restarted == pods, "{restarted:?} restarted, not {pods:?}");
-            pods.iter().try_for_each(|pod| self.pod_is_ready(pod))
-        })?;
-        self.ready()?;
-        ensure!(self.restarted_since(before)? == pods, "more than {pods:?} restarted");
-        Ok(())
-    }
-
-    pub fn pod_is_ready(&self, name: &str) -> Result<()> {
-        ensure!(is_ready(&self.pod(name)?), "{name} is not ready");
-        Ok(())
     }
 
     /// The notes of the events with this reason, oldest first.

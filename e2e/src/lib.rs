@@ -4,11 +4,13 @@
 mod admin;
 pub mod audit;
 mod cluster;
+mod drain;
 pub mod login;
 pub mod mesh;
 pub mod operator;
 mod overrides;
 pub mod probe;
+mod processes;
 mod resource;
 pub mod shell;
 pub mod tls;
@@ -18,8 +20,10 @@ mod witness;
 pub mod zookeeper;
 
 pub use admin::Admin;
-pub use cluster::{Cluster, Processes};
+pub use cluster::Cluster;
+pub use drain::Closed;
 pub use overrides::Override;
+pub use processes::Processes;
 pub use resource::Resource;
 pub use traffic::{TOPIC, Traffic};
 pub use wait::{block_on, client, eventually, throughout};

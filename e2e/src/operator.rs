@@ -27,6 +27,11 @@ pub fn signal(pod: &str, signal: &str) -> Result<()> {
     clusterctl(&["signal", pod, "-n", NAMESPACE, "-c", "operator", signal]).map(drop)
 }
 
+/// Its container starts again, and takes the lease back.
+pub fn kill() -> Result<()> {
+    eventually("the operator runs", || signal(&leader()?, "KILL"))
+}
+
 pub fn log() -> Result<String> {
     clusterctl(&["logs", &leader()?, "-n", NAMESPACE, "-c", "operator"])
 }

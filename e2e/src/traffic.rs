@@ -49,6 +49,16 @@ impl Cluster {
         }
     }
 
+    /// Writes that many mebibytes to each partition.
+    pub fn fill_topic(&self, name: &str, partitions: i32, mebibytes: i32) -> Result<()> {
+        let producer: FutureProducer = config(self)?.set("acks", "all").create()?;
+        let payload = vec![0_u8; 1 << 18];
+        (0..partitions * mebibytes * 4).try_for_each(|index| {
+            let record = FutureRecord::<(), _>::to(name).partition(index % partitions).payload(&payload);
+            block_on(producer.send(record, Duration::ZERO)).map(drop).map_err(|(error, _)| error.into())
+        })
+    }
+
     pub fn delete_topic(&self, name: &str) -> Result<()> {
         let admin: AdminClient<DefaultClientContext> = config(self)?.create()?;
         let answer = block_on(admin.delete_topics(&[name], &AdminOptions::new()))?.pop().context("no answer")?;

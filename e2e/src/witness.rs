@@ -42,12 +42,22 @@ pub struct Witness {
 
 impl Witness {
     pub fn start(cluster: &Cluster) -> Result<Self> {
+        Self::watching(cluster, true)
+    }
+
+    /// For when replicas move, so that only Kafka can say who must be up.
+    pub fn of_partitions(cluster: &Cluster) -> Result<Self> {
+        Self::watching(cluster, false)
+    }
+
+    fn watching(cluster: &Cluster, is_settled: bool) -> Result<Self> {
         let traffic = Traffic::start(cluster)?;
         let admin = Admin::new(cluster)?;
         let topic = admin.placement()?.topics.into_iter().find(|topic| topic.name == TOPIC).context("no topic")?;
         ensure!(topic.min_in_sync == MINIMUM, "the topic's minimum is {}", topic.min_in_sync);
         let mut groups: Vec<Vec<i32>> = topic.partitions.into_iter().map(|partition| partition.replicas).collect();
         groups.push(admin.nodes(Role::Controller));
+        groups.retain(|_| is_settled);
 
         let stop = Arc::new(AtomicBool::new(false));
         let (watched, stopped, uids) = (cluster.clone(), stop.clone(), pods(cluster)?);

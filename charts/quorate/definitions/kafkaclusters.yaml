@@ -6201,6 +6201,13 @@ spec:
                     maxProperties: 200
                     type: object
                 type: object
+              metadataVersion:
+                description: |-
+                  The release whose metadata format the cluster has, such as `"4.3"`. It is raised live once every node runs `version`, and
+                  cannot be lowered. Default: it stays as it is.
+                maxLength: 32
+                nullable: true
+                type: string
               paused:
                 default: false
                 description: "`true`: the operator changes nothing, and only reports."
@@ -9152,7 +9159,9 @@ spec:
                           type: array
                       type: object
                     replicas:
-                      description: The number of nodes. It can be raised on a pool of brokers.
+                      description: >-
+                        The number of nodes. When it is lowered, those with the highest ids hand over
+                        their replicas and votes, and then stop.
                       format: int32
                       maximum: 1000.0
                       minimum: 1.0
@@ -9192,16 +9201,32 @@ spec:
                       type: array
                       x-kubernetes-list-type: set
                     storage:
-                      description: Each node's volume. Fixed once the pool exists. Volumes outlive the cluster.
+                      description: Each node's volume.
                       properties:
                         class:
-                          description: "The StorageClass. Default: the Kubernetes cluster's default."
+                          description: "The StorageClass. Fixed. Default: the Kubernetes cluster's default."
                           maxLength: 253
                           nullable: true
                           type: string
                         size:
-                          description: The size of each volume, such as `500Gi`.
+                          description: The least size of each volume, such as `500Gi`. Smaller ones are grown.
                           x-kubernetes-int-or-string: true
+                        whenDeleted:
+                          description: "`Delete`: the claims and their data go when the resource does. Default: `Retain`."
+                          enum:
+                          - Retain
+                          - Delete
+                          - null
+                          nullable: true
+                          type: string
+                        whenScaled:
+                          description: "`Delete`: the claim of a node that has been scaled away goes with it. Default: `Retain`."
+                          enum:
+                          - Retain
+                          - Delete
+                          - null
+                          nullable: true
+                          type: string
                       required:
                       - size
                       type: object
@@ -9226,6 +9251,28 @@ spec:
                   rule: >-
                     self.all(a, self.all(b, a.name == b.name || a.firstNodeId + a.replicas <=
                     b.firstNodeId || b.firstNodeId + b.replicas <= a.firstNodeId))
+              rebalance:
+                description: How replicas move when brokers come and go.
+                nullable: true
+                properties:
+                  maxMoves:
+                    description: "The most partitions on the move at once. Default: 20."
+                    format: int32
+                    maximum: 500.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  onScaleUp:
+                    default: false
+                    description: "`true`: new brokers are given their share of the existing replicas."
+                    type: boolean
+                  throttle:
+                    description: >-
+                      The bytes a second that moves may copy to or from each broker, such as `50Mi`,
+                      which is the default.
+                    nullable: true
+                    x-kubernetes-int-or-string: true
+                type: object
               restarts:
                 description: How nodes are restarted when they must be.
                 nullable: true
@@ -9255,6 +9302,29 @@ spec:
                     - null
                     nullable: true
                     type: string
+                  windows:
+                    description: "A restart for a change begins only while one of these is open. Default: at any time."
+                    items:
+                      properties:
+                        duration:
+                          description: How long it stays open, such as `4h`.
+                          maxLength: 32
+                          type: string
+                        schedule:
+                          description: When it opens, in the five fields of cron, such as `0 2 * * SAT`.
+                          maxLength: 100
+                          type: string
+                        timeZone:
+                          description: "The schedule's time zone, such as `Europe/Berlin`. Default: UTC."
+                          maxLength: 64
+                          nullable: true
+                          type: string
+                      required:
+                      - duration
+                      - schedule
+                      type: object
+                    maxItems: 20
+                    type: array
                 type: object
               version:
                 description: The Kafka release, such as `4.3.1`. Settings are validated against it.
@@ -9385,8 +9455,8 @@ spec:
                 type: array
               metadataVersion:
                 description: >-
-                  The release whose metadata format the cluster was created with. `spec.version`
-                  cannot go below it.
+                  The release whose metadata format the cluster has. `spec.version` cannot go
+                  below it.
                 nullable: true
                 type: string
               nodes:
@@ -9401,6 +9471,11 @@ spec:
                       description: The node's id.
                       format: int32
                       type: integer
+                    leaving:
+                      description: >-
+                        Whether the spec no longer asks for it, and it runs until it has handed
+                        everything over.
+                      type: boolean
                     pendingRestart:
                       description: Why it is due for a restart.
                       items:
@@ -9487,9 +9562,66 @@ spec:
                   - state
                   type: object
                 type: array
+              rebalance:
+                description: The operator's record of moving replicas.
+                properties:
+                  filled:
+                    description: "With `onScaleUp`: the brokers that have had their share."
+                    items:
+                      format: int32
+                      type: integer
+                    type: array
+                  moves:
+                    description: >-
+                      The moves under way. Their topics and brokers carry a throttle until all are
+                      over.
+                    items:
+                      properties:
+                        from:
+                          description: The brokers that held it.
+                          items:
+                            format: int32
+                            type: integer
+                          type: array
+                        partition:
+                          description: The partition's index.
+                          format: int32
+                          type: integer
+                        to:
+                          description: The brokers that are to hold it.
+                          items:
+                            format: int32
+                            type: integer
+                          type: array
+                        topic:
+                          description: The topic's name.
+                          type: string
+                      required:
+                      - from
+                      - partition
+                      - to
+                      - topic
+                      type: object
+                    type: array
+                  throttle:
+                    description: The bytes a second that the brokers have been given for them.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  token:
+                    description: The last `quorate.dev/rebalance` token that was carried out.
+                    nullable: true
+                    type: string
+                type: object
               roll:
                 description: The operator's record of restarts.
                 properties:
+                  away:
+                    description: The nodes whose pods went outside a wave, and that have not caught up again.
+                    items:
+                      format: int32
+                      type: integer
+                    type: array
                   canaryWatches:
                     description: >-
                       The change whose last wave began while the canary was well. If it fails now,
@@ -9567,6 +9699,12 @@ spec:
                       type: object
                     type: array
                 type: object
+              voters:
+                description: The controllers that voted when a leader was last seen.
+                items:
+                  format: int32
+                  type: integer
+                type: array
               warnings:
                 description: What deserves a look, though nothing waits for it yet.
                 items:

@@ -3045,18 +3045,57 @@ spec:
                     - null
                     nullable: true
                     type: string
+                  windows:
+                    description: "A restart for a change begins only while one of these is open. Default: at any time."
+                    items:
+                      properties:
+                        duration:
+                          description: How long it stays open, such as `4h`.
+                          maxLength: 32
+                          type: string
+                        schedule:
+                          description: When it opens, in the five fields of cron, such as `0 2 * * SAT`.
+                          maxLength: 100
+                          type: string
+                        timeZone:
+                          description: "The schedule's time zone, such as `Europe/Berlin`. Default: UTC."
+                          maxLength: 64
+                          nullable: true
+                          type: string
+                      required:
+                      - duration
+                      - schedule
+                      type: object
+                    maxItems: 20
+                    type: array
                 type: object
               storage:
-                description: Each node's volume. Volumes outlive the resource.
+                description: Each node's volume.
                 properties:
                   class:
-                    description: "The StorageClass. Default: the Kubernetes cluster's default."
+                    description: "The StorageClass. Fixed. Default: the Kubernetes cluster's default."
                     maxLength: 253
                     nullable: true
                     type: string
                   size:
-                    description: The size of each volume, such as `500Gi`.
+                    description: The least size of each volume, such as `500Gi`. Smaller ones are grown.
                     x-kubernetes-int-or-string: true
+                  whenDeleted:
+                    description: "`Delete`: the claims and their data go when the resource does. Default: `Retain`."
+                    enum:
+                    - Retain
+                    - Delete
+                    - null
+                    nullable: true
+                    type: string
+                  whenScaled:
+                    description: "`Delete`: the claim of a node that has been scaled away goes with it. Default: `Retain`."
+                    enum:
+                    - Retain
+                    - Delete
+                    - null
+                    nullable: true
+                    type: string
                 required:
                 - size
                 type: object
@@ -3217,6 +3256,11 @@ spec:
                       description: The node's id.
                       format: int32
                       type: integer
+                    leaving:
+                      description: >-
+                        Whether the spec no longer asks for it, and it runs until it has handed
+                        everything over.
+                      type: boolean
                     pendingRestart:
                       description: Why it is due for a restart.
                       items:
@@ -3306,6 +3350,12 @@ spec:
               roll:
                 description: The operator's record of restarts.
                 properties:
+                  away:
+                    description: The nodes whose pods went outside a wave, and that have not caught up again.
+                    items:
+                      format: int32
+                      type: integer
+                    type: array
                   canaryWatches:
                     description: >-
                       The change whose last wave began while the canary was well. If it fails now,

@@ -49,3 +49,8 @@ subjects:
     name: {{ .root.Release.Name | quote }}
     namespace: {{ .root.Release.Namespace | quote }}
 {{- end }}
+
+{{/* Empty if not. */}}
+{{- define "quorate.watchesNodes" -}}
+{{- if ternary (not (empty .Values.exposedNodeLabels)) (eq (lower (toString .Values.watchNodes)) "true") (kindIs "invalid" .Values.watchNodes) }}true{{ end }}
+{{- end }}

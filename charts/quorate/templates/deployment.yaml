@@ -30,6 +30,9 @@ spec:
             - {{ print "--lease=" .Release.Name | quote }}
             - --resync-seconds={{ .Values.resyncSeconds | int }}
             - --max-rolling-clusters={{ .Values.maxRollingClusters | int }}
+            {{- if include "quorate.watchesNodes" . }}
+            - --watch-nodes
+            {{- end }}
             {{- range .Values.watchNamespaces | uniq }}
             - {{ print "--namespaces=" . | quote }}
             {{- end }}

@@ -43,7 +43,7 @@
   verbs: [get, list, create, patch]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
-  verbs: [get, list, create, patch]
+  verbs: [get, list, watch, create, patch]
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [get, list, watch, create, patch, delete]
@@ -54,10 +54,13 @@
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch, patch, delete]
-# To mark whose data they hold. The operator cannot delete one.
+- apiGroups: [""]
+  resources: [pods/resize]
+  verbs: [patch]
+# Deleted only for quorate.dev/replace and whenScaled: Delete.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
-  verbs: [list, patch]
+  verbs: [list, watch, patch, delete]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
@@ -66,7 +69,7 @@
 {{- define "quorate.rules.nodes" -}}
 - apiGroups: [""]
   resources: [nodes]
-  verbs: [get]
+  verbs: [get{{ if include "quorate.watchesNodes" . }}, list, watch{{ end }}]
 {{- end }}
 
 {{/* A namespace that is deleted loses its Role at once, while its topics' finalizers wait for the operator. */}}
@@ -106,7 +109,7 @@ metadata:
 {{- range .Values.watchNamespaces | default (list "") | uniq }}
 {{- include "quorate.grant" (dict "root" $ "name" $name "namespace" . "rules" "quorate.rules.clusters") }}
 {{- end }}
-{{- if .Values.exposedNodeLabels }}
+{{- if or .Values.exposedNodeLabels (include "quorate.watchesNodes" .) }}
 {{- include "quorate.grant" (dict "root" . "name" (print $name "-nodes") "namespace" "" "rules" "quorate.rules.nodes") }}
 {{- end }}
 {{- if and .Values.watchNamespaces .Values.finishNamespaceDeletion }}

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use k8s_openapi::api::core::v1::ResourceRequirements;
@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::schema::{embedded, settings};
 use crate::{
-    Authorization, Certificates, KafkaClusterStatus, Listener, PodSettings, Restarts, Sizing, Storage, ZoneAwareness,
+    Authorization, Certificates, KafkaClusterStatus, Listener, PodSettings, Rebalance, Restarts, Sizing, Storage,
+    ZoneAwareness,
 };
 
 /// Kafka's settings as YAML gives them: strings, numbers, booleans or lists.
@@ -50,6 +51,12 @@ pub struct KafkaClusterSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 512), pattern(r"^\S+$"))]
     pub image: Option<String>,
+
+    /// The release whose metadata format the cluster has, such as `"4.3"`. It is raised live once every node runs `version`, and
+    /// cannot be lowered. Default: it stays as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
+    pub metadata_version: Option<String>,
 
     /// Kafka's settings for every node: strings, numbers, booleans or lists. Applied live where Kafka can.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -109,6 +116,10 @@ pub struct KafkaClusterSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Restarts>,
 
+    /// How replicas move when brokers come and go.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rebalance: Option<Rebalance>,
+
     /// Present (`{}` is enough): a canary that produces and consumes through every broker, for the condition `Serving`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canary: Option<Companion>,
@@ -142,7 +153,7 @@ pub struct Pool {
     #[x_kube(merge_strategy = ListMerge::Set)]
     pub roles: Vec<Role>,
 
-    /// The number of nodes. It can be raised on a pool of brokers.
+    /// The number of nodes. When it is lowered, those with the highest ids hand over their replicas and votes, and then stop.
     #[schemars(range(min = 1, max = 1000))]
     pub replicas: i32,
 
@@ -151,7 +162,7 @@ pub struct Pool {
     #[schemars(range(min = 0, max = 999_999))]
     pub first_node_id: i32,
 
-    /// Each node's volume. Fixed once the pool exists. Volumes outlive the cluster.
+    /// Each node's volume.
     pub storage: Storage,
 
     /// Requests and limits of the `kafka` container.
@@ -188,6 +199,16 @@ pub struct Companion {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "embedded::<PodSettings>")]
     pub pod: Option<PodSettings>,
+}
+
+impl KafkaClusterSpec {
+    pub fn storage(&self) -> impl Iterator<Item = &Storage> {
+        self.pools.iter().map(|pool| &pool.storage)
+    }
+
+    pub fn nodes_with(&self, role: Role) -> BTreeSet<i32> {
+        self.pools.iter().filter(|pool| pool.has(role)).flat_map(Pool::node_ids).collect()
+    }
 }
 
 impl Pool {

@@ -2,7 +2,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Founder, Role, Status};
+use crate::{Founder, RebalanceStatus, Role, Status};
 
 pub type KafkaClusterStatus = Status<Role, KafkaFacts>;
 
@@ -21,13 +21,21 @@ pub struct KafkaFacts {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster_id: Option<String>,
 
-    /// The release whose metadata format the cluster was created with. `spec.version` cannot go below it.
+    /// The release whose metadata format the cluster has. `spec.version` cannot go below it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metadata_version: Option<String>,
 
     /// The controllers that may found the quorum. Emptied for good when the first leader is elected.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub founders: Vec<Founder>,
+
+    /// The controllers that voted when a leader was last seen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub voters: Vec<i32>,
+
+    /// The operator's record of moving replicas.
+    #[serde(default, skip_serializing_if = "RebalanceStatus::is_empty")]
+    pub rebalance: RebalanceStatus,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]

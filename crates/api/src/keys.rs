@@ -10,6 +10,10 @@ pub const POOL: &str = "quorate.dev/pool";
 pub const RESTART: &str = "quorate.dev/restart";
 /// On a pod: restart it now, unchecked.
 pub const FORCE_RESTART: &str = "quorate.dev/force-restart";
+/// On a pod: give it a new, empty volume, once no last copy goes with the old one.
+pub const REPLACE: &str = "quorate.dev/replace";
+/// On a Kafka cluster: spread its replicas evenly, once for each new token.
+pub const REBALANCE: &str = "quorate.dev/rebalance";
 /// On a cluster: replace the CA of its own ports, once for each new token.
 pub const REPLACE_CA: &str = "quorate.dev/replace-ca";
 /// The same for the CA of its listeners and users.
@@ -27,3 +31,7 @@ pub const REVISION: &str = "quorate.dev/revision";
 /// On a claim: whose data it holds.
 pub const CLUSTER_ID: &str = "quorate.dev/cluster-id";
 pub const NODE_ID: &str = "quorate.dev/node-id";
+/// On a claim: its node has left the cluster, which needs nothing on it.
+pub const RETIRED: &str = "quorate.dev/retired";
+/// A label on a pod: it has caught up, and the cluster could spare it.
+pub const EVICTABLE: &str = "quorate.dev/evictable";

@@ -1,6 +1,8 @@
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::Window;
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
@@ -23,9 +25,19 @@ pub struct Restarts {
     /// `true`: restarts wait, and are listed in status. Live changes and repairs go on.
     #[serde(default)]
     pub hold: bool,
+
+    /// A restart for a change begins only while one of these is open. Default: at any time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 20))]
+    pub windows: Vec<Window>,
 }
 
 impl Restarts {
+    /// When the next window opens, if there are windows and none is open.
+    pub fn closed_until(&self, now: Timestamp) -> Option<Timestamp> {
+        self.windows.iter().filter_map(|window| window.opening(now).ok()).min().filter(|opening| now < *opening)
+    }
+
     /// `None` if `soak` is not a duration.
     pub fn soak_duration(&self) -> Option<std::time::Duration> {
         match self.soak.as_deref().map(str::trim) {

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::embedded;
-use crate::{PodSettings, Restarts, Sizing};
+use crate::{PodSettings, Restarts, Sizing, WhenDeleted};
 
 // The fields of a kind that is one set of nodes.
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -18,7 +18,7 @@ pub struct SetSpec {
     #[schemars(range(min = 1, max = 1000))]
     pub replicas: i32,
 
-    /// Each node's volume. Volumes outlive the resource.
+    /// Each node's volume.
     pub storage: Storage,
 
     /// Requests and limits of the main container.
@@ -82,14 +82,33 @@ pub fn admits(home: &str, allowed: &[String], namespace: &str) -> bool {
 pub const EVERY_NAMESPACE: &str = "*";
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
 pub struct Storage {
-    /// The size of each volume, such as `500Gi`.
+    /// The least size of each volume, such as `500Gi`. Smaller ones are grown.
     pub size: Quantity,
 
-    /// The StorageClass. Default: the Kubernetes cluster's default.
+    /// The StorageClass. Fixed. Default: the Kubernetes cluster's default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253))]
     pub class: Option<String>,
+
+    /// `Delete`: the claims and their data go when the resource does. Default: `Retain`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when_deleted: Option<WhenDeleted>,
+
+    /// `Delete`: the claim of a node that has been scaled away goes with it. Default: `Retain`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when_scaled: Option<WhenDeleted>,
+}
+
+impl Storage {
+    pub fn goes_with_resource(&self) -> bool {
+        self.when_deleted == Some(WhenDeleted::Delete)
+    }
+
+    pub fn goes_with_node(&self) -> bool {
+        self.when_scaled == Some(WhenDeleted::Delete)
+    }
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]

@@ -82,6 +82,9 @@ pub struct NodeStatus<R = Role> {
     /// Whether it is up, and in sync for all that it holds.
     #[serde(default)]
     pub caught_up: bool,
+    /// Whether the spec no longer asks for it, and it runs until it has handed everything over.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaving: bool,
     /// Why it is due for a restart.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_restart: Vec<String>,
@@ -110,6 +113,9 @@ pub struct RollStatus {
     /// The nodes that were taken down and have not been seen back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub wave: Vec<WaveMember>,
+    /// The nodes whose pods went outside a wave, and that have not caught up again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub away: Vec<i32>,
     /// When the last wave came back, for `restarts.soak`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_wave_ended: Option<Time>,

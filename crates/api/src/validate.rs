@@ -17,6 +17,7 @@ impl KafkaClusterSpec {
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems: Vec<Problem> = self.pools.iter().flat_map(pool_problems).collect();
         problems.extend(common_problems(&self.common_labels, &self.common_annotations, self.restarts.as_ref()));
+        problems.extend(self.rebalance.as_ref().and_then(|rebalance| rebalance.bytes_per_second().err()));
         Lifetimes::of(self.certificates.as_ref(), &mut problems);
         for (at, container, companion) in [
             ("spec.canary", CANARY_CONTAINER, &self.canary),
@@ -54,6 +55,11 @@ fn common_problems(
             "spec.restarts.soak",
             format!("{soak:?} is not a duration: write it like 90s, 2m or 1h30m"),
         ));
+    }
+    for (index, window) in restarts.iter().flat_map(|restarts| &restarts.windows).enumerate() {
+        if let Err(Problem { field, message }) = window.opening(jiff::Timestamp::UNIX_EPOCH) {
+            problems.push(Problem::new(format!("spec.restarts.windows[{index}].{field}"), message));
+        }
     }
     problems
 }

@@ -16,6 +16,9 @@ pub struct Settings {
     /// The topic to create and use.
     #[arg(long, env, default_value = DEFAULT_TOPIC, value_parser = topic)]
     pub topic: String,
+    /// The ids of brokers that are being emptied, with commas between them. The topic keeps off them.
+    #[arg(long, env, value_delimiter = ',')]
+    pub leaving_brokers: Vec<i32>,
     /// The producer's `client.id`.
     #[arg(long, env, default_value = "quorate-canary", value_parser = client_id)]
     pub client_id: String,

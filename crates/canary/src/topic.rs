@@ -68,7 +68,8 @@ async fn pass(canary: &Canary, kept: &mut Option<Connection>) -> Result<Duration
 
 async fn observe_and_shape(canary: &Canary, kafka: &mut Connection) -> Result<bool, Error> {
     let name = &canary.settings.topic;
-    let brokers = kafka.describe_brokers().await?;
+    let mut brokers = kafka.describe_brokers().await?;
+    brokers.retain(|broker| !canary.settings.leaving_brokers.contains(&broker.id));
     if brokers.is_empty() {
         return Err(Error::Incomplete("a broker"));
     }

@@ -27,6 +27,8 @@ pub enum Action {
     /// A write that stands alone, and the events to publish if it lands.
     Attempt(Write, Vec<Event>),
     Kafka(Endpoint, KafkaChange),
+    /// The same, but if it fails, later actions are dropped.
+    Require(Endpoint, KafkaChange),
     /// Kafka answers for each item, and the executor keeps that.
     Batch(Endpoint, BatchChange),
     ZooKeeper(ZooKeeperChange),
@@ -46,7 +48,7 @@ impl fmt::Display for Action {
         match self {
             Self::Ensure(write) | Self::Book { write, .. } | Self::Attempt(write, _) => write.fmt(f),
             Self::Remember(_) => f.write_str("record the plan"),
-            Self::Kafka(_, change) => change.fmt(f),
+            Self::Kafka(_, change) | Self::Require(_, change) => change.fmt(f),
             Self::Batch(_, change) => change.fmt(f),
             Self::ZooKeeper(change) => change.fmt(f),
             Self::Http(change) => f.write_str(&change.purpose),
@@ -107,7 +109,7 @@ impl<'a> Executor<'a> {
                     outcome => outcome.map(drop).map_err(|error| error.to_string()),
                 },
                 Action::Remember(status) => Ok(self.store_status(status).await?),
-                Action::Kafka(at, change) => {
+                Action::Kafka(at, change) | Action::Require(at, change) => {
                     tracing::info!("{change}");
                     self.world.kafka.change(at, change).await.map_err(|error| error.to_string())
                 }
@@ -133,7 +135,7 @@ impl<'a> Executor<'a> {
             if let Err(cause) = result {
                 tracing::warn!("cannot {action}: {cause}");
                 failures.push(notice("ActionFailed", format!("cannot {action}: {cause}")));
-                if matches!(action, Action::Ensure(_) | Action::Book { .. }) {
+                if matches!(action, Action::Ensure(_) | Action::Book { .. } | Action::Require(..)) {
                     break;
                 }
             }

@@ -1,10 +1,9 @@
-//! Services, disruption budgets and network policies, whatever the kind.
+//! Services and network policies, whatever the kind.
 
 use k8s_openapi::api::core::v1::{ContainerPort, Service, ServicePort, ServiceSpec};
 use k8s_openapi::api::networking::v1::{
     NetworkPolicy, NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicyPort, NetworkPolicySpec,
 };
-use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use quorate_api::EVERY_NAMESPACE;
@@ -70,18 +69,6 @@ pub(crate) fn service(owner: &Owner, name: &str, label: &str, ports: &[Port], re
 
 fn matching(labels: Labels) -> LabelSelector {
     LabelSelector { match_labels: Some(labels), ..Default::default() }
-}
-
-pub(crate) fn budget(owner: &Owner, name: &str) -> Child {
-    let spec = PodDisruptionBudgetSpec {
-        max_unavailable: Some(IntOrString::Int(1)),
-        selector: Some(matching(pods_with(owner, NODE_LABEL))),
-        ..Default::default()
-    };
-    Child::new(
-        Kind::PodDisruptionBudget,
-        &PodDisruptionBudget { metadata: owner.child(name), spec: Some(spec), status: None },
-    )
 }
 
 /// Pods of the policy's own namespace.

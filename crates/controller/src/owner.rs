@@ -1,7 +1,7 @@
 //! A resource, as its children name it.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
-use quorate_api::keys;
+use quorate_api::{Storage, keys};
 use serde_json::Value;
 
 use crate::children::{Labels, labels};
@@ -17,6 +17,8 @@ pub struct Owner {
     pub uid: String,
     /// What the user wants on every child.
     pub common: Metadata,
+    /// Whether all its data goes with it, so that nothing is worth outliving it.
+    pub leaves_nothing: bool,
 }
 
 impl Owner {
@@ -27,6 +29,7 @@ impl Owner {
             name: name.to_owned(),
             uid: uid.to_owned(),
             common: Metadata::default(),
+            leaves_nothing: false,
         }
     }
 
@@ -67,8 +70,15 @@ impl Owner {
         format!("{service}.{}.svc", self.namespace)
     }
 
-    pub(crate) fn with_common(&self, labels: &Labels, annotations: &Labels) -> Self {
-        Self { common: Metadata { labels: labels.clone(), annotations: annotations.clone() }, ..self.clone() }
+    /// With what a spec says about all of its children.
+    pub(crate) fn with_common<'a>(
+        &self,
+        labels: &Labels,
+        annotations: &Labels,
+        storage: impl IntoIterator<Item = &'a Storage>,
+    ) -> Self {
+        let common = Metadata { labels: labels.clone(), annotations: annotations.clone() };
+        Self { common, leaves_nothing: storage.into_iter().all(Storage::goes_with_resource), ..self.clone() }
     }
 
     /// Selects all of its children.
@@ -102,9 +112,10 @@ impl Owner {
         ObjectMeta { owner_references: Some(vec![self.reference()]), ..named(name, self.metadata()) }
     }
 
-    /// For an object that outlives the resource.
+    /// For an object that lasts as long as the resource's data.
     pub(crate) fn heir(&self, name: &str) -> ObjectMeta {
-        named(name, self.metadata().never_pruned())
+        let owner_references = self.leaves_nothing.then(|| vec![self.reference()]);
+        ObjectMeta { owner_references, ..named(name, self.metadata().never_pruned()) }
     }
 }
 

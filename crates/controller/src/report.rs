@@ -18,7 +18,9 @@ pub(crate) const ENSEMBLE_FORBIDDEN: &str = "EnsembleForbidden";
 pub(crate) const CERTIFICATE_EXPIRED: &str = "CertificateExpired";
 pub(crate) const FOUNDER_LOST: &str = "FounderLost";
 pub(crate) const QUORUM_LOST: &str = "QuorumLost";
+pub(crate) const METADATA_REFUSED: &str = "MetadataVersionRefused";
 const NEED_A_PERSON: &[&str] = &[
+    METADATA_REFUSED,
     CERTIFICATE_EXPIRED,
     FOUNDER_LOST,
     ENSEMBLE_FORBIDDEN,

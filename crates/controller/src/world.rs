@@ -1,20 +1,19 @@
 //! All that a pass can read or change.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 use quorate_api::{Problem, TargetKind};
-use quorate_clients::kafka::{AlterMode, ConfigEntry, ConfigTarget, ControllerView, Placement, Quorum};
 use quorate_clients::{http, zookeeper};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use uuid::Uuid;
 
 pub use crate::drift::Rewrites;
+pub use crate::kafka::admin::{Credentials, Endpoint, KafkaAdmin, KafkaChange, KafkaError};
 pub use crate::kafka::batch::{BatchChange, KafkaBatches};
+pub use crate::nodeset::hosts::Hosts;
 pub use crate::tls::{Expiries, Handshakes, Port};
 
 #[derive(Clone)]
@@ -27,6 +26,7 @@ pub struct World {
     pub handshakes: Arc<dyn Handshakes>,
     pub clock: Arc<dyn Clock>,
     pub entropy: Arc<dyn Entropy>,
+    pub hosts: Arc<Hosts>,
     pub rewrites: Arc<Rewrites>,
     pub expiries: Arc<Expiries>,
 }
@@ -110,6 +110,15 @@ pub enum Verb {
     Delete {
         uid: String,
     },
+    /// Deletes an object, and leaves what it owns.
+    Orphan {
+        uid: String,
+    },
+    /// A strategic merge patch of a pod's resources.
+    Resize {
+        patch: Value,
+        dry_run: bool,
+    },
 }
 
 impl fmt::Display for Write {
@@ -121,6 +130,8 @@ impl fmt::Display for Write {
             Verb::Patch(_) => "patch",
             Verb::ReplaceStatus(_) => "write the status of",
             Verb::Delete { .. } => "delete",
+            Verb::Orphan { .. } => "make anew",
+            Verb::Resize { .. } => "resize",
         };
         write!(f, "{verb} {:?} {}", self.kind, self.name)
     }
@@ -197,81 +208,6 @@ impl fmt::Display for ZooKeeperChange {
             zookeeper::Change::Add { id, .. } => write!(f, "make member {id} a voter"),
             zookeeper::Change::Remove { id, .. } => write!(f, "remove member {id} from the voters"),
             zookeeper::Change::CreatePath(path) => write!(f, "create {path} in ZooKeeper"),
-        }
-    }
-}
-
-pub type KafkaError = quorate_clients::kafka::Error;
-
-#[async_trait]
-pub trait KafkaAdmin: Send + Sync {
-    async fn describe_controller(&self, at: &Endpoint) -> Result<ControllerView, KafkaError>;
-    async fn quorum(&self, at: &Endpoint) -> Result<Quorum, KafkaError>;
-    async fn placement(&self, at: &Endpoint) -> Result<Placement, KafkaError>;
-    async fn node_config(
-        &self,
-        at: &Endpoint,
-        node: i32,
-        keys: &[String],
-    ) -> Result<BTreeMap<String, ConfigEntry>, KafkaError>;
-    async fn cluster_defaults(&self, at: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError>;
-    async fn loggers(&self, at: &Endpoint, node: i32) -> Result<BTreeMap<String, String>, KafkaError>;
-    async fn change(&self, at: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError>;
-}
-
-#[derive(Clone)]
-pub struct Endpoint {
-    pub host: String,
-    pub port: u16,
-    /// Differs for each process behind the name, so that no connection to an earlier one is used again.
-    pub process: String,
-    pub credentials: Arc<Credentials>,
-}
-
-/// In PEM.
-#[derive(Clone, Default)]
-pub struct Credentials {
-    pub ca: String,
-    pub certificate: String,
-    pub key: String,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum KafkaChange {
-    /// `None` deletes a key.
-    Config {
-        target: ConfigTarget,
-        changes: BTreeMap<String, Option<String>>,
-        mode: AlterMode,
-    },
-    ElectPreferredLeaders(Vec<(String, i32)>),
-    AddVoter {
-        id: i32,
-        directory: Uuid,
-        host: String,
-    },
-    RemoveVoter {
-        id: i32,
-        directory: Uuid,
-    },
-}
-
-impl fmt::Display for KafkaChange {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Config { target, changes, .. } => {
-                let keys = changes.keys().cloned().collect::<Vec<_>>().join(", ");
-                match target {
-                    ConfigTarget::Node(id) => write!(f, "change {keys} on node {id}"),
-                    ConfigTarget::Loggers(id) => write!(f, "change the log level of {keys} on node {id}"),
-                    ConfigTarget::ClusterDefault => write!(f, "change the cluster's default for {keys}"),
-                }
-            }
-            Self::ElectPreferredLeaders(partitions) => {
-                write!(f, "give {} partitions back to their preferred leaders", partitions.len())
-            }
-            Self::AddVoter { id, .. } => write!(f, "make controller {id} a voter"),
-            Self::RemoveVoter { id, .. } => write!(f, "remove the lost disk of controller {id} from the voters"),
         }
     }
 }

@@ -11,6 +11,7 @@ mod defaults;
 mod effect;
 mod key;
 mod normalize;
+mod release;
 mod reserved;
 mod suggest;
 mod topic;
@@ -22,6 +23,7 @@ pub use converge::{Convergence, Reported, Wanted};
 pub use defaults::size_defaults;
 pub use effect::{Effect, Roles};
 pub use normalize::{Normalized, Refusal, Scope};
+pub use release::{NoRelease, Release};
 pub use version::{Version, VersionError};
 
 /// Keys and values in their canonical spelling.

@@ -25,7 +25,7 @@ pub enum VersionError {
 impl Version {
     /// Major and minor, such as `4.3`.
     pub fn release(self) -> String {
-        format!("{}.{}", self.major, self.minor)
+        crate::Release::of(self).to_string()
     }
 }
 

@@ -4,6 +4,7 @@ mod app;
 mod files;
 mod java;
 mod kafka;
+mod meanwhile;
 mod node;
 mod zookeeper;
 

@@ -151,6 +151,10 @@ pub struct Principals {
 /// Where a node serves Prometheus metrics.
 pub const METRICS_PORT: u16 = 9404;
 
+/// While a Kafka node waits on an empty disk, its launcher answers every HTTP request here with [`EMPTY_DISK`].
+pub const WAITING_PORT: u16 = 9089;
+pub const EMPTY_DISK: &str = "quorate: the disk is empty";
+
 pub const CANARY_TOPIC: &str = "__quorate_canary";
 
 /// Kafka's own listeners. Both are mutual TLS.

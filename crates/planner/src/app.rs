@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::majority::Voters;
+use crate::safety::without_risk;
 use crate::{Blocker, NodeId, Nodes, Safety, Warning};
 
 const MOST_SHARDS_NAMED: usize = 5;
@@ -71,6 +72,12 @@ impl App {
 
     /// Whether a node that is no longer wanted holds no data. Its vote is another matter.
     pub fn can_leave(&self, node: NodeId) -> Result<(), Blocker> {
+        self.holds_nothing(node)?;
+        // A copy that has no node may be on this one's disk.
+        self.is_whole()
+    }
+
+    fn holds_nothing(&self, node: NodeId) -> Result<(), Blocker> {
         let cluster = self.cluster()?;
         let held = cluster.shards.iter().filter(|(_, copies)| copies.iter().any(|copy| copy.node == Some(node)));
         let mut held: Vec<String> =
@@ -79,11 +86,7 @@ impl App {
             let more = held.split_off(MOST_SHARDS_NAMED).len();
             held.push(format!("and {more} more"));
         }
-        if !held.is_empty() {
-            return Err(Blocker::HoldsData { node, what: held.join(", ") });
-        }
-        // A copy that has no node may be on this one's disk.
-        self.is_whole()
+        if held.is_empty() { Ok(()) } else { Err(Blocker::HoldsData { node, what: held.join(", ") }) }
     }
 }
 
@@ -131,6 +134,12 @@ impl Safety for App {
             None => {}
         }
         Ok(warnings)
+    }
+
+    /// Not every system makes a lost copy again by itself.
+    fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
+        self.holds_nothing(node)?;
+        without_risk(node, self.can_spare(node, gone)?)
     }
 }
 

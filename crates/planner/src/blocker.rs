@@ -10,7 +10,26 @@ pub enum Blocker {
     SpecRefused,
     NodeLabelsMissing,
     Soaking,
+    /// With the time at which the next one opens.
+    OutsideWindow {
+        until: String,
+    },
     MembershipChanging,
+    ReplicasMoving,
+    EvictionsOpen,
+    /// A broker that is stopped while its request handlers shrink can hang in shutdown.
+    HandlersResizing,
+    Repairing {
+        pod: String,
+    },
+    Irreplaceable {
+        node: NodeId,
+        what: String,
+    },
+    /// A partition cannot be moved as it is now.
+    Unmovable {
+        partition: String,
+    },
     /// A listener has no address to start with.
     ListenerUnready {
         listener: String,
@@ -100,9 +119,15 @@ pub enum Blocker {
 }
 
 impl Blocker {
-    /// Whether it is only the user's wish, which an expiring certificate overrules.
+    /// Whether it is only a wish or a matter of order, which an expiring certificate overrules.
     pub fn yields_to_expiry(&self) -> bool {
-        matches!(self, Self::Held | Self::SpecRefused)
+        matches!(self, Self::Held | Self::SpecRefused | Self::ReplicasMoving | Self::Repairing { .. })
+    }
+
+    /// A drain spreads no change, so what the canary makes of one does not matter to it.
+    pub(crate) fn stops_drains(&self) -> bool {
+        !self.yields_to_expiry()
+            && !matches!(self, Self::AwaitingCanary | Self::CanaryFailing { .. } | Self::HandlersResizing)
     }
 
     /// The first of some holds, but never one that yields in place of one that does not.
@@ -116,6 +141,13 @@ impl Blocker {
             Self::SpecRefused => "SpecRefused",
             Self::NodeLabelsMissing => "NodeLabelsMissing",
             Self::Soaking => "Soaking",
+            Self::OutsideWindow { .. } => "OutsideWindow",
+            Self::ReplicasMoving => "ReplicasMoving",
+            Self::EvictionsOpen => "EvictionsOpen",
+            Self::HandlersResizing => "NotObserved",
+            Self::Repairing { .. } => "Repairing",
+            Self::Irreplaceable { .. } => "Irreplaceable",
+            Self::Unmovable { .. } => "Unmovable",
             Self::ListenerUnready { .. } => "ListenerUnready",
             Self::AwaitingAuthorizer => "AwaitingAuthorizer",
             Self::MembershipChanging => "MembershipChanging",
@@ -165,6 +197,19 @@ impl fmt::Display for Blocker {
                 write!(f, "the canary's records do not come back from the brokers {brokers:?}")
             }
             Self::Soaking => write!(f, "the next wave waits for spec.restarts.soak to pass"),
+            Self::OutsideWindow { until } => {
+                write!(f, "restarts wait for spec.restarts.windows; the next opens at {until}")
+            }
+            Self::HandlersResizing => write!(f, "cannot observe num.io.threads: it is being changed"),
+            Self::ReplicasMoving => write!(f, "restarts wait until the replicas that are on the move have arrived"),
+            Self::EvictionsOpen => {
+                write!(f, "waiting for Kubernetes to close the disruption budget, and for any eviction to finish")
+            }
+            Self::Repairing { pod } => write!(f, "restarts wait until pod {pod}, which went by itself, has caught up"),
+            Self::Irreplaceable { node, what } => write!(f, "node {node} keeps its volume, which holds {what}"),
+            Self::Unmovable { partition } => {
+                write!(f, "partition {partition} moves once it has a leader, and the replicas that stay are in sync")
+            }
             Self::NotObserved { what, cause } => write!(f, "cannot observe {what}: {cause}"),
             Self::PodMissing { pod } => {
                 write!(f, "pod {pod} does not exist; if that lasts, see its StatefulSet's events")

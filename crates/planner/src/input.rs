@@ -13,6 +13,8 @@ pub type Nodes = BTreeSet<NodeId>;
 #[derive(Debug, Clone)]
 pub struct Desired {
     pub pools: Vec<Pool>,
+    /// The nodes that run only until they have handed everything over. No change is rolled out to them.
+    pub leaving: Nodes,
     pub policy: Policy,
 }
 
@@ -33,6 +35,8 @@ pub struct Policy {
     pub soak: Duration,
     /// Why planned restarts must wait. Repairs do not.
     pub hold: Option<Blocker>,
+    /// Why restarts for a change must wait. Those that someone asked for do not.
+    pub window: Option<Blocker>,
 }
 
 pub struct Observed<'a> {
@@ -40,6 +44,10 @@ pub struct Observed<'a> {
     /// By pool name.
     pub sets: BTreeMap<String, Set>,
     pub pods: BTreeMap<NodeId, Pod>,
+    /// The nodes whose disks have been used.
+    pub used: Nodes,
+    /// Whether no pod could be evicted, and none was being, before the pods were observed.
+    pub evictions_closed: bool,
     pub record: Record,
     /// Must have been observed after the pods were.
     pub safety: &'a dyn Safety,
@@ -57,6 +65,8 @@ pub struct Set {
 pub struct Pod {
     pub uid: String,
     pub revision: String,
+    /// Whether it reaches its pool's revision in place.
+    pub resizes: bool,
     pub state: PodState,
     pub zone: Option<String>,
     /// Its reasons to restart, apart from its revision.
@@ -93,8 +103,29 @@ pub enum Reason {
     Certificate(String),
     /// The certificate that it started with nears its end, which is the text. No hold delays this.
     Expiry(String),
+    /// To grow the file system of its volume to this size.
+    Volume(String),
+    /// To start on a new, empty volume.
+    Replace,
+    /// To leave this Kubernetes node. Neither hold nor window delays this.
+    Drain(String),
     /// Now, unchecked.
     Forced,
+}
+
+impl Reason {
+    pub(crate) fn is_drain(&self) -> bool {
+        matches!(self, Self::Drain(_))
+    }
+
+    /// Whether it is one node's own affair, and no change that a scout should try first.
+    pub(crate) fn is_personal(&self) -> bool {
+        matches!(self, Self::PodToken(_) | Self::Replace | Self::Drain(_) | Self::Forced)
+    }
+
+    pub(crate) fn awaits_window(&self) -> bool {
+        !self.is_personal() && !matches!(self, Self::ClusterToken(_) | Self::Expiry(_))
+    }
 }
 
 /// The form that is stored in a [`Record`], so it never changes.
@@ -108,6 +139,9 @@ impl fmt::Display for Reason {
             Self::Address(addresses) => write!(f, "address:{addresses}"),
             Self::Certificate(which) => write!(f, "certificate:{which}"),
             Self::Expiry(end) => write!(f, "expiry:{end}"),
+            Self::Volume(size) => write!(f, "volume:{size}"),
+            Self::Replace => f.write_str("replace"),
+            Self::Drain(host) => write!(f, "drain:{host}"),
             Self::Forced => f.write_str("forced"),
         }
     }
@@ -118,6 +152,8 @@ impl fmt::Display for Reason {
 pub struct Record {
     /// These count as down until they are seen back.
     pub wave: BTreeMap<NodeId, Member>,
+    /// The nodes whose pods went outside a wave. They are repaired before a roll goes on.
+    pub away: Nodes,
     pub last_wave_ended: Option<SystemTime>,
     pub futile: BTreeMap<NodeId, Futile>,
 }
@@ -132,6 +168,10 @@ pub struct Member {
 }
 
 impl Member {
+    pub(crate) fn is_drained(&self) -> bool {
+        matches!(&self.reasons[..], [only] if only.starts_with(&Reason::Drain(String::new()).to_string()))
+    }
+
     pub(crate) fn was_ordered(&self) -> bool {
         self.pod_uid.is_some() && self.since.is_some()
     }

@@ -5,6 +5,7 @@
 
 pub mod app;
 mod blocker;
+mod drain;
 mod input;
 pub mod kafka;
 mod majority;
@@ -33,10 +34,13 @@ pub fn plan(desired: &Desired, observed: &Observed<'_>) -> Plan {
     let mut survey = Survey::new(desired, observed);
     let mut blockers = survey.waiting_for();
 
-    let mut restarts = repair::restarts(&survey);
-    let (resumed, refused) = wave::resume(&survey, &restarts);
-    restarts.extend(resumed);
+    let (mut restarts, refused) = repair::restarts(&survey);
     blockers.extend(refused);
+    for choose in [wave::resume, drain::next] {
+        let (chosen, refused) = choose(&survey, &restarts);
+        restarts.extend(chosen);
+        blockers.extend(refused);
+    }
     survey.withdraw_all_but(&restarts);
     repair::recruit_missing(&mut survey);
 

@@ -1,6 +1,6 @@
 //! Where one node stands.
 
-use crate::{Blocker, Member, NodeId, Observed, Pod, PodState, Pool, Reason, Restart, RestartKind, Warning};
+use crate::{Blocker, Member, NodeId, Nodes, Observed, Pod, PodState, Pool, Reason, Restart, RestartKind, Warning};
 
 pub(crate) struct Node<'a> {
     pub id: NodeId,
@@ -13,7 +13,7 @@ pub(crate) struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub fn new(id: NodeId, pool: &'a Pool, observed: &'a Observed<'a>) -> Self {
+    pub fn new(id: NodeId, pool: &'a Pool, is_leaving: bool, observed: &'a Observed<'a>) -> Self {
         let pod = observed.pods.get(&id);
         let mut node = Self { id, pool, pod, serving: Ok(()), reasons: Vec::new() };
         let name = node.pod_name();
@@ -26,8 +26,10 @@ impl<'a> Node<'a> {
             Some(PodState::Ready | PodState::SidecarUnready) => observed.safety.caught_up(id),
         };
         if let Some(pod) = node.live_pod() {
-            node.reasons.extend((pod.revision != pool.revision).then(|| node.target()));
-            node.reasons.extend(pod.requests.iter().cloned());
+            let is_spared = pod.resizes || is_leaving && node.serving.is_ok();
+            node.reasons.extend((pod.revision != pool.revision && !is_spared).then(|| node.target()));
+            let applies = |reason: &&Reason| !is_leaving || reason.is_personal() || matches!(reason, Reason::Expiry(_));
+            node.reasons.extend(pod.requests.iter().filter(applies).cloned());
         }
         node
     }
@@ -55,6 +57,25 @@ impl<'a> Node<'a> {
 
     pub fn is_expiring(&self) -> bool {
         self.reasons.iter().any(|reason| matches!(reason, Reason::Expiry(_)))
+    }
+
+    pub fn drain(&self) -> Option<&Reason> {
+        self.reasons.iter().find(|reason| reason.is_drain())
+    }
+
+    pub fn loses_disk(&self) -> bool {
+        self.reasons.contains(&Reason::Replace)
+    }
+
+    /// Passes for a node that keeps its disk.
+    pub fn can_lose_disk(&self, observed: &Observed<'_>, gone: &Nodes) -> Result<(), Blocker> {
+        if self.loses_disk() { observed.safety.can_erase(self.id, gone) } else { Ok(()) }
+    }
+
+    /// Whether its pod may go while `gone` are down.
+    pub fn can_go(&self, observed: &Observed<'_>, gone: &Nodes) -> Result<Vec<Warning>, Blocker> {
+        self.can_lose_disk(observed, gone)?;
+        observed.safety.can_spare(self.id, gone)
     }
 
     pub fn is_outdated(&self) -> bool {

@@ -4,19 +4,30 @@ use std::collections::BTreeMap;
 
 use crate::node::Node;
 use crate::survey::Survey;
-use crate::{Blocker, Member, Nodes, Plan, Pool, Reason, Restart, SetPlan, Template};
+use crate::{Blocker, Member, Nodes, Plan, PodState, Pool, Reason, Restart, RestartKind, SetPlan, Template, drain};
 
 impl Survey<'_> {
-    pub fn into_plan(mut self, chosen: Vec<Restart>, all_blockers: Vec<Blocker>) -> Plan {
-        let mut on_trial: Nodes = chosen.iter().map(|restart| restart.node).collect();
+    pub fn into_plan(mut self, chosen: Vec<Restart>, mut all_blockers: Vec<Blocker>) -> Plan {
+        let mut on_trial: Nodes =
+            chosen.iter().filter(|restart| restart.kind != RestartKind::Drain).map(|restart| restart.node).collect();
         let mut restarts = Vec::new();
         for restart in chosen {
             let Some(node) = self.nodes.get(&restart.node) else {
                 continue;
             };
             let template = self.observed.sets.get(&node.pool.name).and_then(|set| set.template.as_ref());
-            // Deleted any sooner, the pod would come back as it was.
-            let due = template == Some(&node.pool.revision);
+            let is_drained = restart.kind == RestartKind::Drain;
+            // Deleted any sooner, the pod would come back as it was, or as a scout that nobody chose.
+            let has_template = match template {
+                Some(template) if is_drained => self.is_proven(node.pool, template) || self.is_newborn(node.pool),
+                _ => template == Some(&node.pool.revision),
+            };
+            // An eviction could void the check that allowed it.
+            let runs = matches!(node.state(), Some(PodState::Ready | PodState::SidecarUnready));
+            let was_checked = restart.kind != RestartKind::Forced && (runs || restart.erases());
+            let may_meet_eviction = was_checked && !self.observed.evictions_closed;
+            all_blockers.extend(may_meet_eviction.then_some(Blocker::EvictionsOpen));
+            let due = has_template && !may_meet_eviction;
             let earlier = self
                 .record
                 .wave
@@ -25,10 +36,14 @@ impl Survey<'_> {
                 .and_then(|member| member.since);
             let member = Member {
                 pod_uid: Some(restart.pod_uid.clone()),
-                reasons: self.reasons_to_record(node),
+                reasons: match node.drain().filter(|_| is_drained) {
+                    Some(drain) => vec![drain.to_string()],
+                    None => self.reasons_to_record(node),
+                },
                 since: if due { Some(self.observed.now) } else { earlier },
             };
             self.record.wave.insert(node.id, member);
+            self.record.away.remove(&node.id);
             restarts.extend(due.then_some(restart));
         }
         on_trial.extend(self.nodes.values().filter(|node| self.awaits_its_target(node)).map(|node| node.id));
@@ -50,6 +65,7 @@ impl Survey<'_> {
                 .map(|node| (node.id, node.reasons.clone()))
                 .collect(),
             down: self.down(),
+            evictable: drain::evictable(&self),
             record: self.record,
             returned: self.returned,
             restarts,

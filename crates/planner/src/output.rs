@@ -16,6 +16,8 @@ pub struct Plan {
     pub returned: Nodes,
     /// The nodes that cannot be counted on, the wave included.
     pub down: Nodes,
+    /// The nodes of which any one may be evicted.
+    pub evictable: Nodes,
     pub pending: BTreeMap<NodeId, Vec<Reason>>,
     pub blockers: Vec<Blocker>,
 }
@@ -51,7 +53,16 @@ pub struct Restart {
 pub enum RestartKind {
     /// Part of a wave that passed the safety check.
     Planned,
-    /// The pod is outdated, and was not serving.
+    /// The pod is outdated or to be replaced, and was not serving.
     Repair,
+    /// Its Kubernetes node is going away. It comes back on whatever revision is proven.
+    Drain,
     Forced,
+}
+
+impl Restart {
+    /// Whether the node's volume is to be deleted too. That is never done unchecked.
+    pub fn erases(&self) -> bool {
+        self.kind != RestartKind::Forced && self.reasons.contains(&Reason::Replace)
+    }
 }

@@ -1,42 +1,61 @@
-//! Restarts that wait for no wave: forced ones, and those of outdated pods that do not serve anyway.
+//! Restarts that wait for no wave: forced ones, and those of pods that do not serve anyway.
 
 use crate::node::Node;
 use crate::survey::Survey;
-use crate::{Member, PodState, Reason, Restart, RestartKind};
+use crate::wave::Choice;
+use crate::{Member, Nodes, PodState, Reason, Restart, RestartKind, Warning};
 
-pub(crate) fn restarts(survey: &Survey<'_>) -> Vec<Restart> {
-    let mut restarts: Vec<Restart> = Vec::new();
+pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
+    let (mut restarts, mut blockers) = Choice::default();
     let mut gone = survey.down();
-    let forced = survey.nodes.values().filter(|node| node.reasons.contains(&Reason::Forced));
-    restarts.extend(forced.filter_map(|node| node.restart(RestartKind::Forced, Vec::new())));
+    let is_forced = |node: &&Node<'_>| node.reasons.contains(&Reason::Forced);
+    restarts.extend(
+        survey.nodes.values().filter(is_forced).filter_map(|node| node.restart(RestartKind::Forced, Vec::new())),
+    );
     gone.extend(restarts.iter().map(|restart| restart.node));
 
-    for node in survey
-        .nodes
-        .values()
-        .filter(|node| node.is_outdated() && !node.is_up() && !node.reasons.contains(&Reason::Forced))
-    {
-        let Some(pod) = node.live_pod() else { continue };
-        let unproven = !survey.is_proven(node.pool, &pod.revision);
-        if !may_take_target(survey, node, unproven, &restarts) {
-            continue;
-        }
-        let checked = || survey.observed.safety.can_spare(node.id, &gone).ok();
-        let warnings = match pod.state {
-            PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),
-            PodState::Starting if unproven => Some(Vec::new()),
-            // An open port is no proof that the server works, nor that it does not: so this one is checked.
-            PodState::Ready | PodState::SidecarUnready if unproven => checked(),
-            // It keeps its wave open, so no later wave could replace it.
-            PodState::SidecarUnready if node.serving.is_ok() && holds_up_its_wave(survey, node) => checked(),
-            _ => None,
+    for node in survey.nodes.values().filter(|node| !node.is_up() && !is_forced(node)) {
+        let is_stranded = node.drain().is_some() && matches!(node.state(), Some(PodState::FailingToStart(_)));
+        let repair = match updated(survey, node, &gone, &restarts) {
+            Some(warnings) => node.restart(RestartKind::Repair, warnings),
+            None if node.loses_disk() && is_out(survey, node, &gone) => node.restart(RestartKind::Repair, Vec::new()),
+            None => node.restart(RestartKind::Drain, Vec::new()).filter(|_| is_stranded),
         };
-        if let Some(restart) = warnings.and_then(|warnings| node.restart(RestartKind::Repair, warnings)) {
-            gone.insert(node.id);
-            restarts.push(restart);
+        let Some(repair) = repair else { continue };
+        match node.can_lose_disk(survey.observed, &gone) {
+            Ok(()) => {
+                gone.insert(node.id);
+                restarts.push(repair);
+            }
+            Err(blocker) => blockers.push(blocker),
         }
     }
-    restarts
+    (restarts, blockers)
+}
+
+/// Whether stopping it takes nothing away. A server that runs may be in sync for part of what it holds.
+fn is_out(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes) -> bool {
+    let runs = matches!(node.state(), Some(PodState::Ready | PodState::SidecarUnready));
+    node.serving.is_err() && (!runs || survey.observed.safety.can_spare(node.id, gone).is_ok())
+}
+
+/// `Some` if an outdated pod is to be replaced now.
+fn updated(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart]) -> Option<Vec<Warning>> {
+    let pod = node.live_pod().filter(|_| node.is_outdated())?;
+    let unproven = !survey.is_proven(node.pool, &pod.revision);
+    if !may_take_target(survey, node, unproven, chosen) {
+        return None;
+    }
+    let checked = || survey.observed.safety.can_spare(node.id, gone).ok();
+    match pod.state {
+        PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),
+        PodState::Starting if unproven => Some(Vec::new()),
+        // An open port is no proof that the server works, nor that it does not: so this one is checked.
+        PodState::Ready | PodState::SidecarUnready if unproven => checked(),
+        // It keeps its wave open, so no later wave could replace it.
+        PodState::SidecarUnready if node.serving.is_ok() && holds_up_its_wave(survey, node) => checked(),
+        _ => None,
+    }
 }
 
 fn holds_up_its_wave(survey: &Survey<'_>, node: &Node<'_>) -> bool {

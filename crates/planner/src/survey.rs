@@ -18,8 +18,8 @@ pub(crate) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(desired: &'a Desired, observed: &'a Observed<'a>) -> Self {
-        let nodes =
-            desired.pools.iter().flat_map(|pool| pool.nodes.clone().map(move |id| (id, Node::new(id, pool, observed))));
+        let node = |id, pool| (id, Node::new(id, pool, desired.leaving.contains(&id), observed));
+        let nodes = desired.pools.iter().flat_map(|pool| pool.nodes.clone().map(move |id| node(id, pool)));
         let mut survey = Self {
             desired,
             observed,
@@ -37,6 +37,7 @@ impl<'a> Survey<'a> {
         }
         survey.set_aside_futile_reasons();
         survey.release_the_returned();
+        survey.follow_the_absent();
         survey
     }
 
@@ -57,6 +58,15 @@ impl<'a> Survey<'a> {
     pub fn down(&self) -> Nodes {
         let not_serving = self.nodes.values().filter(|node| node.serving.is_err()).map(|node| node.id);
         not_serving.chain(self.record.wave.keys().copied()).collect()
+    }
+
+    /// Why planned restarts must wait.
+    pub fn hold(&self) -> Option<Blocker> {
+        let away = self.record.away.first().and_then(|id| self.nodes.get(id));
+        Blocker::firmest([
+            self.desired.policy.hold.clone(),
+            away.map(|node| Blocker::Repairing { pod: node.pod_name() }),
+        ])
     }
 
     /// Whether the node was chosen for a wave, and its pod has yet to be deleted.
@@ -98,10 +108,9 @@ impl<'a> Survey<'a> {
             let tried_earlier =
                 earlier.get(&node.id).filter(|futile| futile.pod_uid == pod.uid).map(|futile| &futile.reasons);
             let tried: Vec<&String> = just_tried.into_iter().chain(tried_earlier).flatten().collect();
-            let (futile, open): (Vec<_>, Vec<_>) = node
-                .reasons
-                .drain(..)
-                .partition(|reason| *reason != Reason::Forced && tried.contains(&&reason.to_string()));
+            let (futile, open): (Vec<_>, Vec<_>) = node.reasons.drain(..).partition(|reason| {
+                !matches!(reason, Reason::Forced | Reason::Replace) && tried.contains(&&reason.to_string())
+            });
             node.reasons = open;
             // A setting is only known while the node answers, so its silence clears nothing.
             let unknown = tried_earlier.filter(|_| node.serving.is_err()).into_iter().flatten().cloned();
@@ -125,6 +134,19 @@ impl<'a> Survey<'a> {
         });
         if !self.returned.is_empty() {
             self.record.last_wave_ended = Some(self.observed.now);
+        }
+    }
+
+    /// Notes who was evicted or deleted by someone else, and who of those is back.
+    fn follow_the_absent(&mut self) {
+        let earlier = std::mem::take(&mut self.record.away);
+        let staying = self.nodes.values().filter(|node| !self.desired.leaving.contains(&node.id));
+        for node in staying.filter(|node| !self.record.wave.contains_key(&node.id)) {
+            let has_gone = node.live_pod().is_none() && self.observed.used.contains(&node.id);
+            if has_gone || earlier.contains(&node.id) {
+                let list = if node.serving.is_ok() { &mut self.returned } else { &mut self.record.away };
+                list.insert(node.id);
+            }
         }
     }
 

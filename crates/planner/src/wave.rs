@@ -7,14 +7,14 @@ use crate::node::Node;
 use crate::survey::Survey;
 use crate::{Blocker, Nodes, PodState, Pool, Reason, Restart, RestartKind, Warning};
 
-type Choice = (Vec<Restart>, Vec<Blocker>);
+pub(crate) type Choice = (Vec<Restart>, Vec<Blocker>);
 
 /// Checks again the members of the recorded wave whose pods are still there.
 pub(crate) fn resume(survey: &Survey<'_>, repairs: &[Restart]) -> Choice {
-    let mut wave = Wave::new(survey);
+    let mut wave = Wave::new(survey, RestartKind::Planned);
     wave.gone.extend(repairs.iter().map(|restart| restart.node));
     for (id, member) in &survey.record.wave {
-        let Some(node) = survey.nodes.get(id).filter(|node| survey.is_undeleted(node)) else {
+        let Some(node) = survey.nodes.get(id).filter(|node| survey.is_undeleted(node) && !member.is_drained()) else {
             continue;
         };
         // It was chosen as the scout, or as one of many, for one revision and no other.
@@ -32,39 +32,22 @@ pub(crate) fn resume(survey: &Survey<'_>, repairs: &[Restart]) -> Choice {
 }
 
 pub(crate) fn next(survey: &Survey<'_>) -> Choice {
-    if survey.nodes.values().all(|node| node.reasons.is_empty()) {
+    if survey.nodes.values().flat_map(|node| &node.reasons).all(Reason::is_drain) {
         return Choice::default();
     }
-    if let Some(pause) = halt(survey).or_else(|| is_soaking(survey).then_some(Blocker::Soaking)) {
+    let window =
+        survey.desired.policy.window.clone().filter(|_| !survey.nodes.values().any(|node| is_due(survey, node)));
+    if let Some(pause) = halt(survey).or(window).or_else(|| is_soaking(survey).then_some(Blocker::Soaking)) {
         return (Vec::new(), vec![pause]);
     }
-    let mut wave = Wave::new(survey);
+    let mut wave = Wave::new(survey, RestartKind::Planned);
     let (leader, rest): (Vec<_>, Vec<_>) =
         survey.nodes.values().filter(|node| is_candidate(survey, node)).partition(|node| wave.leads(node));
-    let (followers, brokers): (Vec<_>, Vec<_>) = rest.into_iter().partition(|node| node.pool.votes);
-
-    // A broker scouts first: its pool is then free to go by zones, each with a follower beside it.
-    let scouting = !a_scout_is_back(survey, &wave);
-    let limit = if scouting { 1 } else { survey.desired.policy.max_parallel };
-    for zone in by_zone(brokers) {
-        for broker in zone {
-            if wave.restarts.len() < limit {
-                wave.try_add(broker);
-            }
-        }
-        if !wave.restarts.is_empty() {
-            break;
-        }
-    }
-    if !scouting || wave.restarts.is_empty() {
-        followers.into_iter().find(|follower| wave.try_add(follower));
-    }
+    wave.fill(rest, !a_scout_is_back(survey, &wave));
     if let Some(leader) = leader.first().filter(|leader| others_are_done(survey, leader)) {
         wave.try_add(leader);
     }
-    // While a wave goes, what kept others out of it is no obstacle.
-    let blockers = if wave.restarts.is_empty() { wave.blockers } else { Vec::new() };
-    (wave.restarts, blockers)
+    wave.into_choice()
 }
 
 fn halt(survey: &Survey<'_>) -> Option<Blocker> {
@@ -78,17 +61,18 @@ fn halt(survey: &Survey<'_>) -> Option<Blocker> {
             .clone()
             .err()
     };
-    survey.desired.policy.hold.clone().filter(|_| !overrules_hold(survey)).or_else(failing)
+    survey.hold().filter(|_| !overrules_hold(survey)).or_else(failing)
 }
 
 /// A node whose certificate expires is cut off, so it restarts even while the user's wishes hold the others.
 fn overrules_hold(survey: &Survey<'_>) -> bool {
-    survey.desired.policy.hold.as_ref().is_some_and(Blocker::yields_to_expiry)
-        && survey.nodes.values().any(Node::is_expiring)
+    survey.hold().as_ref().is_some_and(Blocker::yields_to_expiry) && survey.nodes.values().any(Node::is_expiring)
 }
 
 fn is_due(survey: &Survey<'_>, node: &Node<'_>) -> bool {
-    node.is_expiring() || !node.reasons.is_empty() && !overrules_hold(survey)
+    let is_timely = |reason: &Reason| !reason.awaits_window() || survey.desired.policy.window.is_none();
+    node.is_expiring()
+        || node.reasons.iter().any(|reason| !reason.is_drain() && is_timely(reason)) && !overrules_hold(survey)
 }
 
 fn is_soaking(survey: &Survey<'_>) -> bool {
@@ -121,8 +105,9 @@ fn by_zone<'a>(brokers: Vec<&'a Node<'a>>) -> Vec<Vec<&'a Node<'a>>> {
     zones.into_iter().map(|(_, brokers)| brokers).collect()
 }
 
-struct Wave<'a> {
+pub(crate) struct Wave<'a> {
     survey: &'a Survey<'a>,
+    kind: RestartKind,
     scouted: BTreeSet<&'a str>,
     gone: Nodes,
     restarts: Vec<Restart>,
@@ -130,30 +115,57 @@ struct Wave<'a> {
 }
 
 impl<'a> Wave<'a> {
-    fn new(survey: &'a Survey<'a>) -> Self {
+    pub fn new(survey: &'a Survey<'a>, kind: RestartKind) -> Self {
         let has_the_change = |node: &&Node<'_>| {
             let current = node.pod.is_some_and(|pod| pod.revision == node.pool.revision);
-            node.is_up()
-                && current
-                && !node
-                    .reasons
-                    .iter()
-                    .any(|reason| !matches!(reason, Reason::Revision(_) | Reason::PodToken(_) | Reason::Forced))
+            node.is_up() && current && node.reasons.iter().all(Reason::is_personal)
         };
         let scouted = survey.nodes.values().filter(has_the_change).map(|node| node.pool.name.as_str()).collect();
-        Self { survey, scouted, gone: survey.down(), restarts: Vec::new(), blockers: Vec::new() }
+        Self { survey, kind, scouted, gone: survey.down(), restarts: Vec::new(), blockers: Vec::new() }
     }
 
     fn is_scouted(&self, pool: &Pool) -> bool {
         self.scouted.contains(pool.name.as_str())
     }
 
-    fn leads(&self, node: &Node<'_>) -> bool {
+    pub fn is_empty(&self) -> bool {
+        self.restarts.is_empty()
+    }
+
+    /// One zone's brokers, with a follower beside them. A broker scouts first: its pool is then free to go by zones.
+    pub fn fill(&mut self, candidates: Vec<&'a Node<'a>>, scouting: bool) {
+        let (followers, brokers): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|node| node.pool.votes);
+        let limit = if scouting { 1 } else { self.survey.desired.policy.max_parallel };
+        for zone in by_zone(brokers) {
+            for broker in zone {
+                if self.restarts.len() < limit {
+                    self.try_add(broker);
+                }
+            }
+            if !self.is_empty() {
+                break;
+            }
+        }
+        if !scouting || self.is_empty() {
+            followers.into_iter().find(|follower| self.try_add(follower));
+        }
+    }
+
+    /// While a wave goes, what kept others out of it is no obstacle.
+    pub fn into_choice(self) -> Choice {
+        let blockers = if self.is_empty() { self.blockers } else { Vec::new() };
+        (self.restarts, blockers)
+    }
+
+    pub fn leads(&self, node: &Node<'_>) -> bool {
         self.survey.observed.safety.leader() == Some(node.id)
     }
 
-    fn try_add(&mut self, node: &Node<'_>) -> bool {
-        if !self.is_scouted(node.pool) {
+    pub fn try_add(&mut self, node: &Node<'_>) -> bool {
+        if node.loses_disk() && self.restarts.iter().any(Restart::erases) {
+            return false;
+        }
+        if self.kind == RestartKind::Planned && !self.is_scouted(node.pool) {
             if self.restarts.iter().any(|restart| node.pool.nodes.contains(&restart.node)) {
                 return false;
             }
@@ -169,12 +181,12 @@ impl<'a> Wave<'a> {
             }
         }
         let stops_the_quorum = |warning: &Warning| matches!(warning, Warning::SmallQuorum { .. });
-        match self.survey.observed.safety.can_spare(node.id, &self.gone) {
+        match node.can_go(self.survey.observed, &self.gone) {
             // The others need the quorum to hand over what they lead.
             Ok(warnings) if warnings.iter().any(stops_the_quorum) && !self.restarts.is_empty() => false,
             Ok(warnings) => {
                 self.gone.insert(node.id);
-                self.restarts.extend(node.restart(RestartKind::Planned, warnings));
+                self.restarts.extend(node.restart(self.kind, warnings));
                 true
             }
             Err(blocker) => {

@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::{Node, PersistentVolume, PersistentVolumeClaim};
 use k8s_openapi::api::storage::v1::StorageClass;
-use kube::api::{DeleteParams, PostParams};
+use kube::api::{DeleteParams, Patch, PatchParams, PostParams};
 use kube::{Api, Client, Resource, ResourceExt};
+use quorate_api::quantity::millis;
 use serde_json::json;
 use tokio::sync::Notify;
 
@@ -29,6 +30,7 @@ pub async fn create_class(client: &Client) -> Result<()> {
             "annotations": {"storageclass.kubernetes.io/is-default-class": "true"},
         },
         "provisioner": PROVISIONER,
+        "allowVolumeExpansion": true,
         "volumeBindingMode": "WaitForFirstConsumer",
     }))?;
     let classes = Api::<StorageClass>::all(client.clone());
@@ -44,6 +46,11 @@ pub async fn run(state: &State, client: &Client) -> Result<()> {
         for claim in claims.state().iter().filter(|claim| needs_volume(claim)) {
             if let Err(error) = provision(state, client, claim).await {
                 tracing::warn!(claim = claim.name_any(), "cannot provision: {error:#}");
+            }
+        }
+        for claim in claims.state().iter() {
+            if let Err(error) = expand(client, claim).await {
+                tracing::warn!(claim = claim.name_any(), "cannot expand: {error:#}");
             }
         }
         for volume in volumes.state().iter().filter(|volume| is_spent(volume)) {
@@ -108,6 +115,18 @@ async fn provision(state: &State, client: &Client, claim: &PersistentVolumeClaim
         },
     }))?;
     volumes.create(&PostParams::default(), &volume).await?;
+    Ok(())
+}
+
+/// A directory has no size, so only the books change.
+async fn expand(client: &Client, claim: &PersistentVolumeClaim) -> Result<()> {
+    let asked = claim.spec.as_ref().and_then(|spec| spec.resources.as_ref()?.requests.as_ref()?.get("storage"));
+    let has = claim.status.as_ref().and_then(|status| status.capacity.as_ref()?.get("storage"));
+    if asked.zip(has).is_some_and(|(asked, has)| millis(&asked.0) > millis(&has.0)) {
+        let grown = Patch::Merge(json!({"status": {"capacity": {"storage": asked}}}));
+        let claims = Api::<PersistentVolumeClaim>::namespaced(client.clone(), &claim.namespace().unwrap_or_default());
+        claims.patch_status(&claim.name_any(), &PatchParams::default(), &grown).await?;
+    }
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-use kafka_protocol::messages::DescribeClusterRequest;
+use kafka_protocol::messages::{BrokerId, DescribeClusterRequest, UnregisterBrokerRequest};
 use kafka_protocol::protocol::StrBytes;
 
 use super::{Connection, Error, error::accepted};
@@ -52,5 +52,11 @@ impl Connection {
         }
         brokers.sort_by_key(|broker| broker.id);
         Ok(brokers)
+    }
+
+    /// Ask the active controller or any broker. Kafka does not check that the broker holds nothing.
+    pub async fn unregister_broker(&mut self, id: i32) -> Result<(), Error> {
+        let answer = self.call(&UnregisterBrokerRequest::default().with_broker_id(BrokerId(id))).await?;
+        accepted(answer.error_code, answer.error_message.as_ref())
     }
 }

@@ -1,15 +1,13 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use kafka_protocol::messages::{
-    ApiKey, ApiVersionsRequest, RequestHeader, ResponseHeader, api_versions_response::ApiVersion,
-};
+use kafka_protocol::messages::{ApiKey, RequestHeader, ResponseHeader, api_versions_response::ApiVersion};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Request};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::{net::TcpStream, time::timeout};
 use tokio_rustls::client::TlsStream;
 
-use super::{Error, Tls, answer::Answer, error::accepted, text};
+use super::{Error, Tls, answer::Answer, error::accepted, features::introduction, text};
 
 /// Enough for the metadata of about a million partitions.
 const LARGEST_ANSWER: u32 = 64 << 20;
@@ -40,10 +38,7 @@ impl Connection {
                 correlation_id: 0,
                 interrupted: false,
             };
-            let request = ApiVersionsRequest::default()
-                .with_client_software_name(text("quorate"))
-                .with_client_software_version(text(env!("CARGO_PKG_VERSION")));
-            let answer = connection.exchange(&request, API_VERSIONS_VERSION).await?;
+            let answer = connection.exchange(&introduction(), API_VERSIONS_VERSION).await?;
             accepted(answer.error_code, None)?;
             connection.offered = answer.api_keys;
             Ok(connection)

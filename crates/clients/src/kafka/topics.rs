@@ -1,11 +1,7 @@
 use std::collections::BTreeMap;
 
 use kafka_protocol::messages::{
-    AlterPartitionReassignmentsRequest, BrokerId, DeleteTopicsRequest, ListPartitionReassignmentsRequest,
-    MetadataRequest,
-    alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic},
-    delete_topics_request::DeleteTopicState,
-    list_partition_reassignments_request::ListPartitionReassignmentsTopics,
+    BrokerId, DeleteTopicsRequest, MetadataRequest, delete_topics_request::DeleteTopicState,
     metadata_request::MetadataRequestTopic,
 };
 use uuid::Uuid;
@@ -93,38 +89,6 @@ impl Connection {
         mode: AlterMode,
     ) -> Result<(), Error> {
         only(self.alter_topic_configs(&[(topic.to_owned(), changes.clone())], mode).await?)
-    }
-
-    /// Starts to move each partition to those replicas. Every partition is tried; the first refusal is returned.
-    pub async fn reassign(&mut self, topic: &str, targets: &BTreeMap<i32, Vec<i32>>) -> Result<(), Error> {
-        let partitions = targets.iter().map(|(index, replicas)| {
-            ReassignablePartition::default().with_partition_index(*index).with_replicas(Some(broker_ids(replicas)))
-        });
-        let topic = ReassignableTopic::default().with_name(text(topic).into()).with_partitions(partitions.collect());
-        let request = AlterPartitionReassignmentsRequest::default()
-            .with_topics(vec![topic])
-            .with_timeout_ms(self.server_timeout_ms());
-        let answer = self.call(&request).await?;
-        accepted(answer.error_code, answer.error_message.as_ref())?;
-        (answer.responses.iter().flat_map(|topic| &topic.partitions))
-            .try_for_each(|result| accepted(result.error_code, result.error_message.as_ref()))
-    }
-
-    /// The replicas that each partition on the move will end up with.
-    pub async fn reassignments(&mut self, topic: &TopicLayout) -> Result<BTreeMap<i32, Vec<i32>>, Error> {
-        let asked = ListPartitionReassignmentsTopics::default()
-            .with_name(text(&topic.name).into())
-            .with_partition_indexes(topic.partitions.iter().map(|partition| partition.index).collect());
-        let request = ListPartitionReassignmentsRequest::default()
-            .with_topics(Some(vec![asked]))
-            .with_timeout_ms(self.server_timeout_ms());
-        let answer = self.call(&request).await?;
-        accepted(answer.error_code, answer.error_message.as_ref())?;
-        let targets = answer.topics.iter().flat_map(|topic| &topic.partitions).map(|moving| {
-            let staying = moving.replicas.iter().filter(|id| !moving.removing_replicas.contains(id));
-            (moving.partition_index, staying.map(|id| id.0).collect())
-        });
-        Ok(targets.collect())
     }
 
     async fn layouts(&mut self, topics: Option<Vec<MetadataRequestTopic>>) -> Result<Vec<TopicLayout>, Error> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::ConfigMap;
+use quorate_api::Pool;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -14,6 +15,7 @@ use crate::secrets::Entries;
 use crate::world::{Kind, Write};
 
 const FILE: &str = "accepted.json";
+const FORMER_POOLS: &str = "former-pools.json";
 
 /// The spec, with the annotation and the overrides that count as part of it.
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -32,6 +34,8 @@ pub(crate) struct Input<S> {
     pub intent: Intent<S>,
     /// Kept too, so that a Secret which goes missing or bad stops nothing else.
     pub secrets: BTreeMap<String, String>,
+    /// Pools that have left the spec, as they last were, until their nodes have left the cluster.
+    pub former_pools: Vec<Pool>,
 }
 
 fn name(owner: &Owner) -> String {
@@ -50,11 +54,12 @@ impl<S: Stored> Input<S> {
             true => serde_json::from_str(&Entries::read(existing, &name(owner))?.text(FILE)).ok()?,
             false => BTreeMap::new(),
         };
-        Some(Self { intent, secrets })
+        let former_pools = serde_json::from_str(config["data"][FORMER_POOLS].as_str().unwrap_or("[]")).ok()?;
+        Some(Self { intent, secrets, former_pools })
     }
 
     pub fn under(&self, overrides: &Overrides) -> Self {
-        Self { intent: Intent { overrides: overrides.clone(), ..self.intent.clone() }, secrets: self.secrets.clone() }
+        Self { intent: Intent { overrides: overrides.clone(), ..self.intent.clone() }, ..self.clone() }
     }
 
     pub fn children(&self, owner: &Owner) -> Vec<Child> {
@@ -63,7 +68,9 @@ impl<S: Stored> Input<S> {
         if !self.secrets.is_empty() {
             children.push(Entries::new([(FILE, json!(self.secrets).to_string())]).child(metadata.clone()));
         }
-        let data = [(FILE.to_owned(), json!(self.intent).to_string())].into();
+        let former = (!self.former_pools.is_empty()).then(|| (FORMER_POOLS, json!(self.former_pools)));
+        let files = former.into_iter().chain([(FILE, json!(self.intent))]);
+        let data = files.map(|(name, content)| (name.to_owned(), content.to_string())).collect();
         children.push(Child::new(Kind::ConfigMap, &ConfigMap { metadata, data: Some(data), ..Default::default() }));
         children
     }

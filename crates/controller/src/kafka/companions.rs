@@ -8,8 +8,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::ResourceExt;
 use quorate_api::{ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, Companion as Settings, KafkaClusterSpec, Notice, keys};
-use quorate_node_spec::{REPLICATION_PORT, file, path};
-use quorate_planner::PodState;
+use quorate_node_spec::{CANARY_TOPIC, REPLICATION_PORT, file, path};
+use quorate_planner::{Nodes, PodState};
 use serde_json::json;
 
 use super::certificates::Holder;
@@ -125,6 +125,24 @@ impl Companion {
         let check = Probe { http_get: Some(health), ..Default::default() };
         let spec = Parts { main, installer: None, volumes, check, user: USER, grace_seconds: 30 }.with(&user);
         Self { which, spec, metadata: pod::metadata(owner, which.container(), &user, which.selector(owner)) }
+    }
+
+    /// Tells a canary to take its topic off these brokers, which it would otherwise put back.
+    pub(super) fn keep_off(&mut self, brokers: &Nodes) {
+        let is_told = self.which == Which::Canary && !brokers.is_empty();
+        if let Some(main) = self.spec.containers.first_mut().filter(|_| is_told) {
+            let ids: Vec<String> = brokers.iter().map(ToString::to_string).collect();
+            let variable = EnvVar { name: "LEAVING_BROKERS".into(), value: Some(ids.join(",")), value_from: None };
+            env::merge(main.env.get_or_insert_default(), &[variable]);
+        }
+    }
+
+    /// A `TOPIC` that is not given as a plain value is not known here.
+    pub(super) fn canary_topic(&self) -> Option<String> {
+        let main = self.spec.containers.first().filter(|_| self.which == Which::Canary)?;
+        let topic =
+            main.env.iter().flatten().rfind(|variable| variable.name == "TOPIC").and_then(|it| it.value.as_deref());
+        Some(topic.map_or(CANARY_TOPIC, str::trim).to_owned())
     }
 
     pub(super) fn deployment(&self, owner: &Owner, live: Option<&Deployment>) -> Child {

@@ -1,24 +1,26 @@
 //! Render, observe and plan: the part of a pass that changes nothing.
 
 use kube::ResourceExt;
-use quorate_api::keys::RESTART;
+use quorate_api::keys::{REBALANCE, RESTART};
 use quorate_api::{KafkaCluster, KafkaClusterSpec, KafkaClusterStatus, KafkaFacts, Role};
+use quorate_planner::Blocker;
 use serde_json::json;
 
 use super::addresses::{self, Addresses};
 use super::in_force::{self, Admission, InForce, Input};
 use super::keys::{self, Keys, Sight};
+use super::rebalance::{self, Mover};
 use super::render::Intent;
 use super::restarts::{self, Roll};
-use super::{canary, certificates, companions, identity, live_config, status};
+use super::{canary, certificates, companions, identity, live_config, membership, status, upgrade};
 use crate::Options;
 use crate::act::{Action, Event};
 use crate::admission::{Context, Judge, Objection, accepted};
 use crate::children::Existing;
 use crate::conditions::notice;
 use crate::nodeset::live::Live;
-use crate::nodeset::node_labels;
 use crate::nodeset::roll::Fleet;
+use crate::nodeset::{claims, node_labels};
 use crate::overrides::adoption::{self, Adoption, Willing};
 use crate::overrides::ledger::Faring;
 use crate::overrides::references;
@@ -42,7 +44,9 @@ pub(super) async fn decide(
     let mut memory = previous.clone();
     let accepted = Input::read(&existing, owner, |spec| !spec.config_from.is_empty());
     let lifetimes = accepted.as_ref().map_or(&cluster.spec, |accepted| &accepted.intent.spec).certificates.as_ref();
-    let opened = identity::recall(&mut memory.facts, &live).and_then(|()| {
+    let inherited =
+        claims::going_with_predecessor(&live, owner).map_or_else(|| identity::recall(&mut memory.facts, &live), Err);
+    let opened = inherited.and_then(|()| {
         Keys::open(world, owner, &existing, (!cluster.spec.paused).then(|| cluster.annotations()), lifetimes)
     });
     let mut keys = match opened {
@@ -51,7 +55,7 @@ pub(super) async fn decide(
     };
 
     let earlier_overrides = accepted.as_ref().map(|accepted| &accepted.intent.overrides);
-    let willing = Willing::new(cluster.spec.paused, cluster.spec.restarts.as_ref());
+    let willing = Willing::new(cluster.spec.paused, cluster.spec.restarts.as_ref(), world.clock.now());
     let mut adoption = Adoption::read(world, options, owner, cluster.labels(), earlier_overrides, willing).await?;
     let (paused, salt, credentials) = (cluster.spec.paused, keys.cas.internal.salt(), keys.operator.credentials());
     let context = Context { world, options, owner, live: &live, accepted: accepted.as_ref(), paused };
@@ -61,16 +65,19 @@ pub(super) async fn decide(
         node_labels: node_labels::requested(cluster.annotations()),
         overrides: adoption.taken.clone(),
     };
-    let input = in_force::with_secrets(intent, &mut existing).await?;
+    let former_pools = membership::former_pools(owner, &cluster.spec, accepted.as_ref(), &live);
+    let input = in_force::with_secrets(intent, former_pools, &mut existing).await?;
     let (in_force, objection) = admission.choose(input, &mut adoption, &mut existing).await?;
-    let Some(InForce { input, rendered, children, mut records, servers, changed }) = in_force else {
+    let Some(InForce { input, mut rendered, children, mut records, mut servers, changed }) = in_force else {
         return Ok(Decision::refusing(objection, &previous));
     };
 
+    let departures = membership::release(&mut rendered, &mut servers, &live, &memory.facts);
     let shapes = rendered.shapes();
     let missing = references::missing(&shapes[..rendered.pools.len()], &mut existing).await?;
     existing.look_up([companions::secret_names(&rendered, &existing), keys::secret_names(&rendered)].concat()).await?;
-    let fleet = Fleet::new(rendered.pools.iter().map(|pool| &pool.set).collect(), &live);
+    let mut fleet = Fleet::new(rendered.pools.iter().map(|pool| &pool.set).collect(), &live);
+    fleet.leaving.clone_from(&rendered.leaving);
     let labels = node_labels::copy(&*world.kubernetes, &rendered.node_labels, fleet.pods().collect()).await;
     let canary = canary::ask(world, &rendered).await;
     let addresses = Addresses::find(world, &rendered, &fleet, &existing).await;
@@ -80,11 +87,14 @@ pub(super) async fn decide(
         Err(problem) => return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous)),
     };
 
-    identity::found(&mut memory.facts, &fleet, &servers, rendered.version.release());
-    let permits = identity::permits(&memory.facts, &fleet, &servers.kafka);
+    identity::found(&mut memory.facts, &fleet, &servers, upgrade::first_release(&rendered).to_string());
+    let empty = identity::empty_disks(world, &fleet, &memory.facts).await;
+    let permits = identity::permits(&memory.facts, &fleet, &servers.kafka, &empty);
     let changes = live_config::converge(&rendered, &mut records, &servers);
     let upkeep = companions::keep_up(world, &rendered, &keys.cas, &live, &existing);
     let hold = objection.hold(cluster.spec.restarts.as_ref(), &labels, &missing);
+    let hold = Blocker::firmest([hold, rebalance::hold(&memory.facts.rebalance)]);
+    let resizes = fleet.resizes(world, &existing, paused).await;
     fleet.take_token(&mut memory.roll, cluster.annotations().get(RESTART));
     let roll = Roll {
         rendered: &rendered,
@@ -95,10 +105,19 @@ pub(super) async fn decide(
         addresses: &addresses,
         certificates: &tls.restarts,
     };
-    let restarts::Planned { plan, zones, is_over } = roll.plan(hold, &mut memory.roll, world.clock.now());
+    let restarts::Planned { plan, zones, is_over } = roll.plan(world, hold, &resizes, &mut memory.roll);
+    let (writes, awaited) = fleet.actions(&plan, resizes, &existing);
+    let record = &mut memory.facts.rebalance;
+    let mover =
+        Mover::new(&rendered, &servers, &existing, cluster.annotations().get(REBALANCE), &previous.nodes, record);
+    let moves = mover.step(world, &plan, fleet.evictions_closed(), record).await;
+    let raising = upgrade::raise(world, &rendered, (&fleet, &plan), &servers, &mut memory.facts).await;
 
     let mut blockers = [labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
     blockers.extend(plan.blockers.iter().map(|blocker| notice(blocker.reason(), blocker)));
+    blockers.extend(
+        [moves.blockers, departures.blockers, awaited].concat().into_iter().chain(raising.as_ref().err().cloned()),
+    );
     let is_done = accepted.as_ref() == Some(&input) && upkeep.blockers.is_empty();
     blockers.extend(
         changes.blockers.iter().chain(&addresses.blockers).chain(&tls.blockers).chain(&upkeep.blockers).cloned(),
@@ -120,13 +139,20 @@ pub(super) async fn decide(
     // Before the record forgets who has just come back.
     actions.extend(roll.give_leadership_back(&plan));
     actions.extend((memory != previous).then(|| Action::Remember(json!(memory))));
-    actions.extend(fleet.actions(&plan, &existing));
+    actions.extend(departures.retirements.into_iter().map(Action::Ensure).chain(writes));
     let patches = labels.patches.into_iter().chain(permits.writes).chain(input.leftover(&existing, owner));
     let patches =
         patches.chain(addresses.patches(&fleet)).chain(addresses::service_writes(&rendered, &live, &existing));
     actions.extend(patches.map(Action::quietly));
-    actions.extend(roll.seat_voter(&plan));
+    actions
+        .extend(roll.change_voters(&plan).into_iter().chain(departures.actions).chain(raising.into_iter().flatten()));
     actions.extend(changes.actions.into_iter().chain(tls.reloads).chain(upkeep.actions));
+    // Last, as a failure drops all that follows.
+    actions.extend(moves.actions);
+    if let Some(record) = moves.then {
+        memory.facts.rebalance = record;
+        actions.push(Action::Remember(json!(memory)));
+    }
 
     Ok(Decision {
         booking: adoption.ledger.action(options),

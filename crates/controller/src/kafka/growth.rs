@@ -1,6 +1,6 @@
 //! The defaults of a cluster that has grown to three brokers.
 
-use quorate_api::{Notice, Role};
+use quorate_api::Notice;
 use quorate_kafka_config::size_defaults;
 
 use super::live_record::{LiveRecord, RecordChange};
@@ -13,7 +13,7 @@ const MINIMUM: &str = "min.insync.replicas";
 
 /// Keeps the default minimum at 1 while raising it would leave topics with no replica to spare, and says what lags.
 pub(super) fn defer_defaults(rendered: &Rendered, changes: &mut [RecordChange], servers: &Servers) -> Vec<Notice> {
-    let defaults = size_defaults(rendered.nodes_with(Role::Broker).len());
+    let defaults = size_defaults(rendered.staying_brokers().len());
     let is_default = |key: &str| {
         rendered
             .pools

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use futures::future::join_all;
 use kube::ResourceExt;
 use quorate_api::{Founder, KafkaFacts, Notice, Problem, keys};
-use quorate_node_spec::{Permit, Purpose, Voter, annotation};
+use quorate_clients::http::Request;
+use quorate_kafka_config::Release;
+use quorate_node_spec::{EMPTY_DISK, Permit, Purpose, Voter, WAITING_PORT, annotation};
 use quorate_planner::Nodes;
 use quorate_planner::kafka::Kafka;
 use sha2::{Digest, Sha256};
@@ -17,7 +20,8 @@ use crate::nodeset::live::Live;
 use crate::nodeset::node::Node;
 use crate::nodeset::pods;
 use crate::nodeset::roll::Fleet;
-use crate::world::Write;
+use crate::report::QUORUM_LOST;
+use crate::world::{World, Write};
 
 const METADATA_VERSION: &str = "quorate.dev/metadata-version";
 
@@ -31,8 +35,8 @@ pub(super) fn recall(status: &mut KafkaFacts, live: &Live) -> Result<(), Problem
                 format!("holds data of another Kafka cluster, {id}: remove it"),
             ));
         }
-        status.metadata_version =
-            status.metadata_version.take().or_else(|| claim.annotations().get(METADATA_VERSION).cloned());
+        let releases = [status.metadata_version.take(), claim.annotations().get(METADATA_VERSION).cloned()];
+        status.metadata_version = releases.into_iter().flatten().max_by_key(|release| release.parse::<Release>().ok());
         status.founders.clear();
     }
     Ok(())
@@ -61,6 +65,34 @@ pub(super) fn found(status: &mut KafkaFacts, fleet: &Fleet<'_>, servers: &Server
         status.cluster_id = Some(id.clone());
         status.founders.clear();
     }
+    if let Ok(quorum) = &servers.kafka.quorum {
+        status.voters = Vec::from_iter(Nodes::from_iter(quorum.voters.iter().map(|voter| voter.id)));
+    }
+}
+
+/// The nodes whose launchers say that they wait on an empty disk.
+pub(super) async fn empty_disks(world: &World, fleet: &Fleet<'_>, status: &KafkaFacts) -> Nodes {
+    let may_wait = |node: &&Node<'_>| {
+        status.cluster_id.is_some()
+            && !node.serves()
+            && node.pod.and_then(|pod| pods::process(pod, node.set.server.container)).is_some()
+    };
+    let asked = fleet.nodes.values().filter(may_wait).map(|node| async {
+        let answer = world.http.send(&Request::get(format!("http://{}:{WAITING_PORT}/", node.set.host(node.id)))).await;
+        answer.is_ok_and(|answer| answer == EMPTY_DISK.as_bytes()).then_some(node.id)
+    });
+    join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect()
+}
+
+/// Formatting these would let them elect a leader that lacks what was committed.
+fn lost_majority(status: &KafkaFacts, kafka: &Kafka, empty: &Nodes) -> Option<Notice> {
+    let voters =
+        if status.voters.is_empty() { kafka.controllers.clone() } else { status.voters.iter().copied().collect() };
+    let lost = Vec::from_iter(&voters & empty);
+    let message = format!(
+        "the controllers {lost:?} have lost their disks, so no leader can be elected, and none of them is formatted. Give them their volumes back, or delete the cluster and its claims to start with no data"
+    );
+    (kafka.quorum.is_err() && !lost.is_empty() && 2 * lost.len() >= voters.len()).then(|| notice(QUORUM_LOST, message))
 }
 
 /// Ids are derived from claims. So a founder's directory id can never be given to another disk, and a founding that
@@ -78,12 +110,16 @@ pub(super) struct Permits {
     pub blockers: Vec<Notice>,
 }
 
-/// A claim is marked once a server has been seen running on it. Only an unmarked claim's pod gets a permit.
-pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> Permits {
+/// A claim is marked once a server has been seen running on it. Its pod gets a permit only if the disk is `empty`.
+pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka, empty: &Nodes) -> Permits {
     let mut permits = Permits::default();
-    let holders: Nodes = fleet.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect();
+    let used: Nodes = fleet.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect();
+    let holders = &used - empty;
     let founded = status.cluster_id.is_some() && status.founders.is_empty();
     let answering: BTreeSet<_> = kafka.answers.iter().filter(|(_, answer)| answer.is_ok()).map(|(id, _)| *id).collect();
+    permits.blockers.extend(lost_majority(status, kafka, empty).filter(|_| founded));
+    let marks = [(keys::CLUSTER_ID, &status.cluster_id), (METADATA_VERSION, &status.metadata_version)];
+    let mark = |node: &Node<'_>| node.mark(marks.map(|(key, value)| (key.to_owned(), value.clone())).into());
 
     for node in fleet.nodes.values() {
         let Some(pod) = node.pod.filter(|pod| pod.metadata.deletion_timestamp.is_none()) else { continue };
@@ -100,6 +136,9 @@ pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> 
         };
         let given: Option<Permit> = pods::json_annotation(pod, annotation::PERMIT);
         let purpose = if holders.contains(&node.id) {
+            permits.writes.extend(
+                mark(node).filter(|_| claim.annotations().get(METADATA_VERSION) != status.metadata_version.as_ref()),
+            );
             None
         } else if !founded {
             let founder = status
@@ -108,10 +147,7 @@ pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> 
                 .any(|founder| founder.id == node.id && Some(&founder.claim_uid) == claim.metadata.uid.as_ref());
             founder.then(|| Purpose::Found(voters(status, fleet)))
         } else if answering.contains(&node.id) {
-            let marks =
-                [(keys::CLUSTER_ID, status.cluster_id.clone()), (METADATA_VERSION, status.metadata_version.clone())];
-            let marks = marks.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-            permits.writes.extend(node.mark(marks));
+            permits.writes.extend(mark(node));
             None
         } else if given.as_ref().is_some_and(|permit| permit.to == Purpose::Join) {
             // An empty node cannot become the last copy of anything, so this stays safe.

@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use quorate_api::{KafkaClusterSpec, KafkaFacts, Problem, SecretSetting};
+use quorate_api::{KafkaClusterSpec, KafkaFacts, Pool, Problem, Role, SecretSetting};
 
 use super::live_record::{LiveRecord, RecordChange};
 use super::observe::{Servers, observe};
 use super::render::{Intent, Rendered, SecretValues, Secrets, render};
 use super::validation::Verdict;
-use super::{exposure, growth, services, unsupported};
+use super::{exposure, growth, membership, rebalance, services, unsupported, upgrade};
 use crate::admission::{self, Age, Context, Judge, Objection, Workloads};
 use crate::children::{Child, Existing};
+use crate::conditions::notice;
+use crate::nodeset::budget;
 use crate::overrides::Shape;
 use crate::secrets::Entries;
 use crate::world::{ApiError, Credentials, Kind};
@@ -43,6 +45,7 @@ pub(super) struct InForce {
 
 pub(super) async fn with_secrets(
     intent: Intent,
+    former_pools: Vec<Pool>,
     existing: &mut Existing<'_>,
 ) -> Result<Result<Input, Vec<Problem>>, ApiError> {
     let names = intent.spec.config_from.iter().map(|setting| (Kind::Secret, setting.secret_key_ref.name.clone()));
@@ -54,7 +57,7 @@ pub(super) async fn with_secrets(
             Err(message) => problems.push(Problem::new(format!("spec.configFrom[{}]", setting.key), message)),
         }
     }
-    Ok(if problems.is_empty() { Ok(Input { intent, secrets }) } else { Err(problems) })
+    Ok(if problems.is_empty() { Ok(Input { intent, secrets, former_pools }) } else { Err(problems) })
 }
 
 fn secret_value(existing: &Existing<'_>, setting: &SecretSetting) -> Result<String, String> {
@@ -79,12 +82,12 @@ impl Judge for Admission<'_> {
     }
 
     fn render(&self, input: &Input) -> Result<Rendered, Vec<Problem>> {
-        render(
-            self.context.owner,
-            &input.intent,
-            &Secrets { values: &input.secrets, salt: self.salt },
-            self.context.options,
-        )
+        let Context { owner, live, options, .. } = self.context;
+        let (intent, leaving) = membership::with_leavers(owner, input, live);
+        let mut rendered = render(owner, &intent, &Secrets { values: &input.secrets, salt: self.salt }, options)?;
+        let brokers = &rendered.nodes_with(Role::Broker) & &leaving;
+        rendered.companions.iter_mut().for_each(|companion| companion.keep_off(&brokers));
+        Ok(Rendered { leaving, ..rendered })
     }
 
     fn shapes(rendered: &Rendered) -> Vec<Shape> {
@@ -125,6 +128,7 @@ impl Judge for Admission<'_> {
         );
         let names = (children.iter().map(|child| (child.kind, child.name.clone())))
             .chain(sets().flat_map(|set| [(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]))
+            .chain(sets().take(1).flat_map(budget::names).map(|name| (Kind::PodDisruptionBudget, name)))
             .chain(rendered.companions.iter().flat_map(|companion| companion.which.objects(owner)))
             .chain(exposure::services(&rendered).into_iter().map(|(_, service)| (service.kind, service.name)))
             .collect();
@@ -151,6 +155,15 @@ impl Judge for Admission<'_> {
         let warnings = growth::defer_defaults(&rendered, &mut changes, &servers);
         rendered.warnings.extend(warnings);
 
+        let too_few = || rebalance::too_few_brokers(&rendered, &servers, existing).filter(|_| age == Age::New);
+        if let Some(problem) = upgrade::refusal(&rendered, self.facts, &servers, age).or_else(too_few) {
+            return Ok(Err(Objection::refusal(vec![problem])));
+        }
+        if let (Err(cause), true) = (&servers.kafka.placement, self.takes_used_brokers_away(&rendered)) {
+            let why =
+                notice("NotValidated", format!("the spec waits until it is known that enough brokers remain: {cause}"));
+            return Ok(Err(Objection { problems: Vec::new(), unvalidated: Some(why) }));
+        }
         if age == Age::New {
             match self.ask_kafka(&rendered, &changes, &servers).await {
                 Verdict::Valid => {}
@@ -165,5 +178,17 @@ impl Judge for Admission<'_> {
             .collect();
         let records = changes.into_iter().map(|change| change.after).collect();
         Ok(Ok(InForce { input, rendered, children, records, servers, changed }))
+    }
+}
+
+impl Admission<'_> {
+    /// Whether brokers that have run are to leave, and were to stay under the accepted spec.
+    fn takes_used_brokers_away(&self, rendered: &Rendered) -> bool {
+        let stayed =
+            self.context.accepted.map(|accepted| accepted.intent.spec.nodes_with(Role::Broker)).unwrap_or_default();
+        rendered.pools.iter().map(|pool| &pool.set).any(|set| {
+            let mut leaving = set.ids.clone().filter(|id| rendered.leaving.contains(id) && stayed.contains(id));
+            leaving.any(|id| self.context.live.claims.get(&set.claim_name(id)).is_some_and(membership::is_in_use))
+        })
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_api::Role;
 use quorate_kafka_config::{Catalog, Effect, Settings, Version, Wanted, size_defaults};
 use quorate_node_spec::{LiveSpec, file};
 use serde::de::DeserializeOwned;
@@ -54,7 +53,7 @@ impl LiveRecord {
 
     /// What the record becomes if the rendered settings pass. There is an entry for each version that a node may start on.
     pub fn next(&self, rendered: &Rendered, pool: &RenderedPool, live: &Live) -> Self {
-        let mut wanted = size_defaults(rendered.nodes_with(Role::Broker).len());
+        let mut wanted = size_defaults(rendered.staying_brokers().len());
         wanted.extend(pool.settings.plain.clone());
         wanted.retain(|key, _| !pool.settings.secret.contains_key(key));
         let entry = |version: Version| {
@@ -124,7 +123,7 @@ impl LiveRecord {
             founding: false,
             peers: rendered.peers(),
             node_labels: rendered.intent.node_labels.iter().cloned().collect(),
-            defaults: size_defaults(rendered.nodes_with(Role::Broker).len()),
+            defaults: size_defaults(rendered.staying_brokers().len()),
             settings: self.settings.clone(),
         };
         let others =

@@ -1,6 +1,7 @@
 //! The pass over a `KafkaCluster`.
 
 mod addresses;
+pub(crate) mod admin;
 pub mod batch;
 mod canary;
 pub(crate) mod certificates;
@@ -15,14 +16,18 @@ mod listeners;
 mod live_config;
 mod live_record;
 mod logging;
+mod membership;
 mod observe;
 mod preconditions;
+mod rebalance;
 pub mod render;
+mod replica_requests;
 mod restarts;
 mod services;
 mod settings;
 mod status;
 mod unsupported;
+mod upgrade;
 mod validation;
 
 use crate::world::{ApiError, Kind, World};

@@ -11,7 +11,7 @@ use quorate_clients::kafka as wire;
 use quorate_kafka_config::{Reported, Settings, Version};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
 use quorate_planner::NodeId;
-use quorate_planner::kafka::{Kafka, Partition, Placement, Quorum, Replica, Topic};
+use quorate_planner::kafka::{Kafka, Moving, Partition, Placement, Quorum, Replica, Topic};
 
 use super::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
 use crate::nodeset::live::Live;
@@ -38,7 +38,9 @@ pub(super) struct Servers {
     pub leader: Option<Endpoint>,
     /// A broker whose metadata is current, with the cluster's dynamic defaults as it has them.
     pub informed: Option<(Endpoint, Settings)>,
-    pub racks: BTreeMap<NodeId, String>,
+    /// The brokers that Kafka knows, up or not, each with its rack.
+    pub registered: BTreeMap<NodeId, Option<String>>,
+    pub metadata_level: Option<wire::MetadataLevel>,
 }
 
 impl Servers {
@@ -93,25 +95,28 @@ pub(super) async fn observe(
         Some((_, report)) => describe(admin, &report.endpoint).await.map_err(|error| error.to_string()),
         None => Err(silence("broker", &brokers)),
     };
-    let racks = described
-        .iter()
-        .flat_map(|(placement, _)| &placement.brokers)
-        .filter_map(|broker| Some((broker.id, broker.rack.clone()?)))
-        .collect();
-    let informed = source
-        .zip(described.as_ref().ok())
-        .map(|((_, report), (_, defaults))| (report.endpoint.clone(), defaults.clone()));
+    let (placement, cluster) = match described {
+        Ok((placement, cluster)) => (Ok(placement), Some(cluster)),
+        Err(cause) => (Err(cause), None),
+    };
+    let informed =
+        source.zip(cluster.as_ref()).map(|((_, report), cluster)| (report.endpoint.clone(), cluster.defaults.clone()));
 
     let unprotected = rendered.intent.spec.restarts.as_ref().and_then(|restarts| restarts.unprotected);
     let kafka = Kafka {
-        allow_unprotected: unprotected.map_or(brokers.len() < 3, |policy| policy == Unprotected::Allow),
+        allow_unprotected: unprotected
+            .map_or(rendered.staying_brokers().len() < 3, |policy| policy == Unprotected::Allow),
         quorum: quorum.map(|quorum| plannable_quorum(&quorum)),
-        placement: described.map(|(placement, _)| plannable_placement(placement)),
+        placement,
+        leaving: rendered.leaving.clone(),
         controllers,
         brokers,
         answers,
     };
-    Servers { kafka, reports, leader, informed, racks }
+    let metadata_level = cluster.as_ref().map(|cluster| cluster.metadata_level);
+    let registered =
+        cluster.into_iter().flat_map(|cluster| cluster.brokers).map(|broker| (broker.id, broker.rack)).collect();
+    Servers { kafka, reports, leader, informed, registered, metadata_level }
 }
 
 async fn ask(
@@ -178,10 +183,22 @@ async fn ask_quorum(
     last
 }
 
-async fn describe(admin: &dyn KafkaAdmin, broker: &Endpoint) -> Result<(wire::Placement, Settings), KafkaError> {
-    // In this order, so that the placement's minimums are no older than the default.
-    let defaults = admin.cluster_defaults(broker).await?;
-    Ok((admin.placement(broker).await?, defaults))
+/// What a broker knows of the whole cluster, besides its partitions.
+struct Cluster {
+    defaults: Settings,
+    brokers: Vec<wire::RegisteredBroker>,
+    metadata_level: wire::MetadataLevel,
+}
+
+async fn describe(admin: &dyn KafkaAdmin, broker: &Endpoint) -> Result<(Placement, Cluster), KafkaError> {
+    // In this order, so that the placement's minimums are no older than the default, nor it than the moves.
+    let (defaults, metadata_level) = (admin.cluster_defaults(broker).await?, admin.metadata_level(broker).await?);
+    let cluster = Cluster { defaults, metadata_level, brokers: admin.brokers(broker).await? };
+    let mut moving = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for ((topic, index), wire::Reassignment { adding, removing, .. }) in admin.reassignments(broker).await? {
+        moving.entry(topic).or_default().insert(index, Moving { adding, removing });
+    }
+    Ok((plannable_placement(admin.placement(broker).await?).with_moving(moving), cluster))
 }
 
 /// By the leader's clock alone.

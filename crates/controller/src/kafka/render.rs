@@ -11,7 +11,7 @@ use super::companions::{self, Companion, Which};
 use super::services::{self, Front};
 use super::settings::Resolver;
 pub use super::settings::{PoolSettings, SecretValues};
-use super::{certificates, exposure, listeners, logging};
+use super::{certificates, exposure, listeners, logging, upgrade};
 use crate::Options;
 use crate::children::labels;
 use crate::network;
@@ -38,7 +38,10 @@ pub struct Secrets<'a> {
 }
 
 pub struct Rendered {
+    /// Its pools have every node that runs, wanted or not.
     pub intent: Intent,
+    /// The nodes that the user's spec no longer asks for.
+    pub leaving: BTreeSet<i32>,
     pub version: Version,
     pub pools: Vec<RenderedPool>,
     pub companions: Vec<Companion>,
@@ -72,7 +75,11 @@ impl Rendered {
             .collect()
     }
     pub(super) fn nodes_with(&self, role: Role) -> BTreeSet<i32> {
-        self.intent.spec.pools.iter().filter(|pool| pool.has(role)).flat_map(Pool::node_ids).collect()
+        self.intent.spec.nodes_with(role)
+    }
+
+    pub(super) fn staying_brokers(&self) -> BTreeSet<i32> {
+        &self.nodes_with(Role::Broker) - &self.leaving
     }
 
     /// Each controller, then the Service, which still leads to the quorum when they have all gone.
@@ -95,7 +102,8 @@ pub fn render(
     let version: Version =
         spec.version.parse().map_err(|error| vec![Problem::new("spec.version", format!("{error}"))])?;
     let mut problems = spec.problems();
-    let owner = &owner.with_common(&spec.common_labels, &spec.common_annotations);
+    problems.extend(upgrade::target(spec, version).err());
+    let owner = &owner.with_common(&spec.common_labels, &spec.common_annotations, spec.storage());
 
     let zone_label = spec.zone_awareness.as_ref().map(|zones| zones.node_label.clone());
     let (node_labels, unexposed) = options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
@@ -133,7 +141,16 @@ pub fn render(
     }
 
     let companions = companions::render(owner, spec, &intent.overrides, &options.image);
-    Ok(Rendered { intent: intent.clone(), version, pools, companions, owner: owner.clone(), node_labels, warnings })
+    Ok(Rendered {
+        intent: intent.clone(),
+        leaving: BTreeSet::new(),
+        version,
+        pools,
+        companions,
+        owner: owner.clone(),
+        node_labels,
+        warnings,
+    })
 }
 
 struct Shared<'a> {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use quorate_api::RollStatus;
 use quorate_planner::kafka::{Replica, VoterChange};
-use quorate_planner::{Blocker, NodeId, Plan, Policy, Reason};
+use quorate_planner::{Blocker, NodeId, Nodes, Plan, Policy, Reason};
 use serde_json::json;
 use uuid::Uuid;
 
@@ -19,8 +19,9 @@ use super::render::Rendered;
 use crate::act::Action;
 use crate::digest::digest;
 use crate::nodeset::node_labels;
-use crate::nodeset::roll::{Findings, Fleet};
-use crate::world::KafkaChange;
+use crate::nodeset::resize::Resizes;
+use crate::nodeset::roll::{self, Findings, Fleet};
+use crate::world::{KafkaChange, World};
 
 const RESIZE_SETTLES_IN: SignedDuration = SignedDuration::from_secs(4);
 
@@ -43,7 +44,8 @@ pub(super) struct Planned {
 }
 
 impl Roll<'_> {
-    pub fn plan(&self, hold: Option<Blocker>, record: &mut RollStatus, now: Timestamp) -> Planned {
+    pub fn plan(&self, world: &World, hold: Option<Blocker>, resizes: &Resizes, record: &mut RollStatus) -> Planned {
+        let now = world.clock.now();
         if self.changes.resizes_handlers {
             record.last_resize = Some(Time(now));
         }
@@ -54,12 +56,15 @@ impl Roll<'_> {
         let safety = Preconditions::new(self);
         let gate = self.canary.gate(record, &change, now).filter(|_| safety.can_store_acls());
         let minimum = self.changes.minimum_changes.then(|| changing("min.insync.replicas"));
-        let hold = Blocker::firmest([hold, minimum, resizing.then(|| changing("num.io.threads")), gate.clone()]);
+        let voters = self.voter_change(record).map(|_| Blocker::MembershipChanging);
+        // Those that let a drain go on come last.
+        let hold =
+            Blocker::firmest([hold, minimum, voters, resizing.then_some(Blocker::HandlersResizing), gate.clone()]);
 
         let findings = self.findings();
         let zones = findings.iter().filter_map(|(id, findings)| Some((*id, findings.zone.clone()?))).collect();
         let earlier: Vec<NodeId> = record.wave.iter().map(|member| member.id).collect();
-        let plan = self.fleet.plan(self.policy(hold), &safety, findings, record, now);
+        let plan = self.fleet.plan(world, self.policy(world, hold), &safety, findings, resizes, record);
 
         let is_new_wave = !record.wave.is_empty() && record.wave.iter().all(|member| !earlier.contains(&member.id));
         let is_over = plan.pending.is_empty() && plan.down.is_empty() && plan.blockers.is_empty() && gate.is_none();
@@ -71,19 +76,19 @@ impl Roll<'_> {
         Planned { plan, zones, is_over }
     }
 
-    fn policy(&self, hold: Option<Blocker>) -> Policy {
+    fn policy(&self, world: &World, hold: Option<Blocker>) -> Policy {
         let spec = &self.rendered.intent.spec;
         let restarts = spec.restarts.clone().unwrap_or_default();
         let by_default = if spec.zone_awareness.is_some() { usize::MAX } else { 1 };
         let max_parallel = restarts.max_parallel.and_then(|most| most.try_into().ok()).unwrap_or(by_default);
-        Policy { max_parallel, soak: restarts.soak_duration().unwrap_or_default(), hold }
+        Policy { max_parallel, ..roll::policy(world, Some(&restarts), hold) }
     }
 
     fn findings(&self) -> BTreeMap<NodeId, Findings> {
         let zone_label = self.rendered.intent.spec.zone_awareness.as_ref().map(|zones| &zones.node_label);
         let findings = self.fleet.nodes.values().map(|node| {
             // A broker keeps its first zone wherever its pod lands, so Kafka's word counts.
-            let rack = || self.servers.racks.get(&node.id).cloned();
+            let rack = || self.servers.registered.get(&node.id).cloned().flatten();
             let zone = zone_label.and_then(|label| rack().or_else(|| node_labels::copied(node.pod?).remove(label)));
             let settings = self.changes.needs_restart.get(&node.id).into_iter().flatten().cloned().map(Reason::Setting);
             let certificate = self.certificates.get(&node.id).into_iter().flatten().cloned();
@@ -100,9 +105,16 @@ impl Roll<'_> {
         Some(Action::Kafka(leader, KafkaChange::ElectPreferredLeaders(partitions)))
     }
 
-    /// A founder that was too slow, like a controller that lost its disk, joins as an observer.
-    pub fn seat_voter(&self, plan: &Plan) -> Option<Action> {
-        let change = match self.servers.kafka.voter_change(&plan.down)? {
+    /// The step that would be safe if no restart began now.
+    fn voter_change(&self, record: &RollStatus) -> Option<VoterChange> {
+        let unready = self.fleet.nodes.values().filter(|node| !node.serves()).map(|node| node.id);
+        let down: Nodes = unready.chain(record.wave.iter().map(|member| member.id)).collect();
+        self.servers.kafka.voter_change(&down)
+    }
+
+    /// A new controller joins as an observer, as do one that lost its disk and a founder that was too slow.
+    pub fn change_voters(&self, plan: &Plan) -> Option<Action> {
+        let change = match self.servers.kafka.voter_change(&plan.down).filter(|_| self.fleet.evictions_closed())? {
             VoterChange::Remove(Replica { id, directory, .. }) => {
                 KafkaChange::RemoveVoter { id, directory: Uuid::from_u128(directory) }
             }

@@ -1,4 +1,4 @@
-//! A cluster's Services and its disruption budget.
+//! A cluster's Services and its network policy.
 
 use quorate_api::{Listener, Role};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
@@ -105,7 +105,6 @@ pub(super) fn render(rendered: &Rendered, live: &Live, options: &Options, existi
         service(Front::Nodes, NODE_LABEL, &[Role::Controller, Role::Broker], Reach::EachPod),
         service(Front::Controllers, role_label(Role::Controller), &[Role::Controller], Reach::EachPod),
         service(Front::Bootstrap, role_label(Role::Broker), &[Role::Broker], Reach::AnyReadyPod),
-        network::budget(owner, &owner.name),
         network_policy(rendered, options, retiring),
     ]
 }

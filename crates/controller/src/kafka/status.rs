@@ -42,6 +42,7 @@ pub(super) fn seen(
         NodeStatus {
             roles: pools.flat_map(|pool| pool.roles.clone()).collect(),
             votes,
+            leaving: rendered.leaving.contains(&node.id),
             ..node.status(plan, zones.remove(&node.id))
         }
     });
@@ -69,21 +70,21 @@ pub(super) fn seen(
     }
 }
 
-fn unprotected(servers: &Servers) -> Option<Notice> {
-    let topics: Vec<&str> =
-        servers.kafka.placement.as_ref().ok()?.unprotected_topics().take(MOST_TOPICS_NAMED + 1).collect();
+/// The first few, if there are any.
+pub(super) fn listed<'a>(topics: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let mut topics: Vec<&str> = topics.into_iter().take(MOST_TOPICS_NAMED + 1).collect();
     let more = if topics.len() > MOST_TOPICS_NAMED { " and others" } else { "" };
+    topics.truncate(MOST_TOPICS_NAMED);
+    (!topics.is_empty()).then(|| topics.join(", ") + more)
+}
+
+fn unprotected(servers: &Servers) -> Option<Notice> {
+    let topics = listed(servers.kafka.placement.as_ref().ok()?.unprotected_topics())?;
     let consequence = match servers.kafka.allow_unprotected {
         true => "they will take no acks=all writes while one of their brokers restarts",
         false => {
-            "they will block the restart of their brokers: add replicas, or set spec.restarts.unprotected to Allow"
+            "they will block the restart or eviction of their brokers: add replicas, or set spec.restarts.unprotected to Allow"
         }
     };
-    let named = topics.iter().take(MOST_TOPICS_NAMED).copied().collect::<Vec<_>>().join(", ");
-    (!topics.is_empty()).then(|| {
-        notice(
-            UNPROTECTED,
-            format!("the topics {named}{more} have no more replicas than their minimum, so {consequence}"),
-        )
-    })
+    Some(notice(UNPROTECTED, format!("the topics {topics} have no more replicas than their minimum, so {consequence}")))
 }

@@ -4,24 +4,28 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
+use quorate_planner::NodeId;
 use serde::de::DeserializeOwned;
 
 use super::{FIXED_LABEL, NodeSet, WITH_SECRET, statefulset};
 use crate::children::Existing;
 use crate::world::{ApiError, Kind, decode};
 
-/// The sets, pods and claims that exist, by name.
+/// The sets, pods, claims and budgets that exist, by name.
 #[derive(Default)]
 pub(crate) struct Live {
     pub sets: BTreeMap<String, StatefulSet>,
     pub pods: BTreeMap<String, Pod>,
     pub claims: BTreeMap<String, PersistentVolumeClaim>,
+    pub budgets: BTreeMap<String, PodDisruptionBudget>,
 }
 
 impl Live {
     pub async fn read(existing: &mut Existing<'_>) -> Result<Self, ApiError> {
         // Sets before pods: a pod that was made from a template is then seen no later than that template's end.
+        // The same goes for budgets, and the pods that they let go.
         existing
             .list(&[
                 Kind::StatefulSet,
@@ -45,7 +49,20 @@ impl Live {
             sets: typed(existing, Kind::StatefulSet)?,
             pods: typed(existing, Kind::Pod)?,
             claims: typed(existing, Kind::PersistentVolumeClaim)?,
+            budgets: typed(existing, Kind::PodDisruptionBudget)?,
         })
+    }
+
+    /// One more than the highest id that a StatefulSet runs.
+    pub fn running_end(&self, set: &str) -> Option<NodeId> {
+        let spec = self.sets.get(set)?.spec.as_ref()?;
+        let first = spec.ordinals.as_ref().and_then(|ordinals| ordinals.start).unwrap_or_default();
+        Some(first.saturating_add(spec.replicas.unwrap_or(1)))
+    }
+
+    /// The same, once Kubernetes is sure to make no pod beyond it.
+    pub fn settled_end(&self, set: &str) -> Option<NodeId> {
+        self.running_end(set).filter(|_| self.sets.get(set).is_some_and(statefulset::is_seen))
     }
 
     /// The values that an annotation of a revision has on a set's pods, on its template, and on the one it keeps.
@@ -56,4 +73,13 @@ impl Live {
         let all = pods.chain(live.and_then(statefulset::template_annotations)).chain(&kept);
         all.filter_map(|annotations| annotations.get(annotation).cloned()).collect()
     }
+}
+
+/// The objects named `<stem>-<node id>`.
+pub(crate) fn numbered<'a, T>(
+    objects: &'a BTreeMap<String, T>,
+    stem: &str,
+) -> impl Iterator<Item = (NodeId, &'a T)> + use<'a, T> {
+    let prefix = format!("{stem}-");
+    objects.iter().filter_map(move |(name, object)| Some((name.strip_prefix(&prefix)?.parse().ok()?, object)))
 }

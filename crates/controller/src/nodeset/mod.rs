@@ -1,15 +1,20 @@
 //! A set of nodes, whatever server they run: its StatefulSet, its pods, and their restarts.
 
+pub(crate) mod budget;
+pub(crate) mod claims;
 mod customized;
+pub(crate) mod hosts;
 pub(crate) mod live;
 pub(crate) mod node;
 pub(crate) mod node_labels;
 pub(crate) mod pods;
 mod record;
+pub(crate) mod resize;
 mod revision;
 pub(crate) mod roll;
 pub(crate) mod statefulset;
 mod template;
+mod writes;
 
 use std::collections::BTreeMap;
 use std::ops::Range;

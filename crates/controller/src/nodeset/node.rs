@@ -30,6 +30,7 @@ impl Node<'_> {
             votes: None,
             zone,
             caught_up: !plan.down.contains(&self.id),
+            leaving: false,
             pending_restart: self.explain(plan.pending.get(&self.id).map_or(&[], Vec::as_slice)),
         }
     }
@@ -69,6 +70,11 @@ impl Node<'_> {
         self.claim.is_some_and(|claim| claim.annotations().contains_key(keys::NODE_ID))
     }
 
+    /// Kubernetes deletes such a claim with its pod, so any restart would erase it.
+    pub(super) fn claim_is_going(&self) -> bool {
+        self.claim.is_some_and(|claim| claim.metadata.deletion_timestamp.is_some())
+    }
+
     /// Marks its claim as used, with the kind's own marks too.
     pub fn mark(&self, mut marks: Changes) -> Option<Write> {
         marks.insert(keys::NODE_ID.into(), Some(self.id.to_string()));
@@ -92,6 +98,10 @@ impl Node<'_> {
             Reason::Address(addresses) => format!("it is to advertise {addresses}"),
             Reason::Certificate(which) => which.clone(),
             Reason::Expiry(end) => format!("the certificate that it started with expires at {end}"),
+            Reason::Volume(size) => format!("its volume grows to {size} only when it is mounted again"),
+            Reason::Replace if self.claim_is_going() => "its claim is being deleted".to_owned(),
+            Reason::Replace => format!("{} on the pod", keys::REPLACE),
+            Reason::Drain(host) => format!("it is to leave the Kubernetes node {host}"),
             Reason::Forced => format!("{} on the pod", keys::FORCE_RESTART),
         };
         reasons.iter().map(explain).collect()

@@ -23,11 +23,11 @@ pub(crate) fn json_annotation<T: DeserializeOwned>(pod: &Pod, key: &str) -> Opti
     serde_json::from_str(pod.annotations().get(key)?).ok()
 }
 
-fn condition<'a>(pod: &'a Pod, kind: &str) -> Option<&'a PodCondition> {
+pub(super) fn condition<'a>(pod: &'a Pod, kind: &str) -> Option<&'a PodCondition> {
     pod.status.as_ref()?.conditions.as_ref()?.iter().find(|condition| condition.type_ == kind)
 }
 
-fn container<'a>(pod: &'a Pod, name: &str) -> Option<&'a ContainerStatus> {
+pub(super) fn container<'a>(pod: &'a Pod, name: &str) -> Option<&'a ContainerStatus> {
     pod.status.as_ref()?.container_statuses.as_ref()?.iter().find(|container| container.name == name)
 }
 
@@ -42,6 +42,18 @@ pub(crate) fn process(pod: &Pod, main: &str) -> Option<String> {
     let container = container(pod, main).filter(|_| pod.metadata.deletion_timestamp.is_none())?;
     container.state.as_ref()?.running.as_ref()?;
     Some(format!("{}/{}", pod.metadata.uid.as_ref()?, container.restart_count))
+}
+
+pub(super) fn has_failing_container(pod: &Pod) -> bool {
+    let all = pod.status.iter().flat_map(|status| [&status.container_statuses, &status.init_container_statuses]);
+    let mut waiting =
+        all.flatten().flatten().filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.as_deref());
+    waiting.any(|reason| FAILURES.contains(&reason))
+}
+
+/// Whether an annotation that asks for something is there, and does not say `false`.
+pub(super) fn asks_for(pod: &Pod, key: &str) -> bool {
+    pod.annotations().get(key).is_some_and(|value| !value.trim().eq_ignore_ascii_case("false"))
 }
 
 pub(crate) fn state(pod: &Pod, main: &str) -> PodState {

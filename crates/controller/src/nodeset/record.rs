@@ -20,6 +20,7 @@ pub(super) fn recall(roll: &RollStatus) -> Record {
     };
     Record {
         wave: roll.wave.iter().map(member).collect(),
+        away: roll.away.iter().copied().collect(),
         last_wave_ended: time(&roll.last_wave_ended),
         futile: roll.futile.iter().map(futile).collect(),
     }
@@ -43,6 +44,7 @@ pub(super) fn store(record: &Record, roll: &mut RollStatus) {
         reasons: futile.reasons.clone(),
     };
     roll.wave = record.wave.iter().map(member).collect();
+    roll.away = record.away.iter().copied().collect();
     roll.futile = record.futile.iter().map(futile).collect();
     roll.last_wave_ended = time(record.last_wave_ended);
 }

@@ -6,6 +6,7 @@ use k8s_openapi::api::apps::v1::{StatefulSet, StatefulSetOrdinals, StatefulSetSp
 use k8s_openapi::api::core::v1::{
     PersistentVolumeClaim, PersistentVolumeClaimSpec, PodSpec, PodTemplateSpec, VolumeResourceRequirements,
 };
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use kube::ResourceExt;
 use quorate_api::{DATA_VOLUME, Problem, Storage, keys, quantity};
@@ -44,8 +45,13 @@ pub(crate) fn kept(live: &StatefulSet) -> Option<Blueprint> {
     serde_json::from_str(live.annotations().get(KEPT)?).ok()
 }
 
+/// Whether Kubernetes acts on it as it is written.
+pub(super) fn is_seen(live: &StatefulSet) -> bool {
+    let observed = live.status.as_ref().and_then(|status| status.observed_generation);
+    observed == live.metadata.generation && live.metadata.deletion_timestamp.is_none()
+}
+
 pub(super) fn observe(live: &StatefulSet) -> Set {
-    let seen = live.status.as_ref().and_then(|status| status.observed_generation) == live.metadata.generation;
     let proven = live
         .annotations()
         .get(PROVEN)
@@ -55,27 +61,25 @@ pub(super) fn observe(live: &StatefulSet) -> Set {
     Set {
         template: template_annotations(live)
             .and_then(|annotations| annotations.get(keys::REVISION))
-            .filter(|_| seen)
+            .filter(|_| is_seen(live))
             .cloned(),
         proven: proven.map(str::to_owned).collect(),
     }
 }
 
-/// Kubernetes cannot change the claims that a StatefulSet makes. `at` is where the storage stands in the spec.
-pub(crate) fn storage_changes(at: &str, storage: &Storage, running: &StatefulSetSpec) -> Vec<Problem> {
-    let claim = running.volume_claim_templates.iter().flatten().find_map(|claim| claim.spec.as_ref());
-    let size =
-        claim.and_then(|claim| claim.resources.as_ref()?.requests.as_ref()?.get("storage")).map_or("", |size| &size.0);
-    let class = claim.and_then(|claim| claim.storage_class_name.as_ref());
-    let resized = (quantity::millis(size) != quantity::millis(&storage.size.0))
-        .then(|| Problem::new(format!("{at}.storage.size"), format!("cannot be changed yet: put it back to {size}")));
-    let moved = (class != storage.class.as_ref()).then(|| {
-        Problem::new(
-            format!("{at}.storage.class"),
-            format!("cannot be changed: put it back to {}", class.map_or("unset", String::as_str)),
-        )
-    });
-    resized.into_iter().chain(moved).collect()
+fn first_claim(running: &StatefulSetSpec) -> Option<&PersistentVolumeClaim> {
+    running.volume_claim_templates.as_ref()?.first()
+}
+
+fn claim_size(live: &StatefulSet) -> Option<&Quantity> {
+    first_claim(live.spec.as_ref()?)?.spec.as_ref()?.resources.as_ref()?.requests.as_ref()?.get("storage")
+}
+
+/// `at` is where the storage stands in the spec.
+pub(crate) fn class_change(at: &str, storage: &Storage, running: &StatefulSetSpec) -> Option<Problem> {
+    let class = first_claim(running).and_then(|claim| claim.spec.as_ref()?.storage_class_name.as_ref());
+    let message = format!("cannot be changed: put it back to {}", class.map_or("unset", String::as_str));
+    (class != storage.class.as_ref()).then(|| Problem::new(format!("{at}.storage.class"), message))
 }
 
 impl NodeSet {
@@ -103,10 +107,7 @@ impl NodeSet {
         let live = all.sets.get(&self.name());
         let from_birth = match live {
             Some(live) => live.annotations().get(SPREAD_FROM_BIRTH),
-            None => self
-                .spread_over
-                .as_ref()
-                .filter(|_| self.ids.clone().all(|id| !all.claims.contains_key(&self.claim_name(id)))),
+            None => self.spread_over.as_ref().filter(|label| self.is_born_spread(all, label)),
         };
         let from_birth = from_birth.filter(|label| Some(*label) == self.spread_over.as_ref());
         let desired = self.blueprint(if from_birth.is_some() { Spread::Required } else { Spread::Preferred });
@@ -131,6 +132,19 @@ impl NodeSet {
         Child::new(Kind::StatefulSet, &StatefulSet { metadata, spec: Some(spec), status: None })
     }
 
+    /// For a set with no StatefulSet: it is new, or its pods show that it was.
+    fn is_born_spread(&self, all: &Live, label: &str) -> bool {
+        let specs = self.ids.clone().filter_map(|id| all.pods.get(&self.pod_name(id))?.spec.as_ref());
+        let mut constraints = specs.flat_map(|spec| spec.topology_spread_constraints.iter().flatten());
+        self.ids.clone().all(|id| !all.claims.contains_key(&self.claim_name(id)))
+            || constraints.any(|it| it.topology_key == label && it.when_unsatisfiable == "DoNotSchedule")
+    }
+
+    /// Whether it would make claims of another size. Only a new StatefulSet can change that.
+    pub(super) fn has_outgrown(&self, live: &StatefulSet) -> bool {
+        claim_size(live).is_some_and(|size| quantity::millis(&size.0) != quantity::millis(&self.storage.size.0))
+    }
+
     fn template(&self, blueprint: Blueprint) -> PodTemplateSpec {
         let mut metadata = self.pod_metadata().for_template();
         metadata.annotations.get_or_insert_default().extend(blueprint.annotations);
@@ -141,10 +155,10 @@ impl NodeSet {
         self.owner.metadata().never_pruned()
     }
 
-    /// Kubernetes refuses any change to it, so it keeps its first metadata, and claims are patched.
+    /// Kubernetes refuses any change to it, so it keeps its first metadata and size, and claims are patched.
     fn claim_template(&self, live: Option<&StatefulSet>) -> PersistentVolumeClaim {
-        let first =
-            live.and_then(|live| Some(live.spec.as_ref()?.volume_claim_templates.as_ref()?.first()?.metadata.clone()));
+        let first = live.and_then(|live| Some(first_claim(live.spec.as_ref()?)?.metadata.clone()));
+        let size = live.and_then(claim_size).unwrap_or(&self.storage.size);
         PersistentVolumeClaim {
             metadata: first.unwrap_or_else(|| ObjectMeta {
                 name: Some(DATA_VOLUME.into()),
@@ -154,7 +168,7 @@ impl NodeSet {
                 access_modes: Some(vec!["ReadWriteOnce".into()]),
                 storage_class_name: self.storage.class.clone(),
                 resources: Some(VolumeResourceRequirements {
-                    requests: Some([("storage".to_owned(), self.storage.size.clone())].into()),
+                    requests: Some([("storage".to_owned(), size.clone())].into()),
                     limits: None,
                 }),
                 ..Default::default()

@@ -23,8 +23,8 @@ pub(crate) enum Willing {
 }
 
 impl Willing {
-    pub fn new(paused: bool, restarts: Option<&Restarts>) -> Self {
-        match (paused, restarts.is_some_and(|restarts| restarts.hold)) {
+    pub fn new(paused: bool, restarts: Option<&Restarts>, now: jiff::Timestamp) -> Self {
+        match (paused, restarts.is_some_and(|restarts| restarts.hold || restarts.closed_until(now).is_some())) {
             (true, _) => Self::Nothing,
             (false, true) => Self::NoRestartsInASlot,
             (false, false) => Self::Anything,

@@ -5,7 +5,10 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use quorate_clients::kafka::{ConfigEntry, Connection, ControllerView, Placement, Quorum, Tls};
+use quorate_clients::kafka::{
+    AlterMode, ByPartition, ConfigEntry, Connection, ControllerView, MetadataLevel, Placement, Quorum, Reassignment,
+    RegisteredBroker, ResponseError, Tls,
+};
 use quorate_node_spec::{CONTROLLER_LISTENER, CONTROLLER_PORT};
 
 use super::Mandate;
@@ -97,6 +100,22 @@ impl KafkaAdmin for Connections {
         self.call(at, |connection| connection.describe_loggers(node).boxed()).await
     }
 
+    async fn reassignments(&self, at: &Endpoint) -> Result<ByPartition<Reassignment>, KafkaError> {
+        self.call(at, |connection| connection.all_reassignments().boxed()).await
+    }
+
+    async fn sizes(&self, at: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
+        self.call(at, |connection| connection.describe_sizes().boxed()).await
+    }
+
+    async fn brokers(&self, at: &Endpoint) -> Result<Vec<RegisteredBroker>, KafkaError> {
+        self.call(at, |connection| connection.describe_brokers().boxed()).await
+    }
+
+    async fn metadata_level(&self, at: &Endpoint) -> Result<MetadataLevel, KafkaError> {
+        self.call(at, |connection| connection.describe_metadata_level().boxed()).await
+    }
+
     async fn change(&self, at: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError> {
         if !self.mandate.holds() {
             return Err(KafkaError::Closed);
@@ -113,5 +132,13 @@ async fn make(connection: &mut Connection, change: KafkaChange) -> Result<(), Ka
             connection.add_voter(id, directory, CONTROLLER_LISTENER, &host, CONTROLLER_PORT).await
         }
         KafkaChange::RemoveVoter { id, directory } => connection.remove_voter(id, directory).await,
+        KafkaChange::ThrottleTopics(topics) => {
+            let results = connection.alter_topic_configs(&topics, AlterMode::Apply).await?;
+            let mut refusals = results.into_iter().filter_map(Result::err);
+            refusals.find(|error| error.refusal() != Some(ResponseError::UnknownTopicOrPartition)).map_or(Ok(()), Err)
+        }
+        KafkaChange::Reassign(targets) => connection.reassign_all(&targets).await,
+        KafkaChange::Unregister(id) => connection.unregister_broker(id).await,
+        KafkaChange::RaiseMetadata { level, mode } => connection.raise_metadata_level(level, mode).await,
     }
 }

@@ -106,6 +106,7 @@ impl Kubernetes for ApiServer {
         let (collection, name) = (collection(write.kind, namespace), &write.name);
         let apply = PatchParams::apply(FIELD_MANAGER).force();
         let post = PostParams { field_manager: Some(FIELD_MANAGER.into()), dry_run: false };
+        let only = |uid: &String| Preconditions { uid: Some(uid.clone()), resource_version: None };
         let request = match &write.verb {
             Verb::Apply(body) => collection.patch(name, &apply, &Patch::Apply(body)),
             Verb::DryRun(body) => collection.patch(name, &apply.dry_run(), &Patch::Apply(body)),
@@ -114,11 +115,12 @@ impl Kubernetes for ApiServer {
             Verb::ReplaceStatus(body) => {
                 collection.replace_subresource("status", name, &post, serde_json::to_vec(body)?)
             }
-            Verb::Delete { uid } => collection.delete(
-                name,
-                &DeleteParams::default()
-                    .preconditions(Preconditions { uid: Some(uid.clone()), resource_version: None }),
-            ),
+            Verb::Delete { uid } => collection.delete(name, &DeleteParams::default().preconditions(only(uid))),
+            Verb::Orphan { uid } => collection.delete(name, &DeleteParams::orphan().preconditions(only(uid))),
+            Verb::Resize { patch, dry_run } => {
+                let parameters = PatchParams { dry_run: *dry_run, ..PatchParams::apply(FIELD_MANAGER) };
+                collection.patch_subresource("resize", name, &parameters, &Patch::Strategic(patch))
+            }
         };
         self.send(request).await
     }

@@ -36,6 +36,7 @@ pub fn world(client: kube::Client, mandate: Mandate) -> World {
         kafka: Arc::new(kafka::Connections::new(mandate)),
         clock: Arc::new(System),
         entropy: Arc::new(System),
+        hosts: Arc::default(),
         rewrites: Arc::default(),
         handshakes: Arc::new(handshakes::Remembering::default()),
         expiries: Arc::default(),

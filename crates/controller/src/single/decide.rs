@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use quorate_api::{Status, keys};
 use quorate_node_spec::LiveSpec;
-use quorate_planner::{Blocker, NodeId, Nodes, Policy};
+use quorate_planner::{Blocker, NodeId, Nodes};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -14,10 +14,10 @@ use crate::act::Action;
 use crate::admission::{Context, Input, Intent, Judge, Objection};
 use crate::children::Existing;
 use crate::conditions::notice;
-use crate::nodeset::live::Live;
+use crate::nodeset::live::{Live, numbered};
 use crate::nodeset::node::Node;
-use crate::nodeset::roll::{Findings, Fleet};
-use crate::nodeset::{NodeSet, node_labels};
+use crate::nodeset::roll::{self, Findings, Fleet};
+use crate::nodeset::{NodeSet, claims, node_labels};
 use crate::overrides::adoption::{self, Adoption, Willing};
 use crate::overrides::ledger::Faring;
 use crate::overrides::references;
@@ -43,17 +43,22 @@ pub(super) async fn decide<S: System>(
     let mut existing = Existing::new(world, &owner);
     let live = Live::read(&mut existing).await?;
 
+    if let Some(problem) = claims::going_with_predecessor(&live, &owner) {
+        return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous));
+    }
+
     let accepted = Input::<S::Spec>::read(&existing, &owner, |_| false);
     let paused = std::mem::take(&mut S::set_spec_mut(&mut spec).paused);
     let own_restarts = S::set_spec(&spec).restarts.clone();
     let earlier_overrides = accepted.as_ref().map(|accepted| &accepted.intent.overrides);
-    let willing = Willing::new(paused, own_restarts.as_ref());
+    let willing = Willing::new(paused, own_restarts.as_ref(), world.clock.now());
     let mut adoption = Adoption::read(world, options, &owner, &labels, earlier_overrides, willing).await?;
     let intent = Intent { spec, node_labels: node_labels::requested(&annotations), overrides: adoption.taken.clone() };
     let context = Context { world, options, owner: &owner, live: &live, accepted: accepted.as_ref(), paused };
     let admission = Admission::<S> { context, memory: &previous.facts };
-    let (in_force, objection) =
-        admission.choose(Ok(Input { intent, secrets: [].into() }), &mut adoption, &mut existing).await?;
+    let (in_force, objection) = admission
+        .choose(Ok(Input { intent, secrets: [].into(), former_pools: Vec::new() }), &mut adoption, &mut existing)
+        .await?;
     let Some((input, Rendered { mut set, children, node_labels: copied_labels, warnings })) = in_force else {
         return Ok(Decision::refusing(objection, &previous));
     };
@@ -79,19 +84,21 @@ pub(super) async fn decide<S: System>(
         Ok(examined) => examined,
         Err(problem) => return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous)),
     };
+    let members_end = set.ids.end;
     set.ids.end = wanted.end.max(examined.needed.last().map_or(0, |id| id + 1));
 
     let fleet = Fleet::new(vec![&set], &live);
     let copies = node_labels::copy(&*world.kubernetes, &copied_labels, fleet.pods().collect()).await;
     let hold = Blocker::firmest([objection.hold(own_restarts.as_ref(), &copies, &missing), examined.hold]);
-    let soak = S::set_spec(spec).restarts.as_ref().and_then(|restarts| restarts.soak_duration()).unwrap_or_default();
+    let resizes = fleet.resizes(world, &existing, paused).await;
     let zone = |node: &Node<'_>| node_labels::copied(node.pod?).remove(set.spread_over.as_ref()?);
     let findings = fleet.nodes.values().map(|node| {
         (node.id, Findings { zone: zone(node), requests: examined.requests.remove(&node.id).unwrap_or_default() })
     });
     fleet.take_token(&mut memory.roll, annotations.get(keys::RESTART));
-    let policy = Policy { max_parallel: 1, soak, hold };
-    let plan = fleet.plan(policy, &*examined.safety, findings.collect(), &mut memory.roll, world.clock.now());
+    let policy = roll::policy(world, S::set_spec(spec).restarts.as_ref(), hold);
+    let plan = fleet.plan(world, policy, &*examined.safety, findings.collect(), &resizes, &mut memory.roll);
+    let (writes, awaited) = fleet.actions(&plan, resizes, &existing);
 
     let mut blockers = [copies.blockers, examined.blockers].concat();
     for blocker in plan.blockers.iter().map(|blocker| notice(blocker.reason(), blocker)) {
@@ -103,19 +110,24 @@ pub(super) async fn decide<S: System>(
     blockers.extend(
         leaving.map(|name| notice("PodTerminating", format!("pod {name} is no longer wanted, and shuts down"))),
     );
+    blockers.extend(awaited);
     let is_stored = accepted.as_ref() == Some(&input);
     let is_over = plan.pending.is_empty() && plan.down.is_empty() && plan.blockers.is_empty();
     let faring = Faring { whole: progress(&blockers, is_stored && is_over), companions: progress(&[], is_stored) };
     let overrides = adoption.report(&input.intent.overrides, faring, &shapes, &previous.overrides);
     let mut nodes: Vec<_> = fleet.nodes.values().map(|node| node.status(&plan, zone(node))).collect();
-    nodes.iter_mut().for_each(examined.describe);
+    for node in &mut nodes {
+        node.leaving = !wanted.contains(&node.id);
+        (examined.describe)(node);
+    }
     let warnings = warnings.into_iter().chain(examined.warnings).chain(adoption::refusals(&overrides)).collect();
 
     let live_spec = LiveSpec { node_labels: input.intent.node_labels.iter().cloned().collect(), ..examined.live };
     let children = examined.children.into_iter().chain(children).chain([set.live_config(&live_spec, Vec::new())]);
     let mut actions: Vec<_> = children.filter_map(|child| existing.apply(&child)).map(Action::Ensure).collect();
     actions.extend((memory != previous).then(|| Action::Remember(json!(memory))));
-    actions.extend(fleet.actions(&plan, &existing));
+    let stopping = (set.ids.end..members_end).filter_map(|id| live.claims.get(&set.claim_name(id)));
+    actions.extend(stopping.filter_map(|claim| claims::retire(claim, true)).map(Action::Ensure).chain(writes));
     actions.extend(copies.patches.into_iter().map(Action::quietly).chain(examined.actions));
 
     let status = Status { nodes, blockers, warnings, overrides, facts: examined.facts, ..Default::default() };
@@ -129,10 +141,10 @@ pub(super) async fn decide<S: System>(
     })
 }
 
-/// One more than the highest id that the StatefulSet runs.
+/// One more than the highest id that runs. A StatefulSet that is being made anew leaves only its pods to tell.
 fn running_end(set: &NodeSet, live: &Live) -> NodeId {
-    let replicas = live.sets.get(&set.name()).and_then(|running| running.spec.as_ref()?.replicas);
-    set.ids.start.saturating_add(replicas.unwrap_or_default())
+    let staying = numbered(&live.pods, &set.name()).filter(|(_, pod)| pod.metadata.deletion_timestamp.is_none());
+    live.running_end(&set.name()).or_else(|| staying.map(|(id, _)| id.saturating_add(1)).max()).unwrap_or_default()
 }
 
 fn down(fleet: &Fleet<'_>) -> impl Iterator<Item = NodeId> {

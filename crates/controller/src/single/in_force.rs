@@ -10,8 +10,8 @@ use super::{System, nodes_service};
 use crate::admission::{Age, Context, Input, Judge, Objection, Workloads};
 use crate::children::{Child, Existing};
 use crate::network::{self, Reach};
-use crate::nodeset::statefulset::storage_changes;
-use crate::nodeset::{Customized, NODE_LABEL, NodeSet, Server};
+use crate::nodeset::statefulset::class_change;
+use crate::nodeset::{Customized, NODE_LABEL, NodeSet, Server, budget};
 use crate::overrides::Shape;
 use crate::world::{ApiError, Kind};
 
@@ -42,7 +42,7 @@ impl<S: System> Judge for Admission<'_, S> {
     fn render(&self, input: &Input<S::Spec>) -> Result<Rendered, Vec<Problem>> {
         let (intent, options) = (&input.intent, self.context.options);
         let spec = S::set_spec(&intent.spec);
-        let owner = self.context.owner.with_common(&spec.common_labels, &spec.common_annotations);
+        let owner = self.context.owner.with_common(&spec.common_labels, &spec.common_annotations, [&spec.storage]);
         let (node_labels, mut problems) =
             options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
         let design = S::render(&owner, &intent.spec, &mut problems);
@@ -97,7 +97,6 @@ impl<S: System> Judge for Admission<'_, S> {
         let fronts = vec![
             network::service(&set.owner, &set.service, NODE_LABEL, &ports, Reach::EachPod),
             network::service(&set.owner, &set.name(), NODE_LABEL, &design.client_ports, Reach::AnyReadyPod),
-            network::budget(&set.owner, &set.name()),
         ];
         let children = [input.children(&set.owner), fronts, set.fixed_config()].concat();
         Ok(Rendered { set, children, node_labels, warnings: design.warnings })
@@ -124,12 +123,13 @@ impl<S: System> Judge for Admission<'_, S> {
         };
         let set = &rendered.set;
         let running = live.sets.get(&set.name()).and_then(|running| running.spec.as_ref());
-        let mut problems = running.map(|running| storage_changes("spec", &set.storage, running)).unwrap_or_default();
+        let mut problems = Vec::from_iter(running.and_then(|running| class_change("spec", &set.storage, running)));
         if let Some(accepted) = accepted.filter(|_| age == Age::New) {
             problems.extend(S::refusals(&input.intent.spec, &accepted.intent.spec, self.memory));
         }
         let names = rendered.children.iter().map(|child| (child.kind, child.name.clone()));
-        let names = names.chain([(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]).collect();
+        let names = names.chain([(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]);
+        let names = names.chain(budget::names(set).map(|name| (Kind::PodDisruptionBudget, name))).collect();
         let problems = self.context.vet(&input, problems, names, || self.workloads(&rendered), existing).await?;
         Ok(if problems.is_empty() { Ok((input, rendered)) } else { Err(Objection::refusal(problems)) })
     }

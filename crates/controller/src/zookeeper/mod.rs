@@ -99,7 +99,12 @@ impl System for ZooKeeper {
             requests: secrets.requests,
             live: Default::default(),
             children: secrets.children.into_iter().chain([render::network_policy(scene)]).collect(),
-            actions: disks.writes.into_iter().map(Action::quietly).chain(change.map(Action::ZooKeeper)).collect(),
+            actions: disks
+                .writes
+                .into_iter()
+                .map(Action::quietly)
+                .chain(change.filter(|_| scene.fleet.evictions_closed()).map(Action::ZooKeeper))
+                .collect(),
             blockers: disks.blockers.into_iter().chain(secrets.blockers).chain(waiting).collect(),
             warnings: secrets.warnings,
             describe: Box::new(describe),

@@ -4,11 +4,12 @@ mod properties;
 mod storage;
 
 use std::fs;
+use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use quorate_node_spec::{Kafka, Settings, file, path};
+use quorate_node_spec::{EMPTY_DISK, Kafka, Permit, Settings, WAITING_PORT, file, path};
 
 use self::java::Java;
 use self::properties::Sources;
@@ -21,13 +22,12 @@ const LOG_DIRECTORY: &str = "/var/lib/kafka/data/log";
 const PROPERTIES: &str = "/quorate/run/server.properties";
 const KEYSTORE: &str = "/quorate/run/node.pem";
 
-const NO_PERMIT: &str = "the operator's permit to format this empty disk. The cluster's status.blockers say why it is withheld. \
-    A claim that was used before gets none: if its disk was wiped, delete the claim and this pod";
+const NO_PERMIT: &str =
+    "the operator's permit to format this empty disk. The cluster's status.blockers say why it is withheld";
 
 pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     let zone = node.wait_for_labels(Path::new(path::KAFKA_DATA))?;
-    let permit =
-        if storage::is_formatted(Path::new(LOG_DIRECTORY))? { None } else { Some(node::wait_for_permit(NO_PERMIT)?) };
+    let permit = if storage::is_formatted(Path::new(LOG_DIRECTORY))? { None } else { Some(wait_on_empty_disk()?) };
 
     let addresses = listeners::wait_for_addresses(&server.listeners, Path::new(path::KAFKA_DATA))?;
 
@@ -54,4 +54,21 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     eprintln!("quorate: starting node {} as {}", node.id, node.host);
     Err(java.server(server.heap_mebibytes).arg(PROPERTIES).exec())
         .context("cannot run java: the image must be laid out like apache/kafka")
+}
+
+/// Nothing else can tell the operator that a disk was wiped under a claim which has been used.
+fn wait_on_empty_disk() -> Result<Permit> {
+    let telling = crate::meanwhile::answer(WAITING_PORT, |mut stream| {
+        let _request = stream.read(&mut [0; 2048])?;
+        write!(
+            stream,
+            "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{EMPTY_DISK}",
+            EMPTY_DISK.len()
+        )
+    });
+    // A sidecar may have the port. A new claim gets its permit all the same.
+    if let Err(error) = telling {
+        eprintln!("quorate: {error:#}");
+    }
+    node::wait_for_permit(NO_PERMIT)
 }

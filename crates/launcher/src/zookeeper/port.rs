@@ -1,8 +1,7 @@
 //! Four-letter commands on the client port.
 
 use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
-use std::thread;
+use std::net::{TcpStream, ToSocketAddrs};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +11,7 @@ const DEADLINE: Duration = Duration::from_secs(3);
 const LONGEST_ANSWER: u64 = 4096;
 
 /// The answer to `srvr`, from `host:port`.
-pub fn ask(address: &str) -> io::Result<String> {
+fn ask(address: &str) -> io::Result<String> {
     let mut attempts = address.to_socket_addrs()?.map(|address| TcpStream::connect_timeout(&address, DEADLINE));
     let mut stream = attempts.find_map(Result::ok).ok_or(io::ErrorKind::NotConnected)?;
     stream.set_read_timeout(Some(DEADLINE))?;
@@ -35,16 +34,10 @@ pub fn serves(address: &str) -> Result<()> {
 
 /// Answers for the server until this process becomes it, which closes the port.
 pub fn answer_meanwhile(answer: &'static str) -> Result<()> {
-    let addresses: [SocketAddr; 2] =
-        [(Ipv6Addr::UNSPECIFIED, CLIENT_PORT).into(), (Ipv4Addr::UNSPECIFIED, CLIENT_PORT).into()];
-    let listener = TcpListener::bind(&addresses[..]).context("cannot listen on the client port")?;
-    let reply = move |mut stream: TcpStream| {
+    crate::meanwhile::answer(CLIENT_PORT, move |mut stream| {
         let mut command = [0; 4];
-        stream.set_read_timeout(Some(DEADLINE / 3))?;
         stream.read_exact(&mut command)?;
         // A client that wants a session is hung up on, and tries the next member.
         if command.iter().all(u8::is_ascii_lowercase) { writeln!(stream, "{answer}") } else { Ok(()) }
-    };
-    thread::spawn(move || listener.incoming().flatten().for_each(|stream| drop(reply(stream))));
-    Ok(())
+    })
 }

@@ -1,18 +1,25 @@
 //! What "safe" means for Kafka.
 
+mod balance;
+mod moves;
 mod placement;
 mod quorum;
 
 use std::collections::BTreeMap;
 
-pub use self::placement::{Partition, Placement, Topic};
+pub use self::balance::Sizes;
+pub use self::moves::{Goal, Move, Progress, Spread};
+pub use self::placement::{Moving, Partition, Placement, Topic};
 pub use self::quorum::{Quorum, Replica, VoterChange};
+use crate::safety::without_risk;
 use crate::{Blocker, NodeId, Nodes, Safety, Warning};
 
 /// A Kafka cluster as it was observed. Each `Err` holds the reason why not.
 pub struct Kafka {
     pub controllers: Nodes,
     pub brokers: Nodes,
+    /// Those of either role that are to hand everything over, and stop.
+    pub leaving: Nodes,
     /// Whether each node's own process answered.
     pub answers: BTreeMap<NodeId, Result<(), String>>,
     pub quorum: Result<Quorum, String>,
@@ -43,11 +50,39 @@ impl Kafka {
         self.placement()?.can_lose_disk(node)
     }
 
-    /// The next step that gives a controller with a new disk its vote back.
+    /// The next change of one voter. Every controller that stays gets its vote before one that leaves gives up its own.
     pub fn voter_change(&self, down: &Nodes) -> Option<VoterChange> {
-        let quorum = self.quorum.as_ref().ok()?;
-        let answering = self.controllers.iter().filter(|id| matches!(self.answers.get(id), Some(Ok(()))));
-        answering.copied().find_map(|id| quorum.step_to_seat(id, down))
+        let (quorum, staying) = (self.quorum.as_ref().ok()?, &self.controllers - &self.leaving);
+        let answering = staying.iter().filter(|id| matches!(self.answers.get(id), Some(Ok(()))));
+        answering
+            .copied()
+            .find_map(|id| quorum.step_to_seat(id, down))
+            .or_else(|| quorum.step_to_shrink(&staying, down))
+    }
+
+    /// Whether a node that is leaving has handed everything over.
+    pub fn can_leave(&self, node: NodeId) -> Result<(), Blocker> {
+        if self.quorum()?.votes(node) {
+            return Err(Blocker::HoldsData { node, what: "a vote".into() });
+        }
+        match self.brokers.contains(&node).then(|| self.placement()).transpose()?.map(|all| all.replicas_on(node)) {
+            None | Some(0) => Ok(()),
+            Some(replicas) => Err(Blocker::HoldsData { node, what: format!("{replicas} replicas") }),
+        }
+    }
+
+    /// A controller that is leaving is no part of the quorum once it has given up its vote.
+    fn is_voter(&self, node: NodeId) -> Result<bool, Blocker> {
+        Ok(self.controllers.contains(&node) && (!self.leaving.contains(&node) || self.quorum()?.votes(node)))
+    }
+
+    fn quorum_can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Option<Warning>, Blocker> {
+        // A broker needs the quorum too: without it, leadership cannot leave the broker.
+        let quorum = self.quorum()?;
+        match self.is_voter(node)? {
+            true => quorum.can_spare(node, gone, self.controllers.difference(&self.leaving).count()),
+            false => Ok(None),
+        }
     }
 }
 
@@ -55,7 +90,7 @@ impl Safety for Kafka {
     fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
         let answer = self.answers.get(&node).cloned().unwrap_or_else(|| Err("it was not asked".into()));
         answer.map_err(|cause| Blocker::NotObserved { what: format!("node {node}"), cause })?;
-        if self.controllers.contains(&node) {
+        if self.is_voter(node)? {
             self.quorum()?.caught_up(node)?;
         }
         if self.brokers.contains(&node) {
@@ -69,15 +104,15 @@ impl Safety for Kafka {
     }
 
     fn can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Vec<Warning>, Blocker> {
-        // A broker needs the quorum too: without it, leadership cannot leave the broker.
-        let quorum = self.quorum()?;
-        let mut warnings = Vec::new();
-        if self.controllers.contains(&node) {
-            warnings.extend(quorum.can_spare(node, gone, self.controllers.len())?);
-        }
+        let mut warnings = Vec::from_iter(self.quorum_can_spare(node, gone)?);
         if self.brokers.contains(&node) {
             warnings.extend(self.placement()?.can_spare(node, gone, self.allow_unprotected)?);
         }
         Ok(warnings)
+    }
+
+    fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
+        without_risk(node, self.quorum_can_spare(node, gone)?)?;
+        if self.brokers.contains(&node) { self.placement()?.can_erase(node, gone) } else { Ok(()) }
     }
 }

@@ -21,7 +21,7 @@ pub struct Partition {
 
 impl Topic {
     /// Kafka caps the minimum at the number of replicas.
-    fn minimum(&self, partition: &Partition) -> usize {
+    pub(super) fn minimum(&self, partition: &Partition) -> usize {
         self.min_in_sync.min(partition.replicas.len()).max(1)
     }
 
@@ -29,15 +29,24 @@ impl Topic {
         partition.replicas.len() <= self.minimum(partition)
     }
 
-    fn name_of(&self, partition: &Partition) -> String {
+    pub(super) fn name_of(&self, partition: &Partition) -> String {
         format!("{}-{}", self.name, partition.index)
     }
 }
 
+/// A reassignment that Kafka has under way. Until it ends, the partition lists both kinds of replica.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Moving {
+    pub adding: Vec<NodeId>,
+    pub removing: Vec<NodeId>,
+}
+
 #[derive(Debug, Clone)]
 pub struct Placement {
-    unfenced: Nodes,
-    topics: Vec<Topic>,
+    pub(super) unfenced: Nodes,
+    pub(super) topics: Vec<Topic>,
+    /// By topic and partition.
+    pub(super) moving: BTreeMap<String, BTreeMap<i32, Moving>>,
     /// Positions in `topics`, so that checking a broker costs only its own partitions.
     held_by: BTreeMap<NodeId, Vec<(usize, usize)>>,
 }
@@ -55,10 +64,31 @@ impl Placement {
                 }
             }
         }
-        Self { unfenced, topics, held_by }
+        Self { unfenced, topics, moving: BTreeMap::new(), held_by }
     }
 
-    fn on(&self, node: NodeId) -> impl Iterator<Item = (&Topic, &Partition)> {
+    pub fn with_moving(self, moving: BTreeMap<String, BTreeMap<i32, Moving>>) -> Self {
+        Self { moving, ..self }
+    }
+
+    pub(super) fn moving(&self, topic: &Topic, partition: &Partition) -> Option<&Moving> {
+        self.moving.get(&topic.name)?.get(&partition.index)
+    }
+
+    pub fn is_unfenced(&self, node: NodeId) -> bool {
+        self.unfenced.contains(&node)
+    }
+
+    pub fn replicas_on(&self, node: NodeId) -> usize {
+        self.held_by.get(&node).map_or(0, Vec::len)
+    }
+
+    /// Whether the partition can count on this replica.
+    pub(super) fn counts(&self, partition: &Partition, replica: NodeId, gone: &Nodes) -> bool {
+        partition.in_sync.contains(&replica) && self.unfenced.contains(&replica) && !gone.contains(&replica)
+    }
+
+    pub(super) fn on(&self, node: NodeId) -> impl Iterator<Item = (&Topic, &Partition)> {
         self.held_by.get(&node).into_iter().flatten().map(|&(t, p)| (&self.topics[t], &self.topics[t].partitions[p]))
     }
 
@@ -87,7 +117,13 @@ impl Placement {
         if !self.unfenced.contains(&node) {
             return Err(Blocker::BrokerFenced { node });
         }
-        match self.on(node).find(|(_, partition)| !partition.in_sync.contains(&node)) {
+        // A copy that is still arriving is one that nothing counts on yet.
+        let is_arriving =
+            |topic, partition| self.moving(topic, partition).is_some_and(|moving| moving.adding.contains(&node));
+        match self
+            .on(node)
+            .find(|(topic, partition)| !partition.in_sync.contains(&node) && !is_arriving(topic, partition))
+        {
             Some((topic, partition)) => Err(Blocker::ReplicaBehind { node, partition: topic.name_of(partition) }),
             None => Ok(()),
         }
@@ -102,9 +138,7 @@ impl Placement {
         let mut warning = None;
         for (topic, partition) in self.on(node) {
             let others = || partition.replicas.iter().copied().filter(|replica| *replica != node);
-            let counts = |replica: &NodeId| {
-                partition.in_sync.contains(replica) && self.unfenced.contains(replica) && !gone.contains(replica)
-            };
+            let counts = |replica: &NodeId| self.counts(partition, *replica, gone);
             let left = others().filter(counts).count();
             let minimum = topic.minimum(partition);
             if left >= minimum {
@@ -124,6 +158,18 @@ impl Placement {
             warning.get_or_insert_with(|| Warning::UnprotectedPartition { partition: name() });
         }
         Ok(warning)
+    }
+
+    pub(super) fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
+        let has_other_copy = |partition: &Partition| {
+            partition.replicas.iter().any(|replica| *replica != node && self.counts(partition, *replica, gone))
+        };
+        self.on(node).find(|(_, partition)| !has_other_copy(partition)).map_or(Ok(()), |(topic, partition)| {
+            Err(Blocker::Irreplaceable {
+                node,
+                what: format!("what may be the last copy of {}", topic.name_of(partition)),
+            })
+        })
     }
 
     pub(super) fn can_lose_disk(&self, node: NodeId) -> Result<(), Blocker> {

@@ -30,6 +30,10 @@ impl Quorum {
         caught_up.then_some(()).ok_or(Blocker::VoterBehind { node })
     }
 
+    pub fn votes(&self, node: NodeId) -> bool {
+        self.voters.iter().any(|voter| voter.id == node)
+    }
+
     fn tally(&self) -> Voters {
         Voters(self.voters.iter().map(|voter| (voter.id, voter.caught_up)).collect())
     }
@@ -47,5 +51,14 @@ impl Quorum {
             Some(old) => self.tally().can_remove(node, down).is_ok().then_some(VoterChange::Remove(*old)),
             None => self.tally().can_add(node, down).then_some(VoterChange::Add(*newcomer)),
         }
+    }
+
+    /// Those that are down cost nothing, and the leader costs an election.
+    pub(super) fn step_to_shrink(&self, staying: &Nodes, down: &Nodes) -> Option<VoterChange> {
+        let is_up = |voter: &Replica| voter.caught_up && !down.contains(&voter.id);
+        let leaving = self.voters.iter().filter(|voter| !staying.contains(&voter.id));
+        let next = leaving.min_by_key(|voter| (voter.id == self.leader, is_up(voter), -voter.id))?;
+        let are_seated = staying.iter().all(|id| self.votes(*id));
+        (are_seated && self.tally().can_remove(next.id, down).is_ok()).then_some(VoterChange::Remove(*next))
     }
 }

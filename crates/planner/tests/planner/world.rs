@@ -67,6 +67,8 @@ pub struct World {
     pub zones: i32,
     pub ticks_to_stop: u32,
     pub ticks_to_observe: u32,
+    pub used: Nodes,
+    pub evictions_open: bool,
     pub record: Record,
     /// A plan for each wave that was deleted.
     pub history: Vec<Plan>,
@@ -87,6 +89,8 @@ impl World {
             zones: 3,
             ticks_to_stop: 2,
             ticks_to_observe: 1,
+            used: Nodes::new(),
+            evictions_open: false,
             record: Record::default(),
             history: Vec::new(),
             returned: Vec::new(),
@@ -165,6 +169,7 @@ impl World {
         let pod = |node: NodeId, pod: &ModelPod| Pod {
             uid: pod.uid.clone(),
             revision: pod.revision.clone(),
+            resizes: false,
             state: self.state(node, pod),
             zone: node.checked_rem(self.zones).map(|zone| zone.to_string()),
             requests: pod.requests.clone(),
@@ -173,6 +178,8 @@ impl World {
             now: SystemTime::UNIX_EPOCH + TICK * self.now,
             sets: self.sets.iter().map(|(name, live)| (name.clone(), set(live))).collect(),
             pods: self.pods.iter().map(|(node, live)| (*node, pod(*node, live))).collect(),
+            used: self.used.clone(),
+            evictions_closed: !self.evictions_open,
             record: self.record.clone(),
             safety: &self.kafka.observe(&self.running_for(0)),
         };
@@ -231,7 +238,8 @@ impl World {
             assert_eq!(plan.record.wave[&restart.node].pod_uid.as_ref(), Some(uid));
             match restart.kind {
                 RestartKind::Planned => wave.insert(restart.node),
-                RestartKind::Repair | RestartKind::Forced => facts.down.insert(restart.node),
+                RestartKind::Drain if !facts.down.contains(&restart.node) => wave.insert(restart.node),
+                RestartKind::Repair | RestartKind::Drain | RestartKind::Forced => facts.down.insert(restart.node),
             };
         }
         assert_eq!(check_wave(&facts, &wave), Ok(()));

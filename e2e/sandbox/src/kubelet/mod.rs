@@ -9,6 +9,7 @@ mod pod;
 mod probe;
 mod process;
 mod projection;
+mod resize;
 mod sequence;
 mod sources;
 mod status;

@@ -8,6 +8,7 @@ use k8s_openapi::api::core::v1::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
+use super::resize;
 use super::sequence::is_sidecar;
 use crate::network::NODE_ADDRESS;
 
@@ -136,9 +137,19 @@ impl Progress {
             pod_ips: ip.map(|ip| vec![PodIP { ip }]),
             start_time: Some(self.since.clone()),
             init_container_statuses: Some(self.init.clone()),
-            container_statuses: Some(self.main.clone()),
+            container_statuses: Some(self.with_resources(pod, before)),
             ..PodStatus::default()
         }
+    }
+
+    fn with_resources(&self, pod: &Pod, before: Option<&PodStatus>) -> Vec<ContainerStatus> {
+        let mut statuses = self.main.clone();
+        let asked = pod.spec.iter().flat_map(|spec| &spec.containers);
+        for (index, (status, container)) in statuses.iter_mut().zip(asked).enumerate() {
+            let earlier = || before?.container_statuses.as_ref()?.get(index)?.resources.clone();
+            status.resources = if resize::is_feasible(container) { container.resources.clone() } else { earlier() };
+        }
+        statuses
     }
 
     fn conditions(&self, pod: &Pod, before: Option<&PodStatus>) -> Vec<PodCondition> {
@@ -172,7 +183,8 @@ impl Progress {
                 ..PodCondition::default()
             }
         };
-        failures.map(condition).into()
+        let pending = before.iter().flat_map(|before| before.conditions.iter().flatten()).find(resize::is_pending);
+        failures.map(condition).into_iter().chain(resize::condition(pod, pending)).collect()
     }
 }
 

@@ -1,8 +1,8 @@
 //! What a user can say about restarts.
 
 use anyhow::{Result, ensure};
-use quorate_e2e::audit::Audit;
-use quorate_e2e::{Admin, throughout};
+use jiff::{SignedDuration, Timestamp};
+use quorate_e2e::{Admin, TOPIC, Traffic, audit::Audit, eventually, throughout};
 use serde_json::json;
 
 use crate::shared::{self, ONLY_POD};
@@ -22,14 +22,14 @@ pub fn hold_and_pause_keep_a_change_waiting() -> Result<()> {
 
     cluster.change(json!({"paused": false}))?;
     cluster.blocker("Held")?;
-    quorate_e2e::eventually("the live key is in effect", || admin.in_effect(&[0], "log.cleaner.backoff.ms", "17000"))?;
+    eventually("the live key is in effect", || admin.in_effect(&[0], "log.cleaner.backoff.ms", "17000"))?;
     let pending = &cluster.status()?.nodes[0].pending_restart;
     ensure!(*pending == ["config queued.max.requests changed"], "{pending:?}");
     cluster.untouched_since(&before)?;
 
     // A pod that Kubernetes recreates does not slip past the hold.
     cluster.kubectl(&["delete", POD])?;
-    quorate_e2e::eventually("the old revision is back", || admin.in_effect(&[0], "queued.max.requests", "500"))?;
+    eventually("the old revision is back", || admin.in_effect(&[0], "queued.max.requests", "500"))?;
     cluster.change(json!({"restarts": {"hold": false}}))?;
     cluster.ready()?;
     admin.in_effect(&[0], "queued.max.requests", "400")
@@ -69,7 +69,7 @@ pub fn an_unprotected_topic_follows_the_policy() -> Result<()> {
     let before = cluster.processes()?;
     cluster.ensure_topic("lonely", 1, 1)?;
     cluster.change(json!({"restarts": {"unprotected": "Block"}}))?;
-    quorate_e2e::eventually("status names the topic before it blocks anything", || {
+    eventually("status names the topic before it blocks anything", || {
         let warnings = cluster.status()?.warnings;
         ensure!(
             warnings.iter().any(|warning| warning.message.contains("lonely") && warning.message.contains("will block")),
@@ -102,8 +102,33 @@ pub fn a_listener_keeps_its_old_port_until_the_restart() -> Result<()> {
     cluster.ready()?;
     cluster.ensure_topic("moved", 1, 1)?;
     cluster.delete_topic("moved")?;
-    quorate_e2e::eventually("the old port has gone", || {
+    eventually("the old port has gone", || {
         ensure!(ports()? == "9091 9093", "the Service has {}", ports()?);
         Ok(())
     })
+}
+
+pub fn a_window_holds_planned_restarts_and_nothing_else() -> Result<()> {
+    let cluster = shared::single()?;
+    let (traffic, before) = (Traffic::start(&cluster)?, cluster.processes()?);
+    let window = |opening: Timestamp| {
+        // Tokyo is nine hours ahead all year.
+        let schedule = (opening + SignedDuration::from_hours(9)).strftime("%M %H * * *").to_string();
+        json!({"windows": [{"schedule": schedule, "duration": "30m", "timeZone": "Asia/Tokyo"}]})
+    };
+    let (now, hour) = (Timestamp::now(), SignedDuration::from_hours(1));
+    cluster.change(json!({"restarts": {"windows": [{"schedule": "saturdays", "duration": "4h"}]}}))?;
+    ensure!(cluster.condition("Stalled")?.contains("spec.restarts.windows[0].schedule"));
+    cluster.change(json!({"restarts": window(now + hour), "config": {"queued.max.requests": 411, "log.cleaner.backoff.ms": 14_411}}))?;
+    let waiting = cluster.blocker("OutsideWindow")?;
+    ensure!(waiting.contains(&(now + hour).strftime("%FT%H:%M:00Z").to_string()), "{waiting}");
+    let admin = Admin::new(&cluster)?;
+    eventually("the live key is in effect", || admin.in_effect(&[0], "log.cleaner.backoff.ms", "14411"))?;
+    cluster.untouched_since(&before)?;
+    cluster.change(json!({"restarts": window(now)}))?;
+    cluster.has_restarted(&before, &[ONLY_POD])?;
+    cluster.change(json!({"restarts": null, "config": {"log.cleaner.backoff.ms": null}}))?;
+    cluster.ready()?;
+    drop(traffic.finish()?);
+    cluster.delete_topic(TOPIC)
 }

@@ -99,12 +99,20 @@ pub fn a_pool_of_brokers_is_added_and_grows() -> Result<()> {
 }
 
 pub fn a_cluster_returns_over_its_volumes() -> Result<()> {
-    let manifest = Cluster::single_node()?;
+    let manifest = Cluster::example("kafka-minimal.yaml")?;
     let cluster = Cluster::create("returning", &manifest)?;
     let records_are_there = Traffic::start(&cluster)?.finish()?;
     let id = cluster.status()?.facts.cluster_id;
-    cluster.kubectl(&["delete", "kafkacluster", "demo", "--cascade=foreground"])?;
-    ensure!(cluster.pods()?.is_empty());
+    cluster.kubectl(&["delete", "kafkacluster", "demo"])?;
+    eventually("the pods have gone", || {
+        // The last to stop would wait minutes for a quorum's leave.
+        cluster.kubectl(&["delete", "pods", "--all", "--grace-period=5"])?;
+        ensure!(cluster.kubectl(&["get", "statefulsets,pods", "-o", "name"])?.is_empty());
+        Ok(())
+    })?;
+    // Too few for its data, which must not be taken for a wish to lose the rest.
+    let refusal = Cluster::apply("returning", &Cluster::single_node()?)?.condition("Stalled")?;
+    ensure!(refusal.contains("1 brokers would remain"), "{refusal}");
     Cluster::create("returning", &manifest)?;
     ensure!(cluster.status()?.facts.cluster_id == id, "the cluster id changed");
     records_are_there()

@@ -3,9 +3,13 @@
 mod admin_api;
 mod apps;
 mod argocd;
+mod brokers;
 mod certificates;
 mod companions;
+mod controllers;
 mod controls;
+mod disks;
+mod drains;
 mod exits;
 mod formation;
 mod gitops;
@@ -21,8 +25,10 @@ mod release;
 mod rights;
 mod rolls;
 mod shared;
+mod sizes;
 mod solr;
 mod topics;
+mod upgrades;
 mod users;
 mod values;
 mod zookeeper;
@@ -69,6 +75,8 @@ fn main() -> Result<ExitCode> {
         Quick zookeeper::scaling_restarts_no_member_that_stays,
         Quick zookeeper::a_roll_costs_one_election,
         Quick zookeeper_faults::a_wiped_leader_heals_unaided,
+        Quick drains::an_ensemble_is_drained_with_no_pause,
+        Full disks::a_members_volume_is_replaced,
         Full zookeeper::a_users_certificate_is_renewed_live_and_a_bad_one_is_refused,
         Full zookeeper::it_shrinks_to_one_and_grows_over_the_old_volumes,
         Full zookeeper::an_override_and_node_labels_reach_the_members,
@@ -79,6 +87,18 @@ fn main() -> Result<ExitCode> {
         Full zookeeper_faults::an_ensemble_returns_over_its_volumes,
         Full zookeeper::version_3_8_runs_and_is_upgraded,
         Quick zookeeper_faults::data_moves_in_from_a_plain_zookeeper,
+        Full disks::an_ensembles_claims_go_only_as_asked,
+        Quick brokers::newcomers_get_their_share_and_leavers_are_emptied_first,
+        Quick brokers::a_topic_changes_its_replicas,
+        Full brokers::a_slow_scale_down_is_throttled_never_rolled_and_can_be_taken_back,
+        Quick controllers::a_pool_with_both_roles_hands_over_to_another_and_back,
+        Full controllers::the_quorum_grows_shrinks_and_moves_to_a_new_pool,
+        Quick sizes::they_change_in_place_where_they_can,
+        Full sizes::memory_that_moves_the_heap_is_a_restart_and_cpu_is_not,
+        Full upgrades::each_is_one_roll_and_can_be_taken_back_until_the_metadata_is_raised,
+        Full disks::a_lost_majority_is_not_formatted_and_returns_with_a_volume,
+        Full disks::a_cluster_returns_over_nothing_but_its_claims,
+        Full solr::it_is_drained_with_no_pause,
         Quick listeners::each_kind_carries_records_and_reloads_its_certificates,
         Full listeners::a_new_broker_restarts_no_other_and_a_new_address_only_its_own,
         Full listeners::authorization_reaches_the_controllers_first,
@@ -103,6 +123,7 @@ fn main() -> Result<ExitCode> {
         Quick values::spellings_change_nothing_and_text_stays_intact,
         Quick values::a_secret_setting_is_a_restart_and_stays_secret,
         Quick controls::hold_and_pause_keep_a_change_waiting,
+        Quick controls::a_window_holds_planned_restarts_and_nothing_else,
         Quick controls::each_annotation_is_one_restart,
         Quick controls::an_unprotected_topic_follows_the_policy,
         Quick controls::a_listener_keeps_its_old_port_until_the_restart,
@@ -136,6 +157,13 @@ fn main() -> Result<ExitCode> {
         Quick rolls::a_lagging_broker_blocks_only_what_is_unsafe,
         Quick recovery::a_bad_image_takes_one_node_and_heals_on_revert,
         Quick placement::a_known_broker_starts_while_the_operator_is_away,
+        Quick drains::no_second_pod_is_evicted_until_the_first_is_seen_in_sync,
+        Full drains::a_tainted_zone_is_left_in_one_wave_despite_a_hold,
+        Full drains::a_broken_pod_does_not_block_a_drain,
+        Full drains::every_node_is_drained_with_no_pause,
+        Full disks::a_volume_is_replaced_unless_it_has_a_last_copy,
+        Full disks::a_disk_that_is_wiped_under_its_claim_rejoins,
+        Full disks::a_claim_that_goes_during_a_roll_is_repaired_first,
         Quick release::a_new_operator_image_restarts_nothing,
         Quick release::nothing_is_written_at_rest,
         Full rolls::a_slow_node_is_left_alone_and_a_killed_operator_carries_on,
@@ -147,6 +175,7 @@ fn main() -> Result<ExitCode> {
         Full recovery::lost_disks_rejoin_by_permit,
         Full release::a_frozen_leader_is_replaced_and_stops,
         Full release::a_list_of_namespaces_is_all_that_it_reaches,
+        Full release::a_failed_upgrade_of_the_chart_keeps_the_clusters,
         Full release::uninstalling_keeps_the_clusters,
         Full mesh::a_native_sidecar_starts_first_and_stops_last,
         Full mesh::a_native_proxy_restarts_nothing,

@@ -126,12 +126,12 @@ pub fn a_bad_setting_reaches_nothing() -> Result<()> {
 
 pub fn unsafe_changes_wait_for_their_revert() -> Result<()> {
     refused(&[
-        ("/spec/pools/1/replicas", json!(5), &["spec.pools[broker].replicas", "back to 6"]),
-        ("/spec/pools/0/replicas", json!(5), &["number of controllers", "back to 3"]),
         ("/spec/pools/0/roles", json!(["controller", "broker"]), &["spec.pools[controller].roles"]),
         ("/spec/pools/1/firstNodeId", json!(200), &["firstNodeId", "back to 100"]),
-        ("/spec/pools/1/storage/size", json!("1Ti"), &["storage.size", "back to 500Gi"]),
-        ("/spec/pools/1/name", json!("renamed"), &["the pool broker cannot be removed"]),
+        ("/spec/pools/1/storage/class", json!("other"), &["storage.class", "back to unset"]),
+        ("/spec/pools/1/name", json!("renamed"), &["would both have node 100"]),
+        ("/spec/rebalance", json!({"throttle": "50m"}), &["spec.rebalance.throttle", "like 50Mi"]),
+        ("/spec/metadataVersion", json!("4.4"), &["spec.metadataVersion", "later than spec.version"]),
         ("/spec/version", json!("4.0.2"), &["spec.version", "format of 4.3"]),
     ])
 }

@@ -93,7 +93,7 @@ pub fn a_list_of_namespaces_is_all_that_it_reaches() -> Result<()> {
     ensure!(
         may("get", "secrets", "single")
             && !may("list", "secrets", "single")
-            && !may("delete", "pvc", "single")
+            && !may("create", "pvc", "single")
             && !may("create", "pods", "single")
     );
     operator::with(&["watchNamespaces={zones,default}"], || {
@@ -125,6 +125,18 @@ pub fn uninstalling_keeps_the_clusters() -> Result<()> {
     let categories = kubectl(&["get", "crd", "kafkaclusters.quorate.dev", "-o", "jsonpath={.spec.names.categories}"])?;
     ensure!(categories.contains("quorate"), "the chart did not upgrade its CRD");
     takes_a_live_change(&cluster, 80_000_006)?;
+    drop(traffic.finish()?);
+    cluster.untouched_since(&before)
+}
+
+pub fn a_failed_upgrade_of_the_chart_keeps_the_clusters() -> Result<()> {
+    let cluster = shared::zones()?;
+    let (before, traffic) = (cluster.processes()?, Traffic::start(&cluster)?);
+    let chart = quorate_e2e::shell::project_file("charts/quorate")?;
+    let broken = ["--reuse-values", "--set=image.tag=no-such-tag", "--rollback-on-failure", "--timeout=20s"];
+    let upgrade = run("helm", &[&["upgrade", "quorate", &chart, "-n", operator::NAMESPACE], &broken[..]].concat(), "");
+    ensure!(upgrade.is_err_and(|error| error.to_string().contains("rolled back")), "the upgrade did not fail");
+    takes_a_live_change(&cluster, 80_000_007)?;
     drop(traffic.finish()?);
     cluster.untouched_since(&before)
 }

@@ -1,7 +1,6 @@
 //! The clusters that scenarios share, since starting JVMs is the cost.
 
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
@@ -12,6 +11,7 @@ const ZONES: &str = "zones";
 const SINGLE: &str = "single";
 const ENSEMBLE: &str = "zookeeper";
 const SECURED: &str = "secured";
+const ELASTIC: &str = "elastic";
 /// The other namespace that [`secured`] takes topics and users from, and its canary's topic.
 pub const ALLOWED: &str = "shop";
 pub const CANARY_TOPIC: &str = "probe";
@@ -22,8 +22,25 @@ pub const ONLY_POD: &str = "demo-node-0";
 
 static RUNNING: Mutex<BTreeMap<&str, Cluster>> = Mutex::new(BTreeMap::new());
 
-static SECURED_USED: AtomicBool = AtomicBool::new(false);
-static ENSEMBLE_USED: AtomicBool = AtomicBool::new(false);
+/// Those that go after the first scenario that does not use them, and which of those it has used.
+const PASSING: [&str; 3] = [ENSEMBLE, SECURED, ELASTIC];
+static USED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+
+fn keep(namespace: &'static str) {
+    USED.lock().unwrap_or_else(PoisonError::into_inner).insert(namespace);
+}
+
+/// One controller, and three brokers in three zones that scenarios add to and take from.
+pub fn elastic() -> Result<Cluster> {
+    keep(ELASTIC);
+    shared(ELASTIC, || {
+        let mut manifest = Cluster::in_zones()?;
+        let spec = &mut manifest["spec"];
+        (spec["pools"][0]["replicas"], spec["pools"][1]["replicas"]) = (json!(1), json!(3));
+        (spec["rebalance"], spec["canary"]) = (json!({"onScaleUp": true}), json!({}));
+        Ok(manifest)
+    })
+}
 
 /// Three controllers and six brokers in three zones.
 pub fn zones() -> Result<Cluster> {
@@ -37,13 +54,13 @@ pub fn single() -> Result<Cluster> {
 
 /// Three ZooKeeper members. They go after the first scenario that does not use them.
 pub fn ensemble() -> Result<Cluster> {
-    ENSEMBLE_USED.store(true, Ordering::Relaxed);
+    keep(ENSEMBLE);
     shared(ENSEMBLE, || Cluster::example("zookeeper.yaml"))
 }
 
 /// One node with logins, `authorization` and both companions. It goes after the first scenario that does not use it.
 pub fn secured() -> Result<Cluster> {
-    SECURED_USED.store(true, Ordering::Relaxed);
+    keep(SECURED);
     secured_for_the_last_time()
 }
 
@@ -78,12 +95,8 @@ fn shared(namespace: &'static str, manifest: fn() -> Result<Value>) -> Result<Cl
 /// Removes a scenario's own clusters. After a failure the shared ones go too, so that it spreads no further.
 pub fn tidy(passed: bool) -> Result<()> {
     let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
-    if !ENSEMBLE_USED.swap(false, Ordering::Relaxed) {
-        running.remove(ENSEMBLE);
-    }
-    if !SECURED_USED.swap(false, Ordering::Relaxed) {
-        running.remove(SECURED);
-    }
+    let used = std::mem::take(&mut *USED.lock().unwrap_or_else(PoisonError::into_inner));
+    running.retain(|namespace, _| !PASSING.contains(namespace) || used.contains(namespace));
     if !passed {
         println!("{}", shell::kubectl(&["get", "quorate,pods", "-A"])?);
         running.clear();

@@ -115,3 +115,16 @@ pub fn it_outlasts_changes_to_its_ensemble_and_is_not_scaled_away_from_its_data(
     app.has_restarted(&before, &["catalog-solr-0"])?;
     finds_the_books(&app)
 }
+
+pub fn it_is_drained_with_no_pause() -> Result<()> {
+    let app = two_nodes("drained", "drained")?;
+    ensemble("drained", &[])?;
+    app.ready()?;
+    create_books(&app)?;
+    app.is_whole()?;
+    ensure!(app.evict("catalog-solr-0")? && !app.evict("catalog-solr-1")?, "not just one of two copies was evicted");
+    app.drain_all()?;
+    app.annotate("pod/catalog-solr-0", "quorate.dev/replace=true")?;
+    ensure!(app.blocker("HoldsData")?.contains("books"));
+    eventually("the books are found", || finds_the_books(&app))
+}

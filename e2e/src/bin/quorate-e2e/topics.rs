@@ -148,7 +148,7 @@ pub fn what_would_harm_a_topic_is_refused_and_stops_no_other() -> Result<()> {
 
     for (change, words) in [
         (json!({"partitions": 2}), "cannot remove any"),
-        (json!({"replicas": 2}), "cannot be changed"),
+        (json!({"replicas": 2}), "more than the cluster's 1 brokers"),
         (json!({"partitions": 5, "config": {"segment.bytes": 1}}), "segment.bytes"),
     ] {
         let mut spec = change;

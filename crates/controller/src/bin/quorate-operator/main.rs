@@ -33,6 +33,10 @@ struct Flags {
     #[arg(long)]
     exposed_node_labels: Vec<String>,
 
+    /// Watch Kubernetes' nodes, and move pods off those that are tainted for removal.
+    #[arg(long)]
+    watch_nodes: bool,
+
     /// Seconds between looks at a cluster that is at rest. A change made by hand in Kafka lasts this long.
     #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     resync_seconds: u64,
@@ -95,7 +99,7 @@ async fn main() -> Result<()> {
         let world = World { expiries, ..real::world(client.clone(), mandate) };
         tokio::select! {
             lost = election.hold() => Err(lost),
-            () = watch::run(client, world, options, Duration::from_secs(flags.resync_seconds)) => Err(anyhow!("the watches ended")),
+            () = watch::run(client, world, options, Duration::from_secs(flags.resync_seconds), flags.watch_nodes) => Err(anyhow!("the watches ended")),
         }
     };
 

@@ -12,7 +12,8 @@ use futures::future::{BoxFuture, join_all};
 use futures::{FutureExt, StreamExt};
 use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
-use k8s_openapi::api::core::v1::{ConfigMap, Pod, Service};
+use k8s_openapi::api::core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Service};
+use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::core::PartialObjectMeta;
 use kube::runtime::controller::{self, Action};
 use kube::runtime::reflector::ObjectRef;
@@ -38,11 +39,11 @@ struct Operator {
     resync: Duration,
     /// What each unsettled resource waits for, and since when.
     waits: Mutex<HashMap<String, (String, Instant)>>,
-    /// Fires when an override is made, edited or deleted.
+    /// Fires when an override is made, edited or deleted, and when a Kubernetes node is closed or opened.
     edits: watch::Sender<()>,
 }
 
-pub async fn run(client: Client, world: World, options: Options, resync: Duration) {
+pub async fn run(client: Client, world: World, options: Options, resync: Duration, watch_nodes: bool) {
     let operator =
         Arc::new(Operator { world, options, resync, waits: Mutex::default(), edits: watch::Sender::default() });
     let Options { watched, namespace, .. } = &operator.options;
@@ -73,7 +74,8 @@ pub async fn run(client: Client, world: World, options: Options, resync: Duratio
         .into_iter()
         .map(|namespace| report_edits(metadata(&client, &namespace), operator.clone()).boxed());
     let batches = batches::run(client.clone(), scopes(None), operator.clone()).boxed();
-    join_all(clusters.chain(overrides).chain(edits).chain([batches]).collect::<Vec<_>>()).await;
+    let hosts = watch_nodes.then(|| follow_hosts(Api::all(client.clone()), operator.clone()).boxed());
+    join_all(clusters.chain(overrides).chain(edits).chain(hosts).chain([batches]).collect::<Vec<_>>()).await;
 }
 
 /// For a kind that runs nodes.
@@ -92,6 +94,8 @@ where
         .watches(metadata::<StatefulSet>(client, namespace), ours.clone(), cluster_of)
         .watches(metadata::<Deployment>(client, namespace), ours.clone(), cluster_of)
         .watches(metadata::<ConfigMap>(client, namespace), ours.clone(), cluster_of)
+        .watches(metadata::<PersistentVolumeClaim>(client, namespace), ours.clone(), cluster_of)
+        .watches(metadata::<PodDisruptionBudget>(client, namespace), ours.clone(), cluster_of)
         .watches(metadata::<Service>(client, namespace), ours, cluster_of)
         .reconcile_all_on(WatchStream::from_changes(operator.edits.subscribe()));
     drive(controller, operator.clone(), pass)
@@ -111,6 +115,25 @@ async fn report_edits(api: Api<Meta<OperandOverride>>, operator: Arc<Operator>) 
             _ => false,
         };
         if edited {
+            operator.edits.send_replace(());
+        }
+    }
+}
+
+async fn follow_hosts(api: Api<Node>, operator: Arc<Operator>) {
+    // Nodes are large, and a page is held whole.
+    let mut events = watcher(api, watcher::Config::default().page_size(25)).default_backoff().boxed();
+    while let Some(event) = events.next().await {
+        let is_news = match event {
+            Ok(watcher::Event::Apply(node) | watcher::Event::InitApply(node)) => operator.world.hosts.note(&node),
+            Ok(watcher::Event::Delete(node)) => operator.world.hosts.forget(&node.name_any()),
+            Ok(_) => false,
+            Err(error) => {
+                tracing::warn!("the watch on nodes failed, and will be tried again: {error}");
+                false
+            }
+        };
+        if is_news {
             operator.edits.send_replace(());
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use quorate_api::{KafkaCluster, KafkaClusterStatus, NodeStatus, Notice, Role, admits};
-use quorate_node_spec::{CANARY_TOPIC, CONTROLLER_PORT, REPLICATION_PORT, file};
+use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT, file};
 
 use super::{BatchChange, Results};
 use crate::Options;
@@ -12,7 +12,7 @@ use crate::admission::accepted;
 use crate::children::Existing;
 use crate::conditions::{Standing, notice};
 use crate::kafka::certificates::Holder;
-use crate::kafka::companions::{self, Which};
+use crate::kafka::companions::{self, Companion};
 use crate::kafka::in_force::Input;
 use crate::kafka::render::Intent;
 use crate::kafka::services::Front;
@@ -86,7 +86,11 @@ impl Cluster {
             Arc::new(Credentials { ca: text(file::CA), certificate: text(file::CERTIFICATE), key: text(file::KEY) })
         });
         Ok(Some(Self {
-            owner: owner.with_common(&intent.spec.common_labels, &intent.spec.common_annotations),
+            owner: owner.with_common(
+                &intent.spec.common_labels,
+                &intent.spec.common_annotations,
+                intent.spec.storage(),
+            ),
             status: decode::<Option<_>>(&resource["status"])?.unwrap_or_default(),
             paused: resource["spec"]["paused"] == true,
             intent,
@@ -98,18 +102,15 @@ impl Cluster {
         self.paused.then(|| notice(PAUSED, "the cluster has spec.paused set"))
     }
 
-    /// `None` without a canary. A `TOPIC` that is not given as a plain value is not known here.
+    /// `None` without a canary.
     pub fn canary_topic(&self) -> Option<String> {
         let companions = companions::render(&self.owner, &self.intent.spec, &self.intent.overrides, "");
-        let canary = companions.into_iter().find(|companion| companion.which == Which::Canary)?;
-        let main = canary.spec.containers.into_iter().find(|container| container.name == Which::Canary.container())?;
-        let topic = main.env.into_iter().flatten().rfind(|variable| variable.name == "TOPIC").and_then(|it| it.value);
-        Some(topic.as_deref().map_or(CANARY_TOPIC, str::trim).to_owned())
+        companions.iter().find_map(Companion::canary_topic)
     }
 
     pub fn broker(&self) -> Result<Endpoint, Notice> {
         let brokers = self.status.nodes.iter().filter(|node| node.roles.contains(&Role::Broker));
-        self.endpoint(brokers.min_by_key(|node| !node.caught_up), REPLICATION_PORT)
+        self.endpoint(brokers.min_by_key(|node| (!node.caught_up, node.leaving)), REPLICATION_PORT)
     }
 
     pub fn active_controller(&self) -> Result<Endpoint, Notice> {

@@ -4,7 +4,7 @@ use quorate_api::{KafkaTopicSpec, TopicFacts};
 use quorate_clients::kafka::{Growth, NewTopic, TopicShape, TopicSize};
 use quorate_kafka_config::{Catalog, Settings, spelling};
 
-use super::{Topic, rules};
+use super::{Copies, Topic, rules};
 use crate::conditions::{Standing, notice};
 use crate::kafka::batch::BatchChange;
 use crate::kafka::batch::cluster::{Cluster, failure, unavailable};
@@ -21,15 +21,22 @@ pub(super) struct Work<'a> {
     config: Settings,
     /// `None` while it does not exist.
     size: Option<TopicSize>,
+    copies: Option<Copies>,
     /// Whether Kafka has `config`.
     configured: bool,
     failure: Option<Standing>,
 }
 
 impl<'a> Work<'a> {
-    pub fn new(topic: &'a Topic, spec: &'a KafkaTopicSpec, config: Settings, size: Option<TopicSize>) -> Self {
+    pub fn new(
+        topic: &'a Topic,
+        spec: &'a KafkaTopicSpec,
+        config: Settings,
+        size: Option<TopicSize>,
+        copies: Option<Copies>,
+    ) -> Self {
         let configured = config.is_empty() && topic.status.facts.config_keys.is_empty();
-        Self { topic, spec, config, size, configured, failure: None }
+        Self { topic, spec, config, size, copies, configured, failure: None }
     }
 
     fn name(&self) -> String {
@@ -45,7 +52,21 @@ impl<'a> Work<'a> {
         1 + partitions + self.config.len() + self.topic.status.facts.config_keys.len()
     }
 
+    /// The number of replicas that the cluster's pass is to give the topic, if it has another or they are still copying.
+    pub fn request(&self) -> Option<(String, usize)> {
+        let (wanted, copies) = (usize::try_from(self.spec.replicas?).ok()?, self.copies?);
+        let is_changing = self.topic.status.facts.replicas.is_some_and(|had| Some(had) != self.spec.replicas);
+        let is_due = copies.fewest != wanted || copies.most != wanted || is_changing && copies.fewest_in_sync < wanted;
+        (is_due && self.configured && self.failure.is_none()).then(|| (self.name(), wanted))
+    }
+
     pub fn report(self) -> Report<TopicFacts> {
+        let moving = self.request().map(|(_, replicas)| {
+            let message = format!(
+                "its partitions are being moved to {replicas} replicas; the cluster's status says how far that is"
+            );
+            Standing::Reconciling(notice("MovingReplicas", message))
+        });
         let mut facts = self.topic.status.facts.clone();
         // A topic is not adopted by a spec that Kafka refuses.
         if let Some(size) =
@@ -55,12 +76,12 @@ impl<'a> Work<'a> {
                 topic_name: Some(self.name()),
                 topic_id: Some(size.id.to_string()),
                 partitions: Some(size.partitions),
-                replicas: Some(size.replicas),
+                replicas: facts.replicas.filter(|_| moving.is_some()).or(Some(size.replicas)),
                 config_keys: self.config.into_keys().collect(),
             };
         }
         Report::new(
-            self.failure.unwrap_or_else(|| Standing::Ready(notice("InForce", "the topic is as specified"))),
+            self.failure.or(moving).unwrap_or_else(|| Standing::Ready(notice("InForce", "the topic is as specified"))),
             facts,
         )
     }

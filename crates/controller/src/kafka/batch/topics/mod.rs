@@ -14,8 +14,11 @@ use self::converge::{Converger, Work};
 use self::rules::Claims;
 use super::cluster::{Cluster, Named, unavailable};
 use super::member::{self, Member, Report, refused};
-use super::{Unsettled, bounded};
+use super::{Unsettled, bounded, write};
+use crate::children::Existing;
 use crate::conditions::Standing;
+use crate::kafka::replica_requests::{self, Requests};
+use crate::owner::Owner;
 use crate::world::{ApiError, Endpoint, Kind, World};
 use crate::{Options, Outcome};
 
@@ -28,11 +31,24 @@ struct Seen {
     broker: Endpoint,
     catalog: &'static Catalog,
     sizes: BTreeMap<String, TopicSize>,
+    copies: BTreeMap<String, Copies>,
+}
+
+/// Over all of a topic's partitions. One that is on the move has more replicas for a while.
+#[derive(Clone, Copy)]
+struct Copies {
+    fewest: usize,
+    most: usize,
+    fewest_in_sync: usize,
 }
 
 pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str) -> Result<Outcome, ApiError> {
     let topics: Vec<Topic> = member::list(world, options, Kind::KafkaTopic, namespace, name).await?;
     if topics.is_empty() {
+        let owner = Owner::read(world, Kind::KafkaCluster, namespace, name).await.ok().flatten();
+        if let Some((owner, _)) = owner.filter(|(_, cluster)| cluster["spec"]["paused"] != true) {
+            request_replicas(world, &owner, Requests::new()).await?;
+        }
         return Ok(Outcome::Gone);
     }
     let named = Named::read(world, options, namespace, name).await?;
@@ -42,7 +58,7 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
         None => Err(unavailable("it is missing")),
     };
 
-    let mut unsettled = Unsettled::default();
+    let (mut unsettled, mut requests) = (Unsettled::default(), Requests::new());
     let (going, staying): (Vec<_>, Vec<_>) = topics.iter().partition(|topic| topic.deleted.is_some());
     for slice in going.chunks(SLICE) {
         deletion::finish(world, &claims, &seen, slice, &mut unsettled).await;
@@ -58,6 +74,7 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
         if let (Some(cluster), Ok(Seen { broker, catalog, .. })) = (&named.cluster, &seen) {
             Converger { world, cluster, broker, catalog }.run(&mut works).await;
         }
+        requests.extend(works.iter().filter_map(Work::request));
         reports.extend(works.into_iter().map(|work| (work.topic, work.report())));
 
         let concluded =
@@ -65,21 +82,34 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
         bounded(concluded.collect()).await.into_iter().for_each(|is_settled| unsettled.count(!is_settled));
         tokio::task::yield_now().await;
     }
+    if let (Some(cluster), Ok(_)) = (&named.cluster, &seen) {
+        request_replicas(world, &cluster.owner, requests).await?;
+    }
     Ok(unsettled.outcome(&named))
+}
+
+async fn request_replicas(world: &World, owner: &Owner, requests: Requests) -> Result<(), ApiError> {
+    let mut existing = Existing::new(world, owner);
+    existing.look_up(vec![replica_requests::name(owner)]).await?;
+    let outcome = write(world, owner, Vec::from_iter(replica_requests::write(&existing, owner, requests))).await;
+    outcome.map_err(|failure| ApiError::Unanswered(failure.message))
 }
 
 async fn observe(world: &World, cluster: &Cluster) -> Result<Seen, Notice> {
     cluster.pause().map_or(Ok(()), Err)?;
     let catalog = Catalog::for_version(cluster.intent.spec.version.parse().map_err(unavailable)?);
     let broker = cluster.broker()?;
-    let size = |topic: TopicLayout| {
-        // A partition that is on the move has more for a while.
-        let replicas = topic.partitions.iter().map(|partition| partition.replicas.len()).min().unwrap_or_default();
-        let [partitions, replicas] = [topic.partitions.len(), replicas].map(|n| n.try_into().unwrap_or(i32::MAX));
-        (topic.name, TopicSize { id: topic.id, partitions, replicas })
-    };
-    let sizes = world.batches.topics(&broker).await.map_err(unavailable)?.into_iter().map(size).collect();
-    Ok(Seen { broker, catalog, sizes })
+    let (mut sizes, mut copies) = (BTreeMap::new(), BTreeMap::new());
+    for TopicLayout { name, id, partitions } in world.batches.topics(&broker).await.map_err(unavailable)? {
+        let widths = || partitions.iter().map(|partition| partition.replicas.len());
+        let [fewest, most, fewest_in_sync] =
+            [widths().min(), widths().max(), partitions.iter().map(|it| it.in_sync.len()).min()]
+                .map(Option::unwrap_or_default);
+        let [partitions, replicas] = [partitions.len(), fewest].map(|n| n.try_into().unwrap_or(i32::MAX));
+        sizes.insert(name.clone(), TopicSize { id, partitions, replicas });
+        copies.insert(name, Copies { fewest, most, fewest_in_sync });
+    }
+    Ok(Seen { broker, catalog, sizes, copies })
 }
 
 fn prepare<'a>(
@@ -99,7 +129,7 @@ fn prepare<'a>(
     let seen = seen.as_ref().map_err(|why| unchanged(Standing::Reconciling(why.clone())))?;
     let size = seen.sizes.get(topic.name()).copied();
     let config = rules::validate(spec, size, cluster, seen.catalog).map_err(|problem| unchanged(refused(problem)))?;
-    Ok(Work::new(topic, spec, config, size))
+    Ok(Work::new(topic, spec, config, size, seen.copies.get(topic.name()).copied()))
 }
 
 /// Says whether the topic needs no further look for now.

@@ -94,17 +94,11 @@ pub(super) fn validate(
 ) -> Result<Settings, Problem> {
     let pools = cluster.intent.spec.pools.iter().filter(|pool| pool.has(Role::Broker));
     let brokers: i32 = pools.map(|pool| pool.replicas).sum();
-    match (spec.replicas, size) {
-        (Some(replicas), None) if replicas > brokers => {
-            let message = format!("{replicas} is more than the cluster's {brokers} brokers: lower it, or add brokers");
-            return Err(Problem::new("spec.replicas", message));
-        }
-        (Some(wanted), Some(TopicSize { replicas, .. })) if wanted != replicas => {
-            let message =
-                format!("the topic has {replicas}, and that cannot be changed here: give {replicas}, or leave it out");
-            return Err(Problem::new("spec.replicas", message));
-        }
-        _ => {}
+    if let Some(replicas) =
+        spec.replicas.filter(|wanted| *wanted > brokers && size.is_none_or(|size| size.replicas != *wanted))
+    {
+        let message = format!("{replicas} is more than the cluster's {brokers} brokers: lower it, or add brokers");
+        return Err(Problem::new("spec.replicas", message));
     }
     if let Some((wanted, TopicSize { partitions, .. })) = spec.partitions.zip(size)
         && wanted < partitions

@@ -1,0 +1,78 @@
+//! How replicas move between brokers.
+
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Problem, quantity};
+
+/// Below this, a fetch of one batch outlasts Kafka's quota window.
+const LOWEST_THROTTLE: i64 = 100 << 10;
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct Rebalance {
+    /// `true`: new brokers are given their share of the existing replicas.
+    #[serde(default)]
+    pub on_scale_up: bool,
+
+    /// The bytes a second that moves may copy to or from each broker, such as `50Mi`, which is the default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub throttle: Option<Quantity>,
+
+    /// The most partitions on the move at once. Default: 20.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 500))]
+    pub max_moves: Option<i32>,
+}
+
+impl Rebalance {
+    pub fn bytes_per_second(&self) -> Result<i64, Problem> {
+        let text = self.throttle.as_ref().map_or("50Mi", |throttle| &throttle.0);
+        let bytes = quantity::millis(text).and_then(|millis| i64::try_from(millis / 1000).ok());
+        bytes.filter(|bytes| *bytes >= LOWEST_THROTTLE).ok_or_else(|| {
+            let message =
+                format!("{text:?} is not 100Ki or more: write bytes a second like 50Mi (m means thousandths)");
+            Problem::new("spec.rebalance.throttle", message)
+        })
+    }
+
+    pub fn most_moves(&self) -> usize {
+        self.max_moves.and_then(|most| most.try_into().ok()).unwrap_or(20)
+    }
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct RebalanceStatus {
+    /// The moves under way. Their topics and brokers carry a throttle until all are over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<PartitionMove>,
+    /// The bytes a second that the brokers have been given for them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub throttle: Option<i64>,
+    /// The last `quorate.dev/rebalance` token that was carried out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    /// With `onScaleUp`: the brokers that have had their share.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub filled: Vec<i32>,
+}
+
+impl RebalanceStatus {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct PartitionMove {
+    /// The topic's name.
+    pub topic: String,
+    /// The partition's index.
+    pub partition: i32,
+    /// The brokers that held it.
+    pub from: Vec<i32>,
+    /// The brokers that are to hold it.
+    pub to: Vec<i32>,
+}

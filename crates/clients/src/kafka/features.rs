@@ -1,0 +1,46 @@
+use kafka_protocol::messages::{ApiVersionsRequest, UpdateFeaturesRequest, update_features_request::FeatureUpdateKey};
+
+use super::{AlterMode, Connection, Error, error::accepted, text};
+
+const METADATA_VERSION: &str = "metadata.version";
+const UPGRADE: i8 = 1;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct MetadataLevel {
+    pub in_force: i16,
+    /// By the node that was asked.
+    pub highest_supported: i16,
+}
+
+impl Connection {
+    /// Ask a node that has caught up.
+    pub async fn describe_metadata_level(&mut self) -> Result<MetadataLevel, Error> {
+        let answer = self.call(&introduction()).await?;
+        accepted(answer.error_code, None)?;
+        let in_force = answer.finalized_features.iter().find(|feature| feature.name.as_str() == METADATA_VERSION);
+        let supported = answer.supported_features.iter().find(|feature| feature.name.as_str() == METADATA_VERSION);
+        let (in_force, supported) = in_force.zip(supported).ok_or(Error::Incomplete("the metadata version"))?;
+        Ok(MetadataLevel { in_force: in_force.max_version_level, highest_supported: supported.max_version })
+    }
+
+    /// Ask the active controller or any broker. It cannot be taken back.
+    pub async fn raise_metadata_level(&mut self, level: i16, mode: AlterMode) -> Result<(), Error> {
+        let update = FeatureUpdateKey::default()
+            .with_feature(text(METADATA_VERSION))
+            .with_max_version_level(level)
+            .with_upgrade_type(UPGRADE);
+        let request = UpdateFeaturesRequest::default()
+            .with_feature_updates(vec![update])
+            .with_validate_only(mode == AlterMode::ValidateOnly)
+            .with_timeout_ms(self.server_timeout_ms());
+        let answer = self.call(&request).await?;
+        accepted(answer.error_code, answer.error_message.as_ref())?;
+        answer.results.iter().try_for_each(|result| accepted(result.error_code, result.error_message.as_ref()))
+    }
+}
+
+pub(super) fn introduction() -> ApiVersionsRequest {
+    ApiVersionsRequest::default()
+        .with_client_software_name(text("quorate"))
+        .with_client_software_version(text(env!("CARGO_PKG_VERSION")))
+}

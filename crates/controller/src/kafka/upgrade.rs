@@ -1,0 +1,101 @@
+//! The metadata's format, which is raised live and can never be lowered.
+
+use quorate_api::{KafkaClusterSpec, KafkaFacts, Notice, Problem};
+use quorate_clients::kafka::AlterMode;
+use quorate_kafka_config::{Release, Version};
+use quorate_planner::Plan;
+
+use super::observe::Servers;
+use super::render::Rendered;
+use crate::act::{Action, Event};
+use crate::admission::Age;
+use crate::conditions::notice;
+use crate::nodeset::roll::Fleet;
+use crate::report::METADATA_REFUSED;
+use crate::world::{KafkaChange, World};
+
+const FIELD: &str = "spec.metadataVersion";
+
+/// The release that the spec asks for, if it does.
+pub(super) fn target(spec: &KafkaClusterSpec, version: Version) -> Result<Option<Release>, Problem> {
+    let Some(text) = spec.metadata_version.as_deref().filter(|text| !text.trim().is_empty()) else { return Ok(None) };
+    let release: Release = text.parse().map_err(|error| Problem::new(FIELD, format!("{error}")))?;
+    let message = format!("{release} is later than spec.version, which is {version}: lower it, or raise the version");
+    if release > Release::of(version) { Err(Problem::new(FIELD, message)) } else { Ok(Some(release)) }
+}
+
+fn wanted(rendered: &Rendered) -> Option<Release> {
+    target(&rendered.intent.spec, rendered.version).ok().flatten()
+}
+
+/// What a new cluster is formatted with.
+pub(super) fn first_release(rendered: &Rendered) -> Release {
+    wanted(rendered).unwrap_or(Release::of(rendered.version))
+}
+
+/// The latest format that the metadata may have. Someone may have raised it by hand, and a broker may lag.
+fn in_force(facts: &KafkaFacts, servers: &Servers) -> Option<Release> {
+    let recorded =
+        facts.metadata_version.as_ref().filter(|_| facts.founders.is_empty()).and_then(|text| text.parse().ok());
+    let oldest_running = || servers.reports.values().filter_map(|report| report.version).min().map(Release::of);
+    recorded.max(servers.metadata_level.and_then(|level| Release::with_level(level.in_force).or_else(oldest_running)))
+}
+
+pub(super) fn refusal(rendered: &Rendered, facts: &KafkaFacts, servers: &Servers, age: Age) -> Option<Problem> {
+    let (release, version) = (in_force(facts, servers)?, rendered.version);
+    if Release::of(version) < release {
+        let message = format!(
+            "{version} cannot read this cluster's metadata, which has the format of {release}: use {release}.0 or later"
+        );
+        return Some(Problem::new("spec.version", message));
+    }
+    let message = format!(
+        "the metadata has the format of {release}, and that cannot be lowered: give {release}, or leave it out"
+    );
+    (age == Age::New && wanted(rendered)? < release).then(|| Problem::new(FIELD, message))
+}
+
+/// The record rises before Kafka does, so that no older version is let in meanwhile.
+pub(super) async fn raise(
+    world: &World,
+    rendered: &Rendered,
+    (fleet, plan): (&Fleet<'_>, &Plan),
+    servers: &Servers,
+    facts: &mut KafkaFacts,
+) -> Result<Vec<Action>, Notice> {
+    facts.metadata_version =
+        in_force(facts, servers).map(|release| release.to_string()).or(facts.metadata_version.take());
+    let (Some(release), Some(now), Some((broker, _))) = (wanted(rendered), servers.metadata_level, &servers.informed)
+    else {
+        return Ok(Vec::new());
+    };
+    let waits =
+        |why: String| notice("MetadataVersionPending", format!("the metadata gets the format of {release} {why}"));
+    let runs_it = |id| servers.reports.get(id).is_some_and(|report| report.version == Some(rendered.version));
+    let outdated = fleet.nodes.keys().find(|id| !runs_it(*id));
+    // A release that is not known here is the one that the nodes run.
+    let level = release
+        .level()
+        .or((outdated.is_none() && release == Release::of(rendered.version)).then_some(now.highest_supported));
+    if level.map_or(in_force(facts, servers) >= Some(release), |level| now.in_force >= level) {
+        return Ok(Vec::new());
+    }
+    if let Some(id) = outdated.or(plan.down.first()) {
+        return Err(waits(format!("once node {id} runs {}, and has caught up", rendered.version)));
+    }
+    let level = level.ok_or_else(|| {
+        notice(METADATA_REFUSED, format!("{FIELD}: {release} is not known: give {}", Release::of(rendered.version)))
+    })?;
+    let is_news = in_force(facts, servers) < Some(release);
+    match world.kafka.change(broker, &KafkaChange::RaiseMetadata { level, mode: AlterMode::ValidateOnly }).await {
+        Ok(()) => facts.metadata_version = Some(release.to_string()),
+        Err(error) if error.refusal().is_some_and(|refusal| !refusal.is_retriable()) => {
+            return Err(notice(METADATA_REFUSED, format!("{FIELD}: Kafka refuses {release}: {error}")));
+        }
+        Err(error) => return Err(waits(format!("once Kafka has validated it: {error}"))),
+    }
+    let note = format!("Raising the metadata's format to that of {release}, which no earlier version can read");
+    let change = KafkaChange::RaiseMetadata { level, mode: AlterMode::Apply };
+    let news = is_news.then(|| Action::Publish(Event::normal("MetadataVersion", note)));
+    Ok(news.into_iter().chain([Action::Kafka(broker.clone(), change)]).collect())
+}

@@ -1,0 +1,84 @@
+//! The Kubernetes nodes that pods are to leave.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use k8s_openapi::api::core::v1::{Node, Pod, Taint, Toleration};
+use kube::ResourceExt;
+use quorate_planner::Reason;
+
+use super::pods;
+
+/// The cluster autoscaler's, and Karpenter's since and before 1.0.
+const REMOVAL_TAINTS: [&str; 3] =
+    ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"];
+
+/// Those that are cordoned or tainted for removal, each with such taints. It may lag: the planner checks what follows.
+#[derive(Default)]
+pub struct Hosts(Mutex<BTreeMap<String, Vec<Taint>>>);
+
+impl Hosts {
+    fn closed(&self) -> MutexGuard<'_, BTreeMap<String, Vec<Taint>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Says whether that is news.
+    pub fn note(&self, node: &Node) -> bool {
+        let spec = node.spec.clone().unwrap_or_default();
+        let mut taints = spec.taints.unwrap_or_default();
+        taints.retain(|taint| REMOVAL_TAINTS.contains(&taint.key.as_str()) && taint.effect != "PreferNoSchedule");
+        match spec.unschedulable == Some(true) || !taints.is_empty() {
+            true => self.closed().insert(node.name_any(), taints.clone()) != Some(taints),
+            false => self.forget(&node.name_any()),
+        }
+    }
+
+    pub fn forget(&self, name: &str) -> bool {
+        self.closed().remove(name).is_some()
+    }
+
+    /// No budget lets a failing pod be evicted, so a cordon is enough to move it.
+    pub(super) fn reason_to_leave(&self, pod: &Pod) -> Option<Reason> {
+        let host = pods::scheduled_on(pod)?;
+        let tolerations = pod.spec.as_ref()?.tolerations.as_deref().unwrap_or_default();
+        let repels = |taint: &Taint| !tolerations.iter().any(|toleration| tolerates(toleration, taint));
+        (self.closed().get(host)?.iter().any(repels) || pods::has_failing_container(pod))
+            .then(|| Reason::Drain(host.to_owned()))
+    }
+}
+
+fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
+    let fits = |wanted: &Option<String>, found: &str| {
+        wanted.as_deref().is_none_or(|wanted| wanted.is_empty() || wanted == found)
+    };
+    let takes_value = toleration.operator.as_deref() == Some("Exists") || toleration.value == taint.value;
+    fits(&toleration.key, &taint.key) && fits(&toleration.effect, &taint.effect) && takes_value
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn leaves(node: Value, tolerations: Value, waiting: &str) -> bool {
+        let hosts = Hosts::default();
+        hosts.note(&serde_json::from_value(json!({"metadata": {"name": "n"}, "spec": node})).unwrap());
+        let container = json!({"name": "c", "state": {"waiting": {"reason": waiting}}, "ready": false, "restartCount": 0, "image": "", "imageID": ""});
+        let status =
+            json!({"conditions": [{"type": "PodScheduled", "status": "True"}], "containerStatuses": [container]});
+        let pod = json!({"spec": {"nodeName": "n", "containers": [], "tolerations": tolerations}, "status": status});
+        hosts.reason_to_leave(&serde_json::from_value(pod).unwrap()).is_some()
+    }
+
+    #[test]
+    fn a_taint_moves_any_pod_that_it_repels_and_a_cordon_only_a_failing_one() {
+        let tainted = |key| json!({"taints": [{"key": key, "effect": "NoSchedule"}]});
+        let (cordoned, none) = (json!({"unschedulable": true}), json!([]));
+        assert!(leaves(tainted("karpenter.sh/disrupted"), json!([{"key": "other", "operator": "Exists"}]), ""));
+        assert!(!leaves(tainted("karpenter.sh/disrupted"), json!([{"operator": "Exists"}]), ""));
+        assert!(!leaves(tainted("other"), none.clone(), "CrashLoopBackOff"));
+        assert!(!leaves(cordoned.clone(), none.clone(), "ContainerCreating"));
+        assert!(leaves(cordoned, none, "CrashLoopBackOff"));
+    }
+}

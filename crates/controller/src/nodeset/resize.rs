@@ -1,0 +1,156 @@
+//! Changing a pod's CPU and memory in place. The pods of a set take turns, so that a bad value reaches one.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::core::v1::{Pod, ResourceRequirements};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use kube::ResourceExt;
+use quorate_api::{Notice, keys, quantity};
+use quorate_node_spec::{NodeSpec, file};
+use quorate_planner::Nodes;
+use serde_json::{Value, json};
+
+use super::node::Node;
+use super::{FIXED_ANNOTATION, pods};
+use crate::act::{Action, Event};
+use crate::children::Existing;
+use crate::conditions::notice;
+use crate::metadata::{self, Changes};
+use crate::world::{ApiError, Kind, Verb, World, Write};
+
+/// On a pod whose resources may not be those of its revision. It is what lets a revert find the pod.
+const RESIZING: &str = "quorate.dev/resizing";
+/// After this, a restart may find the pod a node that has room.
+const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
+
+#[derive(Default)]
+pub(crate) struct Resizes {
+    /// The nodes that need no restart for their revision.
+    pub in_place: Nodes,
+    pub actions: Vec<Action>,
+    pub blockers: Vec<Notice>,
+}
+
+impl Resizes {
+    /// `nodes` are those of one set.
+    pub async fn add(&mut self, world: &World, nodes: &[&Node<'_>], existing: &Existing<'_>, paused: bool) {
+        let due: Vec<_> = nodes.iter().filter_map(|node| Resize::of(node, existing)).collect();
+        let Some(next) = due.iter().find(|resize| resize.has_begun()).or(due.first()) else { return };
+        let is_unsettled = |node: &&Node<'_>| {
+            let has_change = |pod: &Pod| pod.annotations().contains_key(RESIZING) || node.outdated_parts().is_empty();
+            node.id != next.node.id && node.pod.is_none_or(has_change) && !node.serves()
+        };
+        let (pod, is_asked) = (next.pod.name_any(), next.is_asked());
+        if is_asked && next.is_done() {
+            let event = Event::normal("Resize", format!("Pod {pod} has its new resources, with no restart"));
+            self.actions.extend(next.conclusion().map(|write| Action::Attempt(write, vec![event])));
+        } else if !is_asked && !paused && (next.has_begun() || !nodes.iter().any(is_unsettled)) {
+            match world.kubernetes.write(&next.node.set.owner.namespace, &next.write(true)).await {
+                Ok(_) => self.actions.extend(
+                    next.node
+                        .annotate(RESIZING, Some("true".into()))
+                        .map(Action::Ensure)
+                        .into_iter()
+                        .chain([Action::quietly(next.write(false))]),
+                ),
+                // Kubernetes is too old, or cannot make this change in place: a restart can.
+                Err(ApiError::Refused { code: 400 | 403 | 404 | 405 | 422, .. }) => return,
+                Err(_) => {}
+            }
+        }
+        let hopeless = (is_asked && !next.is_done() && next.is_hopeless(world.clock.now())).then_some(next.node.id);
+        self.in_place.extend(due.iter().map(|resize| resize.node.id).filter(|id| Some(*id) != hopeless));
+        self.blockers.push(notice(
+            "Resizing",
+            format!("{} pods are to be resized in place, one by one; it is the turn of {pod}", due.len()),
+        ));
+    }
+}
+
+struct Resize<'a> {
+    node: &'a Node<'a>,
+    pod: &'a Pod,
+    /// With the requests that Kubernetes takes from limits.
+    wanted: ResourceRequirements,
+    asked: ResourceRequirements,
+}
+
+impl<'a> Resize<'a> {
+    /// `Some` if the server runs, and nothing but its resources is to change. The heap follows the memory, and counts.
+    fn of(node: &'a Node<'a>, existing: &Existing<'_>) -> Option<Self> {
+        let (pod, server) = (node.pod?, &node.set.server);
+        let parts = node.outdated_parts();
+        if parts != ["resources"] && !(parts.is_empty() && pod.annotations().contains_key(RESIZING)) {
+            return None;
+        }
+        pods::process(pod, server.container)?;
+        let config = existing.get(Kind::ConfigMap, pod.annotations().get(FIXED_ANNOTATION)?)?;
+        let running: NodeSpec = serde_json::from_str(config["data"][file::NODE].as_str()?).ok()?;
+        let container = pod.spec.as_ref()?.containers.iter().find(|container| container.name == server.container)?;
+        let (asked, mut wanted) =
+            (container.resources.clone().unwrap_or_default(), server.resources.clone().unwrap_or_default());
+        wanted.requests = Some([wanted.limits.clone(), wanted.requests].into_iter().flatten().flatten().collect());
+        (running == node.set.node_spec && asked.claims == wanted.claims).then_some(Self { node, pod, wanted, asked })
+    }
+
+    fn has_begun(&self) -> bool {
+        self.pod.annotations().contains_key(RESIZING)
+    }
+
+    fn is_asked(&self) -> bool {
+        amounts(&self.asked) == amounts(&self.wanted)
+    }
+
+    fn is_done(&self) -> bool {
+        let given =
+            pods::container(self.pod, self.node.set.server.container).and_then(|status| status.resources.clone());
+        amounts(&given.unwrap_or_default()) == amounts(&self.wanted)
+    }
+
+    fn is_hopeless(&self, now: Timestamp) -> bool {
+        let conditions = ["PodResizePending", "PodResizeInProgress"].map(|kind| pods::condition(self.pod, kind));
+        conditions.into_iter().flatten().filter(|condition| condition.status == "True").any(|condition| {
+            let is_current =
+                condition.observed_generation.is_none_or(|seen| Some(seen) == self.pod.metadata.generation);
+            let is_old =
+                condition.last_transition_time.as_ref().is_some_and(|since| now.duration_since(since.0) > PATIENCE);
+            is_old || is_current && condition.reason.as_deref() == Some("Infeasible")
+        })
+    }
+
+    fn write(&self, dry_run: bool) -> Write {
+        type Side = Option<BTreeMap<String, Quantity>>;
+        let side = |asked: &Side, wanted: &Side| -> Value {
+            let removed = asked.iter().flatten().map(|(name, _)| (name.clone(), Value::Null));
+            removed.chain(wanted.iter().flatten().map(|(name, amount)| (name.clone(), json!(amount)))).collect()
+        };
+        let resources = json!({
+            "requests": side(&self.asked.requests, &self.wanted.requests),
+            "limits": side(&self.asked.limits, &self.wanted.limits),
+        });
+        let containers = json!([{"name": self.node.set.server.container, "resources": resources}]);
+        let patch = json!({"metadata": {"uid": self.pod.uid()}, "spec": {"containers": containers}});
+        Write { kind: Kind::Pod, name: self.pod.name_any(), verb: Verb::Resize { patch, dry_run } }
+    }
+
+    fn conclusion(&self) -> Option<Write> {
+        let revision = &self.node.set.revision;
+        let marks = [
+            (keys::REVISION, Some(revision.hash())),
+            (pods::REVISION_PARTS, Some(json!(revision).to_string())),
+            (RESIZING, None),
+        ];
+        metadata::patch(
+            Kind::Pod,
+            &self.pod.metadata,
+            Changes::new(),
+            marks.map(|(key, value)| (key.to_owned(), value)).into(),
+        )
+    }
+}
+
+fn amounts(resources: &ResourceRequirements) -> [BTreeMap<&String, Option<u128>>; 2] {
+    [&resources.requests, &resources.limits]
+        .map(|side| side.iter().flatten().map(|(name, amount)| (name, quantity::millis(&amount.0))).collect())
+}

@@ -1,0 +1,115 @@
+//! The writes that a plan comes to.
+
+use std::collections::BTreeSet;
+
+use kube::ResourceExt;
+use quorate_api::{Notice, keys};
+use quorate_planner::{Plan, Record, Restart, RestartKind, Template};
+
+use super::node::Node;
+use super::resize::Resizes;
+use super::roll::Fleet;
+use super::{FIXED_ANNOTATION, FIXED_LABEL, NodeSet, claims};
+use crate::act::{Action, Event};
+use crate::children::Existing;
+use crate::conditions::notice;
+use crate::world::{Kind, Verb, Write};
+
+impl Fleet<'_> {
+    /// To be carried out after the plan's record is stored. Also gives what they wait for, besides the plan.
+    pub fn actions(&self, plan: &Plan, resizes: Resizes, existing: &Existing<'_>) -> (Vec<Action>, Vec<Notice>) {
+        let (mut needed, mut optional, mut blockers) = (Vec::new(), Vec::new(), resizes.blockers);
+        let nodes = || self.nodes.values();
+        let evictable: Vec<_> = plan.evictable.iter().filter_map(|id| self.nodes.get(id)?.pod).collect();
+        if let Some(step) = self.budgets().map(|budgets| budgets.step(&evictable)) {
+            needed.extend(step.budgets.iter().filter_map(|budget| existing.apply(budget)));
+            optional.extend(step.labels);
+            blockers.extend(
+                (!step.is_settled)
+                    .then(|| notice("BudgetOpening", "waiting for Kubernetes to count the pods that may be evicted")),
+            );
+        }
+        needed.extend(nodes().filter_map(|node| claims::retire(node.claim?, false)));
+        needed.extend(self.sets.iter().filter_map(|set| self.write_set(set, plan, existing)));
+        let restarts = plan
+            .restarts
+            .iter()
+            .filter_map(|restart| Some(delete(self.nodes.get(&restart.node)?, restart, &plan.record)));
+
+        optional.extend(nodes().filter_map(|node| node.set.pod_metadata().update(Kind::Pod, &node.pod?.metadata)));
+        optional.extend(self.sets.iter().flat_map(|set| set.claim_lifetimes(self.live)));
+        optional.extend(
+            nodes().filter_map(|node| {
+                node.set.claim_metadata().update(Kind::PersistentVolumeClaim, &node.claim?.metadata)
+            }),
+        );
+        let staying = || nodes().filter(|node| !self.leaving.contains(&node.id));
+        optional.extend(staying().filter_map(Node::grow_claim).chain(self.tidy(existing)));
+        blockers.extend(staying().filter_map(Node::awaited_growth));
+
+        let actions = needed.into_iter().map(Action::Ensure).chain(restarts.flatten());
+        (actions.chain(optional.into_iter().map(Action::quietly)).chain(resizes.actions).collect(), blockers)
+    }
+
+    fn write_set(&self, set: &NodeSet, plan: &Plan, existing: &Existing<'_>) -> Option<Write> {
+        let (name, live) = (set.name(), self.live.sets.get(&set.name()));
+        let set_plan = plan.sets.get(&name)?;
+        // A StatefulSet's record of revisions goes with it, so it is made anew only while there is just one.
+        let is_uniform = set_plan.template == Template::Adopt
+            && plan.record.wave.is_empty()
+            && self
+                .nodes
+                .range(set.ids.clone())
+                .all(|(_, node)| node.pod.is_none() || node.outdated_parts().is_empty());
+        match live {
+            Some(live) if live.metadata.deletion_timestamp.is_some() => None,
+            Some(live) if is_uniform && set.has_outgrown(live) => {
+                Some(Write { kind: Kind::StatefulSet, name, verb: Verb::Orphan { uid: live.uid()? } })
+            }
+            _ => existing.apply(&set.statefulset(self.live, set_plan)),
+        }
+    }
+
+    /// Removes config that no pod or template refers to, and all that belongs to a pool which is no longer wanted.
+    fn tidy(&self, existing: &Existing<'_>) -> Vec<Write> {
+        let in_use: BTreeSet<String> =
+            self.sets.iter().flat_map(|set| self.live.in_use(set, FIXED_ANNOTATION)).collect();
+        let mut writes = Vec::new();
+        // The Secret first, as it is found by way of the ConfigMap.
+        for kind in [Kind::StatefulSet, Kind::Secret, Kind::ConfigMap] {
+            for (name, object) in existing.all(kind).filter(|(_, object)| existing.is_ours(object)) {
+                let labels = &object["metadata"]["labels"];
+                let Some(pool) = labels[keys::POOL].as_str() else { continue };
+                writes.extend(match self.sets.iter().find(|set| set.pool == pool) {
+                    Some(set) if labels[FIXED_LABEL].is_null() || name == set.fixed_config_name() => None,
+                    Some(set) if in_use.contains(name) => existing.apply(&set.earlier_fixed_config(kind, name, object)),
+                    _ => existing.delete(kind, name),
+                });
+            }
+        }
+        writes
+    }
+}
+
+/// The claim goes first, or the next pod would get it. Kubernetes keeps it until this one has gone.
+fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> impl Iterator<Item = Action> + use<> {
+    let pod = node.set.pod_name(node.id);
+    let why = node.explain(&restart.reasons).join("; ");
+    let wave: Vec<_> = record.wave.keys().collect();
+    let mut events = vec![match restart.kind {
+        RestartKind::Planned | RestartKind::Drain => {
+            Event::normal("Restart", format!("Restarting pod {pod}, in the wave {wave:?}: {why}"))
+        }
+        RestartKind::Repair => Event::normal("Restart", format!("Replacing pod {pod}, which does not serve: {why}")),
+        RestartKind::Forced => {
+            Event::warning("ForcedRestart", format!("Restarting pod {pod} with no safety check: {why}"))
+        }
+    }];
+    let risks = restart.warnings.iter();
+    events.extend(
+        risks.map(|warning| Event::warning("UnprotectedRestart", format!("Pod {pod} restarts although {warning}"))),
+    );
+    let claim = node.claim.filter(|_| restart.erases()).and_then(claims::delete);
+    let deletion = Write { kind: Kind::Pod, name: pod, verb: Verb::Delete { uid: restart.pod_uid.clone() } };
+    claim.map(Action::Ensure).into_iter().chain([Action::Attempt(deletion, events)])
+}

@@ -1,0 +1,154 @@
+//! Where a replica goes: to another zone than its siblings, and then to the broker with the least.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Goal, Move, Partition, Placement, Spread, Topic};
+use crate::{NodeId, Nodes};
+
+/// Bytes, by topic and partition.
+pub type Sizes = BTreeMap<String, BTreeMap<i32, u64>>;
+
+const LEAST_WEIGHT: u64 = 1 << 20;
+/// Two brokers are even if they differ by less than this part of the fuller one.
+const TOLERANCE: u64 = 10;
+
+pub(super) struct Loads<'a> {
+    placement: &'a Placement,
+    goal: &'a Goal,
+    sizes: &'a Sizes,
+    /// What a replica weighs beside its bytes, so that empty ones spread too.
+    tare: u64,
+    /// Of the brokers that stay, with the booked moves.
+    loads: BTreeMap<NodeId, u64>,
+    booked: BTreeSet<(&'a str, i32)>,
+}
+
+impl<'a> Loads<'a> {
+    pub fn new(placement: &'a Placement, goal: &'a Goal, sizes: &'a Sizes) -> Self {
+        let all = || sizes.values().flat_map(BTreeMap::values);
+        let mean = all().fold(0_u64, |sum, size| sum.saturating_add(*size)) / all().count().max(1) as u64;
+        let tare = LEAST_WEIGHT.max(mean / 4);
+        let mut this = Self { placement, goal, sizes, tare, loads: BTreeMap::new(), booked: BTreeSet::new() };
+        let load = |id: &NodeId| placement.on(*id).map(|(topic, partition)| this.weight(topic, partition)).sum();
+        this.loads = goal.brokers.keys().map(|id| (*id, load(id))).collect();
+        this
+    }
+
+    /// Capped, so that no sum of them overflows.
+    fn weight(&self, topic: &Topic, partition: &Partition) -> u64 {
+        let size = self.sizes.get(&topic.name).and_then(|sizes| sizes.get(&partition.index));
+        size.map_or(self.tare, |size| size.saturating_add(self.tare)).min(1 << 42)
+    }
+
+    /// How many of the other replicas share the broker's zone. A broker without one is a zone of its own.
+    fn neighbours(&self, broker: NodeId, replicas: &[NodeId]) -> usize {
+        let zone = |id: &NodeId| self.goal.brokers.get(id).and_then(Option::as_ref);
+        replicas
+            .iter()
+            .filter(|other| **other != broker && zone(other).is_some() && zone(other) == zone(&broker))
+            .count()
+    }
+
+    fn best_beside(&self, replicas: &[NodeId]) -> Option<NodeId> {
+        let free = self.loads.iter().filter(|(id, _)| !replicas.contains(id));
+        free.min_by_key(|(id, load)| (self.neighbours(**id, replicas), **load)).map(|(id, _)| *id)
+    }
+
+    /// `wanted` replicas on brokers that stay, keeping as many as can be kept. Fewer if there are too few brokers.
+    pub fn place(&self, partition: &Partition, wanted: usize, counts: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+        let mut kept: Vec<NodeId> =
+            partition.replicas.iter().copied().filter(|id| self.loads.contains_key(id)).collect();
+        while kept.len() > wanted {
+            let dispensable = |id: &&NodeId| {
+                (!counts(**id), self.neighbours(**id, &kept), kept.first() != Some(id), self.loads.get(id))
+            };
+            let worst = kept.iter().max_by_key(dispensable).copied();
+            kept.retain(|id| Some(*id) != worst);
+        }
+        // A newcomer takes the place of one that goes, and with it any claim to lead.
+        let mut vacated = (0..).zip(&partition.replicas).filter(|(_, id)| !self.loads.contains_key(id));
+        while let Some(newcomer) = self.best_beside(&kept).filter(|_| kept.len() < wanted) {
+            kept.insert(vacated.next().map_or(kept.len(), |(place, _)| kept.len().min(place)), newcomer);
+        }
+        kept
+    }
+
+    pub fn book(&mut self, topic: &'a Topic, partition: &Partition, to: Vec<NodeId>) -> Move {
+        let weight = self.weight(topic, partition);
+        for id in &partition.replicas {
+            self.loads.entry(*id).and_modify(|load| *load -= weight);
+        }
+        for id in &to {
+            self.loads.entry(*id).and_modify(|load| *load += weight);
+        }
+        self.booked.insert((&topic.name, partition.index));
+        Move { topic: topic.name.clone(), partition: partition.index, from: partition.replicas.clone(), to }
+    }
+
+    pub fn even_out(&mut self, spread: &Spread, most: usize, down: &Nodes) -> Vec<Move> {
+        let mut moves = Vec::new();
+        if *spread == Spread::Evenly {
+            for (topic, partition) in self.placement.partitions() {
+                let is_open = moves.len() < most && self.is_free(topic, partition, down);
+                if let Some(to) = is_open.then(|| self.over_more_zones(partition)).flatten() {
+                    moves.push(self.book(topic, partition, to));
+                }
+            }
+        }
+        while let Some((topic, partition, to)) = (moves.len() < most).then(|| self.lightening(spread, down)).flatten() {
+            moves.push(self.book(topic, partition, to));
+        }
+        moves
+    }
+
+    /// Only a partition that is whole is moved for the sake of balance.
+    fn is_free(&self, topic: &Topic, partition: &Partition, down: &Nodes) -> bool {
+        partition.replicas.iter().all(|id| self.loads.contains_key(id) && self.placement.counts(partition, *id, down))
+            && partition.leader.is_some()
+            && !self.goal.is_canary(topic)
+            && self.placement.moving(topic, partition).is_none()
+            && !self.booked.contains(&(topic.name.as_str(), partition.index))
+    }
+
+    /// Whether giving `source`'s replica to `target` spreads the partition over its zones better, as well, or worse.
+    fn crowding(&self, partition: &Partition, source: NodeId, target: NodeId) -> std::cmp::Ordering {
+        let after = self.neighbours(target, &swapped(partition, source, target));
+        after.cmp(&self.neighbours(source, &partition.replicas))
+    }
+
+    fn over_more_zones(&self, partition: &Partition) -> Option<Vec<NodeId>> {
+        let crowded = partition.replicas.iter().filter(|id| self.neighbours(**id, &partition.replicas) > 0);
+        let source = *crowded.max_by_key(|id| (self.neighbours(**id, &partition.replicas), self.loads.get(id)))?;
+        let target = self.best_beside(&partition.replicas)?;
+        self.crowding(partition, source, target).is_lt().then(|| swapped(partition, source, target))
+    }
+
+    /// One replica from a full broker to an empty one. Each such move narrows their gap, so the moves come to an end.
+    fn lightening(&self, spread: &Spread, down: &Nodes) -> Option<(&'a Topic, &'a Partition, Vec<NodeId>)> {
+        let mut brokers: Vec<(u64, NodeId)> = self.loads.iter().map(|(id, load)| (*load, *id)).collect();
+        brokers.sort_unstable();
+        let targets = brokers.iter().filter(|(_, id)| !matches!(spread, Spread::Onto(new) if !new.contains(id)));
+        let pairs = targets.flat_map(|target| brokers.iter().rev().map(move |source| (source, target)));
+        pairs.filter(|((full, _), (empty, _))| full.saturating_sub(*empty) > full / TOLERANCE).find_map(
+            |(&(full, source), &(empty, target))| {
+                let gap = full - empty;
+                let fitting = self.placement.on(source).filter(|(topic, partition)| {
+                    !partition.replicas.contains(&target)
+                        && self.weight(topic, partition) <= gap / 3 * 2
+                        && self.crowding(partition, source, target).is_le()
+                        && self.is_free(topic, partition, down)
+                });
+                let (topic, partition) = fitting.min_by_key(|(topic, partition)| {
+                    let weight = self.weight(topic, partition);
+                    (weight > gap / 2, Reverse(weight))
+                })?;
+                Some((topic, partition, swapped(partition, source, target)))
+            },
+        )
+    }
+}
+
+fn swapped(partition: &Partition, source: NodeId, target: NodeId) -> Vec<NodeId> {
+    partition.replicas.iter().map(|id| if *id == source { target } else { *id }).collect()
+}

@@ -1,0 +1,163 @@
+//! Which partitions must move, and where a move stands. Kafka checks none of this.
+
+use std::collections::BTreeMap;
+
+use super::balance::{Loads, Sizes};
+use super::{Partition, Placement, Topic};
+use crate::{Blocker, NodeId, Nodes};
+
+/// Where replicas belong.
+#[derive(Debug, Clone, Default)]
+pub struct Goal {
+    /// The brokers that stay, each with its zone.
+    pub brokers: BTreeMap<NodeId, Option<String>>,
+    /// The topics that are to have another number of replicas.
+    pub replicas: BTreeMap<String, usize>,
+    pub spread: Option<Spread>,
+    /// A topic that places itself, and fits any number of brokers. It is only ever moved off a broker.
+    pub canary: Option<String>,
+    pub most_moves: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Spread {
+    /// Give these brokers their share.
+    Onto(Nodes),
+    Evenly,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Move {
+    pub topic: String,
+    pub partition: i32,
+    pub from: Vec<NodeId>,
+    pub to: Vec<NodeId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    /// Kafka has yet to be told.
+    Due,
+    Copying,
+    /// It is under way and no longer wanted, and the partition can do without the new copies.
+    ToCancel,
+    /// Done, cancelled, or overtaken.
+    Over,
+}
+
+impl Goal {
+    fn all_stay(&self, brokers: &[NodeId]) -> bool {
+        brokers.iter().all(|broker| self.brokers.contains_key(broker))
+    }
+
+    pub(super) fn is_canary(&self, topic: &Topic) -> bool {
+        self.canary.as_ref() == Some(&topic.name)
+    }
+
+    fn replicas_of(&self, topic: &Topic, now: usize) -> usize {
+        let most = if self.is_canary(topic) { self.brokers.len() } else { usize::MAX };
+        self.replicas.get(&topic.name).copied().unwrap_or(now).min(most)
+    }
+
+    fn wants(&self, topic: &Topic, Move { from, to, .. }: &Move) -> bool {
+        let has_purpose = !self.all_stay(from) || from.len() != to.len() || self.spread.is_some();
+        has_purpose && self.all_stay(to) && self.replicas_of(topic, to.len()) == to.len()
+    }
+}
+
+impl Placement {
+    pub(super) fn partitions(&self) -> impl Iterator<Item = (&Topic, &Partition)> {
+        self.topics.iter().flat_map(|topic| topic.partitions.iter().map(move |partition| (topic, partition)))
+    }
+
+    /// How many replicas it has once any move is over.
+    fn width(&self, topic: &Topic, partition: &Partition) -> usize {
+        partition.replicas.len().saturating_sub(self.moving(topic, partition).map_or(0, |moving| moving.removing.len()))
+    }
+
+    /// The topics that have more replicas than there are to be brokers.
+    pub fn too_wide(&self, goal: &Goal) -> Vec<&str> {
+        let is_too_wide = |topic: &&Topic| {
+            topic
+                .partitions
+                .iter()
+                .any(|partition| goal.replicas_of(topic, self.width(topic, partition)) > goal.brokers.len())
+        };
+        self.topics.iter().filter(is_too_wide).map(|topic| topic.name.as_str()).collect()
+    }
+
+    /// The partitions that are on a broker which is to go, or have the wrong number of replicas.
+    fn misplaced<'a>(&'a self, goal: &'a Goal) -> impl Iterator<Item = (&'a Topic, &'a Partition)> {
+        self.partitions().filter(|(topic, partition)| {
+            let width = self.width(topic, partition);
+            !goal.all_stay(&partition.replicas) || goal.replicas_of(topic, width) != width
+        })
+    }
+
+    pub fn count_misplaced(&self, goal: &Goal) -> usize {
+        self.misplaced(goal).count()
+    }
+
+    pub fn count_moving(&self) -> usize {
+        self.moving.values().map(BTreeMap::len).sum()
+    }
+
+    /// What must move comes before what merely should. With no moves, the blocker says if something is left.
+    pub fn next_moves(&self, goal: &Goal, sizes: &Sizes, down: &Nodes) -> (Vec<Move>, Option<Blocker>) {
+        // Its share would go to the others, and zones would be left out.
+        if let Some(node) = goal.brokers.keys().find(|id| !self.unfenced.contains(id)) {
+            return (Vec::new(), Some(Blocker::BrokerFenced { node: *node }));
+        }
+        let most = goal.most_moves.saturating_sub(self.count_moving());
+        let (mut loads, mut moves, mut blocker) = (Loads::new(self, goal, sizes), Vec::new(), None);
+        for (topic, partition) in
+            self.misplaced(goal).filter(|(topic, partition)| self.moving(topic, partition).is_none())
+        {
+            if moves.len() >= most {
+                break;
+            }
+            let wanted = goal.replicas_of(topic, partition.replicas.len());
+            let to = loads.place(partition, wanted, |replica| self.counts(partition, replica, down));
+            if to.len() == wanted && self.can_move(topic, partition, &to, down) {
+                moves.push(loads.book(topic, partition, to));
+            } else if to.len() == wanted {
+                blocker.get_or_insert_with(|| Blocker::Unmovable { partition: topic.name_of(partition) });
+            }
+        }
+        if let Some(spread) = goal.spread.as_ref().filter(|_| moves.is_empty()) {
+            moves = loads.even_out(spread, most, down);
+            let behind = goal.brokers.keys().find_map(|id| self.caught_up(*id).err());
+            blocker = blocker.or(behind);
+        }
+        (moves, blocker)
+    }
+
+    /// The new replicas are in sync before the old ones go, so only those that stay can fall short.
+    pub(super) fn can_move(&self, topic: &Topic, partition: &Partition, to: &[NodeId], down: &Nodes) -> bool {
+        let counts = |replica: &&NodeId| self.counts(partition, **replica, down);
+        let before = partition.replicas.iter().filter(counts).count();
+        let after = to.iter().filter(|replica| counts(replica) || !partition.replicas.contains(replica)).count();
+        partition.leader.is_some() && after >= topic.minimum(partition).min(to.len()).min(before).max(1)
+    }
+
+    pub fn progress(&self, step: &Move, goal: &Goal, down: &Nodes) -> Progress {
+        let found = self.topics.binary_search_by(|topic| topic.name.cmp(&step.topic)).ok().and_then(|at| {
+            let topic = &self.topics[at];
+            Some((topic, topic.partitions.iter().find(|partition| partition.index == step.partition)?))
+        });
+        let Some((topic, partition)) = found else { return Progress::Over };
+        let Some(moving) = self.moving(topic, partition) else {
+            let is_due = partition.replicas == step.from
+                && goal.wants(topic, step)
+                && self.can_move(topic, partition, &step.to, down);
+            return if is_due { Progress::Due } else { Progress::Over };
+        };
+        // Someone else's move of the same partition is theirs to cancel.
+        let is_ours = moving.adding.iter().all(|id| step.to.contains(id))
+            && moving.removing.iter().all(|id| !step.to.contains(id));
+        match is_ours && !goal.wants(topic, step) && self.can_move(topic, partition, &step.from, down) {
+            true => Progress::ToCancel,
+            false => Progress::Copying,
+        }
+    }
+}

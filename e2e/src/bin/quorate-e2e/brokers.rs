@@ -1,0 +1,183 @@
+//! Brokers come and go, and replicas move.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use quorate_api::Role;
+use quorate_e2e::{Admin, Cluster, Resource, TOPIC, Traffic, Witness, block_on, eventually, operator, throughout};
+use serde_json::json;
+
+use crate::shared;
+
+const BULK: &str = "bulk";
+const FIRST_THREE: [i32; 3] = [100, 101, 102];
+
+fn layout(cluster: &Cluster, topic: &str) -> Result<Vec<Vec<i32>>> {
+    let found = Admin::new(cluster)?.placement()?.topics.into_iter().find(|found| found.name == topic);
+    Ok(found.context("no such topic")?.partitions.into_iter().map(|partition| partition.replicas).collect())
+}
+
+fn counts(layout: &[Vec<i32>]) -> BTreeMap<i32, usize> {
+    let mut counts = BTreeMap::new();
+    layout.iter().flatten().for_each(|id| *counts.entry(*id).or_default() += 1);
+    counts
+}
+
+fn is_over_all_zones(cluster: &Cluster, layout: &[Vec<i32>]) -> Result<()> {
+    let nodes = cluster.status()?.nodes;
+    let zone = |id: &i32| nodes.iter().find(|node| node.id == *id).and_then(|node| node.zone.clone());
+    let narrow =
+        layout.iter().find(|replicas| BTreeSet::from_iter(replicas.iter().filter_map(zone)).len() != replicas.len());
+    ensure!(narrow.is_none(), "{narrow:?} share a zone");
+    Ok(())
+}
+
+/// The topics and brokers that carry one.
+fn throttles(cluster: &Cluster) -> Result<Vec<String>> {
+    let (admin, mut found) = (Admin::new(cluster)?, Vec::new());
+    for topic in admin.placement()?.topics {
+        let own = block_on(admin.broker()?.describe_topic_config(&topic.name))?.own;
+        found.extend(own.keys().any(|key| key.contains("throttled")).then_some(topic.name));
+    }
+    for id in admin.nodes(Role::Broker) {
+        let keys = ["leader", "follower"].map(|side| format!("{side}.replication.throttled.rate"));
+        let set = block_on(admin.connect(id)?.describe_node_config(id, &keys))?;
+        found.extend(set.values().any(|entry| entry.node_override.is_some()).then(|| id.to_string()));
+    }
+    Ok(found)
+}
+
+fn is_at_rest(cluster: &Cluster) -> Result<()> {
+    cluster.ready()?;
+    eventually("no throttle is left", || {
+        ensure!(throttles(cluster)?.is_empty(), "{:?}", throttles(cluster)?);
+        Ok(())
+    })
+}
+
+fn registered(cluster: &Cluster) -> Result<Vec<i32>> {
+    Ok(block_on(Admin::new(cluster)?.broker()?.describe_brokers())?.iter().map(|broker| broker.id).collect())
+}
+
+fn claims(cluster: &Cluster) -> Result<String> {
+    cluster.kubectl(&["get", "pvc", "-o", "jsonpath={.items[*].metadata.annotations.quorate\\.dev/node-id}"])
+}
+
+pub fn newcomers_get_their_share_and_leavers_are_emptied_first() -> Result<()> {
+    let cluster = shared::elastic()?;
+    let (before, witness) = (cluster.processes()?, Witness::of_partitions(&cluster)?);
+    cluster.change_pool(1, json!({"replicas": 5}))?;
+    is_at_rest(&cluster)?;
+    let grown = layout(&cluster, TOPIC)?;
+    // Each newcomer halves the load of the broker in its zone, and the third keeps all.
+    ensure!(
+        [103, 104].iter().all(|id| counts(&grown).get(id).is_some_and(|count| (4..=8).contains(count))),
+        "{grown:?}"
+    );
+    is_over_all_zones(&cluster, &grown)?;
+
+    cluster.change_pool(1, json!({"replicas": 2}))?;
+    let refusal = cluster.condition("Stalled")?;
+    ensure!(refusal.contains("2 brokers would remain, and the topics ledger have"), "{refusal}");
+    ensure!(layout(&cluster, TOPIC)? == grown, "a refused spec moved replicas");
+
+    cluster.change_pool(1, json!({"replicas": 4}))?;
+    is_at_rest(&cluster)?;
+    let shrunk = layout(&cluster, TOPIC)?;
+    let is_least =
+        |(now, then): (&Vec<i32>, &Vec<i32>)| now.iter().zip(then).all(|(now, then)| (now == then) == (*then != 104));
+    ensure!(shrunk.iter().zip(&grown).all(is_least), "{grown:?} became {shrunk:?}");
+    is_over_all_zones(&cluster, &shrunk)?;
+    ensure!(claims(&cluster)? == "100 101 102 103 104 0", "the claims are {}", claims(&cluster)?);
+
+    cluster.change_pool(1, json!({"replicas": 3, "storage": {"size": "500Gi", "whenScaled": "Delete"}}))?;
+    cluster.blocker("Scaling")?;
+    operator::kill()?;
+    is_at_rest(&cluster)?;
+    ensure!(registered(&cluster)? == FIRST_THREE, "{:?} are registered", registered(&cluster)?);
+    eventually("the leavers' claims have gone, and no other", || {
+        ensure!(claims(&cluster)? == "100 101 102 0", "the claims are {}", claims(&cluster)?);
+        Ok(())
+    })?;
+    cluster.condition("Serving")?;
+    let restarted = cluster.restarted_since(&before)?;
+    ensure!(restarted.iter().all(|pod| pod.contains("canary")), "{restarted:?} restarted");
+    witness.finish().map(drop)
+}
+
+pub fn a_topic_changes_its_replicas() -> Result<()> {
+    let cluster = shared::elastic()?;
+    let traffic = Traffic::start(&cluster)?;
+    let apply = |replicas: usize| {
+        let spec = json!({"cluster": {"name": cluster.name}, "replicas": replicas});
+        Resource::apply("KafkaTopic", &cluster.namespace, TOPIC, spec)
+    };
+    for replicas in [2, 3] {
+        apply(replicas)?.condition("Ready")?;
+        let now = layout(&cluster, TOPIC)?;
+        ensure!(now.iter().all(|held| held.len() == replicas), "{now:?}");
+        ensure!(counts(&now).values().all(|count| count.abs_diff(4 * replicas) <= 2), "{now:?} is uneven");
+        is_at_rest(&cluster)?;
+    }
+    let topic = apply(4)?;
+    ensure!(topic.condition("Stalled")?.contains("more than the cluster's 3 brokers"));
+    topic.delete()?;
+    traffic.finish().map(drop)
+}
+
+pub fn a_slow_scale_down_is_throttled_never_rolled_and_can_be_taken_back() -> Result<()> {
+    let cluster = shared::elastic()?;
+    let witness = Witness::of_partitions(&cluster)?;
+    cluster.ensure_topic(BULK, 6, 3)?;
+    cluster.fill_topic(BULK, 6, 12)?;
+    cluster.change(json!({"rebalance": {"onScaleUp": false}}))?;
+    cluster.change_pool(1, json!({"replicas": 4}))?;
+    cluster.ready()?;
+    ensure!(!counts(&layout(&cluster, BULK)?).contains_key(&103), "replicas moved unasked");
+    cluster.annotate("kafkacluster/orders", "quorate.dev/rebalance=1")?;
+    eventually("the spread is done", || {
+        ensure!(cluster.status()?.facts.rebalance.token.as_deref() == Some("1"), "{:?}", cluster.status()?.blockers);
+        Ok(())
+    })?;
+    let spread = layout(&cluster, BULK)?;
+    ensure!(counts(&spread).get(&103) == Some(&3), "{spread:?} is not even by size");
+
+    cluster.change(json!({"rebalance": {"throttle": "100Ki", "maxMoves": 2}}))?;
+    cluster.change_pool(1, json!({"replicas": 3}))?;
+    let moving = || Ok::<_, anyhow::Error>(block_on(Admin::new(&cluster)?.broker()?.all_reassignments())?);
+    let is_copying = || {
+        let mut moving = moving()?;
+        moving.retain(|(topic, _), _| topic == BULK);
+        ensure!((1..=2).contains(&moving.len()), "{moving:?}");
+        Ok(())
+    };
+    eventually("the large partitions move", is_copying)?;
+    operator::kill()?;
+    throughout(15, is_copying)?;
+    let throttled = throttles(&cluster)?;
+    ensure!([BULK, "103"].iter().all(|name| throttled.iter().any(|found| found == name)), "{throttled:?}");
+    cluster.change_pool(1, json!({"replicas": 4}))?;
+    is_at_rest(&cluster)?;
+    ensure!(layout(&cluster, BULK)? == spread, "{spread:?} became {:?}", layout(&cluster, BULK)?);
+
+    let before = cluster.processes()?;
+    cluster.edit(|resource| {
+        resource["spec"]["pools"][1]["replicas"] = json!(3);
+        resource["spec"]["config"]["auto.create.topics.enable"] = json!(false);
+    })?;
+    eventually("the brokers that stay have rolled, and the large partitions move", is_copying)?;
+    let restarted = cluster.restarted_since(&before)?;
+    ensure!(
+        restarted.iter().filter(|pod| pod.contains("broker")).eq(&FIRST_THREE.map(|id| format!("orders-broker-{id}"))),
+        "{restarted:?}"
+    );
+    cluster.change(json!({"rebalance": {"throttle": "50Mi"}}))?;
+    is_at_rest(&cluster)?;
+    ensure!(
+        registered(&cluster)? == FIRST_THREE && cluster.events("Restart")?.len() == 3,
+        "{:?}",
+        cluster.events("Restart")?
+    );
+    cluster.delete_topic(BULK)?;
+    witness.finish().map(drop)
+}

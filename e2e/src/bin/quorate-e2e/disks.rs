@@ -1,0 +1,174 @@
+//! Disks are lost, and replaced.
+
+use anyhow::{Context, Result, ensure};
+use quorate_e2e::shell::{kubectl, run};
+use quorate_e2e::zookeeper::Writer;
+use quorate_e2e::{Admin, Cluster, Traffic, Witness, eventually, operator, throughout};
+use serde_json::{Value, json};
+
+use crate::shared::{self, CONTROLLERS};
+
+fn volume(cluster: &Cluster, pod: &str) -> Result<String> {
+    cluster.kubectl(&["get", "pvc", &format!("data-{pod}"), "-o", "jsonpath={.spec.volumeName}"])
+}
+
+fn follower(cluster: &Cluster) -> Result<String> {
+    let leader = Admin::new(cluster)?.quorum()?.leader;
+    cluster.pod_of(CONTROLLERS.into_iter().find(|id| *id != leader).context("no follower")?)
+}
+
+pub fn a_volume_is_replaced_unless_it_has_a_last_copy() -> Result<()> {
+    let cluster = shared::zones()?;
+    let witness = Witness::start(&cluster)?;
+    cluster.ensure_topic("lone", 1, 1)?;
+    let holder = eventually("the topic is placed", || {
+        let topics = Admin::new(&cluster)?.placement()?.topics;
+        Ok(topics.iter().find(|topic| topic.name == "lone").context("no topic")?.partitions[0].replicas[0])
+    })?;
+    let pods = [cluster.pod_of(holder)?, follower(&cluster)?];
+    let (before, volumes) = (cluster.processes()?, [volume(&cluster, &pods[0])?, volume(&cluster, &pods[1])?]);
+    // That lets the only copy restart, but never be erased.
+    cluster.change(json!({"restarts": {"unprotected": "Allow"}}))?;
+    cluster.annotate(&format!("pod/{}", pods[0]), "quorate.dev/replace=true")?;
+    ensure!(cluster.blocker("Irreplaceable")?.contains("last copy of lone-0"));
+    throughout(3, || cluster.untouched_since(&before))?;
+
+    cluster.annotate(&format!("pod/{}", pods[1]), "quorate.dev/replace=true")?;
+    cluster.delete_topic("lone")?;
+    cluster.change(json!({"restarts": null}))?;
+    cluster.has_restarted(&before, &[&pods[0], &pods[1]])?;
+    for (pod, old) in pods.iter().zip(volumes) {
+        ensure!(volume(&cluster, pod)? != old, "{pod} kept its volume");
+    }
+    witness.finish().map(drop)
+}
+
+pub fn a_members_volume_is_replaced() -> Result<()> {
+    let zk = shared::ensemble()?;
+    let (writer, before, pod) = (Writer::start(&zk)?, zk.processes()?, zk.member_pod(2));
+    let old = volume(&zk, &pod)?;
+    zk.annotate(&format!("pod/{pod}"), "quorate.dev/replace=true")?;
+    zk.has_restarted(&before, &[&pod])?;
+    ensure!(volume(&zk, &pod)? != old, "it kept its volume");
+    writer.finish()
+}
+
+pub fn a_disk_that_is_wiped_under_its_claim_rejoins() -> Result<()> {
+    let cluster = shared::zones()?;
+    let (traffic, before) = (Traffic::start(&cluster)?, cluster.processes()?);
+    let pods = [cluster.pod_of(101)?, follower(&cluster)?];
+    for pod in &pods {
+        let path = kubectl(&["get", "pv", &volume(&cluster, pod)?, "-o", "jsonpath={.spec.hostPath.path}"])?;
+        cluster.signal(pod, "STOP")?;
+        std::fs::remove_dir_all(format!("{path}/log"))?;
+        cluster.signal(pod, "KILL")?;
+    }
+    for pod in &pods {
+        eventually("it formats", || cluster.log(pod)?.find("formatting the empty disk").context("not yet"))?;
+    }
+    cluster.has_restarted(&before, &[&pods[0], &pods[1]])?;
+    traffic.finish().map(drop)
+}
+
+pub fn a_claim_that_goes_during_a_roll_is_repaired_first() -> Result<()> {
+    let cluster = shared::zones()?;
+    let (traffic, before) = (Traffic::start(&cluster)?, cluster.processes()?);
+    cluster.change(json!({"restarts": {"soak": "1h"}, "config": {"group.max.size": 5000}}))?;
+    cluster.blocker("Soaking")?;
+    let rolled = cluster.restarted_since(&before)?;
+    let victim = [104, 105]
+        .map(|id| format!("orders-broker-{id}"))
+        .into_iter()
+        .find(|pod| !rolled.contains(pod))
+        .context("none")?;
+    cluster.lose_disk(&victim)?;
+    let waiting = cluster.processes()?;
+    cluster.change(json!({"restarts": null}))?;
+    eventually("the next wave goes", || {
+        ensure!(cluster.restarted_since(&waiting)?.iter().any(|pod| *pod != victim), "not yet");
+        Ok(())
+    })?;
+    let status = cluster.status()?;
+    ensure!(
+        status.nodes.iter().any(|node| node.pod == victim && node.caught_up),
+        "the roll went on without it: {status:?}"
+    );
+    cluster.ready()?;
+    traffic.finish().map(drop)
+}
+
+pub fn a_lost_majority_is_not_formatted_and_returns_with_a_volume() -> Result<()> {
+    let cluster = Cluster::create("majority", &Cluster::example("kafka-minimal.yaml")?)?;
+    let records_are_there = Traffic::start(&cluster)?.finish()?;
+    let (kept, pods) = (volume(&cluster, "demo-node-1")?, ["demo-node-1", "demo-node-2"]);
+    let patch =
+        |spec: Value| kubectl(&["patch", "pv", &kept, "--type=merge", "-p", &json!({"spec": spec}).to_string()]);
+    patch(json!({"persistentVolumeReclaimPolicy": "Retain"}))?;
+    operator::with(&["replicas=0"], || {
+        pods.iter().try_for_each(|pod| cluster.signal(pod, "KILL"))?;
+        pods.iter().try_for_each(|pod| cluster.lose_disk(pod))
+    })?;
+    ensure!(cluster.blocker("QuorumLost")?.contains("the controllers [1, 2] have lost their disks"));
+    cluster.condition("Stalled")?;
+    throughout(10, || {
+        pods.iter()
+            .try_for_each(|pod| cluster.log(pod)?.find("formatting").map_or(Ok(()), |_| None.context("it formats")))
+    })?;
+
+    // The manual's steps.
+    let reserved = json!({"claimRef": {"namespace": cluster.namespace, "name": "data-demo-node-1", "uid": null, "resourceVersion": null}});
+    cluster.change(json!({"paused": true}))?;
+    cluster.kubectl(&["delete", "statefulset", "demo-node", "--cascade=orphan"])?;
+    cluster.kubectl(&["delete", "pod/demo-node-1", "pvc/data-demo-node-1"])?;
+    patch(reserved)?;
+    cluster.change(json!({"paused": false}))?;
+    cluster.is_whole()?;
+    ensure!(volume(&cluster, "demo-node-1")? == kept, "it got another volume");
+    patch(json!({"persistentVolumeReclaimPolicy": "Delete"}))?;
+    records_are_there()
+}
+
+pub fn a_cluster_returns_over_nothing_but_its_claims() -> Result<()> {
+    let mut manifest = Cluster::single_node()?;
+    let cluster = Cluster::create("returning", &manifest)?;
+    let (records_are_there, id) = (Traffic::start(&cluster)?.finish()?, cluster.status()?.facts.cluster_id);
+    cluster.kubectl(&["delete", "kafkacluster", "demo", "--cascade=foreground"])?;
+    cluster.kubectl(&["delete", "secrets,configmaps", "-l", "quorate.dev/cluster=demo"])?;
+    manifest["spec"]["pools"][0]["storage"]["whenDeleted"] = json!("Delete");
+    Cluster::create("returning", &manifest)?;
+    ensure!(cluster.status()?.facts.cluster_id == id, "the cluster id changed");
+    records_are_there()?;
+
+    let claim = |name: &str, labels: Value| {
+        let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+        let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name, "labels": labels}, "spec": spec});
+        run("kubectl", &["create", "-n", "returning", "-f", "-"], &claim.to_string())
+    };
+    claim("data-demo-node-7", json!({}))?;
+    claim("data-demo-node-1-0", json!({"quorate.dev/kind": "KafkaCluster", "quorate.dev/cluster": "demo"}))?;
+    cluster.change(json!({"commonLabels": {"seen": "again"}}))?;
+    cluster.ready()?;
+    cluster.kubectl(&["delete", "kafkacluster", "demo"])?;
+    eventually("its own claim and its CAs have gone, and nothing else", || {
+        let left = cluster.kubectl(&["get", "pvc,secrets", "-o", "jsonpath={.items[*].metadata.name}"])?;
+        ensure!(left == "data-demo-node-1-0 data-demo-node-7", "there are {left}");
+        Ok(())
+    })
+}
+
+pub fn an_ensembles_claims_go_only_as_asked() -> Result<()> {
+    let mut manifest = Cluster::example("zookeeper.yaml")?;
+    (manifest["spec"]["storage"]["whenScaled"], manifest["spec"]["storage"]["whenDeleted"]) =
+        (json!("Delete"), json!("Delete"));
+    let zk = Cluster::create("scaled", &manifest)?;
+    let (writer, claims) =
+        (Writer::start(&zk)?, || zk.kubectl(&["get", "pvc", "-o", "jsonpath={.items[*].metadata.name}"]));
+    zk.change(json!({"replicas": 1, "storage": {"whenDeleted": "Retain"}}))?;
+    zk.ready()?;
+    writer.finish()?;
+    zk.kubectl(&["delete", "zookeeperensemble", "zk", "--cascade=foreground"])?;
+    eventually("the first claim alone is left", || {
+        ensure!(claims()? == "data-zk-zookeeper-1", "there are {}", claims()?);
+        Ok(())
+    })
+}

@@ -1,0 +1,89 @@
+//! Taking Kubernetes nodes away from under a cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use kube::ResourceExt;
+use quorate_api::keys;
+use serde_json::json;
+
+use crate::Cluster;
+use crate::shell::{kubectl, run};
+
+/// Opens its nodes again when it is dropped.
+pub struct Closed(Vec<String>);
+
+impl Closed {
+    pub fn cordoned(hosts: impl IntoIterator<Item = String>) -> Result<Self> {
+        let closed = Self(Vec::from_iter(hosts));
+        closed.0.iter().try_for_each(|host| kubectl(&["cordon", host]).map(drop))?;
+        Ok(closed)
+    }
+
+    /// As Karpenter does before it removes them.
+    pub fn tainted(hosts: impl IntoIterator<Item = String>) -> Result<Self> {
+        let closed = Self(Vec::from_iter(hosts));
+        let hosts = closed.0.iter().map(String::as_str);
+        kubectl(&Vec::from_iter(
+            ["taint", "nodes"].into_iter().chain(hosts).chain(["karpenter.sh/disrupted:NoSchedule"]),
+        ))?;
+        Ok(closed)
+    }
+}
+
+impl Drop for Closed {
+    fn drop(&mut self) {
+        for host in &self.0 {
+            drop(kubectl(&[
+                "patch",
+                "node",
+                host,
+                "--type=merge",
+                "-p",
+                r#"{"spec": {"unschedulable": null, "taints": null}}"#,
+            ]));
+        }
+    }
+}
+
+impl Cluster {
+    /// The names of its nodes' pods, by Kubernetes node.
+    pub fn hosts(&self) -> Result<BTreeMap<String, BTreeSet<String>>> {
+        let mut hosts = BTreeMap::<_, BTreeSet<_>>::new();
+        for pod in self.pods()?.into_iter().filter(|pod| pod.labels().contains_key(keys::POOL)) {
+            let name = pod.name_any();
+            hosts
+                .entry(pod.spec.and_then(|spec| spec.node_name).context("a pod has no node")?)
+                .or_default()
+                .insert(name);
+        }
+        Ok(hosts)
+    }
+
+    /// `kubectl drain`, for this cluster's pods alone.
+    pub fn drain(&self, host: &str) -> Result<Closed> {
+        let closed = Closed(vec![host.to_owned()]);
+        let selector = format!("--pod-selector={}={},{}={}", keys::KIND, self.kind, keys::CLUSTER, self.name);
+        kubectl(&["drain", host, &selector, "--delete-emptydir-data", "--timeout=10m"])?;
+        Ok(closed)
+    }
+
+    /// Drains every Kubernetes node that it runs on, with no pause between them.
+    pub fn drain_all(&self) -> Result<()> {
+        let (before, hosts) = (self.processes()?, self.hosts()?);
+        hosts.keys().try_for_each(|host| self.drain(host).map(drop))?;
+        let restarted = self.restarted_since(&before)?;
+        ensure!(hosts.values().flatten().all(|pod| restarted.contains(pod)), "only {restarted:?} were evicted");
+        self.is_whole()
+    }
+
+    /// Whether a budget lets the pod go now.
+    pub fn evict(&self, pod: &str) -> Result<bool> {
+        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}});
+        let path = format!("/api/v1/namespaces/{}/pods/{pod}/eviction", self.namespace);
+        match run("kubectl", &["create", "--raw", &path, "-f", "-"], &eviction.to_string()) {
+            Err(refusal) if refusal.to_string().contains("disruption budget") => Ok(false),
+            outcome => outcome.map(|_| true),
+        }
+    }
+}
