@@ -3,12 +3,15 @@
 mod bad_changes;
 mod checker;
 mod disks;
+mod drains;
 mod interruptions;
 mod model_kafka;
+mod moves;
 mod properties;
 mod requests;
 mod safety;
 mod scenario;
+mod voters;
 mod waves;
 mod world;
 mod zookeeper;

@@ -1,0 +1,128 @@
+//! Evictions, nodes that go away, windows, and new volumes.
+
+use quorate_planner::{Blocker, NodeId, PodState, Reason};
+
+use crate::scenario::{FULL_ROLL, check, copies, crashing, standard};
+use crate::world::World;
+
+fn evictable(world: &mut World) -> Vec<NodeId> {
+    world.tick().evictable.into_iter().collect()
+}
+
+fn drain() -> Reason {
+    Reason::Drain("host".into())
+}
+
+#[test]
+fn only_what_could_be_spared_is_evictable() {
+    let mut world = standard();
+    assert_eq!(evictable(&mut world), [0, 1, 2, 3, 4, 5, 6, 7, 8]);
+    world.kafka.lagging = [1, 3].into();
+    assert_eq!(evictable(&mut world), [6]);
+    world.kafka.lagging.clear();
+    world.kafka.partitions.push(copies(1, &[4]));
+    assert_eq!(evictable(&mut world), [0, 1, 2, 3, 5, 6, 7, 8]);
+    world.kafka.unreachable = true;
+    assert_eq!(evictable(&mut world), []);
+}
+
+#[test]
+fn a_wave_waits_until_no_eviction_can_meet_it() {
+    let mut world = standard();
+    world.evictions_open = true;
+    world.change("v2");
+    check(&mut world, "", &["close the disruption budget"]);
+    assert_eq!(evictable(&mut world), []);
+    world.evictions_open = false;
+    check(&mut world, FULL_ROLL, &[]);
+}
+
+#[test]
+fn a_broken_scout_stops_only_the_evictions_that_it_makes_unsafe() {
+    let mut world = standard();
+    world.break_revision("v2", crashing());
+    world.change("v2");
+    check(&mut world, "3", &["fails to start"]);
+    assert_eq!(evictable(&mut world), [0, 1, 2, 6]);
+    world.request([2, 4], &drain());
+    check(&mut world, "2", &["without broker 4"]);
+}
+
+#[test]
+fn a_zone_is_drained_in_one_wave_and_takes_no_held_change() {
+    let mut world = standard();
+    world.desired.policy.hold = Some(Blocker::Held);
+    world.change("v2");
+    world.request([0, 1, 3, 4, 6, 7], &drain());
+    check(&mut world, "1 3 6 | 4 7 | 0", &["hold is set"]);
+    assert_eq!(world.nodes_on("v2"), []);
+}
+
+#[test]
+fn a_failing_pod_leaves_at_once_and_a_recovering_one_does_not() {
+    let mut world = standard();
+    world.faults.nodes = [(3, crashing()), (4, PodState::Starting)].into();
+    world.request([3, 4], &drain());
+    check(&mut world, "3", &["broker-4 is not ready"]);
+}
+
+#[test]
+fn a_window_holds_changes_but_no_request_and_no_repair() {
+    let mut world = standard();
+    world.desired.policy.window = Some(Blocker::OutsideWindow { until: "Saturday".into() });
+    world.change_pool("broker", "v2");
+    check(&mut world, "", &["Saturday"]);
+    world.request([4], &Reason::PodToken("now".into()));
+    check(&mut world, "4", &["Saturday"]);
+    world.faults.nodes = [(5, crashing())].into();
+    world.run_until_wave(1);
+    world.faults.nodes.clear();
+    check(&mut world, "5", &["Saturday"]);
+    world.desired.policy.window = None;
+    check(&mut world, "7 | 8 | 3 6", &[]);
+}
+
+#[test]
+fn a_pod_that_went_by_itself_is_repaired_before_the_roll_goes_on() {
+    let mut world = standard();
+    world.used = (0..9).collect();
+    world.faults.nodes = [(1, PodState::Starting)].into();
+    world.evict(1);
+    world.change_pool("broker", "v2");
+    check(&mut world, "", &["controller-1, which went by itself"]);
+    world.faults.nodes.clear();
+    check(&mut world, "3 | 6 | 4 7 | 5 8", &[]);
+    assert_eq!(world.returned[0], 1);
+}
+
+#[test]
+fn no_change_is_rolled_out_to_a_node_that_leaves() {
+    let mut world = standard();
+    world.desired.leaving = [7, 8].into();
+    world.change_pool("broker", "v2");
+    world.request(3..9, &Reason::ClusterToken("1".into()));
+    check(&mut world, "4 | 5 | 3 6", &[]);
+}
+
+#[test]
+fn volumes_are_replaced_one_at_a_time_and_never_with_a_last_copy() {
+    let mut world = standard();
+    world.kafka.allow_unprotected = true;
+    world.kafka.partitions.push(copies(1, &[4]));
+    world.request([3, 4, 6], &Reason::Replace);
+    check(&mut world, "3 | 6", &["last copy of t6-0"]);
+    assert!(!evictable(&mut world).contains(&4));
+    world.faults.nodes = [(4, PodState::Unschedulable)].into();
+    check(&mut world, "", &["last copy of t6-0"]);
+    world.kafka.partitions.pop();
+    world.run_until_wave(1);
+    assert!(world.history[0].restarts[0].erases());
+}
+
+#[test]
+fn a_forced_restart_erases_nothing() {
+    let mut world = standard();
+    world.request([4], &Reason::Replace);
+    world.request([4], &Reason::Forced);
+    assert!(matches!(&world.tick().restarts[..], [restart] if !restart.erases()));
+}

@@ -1,0 +1,148 @@
+//! Where replicas go. A broker's zone is its id modulo 3.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use quorate_planner::kafka::{Goal, Move, Moving, Partition, Placement, Progress, Sizes, Spread, Topic};
+use quorate_planner::{NodeId, Nodes};
+
+type Layout = Vec<Vec<NodeId>>;
+
+fn placement(layout: &Layout, behind: &[NodeId]) -> Placement {
+    let partition = |(replicas, index): (&Vec<NodeId>, i32)| {
+        let in_sync: Vec<_> = replicas.iter().copied().filter(|id| !behind.contains(id)).collect();
+        Partition { index, leader: in_sync.first().copied(), replicas: replicas.clone(), in_sync }
+    };
+    let partitions = layout.iter().zip(0..).map(partition).collect();
+    Placement::new((0..20).collect(), vec![Topic { name: "t".into(), min_in_sync: 2, partitions }])
+}
+
+fn goal(brokers: Range<NodeId>) -> Goal {
+    Goal { brokers: brokers.map(|id| (id, Some((id % 3).to_string()))).collect(), most_moves: 4, ..Default::default() }
+}
+
+fn ring(brokers: NodeId, partitions: NodeId) -> Layout {
+    (0..partitions).map(|first| (first..first + 3).map(|id| id % brokers).collect()).collect()
+}
+
+/// Carries out batches until there is none, and gives the number of replicas that were copied.
+fn settle(layout: &mut Layout, goal: &Goal, gibibytes: &[u64]) -> usize {
+    let sizes: Sizes = [("t".into(), (0..).zip(gibibytes.iter().map(|size| size << 30)).collect())].into();
+    let mut copied = 0;
+    for _ in 0..500 {
+        let (moves, blocker) = placement(layout, &[]).next_moves(goal, &sizes, &Nodes::new());
+        assert!(moves.len() <= goal.most_moves && blocker.is_none(), "{moves:?} {blocker:?}");
+        if moves.is_empty() {
+            return copied;
+        }
+        for Move { partition, from, to, .. } in moves {
+            assert_eq!(from, layout[partition as usize]);
+            copied += to.iter().filter(|id| !from.contains(id)).count();
+            layout[partition as usize] = to;
+        }
+    }
+    panic!("the moves never end");
+}
+
+fn counts(layout: &Layout) -> Vec<usize> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    layout.iter().flatten().for_each(|id| *counts.entry(id).or_default() += 1);
+    counts.into_values().collect()
+}
+
+fn zones(replicas: &[NodeId]) -> usize {
+    BTreeSet::from_iter(replicas.iter().map(|id| id % 3)).len()
+}
+
+#[test]
+fn newcomers_get_an_even_share_and_nothing_else_moves() {
+    let mut layout = ring(3, 12);
+    assert_eq!(settle(&mut layout, &goal(0..6), &[]), 0);
+    assert_eq!(settle(&mut layout, &Goal { spread: Some(Spread::Onto([3, 4, 5].into())), ..goal(0..6) }, &[]), 18);
+    assert_eq!(counts(&layout), [6; 6]);
+    assert_eq!(settle(&mut layout, &goal(0..3), &[]), 18);
+    assert_eq!(layout, ring(3, 12));
+}
+
+#[test]
+fn size_counts_for_more_than_number() {
+    let mut layout = ring(3, 9);
+    let spread = Goal { spread: Some(Spread::Evenly), ..goal(0..4) };
+    assert_eq!(settle(&mut layout, &spread, &[1, 1, 1, 1, 12, 1, 1, 1, 1]), 1);
+    assert!(layout[4].contains(&3));
+}
+
+#[test]
+fn an_even_spread_also_mends_crowded_zones() {
+    let mut layout = vec![vec![0, 3, 1]];
+    settle(&mut layout, &Goal { spread: Some(Spread::Evenly), ..goal(0..6) }, &[]);
+    assert_eq!(zones(&layout[0]), 3);
+}
+
+#[test]
+fn too_few_brokers_are_found_out_but_not_for_the_canary() {
+    let placed = placement(&ring(3, 2), &[]);
+    assert_eq!(placed.too_wide(&goal(0..2)), ["t"]);
+    assert!(placed.next_moves(&goal(0..2), &Sizes::new(), &Nodes::new()).0.is_empty());
+    assert!(placed.too_wide(&goal(0..3)).is_empty());
+    assert!(placed.too_wide(&Goal { replicas: [("t".into(), 2)].into(), ..goal(0..2) }).is_empty());
+    assert!(placed.too_wide(&Goal { canary: Some("t".into()), ..goal(0..2) }).is_empty());
+}
+
+#[test]
+fn fewer_replicas_keep_those_that_are_in_sync() {
+    let fewer = Goal { replicas: [("t".into(), 2)].into(), ..goal(0..3) };
+    let first = |behind, down: Nodes| {
+        placement(&ring(3, 1), behind).next_moves(&fewer, &Sizes::new(), &down).0.pop().map(|it| it.to)
+    };
+    assert_eq!(first(&[0], Nodes::new()), Some(vec![1, 2]));
+    assert_eq!(first(&[], [1].into()), Some(vec![0, 2]));
+    // Broker 2 would have to go, and with it the second copy that is in sync.
+    let (moves, blocker) = placement(&ring(3, 1), &[0]).next_moves(
+        &Goal { brokers: goal(0..2).brokers, ..fewer },
+        &Sizes::new(),
+        &Nodes::new(),
+    );
+    assert!(moves.is_empty() && blocker.is_some_and(|blocker| blocker.reason() == "Unmovable"));
+}
+
+#[test]
+fn a_move_is_cancelled_when_its_purpose_has_gone_and_that_is_safe() {
+    let step = Move { topic: "t".into(), partition: 0, from: vec![3, 1, 2], to: vec![0, 1, 2] };
+    let progress = |replicas: &[NodeId], behind: &[NodeId], brokers| {
+        let moving =
+            (replicas.len() == 4).then(|| ("t".into(), [(0, Moving { adding: vec![0], removing: vec![3] })].into()));
+        placement(&vec![replicas.to_vec()], behind).with_moving(moving.into_iter().collect()).progress(
+            &step,
+            &goal(brokers),
+            &Nodes::new(),
+        )
+    };
+    assert_eq!(progress(&[3, 1, 2], &[], 0..3), Progress::Due);
+    assert_eq!(progress(&[3, 1, 2], &[], 0..4), Progress::Over);
+    assert_eq!(progress(&[0, 1, 2, 3], &[0], 0..3), Progress::Copying);
+    assert_eq!(progress(&[0, 1, 2, 3], &[0], 0..4), Progress::ToCancel);
+    assert_eq!(progress(&[0, 1, 2, 3], &[1, 3], 0..4), Progress::Copying);
+    assert_eq!(progress(&[0, 1, 2], &[], 0..3), Progress::Over);
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_change_ends_on_brokers_that_stay_and_over_all_zones(
+        (before, after) in (1..4_i32, 3..12_i32),
+        sizes in prop::collection::vec(0..50_u64, 1..40),
+        (replicas, is_spread) in (1..=3_usize, any::<bool>()),
+    ) {
+        let original = ring(before * 3, sizes.len() as NodeId);
+        let goal = Goal { replicas: [("t".into(), replicas)].into(), spread: is_spread.then_some(Spread::Evenly), ..goal(0..after) };
+        let mut layout = original.clone();
+        let copied = settle(&mut layout, &goal, &sizes);
+        prop_assert!(layout.iter().all(|held| held.len() == replicas && zones(held) == replicas && held.iter().all(|id| *id < after)));
+        let lacking = |held: &Vec<NodeId>| replicas.saturating_sub(held.iter().filter(|id| **id < after).count());
+        prop_assert!(is_spread || copied == original.iter().map(lacking).sum::<usize>());
+    }
+}

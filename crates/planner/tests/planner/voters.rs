@@ -1,0 +1,60 @@
+//! Controllers come and go.
+
+use quorate_planner::kafka::{Kafka, Placement, Quorum, Replica, VoterChange};
+use quorate_planner::{NodeId, Nodes, Safety};
+
+/// Node 0 leads. Every controller that does not vote observes.
+fn cluster(controllers: &[NodeId], leaving: &[NodeId], voters: &[NodeId], behind: &[NodeId]) -> Kafka {
+    let replica = |id: &NodeId| Replica { id: *id, directory: 1, caught_up: !behind.contains(id) };
+    let observers = controllers.iter().filter(|id| !voters.contains(id)).map(replica).collect();
+    Kafka {
+        controllers: controllers.iter().copied().collect(),
+        brokers: Nodes::new(),
+        leaving: leaving.iter().copied().collect(),
+        answers: controllers.iter().map(|id| (*id, Ok(()))).collect(),
+        quorum: Ok(Quorum { leader: 0, voters: voters.iter().map(replica).collect(), observers }),
+        placement: Ok(Placement::new(Nodes::new(), Vec::new())),
+        allow_unprotected: false,
+    }
+}
+
+fn steps(controllers: &[NodeId], leaving: &[NodeId], voters: &[NodeId], behind: &[NodeId]) -> String {
+    let (mut voters, mut steps) = (voters.to_vec(), Vec::new());
+    while let Some(change) = cluster(controllers, leaving, &voters, behind).voter_change(&Nodes::new()) {
+        match change {
+            VoterChange::Add(voter) => (voters.push(voter.id), steps.push(format!("+{}", voter.id))),
+            VoterChange::Remove(voter) => (voters.retain(|id| *id != voter.id), steps.push(format!("-{}", voter.id))),
+        };
+    }
+    steps.join(" ")
+}
+
+#[test]
+fn newcomers_are_seated_first_and_the_leader_leaves_last() {
+    let (all, old) = ([0, 1, 2, 10, 11, 12], [0, 1, 2]);
+    assert_eq!(steps(&all, &old, &old, &[]), "+10 +11 +12 -2 -1 -0");
+    assert_eq!(steps(&all, &old, &old, &[1]), "+10 +11 +12 -1 -2 -0");
+    assert_eq!(steps(&all, &old, &old, &[11]), "+10 +12");
+}
+
+#[test]
+fn no_vote_goes_if_those_that_remain_would_lack_a_majority() {
+    let all = [0, 1, 2, 3, 4];
+    assert_eq!(steps(&all, &[3, 4], &all, &[1]), "-4 -3");
+    assert_eq!(steps(&all, &[3, 4], &all, &[1, 2]), "");
+}
+
+#[test]
+fn a_controller_stops_only_without_its_vote() {
+    let kafka = cluster(&[0, 1, 2], &[1, 2], &[0, 1], &[]);
+    assert!(kafka.can_leave(1).is_err() && kafka.can_leave(2).is_ok() && kafka.caught_up(2).is_ok());
+    assert!(Kafka { quorum: Err("silence".into()), ..kafka }.can_leave(2).is_err());
+}
+
+#[test]
+fn a_small_quorum_restarts_a_voter_but_erases_none() {
+    let pair = cluster(&[0, 1], &[], &[0, 1], &[]);
+    assert!(pair.can_spare(1, &Nodes::new()).is_ok() && pair.can_erase(1, &Nodes::new()).is_err());
+    let three = cluster(&[0, 1, 2], &[], &[0, 1, 2], &[]);
+    assert!(three.can_erase(1, &Nodes::new()).is_ok() && three.can_erase(1, &[2].into()).is_err());
+}
