@@ -106,6 +106,16 @@ impl Storage {
         self.when_deleted == Some(WhenDeleted::Delete)
     }
 
+    /// Keeps whatever `newer` would keep. That needs no validation, and must not wait for it.
+    pub fn retain_like(&mut self, newer: &Self) {
+        if self.goes_with_resource() && !newer.goes_with_resource() {
+            self.when_deleted = newer.when_deleted;
+        }
+        if self.goes_with_node() && !newer.goes_with_node() {
+            self.when_scaled = newer.when_scaled;
+        }
+    }
+
     pub fn goes_with_node(&self) -> bool {
         self.when_scaled == Some(WhenDeleted::Delete)
     }

@@ -17,6 +17,8 @@ use crate::world::{
 pub enum Action {
     /// A write that later actions depend on: if it fails, they are dropped.
     Ensure(Write),
+    /// The same, for a write that only keeps harm away. It goes ahead under a pause too.
+    Guard(Write),
     /// Stores what the next pass must know, by compare-and-swap. If it fails, later actions are dropped.
     Remember(Value),
     /// Updates the ledger of rolling clusters, by compare-and-swap. If it fails, later actions are dropped.
@@ -46,7 +48,9 @@ impl Action {
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Ensure(write) | Self::Book { write, .. } | Self::Attempt(write, _) => write.fmt(f),
+            Self::Ensure(write) | Self::Guard(write) | Self::Book { write, .. } | Self::Attempt(write, _) => {
+                write.fmt(f)
+            }
             Self::Remember(_) => f.write_str("record the plan"),
             Self::Kafka(_, change) | Self::Require(_, change) => change.fmt(f),
             Self::Batch(_, change) => change.fmt(f),
@@ -102,7 +106,9 @@ impl<'a> Executor<'a> {
         let mut failures = Vec::new();
         for action in actions {
             let result = match action {
-                Action::Ensure(write) => self.write(write).await.map_err(|error| error.to_string()),
+                Action::Ensure(write) | Action::Guard(write) => {
+                    self.write(write).await.map_err(|error| error.to_string())
+                }
                 Action::Attempt(write, events) => self.attempt(write, events).await,
                 Action::Book { namespace, write } => match self.world.kubernetes.write(namespace, write).await {
                     Err(error) if error.is_conflict() => return Err(error),
@@ -135,7 +141,7 @@ impl<'a> Executor<'a> {
             if let Err(cause) = result {
                 tracing::warn!("cannot {action}: {cause}");
                 failures.push(notice("ActionFailed", format!("cannot {action}: {cause}")));
-                if matches!(action, Action::Ensure(_) | Action::Book { .. } | Action::Require(..)) {
+                if matches!(action, Action::Ensure(_) | Action::Guard(_) | Action::Book { .. } | Action::Require(..)) {
                     break;
                 }
             }

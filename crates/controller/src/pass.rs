@@ -65,7 +65,10 @@ where
     };
 
     let mut executor = Executor::new(world, &owner, resource);
-    let actions = decision.booking.iter().chain(decision.actions.iter().filter(|_| !decision.paused));
+    let actions = decision
+        .booking
+        .iter()
+        .chain(decision.actions.iter().filter(|action| !decision.paused || matches!(action, Action::Guard(_))));
     let failures = executor.run(actions.collect()).await?;
 
     let stored = decode::<Option<Status<R, F>>>(executor.stored_status())?.unwrap_or_default();

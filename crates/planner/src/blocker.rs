@@ -26,6 +26,10 @@ pub enum Blocker {
         node: NodeId,
         what: String,
     },
+    MoveUnprotected {
+        partition: String,
+        replicas: usize,
+    },
     /// A partition cannot be moved as it is now.
     Unmovable {
         partition: String,
@@ -147,6 +151,7 @@ impl Blocker {
             Self::HandlersResizing => "NotObserved",
             Self::Repairing { .. } => "Repairing",
             Self::Irreplaceable { .. } => "Irreplaceable",
+            Self::MoveUnprotected { .. } => "MoveUnprotected",
             Self::Unmovable { .. } => "Unmovable",
             Self::ListenerUnready { .. } => "ListenerUnready",
             Self::AwaitingAuthorizer => "AwaitingAuthorizer",
@@ -207,6 +212,10 @@ impl fmt::Display for Blocker {
             }
             Self::Repairing { pod } => write!(f, "restarts wait until pod {pod}, which went by itself, has caught up"),
             Self::Irreplaceable { node, what } => write!(f, "node {node} keeps its volume, which holds {what}"),
+            Self::MoveUnprotected { partition, replicas } => write!(
+                f,
+                "partition {partition} would take no acks=all writes while it moves; set its topic's min.insync.replicas to {replicas}, or spec.restarts.unprotected to Allow"
+            ),
             Self::Unmovable { partition } => {
                 write!(f, "partition {partition} moves once it has a leader, and the replicas that stay are in sync")
             }

@@ -15,7 +15,12 @@ pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
     gone.extend(restarts.iter().map(|restart| restart.node));
 
     for node in survey.nodes.values().filter(|node| !node.is_up() && !is_forced(node)) {
-        let is_stranded = node.drain().is_some() && matches!(node.state(), Some(PodState::FailingToStart(_)));
+        let is_stranded = node.drain().is_some()
+            && match node.state() {
+                Some(PodState::FailingToStart(_)) => true,
+                Some(PodState::Starting) => survey.observed.safety.can_spare(node.id, &gone).is_ok(),
+                _ => false,
+            };
         let repair = match updated(survey, node, &gone, &restarts) {
             Some(warnings) => node.restart(RestartKind::Repair, warnings),
             None if node.loses_disk() && is_out(survey, node, &gone) => node.restart(RestartKind::Repair, Vec::new()),

@@ -107,6 +107,8 @@ impl System for StatefulApp {
         };
         Ok(Ok(Examined {
             needed,
+            is_complete: app.is_whole().is_ok()
+                && app.cluster.as_ref().is_ok_and(|cluster| cluster.members == app.wanted),
             hold,
             requests: [].into(),
             live: LiveSpec { zookeeper, founding: needs_founders && !memory.formed, ..Default::default() },

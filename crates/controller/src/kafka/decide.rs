@@ -7,12 +7,12 @@ use quorate_planner::Blocker;
 use serde_json::json;
 
 use super::addresses::{self, Addresses};
-use super::in_force::{self, Admission, InForce, Input};
+use super::in_force::{self, Admission, InForce};
 use super::keys::{self, Keys, Sight};
 use super::rebalance::{self, Mover};
 use super::render::Intent;
 use super::restarts::{self, Roll};
-use super::{canary, certificates, companions, identity, live_config, membership, status, upgrade};
+use super::{canary, certificates, companions, identity, live_config, membership, moves_backup, status, upgrade};
 use crate::Options;
 use crate::act::{Action, Event};
 use crate::admission::{Context, Judge, Objection, accepted};
@@ -42,7 +42,7 @@ pub(super) async fn decide(
     existing.look_up([certificates::secret_names(owner), vec![accepted::secret_name(owner)]].concat()).await?;
 
     let mut memory = previous.clone();
-    let accepted = Input::read(&existing, owner, |spec| !spec.config_from.is_empty());
+    let accepted = in_force::accepted(&existing, owner, &cluster.spec);
     let lifetimes = accepted.as_ref().map_or(&cluster.spec, |accepted| &accepted.intent.spec).certificates.as_ref();
     let inherited =
         claims::going_with_predecessor(&live, owner).map_or_else(|| identity::recall(&mut memory.facts, &live), Err);
@@ -88,8 +88,8 @@ pub(super) async fn decide(
     };
 
     identity::found(&mut memory.facts, &fleet, &servers, upgrade::first_release(&rendered).to_string());
-    let empty = identity::empty_disks(world, &fleet, &memory.facts).await;
-    let permits = identity::permits(&memory.facts, &fleet, &servers.kafka, &empty);
+    servers.kafka.empty = identity::empty_disks(world, &fleet, &memory.facts).await;
+    let permits = identity::permits(&memory.facts, &fleet, &servers.kafka);
     let changes = live_config::converge(&rendered, &mut records, &servers);
     let upkeep = companions::keep_up(world, &rendered, &keys.cas, &live, &existing);
     let hold = objection.hold(cluster.spec.restarts.as_ref(), &labels, &missing);
@@ -111,7 +111,7 @@ pub(super) async fn decide(
     let mover =
         Mover::new(&rendered, &servers, &existing, cluster.annotations().get(REBALANCE), &previous.nodes, record);
     let moves = mover.step(world, &plan, fleet.evictions_closed(), record).await;
-    let raising = upgrade::raise(world, &rendered, (&fleet, &plan), &servers, &mut memory.facts).await;
+    let raising = upgrade::raise(world, &rendered, (&fleet, is_over), &servers, &mut memory.facts).await;
 
     let mut blockers = [labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
     blockers.extend(plan.blockers.iter().map(|blocker| notice(blocker.reason(), blocker)));
@@ -148,7 +148,9 @@ pub(super) async fn decide(
         .extend(roll.change_voters(&plan).into_iter().chain(departures.actions).chain(raising.into_iter().flatten()));
     actions.extend(changes.actions.into_iter().chain(tls.reloads).chain(upkeep.actions));
     // Last, as a failure drops all that follows.
-    actions.extend(moves.actions);
+    actions.extend(
+        moves_backup::back_up(&fleet, &memory.facts.rebalance).into_iter().map(Action::Ensure).chain(moves.actions),
+    );
     if let Some(record) = moves.then {
         memory.facts.rebalance = record;
         actions.push(Action::Remember(json!(memory)));

@@ -14,6 +14,7 @@ use quorate_planner::Nodes;
 use quorate_planner::kafka::Kafka;
 use sha2::{Digest, Sha256};
 
+use super::moves_backup;
 use super::observe::Servers;
 use crate::conditions::notice;
 use crate::nodeset::live::Live;
@@ -27,6 +28,9 @@ const METADATA_VERSION: &str = "quorate.dev/metadata-version";
 
 /// Takes the identity from the claims where the status has none, as after a restore.
 pub(super) fn recall(status: &mut KafkaFacts, live: &Live) -> Result<(), Problem> {
+    if status.cluster_id.is_none() {
+        status.rebalance.moves = moves_backup::restore(live);
+    }
     for (name, claim) in &live.claims {
         let Some(id) = claim.annotations().get(keys::CLUSTER_ID) else { continue };
         if status.cluster_id.get_or_insert_with(|| id.clone()) != id {
@@ -85,10 +89,10 @@ pub(super) async fn empty_disks(world: &World, fleet: &Fleet<'_>, status: &Kafka
 }
 
 /// Formatting these would let them elect a leader that lacks what was committed.
-fn lost_majority(status: &KafkaFacts, kafka: &Kafka, empty: &Nodes) -> Option<Notice> {
+fn lost_majority(status: &KafkaFacts, kafka: &Kafka) -> Option<Notice> {
     let voters =
         if status.voters.is_empty() { kafka.controllers.clone() } else { status.voters.iter().copied().collect() };
-    let lost = Vec::from_iter(&voters & empty);
+    let lost = Vec::from_iter(&voters & &kafka.empty);
     let message = format!(
         "the controllers {lost:?} have lost their disks, so no leader can be elected, and none of them is formatted. Give them their volumes back, or delete the cluster and its claims to start with no data"
     );
@@ -110,14 +114,14 @@ pub(super) struct Permits {
     pub blockers: Vec<Notice>,
 }
 
-/// A claim is marked once a server has been seen running on it. Its pod gets a permit only if the disk is `empty`.
-pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka, empty: &Nodes) -> Permits {
+/// A claim is marked once a server has been seen running on it. Its pod gets a permit only if the disk is known to be empty.
+pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> Permits {
     let mut permits = Permits::default();
     let used: Nodes = fleet.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect();
-    let holders = &used - empty;
+    let holders = &used - &kafka.empty;
     let founded = status.cluster_id.is_some() && status.founders.is_empty();
     let answering: BTreeSet<_> = kafka.answers.iter().filter(|(_, answer)| answer.is_ok()).map(|(id, _)| *id).collect();
-    permits.blockers.extend(lost_majority(status, kafka, empty).filter(|_| founded));
+    permits.blockers.extend(lost_majority(status, kafka).filter(|_| founded));
     let marks = [(keys::CLUSTER_ID, &status.cluster_id), (METADATA_VERSION, &status.metadata_version)];
     let mark = |node: &Node<'_>| node.mark(marks.map(|(key, value)| (key.to_owned(), value.clone())).into());
 

@@ -16,6 +16,7 @@ use crate::children::{Child, Existing};
 use crate::conditions::notice;
 use crate::nodeset::budget;
 use crate::overrides::Shape;
+use crate::owner::Owner;
 use crate::secrets::Entries;
 use crate::world::{ApiError, Credentials, Kind};
 
@@ -41,6 +42,16 @@ pub(super) struct InForce {
     pub servers: Servers,
     /// The live keys whose new values this pass records.
     pub changed: BTreeSet<String>,
+}
+
+pub(super) fn accepted(existing: &Existing<'_>, owner: &Owner, newer: &KafkaClusterSpec) -> Option<Input> {
+    let mut accepted = Input::read(existing, owner, |spec| !spec.config_from.is_empty())?;
+    for pool in &mut accepted.intent.spec.pools {
+        if let Some(newer) = newer.pools.iter().find(|newer| newer.name == pool.name) {
+            pool.storage.retain_like(&newer.storage);
+        }
+    }
+    Some(accepted)
 }
 
 pub(super) async fn with_secrets(

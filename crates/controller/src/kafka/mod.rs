@@ -17,6 +17,7 @@ mod live_config;
 mod live_record;
 mod logging;
 mod membership;
+mod moves_backup;
 mod observe;
 mod preconditions;
 mod rebalance;

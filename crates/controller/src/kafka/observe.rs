@@ -108,6 +108,7 @@ pub(super) async fn observe(
             .map_or(rendered.staying_brokers().len() < 3, |policy| policy == Unprotected::Allow),
         quorum: quorum.map(|quorum| plannable_quorum(&quorum)),
         placement,
+        empty: BTreeSet::new(),
         leaving: rendered.leaving.clone(),
         controllers,
         brokers,

@@ -55,4 +55,8 @@ impl Safety for Preconditions<'_> {
         }
         self.kafka.can_spare(node, gone)
     }
+
+    fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
+        self.kafka.can_erase(node, gone)
+    }
 }

@@ -37,6 +37,7 @@ fn goal(rendered: &Rendered, servers: &Servers, existing: &Existing<'_>) -> Goal
         spread: None,
         canary: rendered.companions.iter().find_map(Companion::canary_topic),
         most_moves: settings(rendered).most_moves(),
+        allow_unprotected: servers.kafka.allow_unprotected,
     }
 }
 
@@ -149,7 +150,7 @@ impl<'a> Mover<'a> {
             .into_iter()
             .map(|Move { topic, partition, from, to }| PartitionMove { topic, partition, from, to })
             .collect();
-        match (record.moves.len(), blocker, absent, placement.count_moving()) {
+        match (record.moves.len(), blocker, absent, placement.count_moving(&self.goal)) {
             (0, Some(blocker), ..) => waits(format!("moves wait: {blocker}{left}")),
             (0, _, Some(id), _) => waits(format!("moves wait until broker {id} has caught up{left}")),
             (0, _, _, 0) => {

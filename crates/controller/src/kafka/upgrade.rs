@@ -3,7 +3,6 @@
 use quorate_api::{KafkaClusterSpec, KafkaFacts, Notice, Problem};
 use quorate_clients::kafka::AlterMode;
 use quorate_kafka_config::{Release, Version};
-use quorate_planner::Plan;
 
 use super::observe::Servers;
 use super::render::Rendered;
@@ -33,12 +32,15 @@ pub(super) fn first_release(rendered: &Rendered) -> Release {
     wanted(rendered).unwrap_or(Release::of(rendered.version))
 }
 
-/// The latest format that the metadata may have. Someone may have raised it by hand, and a broker may lag.
+/// The format that Kafka reports, or else the latest that it may have.
 fn in_force(facts: &KafkaFacts, servers: &Servers) -> Option<Release> {
     let recorded =
         facts.metadata_version.as_ref().filter(|_| facts.founders.is_empty()).and_then(|text| text.parse().ok());
     let oldest_running = || servers.reports.values().filter_map(|report| report.version).min().map(Release::of);
-    recorded.max(servers.metadata_level.and_then(|level| Release::with_level(level.in_force).or_else(oldest_running)))
+    match servers.metadata_level.map(|level| Release::with_level(level.in_force)) {
+        Some(None) => oldest_running().or(recorded),
+        observed => observed.flatten().or(recorded),
+    }
 }
 
 pub(super) fn refusal(rendered: &Rendered, facts: &KafkaFacts, servers: &Servers, age: Age) -> Option<Problem> {
@@ -55,14 +57,15 @@ pub(super) fn refusal(rendered: &Rendered, facts: &KafkaFacts, servers: &Servers
     (age == Age::New && wanted(rendered)? < release).then(|| Problem::new(FIELD, message))
 }
 
-/// The record rises before Kafka does, so that no older version is let in meanwhile.
+/// The record rises before Kafka does, so that no older version is let in while Kafka is silent.
 pub(super) async fn raise(
     world: &World,
     rendered: &Rendered,
-    (fleet, plan): (&Fleet<'_>, &Plan),
+    (fleet, is_rolled): (&Fleet<'_>, bool),
     servers: &Servers,
     facts: &mut KafkaFacts,
 ) -> Result<Vec<Action>, Notice> {
+    let recorded = facts.metadata_version.clone();
     facts.metadata_version =
         in_force(facts, servers).map(|release| release.to_string()).or(facts.metadata_version.take());
     let (Some(release), Some(now), Some((broker, _))) = (wanted(rendered), servers.metadata_level, &servers.informed)
@@ -80,13 +83,12 @@ pub(super) async fn raise(
     if level.map_or(in_force(facts, servers) >= Some(release), |level| now.in_force >= level) {
         return Ok(Vec::new());
     }
-    if let Some(id) = outdated.or(plan.down.first()) {
-        return Err(waits(format!("once node {id} runs {}, and has caught up", rendered.version)));
+    if outdated.is_some() || !is_rolled {
+        return Err(waits(format!("once every node runs {}, and the roll is over", rendered.version)));
     }
     let level = level.ok_or_else(|| {
         notice(METADATA_REFUSED, format!("{FIELD}: {release} is not known: give {}", Release::of(rendered.version)))
     })?;
-    let is_news = in_force(facts, servers) < Some(release);
     match world.kafka.change(broker, &KafkaChange::RaiseMetadata { level, mode: AlterMode::ValidateOnly }).await {
         Ok(()) => facts.metadata_version = Some(release.to_string()),
         Err(error) if error.refusal().is_some_and(|refusal| !refusal.is_retriable()) => {
@@ -96,6 +98,6 @@ pub(super) async fn raise(
     }
     let note = format!("Raising the metadata's format to that of {release}, which no earlier version can read");
     let change = KafkaChange::RaiseMetadata { level, mode: AlterMode::Apply };
-    let news = is_news.then(|| Action::Publish(Event::normal("MetadataVersion", note)));
+    let news = (recorded != facts.metadata_version).then(|| Action::Publish(Event::normal("MetadataVersion", note)));
     Ok(news.into_iter().chain([Action::Kafka(broker.clone(), change)]).collect())
 }

@@ -15,6 +15,9 @@ use crate::metadata::{self, Changes};
 use crate::network::pods_with;
 use crate::world::{Kind, Write};
 
+/// Not used all the time, as alerts take a budget that cannot be met for a fault.
+const ALL: i32 = 1_000_000;
+
 /// Of the budget for evictable pods, and of that for the rest. No resource's name has a dot.
 pub(crate) fn names(set: &NodeSet) -> [String; 2] {
     let name = if set.owner.kind == Kind::KafkaCluster { set.owner.name.clone() } else { set.name() };
@@ -25,12 +28,15 @@ pub(crate) fn names(set: &NodeSet) -> [String; 2] {
 pub(super) struct Budgets<'a> {
     pub set: &'a NodeSet,
     pub live: &'a Live,
+    /// Whether every pod has its StatefulSet, and will keep it. Kubernetes miscounts `maxUnavailable` otherwise.
+    pub are_owned: bool,
 }
 
 pub(super) struct Step {
     /// To be written before the labels, in this order, so that no pod is ever without a budget.
     pub budgets: [Child; 2],
     pub labels: Vec<Write>,
+    pub opens: bool,
     pub is_settled: bool,
 }
 
@@ -44,7 +50,9 @@ impl Budgets<'_> {
         let gate = self.gate()?;
         let status = gate.status.as_ref().filter(|status| status.observed_generation == gate.metadata.generation)?;
         let is_quiet = status.disrupted_pods.as_ref().is_none_or(|pods| pods.is_empty());
-        (is_quiet && gate.spec.as_ref()?.max_unavailable == Some(Int(0))).then_some(status)
+        let spec = gate.spec.as_ref()?;
+        (is_quiet && (spec.max_unavailable == Some(Int(0)) || matches!(spec.min_available, Some(Int(ALL..)))))
+            .then_some(status)
     }
 
     pub fn are_closed(&self) -> bool {
@@ -70,13 +78,18 @@ impl Budgets<'_> {
             self.gate().and_then(|gate| gate.spec.as_ref()).is_some_and(|spec| spec.min_available == all_but_one);
         let may_open = self.shut().is_some_and(|status| status.current_healthy == count);
         let opens = count > 0 && labels.is_empty() && (is_open || may_open);
+        // Kubernetes does not count again when a pod loses its label, but does when the budget changes.
+        let is_miscounted = count > 0 && labels.is_empty() && !opens && self.are_closed();
+        let generation = self.gate().and_then(|gate| gate.metadata.generation).unwrap_or_default();
+        let recount = is_miscounted.then_some(Int(ALL + i32::from(generation % 2 == 0)));
         let [gate, rest] = names(self.set);
-        let budgets = [self.budget(&rest, "NotIn", None), self.budget(&gate, "In", all_but_one.filter(|_| opens))];
-        Step { budgets, labels, is_settled: count == 0 || opens }
+        let budgets =
+            [self.budget(&rest, "NotIn", None), self.budget(&gate, "In", if opens { all_but_one } else { recount })];
+        Step { budgets, labels, opens, is_settled: count == 0 || opens }
     }
 
     fn budget(&self, name: &str, operator: &str, min_available: Option<IntOrString>) -> Child {
-        let owner = &self.set.owner;
+        let (owner, min_available) = (&self.set.owner, min_available.or((!self.are_owned).then_some(Int(ALL))));
         let label = LabelSelectorRequirement {
             key: EVICTABLE.into(),
             operator: operator.into(),

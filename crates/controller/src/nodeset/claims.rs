@@ -56,14 +56,24 @@ pub(crate) fn going_with_predecessor(live: &Live, owner: &Owner) -> Option<Probl
 
 impl NodeSet {
     /// `whenDeleted` is an owner reference, so it holds while the operator is away.
-    pub(super) fn claim_lifetimes(&self, live: &Live) -> Vec<Write> {
+    pub(super) fn claims_to_keep(&self, live: &Live) -> Vec<Write> {
+        let kept = of_set(live, &self.name()).filter(|_| !self.storage.goes_with_resource());
+        kept.filter_map(|(_, claim)| self.ownership(claim)).collect()
+    }
+
+    pub(super) fn claims_to_lose(&self, live: &Live, is_complete: bool) -> Vec<Write> {
         let name = self.name();
         let write = |(id, claim): (NodeId, &Claim)| {
-            let has_left = is_retired(claim)
+            let has_left = is_complete
+                && is_retired(claim)
                 && !self.ids.contains(&id)
                 && !live.pods.contains_key(&self.pod_name(id))
                 && live.settled_end(&name).is_some_and(|end| end <= id);
-            if has_left && self.storage.goes_with_node() { delete(claim) } else { self.ownership(claim) }
+            if has_left && self.storage.goes_with_node() {
+                delete(claim)
+            } else {
+                self.ownership(claim).filter(|_| self.storage.goes_with_resource())
+            }
         };
         of_set(live, &name).filter_map(write).collect()
     }
@@ -106,7 +116,7 @@ impl Node<'_> {
     pub(super) fn awaited_growth(&self) -> Option<Notice> {
         let (claim, size) = self.small_claim()?;
         let message = format!(
-            "the claim {} has {size}, and is to have {}; if its storage cannot grow, annotate its pod with {}",
+            "the claim {} has {size}, and is to have {}; if its storage cannot grow, annotate its pod with {}, which waits for any pending restart",
             claim.name_any(),
             self.set.storage.size.0,
             keys::REPLACE

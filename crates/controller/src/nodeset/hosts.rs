@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{Node, Pod, Taint, Toleration};
 use kube::ResourceExt;
 use quorate_planner::Reason;
@@ -12,6 +13,9 @@ use super::pods;
 /// The cluster autoscaler's, and Karpenter's since and before 1.0.
 const REMOVAL_TAINTS: [&str; 3] =
     ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"];
+
+/// Nothing tells a server that recovers its log from one that hangs, but a drain cannot wait for ever.
+const PATIENCE: SignedDuration = SignedDuration::from_mins(30);
 
 /// Those that are cordoned or tainted for removal, each with such taints. It may lag: the planner checks what follows.
 #[derive(Default)]
@@ -37,13 +41,17 @@ impl Hosts {
         self.closed().remove(name).is_some()
     }
 
-    /// No budget lets a failing pod be evicted, so a cordon is enough to move it.
-    pub(super) fn reason_to_leave(&self, pod: &Pod) -> Option<Reason> {
+    /// No budget lets a broken pod be evicted, so a cordon is enough to move it.
+    pub(super) fn reason_to_leave(&self, pod: &Pod, serves: bool, now: Timestamp) -> Option<Reason> {
         let host = pods::scheduled_on(pod)?;
         let tolerations = pod.spec.as_ref()?.tolerations.as_deref().unwrap_or_default();
         let repels = |taint: &Taint| !tolerations.iter().any(|toleration| tolerates(toleration, taint));
-        (self.closed().get(host)?.iter().any(repels) || pods::has_failing_container(pod))
-            .then(|| Reason::Drain(host.to_owned()))
+        let is_repelled = self.closed().get(host)?.iter().any(repels);
+        let unready = pods::condition(pod, "Ready").filter(|ready| ready.status != "True");
+        let hangs = unready
+            .and_then(|it| it.last_transition_time.as_ref())
+            .is_some_and(|since| now.duration_since(since.0) > PATIENCE);
+        (is_repelled && serves || hangs || pods::has_failing_container(pod)).then(|| Reason::Drain(host.to_owned()))
     }
 }
 
@@ -62,13 +70,23 @@ mod tests {
     use super::*;
 
     fn leaves(node: Value, tolerations: Value, waiting: &str) -> bool {
+        leaves_after(1, node, tolerations, waiting)
+    }
+
+    fn leaves_after(minutes: i64, node: Value, tolerations: Value, waiting: &str) -> bool {
         let hosts = Hosts::default();
         hosts.note(&serde_json::from_value(json!({"metadata": {"name": "n"}, "spec": node})).unwrap());
         let container = json!({"name": "c", "state": {"waiting": {"reason": waiting}}, "ready": false, "restartCount": 0, "image": "", "imageID": ""});
-        let status =
-            json!({"conditions": [{"type": "PodScheduled", "status": "True"}], "containerStatuses": [container]});
+        let ready = json!({"type": "Ready", "status": "False", "lastTransitionTime": Timestamp::UNIX_EPOCH});
+        let status = json!({"conditions": [{"type": "PodScheduled", "status": "True"}, ready], "containerStatuses": [container]});
         let pod = json!({"spec": {"nodeName": "n", "containers": [], "tolerations": tolerations}, "status": status});
-        hosts.reason_to_leave(&serde_json::from_value(pod).unwrap()).is_some()
+        hosts
+            .reason_to_leave(
+                &serde_json::from_value(pod).unwrap(),
+                waiting.is_empty(),
+                Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minutes),
+            )
+            .is_some()
     }
 
     #[test]
@@ -79,6 +97,8 @@ mod tests {
         assert!(!leaves(tainted("karpenter.sh/disrupted"), json!([{"operator": "Exists"}]), ""));
         assert!(!leaves(tainted("other"), none.clone(), "CrashLoopBackOff"));
         assert!(!leaves(cordoned.clone(), none.clone(), "ContainerCreating"));
+        assert!(!leaves(tainted("karpenter.sh/disrupted"), none.clone(), "ContainerCreating"));
+        assert!(leaves_after(31, cordoned.clone(), none.clone(), "ContainerCreating"));
         assert!(leaves(cordoned, none, "CrashLoopBackOff"));
     }
 }

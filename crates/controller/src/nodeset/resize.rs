@@ -17,7 +17,7 @@ use crate::act::{Action, Event};
 use crate::children::Existing;
 use crate::conditions::notice;
 use crate::metadata::{self, Changes};
-use crate::world::{ApiError, Kind, Verb, World, Write};
+use crate::world::{ApiError, Kind, Verb, World, Write, decode};
 
 /// On a pod whose resources may not be those of its revision. It is what lets a revert find the pod.
 const RESIZING: &str = "quorate.dev/resizing";
@@ -41,25 +41,25 @@ impl Resizes {
             let has_change = |pod: &Pod| pod.annotations().contains_key(RESIZING) || node.outdated_parts().is_empty();
             node.id != next.node.id && node.pod.is_none_or(has_change) && !node.serves()
         };
-        let (pod, is_asked) = (next.pod.name_any(), next.is_asked());
-        if is_asked && next.is_done() {
-            let event = Event::normal("Resize", format!("Pod {pod} has its new resources, with no restart"));
-            self.actions.extend(next.conclusion().map(|write| Action::Attempt(write, vec![event])));
-        } else if !is_asked && !paused && (next.has_begun() || !nodes.iter().any(is_unsettled)) {
-            match world.kubernetes.write(&next.node.set.owner.namespace, &next.write(true)).await {
-                Ok(_) => self.actions.extend(
-                    next.node
-                        .annotate(RESIZING, Some("true".into()))
-                        .map(Action::Ensure)
-                        .into_iter()
-                        .chain([Action::quietly(next.write(false))]),
-                ),
+        let (pod, mut hopeless) = (next.pod.name_any(), None);
+        if !paused && (next.has_begun() || !nodes.iter().any(is_unsettled)) {
+            let outcome = world.kubernetes.write(&next.node.set.owner.namespace, &next.write(true)).await;
+            // A LimitRange or a webhook may add to what is asked for.
+            match outcome.and_then(|resized| decode::<Pod>(&resized)).map(|resized| resources_of(&resized, next.node)) {
+                Ok(admitted) if amounts(&admitted) != amounts(&next.asked) => {
+                    self.actions.extend(next.node.annotate(RESIZING, Some("true".into())).map(Action::Ensure));
+                    self.actions.push(Action::quietly(next.write(false)));
+                }
+                Ok(_) if next.is_done() => {
+                    let event = Event::normal("Resize", format!("Pod {pod} has its new resources, with no restart"));
+                    self.actions.extend(next.conclusion().map(|write| Action::Attempt(write, vec![event])));
+                }
+                Ok(_) => hopeless = next.is_hopeless(world.clock.now()).then_some(next.node.id),
                 // Kubernetes is too old, or cannot make this change in place: a restart can.
                 Err(ApiError::Refused { code: 400 | 403 | 404 | 405 | 422, .. }) => return,
                 Err(_) => {}
             }
         }
-        let hopeless = (is_asked && !next.is_done() && next.is_hopeless(world.clock.now())).then_some(next.node.id);
         self.in_place.extend(due.iter().map(|resize| resize.node.id).filter(|id| Some(*id) != hopeless));
         self.blockers.push(notice(
             "Resizing",
@@ -87,9 +87,8 @@ impl<'a> Resize<'a> {
         pods::process(pod, server.container)?;
         let config = existing.get(Kind::ConfigMap, pod.annotations().get(FIXED_ANNOTATION)?)?;
         let running: NodeSpec = serde_json::from_str(config["data"][file::NODE].as_str()?).ok()?;
-        let container = pod.spec.as_ref()?.containers.iter().find(|container| container.name == server.container)?;
-        let (asked, mut wanted) =
-            (container.resources.clone().unwrap_or_default(), server.resources.clone().unwrap_or_default());
+
+        let (asked, mut wanted) = (resources_of(pod, node), server.resources.clone().unwrap_or_default());
         wanted.requests = Some([wanted.limits.clone(), wanted.requests].into_iter().flatten().flatten().collect());
         (running == node.set.node_spec && asked.claims == wanted.claims).then_some(Self { node, pod, wanted, asked })
     }
@@ -98,14 +97,10 @@ impl<'a> Resize<'a> {
         self.pod.annotations().contains_key(RESIZING)
     }
 
-    fn is_asked(&self) -> bool {
-        amounts(&self.asked) == amounts(&self.wanted)
-    }
-
     fn is_done(&self) -> bool {
         let given =
             pods::container(self.pod, self.node.set.server.container).and_then(|status| status.resources.clone());
-        amounts(&given.unwrap_or_default()) == amounts(&self.wanted)
+        amounts(&given.unwrap_or_default()) == amounts(&self.asked)
     }
 
     fn is_hopeless(&self, now: Timestamp) -> bool {
@@ -148,6 +143,11 @@ impl<'a> Resize<'a> {
             marks.map(|(key, value)| (key.to_owned(), value)).into(),
         )
     }
+}
+
+fn resources_of(pod: &Pod, node: &Node<'_>) -> ResourceRequirements {
+    let mut containers = pod.spec.iter().flat_map(|spec| &spec.containers);
+    containers.find(|it| it.name == node.set.server.container).and_then(|it| it.resources.clone()).unwrap_or_default()
 }
 
 fn amounts(resources: &ResourceRequirements) -> [BTreeMap<&String, Option<u128>>; 2] {

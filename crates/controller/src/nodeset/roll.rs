@@ -33,6 +33,8 @@ pub(crate) struct Fleet<'a> {
     pub nodes: BTreeMap<NodeId, Node<'a>>,
     /// The nodes to which no change is rolled out.
     pub leaving: Nodes,
+    /// Whether anything that landed on a node just before it left would have been missed by now.
+    pub is_complete: bool,
 }
 
 impl<'a> Fleet<'a> {
@@ -44,11 +46,17 @@ impl<'a> Fleet<'a> {
             claim: live.claims.get(&set.claim_name(id)),
         };
         let nodes = sets.iter().flat_map(|set| set.ids.clone().map(move |id| (id, node(set, id)))).collect();
-        Self { sets, live, nodes, leaving: Nodes::new() }
+        Self { sets, live, nodes, leaving: Nodes::new(), is_complete: true }
     }
 
     pub(super) fn budgets(&self) -> Option<Budgets<'a>> {
-        self.sets.first().map(|set| Budgets { set, live: self.live })
+        let is_lasting = |set: &&NodeSet| {
+            self.live.sets.get(&set.name()).is_some_and(|live| {
+                let has_adopted = live.status.as_ref().is_some_and(|status| status.observed_generation.is_some());
+                has_adopted && live.metadata.deletion_timestamp.is_none() && !set.has_outgrown(live)
+            })
+        };
+        self.sets.first().map(|set| Budgets { set, live: self.live, are_owned: self.sets.iter().all(is_lasting) })
     }
 
     /// Until then, an eviction could void any safety check.
@@ -96,7 +104,7 @@ impl<'a> Fleet<'a> {
             revision: set.revision.hash(),
         };
         let pods = self.nodes.values().filter_map(|node| {
-            let pod = observe_pod(world, node, roll, findings.remove(&node.id).unwrap_or_default())?;
+            let pod = observe_pod(world, self.live, node, roll, findings.remove(&node.id).unwrap_or_default())?;
             Some((node.id, quorate_planner::Pod { resizes: resizes.in_place.contains(&node.id), ..pod }))
         });
         let observed = Observed {
@@ -130,15 +138,26 @@ pub(crate) fn short_token(token: &str) -> String {
     if token.len() > LONGEST_TOKEN { crate::digest::digest(&token.into()) } else { token.to_owned() }
 }
 
-fn observe_pod(world: &World, node: &Node<'_>, roll: &RollStatus, findings: Findings) -> Option<quorate_planner::Pod> {
+fn observe_pod(
+    world: &World,
+    live: &Live,
+    node: &Node<'_>,
+    roll: &RollStatus,
+    findings: Findings,
+) -> Option<quorate_planner::Pod> {
     let pod = node.pod?;
     let uid = pod.uid()?;
     let mut requests = findings.requests;
     requests.extend(roll.token.clone().filter(|_| roll.token_pods.contains(&uid)).map(Reason::ClusterToken));
     requests.extend(pod.annotations().get(keys::RESTART).map(|token| Reason::PodToken(short_token(token))));
     requests.extend(node.reason_to_remount(world.clock.now()));
-    requests.extend((pods::asks_for(pod, keys::REPLACE) || node.claim_is_going()).then_some(Reason::Replace));
-    requests.extend(world.hosts.reason_to_leave(pod));
+    // The new volume would be as small as the old.
+    let is_early = node.serves()
+        && node.awaited_growth().is_some()
+        && live.sets.get(&node.set.name()).is_none_or(|set| node.set.has_outgrown(set));
+    requests
+        .extend((pods::asks_for(pod, keys::REPLACE) && !is_early || node.claim_is_going()).then_some(Reason::Replace));
+    requests.extend(world.hosts.reason_to_leave(pod, node.serves(), world.clock.now()));
     requests.extend(pods::asks_for(pod, keys::FORCE_RESTART).then_some(Reason::Forced));
     Some(quorate_planner::Pod {
         uid,

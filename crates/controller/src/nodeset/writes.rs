@@ -19,10 +19,13 @@ impl Fleet<'_> {
     /// To be carried out after the plan's record is stored. Also gives what they wait for, besides the plan.
     pub fn actions(&self, plan: &Plan, resizes: Resizes, existing: &Existing<'_>) -> (Vec<Action>, Vec<Notice>) {
         let (mut needed, mut optional, mut blockers) = (Vec::new(), Vec::new(), resizes.blockers);
+        let mut guards =
+            Vec::from_iter(self.sets.iter().flat_map(|set| set.claims_to_keep(self.live)).map(Action::Guard));
         let nodes = || self.nodes.values();
         let evictable: Vec<_> = plan.evictable.iter().filter_map(|id| self.nodes.get(id)?.pod).collect();
         if let Some(step) = self.budgets().map(|budgets| budgets.step(&evictable)) {
-            needed.extend(step.budgets.iter().filter_map(|budget| existing.apply(budget)));
+            let write = if step.opens || self.live.budgets.is_empty() { Action::Ensure } else { Action::Guard };
+            guards.extend(step.budgets.iter().filter_map(|budget| existing.apply(budget)).map(write));
             optional.extend(step.labels);
             blockers.extend(
                 (!step.is_settled)
@@ -37,7 +40,7 @@ impl Fleet<'_> {
             .filter_map(|restart| Some(delete(self.nodes.get(&restart.node)?, restart, &plan.record)));
 
         optional.extend(nodes().filter_map(|node| node.set.pod_metadata().update(Kind::Pod, &node.pod?.metadata)));
-        optional.extend(self.sets.iter().flat_map(|set| set.claim_lifetimes(self.live)));
+        optional.extend(self.sets.iter().flat_map(|set| set.claims_to_lose(self.live, self.is_complete)));
         optional.extend(
             nodes().filter_map(|node| {
                 node.set.claim_metadata().update(Kind::PersistentVolumeClaim, &node.claim?.metadata)
@@ -47,7 +50,7 @@ impl Fleet<'_> {
         optional.extend(staying().filter_map(Node::grow_claim).chain(self.tidy(existing)));
         blockers.extend(staying().filter_map(Node::awaited_growth));
 
-        let actions = needed.into_iter().map(Action::Ensure).chain(restarts.flatten());
+        let actions = guards.into_iter().chain(needed.into_iter().map(Action::Ensure)).chain(restarts.flatten());
         (actions.chain(optional.into_iter().map(Action::quietly)).chain(resizes.actions).collect(), blockers)
     }
 

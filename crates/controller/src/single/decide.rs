@@ -47,7 +47,10 @@ pub(super) async fn decide<S: System>(
         return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous));
     }
 
-    let accepted = Input::<S::Spec>::read(&existing, &owner, |_| false);
+    let mut accepted = Input::<S::Spec>::read(&existing, &owner, |_| false);
+    if let Some(accepted) = &mut accepted {
+        S::set_spec_mut(&mut accepted.intent.spec).storage.retain_like(&S::set_spec(&spec).storage);
+    }
     let paused = std::mem::take(&mut S::set_spec_mut(&mut spec).paused);
     let own_restarts = S::set_spec(&spec).restarts.clone();
     let earlier_overrides = accepted.as_ref().map(|accepted| &accepted.intent.overrides);
@@ -87,7 +90,8 @@ pub(super) async fn decide<S: System>(
     let members_end = set.ids.end;
     set.ids.end = wanted.end.max(examined.needed.last().map_or(0, |id| id + 1));
 
-    let fleet = Fleet::new(vec![&set], &live);
+    let mut fleet = Fleet::new(vec![&set], &live);
+    fleet.is_complete = examined.is_complete;
     let copies = node_labels::copy(&*world.kubernetes, &copied_labels, fleet.pods().collect()).await;
     let hold = Blocker::firmest([objection.hold(own_restarts.as_ref(), &copies, &missing), examined.hold]);
     let resizes = fleet.resizes(world, &existing, paused).await;

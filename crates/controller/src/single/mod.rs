@@ -130,6 +130,8 @@ pub(crate) struct Examined<R, F> {
     pub safety: Box<dyn Safety + Send>,
     /// Nodes that the spec no longer asks for are stopped, from the highest id down to the first of these.
     pub needed: Nodes,
+    /// Whether it is seen to miss nothing, so that the claims of nodes that have left may go.
+    pub is_complete: bool,
     /// Why planned restarts must wait.
     pub hold: Option<Blocker>,
     /// Each node's reasons to restart, apart from its revision and annotations.

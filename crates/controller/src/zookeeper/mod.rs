@@ -95,6 +95,7 @@ impl System for ZooKeeper {
         };
         Ok(Ok(Examined {
             needed,
+            is_complete: members.ensemble.quorum.is_ok(),
             hold: change.as_ref().map(|_| Blocker::MembershipChanging),
             requests: secrets.requests,
             live: Default::default(),

@@ -106,6 +106,7 @@ impl<'a> Loads<'a> {
     fn is_free(&self, topic: &Topic, partition: &Partition, down: &Nodes) -> bool {
         partition.replicas.iter().all(|id| self.loads.contains_key(id) && self.placement.counts(partition, *id, down))
             && partition.leader.is_some()
+            && !topic.is_below_its_setting(partition)
             && !self.goal.is_canary(topic)
             && self.placement.moving(topic, partition).is_none()
             && !self.booked.contains(&(topic.name.as_str(), partition.index))

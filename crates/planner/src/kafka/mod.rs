@@ -20,6 +20,8 @@ pub struct Kafka {
     pub brokers: Nodes,
     /// Those of either role that are to hand everything over, and stop.
     pub leaving: Nodes,
+    /// Those that are known to wait on an empty disk.
+    pub empty: Nodes,
     /// Whether each node's own process answered.
     pub answers: BTreeMap<NodeId, Result<(), String>>,
     pub quorum: Result<Quorum, String>,
@@ -47,7 +49,7 @@ impl Kafka {
         {
             return Ok(());
         }
-        self.placement()?.can_lose_disk(node)
+        self.placement()?.can_lose_disk(node, &self.empty)
     }
 
     /// The next change of one voter. Every controller that stays gets its vote before one that leaves gives up its own.

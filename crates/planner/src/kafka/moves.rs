@@ -17,6 +17,8 @@ pub struct Goal {
     /// A topic that places itself, and fits any number of brokers. It is only ever moved off a broker.
     pub canary: Option<String>,
     pub most_moves: usize,
+    /// Whether a partition may take no writes while it moves.
+    pub allow_unprotected: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -98,8 +100,13 @@ impl Placement {
         self.misplaced(goal).count()
     }
 
-    pub fn count_moving(&self) -> usize {
-        self.moving.values().map(BTreeMap::len).sum()
+    /// But for the canary's own.
+    pub fn count_moving(&self, goal: &Goal) -> usize {
+        self.moving
+            .iter()
+            .filter(|(topic, _)| goal.canary.as_ref() != Some(topic))
+            .map(|(_, moving)| moving.len())
+            .sum()
     }
 
     /// What must move comes before what merely should. With no moves, the blocker says if something is left.
@@ -108,7 +115,8 @@ impl Placement {
         if let Some(node) = goal.brokers.keys().find(|id| !self.unfenced.contains(id)) {
             return (Vec::new(), Some(Blocker::BrokerFenced { node: *node }));
         }
-        let most = goal.most_moves.saturating_sub(self.count_moving());
+        // A batch would replace their throttles.
+        let most = if self.count_moving(goal) > 0 { 0 } else { goal.most_moves };
         let (mut loads, mut moves, mut blocker) = (Loads::new(self, goal, sizes), Vec::new(), None);
         for (topic, partition) in
             self.misplaced(goal).filter(|(topic, partition)| self.moving(topic, partition).is_none())
@@ -118,7 +126,14 @@ impl Placement {
             }
             let wanted = goal.replicas_of(topic, partition.replicas.len());
             let to = loads.place(partition, wanted, |replica| self.counts(partition, replica, down));
-            if to.len() == wanted && self.can_move(topic, partition, &to, down) {
+            let stops_writes =
+                topic.is_below_its_setting(partition) && to.iter().any(|id| !partition.replicas.contains(id));
+            if stops_writes && !goal.allow_unprotected {
+                blocker.get_or_insert_with(|| Blocker::MoveUnprotected {
+                    partition: topic.name_of(partition),
+                    replicas: partition.replicas.len(),
+                });
+            } else if to.len() == wanted && self.can_move(topic, partition, &to, down) {
                 moves.push(loads.book(topic, partition, to));
             } else if to.len() == wanted {
                 blocker.get_or_insert_with(|| Blocker::Unmovable { partition: topic.name_of(partition) });

@@ -25,6 +25,11 @@ impl Topic {
         self.min_in_sync.min(partition.replicas.len()).max(1)
     }
 
+    /// An arriving replica would raise its minimum, and so stop its writes until it is in sync.
+    pub(super) fn is_below_its_setting(&self, partition: &Partition) -> bool {
+        partition.replicas.len() < self.min_in_sync
+    }
+
     fn has_no_spare(&self, partition: &Partition) -> bool {
         partition.replicas.len() <= self.minimum(partition)
     }
@@ -172,9 +177,11 @@ impl Placement {
         })
     }
 
-    pub(super) fn can_lose_disk(&self, node: NodeId) -> Result<(), Blocker> {
-        // An only replica has no other copy to erase.
-        let mut shared = self.on(node).filter(|(_, partition)| partition.replicas.len() > 1);
+    pub(super) fn can_lose_disk(&self, node: NodeId, empty: &Nodes) -> Result<(), Blocker> {
+        // Where no other copy is left, none can be erased.
+        let mut shared = self
+            .on(node)
+            .filter(|(_, partition)| partition.replicas.iter().any(|id| *id != node && !empty.contains(id)));
         let led_elsewhere = |partition: &Partition| {
             partition.leader.is_some_and(|leader| leader != node && self.unfenced.contains(&leader))
         };

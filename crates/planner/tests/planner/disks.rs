@@ -72,3 +72,10 @@ fn a_quorum_that_is_small_only_until_a_vote_is_regained_is_not_rolled() {
     let kafka = with_quorum(&[replica(0, 1, true), replica(1, 1, true)], &[replica(2, 2, true)]);
     assert!(matches!(kafka.can_spare(1, &Nodes::new()), Err(Blocker::QuorumAtRisk { .. })));
 }
+
+#[test]
+fn two_empty_disks_do_not_wait_for_each_other() {
+    let (kafka, holders) = (with_partition(None, &[3, 5], &[3]), [4].into());
+    assert!(kafka.may_join(3, &holders).is_err());
+    assert_eq!(Kafka { empty: [3, 5].into(), ..kafka }.may_join(3, &holders), Ok(()));
+}

@@ -59,11 +59,13 @@ fn a_zone_is_drained_in_one_wave_and_takes_no_held_change() {
 }
 
 #[test]
-fn a_failing_pod_leaves_at_once_and_a_recovering_one_does_not() {
+fn a_failing_pod_leaves_at_once_and_a_hanging_one_when_it_can_be_spared() {
     let mut world = standard();
     world.faults.nodes = [(3, crashing()), (4, PodState::Starting)].into();
     world.request([3, 4], &drain());
     check(&mut world, "3", &["broker-4 is not ready"]);
+    world.faults.nodes.remove(&3);
+    check(&mut world, "4", &["broker-4 is not ready"]);
 }
 
 #[test]

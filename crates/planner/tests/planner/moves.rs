@@ -128,6 +128,17 @@ fn a_move_is_cancelled_when_its_purpose_has_gone_and_that_is_safe() {
     assert_eq!(progress(&[0, 1, 2], &[], 0..3), Progress::Over);
 }
 
+#[test]
+fn a_move_that_would_stop_writes_follows_the_policy_and_is_never_made_for_balance() {
+    let lone = placement(&vec![vec![3]; 4], &[]);
+    let next = |goal| lone.next_moves(&goal, &Sizes::new(), &Nodes::new());
+    assert!(
+        matches!(next(goal(0..3)), (moves, Some(blocker)) if moves.is_empty() && blocker.reason() == "MoveUnprotected")
+    );
+    assert_eq!(next(Goal { allow_unprotected: true, ..goal(0..3) }).0.len(), 4);
+    assert_eq!(next(Goal { allow_unprotected: true, spread: Some(Spread::Evenly), ..goal(0..4) }).0, []);
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
 
@@ -138,7 +149,7 @@ proptest! {
         (replicas, is_spread) in (1..=3_usize, any::<bool>()),
     ) {
         let original = ring(before * 3, sizes.len() as NodeId);
-        let goal = Goal { replicas: [("t".into(), replicas)].into(), spread: is_spread.then_some(Spread::Evenly), ..goal(0..after) };
+        let goal = Goal { replicas: [("t".into(), replicas)].into(), spread: is_spread.then_some(Spread::Evenly), allow_unprotected: true, ..goal(0..after) };
         let mut layout = original.clone();
         let copied = settle(&mut layout, &goal, &sizes);
         prop_assert!(layout.iter().all(|held| held.len() == replicas && zones(held) == replicas && held.iter().all(|id| *id < after)));

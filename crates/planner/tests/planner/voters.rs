@@ -10,6 +10,7 @@ fn cluster(controllers: &[NodeId], leaving: &[NodeId], voters: &[NodeId], behind
     Kafka {
         controllers: controllers.iter().copied().collect(),
         brokers: Nodes::new(),
+        empty: Nodes::new(),
         leaving: leaving.iter().copied().collect(),
         answers: controllers.iter().map(|id| (*id, Ok(()))).collect(),
         quorum: Ok(Quorum { leader: 0, voters: voters.iter().map(replica).collect(), observers }),

@@ -163,9 +163,12 @@ pub fn an_ensembles_claims_go_only_as_asked() -> Result<()> {
     let zk = Cluster::create("scaled", &manifest)?;
     let (writer, claims) =
         (Writer::start(&zk)?, || zk.kubectl(&["get", "pvc", "-o", "jsonpath={.items[*].metadata.name}"]));
-    zk.change(json!({"replicas": 1, "storage": {"whenDeleted": "Retain"}}))?;
+    zk.change(json!({"replicas": 1}))?;
     zk.ready()?;
     writer.finish()?;
+    eventually("the leavers' claims have gone", || claims()?.ends_with("-1").then_some(()).context("not yet"))?;
+    zk.change(json!({"paused": true, "heap": "1Mi", "storage": {"whenDeleted": "Retain"}}))?;
+    zk.condition("Stalled")?;
     zk.kubectl(&["delete", "zookeeperensemble", "zk", "--cascade=foreground"])?;
     eventually("the first claim alone is left", || {
         ensure!(claims()? == "data-zk-zookeeper-1", "there are {}", claims()?);

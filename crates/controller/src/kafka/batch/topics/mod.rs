@@ -128,7 +128,8 @@ fn prepare<'a>(
     let spec = topic.spec.as_ref().map_err(|problem| unchanged(refused(problem.clone())))?;
     let seen = seen.as_ref().map_err(|why| unchanged(Standing::Reconciling(why.clone())))?;
     let size = seen.sizes.get(topic.name()).copied();
-    let config = rules::validate(spec, size, cluster, seen.catalog).map_err(|problem| unchanged(refused(problem)))?;
+    let config = rules::validate(spec, size, facts.topic_id.is_some(), cluster, seen.catalog)
+        .map_err(|problem| unchanged(refused(problem)))?;
     Ok(Work::new(topic, spec, config, size, seen.copies.get(topic.name()).copied()))
 }
 

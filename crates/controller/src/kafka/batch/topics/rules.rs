@@ -89,6 +89,7 @@ impl<'a> Claims<'a> {
 pub(super) fn validate(
     spec: &KafkaTopicSpec,
     size: Option<TopicSize>,
+    is_held: bool,
     cluster: &Cluster,
     catalog: &Catalog,
 ) -> Result<Settings, Problem> {
@@ -98,6 +99,14 @@ pub(super) fn validate(
         spec.replicas.filter(|wanted| *wanted > brokers && size.is_none_or(|size| size.replicas != *wanted))
     {
         let message = format!("{replicas} is more than the cluster's {brokers} brokers: lower it, or add brokers");
+        return Err(Problem::new("spec.replicas", message));
+    }
+    if let Some((_, TopicSize { replicas, .. })) =
+        spec.replicas.zip(size).filter(|(wanted, size)| *wanted < size.replicas && !is_held)
+    {
+        let message = format!(
+            "the topic has {replicas}, and none is dropped to adopt it: give {replicas} first, and then lower it"
+        );
         return Err(Problem::new("spec.replicas", message));
     }
     if let Some((wanted, TopicSize { partitions, .. })) = spec.partitions.zip(size)
