@@ -21,6 +21,8 @@ pub(super) struct Loads<'a> {
     tare: u64,
     /// Of the brokers that stay, with the booked moves.
     loads: BTreeMap<NodeId, u64>,
+    /// How many partitions prefer each broker as their leader, with the booked moves.
+    leads: BTreeMap<NodeId, usize>,
     booked: BTreeSet<(&'a str, i32)>,
 }
 
@@ -29,7 +31,11 @@ impl<'a> Loads<'a> {
         let all = || sizes.values().flat_map(BTreeMap::values);
         let mean = all().fold(0_u64, |sum, size| sum.saturating_add(*size)) / all().count().max(1) as u64;
         let tare = LEAST_WEIGHT.max(mean / 4);
-        let mut this = Self { placement, goal, sizes, tare, loads: BTreeMap::new(), booked: BTreeSet::new() };
+        let mut leads = BTreeMap::new();
+        for first in placement.partitions().filter_map(|(_, partition)| partition.replicas.first()) {
+            *leads.entry(*first).or_default() += 1;
+        }
+        let mut this = Self { placement, goal, sizes, tare, loads: BTreeMap::new(), leads, booked: BTreeSet::new() };
         let load = |id: &NodeId| placement.on(*id).map(|(topic, partition)| this.weight(topic, partition)).sum();
         this.loads = goal.brokers.keys().map(|id| (*id, load(id))).collect();
         this
@@ -71,6 +77,13 @@ impl<'a> Loads<'a> {
         while let Some(newcomer) = self.best_beside(&kept).filter(|_| kept.len() < wanted) {
             kept.insert(vacated.next().map_or(kept.len(), |(place, _)| kept.len().min(place)), newcomer);
         }
+        // Or the same newcomer would come first each time, and lead all that a departing pool led.
+        let newcomers = (0..kept.len()).filter(|place| !partition.replicas.contains(&kept[*place]));
+        if let Some(heir) = newcomers.min_by_key(|place| self.leads.get(&kept[*place]))
+            && !partition.replicas.contains(&kept[0])
+        {
+            kept.swap(0, heir);
+        }
         kept
     }
 
@@ -81,6 +94,10 @@ impl<'a> Loads<'a> {
         }
         for id in &to {
             self.loads.entry(*id).and_modify(|load| *load += weight);
+        }
+        if let Some((old, new)) = partition.replicas.first().zip(to.first()) {
+            self.leads.entry(*old).and_modify(|leads| *leads -= 1);
+            *self.leads.entry(*new).or_default() += 1;
         }
         self.booked.insert((&topic.name, partition.index));
         Move { topic: topic.name.clone(), partition: partition.index, from: partition.replicas.clone(), to }

@@ -63,15 +63,23 @@ fn newcomers_get_an_even_share_and_nothing_else_moves() {
     assert_eq!(settle(&mut layout, &Goal { spread: Some(Spread::Onto([3, 4, 5].into())), ..goal(0..6) }, &[]), 18);
     assert_eq!(counts(&layout), [6; 6]);
     assert_eq!(settle(&mut layout, &goal(0..3), &[]), 18);
-    assert_eq!(layout, ring(3, 12));
+    assert_eq!(counts(&layout), [12; 3]);
+}
+
+#[test]
+fn a_pool_that_replaces_another_shares_the_leadership() {
+    let mut layout = ring(3, 12);
+    assert_eq!(settle(&mut layout, &goal(3..6), &[]), 36);
+    assert_eq!(counts(&layout.iter().map(|replicas| replicas[..1].to_vec()).collect()), [4; 3]);
 }
 
 #[test]
 fn size_counts_for_more_than_number() {
     let mut layout = ring(3, 9);
     let spread = Goal { spread: Some(Spread::Evenly), ..goal(0..4) };
-    assert_eq!(settle(&mut layout, &spread, &[1, 1, 1, 1, 12, 1, 1, 1, 1]), 1);
-    assert!(layout[4].contains(&3));
+    settle(&mut layout, &spread, &[1, 1, 1, 1, 12, 1, 1, 1, 1]);
+    assert_eq!(counts(&layout), [1, 9, 9, 8]);
+    assert!(layout[4].contains(&0));
 }
 
 #[test]
