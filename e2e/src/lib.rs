@@ -25,6 +25,6 @@ pub use drain::Closed;
 pub use overrides::Override;
 pub use processes::Processes;
 pub use resource::Resource;
-pub use traffic::{TOPIC, Traffic};
+pub use traffic::{TOPIC, Traffic, read_back};
 pub use wait::{block_on, client, eventually, throughout};
 pub use witness::{Roll, Witness};

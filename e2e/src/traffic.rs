@@ -78,7 +78,7 @@ impl Drop for StopFlag {
 pub struct Traffic {
     cluster: Cluster,
     stop: StopFlag,
-    producer: JoinHandle<Result<BTreeSet<String>>>,
+    producer: JoinHandle<Vec<Result<String>>>,
 }
 
 impl Traffic {
@@ -106,26 +106,32 @@ impl Traffic {
         let producer = thread::spawn(move || {
             let mut deliveries = Vec::new();
             for index in (1..).take_while(|_| !stopped.load(Ordering::Relaxed)) {
-                deliveries.push(send(index)?);
+                deliveries.push(send(index));
                 thread::sleep(Duration::from_millis(200));
             }
-            deliveries.into_iter().map(block_on).chain([Ok(first)]).collect()
+            deliveries.into_iter().map(|delivery| block_on(delivery?)).chain([Ok(first)]).collect()
         });
         Ok(Self { cluster: cluster.clone(), stop: StopFlag(stop), producer })
     }
 
     /// Fails if any record was refused or lost. Returns a check that they are all still there.
     pub fn finish(self) -> Result<impl Fn() -> Result<()>> {
-        drop(self.stop);
-        let acknowledged = self.producer.join().map_err(|_| anyhow!("the producer panicked"))??;
+        let cluster = self.cluster.clone();
+        let acknowledged: BTreeSet<_> = self.stop()?.into_iter().collect::<Result<_>>()?;
         println!("    {} records acknowledged", acknowledged.len());
-        let check = move || read_back(&self.cluster, acknowledged.clone());
+        let check = move || read_back(&cluster, acknowledged.clone());
         check()?;
         Ok(check)
     }
+
+    /// Each record that was acknowledged, and why each other was not.
+    pub fn stop(self) -> Result<Vec<Result<String>>> {
+        drop(self.stop);
+        self.producer.join().map_err(|_| anyhow!("the producer panicked"))
+    }
 }
 
-fn read_back(cluster: &Cluster, mut missing: BTreeSet<String>) -> Result<()> {
+pub fn read_back(cluster: &Cluster, mut missing: BTreeSet<String>) -> Result<()> {
     let consumer: BaseConsumer =
         config(cluster)?.set("group.id", "unused").set("enable.auto.commit", "false").create()?;
     let mut partitions = TopicPartitionList::new();

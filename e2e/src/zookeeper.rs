@@ -42,6 +42,14 @@ impl Ledger {
         Ok(())
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     pub fn is_whole_at(&self, address: &str) -> Result<()> {
         let found = eventually("the ledger can be read", || {
             let client = connect(address)?;
@@ -89,10 +97,15 @@ impl Writer {
     }
 
     pub fn finish(self) -> Result<()> {
+        let ensemble = self.ensemble.clone();
+        let ledger = self.stop()?;
+        println!("    {} writes acknowledged", ledger.count());
+        ledger.is_whole(&ensemble)
+    }
+
+    pub fn stop(self) -> Result<Ledger> {
         drop(self.stop);
-        let ledger = self.thread.join().map_err(|_| anyhow!("the writer panicked"))?;
-        println!("    {} writes acknowledged", ledger.0.len());
-        ledger.is_whole(&self.ensemble)
+        self.thread.join().map_err(|_| anyhow!("the writer panicked"))
     }
 }
 

@@ -11,6 +11,7 @@ mod kafka_keys;
 mod maven;
 mod paths;
 mod process;
+mod soak;
 mod stock_images;
 mod suite;
 mod tools;
@@ -24,7 +25,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::cargo::Profile;
-use crate::cluster::{ContainerName, Signal};
+use crate::cluster::{ContainerName, Fault, Signal};
 use crate::process::Checked;
 
 /// Builds, runs and tests Quorate
@@ -66,6 +67,21 @@ enum Task {
         /// `nodes` or `batches`. Default: both
         case: Option<String>,
     },
+    /// Make random changes and faults, and check that nothing is lost
+    Soak {
+        /// On real servers, not in the simulator
+        #[arg(long)]
+        real: bool,
+        /// How long the faults go on. Default: 60
+        #[arg(long, requires = "real")]
+        minutes: Option<u32>,
+        /// Repeat an earlier run
+        #[arg(long)]
+        seed: Option<u64>,
+        /// How many schedules to simulate
+        #[arg(long, conflicts_with = "real")]
+        schedules: Option<u64>,
+    },
     /// Regenerate the CRDs and the field reference
     Crds,
     /// Regenerate the table of Kafka's settings
@@ -95,6 +111,9 @@ enum Task {
     /// Print the resident size of a container's main process, in KiB
     #[command(hide = true)]
     Rss(ContainerName),
+    /// Break the cluster, or heal it
+    #[command(hide = true, subcommand)]
+    Fault(Fault),
     /// Print the files that the sandbox puts in a server's home, one on each line
     #[command(hide = true)]
     ImageFiles { repository: String, version: String },
@@ -130,6 +149,8 @@ fn run(task: Task) -> Result<()> {
         Task::Down => cluster::choose()?.stop()?,
         Task::Test { full, name } => suite::test(full, name.as_deref())?,
         Task::Bench { case } => suite::bench(case.as_deref())?,
+        Task::Soak { real: true, minutes, seed, .. } => soak::real(minutes, seed)?,
+        Task::Soak { real: false, seed, schedules, .. } => soak::simulated(schedules, seed)?,
         Task::Crds => {
             cargo::build(Profile::Debug)?;
             suite::codegen().run()?;
@@ -152,6 +173,7 @@ fn run(task: Task) -> Result<()> {
             let process = cluster::running()?.main_process(&container)?;
             println!("{}", process.resident_kib()?);
         }
+        Task::Fault(fault) => cluster::running()?.inject(&fault)?,
         Task::ImageFiles { repository, version } => {
             for file in stock_images::files(&repository, &version)? {
                 println!("{}", file.display());

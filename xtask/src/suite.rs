@@ -5,8 +5,9 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::cargo::{self, Profile};
+use crate::cluster::Cluster;
 use crate::process::{Checked, step};
-use crate::{cluster, install, kafka_keys, paths, tools};
+use crate::{cluster, install, kafka_keys, paths, soak, tools};
 
 pub fn test(full: bool, name: Option<&str>) -> Result<()> {
     cargo::require_c_toolchain()?;
@@ -19,7 +20,13 @@ pub fn test(full: bool, name: Option<&str>) -> Result<()> {
     kafka_keys::check()?;
 
     let arguments = full.then_some("--include-ignored").into_iter().chain(name);
-    on_cluster(Profile::Debug, "quorate-e2e", arguments)
+    with_cluster(Profile::Debug, |cluster| {
+        run_binary(cluster, Profile::Debug, "quorate-e2e", arguments)?;
+        if name.is_none_or(|name| name == "chaos") {
+            run_binary(cluster, Profile::Debug, soak::CHAOS, soak::BRIEF)?;
+        }
+        Ok(())
+    })
 }
 
 pub fn bench(case: Option<&str>) -> Result<()> {
@@ -39,14 +46,25 @@ fn lint() -> Result<()> {
     Command::new(tools::bin("helm")?).arg("lint").arg(paths::root().join("charts/quorate")).run()
 }
 
+pub fn on_cluster<'a>(profile: Profile, binary: &str, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    with_cluster(profile, |cluster| run_binary(cluster, profile, binary, arguments))
+}
+
+fn run_binary<'a>(
+    cluster: &'static dyn Cluster,
+    profile: Profile,
+    binary: &str,
+    arguments: impl IntoIterator<Item = &'a str>,
+) -> Result<()> {
+    step(format!("Running {binary}"));
+    cluster.command(cargo::binary(profile, binary))?.current_dir(paths::root()).args(arguments).run()
+}
+
 /// A cluster that was already running is left running.
-fn on_cluster<'a>(profile: Profile, binary: &str, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
+fn with_cluster(profile: Profile, work: impl FnOnce(&'static dyn Cluster) -> Result<()>) -> Result<()> {
     let cluster = cluster::choose()?;
     let was_running = cluster.is_running();
-    let outcome = install::install(cluster, profile).and_then(|()| {
-        step(format!("Running {binary}"));
-        cluster.command(cargo::binary(profile, binary))?.current_dir(paths::root()).args(arguments).run()
-    });
+    let outcome = install::install(cluster, profile).and_then(|()| work(cluster));
     if was_running || !cluster.is_running() {
         return outcome;
     }

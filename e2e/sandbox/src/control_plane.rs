@@ -1,19 +1,22 @@
 //! The real parts: etcd, the API server, the controller manager, the scheduler and CoreDNS.
 
 use std::fs::{self, File};
-use std::process::Stdio;
+use std::path::PathBuf;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow};
 use futures::StreamExt;
 use futures::future::LocalBoxFuture;
 use futures::stream::FuturesUnordered;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use crate::credentials::CONTEXT;
 use crate::network::{API_PORT, NODE_ADDRESS, SERVICE_RANGE};
 use crate::state::{Settings, State};
 
 const ETCD: &str = "http://127.0.0.1:2379";
+const API_SERVER: &str = "kube-apiserver";
 
 pub struct ControlPlane<'a> {
     state: &'a State,
@@ -41,8 +44,8 @@ impl<'a> ControlPlane<'a> {
         let audit_log = self.state.audit_log();
         fs::create_dir_all(audit_log.parent().context("no audit directory")?)?;
         let issuer = format!("https://kubernetes.default.svc.{}", self.settings.domain);
-        self.spawn(
-            "kube-apiserver",
+        let command = self.command(
+            API_SERVER,
             &[
                 &format!("--etcd-servers={ETCD}"),
                 &format!("--advertise-address={NODE_ADDRESS}"),
@@ -62,7 +65,9 @@ impl<'a> ControlPlane<'a> {
                 // This etcd is too old for streaming lists.
                 "--feature-gates=WatchList=false",
             ],
-        )
+        )?;
+        self.watch(API_SERVER, run_between_outages(command, self.state.clone()));
+        Ok(())
     }
 
     pub fn start_api_clients(&mut self) -> Result<()> {
@@ -111,24 +116,56 @@ impl<'a> ControlPlane<'a> {
     }
 
     fn spawn(&mut self, name: &'static str, arguments: &[&str]) -> Result<()> {
-        let log_path = self.state.logs().join(format!("{name}.log"));
-        let log = File::create(&log_path)?;
-        let mut child = Command::new(self.settings.tool(name))
+        let mut child = start(&mut self.command(name, arguments)?)?;
+        self.watch(name, async move { Ok(child.wait().await?) });
+        Ok(())
+    }
+
+    fn command(&self, name: &str, arguments: &[&str]) -> Result<Command> {
+        let log = File::create(self.log(name))?;
+        let mut command = Command::new(self.settings.tool(name));
+        command
             .args(arguments)
             .env_clear()
             .envs(cfg!(target_arch = "aarch64").then_some(("ETCD_UNSUPPORTED_ARCH", "arm64")))
             .current_dir(self.state.control_plane())
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
-            .stderr(log)
-            .spawn()
-            .with_context(|| format!("cannot start {name}"))?;
+            .stderr(log);
+        Ok(command)
+    }
+
+    fn watch(&mut self, name: &'static str, exit: impl Future<Output = Result<ExitStatus>> + 'static) {
+        let log = self.log(name);
         self.exits.push(Box::pin(async move {
-            match child.wait().await {
-                Ok(status) => anyhow!("{name} ended ({status}): see {}", log_path.display()),
-                Err(error) => error.into(),
+            match exit.await {
+                Ok(status) => anyhow!("{name} ended ({status}): see {}", log.display()),
+                Err(error) => error,
             }
         }));
-        Ok(())
+    }
+
+    fn log(&self, name: &str) -> PathBuf {
+        self.state.logs().join(format!("{name}.log"))
+    }
+}
+
+fn start(command: &mut Command) -> Result<Child> {
+    command.spawn().with_context(|| format!("cannot start {}", command.as_std().get_program().display()))
+}
+
+async fn run_between_outages(mut command: Command, state: State) -> Result<ExitStatus> {
+    let until_outage_is = async |wanted: bool| {
+        while state.outage_marker().exists() != wanted {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+        }
+    };
+    loop {
+        let mut child = start(&mut command)?;
+        tokio::select! {
+            status = child.wait() => return Ok(status?),
+            () = until_outage_is(true) => child.kill().await?,
+        }
+        until_outage_is(false).await;
     }
 }

@@ -62,6 +62,12 @@ impl ContainerRecord {
     }
 }
 
+/// The directory of the last pod that had this name.
+pub fn pod_dir(state: &State, namespace: &str, pod: &str) -> Result<PathBuf> {
+    let uid = fs::read_link(state.pod_logs(namespace, pod).join(LATEST));
+    Ok(state.pods().join(uid.with_context(|| format!("no pod {pod} has run in namespace {namespace}"))?))
+}
+
 pub fn print_log(state: &State, name: &ContainerName, previous: bool) -> Result<()> {
     let record = ContainerRecord::find(state, name)?;
     let attempts = (0..i32::MAX).take_while(|attempt| record.log(*attempt).exists());

@@ -8,6 +8,7 @@ mod backoff;
 mod cluster;
 mod control_plane;
 mod credentials;
+mod faults;
 mod images;
 mod inspect;
 mod kubelet;
@@ -64,6 +65,12 @@ enum Task {
     },
     /// Print the id of a container's main process, as `enter` sees it
     Pid(ContainerName),
+    /// Kill the API server, and keep it down until `heal`
+    Outage,
+    /// Cut a pod off from all other pods until `heal`. Run it under `enter`
+    Isolate { namespace: String, pod: String },
+    /// End the outage and every isolation. Run it under `enter`
+    Heal,
     #[command(hide = true)]
     Supervise,
     #[command(hide = true)]
@@ -95,6 +102,9 @@ fn run(arguments: Arguments) -> Result<()> {
         Task::Enter { command } => namespaces::enter(&state, &command),
         Task::Logs { container, previous } => inspect::print_log(&state, &container, previous),
         Task::Pid(container) => inspect::print_pid(&state, &container),
+        Task::Outage => faults::begin_outage(&state),
+        Task::Isolate { namespace, pod } => faults::isolate(&state, &namespace, &pod),
+        Task::Heal => faults::heal(&state),
         Task::Supervise => supervisor::supervise(&state),
         Task::Init => namespaces::init(&state),
         Task::Cluster => cluster::run(state),

@@ -16,6 +16,8 @@ pub const NODE_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 244, 0, 1);
 pub const SERVICE_RANGE: &str = "10.96.0.0/16";
 pub const API_SERVICE_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 1);
 pub const API_PORT: u16 = 6443;
+/// In a pod's directory.
+const NAMESPACE_FILE: &str = "network";
 
 pub async fn set_up(state: &State, domain: &str) -> Result<()> {
     // A bridge without an address of its own borrows a port's, and changes it as pods go.
@@ -64,14 +66,13 @@ impl PodNetwork {
         let number = CREATED.fetch_add(1, Ordering::Relaxed) % 65_000 + 1;
         let address = Ipv4Addr::from_bits(NODE_ADDRESS.to_bits() + number);
         let link = format!("pod{number}");
-        let name = format!("{link}.net");
-        let namespace = dir.join(&name);
+        let namespace = dir.join(NAMESPACE_FILE);
         fs::write(&namespace, "")?;
         let flag = format!("--net={}", namespace.display());
         run(Command::new("unshare").args([&flag, "true"])).await?;
 
         let outer = format!(
-            "link add {link} type veth peer name eth0 netns ./{name}
+            "link add {link} type veth peer name eth0 netns ./{NAMESPACE_FILE}
              link set {link} master bridge0 up"
         );
         ip_batch(Command::new("ip"), dir, &outer).await?;
@@ -101,15 +102,32 @@ impl PodNetwork {
     }
 
     async fn configure(&self, script: &str) -> Result<()> {
-        let mut ip = Command::new("nsenter");
-        ip.arg(format!("--net={}", self.namespace.display())).arg("ip");
-        ip_batch(ip, self.namespace.parent().context("no pod directory")?, script).await
+        configure_pod(self.namespace.parent().context("no pod directory")?, script).await
     }
 
     pub async fn remove(&self) -> Result<()> {
         run(Command::new("ip").args(["link", "delete", &self.link])).await?;
         run(Command::new("umount").args(["--no-mtab", "--lazy"]).arg(&self.namespace)).await
     }
+}
+
+/// The pod still reaches its node, and so the API server, the name server, its probes and the suite's clients.
+pub async fn isolate(pod_dir: &Path) -> Result<()> {
+    let script = format!(
+        "rule add priority 3 to {NODE_ADDRESS} table main
+         rule add priority 4 to {NODE_ADDRESS}/16 unreachable"
+    );
+    configure_pod(pod_dir, &script).await
+}
+
+pub async fn rejoin(pod_dir: &Path) -> Result<()> {
+    configure_pod(pod_dir, "rule delete priority 4\nrule delete priority 3").await
+}
+
+async fn configure_pod(dir: &Path, script: &str) -> Result<()> {
+    let mut ip = Command::new("nsenter");
+    ip.arg(format!("--net={}", dir.join(NAMESPACE_FILE).display())).arg("ip");
+    ip_batch(ip, dir, script).await
 }
 
 async fn ip_batch(mut ip: Command, dir: &Path, script: &str) -> Result<()> {

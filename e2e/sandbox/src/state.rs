@@ -53,6 +53,11 @@ impl State {
         self.dir.join("ready")
     }
 
+    /// The API server is down while it exists.
+    pub fn outage_marker(&self) -> PathBuf {
+        self.dir.join("outage")
+    }
+
     /// The host's id of the process that owns the namespaces.
     pub fn owner_pid_file(&self) -> PathBuf {
         self.dir.join("owner.pid")
@@ -82,8 +87,12 @@ impl State {
         self.dir.join("volumes").join(name)
     }
 
+    pub fn pods(&self) -> PathBuf {
+        self.dir.join("pods")
+    }
+
     pub fn pod(&self, uid: &str) -> PathBuf {
-        self.dir.join("pods").join(uid)
+        self.pods().join(uid)
     }
 
     pub fn logs(&self) -> PathBuf {

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Cluster, ContainerName, DOMAIN, NodeProcess};
+use super::{Cluster, ContainerName, DOMAIN, Fault, NodeProcess};
 use crate::process::Checked;
 use crate::{paths, tools};
 
@@ -161,6 +161,10 @@ impl Cluster for Kind {
             .args(name.container.iter().map(|c| format!("--container={c}")))
             .args(previous.then_some("--previous"));
         Ok(kubectl)
+    }
+
+    fn inject(&self, _: &Fault) -> Result<()> {
+        anyhow::bail!("kind has no outages or partitions: set QUORATE_BACKEND=sandbox")
     }
 
     fn main_process(&self, name: &ContainerName) -> Result<NodeProcess> {

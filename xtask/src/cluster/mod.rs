@@ -38,6 +38,21 @@ pub enum Signal {
     Kill,
 }
 
+/// What can go wrong with the cluster itself.
+#[derive(clap::Subcommand)]
+pub enum Fault {
+    /// Kill the API server, and keep it down until `heal`
+    Outage,
+    /// Cut a pod off from all other pods until `heal`
+    Isolate {
+        pod: String,
+        #[arg(short, long, default_value = "default")]
+        namespace: String,
+    },
+    /// End the outage and every isolation
+    Heal,
+}
+
 /// A container's main process, seen from its node.
 pub struct NodeProcess {
     /// Runs the arguments that are added to it on that node.
@@ -76,6 +91,7 @@ pub trait Cluster {
     fn enter(&self) -> Result<Command>;
     fn logs(&self, container: &ContainerName, previous: bool) -> Result<Command>;
     fn main_process(&self, container: &ContainerName) -> Result<NodeProcess>;
+    fn inject(&self, fault: &Fault) -> Result<()>;
 
     /// Holds `kubeconfig` and `audit/audit.log`.
     fn state(&self) -> PathBuf {

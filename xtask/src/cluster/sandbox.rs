@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{Cluster, ContainerName, DOMAIN, NodeProcess};
+use super::{Cluster, ContainerName, DOMAIN, Fault, NodeProcess};
 use crate::cargo::{self, Profile};
 use crate::process::Checked;
 use crate::tools;
@@ -74,5 +74,15 @@ impl Cluster for Sandbox {
 
     fn main_process(&self, container: &ContainerName) -> Result<NodeProcess> {
         Ok(NodeProcess { pid: self.call_about("pid", container).read()?.parse()?, on_node: self.enter()? })
+    }
+
+    fn inject(&self, fault: &Fault) -> Result<()> {
+        let (subcommand, arguments) = match fault {
+            Fault::Outage => ("outage", vec![]),
+            Fault::Isolate { pod, namespace } => ("isolate", vec![namespace, pod]),
+            Fault::Heal => ("heal", vec![]),
+        };
+        let call = self.call(subcommand);
+        self.enter()?.arg(call.get_program()).args(call.get_args()).args(arguments).run()
     }
 }

@@ -1,0 +1,40 @@
+//! What a run prints.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+pub struct Journal {
+    start: Instant,
+    counts: BTreeMap<String, usize>,
+}
+
+impl Journal {
+    pub fn start() -> Self {
+        Self { start: Instant::now(), counts: BTreeMap::new() }
+    }
+
+    /// The time is the one that the pods' logs use.
+    pub fn note(&self, text: &str) {
+        println!("{} {text}", jiff::Timestamp::now().strftime("%T"));
+    }
+
+    /// `action` says what it did, or nothing if it found no pod to do it to.
+    pub fn step(&mut self, kind: impl Debug, action: impl FnOnce() -> Result<Option<String>>) -> Result<()> {
+        let kind = format!("{kind:?}");
+        self.note(&kind);
+        let done = action().with_context(|| format!("{kind} failed"))?;
+        self.note(&format!("    {}", done.as_deref().unwrap_or("no effect")));
+        *self.counts.entry(if done.is_some() { kind } else { format!("{kind}, to no effect") }).or_default() += 1;
+        Ok(())
+    }
+
+    pub fn summarise(&self) {
+        println!("In {} s:", self.start.elapsed().as_secs());
+        for (kind, count) in &self.counts {
+            println!("{count:>6} {kind}");
+        }
+    }
+}
