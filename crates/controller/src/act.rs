@@ -106,9 +106,10 @@ impl<'a> Executor<'a> {
         let mut failures = Vec::new();
         for action in actions {
             let result = match action {
-                Action::Ensure(write) | Action::Guard(write) => {
-                    self.write(write).await.map_err(|error| error.to_string())
-                }
+                Action::Ensure(write) | Action::Guard(write) => match self.write(write).await {
+                    Err(error) if error.is_conflict() && matches!(write.verb, Verb::ApplyTo { .. }) => return Err(error),
+                    outcome => outcome.map_err(|error| error.to_string()),
+                },
                 Action::Attempt(write, events) => self.attempt(write, events).await,
                 Action::Book { namespace, write } => match self.world.kubernetes.write(namespace, write).await {
                     Err(error) if error.is_conflict() => return Err(error),
@@ -150,20 +151,27 @@ impl<'a> Executor<'a> {
     }
 
     pub async fn store_status(&mut self, status: &Value) -> Result<(), ApiError> {
-        if status != self.stored_status() {
-            let Value::Object(resource) = &self.resource else { return Ok(()) };
-            let metadata = json!({"name": self.owner.name, "uid": self.owner.uid, "resourceVersion": self.resource["metadata"]["resourceVersion"]});
-            let body = json!({"apiVersion": resource.get("apiVersion"), "kind": resource.get("kind"), "metadata": metadata, "status": status});
-            let write = Write { kind: self.owner.kind, name: self.owner.name.clone(), verb: Verb::ReplaceStatus(body) };
-            self.resource = self.world.kubernetes.write(&self.owner.namespace, &write).await?;
-        }
+        if status == self.stored_status() { Ok(()) } else { self.swap_status(status.clone()).await }
+    }
+
+    /// Fails if the spec, or another operator's record, has changed since it was read. Otherwise it stores nothing.
+    pub async fn confirm(&mut self) -> Result<(), ApiError> {
+        self.swap_status(self.stored_status().clone()).await
+    }
+
+    async fn swap_status(&mut self, status: Value) -> Result<(), ApiError> {
+        let (resource, Owner { kind, name, namespace, uid, .. }) = (&self.resource, self.owner);
+        let metadata = json!({"name": name, "uid": uid, "resourceVersion": resource["metadata"]["resourceVersion"]});
+        let body = json!({"apiVersion": resource["apiVersion"], "kind": resource["kind"], "metadata": metadata, "status": status});
+        let write = Write { kind: *kind, name: name.clone(), verb: Verb::ReplaceStatus(body) };
+        self.resource = self.world.kubernetes.write(namespace, &write).await?;
         Ok(())
     }
 
     async fn write(&self, write: &Write) -> Result<(), ApiError> {
         tracing::info!("{write}");
         let stored = self.world.kubernetes.write(&self.owner.namespace, write).await?;
-        if let Verb::Apply(body) = &write.verb {
+        if let Verb::Apply(body) | Verb::ApplyTo { body, .. } = &write.verb {
             self.world.rewrites.note(&stored, body);
         }
         Ok(())

@@ -110,6 +110,13 @@ impl<'a> Existing<'a> {
         (!self.get(child.kind, &child.name).is_some_and(in_place)).then(|| child.write(Verb::Apply))
     }
 
+    /// The same, for a write that could do harm if it landed after a later one.
+    pub fn apply_unless_changed(&self, child: &Child) -> Option<Write> {
+        let write = self.apply(child)?;
+        let Some(live) = self.get(child.kind, &child.name) else { return Some(write) };
+        Some(Write { verb: Verb::ApplyTo { body: child.body.clone(), version: live["metadata"]["resourceVersion"].clone() }, ..write })
+    }
+
     /// The write that removes an object of ours, if there is one.
     pub fn delete(&self, kind: Kind, name: &str) -> Option<Write> {
         let metadata = &self.get(kind, name).filter(|object| self.is_ours(object))?["metadata"];

@@ -69,7 +69,11 @@ where
         .booking
         .iter()
         .chain(decision.actions.iter().filter(|action| !decision.paused || matches!(action, Action::Guard(_))));
-    let failures = executor.run(actions.collect()).await?;
+    let actions: Vec<_> = actions.collect();
+    if !actions.is_empty() {
+        executor.confirm().await?;
+    }
+    let failures = executor.run(actions).await?;
 
     let stored = decode::<Option<Status<R, F>>>(executor.stored_status())?.unwrap_or_default();
     let status = report::after(&decision, failures, stored, generation, world.clock.now());

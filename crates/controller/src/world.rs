@@ -100,6 +100,11 @@ pub struct Write {
 pub enum Verb {
     /// Server-side apply.
     Apply(Value),
+    /// The same, unless the object has changed since it had this `resourceVersion`.
+    ApplyTo {
+        body: Value,
+        version: Value,
+    },
     /// The same, checked and not stored.
     DryRun(Value),
     Create(Value),
@@ -124,7 +129,7 @@ pub enum Verb {
 impl fmt::Display for Write {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = match self.verb {
-            Verb::Apply(_) => "apply",
+            Verb::Apply(_) | Verb::ApplyTo { .. } => "apply",
             Verb::DryRun(_) => "check",
             Verb::Create(_) => "create",
             Verb::Patch(_) => "patch",

@@ -51,6 +51,12 @@ fn updated(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart
     if !may_take_target(survey, node, unproven, chosen) {
         return None;
     }
+    // It only waits for the node that replaces the one it left, which is no reason to take a change that is held.
+    let is_held = survey.desired.policy.hold.is_some() || survey.desired.policy.window.is_some();
+    let was_drained = survey.record.wave.get(&node.id).is_some_and(Member::is_drained);
+    if pod.state == PodState::Unschedulable && was_drained && is_held && !unproven {
+        return None;
+    }
     let checked = || survey.observed.safety.can_spare(node.id, gone).ok();
     match pod.state {
         PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),

@@ -1,4 +1,4 @@
-//! The defaults of a cluster that has grown to three brokers.
+//! The defaults of a cluster that grows to three brokers, or shrinks from them.
 
 use quorate_api::Notice;
 use quorate_kafka_config::size_defaults;
@@ -42,13 +42,28 @@ pub(super) fn defer_defaults(rendered: &Rendered, changes: &mut [RecordChange], 
     let would_harm = servers.kafka.placement.as_ref().map_or(true, |placement| placement.has_partition_with(2))
         || in_effect.iter().any(|now| *now == "2");
     if is_default(MINIMUM) && rises && would_harm {
-        for settings in changes.iter_mut().flat_map(|RecordChange { after, .. }| after.settings.values_mut()) {
-            settings.insert(MINIMUM.to_owned(), "1".to_owned());
-        }
+        set_minimum(changes, "1");
         warnings.push(notice(
             "StaleDefaults",
             format!("{MINIMUM} stays 1 until no topic, present or new, has just two replicas"),
         ));
     }
+    // A scale-down that was accepted while Kafka was silent may yet be refused.
+    let falls = changes.iter().any(|RecordChange { before, after }| {
+        before.as_ref().is_some_and(|before| has(before, "2")) && has(after, "1")
+    });
+    if is_default(MINIMUM)
+        && falls
+        && !servers.kafka.brokers.is_disjoint(&rendered.leaving)
+        && servers.kafka.placement.as_ref().map_or(true, |it| it.has_partition_with(3))
+    {
+        set_minimum(changes, "2");
+    }
     warnings
+}
+
+fn set_minimum(changes: &mut [RecordChange], value: &str) {
+    for settings in changes.iter_mut().flat_map(|RecordChange { after, .. }| after.settings.values_mut()) {
+        settings.insert(MINIMUM.to_owned(), value.to_owned());
+    }
 }

@@ -13,7 +13,6 @@ use super::validation::Verdict;
 use super::{exposure, growth, membership, rebalance, services, unsupported, upgrade};
 use crate::admission::{self, Age, Context, Judge, Objection, Workloads};
 use crate::children::{Child, Existing};
-use crate::conditions::notice;
 use crate::nodeset::budget;
 use crate::overrides::Shape;
 use crate::owner::Owner;
@@ -170,11 +169,6 @@ impl Judge for Admission<'_> {
         if let Some(problem) = upgrade::refusal(&rendered, self.facts, &servers, age).or_else(too_few) {
             return Ok(Err(Objection::refusal(vec![problem])));
         }
-        if let (Err(cause), true) = (&servers.kafka.placement, self.takes_used_brokers_away(&rendered)) {
-            let why =
-                notice("NotValidated", format!("the spec waits until it is known that enough brokers remain: {cause}"));
-            return Ok(Err(Objection { problems: Vec::new(), unvalidated: Some(why) }));
-        }
         if age == Age::New {
             match self.ask_kafka(&rendered, &changes, &servers).await {
                 Verdict::Valid => {}
@@ -189,17 +183,5 @@ impl Judge for Admission<'_> {
             .collect();
         let records = changes.into_iter().map(|change| change.after).collect();
         Ok(Ok(InForce { input, rendered, children, records, servers, changed }))
-    }
-}
-
-impl Admission<'_> {
-    /// Whether brokers that have run are to leave, and were to stay under the accepted spec.
-    fn takes_used_brokers_away(&self, rendered: &Rendered) -> bool {
-        let stayed =
-            self.context.accepted.map(|accepted| accepted.intent.spec.nodes_with(Role::Broker)).unwrap_or_default();
-        rendered.pools.iter().map(|pool| &pool.set).any(|set| {
-            let mut leaving = set.ids.clone().filter(|id| rendered.leaving.contains(id) && stayed.contains(id));
-            leaving.any(|id| self.context.live.claims.get(&set.claim_name(id)).is_some_and(membership::is_in_use))
-        })
     }
 }

@@ -25,7 +25,8 @@ impl Fleet<'_> {
         let evictable: Vec<_> = plan.evictable.iter().filter_map(|id| self.nodes.get(id)?.pod).collect();
         if let Some(step) = self.budgets().map(|budgets| budgets.step(&evictable)) {
             let write = if step.opens || self.live.budgets.is_empty() { Action::Ensure } else { Action::Guard };
-            guards.extend(step.budgets.iter().filter_map(|budget| existing.apply(budget)).map(write));
+            let apply = if step.opens { Existing::apply_unless_changed } else { Existing::apply };
+            guards.extend(step.budgets.iter().filter_map(|budget| apply(existing, budget)).map(write));
             optional.extend(step.labels);
             blockers.extend(
                 (!step.is_settled)
@@ -69,7 +70,7 @@ impl Fleet<'_> {
             Some(live) if is_uniform && set.has_outgrown(live) => {
                 Some(Write { kind: Kind::StatefulSet, name, verb: Verb::Orphan { uid: live.uid()? } })
             }
-            _ => existing.apply(&set.statefulset(self.live, set_plan)),
+            _ => existing.apply_unless_changed(&set.statefulset(self.live, set_plan)),
         }
     }
 

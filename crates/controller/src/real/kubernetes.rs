@@ -109,6 +109,11 @@ impl Kubernetes for ApiServer {
         let only = |uid: &String| Preconditions { uid: Some(uid.clone()), resource_version: None };
         let request = match &write.verb {
             Verb::Apply(body) => collection.patch(name, &apply, &Patch::Apply(body)),
+            Verb::ApplyTo { body, version } => {
+                let mut body = body.clone();
+                body["metadata"]["resourceVersion"] = version.clone();
+                collection.patch(name, &apply, &Patch::Apply(body))
+            }
             Verb::DryRun(body) => collection.patch(name, &apply.dry_run(), &Patch::Apply(body)),
             Verb::Patch(body) => collection.patch(name, &PatchParams::apply(FIELD_MANAGER), &Patch::Merge(body)),
             Verb::Create(body) => collection.create(&post, serde_json::to_vec(body)?),

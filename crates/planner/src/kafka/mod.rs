@@ -55,21 +55,25 @@ impl Kafka {
     /// The next change of one voter. Every controller that stays gets its vote before one that leaves gives up its own.
     pub fn voter_change(&self, down: &Nodes) -> Option<VoterChange> {
         let (quorum, staying) = (self.quorum.as_ref().ok()?, &self.controllers - &self.leaving);
+        // The broker in a process that has given up its vote can lose touch with the quorum, so it is emptied first.
+        let has_handed_over = |change: &VoterChange| {
+            let (VoterChange::Remove(voter) | VoterChange::Add(voter)) = change;
+            !self.brokers.contains(&voter.id) || self.placement.as_ref().is_ok_and(|all| all.replicas_on(voter.id) == 0)
+        };
         let answering = staying.iter().filter(|id| matches!(self.answers.get(id), Some(Ok(()))));
         answering
             .copied()
             .find_map(|id| quorum.step_to_seat(id, down))
-            .or_else(|| quorum.step_to_shrink(&staying, down))
+            .or_else(|| quorum.step_to_shrink(&staying, down).filter(has_handed_over))
     }
 
     /// Whether a node that is leaving has handed everything over.
     pub fn can_leave(&self, node: NodeId) -> Result<(), Blocker> {
-        if self.quorum()?.votes(node) {
-            return Err(Blocker::HoldsData { node, what: "a vote".into() });
-        }
-        match self.brokers.contains(&node).then(|| self.placement()).transpose()?.map(|all| all.replicas_on(node)) {
-            None | Some(0) => Ok(()),
-            Some(replicas) => Err(Blocker::HoldsData { node, what: format!("{replicas} replicas") }),
+        let replicas = self.brokers.contains(&node).then(|| self.placement().map(|all| all.replicas_on(node)));
+        match (replicas.unwrap_or(Ok(0)), self.quorum()?.votes(node)) {
+            (Ok(replicas @ 1..), _) => Err(Blocker::HoldsData { node, what: format!("{replicas} replicas") }),
+            (_, true) => Err(Blocker::HoldsData { node, what: "a vote".into() }),
+            (observed, false) => observed.map(drop),
         }
     }
 

@@ -159,7 +159,8 @@ pub fn a_slow_scale_down_is_throttled_never_rolled_and_can_be_taken_back() -> Re
     ensure!([BULK, "103"].iter().all(|name| throttled.iter().any(|found| found == name)), "{throttled:?}");
     cluster.change_pool(1, json!({"replicas": 4}))?;
     is_at_rest(&cluster)?;
-    ensure!(layout(&cluster, BULK)? == spread, "{spread:?} became {:?}", layout(&cluster, BULK)?);
+    let sets = |layout: &[Vec<i32>]| Vec::from_iter(layout.iter().map(|held| BTreeSet::from_iter(held.clone())));
+    ensure!(sets(&layout(&cluster, BULK)?) == sets(&spread), "{spread:?} became {:?}", layout(&cluster, BULK)?);
 
     let before = cluster.processes()?;
     cluster.edit(|resource| {

@@ -1,0 +1,162 @@
+//! Kafka's brokers and partitions. Each partition takes a write in every tick that it can.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use quorate_kafka_config::Release;
+use quorate_node_spec::{Permit, Settings};
+
+use crate::machine::Machine;
+use crate::universe::{NodeId, Universe};
+
+/// Kafka lists a dead broker as in sync for this many ticks.
+const SESSION: u32 = 2;
+
+#[derive(Clone, Default)]
+pub struct Brokers {
+    pub cluster_id: String,
+    pub metadata_level: i16,
+    /// Each with the last tick at which it ran, and the process that did.
+    pub registered: BTreeMap<NodeId, (u32, u32)>,
+    pub unfenced: BTreeSet<NodeId>,
+    pub partitions: Vec<Partition>,
+    /// What brokers that are cut off from the quorum go on answering.
+    pub stale_views: BTreeMap<NodeId, (BTreeSet<NodeId>, Vec<Partition>)>,
+    pub defaults: Settings,
+    pub overrides: BTreeMap<NodeId, Settings>,
+    pub topic_settings: BTreeMap<String, Settings>,
+}
+
+#[derive(Clone, Default)]
+pub struct Partition {
+    pub topic: &'static str,
+    pub index: i32,
+    pub minimum: usize,
+    pub replicas: Vec<NodeId>,
+    pub in_sync: Vec<NodeId>,
+    pub leader: Option<NodeId>,
+    pub acknowledged: u64,
+    pub moving: Option<Moving>,
+}
+
+#[derive(Clone)]
+pub struct Moving {
+    pub from: Vec<NodeId>,
+    pub to: Vec<NodeId>,
+    /// The tick at which the new copies are whole.
+    pub copied_at: u32,
+}
+
+impl Partition {
+    pub fn name(&self) -> String {
+        format!("{}-{}", self.topic, self.index)
+    }
+
+    pub fn settle_on(&mut self, replicas: Vec<NodeId>) {
+        self.in_sync.retain(|id| replicas.contains(id));
+        (self.replicas, self.moving) = (replicas, None);
+    }
+}
+
+impl Brokers {
+    pub fn found(&mut self, permit: &Permit) {
+        if self.cluster_id.is_empty() {
+            self.cluster_id.clone_from(&permit.cluster_id);
+            self.metadata_level =
+                permit.release.as_ref().and_then(|it| it.parse::<Release>().ok()?.level()).unwrap_or_default();
+        }
+    }
+
+    /// A broker opens its port when it is first unfenced.
+    pub fn has_opened(&self, id: NodeId, machine: &Machine) -> bool {
+        self.unfenced.contains(&id) && self.registered.get(&id).is_some_and(|(_, process)| *process == machine.restarts)
+    }
+}
+
+impl Universe {
+    pub fn step_brokers(&mut self) {
+        self.brokers
+            .stale_views
+            .retain(|id, _| self.machines.get(id).is_some_and(|machine| machine.runs() && machine.behind > 0));
+        if self.quorum.leader.is_none() {
+            return;
+        }
+        let Self { brokers, machines, tick, .. } = self;
+        for (id, machine) in machines.iter().filter(|(_, machine)| machine.is_broker() && machine.runs()) {
+            // A new process has lost whatever it had not flushed.
+            if brokers
+                .registered
+                .insert(*id, (*tick, machine.restarts))
+                .is_none_or(|earlier| earlier != (*tick - 1, machine.restarts))
+            {
+                brokers
+                    .partitions
+                    .iter_mut()
+                    .for_each(|partition| drop_from_sync(partition, |other| other == *id && machine.behind > 0));
+            }
+        }
+        let crashed = |id: &NodeId| machines.get(id).is_some_and(|machine| machine.restarts > 0);
+        let is_listed = |id: &NodeId, seen: u32| seen == *tick || crashed(id) && seen + SESSION > *tick;
+        brokers.unfenced =
+            brokers.registered.iter().filter(|(id, (seen, _))| is_listed(id, *seen)).map(|(id, _)| *id).collect();
+
+        let mut partitions = std::mem::take(&mut self.brokers.partitions);
+        partitions.iter_mut().enumerate().for_each(|(key, partition)| self.step_partition(key, partition));
+        self.brokers.partitions = partitions;
+    }
+
+    fn step_partition(&mut self, key: usize, partition: &mut Partition) {
+        let is = |id: NodeId, state: fn(&Machine) -> bool| self.machines.get(&id).is_some_and(state);
+        let log = |id: NodeId| self.disk_of(id).and_then(|disk| disk.logs.get(&key)).copied().unwrap_or_default();
+        let acknowledged = partition.acknowledged;
+        drop_from_sync(partition, |id| {
+            !self.brokers.unfenced.contains(&id)
+                || is(id, Machine::runs) && (!is(id, Machine::follows) || log(id) < acknowledged)
+        });
+        let can_lead = |id: &NodeId| partition.in_sync.contains(id) && self.brokers.unfenced.contains(id);
+        partition.leader =
+            partition.leader.filter(can_lead).or_else(|| partition.replicas.iter().copied().find(can_lead));
+        let Some(leader) = partition.leader.filter(|leader| is(*leader, Machine::runs)) else { return };
+        if log(leader) < acknowledged {
+            return self.fail(format!("broker {leader} leads {} without its acknowledged records", partition.name()));
+        }
+
+        let is_copied = |id: &NodeId| {
+            partition.moving.as_ref().is_none_or(|moving| moving.from.contains(id) || moving.copied_at <= self.tick)
+        };
+        let joining = partition
+            .replicas
+            .iter()
+            .filter(|id| !partition.in_sync.contains(id) && is(**id, Machine::follows) && is_copied(id));
+        partition.in_sync.extend(joining.copied().collect::<Vec<_>>());
+        let is_writable = partition.in_sync.len() >= partition.minimum.min(partition.replicas.len());
+        partition.acknowledged += u64::from(is_writable && partition.in_sync.iter().all(|id| is(*id, Machine::runs)));
+        for id in partition.in_sync.iter().copied().filter(|id| is(*id, Machine::runs)).collect::<Vec<_>>() {
+            self.disk_of_mut(id).map(|disk| disk.logs.insert(key, partition.acknowledged));
+        }
+
+        // Kafka waits for the new replicas, and for all of them if there are to be fewer.
+        let has_arrived = |moving: &Moving| {
+            moving.to.iter().all(|id| {
+                partition.in_sync.contains(id) || moving.from.contains(id) && moving.to.len() >= moving.from.len()
+            })
+        };
+        if let Some(moving) = partition.moving.clone().filter(has_arrived) {
+            partition.settle_on(moving.to);
+        }
+        for (id, machine) in self.machines.iter().filter(|(id, _)| !partition.replicas.contains(id)) {
+            if let Some(disk) = self.disks.get_mut(&machine.disk).filter(|_| self.brokers.unfenced.contains(id)) {
+                disk.logs.remove(&key);
+            }
+        }
+    }
+}
+
+/// The last one stays, whatever has become of it.
+fn drop_from_sync(partition: &mut Partition, is_out: impl Fn(NodeId) -> bool) {
+    let (out, kept): (Vec<NodeId>, Vec<NodeId>) = partition.in_sync.iter().partition(|id| is_out(**id));
+    partition.in_sync = if kept.is_empty() {
+        Vec::from_iter(partition.leader.filter(|id| out.contains(id)).or(out.first().copied()))
+    } else {
+        kept
+    };
+}

@@ -1,0 +1,175 @@
+//! What users do.
+
+use quorate_api::keys;
+use quorate_controller::world::Kind;
+use serde_json::{Value, json};
+
+use crate::brokers::Partition;
+use crate::machine::BAD_IMAGE;
+use crate::universe::{NAME, NodeId, Universe};
+
+pub const LIVE_KEY: &str = "log.cleaner.backoff.ms";
+/// Its number of replicas changes.
+pub const ELASTIC_TOPIC: &str = "spare";
+const REQUESTS: &str = "k.replicas";
+
+#[derive(Clone, Copy, Debug)]
+enum Change {
+    Setting,
+    Token,
+    BadImage,
+    Revert,
+    Cpu,
+    Scale,
+    Size,
+    Label,
+    Hold,
+    Replace,
+    LiveSetting,
+    BrokerSetting,
+    Version,
+    NewPool,
+    Rebalance,
+    TopicReplicas,
+}
+
+use Change::*;
+
+const FOR_ALL: [Change; 12] = [Setting, Token, BadImage, Revert, Cpu, Scale, Scale, Scale, Size, Label, Hold, Replace];
+const FOR_KAFKA: [Change; 6] = [LiveSetting, BrokerSetting, Version, NewPool, Rebalance, TopicReplicas];
+
+fn sizing(replicas: NodeId) -> Value {
+    json!({"replicas": replicas, "storage": {"size": "1Gi", "whenScaled": "Delete"}, "resources": {"requests": {"cpu": "1"}}})
+}
+
+/// Pools are given as their roles and size.
+pub fn kafka(pools: &[(&[&str], NodeId)]) -> Value {
+    let pool = |((roles, replicas), index): (&(&[&str], NodeId), NodeId)| {
+        let mut pool = sizing(*replicas);
+        json_patch::merge(
+            &mut pool,
+            &json!({"name": format!("p{}", index * 300), "roles": roles, "firstNodeId": index * 300}),
+        );
+        pool
+    };
+    json!({
+        "version": "4.3.1", "config": {LIVE_KEY: 1000}, "zoneAwareness": {}, "rebalance": {"onScaleUp": true, "maxMoves": 4},
+        "pools": Vec::from_iter(pools.iter().zip(0..).map(pool)), "listeners": [{"name": "plain", "port": 9092}],
+    })
+}
+
+pub fn ensemble(members: NodeId) -> Value {
+    let mut spec = sizing(members);
+    spec["version"] = json!("3.9.4");
+    spec
+}
+
+impl Universe {
+    /// Each broker leads one partition with three replicas and a minimum of two. Two more have a minimum of one.
+    pub fn create_topics(&mut self) {
+        let brokers = Vec::from_iter(self.brokers.unfenced.iter().copied());
+        for (topic, count, copies, minimum) in
+            [("ledger", brokers.len(), 3, 2), (ELASTIC_TOPIC, brokers.len().min(2), 2, 1)]
+        {
+            for (first, index) in (0..count).zip(0..) {
+                let replicas = Vec::from_iter(brokers.iter().copied().cycle().skip(first).take(copies));
+                let (in_sync, leader) = (replicas.clone(), replicas.first().copied());
+                self.brokers.partitions.push(Partition {
+                    topic,
+                    index,
+                    minimum,
+                    replicas,
+                    in_sync,
+                    leader,
+                    ..Default::default()
+                });
+            }
+        }
+    }
+
+    pub fn edit_resource(&mut self, change: impl FnOnce(&mut Value)) {
+        self.store.edit(self.kind, NAME, change);
+    }
+
+    /// The number of replicas that has been asked for.
+    pub fn requested_replicas(&self) -> Option<u64> {
+        let requests = self.store.get(Kind::ConfigMap, REQUESTS)?["data"]["replicas.json"].as_str()?;
+        serde_json::from_str::<Value>(requests).ok()?[ELASTIC_TOPIC].as_u64()
+    }
+
+    pub fn make_a_change(&mut self) {
+        let choices = [&FOR_ALL[..], if self.is_kafka() { &FOR_KAFKA } else { &[] }].concat();
+        let (change, mut resource) = (choices[self.dice.usize(..choices.len())], self.resource().clone());
+        let (value, spec) = (self.dice.i32(1..=3), &mut resource["spec"]);
+        let pools = spec["pools"].as_array().map_or(0, Vec::len);
+        let index = self.dice.usize(..pools.max(1));
+        let is_broker = spec["pools"][index]["roles"].as_array().is_some_and(|roles| roles.contains(&json!("broker")));
+        let pool = if pools > 0 { format!("/pools/{index}") } else { String::new() };
+        let mut merge = |at: &str, patch: Value| spec.pointer_mut(at).map(|target| json_patch::merge(target, &patch));
+        let mut annotation = None;
+        match change {
+            Setting if pools == 0 => merge("", json!({"config": {"maxClientCnxns": value}})),
+            Setting => merge("", json!({"config": {"queued.max.requests": value}})),
+            BrokerSetting => merge("", json!({"config": {"auto.create.topics.enable": value == 1}})),
+            LiveSetting => merge("", json!({"config": {LIVE_KEY: value}})),
+            BadImage => merge("", json!({"image": BAD_IMAGE})),
+            Revert => {
+                merge("", json!({"image": null, "config": {"queued.max.requests": null, "maxClientCnxns": null}}))
+            }
+            Version => merge(
+                "",
+                json!({"version": "4.4.0", "metadataVersion": (value == 1).then_some("4.4").or(self.resource()["spec"]["metadataVersion"].as_str())}),
+            ),
+            Label => merge("", json!({"commonLabels": {"team": format!("t{value}")}})),
+            Hold => merge("", json!({"restarts": {"hold": value > 1}})),
+            Cpu => merge(&pool, json!({"resources": {"requests": {"cpu": value.to_string()}}})),
+            Size => merge(&pool, json!({"storage": {"size": format!("{value}Gi")}})),
+            Scale => merge(&pool, json!({"replicas": if is_broker { value + 2 } else { 2 * value - 1 }})),
+            NewPool => {
+                let first = 600 + 9 * self.tick;
+                merge(&pool, json!({"name": format!("p{first}"), "firstNodeId": first}))
+            }
+            Token | Rebalance => {
+                annotation.replace(if matches!(change, Token) { keys::RESTART } else { keys::REBALANCE }).map(drop)
+            }
+            Replace => return self.ask_to_replace(),
+            TopicReplicas => return self.request_replicas(value.max(2)),
+        };
+        if let Some(key) = annotation {
+            resource["metadata"]["annotations"][key] = json!(self.tick.to_string());
+        }
+        // For any other, no node may restart at all.
+        self.ledger.change +=
+            u32::from(matches!(change, Setting | BrokerSetting | Token | BadImage | Revert | Version | Cpu));
+        self.note(format_args!("USER: {change:?} {value} {pool}"));
+        self.store.put(self.kind, NAME, resource);
+    }
+
+    fn ask_to_replace(&mut self) {
+        let Some(pod) = self.dice.choice(self.store.names(Kind::Pod)) else { return };
+        self.note(format_args!("USER: replaces {pod}"));
+        self.store.edit(Kind::Pod, &pod, |pod| pod["metadata"]["annotations"][keys::REPLACE] = json!("true"));
+    }
+
+    /// As the pass over topics does.
+    fn request_replicas(&mut self, replicas: i32) {
+        self.note(format_args!("USER: {replicas} replicas of {ELASTIC_TOPIC}"));
+        let metadata = json!({"labels": {keys::KIND: "KafkaCluster", keys::CLUSTER: NAME}});
+        let data = json!({"replicas.json": json!({ELASTIC_TOPIC: replicas}).to_string()});
+        self.store.put(Kind::ConfigMap, REQUESTS, json!({"metadata": metadata, "data": data}));
+    }
+
+    /// Takes back what nothing could carry out: a bad image, a hold, and a new disk for a quorum that cannot spare one.
+    pub fn relent(&mut self) {
+        self.ledger.change += u32::from(!self.resource()["spec"]["image"].is_null());
+        self.edit_resource(|resource| {
+            json_patch::merge(&mut resource["spec"], &json!({"image": null, "restarts": null}))
+        });
+        for pod in self.store.names(Kind::Pod) {
+            self.store.edit(Kind::Pod, &pod, |pod| {
+                json_patch::merge(&mut pod["metadata"]["annotations"], &json!({keys::REPLACE: null}))
+            });
+        }
+        self.note("USER: relents");
+    }
+}

@@ -1,0 +1,187 @@
+//! What no step of Quorate's may do. These judge by what is true, and share no code with the planner.
+
+use std::collections::BTreeMap;
+
+use quorate_api::keys;
+use quorate_controller::world::Kind;
+
+use crate::brokers::Partition;
+use crate::store::{annotation, is_going, node_of, text, uid};
+use crate::universe::{NodeId, Universe};
+
+#[derive(Clone, Default)]
+pub struct Ledger {
+    /// Counts passes and faults, to tell which came first.
+    moment: u64,
+    /// When a fault last struck each node. No pass that began earlier can know of it.
+    struck: BTreeMap<NodeId, u64>,
+    /// When the last pass began that ran to its end.
+    pub last_whole_pass: u64,
+    /// Counts the changes that may restart a node.
+    pub change: u32,
+    /// The change that each node was last restarted for. One without an entry has not been restarted for any.
+    pub restarted: BTreeMap<NodeId, u32>,
+    pub violation: Option<String>,
+    pub writes: u64,
+    pub passes: u64,
+    /// How often each kind of step was checked.
+    pub checked: BTreeMap<&'static str, u64>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Blame {
+    /// The pass that began then.
+    Pass(u64),
+    Eviction,
+}
+
+impl Ledger {
+    pub fn moment(&mut self) -> u64 {
+        self.moment += 1;
+        self.moment
+    }
+
+    pub fn strike(&mut self, node: NodeId) {
+        let now = self.moment();
+        self.struck.insert(node, now);
+    }
+
+    fn is_excused(&self, node: NodeId, began: u64) -> bool {
+        self.struck.get(&node).is_some_and(|struck| *struck > began)
+    }
+
+    fn count(&mut self, step: &'static str) {
+        *self.checked.entry(step).or_default() += 1;
+    }
+}
+
+impl Universe {
+    pub fn fail(&mut self, what: String) {
+        if self.ledger.violation.is_none() {
+            self.note(format_args!("VIOLATION: {what}"));
+            self.ledger.violation = Some(what);
+        }
+    }
+
+    /// Whether it runs, has caught up, and is not about to stop.
+    pub fn is_up(&self, node: NodeId) -> bool {
+        self.machines.get(&node).is_some_and(|machine| {
+            machine.follows() && self.store.get(Kind::Pod, &machine.pod).is_some_and(|pod| !is_going(pod))
+        })
+    }
+
+    /// A partition's only copy in sync goes on serving, however it lags.
+    fn in_sync(&self, partition: &Partition, without: Option<NodeId>, began: u64) -> usize {
+        let counts =
+            |id: &&NodeId| self.ledger.is_excused(**id, began) || partition.in_sync.contains(id) && self.is_up(**id);
+        partition.replicas.iter().filter(|id| Some(**id) != without).filter(counts).count()
+    }
+
+    pub fn check_majority(&mut self, without: Option<NodeId>, began: u64, step: &str) {
+        self.ledger.count(if without.is_some() { "stops of a voter" } else { "changes of a voter" });
+        let others = self.quorum.voters.keys().copied().filter(|id| Some(*id) != without);
+        let left =
+            others.filter(|id| self.ledger.is_excused(*id, began) || self.is_seated(*id) && self.is_up(*id)).count();
+        let voters = self.quorum.voters.len();
+        let is_small = without.is_some() && voters <= 2 && left + 1 == voters;
+        if left * 2 <= voters && !is_small {
+            self.fail(format!("{step} leaves {left} of {voters} voters"));
+        }
+    }
+
+    pub fn check_stop(&mut self, node: NodeId, blame: Blame) {
+        let (began, step) = match blame {
+            Blame::Pass(began) => (began, "restarts"),
+            Blame::Eviction => (self.ledger.last_whole_pass, "evictions"),
+        };
+        self.ledger.count(step);
+        if matches!(blame, Blame::Eviction) {
+            self.ledger.restarted.remove(&node);
+        }
+        if !self.is_up(node) {
+            return;
+        }
+        if self.is_seated(node) {
+            self.check_majority(Some(node), began, &format!("stopping node {node}"));
+        }
+        let falls_short = |partition: &&Partition| {
+            partition.in_sync.contains(&node)
+                && self.in_sync(partition, Some(node), began) < partition.minimum.min(partition.replicas.len())
+        };
+        if let Some(partition) = self.brokers.partitions.iter().find(falls_short) {
+            self.fail(format!("stopping broker {node} takes {} under its minimum", partition.name()));
+        }
+    }
+
+    /// For a node that is not to come back.
+    pub fn check_removal(&mut self, node: NodeId) {
+        self.ledger.count("removals of a node");
+        self.ledger.restarted.remove(&node);
+        if self.quorum.voters.contains_key(&node)
+            || self.brokers.partitions.iter().any(|partition| partition.replicas.contains(&node))
+        {
+            self.fail(format!("node {node} is scaled away with a vote or a replica"));
+        }
+    }
+
+    pub fn check_restart(&mut self, pod: &str, change: u32, began: u64) {
+        let Some(live) = self.store.get(Kind::Pod, pod).filter(|pod| !is_going(pod)) else { return };
+        let is_asked = self.tainted.contains(text(live, "/spec/nodeName")) || annotation(live, keys::REPLACE).is_some();
+        let node = node_of(pod);
+        if is_asked || self.store.get(Kind::PersistentVolumeClaim, &format!("data-{pod}")).is_some_and(is_going) {
+            self.ledger.restarted.remove(&node);
+        } else if self.ledger.restarted.insert(node, change) == Some(change) {
+            self.fail(format!("{pod} is restarted again, with no new reason"));
+        }
+        self.check_stop(node, Blame::Pass(began));
+    }
+
+    pub fn check_erasure(&mut self, claim: &str, began: u64) {
+        self.ledger.count("deletions of a claim");
+        let (node, others) = (
+            node_of(claim),
+            self.store.all(Kind::PersistentVolumeClaim).filter(|(name, it)| *name != claim && !is_going(it)),
+        );
+        let others: BTreeMap<NodeId, _> =
+            others.filter_map(|(name, it)| Some((node_of(name), self.disks.get(uid(it))?))).collect();
+        let is_excused = |id: &NodeId| *id != node && self.ledger.is_excused(*id, began);
+        let is_last = |(key, partition): &(usize, &Partition)| {
+            let has_it = |id: &NodeId| {
+                others
+                    .get(id)
+                    .is_some_and(|disk| disk.logs.get(key).copied().unwrap_or_default() >= partition.acknowledged)
+            };
+            !partition.replicas.iter().any(|id| has_it(id) || is_excused(id))
+        };
+        let lost = self
+            .brokers
+            .partitions
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.replicas.contains(&node))
+            .find(is_last)
+            .map(|(_, it)| it.name());
+        let keeps_vote = |(id, directory): &(&NodeId, &u128)| {
+            is_excused(id) || others.get(id).is_some_and(|disk| disk.may_vote && disk.directory == **directory)
+        };
+        let has_majority = !self.quorum.voters.contains_key(&node)
+            || self.quorum.voters.iter().filter(keeps_vote).count() * 2 > self.quorum.voters.len();
+        if let Some(what) = lost.or((!has_majority).then(|| "a majority's log".to_owned())) {
+            self.fail(format!("deleting {claim} loses the last copy of {what}"));
+        }
+    }
+
+    /// Before the partition is given `to` as its replicas.
+    pub fn check_move(&mut self, partition: &Partition, to: &[NodeId], is_cancelled: bool, began: u64) {
+        self.ledger.count(if is_cancelled { "cancelled moves" } else { "moves" });
+        let arriving = to.iter().filter(|id| !partition.replicas.contains(id)).count();
+        let staying = Partition {
+            replicas: partition.replicas.iter().copied().filter(|id| to.contains(id)).collect(),
+            ..partition.clone()
+        };
+        let before = self.in_sync(partition, None, u64::MAX);
+        if self.in_sync(&staying, None, began) + arriving < partition.minimum.min(to.len()).min(before) {
+            self.fail(format!("moving {} to {to:?} takes it under its minimum", partition.name()));
+        }
+    }
+}

@@ -1,0 +1,276 @@
+//! What Kafka's nodes answer, and what they do when told. Like Kafka, they check almost nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::MutexGuard;
+
+use async_trait::async_trait;
+use quorate_clients::kafka::{self as wire, AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget};
+use quorate_controller::world::{Endpoint, KafkaAdmin, KafkaChange, KafkaError};
+use quorate_kafka_config::Release;
+use quorate_node_spec::Settings;
+use uuid::Uuid;
+
+use crate::brokers::{Moving, Partition};
+use crate::operator::{Operator, Passage};
+use crate::sabotage::Sabotage;
+use crate::store::node_of;
+use crate::universe::{NodeId, TICK, Universe};
+use crate::workloads::zone_of;
+
+pub fn addressed(host: &str) -> NodeId {
+    node_of(host.split('.').next().unwrap_or_default())
+}
+
+fn refused(message: &str) -> KafkaError {
+    KafkaError::Refused { code: 42, message: message.into() }
+}
+
+impl Operator {
+    fn reach(&self, at: &Endpoint) -> Result<(MutexGuard<'_, Universe>, NodeId), KafkaError> {
+        let (universe, id) = (self.read(), addressed(&at.host));
+        universe.answers(id).then_some((universe, id)).ok_or(KafkaError::TimedOut)
+    }
+}
+
+impl Universe {
+    fn answers(&self, id: NodeId) -> bool {
+        self.machines
+            .get(&id)
+            .is_some_and(|it| it.runs() && it.cut_off == 0 && (!it.is_broker() || self.brokers.has_opened(id, it)))
+    }
+
+    fn leader(&self) -> Result<NodeId, KafkaError> {
+        self.quorum.leader.filter(|id| self.machines.get(id).is_some_and(|it| it.runs())).ok_or(KafkaError::TimedOut)
+    }
+
+    fn highest_level(&self, id: NodeId) -> i16 {
+        let version = self.machines.get(&id).and_then(|machine| machine.kafka.as_ref()).map(|kafka| &kafka.version);
+        version.and_then(|version| version.parse::<Release>().ok()?.level()).unwrap_or_default()
+    }
+
+    fn obey(&mut self, change: &KafkaChange, began: u64) -> Result<(), KafkaError> {
+        self.leader()?;
+        let keeps_throttles = self.is_sabotaged(Sabotage::Throttle);
+        let alter = |settings: &mut Settings, changes: &ConfigChanges| {
+            for (key, value) in changes.iter().filter(|(_, value)| value.is_some() || !keeps_throttles) {
+                settings.remove(key);
+                settings.extend(value.clone().map(|value| (key.clone(), value)));
+            }
+        };
+        match change {
+            KafkaChange::Config { mode: AlterMode::ValidateOnly, .. } | KafkaChange::ElectPreferredLeaders(_) => {}
+            KafkaChange::Config { target: ConfigTarget::Node(id), changes, .. } => {
+                alter(self.brokers.overrides.entry(*id).or_default(), changes)
+            }
+            KafkaChange::Config { changes, .. } => alter(&mut self.brokers.defaults, changes),
+            KafkaChange::ThrottleTopics(topics) => {
+                topics.iter().for_each(|(topic, changes)| {
+                    alter(self.brokers.topic_settings.entry(topic.clone()).or_default(), changes)
+                });
+            }
+            KafkaChange::AddVoter { id, .. } if self.quorum.voters.contains_key(id) || !self.is_up(*id) => {
+                return Err(refused("no such observer"));
+            }
+            KafkaChange::AddVoter { id, directory, .. } => self.change_voter(*id, Some(directory.as_u128()), began),
+            KafkaChange::RemoveVoter { id, directory } if self.quorum.voters.get(id) == Some(&directory.as_u128()) => {
+                self.change_voter(*id, None, began)
+            }
+            KafkaChange::RemoveVoter { .. } => return Err(refused("no such voter")),
+            KafkaChange::Reassign(targets) => {
+                targets.iter().try_for_each(|(name, to)| self.reassign(name, to.clone(), began))?
+            }
+            KafkaChange::Unregister(id) => {
+                if self.brokers.partitions.iter().any(|partition| partition.replicas.contains(id)) {
+                    self.fail(format!("broker {id} is unregistered with a replica"));
+                }
+                self.brokers.registered.remove(id);
+            }
+            KafkaChange::RaiseMetadata { level, .. }
+                if self.machines.keys().any(|id| self.highest_level(*id) < *level) =>
+            {
+                return Err(refused("a node does not support it"));
+            }
+            KafkaChange::RaiseMetadata { mode: AlterMode::ValidateOnly, .. } => {}
+            KafkaChange::RaiseMetadata { level, .. } => self.brokers.metadata_level = *level,
+        }
+        Ok(())
+    }
+
+    fn reassign(
+        &mut self,
+        (topic, index): &(String, i32),
+        to: Option<Vec<NodeId>>,
+        began: u64,
+    ) -> Result<(), KafkaError> {
+        let Some(key) = self.brokers.partitions.iter().position(|it| it.topic == topic && it.index == *index) else {
+            return Ok(());
+        };
+        let mut partition = self.brokers.partitions[key].clone();
+        let from = partition.moving.as_ref().map_or(&partition.replicas, |moving| &moving.from).clone();
+        if to.iter().flatten().any(|id| !self.brokers.registered.contains_key(id)) {
+            return Err(refused("no such broker"));
+        }
+        self.note(format_args!("    {} from {from:?} to {to:?}", partition.name()));
+        self.check_move(&partition, to.as_ref().unwrap_or(&from), to.is_none(), began);
+        match to {
+            None if !partition.in_sync.iter().any(|id| from.contains(id)) => {
+                return Err(refused("that needs an unclean election"));
+            }
+            None => partition.settle_on(from),
+            Some(to) => {
+                if self.brokers.topic_settings.get(topic).is_none_or(Settings::is_empty)
+                    && to.iter().any(|id| !partition.replicas.contains(id))
+                {
+                    self.fail(format!("{} moves with no throttle", partition.name()));
+                }
+                partition.replicas = to.iter().chain(from.iter().filter(|id| !to.contains(id))).copied().collect();
+                partition.moving = Some(Moving { from, to, copied_at: self.tick + self.dice.u32(..5) });
+            }
+        }
+        self.brokers.partitions[key] = partition;
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl KafkaAdmin for Operator {
+    async fn describe_controller(&self, at: &Endpoint) -> Result<wire::ControllerView, KafkaError> {
+        let (universe, _) = self.reach(at)?;
+        Ok(wire::ControllerView { cluster_id: universe.brokers.cluster_id.clone(), leader: universe.quorum.leader })
+    }
+
+    async fn quorum(&self, at: &Endpoint) -> Result<wire::Quorum, KafkaError> {
+        let (universe, _) = self.reach(at)?;
+        let (leader, quorum) = (universe.leader()?, &universe.quorum);
+        let row = |&(id, directory): &(NodeId, u128)| {
+            let heard = if universe.is_sabotaged(Sabotage::CaughtUp) {
+                Some(&universe.tick)
+            } else {
+                quorum.heard.get(&(id, directory))
+            };
+            let last_caught_up_ms = heard.map(|tick| i64::from(*tick) * TICK.as_secs() * 1000);
+            wire::Replica {
+                id,
+                directory: Uuid::from_u128(directory),
+                log_end_offset: last_caught_up_ms.unwrap_or_default(),
+                last_caught_up_ms,
+            }
+        };
+        let voters = quorum.voters.iter().map(|(id, directory)| row(&(*id, *directory))).collect();
+        let observers =
+            quorum.heard.keys().filter(|(id, directory)| quorum.voters.get(id) != Some(directory)).map(row).collect();
+        Ok(wire::Quorum { leader, high_watermark: 0, voters, observers })
+    }
+
+    async fn placement(&self, at: &Endpoint) -> Result<wire::Placement, KafkaError> {
+        let (universe, id) = self.reach(at)?;
+        let stale = universe.brokers.stale_views.get(&id).map(|(unfenced, partitions)| (unfenced, partitions));
+        let (unfenced, partitions) = stale.unwrap_or((&universe.brokers.unfenced, &universe.brokers.partitions));
+        let topic = |partitions: &[Partition]| {
+            let one = |it: &Partition| {
+                let in_sync = if universe.is_sabotaged(Sabotage::InSync) { &it.replicas } else { &it.in_sync };
+                wire::Partition {
+                    index: it.index,
+                    leader: it.leader,
+                    replicas: it.replicas.clone(),
+                    in_sync: in_sync.clone(),
+                }
+            };
+            let min_in_sync = if universe.is_sabotaged(Sabotage::Minimum) { 1 } else { partitions[0].minimum };
+            wire::Topic {
+                name: partitions[0].topic.into(),
+                min_in_sync,
+                partitions: partitions.iter().map(one).collect(),
+            }
+        };
+        let topics =
+            partitions.chunk_by(|a, b| a.topic == b.topic).filter(|_| !universe.is_sabotaged(Sabotage::Placement));
+        let brokers = unfenced.iter().map(|id| wire::Broker { id: *id, rack: Some(zone_of(*id)) }).collect();
+        Ok(wire::Placement { brokers, topics: topics.map(topic).collect() })
+    }
+
+    async fn node_config(
+        &self,
+        at: &Endpoint,
+        node: i32,
+        keys: &[String],
+    ) -> Result<BTreeMap<String, ConfigEntry>, KafkaError> {
+        let (universe, _) = self.reach(at)?;
+        Ok(keys.iter().map(|key| (key.clone(), universe.setting(node, key))).collect())
+    }
+
+    async fn cluster_defaults(&self, at: &Endpoint) -> Result<Settings, KafkaError> {
+        Ok(self.reach(at)?.0.brokers.defaults.clone())
+    }
+
+    async fn loggers(&self, at: &Endpoint, _: i32) -> Result<Settings, KafkaError> {
+        self.reach(at).map(|_| Settings::new())
+    }
+
+    async fn reassignments(&self, at: &Endpoint) -> Result<ByPartition<wire::Reassignment>, KafkaError> {
+        let (universe, _) = self.reach(at)?;
+        universe.leader()?;
+        let listed = |partition: &Partition| {
+            let Moving { from, to, .. } = partition.moving.as_ref()?;
+            let beside =
+                |others: &[NodeId]| partition.replicas.iter().copied().filter(|id| !others.contains(id)).collect();
+            let reassignment =
+                wire::Reassignment { replicas: partition.replicas.clone(), adding: beside(from), removing: beside(to) };
+            Some(((partition.topic.to_owned(), partition.index), reassignment))
+        };
+        Ok(universe.brokers.partitions.iter().filter_map(listed).collect())
+    }
+
+    async fn sizes(&self, at: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
+        let (universe, id) = self.reach(at)?;
+        let held = universe.brokers.partitions.iter().filter(|partition| partition.replicas.contains(&id));
+        Ok(held.map(|it| ((it.topic.to_owned(), it.index), u64::from(it.index.unsigned_abs()) << 30)).collect())
+    }
+
+    async fn brokers(&self, at: &Endpoint) -> Result<Vec<wire::RegisteredBroker>, KafkaError> {
+        let (universe, _) = self.reach(at)?;
+        let (registered, unfenced): (_, &BTreeSet<_>) =
+            (universe.brokers.registered.keys(), &universe.brokers.unfenced);
+        let address = wire::Address { host: String::new(), port: 0 };
+        let broker = |id: &NodeId| wire::RegisteredBroker {
+            id: *id,
+            address: address.clone(),
+            rack: Some(zone_of(*id)),
+            fenced: !unfenced.contains(id),
+        };
+        Ok(registered.map(broker).collect())
+    }
+
+    async fn metadata_level(&self, at: &Endpoint) -> Result<wire::MetadataLevel, KafkaError> {
+        let (universe, id) = self.reach(at)?;
+        Ok(wire::MetadataLevel {
+            in_force: universe.brokers.metadata_level,
+            highest_supported: universe.highest_level(id),
+        })
+    }
+
+    /// Kafka gives up on a request before the operator does, so none lands late.
+    async fn change(&self, at: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError> {
+        let (passage, mut universe) = (self.passage(), self.shared.lock());
+        if passage == Passage::Lost || !universe.answers(addressed(&at.host)) {
+            return Err(KafkaError::TimedOut);
+        }
+        universe.ledger.writes += 1;
+        universe.note(format_args!("  {change}"));
+        universe.obey(change, self.began)?;
+        if passage == Passage::Answered { Ok(()) } else { Err(KafkaError::TimedOut) }
+    }
+}
+
+impl Universe {
+    pub fn setting(&self, node: NodeId, key: &str) -> ConfigEntry {
+        let [node_override, cluster_default, file] = [
+            self.brokers.overrides.get(&node),
+            Some(&self.brokers.defaults),
+            self.machines.get(&node).map(|it| &it.file),
+        ]
+        .map(|settings| settings?.get(key).cloned());
+        let effective = [&node_override, &cluster_default, &file].into_iter().find_map(Clone::clone);
+        ConfigEntry { effective, node_override, cluster_default, file }
+    }
+}

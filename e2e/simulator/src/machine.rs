@@ -1,0 +1,209 @@
+//! A pod's kubelet, launcher and process, and the disk under it.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use quorate_controller::world::Kind;
+use quorate_node_spec::{self as node_spec, LiveSpec, NodeSpec, Permit, Purpose, Server, Settings, file};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use crate::store::{annotation, is_going, text};
+use crate::universe::{NAME, NodeId, Universe};
+
+pub const BAD_IMAGE: &str = "broken:1";
+
+#[derive(Clone, Default)]
+pub struct Disk {
+    pub is_formatted: bool,
+    /// Kafka tells voters apart by it. ZooKeeper has none.
+    pub directory: u128,
+    /// An empty ZooKeeper member votes only once it has synced, unless it founds.
+    pub may_vote: bool,
+    /// How much of the quorum's log it has.
+    pub offset: u64,
+    /// The same for each partition.
+    pub logs: BTreeMap<usize, u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Phase {
+    Created,
+    Failing,
+    AwaitsPermit,
+    /// These two have the ticks that are left.
+    Starting(u32),
+    Stopping(u32),
+    Running,
+}
+
+#[derive(Clone)]
+pub struct Machine {
+    pub pod: String,
+    pub disk: String,
+    pub phase: Phase,
+    pub restarts: u32,
+    /// Ticks until it has caught up.
+    pub behind: u32,
+    /// Ticks until the operator can reach it.
+    pub cut_off: u32,
+    pub kafka: Option<node_spec::Kafka>,
+    pub file: Settings,
+    pub certificate: Vec<u8>,
+}
+
+impl Machine {
+    pub fn new(pod: String, disk: String) -> Self {
+        Self {
+            pod,
+            disk,
+            phase: Phase::Created,
+            restarts: 0,
+            behind: 0,
+            cut_off: 0,
+            kafka: None,
+            file: Settings::new(),
+            certificate: Vec::new(),
+        }
+    }
+
+    pub fn runs(&self) -> bool {
+        self.phase == Phase::Running
+    }
+
+    pub fn follows(&self) -> bool {
+        self.runs() && self.behind == 0
+    }
+
+    pub fn is_broker(&self) -> bool {
+        self.kafka.as_ref().is_some_and(|kafka| kafka.broker)
+    }
+}
+
+impl Universe {
+    pub fn disk_of(&self, node: NodeId) -> Option<&Disk> {
+        self.disks.get(&self.machines.get(&node)?.disk)
+    }
+
+    pub fn disk_of_mut(&mut self, node: NodeId) -> Option<&mut Disk> {
+        self.disks.get_mut(&self.machines.get(&node)?.disk)
+    }
+
+    pub fn step_machines(&mut self) {
+        for (id, mut machine) in std::mem::take(&mut self.machines) {
+            let is_deleted = self.store.get(Kind::Pod, &machine.pod).is_none_or(is_going);
+            machine.cut_off = machine.cut_off.saturating_sub(1);
+            machine.behind = machine.behind.saturating_sub(machine.runs().into());
+            machine.phase = match machine.phase {
+                Phase::Stopping(ticks) => Phase::Stopping(ticks.saturating_sub(1)),
+                _ if is_deleted => Phase::Stopping(self.dice.u32(..5) / 3),
+                Phase::Created | Phase::AwaitsPermit => self.launch(id, &mut machine),
+                Phase::Starting(ticks) => Phase::Starting(ticks.saturating_sub(1)),
+                phase => phase,
+            };
+            match machine.phase {
+                Phase::Stopping(0) => {
+                    self.store.remove(Kind::Pod, &machine.pod);
+                    continue;
+                }
+                Phase::Starting(0) => (machine.phase, machine.behind) = (Phase::Running, self.dice.u32(..6) / 2),
+                _ => {}
+            }
+            self.machines.insert(id, machine);
+        }
+    }
+
+    fn file<T: DeserializeOwned>(&self, config: &str, name: &str) -> Option<T> {
+        serde_json::from_str(self.store.get(Kind::ConfigMap, config)?["data"][name].as_str()?).ok()
+    }
+
+    fn launch(&mut self, id: NodeId, machine: &mut Machine) -> Phase {
+        let Some(pod) = self.store.get(Kind::Pod, &machine.pod) else { return Phase::Created };
+        if text(pod, "/spec/containers/0/image") == BAD_IMAGE {
+            return Phase::Failing;
+        }
+        let fixed = self.file::<NodeSpec>(annotation(pod, "quorate.dev/fixed-config").unwrap_or_default(), file::NODE);
+        let set = machine.pod.trim_end_matches(&format!("-{id}"));
+        let secret = if self.is_kafka() { format!("{NAME}-node-tls") } else { format!("{set}-node-tls") };
+        let certificate = self.store.get(Kind::Secret, &secret).and_then(|secret| {
+            pem::parse(
+                base64::engine::general_purpose::STANDARD.decode(secret["data"][file::CERTIFICATE].as_str()?).ok()?,
+            )
+            .ok()
+        });
+        // The kubelet waits for a volume that it cannot mount.
+        let (Some(fixed), Some(live), Some(certificate)) =
+            (fixed, self.file::<LiveSpec>(&format!("{set}-live"), file::LIVE), certificate)
+        else {
+            return Phase::Created;
+        };
+        machine.certificate = certificate.into_contents();
+        if let Server::Kafka(kafka) = fixed.server {
+            let sources = [Some(&live.defaults), live.settings.get(&kafka.version), Some(&kafka.settings)];
+            machine.file = sources.into_iter().flatten().flat_map(Settings::clone).collect();
+            machine.kafka = Some(kafka);
+        }
+        if self.disks.get(&machine.disk).is_some_and(|disk| !disk.is_formatted) {
+            let permit = annotation(pod, node_spec::annotation::PERMIT).unwrap_or_default().to_owned();
+            let Some(disk) = self.format(id, &permit).or_else(|| self.format_unasked(id)) else {
+                return Phase::AwaitsPermit;
+            };
+            self.note(format_args!("node {id} formats its disk"));
+            self.disks.insert(machine.disk.clone(), disk);
+        }
+        Phase::Starting(self.slowness + self.dice.u32(..4) / 3)
+    }
+
+    fn format(&mut self, id: NodeId, permit: &str) -> Option<Disk> {
+        let mut disk = Disk { is_formatted: true, may_vote: true, ..Default::default() };
+        let founders: Vec<(NodeId, u128)> = if self.is_kafka() {
+            let permit: Permit = serde_json::from_str(permit).ok()?;
+            self.brokers.found(&permit);
+            let Purpose::Found(voters) = permit.to else {
+                return Some(Disk { directory: self.dice.u128(1..), ..disk });
+            };
+            let directory =
+                |text: &str| text.bytes().fold(1, |number: u128, byte| number.rotate_left(5) ^ u128::from(byte));
+            voters.iter().map(|voter| (voter.id, directory(&voter.directory_id))).collect()
+        } else {
+            let permit: node_spec::zookeeper::Permit = serde_json::from_str(permit).ok()?;
+            disk.may_vote = permit.founding;
+            let id_in = |line: &String| Some((line.strip_prefix("server.")?.split('=').next()?.parse().ok()?, 0));
+            permit.voters.iter().filter_map(id_in).collect()
+        };
+        disk.directory = founders.iter().find(|(founder, _)| *founder == id).map_or(0, |(_, directory)| *directory);
+        if self.quorum.voters.is_empty() {
+            self.quorum.voters.extend(founders);
+        }
+        Some(disk)
+    }
+
+    pub fn report_pods(&mut self) {
+        for (id, machine) in &self.machines {
+            let Some(pod) = self.store.get(Kind::Pod, &machine.pod) else { continue };
+            let is_ready = match &machine.kafka {
+                Some(kafka) => machine.runs() && (!kafka.broker || self.brokers.has_opened(*id, machine)),
+                None => {
+                    machine.follows() && self.quorum.leader.is_some()
+                        || machine.runs() && self.quorum.deceived.contains(id)
+                }
+            };
+            let state = match machine.phase {
+                Phase::Created => json!({"waiting": {"reason": "ContainerCreating"}}),
+                Phase::Failing => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+                _ => json!({"running": {}}),
+            };
+            let main = &pod["spec"]["containers"][0];
+            let container = json!({
+                "name": main["name"], "state": state, "ready": is_ready, "restartCount": machine.restarts,
+                "image": "", "imageID": "", "resources": main["resources"],
+            });
+            let conditions = json!([{"type": "PodScheduled", "status": "True"}, {"type": "Ready", "status": if is_ready { "True" } else { "False" }}]);
+            self.store.set_status(
+                Kind::Pod,
+                &machine.pod,
+                json!({"conditions": conditions, "containerStatuses": [container]}),
+            );
+        }
+    }
+}

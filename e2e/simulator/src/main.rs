@@ -1,0 +1,127 @@
+//! A deterministic simulator. `docs/safety.md` says what it checks, and what it assumes.
+
+mod brokers;
+mod changes;
+mod checks;
+mod faults;
+mod kafka_api;
+mod machine;
+mod operator;
+mod other_ports;
+mod portrait;
+mod quorum;
+mod roll;
+mod sabotage;
+mod schedule;
+mod store;
+mod universe;
+mod workloads;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Parser, ValueEnum};
+
+use crate::sabotage::Sabotage;
+use crate::universe::Universe;
+
+/// The most schedules that a sabotage may go unnoticed for.
+const SEARCH: u64 = 2000;
+
+#[derive(Parser)]
+enum Command {
+    /// Run schedules until one fails
+    Run {
+        #[arg(long, default_value_t = 2000)]
+        schedules: u64,
+        /// Of the first
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+        /// How many lines of a failure's trace to print
+        #[arg(long, default_value_t = 60)]
+        trace: usize,
+        /// List every failure
+        #[arg(long)]
+        keep_going: bool,
+    },
+    /// Break each safety rule in turn, and fail unless a schedule notices
+    Sabotage,
+    /// Time a roll of 63 nodes
+    Roll,
+}
+
+fn main() -> Result<()> {
+    match Command::parse() {
+        Command::Run { schedules, seed, trace, keep_going } => {
+            run(seed..seed.saturating_add(schedules), trace, keep_going)
+        }
+        Command::Sabotage => sabotage(),
+        Command::Roll => roll::measure(),
+    }
+}
+
+/// On every core, until `visit` says to stop.
+fn search(seeds: Range<u64>, sabotage: Option<Sabotage>, mut visit: impl FnMut(u64, Universe) -> bool) {
+    let (next, stop) = (&AtomicU64::new(seeds.start), &AtomicBool::new(false));
+    let (sender, ended) = mpsc::sync_channel(16);
+    thread::scope(|scope| {
+        for sender in vec![sender; thread::available_parallelism().map_or(1, usize::from)] {
+            let seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
+                .take_while(move |seed| *seed < seeds.end && !stop.load(Relaxed));
+            scope.spawn(move || seeds.for_each(|seed| drop(sender.send((seed, schedule::run(seed, sabotage))))));
+        }
+        for (seed, universe) in ended {
+            if !stop.load(Relaxed) && !visit(seed, universe) {
+                stop.store(true, Relaxed);
+            }
+        }
+    });
+}
+
+fn run(seeds: Range<u64>, lines: usize, keep_going: bool) -> Result<()> {
+    let (start, mut totals, mut failures) = (Instant::now(), BTreeMap::<&str, u64>::new(), Vec::new());
+    let [once, again] = [(); 2].map(|()| schedule::run(seeds.start, None).trace);
+    ensure!(once == again, "seed {} does not give the same schedule twice", seeds.start);
+    search(seeds, None, |seed, universe| {
+        let counts = universe.ledger.checked.into_iter().chain([("schedules", 1), ("passes", universe.ledger.passes)]);
+        counts.for_each(|(what, count)| *totals.entry(what).or_default() += count);
+        if totals["schedules"] % 5000 == 0 {
+            println!("{} schedules in {:.0?}", totals["schedules"], start.elapsed());
+        }
+        let Some(violation) = universe.ledger.violation else { return true };
+        universe.trace[universe.trace.len().saturating_sub(lines)..].iter().for_each(|line| println!("{line}"));
+        println!("seed {seed}: {violation}");
+        failures.push(seed);
+        keep_going
+    });
+    let totals: Vec<String> = totals.iter().map(|(what, count)| format!("{count} {what}")).collect();
+    println!("{} in {:.0?}", totals.join(", "), start.elapsed());
+    match failures.first() {
+        Some(seed) => {
+            bail!("{} failed; repeat one with `cargo xtask soak --seed {seed} --schedules 1`", failures.len())
+        }
+        None => Ok(()),
+    }
+}
+
+fn sabotage() -> Result<()> {
+    for sabotage in Sabotage::value_variants() {
+        let mut caught = None;
+        search(0..SEARCH, Some(*sabotage), |seed, universe| {
+            caught = universe
+                .ledger
+                .violation
+                .filter(|violation| sabotage.is_shown_by(violation))
+                .map(|violation| (seed, violation));
+            caught.is_none()
+        });
+        let (seed, violation) = caught.with_context(|| format!("no schedule noticed the sabotage {sabotage:?}"))?;
+        println!("{sabotage:?} is caught by seed {seed}: {violation:.100}");
+    }
+    Ok(())
+}

@@ -1,0 +1,263 @@
+//! One real pass, in a world that may fail it at any call.
+
+use std::pin::pin;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker};
+
+use async_trait::async_trait;
+use quorate_controller::world::{ApiError, Clock, Entropy, Kind, Kubernetes, Verb, World, Write};
+use quorate_controller::{ExposedLabels, Options, Outcome, kafka, zookeeper};
+use serde_json::{Value, json};
+
+use crate::sabotage::Sabotage;
+use crate::store::{is_going, node_of};
+use crate::universe::{NAME, NAMESPACE, Universe};
+
+static OPTIONS: LazyLock<Options> = LazyLock::new(|| Options {
+    image: "quorate".into(),
+    exposed_node_labels: ExposedLabels::new(&[".*".into()]).unwrap_or_default(),
+    namespace: NAMESPACE.into(),
+    ledger: "rollouts".into(),
+    max_rolling_clusters: 1,
+    ..Default::default()
+});
+
+#[derive(Clone)]
+pub struct Shared(Arc<Mutex<Universe>>, Arc<Mutex<Vec<Late>>>);
+
+/// A write to Kubernetes that is still on its way.
+struct Late {
+    write: Write,
+    lands_at: u32,
+    began: u64,
+    change: u32,
+}
+
+/// Writes and reads are counted from 1.
+#[derive(Clone)]
+pub enum Fate {
+    Whole,
+    DiesAfter(u32),
+    /// That write lands, and its answer is lost.
+    Unanswered(u32),
+    /// That write is unanswered, and lands within its deadline, after the next pass.
+    Late(u32),
+    /// The resource is read as it once was.
+    Stale(Value),
+    /// Before that read, the pass stands still while this happens.
+    Frozen(u32, Arc<dyn Fn(&Shared) + Send + Sync>),
+}
+
+pub struct Operator {
+    pub shared: Shared,
+    pub began: u64,
+    fate: Fate,
+    reads: AtomicU32,
+    writes: AtomicU32,
+    /// The last change that it has read.
+    change: AtomicU32,
+}
+
+/// What becomes of a write.
+#[derive(PartialEq)]
+pub enum Passage {
+    Answered,
+    Unanswered,
+    Late,
+    Lost,
+}
+
+impl Shared {
+    pub fn new(universe: Universe) -> Self {
+        Self(Arc::new(Mutex::new(universe)), Arc::default())
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Universe> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn late(&self) -> MutexGuard<'_, Vec<Late>> {
+        self.1.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn advance(&self) {
+        let mut universe = self.lock();
+        let due: Vec<Late> = self.late().extract_if(.., |late| late.lands_at <= universe.tick).collect();
+        for Late { write, began, change, .. } in due {
+            universe.note("late:");
+            drop(universe.take(&write, began, change));
+        }
+        universe.advance();
+    }
+
+    pub fn pass(&self, fate: Fate) -> Result<Outcome, ApiError> {
+        let (began, kind, hosts) = {
+            let mut universe = self.lock();
+            universe.ledger.passes += 1;
+            (universe.ledger.moment(), universe.kind, universe.hosts())
+        };
+        let (is_whole, [reads, writes, change]) = (matches!(fate, Fate::Whole), Default::default());
+        let operator = Arc::new(Operator { shared: self.clone(), began, fate, reads, writes, change });
+        let world = World {
+            kubernetes: operator.clone(),
+            kafka: operator.clone(),
+            batches: operator.clone(),
+            zookeeper: operator.clone(),
+            http: operator.clone(),
+            handshakes: operator.clone(),
+            clock: operator.clone(),
+            entropy: operator,
+            hosts,
+            rewrites: Arc::default(),
+            expiries: Arc::default(),
+        };
+        let outcome = match kind {
+            Kind::KafkaCluster => finish(kafka::pass(&world, &OPTIONS, NAMESPACE, NAME)),
+            _ => finish(zookeeper::pass(&world, &OPTIONS, NAMESPACE, NAME)),
+        };
+        if is_whole && outcome.is_ok() {
+            self.lock().ledger.last_whole_pass = began;
+        }
+        outcome
+    }
+}
+
+/// No call to the models ever waits.
+fn finish<T>(pass: impl Future<Output = T>) -> T {
+    let mut pass = pin!(pass);
+    loop {
+        if let Poll::Ready(outcome) = pass.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            return outcome;
+        }
+    }
+}
+
+impl Operator {
+    pub fn read(&self) -> MutexGuard<'_, Universe> {
+        if let Fate::Frozen(at, meanwhile) = &self.fate
+            && *at == self.reads.fetch_add(1, Relaxed) + 1
+        {
+            self.shared.lock().note("a pass freezes");
+            meanwhile(&self.shared);
+            self.shared.lock().note("it goes on");
+        }
+        self.shared.lock()
+    }
+
+    pub fn passage(&self) -> Passage {
+        let count = self.writes.fetch_add(1, Relaxed) + 1;
+        match self.fate {
+            Fate::DiesAfter(last) if count > last => Passage::Lost,
+            Fate::Unanswered(at) if count == at => Passage::Unanswered,
+            Fate::Late(at) if count == at => Passage::Late,
+            _ => Passage::Answered,
+        }
+    }
+}
+
+impl Universe {
+    fn take(&mut self, write: &Write, began: u64, change: u32) -> Result<Value, ApiError> {
+        let is_current = |uid: &String| {
+            self.store.get(write.kind, &write.name).is_some_and(|it| it["metadata"]["uid"] == *uid && !is_going(it))
+        };
+        match (&write.verb, write.kind) {
+            (Verb::Delete { uid }, Kind::Pod) if is_current(uid) => self.check_restart(&write.name, change, began),
+            (Verb::Delete { uid }, Kind::PersistentVolumeClaim) if is_current(uid) => {
+                self.check_erasure(&write.name, began)
+            }
+            _ => {}
+        }
+        let outcome = self.store.write(write);
+        self.ledger.writes += 1;
+        match (&outcome, &write.verb) {
+            (Err(error), _) => self.note(format_args!("  {write}: {error}")),
+            (_, Verb::ReplaceStatus(_) | Verb::DryRun(_) | Verb::Create(_)) => {}
+            (_, Verb::Patch(patch)) => self.note(format_args!("  {write} {:.90}", patch["metadata"].to_string())),
+            (Ok(stored), _) if write.kind == Kind::PodDisruptionBudget => {
+                self.note(format_args!("  {write} {}", stored["spec"]["minAvailable"]))
+            }
+            _ => self.note(format_args!("  {write}")),
+        }
+        outcome
+    }
+}
+
+#[async_trait]
+impl Kubernetes for Operator {
+    async fn get(&self, kind: Kind, _: &str, name: &str) -> Result<Option<Value>, ApiError> {
+        let universe = self.read();
+        if kind == Kind::Node {
+            return Ok(Some(
+                json!({"metadata": {"labels": {"topology.kubernetes.io/zone": name.rsplit_once('-').map(|(zone, _)| zone)}}}),
+            ));
+        }
+        let mut found = universe.store.get(kind, name).cloned();
+        if kind == universe.kind {
+            self.change.store(universe.ledger.change, Relaxed);
+            if let Fate::Stale(earlier) = &self.fate {
+                found = Some(earlier.clone());
+            }
+            if let Some(resource) = found.as_mut().filter(|_| universe.is_sabotaged(Sabotage::Record)) {
+                resource["status"]["roll"]["futile"] = json!([]);
+            }
+        }
+        Ok(found)
+    }
+
+    async fn list(&self, kind: Kind, _: &str, _: &str) -> Result<Vec<Value>, ApiError> {
+        let universe = self.read();
+        let shown = |(name, object): (&String, &Value)| {
+            let mut object = object.clone();
+            if kind == Kind::Pod
+                && universe.is_sabotaged(Sabotage::Record)
+                && universe.ledger.restarted.get(&node_of(name)) > Some(&0)
+            {
+                object["metadata"]["annotations"][quorate_api::keys::REVISION] = json!("lost");
+            }
+            object
+        };
+        Ok(universe.store.all(kind).map(shown).collect())
+    }
+
+    async fn page(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        _: &str,
+        _: Option<String>,
+    ) -> Result<(Vec<Value>, Option<String>), ApiError> {
+        Ok((self.list(kind, namespace, "").await?, None))
+    }
+
+    async fn write(&self, _: &str, write: &Write) -> Result<Value, ApiError> {
+        let (passage, change, mut universe) = (self.passage(), self.change.load(Relaxed), self.shared.lock());
+        match passage {
+            Passage::Answered => return universe.take(write, self.began, change),
+            Passage::Unanswered => drop(universe.take(write, self.began, change)),
+            Passage::Late => {
+                let lands_at = universe.tick + universe.dice.u32(1..=2);
+                self.shared.late().push(Late { write: write.clone(), lands_at, began: self.began, change });
+            }
+            Passage::Lost => {}
+        }
+        Err(ApiError::Unanswered("timed out".into()))
+    }
+}
+
+impl Clock for Operator {
+    fn now(&self) -> jiff::Timestamp {
+        self.shared.lock().now()
+    }
+}
+
+/// Keys differ from run to run, and nothing that the pass decides depends on them.
+impl Entropy for Operator {
+    fn private_key(&self) -> Result<rcgen::KeyPair, rcgen::Error> {
+        rcgen::KeyPair::generate()
+    }
+
+    fn token(&self) -> String {
+        format!("{:032x}", self.shared.lock().dice.u128(..))
+    }
+}

@@ -1,0 +1,131 @@
+//! What ZooKeeper's members, the launchers and the TLS ports answer.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use quorate_clients::handshake::Presented;
+use quorate_clients::http::Request;
+use quorate_clients::kafka::{self as wire, Acl, Quotas, TopicConfig, TopicLayout};
+use quorate_clients::zookeeper::{Change, Error, Health, Membership};
+use quorate_controller::kafka::batch::Results;
+use quorate_controller::world::{
+    BatchChange, Endpoint, Handshakes, Http, HttpError, KafkaBatches, KafkaError, Port, ZooKeeper, ZooKeeperChange,
+};
+use quorate_node_spec::{EMPTY_DISK, zookeeper::WAITS_EMPTY};
+
+use crate::kafka_api::addressed;
+use crate::machine::{Machine, Phase};
+use crate::operator::{Operator, Passage};
+use crate::sabotage::Sabotage;
+use crate::universe::Universe;
+
+impl Universe {
+    fn reachable(&self, host: &str) -> Option<&Machine> {
+        self.machines.get(&addressed(host)).filter(|machine| machine.cut_off == 0)
+    }
+
+    fn leads(&self, address: &str) -> bool {
+        self.reachable(address).is_some_and(Machine::follows) && self.quorum.leader == Some(addressed(address))
+    }
+}
+
+#[async_trait]
+impl ZooKeeper for Operator {
+    async fn health(&self, address: &str) -> Result<Health, Error> {
+        let (universe, id) = (self.read(), addressed(address));
+        let (machine, lies) =
+            (universe.reachable(address).ok_or(Error::Unanswered)?, universe.is_sabotaged(Sabotage::CaughtUp));
+        let is_synced = |id: &&i32| lies || universe.machines.get(id).is_some_and(Machine::follows);
+        match machine.phase {
+            Phase::AwaitsPermit => Ok(Health::Other(WAITS_EMPTY.into())),
+            Phase::Running if universe.leads(address) => {
+                Ok(Health::Leading { synced_voters: universe.quorum.voters.keys().filter(is_synced).count() })
+            }
+            Phase::Running
+                if universe.quorum.deceived.contains(&id) || is_synced(&&id) && universe.quorum.leader.is_some() =>
+            {
+                Ok(Health::Following)
+            }
+            Phase::Running => Ok(Health::NotServing),
+            _ => Err(Error::Unanswered),
+        }
+    }
+
+    async fn membership(&self, address: &str) -> Result<Membership, Error> {
+        let universe = self.read();
+        let membership =
+            Membership { voters: universe.quorum.voters.keys().copied().collect(), version: universe.quorum.version };
+        universe.leads(address).then_some(membership).ok_or(Error::Unanswered)
+    }
+
+    async fn change(&self, change: &ZooKeeperChange) -> Result<(), Error> {
+        let (passage, mut universe) = (self.passage(), self.shared.lock());
+        let (id, seat, version) = match change.change {
+            Change::Add { id, version, .. } => (id, Some(0), version),
+            Change::Remove { id, version } => (id, None, version),
+            Change::CreatePath(_) => return Ok(()),
+        };
+        if passage == Passage::Lost || !universe.leads(&change.address) || version != universe.quorum.version {
+            return Err(Error::Unanswered);
+        }
+        universe.ledger.writes += 1;
+        universe.note(format_args!("  {change}"));
+        universe.change_voter(id, seat, self.began);
+        if passage == Passage::Answered { Ok(()) } else { Err(Error::Unanswered) }
+    }
+}
+
+#[async_trait]
+impl Http for Operator {
+    async fn send(&self, request: &Request) -> Result<Vec<u8>, HttpError> {
+        let waits = self
+            .read()
+            .reachable(request.url.trim_start_matches("http://"))
+            .is_some_and(|it| it.phase == Phase::AwaitsPermit);
+        waits.then(|| EMPTY_DISK.into()).ok_or(HttpError::Unanswered)
+    }
+}
+
+#[async_trait]
+impl Handshakes for Operator {
+    async fn presented(&self, at: &Port, _: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync)) -> Option<Presented> {
+        let certificate = self.read().reachable(&at.host).filter(|machine| machine.runs())?.certificate.clone();
+        Some(Presented { chain: vec![certificate], client_cas: Vec::new() })
+    }
+}
+
+fn unmodelled<T>() -> Result<T, KafkaError> {
+    Err(KafkaError::Unsupported("topics' and users'".into()))
+}
+
+/// Topics and users have passes of their own, which take no node down.
+#[async_trait]
+impl KafkaBatches for Operator {
+    async fn topics(&self, _: &Endpoint) -> Result<Vec<TopicLayout>, KafkaError> {
+        unmodelled()
+    }
+
+    async fn topic_configs(
+        &self,
+        _: &Endpoint,
+        _: &[(String, Vec<String>)],
+    ) -> Result<wire::Results<TopicConfig>, KafkaError> {
+        unmodelled()
+    }
+
+    async fn acls(&self, _: &Endpoint) -> Result<Vec<Acl>, KafkaError> {
+        unmodelled()
+    }
+
+    async fn passwords(&self, _: &Endpoint) -> Result<BTreeMap<String, u32>, KafkaError> {
+        unmodelled()
+    }
+
+    async fn quotas(&self, _: &Endpoint) -> Result<BTreeMap<String, Quotas>, KafkaError> {
+        unmodelled()
+    }
+
+    async fn change_all(&self, _: &Endpoint, _: &BatchChange) -> Result<Results, KafkaError> {
+        unmodelled()
+    }
+}

@@ -1,0 +1,105 @@
+//! All that there is. It moves in ticks, and only its dice decide anything.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use fastrand::Rng;
+use jiff::{SignedDuration, Timestamp};
+use quorate_controller::world::{Hosts, Kind};
+use serde_json::{Value, json};
+
+use crate::brokers::Brokers;
+use crate::checks::Ledger;
+use crate::machine::{Disk, Machine};
+use crate::quorum::Quorum;
+use crate::sabotage::Sabotage;
+use crate::store::{LONG_AGO, Store};
+
+pub const NAME: &str = "k";
+pub const NAMESPACE: &str = "simulated";
+pub const TICK: SignedDuration = SignedDuration::from_secs(5);
+
+pub type NodeId = i32;
+
+#[derive(Clone)]
+pub struct Universe {
+    pub kind: Kind,
+    pub tick: u32,
+    pub dice: Rng,
+    /// How many ticks a server takes to start, at the least.
+    pub slowness: u32,
+    pub store: Store,
+    /// Each StatefulSet's spec, as its controller last saw it.
+    pub seen_sets: BTreeMap<String, Value>,
+    pub machines: BTreeMap<NodeId, Machine>,
+    /// By the uid of their claims.
+    pub disks: BTreeMap<String, Disk>,
+    pub quorum: Quorum,
+    pub brokers: Brokers,
+    /// Kubernetes nodes that are tainted for removal.
+    pub tainted: BTreeSet<String>,
+    pub ledger: Ledger,
+    pub sabotage: Option<Sabotage>,
+    pub trace: Vec<String>,
+}
+
+impl Universe {
+    pub fn new(kind: Kind, spec: &Value) -> Self {
+        let mut store = Store::default();
+        let metadata = json!({"namespace": NAMESPACE, "annotations": {}});
+        let status = json!({"observedGeneration": -1});
+        store.put(kind, NAME, json!({"apiVersion": "quorate.dev/v1", "kind": format!("{kind:?}"), "metadata": metadata, "spec": spec, "status": status}));
+        Self {
+            kind,
+            tick: 0,
+            dice: Rng::with_seed(0),
+            slowness: 0,
+            store,
+            seen_sets: BTreeMap::new(),
+            machines: BTreeMap::new(),
+            disks: BTreeMap::new(),
+            quorum: Quorum::default(),
+            brokers: Brokers::default(),
+            tainted: BTreeSet::new(),
+            ledger: Ledger::default(),
+            sabotage: None,
+            trace: Vec::new(),
+        }
+    }
+
+    pub fn is_kafka(&self) -> bool {
+        self.kind == Kind::KafkaCluster
+    }
+
+    pub fn resource(&self) -> &Value {
+        self.store.get(self.kind, NAME).unwrap_or(&Value::Null)
+    }
+
+    pub fn now(&self) -> Timestamp {
+        LONG_AGO.parse().unwrap_or(Timestamp::UNIX_EPOCH) + TICK * self.tick.cast_signed()
+    }
+
+    pub fn note(&mut self, what: impl std::fmt::Display) {
+        self.trace.push(format!("{:>4} {what}", self.tick));
+    }
+
+    pub fn hosts(&self) -> Arc<Hosts> {
+        let hosts = Hosts::default();
+        for name in &self.tainted {
+            let node = json!({"metadata": {"name": name}, "spec": {"taints": [{"key": "karpenter.sh/disrupted", "effect": "NoSchedule"}]}});
+            hosts.note(&serde_json::from_value(node).unwrap_or_default());
+        }
+        Arc::new(hosts)
+    }
+
+    pub fn advance(&mut self) {
+        self.tick += 1;
+        self.step_machines();
+        self.step_claims();
+        self.step_sets();
+        self.step_quorum();
+        self.step_brokers();
+        self.report_pods();
+        self.count_budgets();
+    }
+}

@@ -1,0 +1,155 @@
+//! Kubernetes' own controllers: StatefulSets, claims, disruption budgets and evictions.
+
+use quorate_api::keys;
+use quorate_controller::world::Kind;
+use serde_json::{Value, json};
+
+use crate::checks::Blame;
+use crate::machine::{Disk, Machine};
+use crate::store::{LONG_AGO, is_going, node_of, text, uid};
+use crate::universe::{NodeId, Universe};
+
+pub fn zone_of(node: NodeId) -> String {
+    format!("zone-{}", node % 3)
+}
+
+fn ids(spec: &Value) -> std::ops::Range<NodeId> {
+    let number = |value: &Value| value.as_i64().and_then(|number| NodeId::try_from(number).ok()).unwrap_or_default();
+    let first = number(&spec["ordinals"]["start"]);
+    first..first + number(&spec["replicas"])
+}
+
+fn is_labelled(pod: &Value) -> bool {
+    pod["metadata"]["labels"][keys::EVICTABLE] == "true"
+}
+
+fn covers(budget: &Value, pod: &Value) -> bool {
+    (text(budget, "/spec/selector/matchExpressions/0/operator") == "In") == is_labelled(pod)
+}
+
+fn is_ready(pod: &Value) -> bool {
+    text(pod, "/status/conditions/1/status") == "True" && !is_going(pod)
+}
+
+impl Universe {
+    pub fn step_sets(&mut self) {
+        for name in self.store.names(Kind::StatefulSet) {
+            let Some(set) = self.store.get(Kind::StatefulSet, &name) else { continue };
+            if is_going(set) {
+                self.store.remove(Kind::StatefulSet, &name);
+                self.seen_sets.remove(&name);
+            } else if set["status"]["observedGeneration"] != set["metadata"]["generation"] && self.dice.u8(..8) > 0 {
+                self.seen_sets.insert(name.clone(), set["spec"].clone());
+                self.store.set_status(
+                    Kind::StatefulSet,
+                    &name,
+                    json!({"observedGeneration": set["metadata"]["generation"], "replicas": 0}),
+                );
+            }
+        }
+        let mut sets = std::mem::take(&mut self.seen_sets);
+        for (name, spec) in &sets {
+            // The garbage collector takes the pods of one that was deleted.
+            let wanted = if self.store.get(Kind::StatefulSet, name).is_some() { ids(spec) } else { 0..0 };
+            for pod in self.store.names(Kind::Pod).into_iter().filter(|pod| *pod == format!("{name}-{}", node_of(pod)))
+            {
+                if !wanted.contains(&node_of(&pod)) && self.store.get(Kind::Pod, &pod).is_some_and(|pod| !is_going(pod))
+                {
+                    self.note(format_args!("Kubernetes scales {pod} away"));
+                    self.check_removal(node_of(&pod));
+                    self.store.begin_deletion(Kind::Pod, &pod);
+                }
+            }
+            wanted.for_each(|id| self.create_pod(format!("{name}-{id}"), spec));
+        }
+        sets.retain(|name, _| self.store.get(Kind::StatefulSet, name).is_some());
+        self.seen_sets = sets;
+    }
+
+    fn create_pod(&mut self, name: String, set: &Value) {
+        let (id, claim_name) = (node_of(&name), format!("data-{name}"));
+        if self.store.get(Kind::Pod, &name).is_some()
+            || self.store.get(Kind::PersistentVolumeClaim, &claim_name).is_some_and(is_going)
+        {
+            return;
+        }
+        if self.store.get(Kind::PersistentVolumeClaim, &claim_name).is_none() {
+            let mut claim = set["volumeClaimTemplates"][0].clone();
+            json_patch::merge(&mut claim["metadata"]["labels"], &set["selector"]["matchLabels"]);
+            claim["spec"]["volumeName"] = json!("volume");
+            claim["status"] = json!({"capacity": claim["spec"]["resources"]["requests"]});
+            let uid = uid(self.store.put(Kind::PersistentVolumeClaim, &claim_name, claim)).to_owned();
+            self.disks.insert(uid, Disk::default());
+        }
+        let disk = self.store.get(Kind::PersistentVolumeClaim, &claim_name).map(uid).unwrap_or_default().to_owned();
+        let host = (0..).map(|number| format!("{}-{number}", zone_of(id))).find(|host| !self.tainted.contains(host));
+        let (template, main) = (&set["template"], &set["template"]["spec"]["containers"][0]);
+        // Only what the operator reads, as each pass copies and decodes it.
+        let containers = json!([{"name": main["name"], "image": main["image"], "resources": main["resources"]}]);
+        let spec = json!({"nodeName": host, "containers": containers, "topologySpreadConstraints": template["spec"]["topologySpreadConstraints"]});
+        self.store.put(Kind::Pod, &name, json!({"metadata": template["metadata"], "spec": spec}));
+        self.note(format_args!(
+            "Kubernetes creates {name}, {}",
+            text(template, "/metadata/annotations/quorate.dev~1revision")
+        ));
+        self.machines.insert(id, Machine::new(name, disk));
+    }
+
+    pub fn step_claims(&mut self) {
+        for name in self.store.names(Kind::PersistentVolumeClaim) {
+            let Some(claim) = self.store.get(Kind::PersistentVolumeClaim, &name) else { continue };
+            if !is_going(claim) {
+                self.store.set_status(
+                    Kind::PersistentVolumeClaim,
+                    &name,
+                    json!({"capacity": claim["spec"]["resources"]["requests"]}),
+                );
+            } else if self.store.get(Kind::Pod, name.trim_start_matches("data-")).is_none() {
+                self.disks.remove(uid(claim));
+                self.store.remove(Kind::PersistentVolumeClaim, &name);
+            }
+        }
+    }
+
+    pub fn count_budgets(&mut self) {
+        for name in self.store.names(Kind::PodDisruptionBudget) {
+            let Some(budget) = self.store.get(Kind::PodDisruptionBudget, &name) else { continue };
+            let pods: Vec<_> = self.store.all(Kind::Pod).filter(|(_, pod)| covers(budget, pod)).collect();
+            let healthy = pods.iter().filter(|(_, pod)| is_ready(pod)).count() as i64;
+            // A pod without a StatefulSet counts as healthy, and not as expected.
+            let owners = self
+                .store
+                .all(Kind::StatefulSet)
+                .filter(|(set, _)| pods.iter().any(|(pod, _)| **pod == format!("{set}-{}", node_of(pod))));
+            let expected = owners.map(|(_, set)| ids(&set["spec"]).len() as i64).sum::<i64>();
+            let desired = budget["spec"]["minAvailable"].as_i64().unwrap_or(expected);
+            let allowed =
+                if budget["spec"]["minAvailable"].is_null() && expected == 0 { 0 } else { (healthy - desired).max(0) };
+            let status = json!({
+                "observedGeneration": budget["metadata"]["generation"], "currentHealthy": healthy, "desiredHealthy": desired,
+                "disruptionsAllowed": allowed, "expectedPods": expected,
+            });
+            self.store.set_status(Kind::PodDisruptionBudget, &name, status);
+        }
+    }
+
+    /// As the eviction API does, by the status that a budget has now.
+    pub fn evict(&mut self, node: NodeId) {
+        let Some(name) = self.machines.get(&node).map(|machine| machine.pod.clone()) else { return };
+        let Some(pod) = self.store.get(Kind::Pod, &name).filter(|pod| !is_going(pod)) else { return };
+        let budget = self.store.all(Kind::PodDisruptionBudget).find(|(_, budget)| covers(budget, pod));
+        if let Some((budget_name, budget)) = budget.filter(|_| !self.ignores_budgets()) {
+            let allowed = budget["status"]["disruptionsAllowed"].as_i64().unwrap_or_default();
+            if allowed == 0 || budget["status"]["observedGeneration"] != budget["metadata"]["generation"] {
+                return;
+            }
+            self.store.edit(Kind::PodDisruptionBudget, &budget_name.clone(), |budget| {
+                budget["status"]["disruptionsAllowed"] = json!(allowed - 1);
+                budget["status"]["disruptedPods"][&name] = json!(LONG_AGO);
+            });
+        }
+        self.note(format_args!("{name} is evicted"));
+        self.check_stop(node, Blame::Eviction);
+        self.store.begin_deletion(Kind::Pod, &name);
+    }
+}
