@@ -78,7 +78,7 @@ enum Task {
         /// Repeat an earlier run
         #[arg(long)]
         seed: Option<u64>,
-        /// How many schedules to simulate
+        /// How many schedules to simulate. Default: 100,000
         #[arg(long, conflicts_with = "real")]
         schedules: Option<u64>,
     },

@@ -18,6 +18,9 @@ pub fn test(full: bool, name: Option<&str>) -> Result<()> {
     step("Checking that generated files are current");
     codegen().arg("--check").run()?;
     kafka_keys::check()?;
+    if name.is_none() {
+        soak::simulator(&[&["run", "--schedules=2000"], &["sabotage"]])?;
+    }
 
     let arguments = full.then_some("--include-ignored").into_iter().chain(name);
     with_cluster(Profile::Debug, |cluster| {
@@ -30,6 +33,12 @@ pub fn test(full: bool, name: Option<&str>) -> Result<()> {
 }
 
 pub fn bench(case: Option<&str>) -> Result<()> {
+    if case.is_none_or(|case| case == "waves") {
+        soak::simulator(&[&["roll"]])?;
+    }
+    if case == Some("waves") {
+        return Ok(());
+    }
     on_cluster(Profile::Release, "quorate-bench", case)
 }
 
