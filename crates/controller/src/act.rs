@@ -107,7 +107,9 @@ impl<'a> Executor<'a> {
         for action in actions {
             let result = match action {
                 Action::Ensure(write) | Action::Guard(write) => match self.write(write).await {
-                    Err(error) if error.is_conflict() && matches!(write.verb, Verb::ApplyTo { .. }) => return Err(error),
+                    Err(error) if error.is_conflict() && matches!(write.verb, Verb::ApplyTo { .. }) => {
+                        return Err(error);
+                    }
                     outcome => outcome.map_err(|error| error.to_string()),
                 },
                 Action::Attempt(write, events) => self.attempt(write, events).await,

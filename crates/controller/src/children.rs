@@ -114,7 +114,10 @@ impl<'a> Existing<'a> {
     pub fn apply_unless_changed(&self, child: &Child) -> Option<Write> {
         let write = self.apply(child)?;
         let Some(live) = self.get(child.kind, &child.name) else { return Some(write) };
-        Some(Write { verb: Verb::ApplyTo { body: child.body.clone(), version: live["metadata"]["resourceVersion"].clone() }, ..write })
+        Some(Write {
+            verb: Verb::ApplyTo { body: child.body.clone(), version: live["metadata"]["resourceVersion"].clone() },
+            ..write
+        })
     }
 
     /// The write that removes an object of ours, if there is one.

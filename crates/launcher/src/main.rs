@@ -6,10 +6,12 @@ mod java;
 mod kafka;
 mod meanwhile;
 mod node;
+mod stop;
 mod zookeeper;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -25,6 +27,12 @@ enum Command {
     Install,
     /// Wait for what the node needs, write its config, and run the server.
     Run,
+    /// Wait until the container's first process would hear SIGTERM.
+    BeforeStop {
+        /// Seconds for which it goes on serving first.
+        #[arg(long, default_value_t = 0)]
+        linger: u64,
+    },
     /// Succeed only if the ZooKeeper in this pod serves clients.
     ZookeeperServes,
     /// Copy a stopped ZooKeeper's snapshots and transaction logs to the empty volume at /data.
@@ -39,6 +47,7 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Install => install(),
         Command::Run => run(),
+        Command::BeforeStop { linger } => stop::prepare(Duration::from_secs(linger)),
         Command::ZookeeperServes => zookeeper::port::serves(&format!("127.0.0.1:{CLIENT_PORT}")),
         Command::ImportZookeeper { from } => zookeeper::import::copy(&from, Path::new(DATA)),
     }

@@ -1,9 +1,9 @@
 //! The pod that a node runs in.
 
 use k8s_openapi::api::core::v1::{
-    ConfigMapVolumeSource, Container, DownwardAPIVolumeFile, DownwardAPIVolumeSource, EmptyDirVolumeSource, Lifecycle,
-    LifecycleHandler, ObjectFieldSelector, PodAffinityTerm, PodAntiAffinity, PodSpec, Probe, SecurityContext,
-    SleepAction, TCPSocketAction, TopologySpreadConstraint, Volume, VolumeMount, WeightedPodAffinityTerm,
+    ConfigMapVolumeSource, Container, DownwardAPIVolumeFile, DownwardAPIVolumeSource, EmptyDirVolumeSource, ExecAction,
+    Lifecycle, LifecycleHandler, ObjectFieldSelector, PodAffinityTerm, PodAntiAffinity, PodSpec, Probe,
+    SecurityContext, TCPSocketAction, TopologySpreadConstraint, Volume, VolumeMount, WeightedPodAffinityTerm,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -55,7 +55,7 @@ impl NodeSet {
                 .server
                 .writable_root
                 .then(|| SecurityContext { read_only_root_filesystem: Some(false), ..Default::default() }),
-            lifecycle: self.server.linger_seconds.map(linger),
+            lifecycle: Some(before_stop(self.server.linger_seconds.unwrap_or_default())),
             ..Default::default()
         };
         let check = self.server.check.clone();
@@ -137,9 +137,10 @@ pub(crate) fn port_is_open(port: u16) -> Probe {
     }
 }
 
-fn linger(seconds: i64) -> Lifecycle {
-    let sleep = LifecycleHandler { sleep: Some(SleepAction { seconds }), ..Default::default() };
-    Lifecycle { pre_stop: Some(sleep), ..Default::default() }
+fn before_stop(linger_seconds: i64) -> Lifecycle {
+    let command = vec![path::LAUNCHER.into(), "before-stop".into(), format!("--linger={linger_seconds}")];
+    let hook = LifecycleHandler { exec: Some(ExecAction { command: Some(command) }), ..Default::default() };
+    Lifecycle { pre_stop: Some(hook), ..Default::default() }
 }
 
 fn downward_api() -> Volume {

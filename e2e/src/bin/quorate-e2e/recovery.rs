@@ -96,3 +96,18 @@ pub fn lost_disks_rejoin_by_permit() -> Result<()> {
     cluster.has_restarted(&before, &[&pods[0], &pods[1]])?;
     traffic.finish().map(drop)
 }
+
+pub fn a_server_that_is_stopped_as_it_starts_does_stop() -> Result<()> {
+    let cluster = shared::single()?;
+    for _ in 0..3 {
+        cluster.kubectl(&["delete", "pod", ONLY_POD, "--timeout=120s"])?;
+        // The JVM has no handler yet, so this looks far more often than usual.
+        let started = (0..20_000).any(|_| {
+            cluster
+                .log(ONLY_POD)
+                .is_ok_and(|log| log.contains("quorate: starting") && !log.contains("Kafka Server started"))
+        });
+        ensure!(started, "it did not start");
+    }
+    cluster.is_whole()
+}
