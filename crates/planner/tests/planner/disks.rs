@@ -5,7 +5,7 @@ use quorate_planner::{Blocker, NodeId, Nodes, Safety};
 
 use crate::scenario::standard;
 
-fn healthy() -> Kafka {
+pub fn healthy() -> Kafka {
     standard().kafka.observe(&(0..9).collect())
 }
 
@@ -78,4 +78,39 @@ fn two_empty_disks_do_not_wait_for_each_other() {
     let (kafka, holders) = (with_partition(None, &[3, 5], &[3]), [4].into());
     assert!(kafka.may_join(3, &holders).is_err());
     assert_eq!(Kafka { empty: [3, 5].into(), ..kafka }.may_join(3, &holders), Ok(()));
+}
+
+#[test]
+fn a_broker_stops_for_good_only_without_replicas() {
+    let kafka = with_partition(Some(4), &[3, 4], &[4]);
+    assert_eq!(kafka.can_leave(3), Err(Blocker::HoldsData { node: 3, what: "1 replicas".into() }));
+    assert_eq!(kafka.can_leave(5), Ok(()));
+    assert!(Kafka { placement: Err("no broker".into()), ..kafka }.can_leave(5).is_err());
+}
+
+#[test]
+fn a_broker_is_owed_the_partitions_that_prefer_it_once_it_is_in_sync() {
+    let owed = |kafka: Kafka| Vec::from_iter(kafka.placement.iter().flat_map(|placement| placement.owed_to(3)));
+    assert_eq!(owed(with_partition(Some(4), &[3, 4], &[3, 4])), [("t".into(), 0)]);
+    assert_eq!(owed(with_partition(Some(3), &[3, 4], &[3, 4])), []);
+    assert_eq!(owed(with_partition(Some(4), &[4, 3], &[3, 4])), []);
+    assert_eq!(owed(with_partition(Some(4), &[3, 4], &[4])), []);
+}
+
+#[test]
+fn a_fenced_broker_is_no_copy_and_has_not_caught_up() {
+    let kafka = with_partition(Some(4), &[3, 4], &[3, 4]);
+    assert_eq!([3, 4].map(|node| kafka.can_erase(node, &Nodes::new()).is_ok()), [true, false]);
+    assert_eq!([3, 4].map(|node| kafka.caught_up(node)), [Err(Blocker::BrokerFenced { node: 3 }), Ok(())]);
+    assert_eq!([3, 4].map(|node| kafka.placement.as_ref().is_ok_and(|all| all.is_unfenced(node))), [false, true]);
+}
+
+#[test]
+fn a_node_with_both_roles_is_emptied_before_its_vote_goes() {
+    let goes = |kafka: Kafka| {
+        let kafka = Kafka { brokers: (2..9).collect(), leaving: [2].into(), ..kafka };
+        kafka.voter_change(&Nodes::new()) == Some(VoterChange::Remove(replica(2, 1, true)))
+    };
+    assert!(goes(with_partition(Some(4), &[3, 4], &[4])) && !goes(with_partition(Some(4), &[2, 4], &[4])));
+    assert!(!goes(Kafka { placement: Err("no broker".into()), ..healthy() }));
 }

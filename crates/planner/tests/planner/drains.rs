@@ -128,3 +128,39 @@ fn a_forced_restart_erases_nothing() {
     world.request([4], &Reason::Forced);
     assert!(matches!(&world.tick().restarts[..], [restart] if !restart.erases()));
 }
+
+#[test]
+fn a_drained_pod_that_only_waits_for_a_place_takes_no_held_change() {
+    let revision_after = |state: PodState, prepare: fn(&mut World)| {
+        let mut world = standard();
+        world.change_pool("broker", "v2");
+        world.request([4], &drain());
+        prepare(&mut world);
+        world.run(3);
+        world.faults.nodes.insert(4, state);
+        world.run(20);
+        world.pods[&4].revision.clone()
+    };
+    fn hold(world: &mut World) {
+        world.desired.policy.hold = Some(Blocker::Held);
+    }
+    let window = |world: &mut World| world.desired.policy.window = Some(Blocker::OutsideWindow { until: "x".into() });
+    let evicted = |world: &mut World| {
+        hold(world);
+        world.evict(4);
+    };
+    assert_eq!([hold, window].map(|held| revision_after(PodState::Unschedulable, held)), ["v1"; 2]);
+    assert_eq!([|_: &mut World| {}, evicted].map(|free| revision_after(PodState::Unschedulable, free)), ["v2"; 2]);
+    assert_eq!(revision_after(crashing(), hold), "v2");
+}
+
+#[test]
+fn a_hold_that_is_more_than_a_wish_stops_drains_and_evictions() {
+    for (hold, goes) in [(Blocker::Held, true), (Blocker::AwaitingCanary, true), (Blocker::MembershipChanging, false)] {
+        let mut world = standard();
+        world.desired.policy.hold = Some(hold);
+        assert_eq!(evictable(&mut world).contains(&4), goes);
+        world.request([4], &drain());
+        assert_eq!(world.tick().restarts.len(), usize::from(goes));
+    }
+}

@@ -1,5 +1,6 @@
 //! The planner, driven against a model of Kubernetes and Kafka.
 
+mod apps;
 mod bad_changes;
 mod checker;
 mod disks;
@@ -7,6 +8,7 @@ mod drains;
 mod interruptions;
 mod model_kafka;
 mod moves;
+mod passes;
 mod properties;
 mod requests;
 mod safety;

@@ -5,8 +5,10 @@ use std::ops::Range;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use quorate_planner::kafka::{Goal, Move, Moving, Partition, Placement, Progress, Sizes, Spread, Topic};
-use quorate_planner::{NodeId, Nodes};
+use quorate_planner::kafka::{Goal, Kafka, Move, Moving, Partition, Placement, Progress, Sizes, Spread, Topic};
+use quorate_planner::{Blocker, NodeId, Nodes, Safety};
+
+use crate::disks::healthy;
 
 type Layout = Vec<Vec<NodeId>>;
 
@@ -145,6 +147,121 @@ fn a_move_that_would_stop_writes_follows_the_policy_and_is_never_made_for_balanc
     );
     assert_eq!(next(Goal { allow_unprotected: true, ..goal(0..3) }).0.len(), 4);
     assert_eq!(next(Goal { allow_unprotected: true, spread: Some(Spread::Evenly), ..goal(0..4) }).0, []);
+}
+
+fn moving(partition: i32, adding: &[NodeId], removing: &[NodeId]) -> BTreeMap<String, BTreeMap<i32, Moving>> {
+    [("t".into(), [(partition, Moving { adding: adding.into(), removing: removing.into() })].into())].into()
+}
+
+fn targets(placement: &Placement, goal: &Goal) -> Layout {
+    placement.next_moves(goal, &Sizes::new(), &Nodes::new()).0.into_iter().map(|step| step.to).collect()
+}
+
+#[test]
+fn a_partition_with_as_many_replicas_as_its_minimum_moves() {
+    let placed = placement(&vec![vec![3, 1]], &[]);
+    assert_eq!(targets(&placed, &goal(0..3)), [[0, 1]]);
+    assert_eq!([1, 2].map(|replicas| placed.has_partition_with(replicas)), [false, true]);
+}
+
+#[test]
+fn a_copy_that_is_still_arriving_does_not_hold_its_broker_behind() {
+    let caught_up = |moving| {
+        let placement = Ok(placement(&vec![vec![0, 1, 2, 3]], &[0]).with_moving(moving));
+        Kafka { placement, controllers: Nodes::new(), brokers: [0].into(), ..healthy() }.caught_up(0).is_ok()
+    };
+    assert_eq!(
+        [moving(0, &[0], &[3]), moving(0, &[3], &[0]), moving(1, &[0], &[])].map(caught_up),
+        [true, false, false]
+    );
+}
+
+#[test]
+fn no_batch_begins_beside_another_move_but_the_canarys_or_while_a_broker_is_fenced() {
+    let layout = vec![vec![0, 1, 2, 3], vec![3, 1, 2], vec![3, 1, 2], vec![0, 1, 2]];
+    let placed = placement(&layout, &[]).with_moving(moving(0, &[0], &[3]));
+    let (plain, canary) = (goal(0..3), Goal { canary: Some("t".into()), ..goal(0..3) });
+    assert_eq!((placed.count_moving(&plain), placed.count_misplaced(&plain)), (1, 3));
+    assert_eq!((placed.count_moving(&canary), placed.too_wide(&plain).len()), (0, 0));
+    assert_eq!([targets(&placed, &plain).len(), targets(&placed, &canary).len()], [0, 2]);
+    let fenced = placement(&layout[1..].to_vec(), &[]).next_moves(&goal(18..21), &Sizes::new(), &Nodes::new());
+    assert_eq!(fenced, (Vec::new(), Some(Blocker::BrokerFenced { node: 20 })));
+}
+
+#[test]
+fn a_move_keeps_a_leader_and_as_many_in_sync_as_it_must() {
+    let progress = |to: &[NodeId], behind: &[NodeId]| {
+        let step = Move { topic: "t".into(), partition: 0, from: vec![0, 1, 2], to: to.into() };
+        let goal = Goal { spread: Some(Spread::Evenly), ..goal(0..6) };
+        placement(&ring(3, 1), behind).progress(&step, &goal, &Nodes::new())
+    };
+    assert_eq!([progress(&[3, 4, 5], &[0]), progress(&[3, 4, 5], &[0, 1, 2])], [Progress::Due, Progress::Over]);
+    assert_eq!([progress(&[0, 1], &[2]), progress(&[0, 1], &[1])], [Progress::Due, Progress::Over]);
+    assert_eq!([progress(&[0], &[1]), progress(&[0], &[0])], [Progress::Due, Progress::Over]);
+}
+
+#[test]
+fn a_move_is_wanted_only_for_the_goal_as_it_is_now() {
+    let step = Move { topic: "t".into(), partition: 0, from: vec![0, 1, 2], to: vec![0, 1] };
+    let progress = |brokers, replicas| {
+        let goal = Goal { replicas: [("t".into(), replicas)].into(), ..goal(brokers) };
+        placement(&ring(3, 1), &[]).progress(&step, &goal, &Nodes::new())
+    };
+    assert_eq!(progress(0..3, 2), Progress::Due);
+    assert_eq!([progress(0..3, 3), progress(1..4, 2)], [Progress::Over; 2]);
+}
+
+#[test]
+fn someone_elses_move_is_never_cancelled() {
+    let step = Move { topic: "t".into(), partition: 0, from: vec![3, 1, 2], to: vec![0, 1, 2] };
+    for (adding, removing) in [(4, 3), (0, 1)] {
+        let placed = placement(&vec![vec![adding, 1, 2, 3]], &[]).with_moving(moving(0, &[adding], &[removing]));
+        assert_eq!(placed.progress(&step, &goal(0..6), &Nodes::new()), Progress::Copying);
+    }
+}
+
+#[test]
+fn only_a_whole_partition_at_rest_moves_for_balance() {
+    let (layout, spread) = (ring(3, 6), Goal { spread: Some(Spread::Evenly), ..goal(0..6) });
+    assert_eq!(targets(&placement(&layout, &[]), &spread).len(), 4);
+    assert!(targets(&placement(&layout, &[]), &Goal { canary: Some("t".into()), ..spread.clone() }).is_empty());
+    assert_eq!(placement(&layout, &[]).next_moves(&spread, &Sizes::new(), &[1].into()), (Vec::new(), None));
+    let (moves, blocker) = placement(&layout, &[1]).next_moves(&spread, &Sizes::new(), &Nodes::new());
+    assert!(moves.is_empty() && matches!(blocker, Some(Blocker::ReplicaBehind { node: 1, .. })));
+}
+
+#[test]
+fn a_newcomer_takes_its_share_from_the_fullest_and_others_take_none() {
+    let mut layout = ring(3, 6);
+    settle(&mut layout, &Goal { spread: Some(Spread::Onto([3].into())), ..goal(0..6) }, &[]);
+    assert_eq!(counts(&layout), [3, 6, 6, 3]);
+}
+
+#[test]
+fn brokers_within_a_tenth_of_each_other_are_even() {
+    let copied = |[first, second]: [usize; 2]| {
+        let mut layout = [vec![vec![0, 1]; first], vec![vec![3, 1]; second]].concat();
+        settle(&mut layout, &Goal { spread: Some(Spread::Onto([3].into())), ..goal(0..4) }, &[])
+    };
+    assert_eq!([[20, 18], [20, 17], [2, 1]].map(copied), [0, 1, 0]);
+}
+
+#[test]
+fn crowded_zones_are_mended_a_batch_at_a_time_and_only_for_the_better() {
+    let mut layout = vec![vec![0, 3, 1]; 6];
+    let spread = |brokers| Goal { spread: Some(Spread::Evenly), ..goal(brokers) };
+    settle(&mut layout, &spread(0..4), &[]);
+    assert!(layout.iter().all(|replicas| zones(replicas) == 3));
+    let mut two_zones = spread(0..5);
+    two_zones.brokers.remove(&2);
+    assert_eq!(settle(&mut vec![vec![0, 3, 1]], &two_zones, &[]), 0);
+}
+
+#[test]
+fn fewer_replicas_keep_the_preferred_leader() {
+    let fewer = Goal { replicas: [("t".into(), 2)].into(), ..goal(0..3) };
+    let firsts = targets(&placement(&ring(3, 3), &[]), &fewer).into_iter().map(|to| to[0]);
+    assert_eq!(Vec::from_iter(firsts), [0, 1, 2]);
 }
 
 proptest! {

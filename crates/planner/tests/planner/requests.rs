@@ -134,3 +134,52 @@ fn an_expiring_certificate_restarts_its_node_despite_a_hold_but_only_safely() {
     world.kafka.lagging.clear();
     check(&mut world, "5", &["spec.restarts.hold"]);
 }
+
+#[test]
+fn a_node_that_resizes_or_leaves_has_only_its_own_reasons_unless_it_is_broken() {
+    let mut world = standard();
+    let expiry = Reason::Expiry("soon".into());
+    (world.resizing, world.desired.leaving) = ([3].into(), (4..9).collect());
+    world.change_pool("broker", "v2");
+    world.request([5], &pod_token());
+    world.request([6], &expiry);
+    world.request([7], &setting());
+    world.faults.nodes.insert(8, crashing());
+    let expected = [(5, vec![pod_token()]), (6, vec![expiry]), (8, vec![Reason::Revision("v2".into())])];
+    assert_eq!(world.tick().pending, expected.into());
+}
+
+#[test]
+fn a_futile_reason_outlasts_silence_but_not_its_pod_or_its_cause() {
+    let futile = || {
+        let mut world = standard();
+        world.faults.lasting_requests.push(setting());
+        world.request([3], &setting());
+        check(&mut world, "3", &["broker-3 was restarted but"]);
+        world
+    };
+    let mut world = futile();
+    world.kafka.unreachable = true;
+    world.pods.values_mut().for_each(|pod| pod.requests.clear());
+    assert!(world.tick().record.futile.contains_key(&3));
+    world.kafka.unreachable = false;
+    assert!(world.tick().record.futile.is_empty());
+
+    let mut world = futile();
+    world.evict(3);
+    check(&mut world, "3", &["broker-3 was restarted but"]);
+}
+
+#[test]
+fn a_token_on_the_cluster_and_an_expiry_wait_for_no_window() {
+    for (reason, waves, blockers) in [
+        (Reason::ClusterToken("1".into()), "4", &[][..]),
+        (Reason::Expiry("soon".into()), "4", &[]),
+        (setting(), "", &["Saturday"]),
+    ] {
+        let mut world = standard();
+        world.desired.policy.window = Some(Blocker::OutsideWindow { until: "Saturday".into() });
+        world.request([4], &reason);
+        check(&mut world, waves, blockers);
+    }
+}

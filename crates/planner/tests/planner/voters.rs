@@ -59,3 +59,18 @@ fn a_small_quorum_restarts_a_voter_but_erases_none() {
     let three = cluster(&[0, 1, 2], &[], &[0, 1, 2], &[]);
     assert!(three.can_erase(1, &Nodes::new()).is_ok() && three.can_erase(1, &[2].into()).is_err());
 }
+
+#[test]
+fn no_vote_is_given_if_the_larger_quorum_would_lack_a_majority() {
+    let adds = |voters: &[NodeId], down: &[NodeId]| {
+        cluster(&[voters, &[9]].concat(), &[], voters, &[]).voter_change(&down.iter().copied().collect()).is_some()
+    };
+    assert!(adds(&[0], &[]) && adds(&[0, 1], &[1]) && adds(&[0, 1, 2], &[2]) && adds(&[0, 1, 2, 3], &[2, 3]));
+    assert!(!adds(&[0], &[0]) && !adds(&[0, 1, 2], &[1, 2]) && !adds(&[0, 1, 2, 3, 4], &[2, 3, 4]));
+}
+
+#[test]
+fn one_that_leaves_counts_while_it_votes_and_one_that_stays_is_behind_until_it_does() {
+    let kafka = cluster(&[0, 1, 2, 3], &[2], &[0, 1, 2], &[1]);
+    assert!(kafka.can_spare(2, &Nodes::new()).is_err() && kafka.caught_up(3).is_err());
+}

@@ -20,7 +20,7 @@ pub struct StatefulSet {
     pub in_force: String,
     written_at: u32,
     kept: String,
-    proven: BTreeSet<String>,
+    pub proven: BTreeSet<String>,
 }
 
 impl StatefulSet {
@@ -68,6 +68,7 @@ pub struct World {
     pub ticks_to_stop: u32,
     pub ticks_to_observe: u32,
     pub used: Nodes,
+    pub resizing: Nodes,
     pub evictions_open: bool,
     pub record: Record,
     /// A plan for each wave that was deleted.
@@ -90,6 +91,7 @@ impl World {
             ticks_to_stop: 2,
             ticks_to_observe: 1,
             used: Nodes::new(),
+            resizing: Nodes::new(),
             evictions_open: false,
             record: Record::default(),
             history: Vec::new(),
@@ -169,7 +171,7 @@ impl World {
         let pod = |node: NodeId, pod: &ModelPod| Pod {
             uid: pod.uid.clone(),
             revision: pod.revision.clone(),
-            resizes: false,
+            resizes: self.resizing.contains(&node),
             state: self.state(node, pod),
             zone: node.checked_rem(self.zones).map(|zone| zone.to_string()),
             requests: pod.requests.clone(),

@@ -57,3 +57,19 @@ fn a_follower_that_the_leader_has_lost_stops_restarts() {
     ensemble.quorum = Ok(Quorum { leader: 1, voters: [1, 2, 3].into(), synced_voters: 2 });
     assert!(matches!(ensemble.can_spare(2, &Nodes::new()), Err(Blocker::NotObserved { .. })));
 }
+
+#[test]
+fn a_member_has_caught_up_only_in_sync_with_a_leader() {
+    let ensemble = ensemble(1..=3, 1..=3, 2, &[3]);
+    assert_eq!((ensemble.caught_up(1), ensemble.caught_up(3)), (Ok(()), Err(Blocker::VoterBehind { node: 3 })));
+    assert_eq!((ensemble.leader(), ensemble.step(&Nodes::new())), (Some(2), Ok(None)));
+    assert!(ensemble.caught_up(4).is_err());
+    let leaderless = Ensemble { quorum: Err("no member leads".into()), ..ensemble };
+    assert!(leaderless.caught_up(1).is_err() && leaderless.leader().is_none());
+}
+
+#[test]
+fn a_members_disk_is_erased_only_beside_a_majority() {
+    let erases = |last, gone: Nodes| ensemble(1..=last, 1..=last, 1, &[]).can_erase(2, &gone).is_ok();
+    assert_eq!([erases(3, Nodes::new()), erases(3, [3].into()), erases(2, Nodes::new())], [true, false, false]);
+}

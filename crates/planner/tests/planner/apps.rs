@@ -1,0 +1,114 @@
+//! Which node of an app may go.
+
+use quorate_planner::app::{App, Cluster, Replica};
+use quorate_planner::{Blocker, NodeId, Nodes, Safety, Warning};
+
+fn app(nodes: NodeId, copies: &[(Option<NodeId>, bool)]) -> App {
+    let wanted: Nodes = (0..nodes).collect();
+    let copies = copies.iter().map(|&(node, active)| Replica { node, active }).collect();
+    let cluster = Cluster { members: wanted.clone(), shards: [("s".into(), copies)].into(), ..Default::default() };
+    App {
+        answers: wanted.iter().map(|id| (*id, Ok(()))).collect(),
+        upgraded: Nodes::new(),
+        wanted,
+        cluster: Ok(cluster),
+        allow_unprotected: false,
+    }
+}
+
+fn refusal(app: &App, node: NodeId, gone: &[NodeId]) -> Option<&'static str> {
+    app.can_spare(node, &gone.iter().copied().collect()).err().map(|blocker| blocker.reason())
+}
+
+#[test]
+fn a_node_that_is_down_stops_the_next_although_the_cluster_still_lists_it() {
+    let app = app(3, &[(Some(0), true), (Some(1), true)]);
+    assert_eq!([refusal(&app, 0, &[0]), refusal(&app, 0, &[1])], [None, Some("Degraded")]);
+}
+
+#[test]
+fn a_scout_that_never_joined_can_be_replaced() {
+    let mut app = app(3, &[(Some(1), true), (None, false)]);
+    app.cluster.as_mut().unwrap().members.remove(&0);
+    assert_eq!(
+        [refusal(&app, 0, &[0]), refusal(&app, 0, &[0, 2]), refusal(&app, 2, &[])],
+        [None, Some("Degraded"), Some("Degraded")]
+    );
+}
+
+#[test]
+fn an_upgrade_goes_on_past_a_copy_that_only_a_newer_node_can_take() {
+    let mut app = app(3, &[(Some(0), true), (None, false)]);
+    assert_eq!(refusal(&app, 1, &[]), Some("Degraded"));
+    app.upgraded = [0].into();
+    assert_eq!([refusal(&app, 1, &[]), refusal(&app, 0, &[])], [None, Some("ShardUnprotected")]);
+}
+
+#[test]
+fn the_only_copy_follows_the_policy() {
+    let mut app = app(3, &[(Some(0), true)]);
+    assert_eq!([refusal(&app, 0, &[]), refusal(&app, 1, &[])], [Some("ShardUnprotected"), None]);
+    app.allow_unprotected = true;
+    assert_eq!(app.can_spare(0, &Nodes::new()), Ok(vec![Warning::UnprotectedShard { shard: "s".into() }]));
+}
+
+#[test]
+fn a_copy_with_no_node_is_borne_only_by_a_lone_node() {
+    let copies = [(Some(0), true), (None, false)];
+    assert!(app(1, &copies).is_whole().is_ok() && app(2, &copies).is_whole().is_err());
+    assert!(app(1, &copies[1..]).is_whole().is_err());
+}
+
+#[test]
+fn a_node_leaves_only_when_it_is_known_to_hold_nothing() {
+    assert_eq!(
+        app(2, &[(Some(0), true), (Some(2), false)]).can_leave(2),
+        Err(Blocker::HoldsData { node: 2, what: "s".into() })
+    );
+    assert!(app(2, &[(None, false)]).can_leave(2).is_err());
+    assert!(App { cluster: Err("silence".into()), ..app(2, &[]) }.can_leave(2).is_err());
+    assert_eq!(app(2, &[(Some(0), true)]).can_leave(2), Ok(()));
+}
+
+#[test]
+fn a_sole_voter_among_three_nodes_waits_for_the_others_to_get_their_votes() {
+    let mut app = app(3, &[(Some(0), true), (Some(1), true)]);
+    app.cluster.as_mut().unwrap().voters = [0].into();
+    assert_eq!(refusal(&app, 0, &[]), Some("QuorumAtRisk"));
+}
+
+#[test]
+fn a_node_has_caught_up_once_it_answers_is_connected_and_its_copies_are_active() {
+    let mut app = app(5, &[(Some(0), true), (Some(1), false)]);
+    app.answers.insert(3, Err("silence".into()));
+    app.cluster.iter_mut().for_each(|cluster| (cluster.leader, cluster.members) = (Some(2), (0..4).collect()));
+    assert_eq!([0, 1, 2, 3, 4].map(|node| app.caught_up(node).is_ok()), [true, false, true, false, false]);
+    assert_eq!(app.leader(), Some(2));
+    assert_eq!(app.caught_up(1), Err(Blocker::Degraded { what: "a copy of s is not active".into() }));
+}
+
+#[test]
+fn only_a_disk_that_holds_nothing_is_erased_and_only_while_all_is_well() {
+    let app = app(3, &[(Some(0), true), (Some(1), true)]);
+    assert_eq!([0, 2].map(|node| app.can_erase(node, &Nodes::new()).is_ok()), [false, true]);
+    assert!(app.can_erase(2, &[1].into()).is_err());
+}
+
+#[test]
+fn a_blocker_names_five_shards_and_counts_the_rest() {
+    let held = |count: usize| {
+        let mut app = app(1, &[]);
+        let shards = (0..count).map(|n| (n.to_string(), vec![Replica { node: Some(1), active: true }]));
+        app.cluster.iter_mut().for_each(|cluster| cluster.shards = shards.clone().collect());
+        app.can_leave(1).err().map(|blocker| blocker.to_string())
+    };
+    assert_eq!(held(5).as_deref(), Some("node 1 still holds 0, 1, 2, 3, 4"));
+    assert_eq!(held(7).as_deref(), Some("node 1 still holds 0, 1, 2, 3, 4, and 2 more"));
+}
+
+#[test]
+fn a_sole_voter_among_two_nodes_restarts_with_a_warning() {
+    let mut app = app(2, &[(Some(0), true), (Some(1), true)]);
+    app.cluster.iter_mut().for_each(|cluster| cluster.voters = [0].into());
+    assert_eq!(app.can_spare(0, &Nodes::new()), Ok(vec![Warning::SmallQuorum { voters: 1 }]));
+}
