@@ -1,11 +1,13 @@
 //! Asking a ZooKeeper member how it is, and changing who votes.
 
+mod session;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use zookeeper_client::{Acls, Client, CreateMode, EnsembleUpdate};
+use zookeeper_client::{Acls, CreateMode, EnsembleUpdate};
 
 const DEADLINE: Duration = Duration::from_secs(4);
 const LONGEST_ANSWER: u64 = 1 << 20;
@@ -84,7 +86,9 @@ pub async fn health(address: &str) -> Result<Health, Error> {
 fn parse_health(answer: &str) -> Result<Health, Error> {
     // A mesh proxy takes the connection even when nothing is behind it.
     let first = answer.lines().next().ok_or(Error::Unanswered)?;
-    let values: BTreeMap<&str, &str> = answer.lines().filter_map(|line| line.split_once('\t')).collect();
+    // A line that was cut short could hold the start of a larger number.
+    let whole = answer.trim_end_matches(|c| c != '\n');
+    let values: BTreeMap<&str, &str> = whole.lines().filter_map(|line| line.split_once('\t')).collect();
     // The Prometheus provider writes 2 as 2.0.
     let count = |key: &str| {
         values.get(key).and_then(|value| value.trim_end_matches(".0").parse::<usize>().ok()).ok_or(Error::Malformed)
@@ -104,8 +108,8 @@ fn parse_health(answer: &str) -> Result<Health, Error> {
 
 /// Opening a session is a write, so an answer also shows that a quorum commits.
 pub async fn membership(address: &str) -> Result<Membership, Error> {
-    in_time(async {
-        let (config, _) = Client::connector().with_fail_eagerly().connect(address).await?.get_config().await?;
+    session::run(address, None, async |client| {
+        let (config, _) = client.get_config().await?;
         parse_membership(&String::from_utf8_lossy(&config)).ok_or(Error::Malformed)
     })
     .await
@@ -122,12 +126,9 @@ fn parse_membership(config: &str) -> Option<Membership> {
 
 /// `login` is `user:password`. After an error the change may still have been made.
 pub async fn change(address: &str, login: Option<&str>, change: &Change) -> Result<(), Error> {
-    in_time(async {
-        let connector = Client::connector().with_fail_eagerly();
-        let connector =
-            login.iter().fold(connector, |connector, login| connector.with_auth("digest", login.as_bytes()));
-        let client = connector.connect(address).await?;
-        let (joining, leaving, version) = match change {
+    let change = change.clone();
+    session::run(address, login, async move |client| {
+        let (joining, leaving, version) = match &change {
             Change::Add { line, version, .. } => (Some(line.as_str()), None, version),
             Change::Remove { id, version } => (None, Some(id.to_string()), version),
             Change::CreatePath(path) => {
@@ -143,6 +144,9 @@ pub async fn change(address: &str, login: Option<&str>, change: &Change) -> Resu
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -168,5 +172,43 @@ mod tests {
         let config = "server.1=a:2888:3888:participant;0.0.0.0:2181\nserver.4=b:2888:3888:observer;0.0.0.0:2181\nversion=10000000a";
         assert_eq!(parse_membership(config), Some(Membership { voters: [1].into(), version: 0x1_0000_000a }));
         assert_eq!(parse_membership(&config[..50]), None);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_cut_answer_never_counts_other_voters(voting in 0..15_usize, joining in 0..15_usize, end in r"(\.0)?\r?\n") {
+            let all = voting + joining;
+            let answer = format!(
+                "zk_version\t3.9.4\nzk_peer_state\tleading - broadcast\nzk_synced_followers\t{all}{end}zk_synced_non_voting_followers\t{joining}{end}"
+            );
+            prop_assert_eq!(parse_health(&answer)?, Health::Leading { synced_voters: voting + 1 });
+            for cut in 0..answer.len() {
+                prop_assert!(matches!(parse_health(&answer[..cut]), Err(_) | Ok(Health::Other(_))), "cut at {cut}");
+            }
+        }
+
+        #[test]
+        fn other_text_is_neither_a_serving_member_nor_a_membership(
+            text in r"((zk_peer_state\t|server\.|=|:participant|-|[0-9]{1,20}|\n|(?s:.)){0,8}\n){0,4}",
+        ) {
+            prop_assert!(matches!(parse_health(&text), Err(_) | Ok(Health::Other(_) | Health::NotServing)));
+            prop_assert_eq!(parse_membership(&text), None);
+        }
+
+        #[test]
+        fn a_membership_reads_back(
+            seats in prop::collection::btree_map(1..1000_i32, any::<bool>(), 0..9),
+            host in r"[a-z][-.a-z0-9]{0,20}|\[fd00::1\]",
+            version in 0..i64::MAX,
+        ) {
+            let line = |(id, votes): (&i32, &bool)| {
+                format!("server.{id}={host}:2888:3888:{};0.0.0.0:2181\n", if *votes { "participant" } else { "observer" })
+            };
+            let config = format!("{}version={version:x}", seats.iter().map(line).collect::<String>());
+            let voters: BTreeSet<i32> = seats.keys().copied().filter(|id| seats[id]).collect();
+            prop_assert_eq!(parse_membership(&config), (!voters.is_empty()).then_some(Membership { voters, version }));
+        }
     }
 }

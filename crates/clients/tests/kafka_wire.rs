@@ -149,6 +149,22 @@ async fn silence_ends_at_the_deadline_and_a_late_answer_is_never_read() {
 }
 
 #[tokio::test]
+async fn an_absurd_length_at_any_byte_spares_the_process_and_the_next_answer() {
+    use describe_quorum_response::{PartitionData, ReplicaState, TopicData};
+    let log = PartitionData::default().with_current_voters(vec![ReplicaState::default(); 2]);
+    let answer = DescribeQuorumResponse::default().with_topics(vec![TopicData::default().with_partitions(vec![log])]);
+    let Reply::Body(whole) = reply(answer, 2) else { unreachable!() };
+    let corrupt = |at: usize| Reply::Body([&whole[..at], &[0xff, 0xff, 0xff, 0xff, 0x0f], &whole[at + 1..]].concat());
+    let replies = (1..whole.len()).map(corrupt).chain([Reply::Body(whole.clone())]);
+    let (mut connection, _) = node(replies.collect()).await;
+    for at in 1..whole.len() {
+        let outcome = connection.describe_quorum().await;
+        assert!(!matches!(outcome, Err(Error::Closed | Error::TimedOut)), "at {at}");
+    }
+    assert_eq!(connection.describe_quorum().await.unwrap().voters.len(), 2);
+}
+
+#[tokio::test]
 async fn a_port_that_never_shakes_hands_times_out() {
     let identity = rcgen::generate_simple_self_signed([]).unwrap();
     let (pem, key) = (identity.cert.pem(), identity.signing_key.serialize_pem());

@@ -1,0 +1,56 @@
+//! One short session, bounded in time and size.
+//!
+//! `zookeeper-client` buffers an answer of any length, and goes on reading and reconnecting after its caller has given
+//! up. So it talks through a relay that counts the bytes, on a runtime that ends with the session.
+
+use std::io;
+use std::net::Ipv4Addr;
+
+use tokio::io::{AsyncReadExt, copy};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::oneshot;
+use zookeeper_client::Client;
+
+use super::{Error, LONGEST_ANSWER, in_time};
+
+pub(super) async fn run<T: Send + 'static>(
+    address: &str,
+    login: Option<&str>,
+    work: impl AsyncFnOnce(&Client) -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    let (address, login) = (address.to_owned(), login.map(str::to_owned));
+    let (report, outcome) = oneshot::channel();
+    let session = async move || {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let (entrance, server) = (listener.local_addr()?.to_string(), TcpStream::connect(address).await?);
+        let ask = async {
+            let connector = Client::connector().with_fail_eagerly();
+            let connector =
+                login.iter().fold(connector, |connector, login| connector.with_auth("digest", login.as_bytes()));
+            _ = report.send(async { work(&connector.connect(&entrance).await?).await }.await);
+        };
+        // The relay outlasts the work, to carry the request that closes the session.
+        tokio::join!(ask, relay(&listener, server)).1
+    };
+    std::thread::Builder::new()
+        .spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            _ = runtime.block_on(in_time(async { Ok(session().await) }));
+            // A look-up may still hang.
+            runtime.shutdown_background();
+            io::Result::Ok(())
+        })
+        .map_err(|_| Error::Unanswered)?;
+    outcome.await.map_err(|_| Error::Unanswered)?
+}
+
+async fn relay(listener: &TcpListener, mut server: TcpStream) -> io::Result<()> {
+    let (mut client, _) = listener.accept().await?;
+    [&client, &server].into_iter().try_for_each(|stream| stream.set_nodelay(true))?;
+    let ((mut requests, mut to_client), (answers, mut to_server)) = (client.split(), server.split());
+    let mut answers = answers.take(LONGEST_ANSWER);
+    tokio::select! {
+        ended = copy(&mut requests, &mut to_server) => ended.map(drop),
+        ended = copy(&mut answers, &mut to_client) => ended.map(drop),
+    }
+}
