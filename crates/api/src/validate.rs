@@ -7,13 +7,26 @@ use k8s_openapi::api::core::v1::EnvVar;
 use crate::sizing::resource_problems;
 use crate::{
     ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, Companion, DATA_VOLUME, KAFKA_CONTAINER, KafkaClusterSpec,
-    LAUNCHER_CONTAINER, Lifetimes, OWN_VOLUME_PREFIX, PodSettings, Pool, Problem, Restarts, SetSpec, keys,
+    LAUNCHER_CONTAINER, Lifetimes, OWN_VOLUME_PREFIX, PodSettings, Pool, Problem, Restarts, Role, SetSpec, keys,
 };
 
 /// The log cleaner alone takes half of it.
 const SMALLEST_HEAP_MEBIBYTES: u64 = 256;
+/// As many as Kubernetes is tested with in a whole cluster.
+const MOST_SERVICES: usize = 10_000;
 
 impl KafkaClusterSpec {
+    /// To be asked before anything is rendered, which would already cost too much.
+    pub fn excess(&self) -> Option<Problem> {
+        let brokers = self.pools.iter().filter(|pool| pool.has(Role::Broker)).map(|pool| pool.node_ids().len());
+        let exposed = self.listeners.iter().filter(|listener| listener.expose.is_some()).count();
+        let services = exposed * (brokers.sum::<usize>() + 1);
+        (services > MOST_SERVICES).then(|| {
+            let message = format!("would need {services} Services, and the limit is {MOST_SERVICES}: expose fewer");
+            Problem::new("spec.listeners", message)
+        })
+    }
+
     pub fn problems(&self) -> Vec<Problem> {
         let mut problems: Vec<Problem> = self.pools.iter().flat_map(pool_problems).collect();
         problems.extend(common_problems(&self.common_labels, &self.common_annotations, self.restarts.as_ref()));

@@ -5,6 +5,8 @@
 pub mod act;
 mod admission;
 pub mod app;
+#[cfg(test)]
+mod bad_input;
 mod children;
 mod conditions;
 mod digest;

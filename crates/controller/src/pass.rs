@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::act::{Action, Executor};
 use crate::admission::Objection;
+use crate::conditions::{Standing, conditions, notice};
 use crate::owner::Owner;
 use crate::world::{ApiError, Kind, World, decode, decode_resource};
 use crate::{Outcome, report};
@@ -57,7 +58,10 @@ where
         return Ok(Outcome::Gone);
     };
     let generation = resource["metadata"]["generation"].as_i64().unwrap_or_default();
-    let previous = decode::<Option<Status<R, F>>>(&resource["status"])?.unwrap_or_default();
+    let previous = match decode_resource::<Option<Status<R, F>>>(&resource["status"]) {
+        Ok(previous) => previous.unwrap_or_default(),
+        Err(problem) => return stall(Executor::new(world, &owner, resource), problem, generation, world).await,
+    };
 
     let decision = match decode_resource(&resource).map(|typed| decide(owner.clone(), typed, previous.clone())) {
         Ok(decision) => decision.await?,
@@ -82,4 +86,15 @@ where
         executor.publish(&event).await;
     }
     Ok(report::outcome(&decision, &status))
+}
+
+/// The status is the only record of who is down and who may found, so one that cannot be read is not begun anew.
+async fn stall(mut executor: Executor<'_>, why: Problem, generation: i64, world: &World) -> Result<Outcome, ApiError> {
+    let mut status = executor.stored_status().clone();
+    let earlier: Vec<_> = decode(&status["conditions"]).unwrap_or_default();
+    let why = notice("StatusUnreadable", format!("nothing is done until the status is mended by hand: {why}"));
+    status["conditions"] = json!(conditions(&Standing::Stalled(why.clone()), generation, &earlier, world.clock.now()));
+    status["observedGeneration"] = json!(generation);
+    executor.store_status(&status).await?;
+    Ok(Outcome::Waiting(why.message))
 }

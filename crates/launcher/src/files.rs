@@ -63,3 +63,36 @@ pub fn wait<T>(mut poll: impl FnMut() -> Result<Poll<T>>) -> Result<T> {
         thread::sleep(Duration::from_millis(250));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use quorate_node_spec::Settings;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 32,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn a_file_reads_back_and_a_cut_one_is_named_but_not_quoted(
+            settings in prop::collection::btree_map("(?s:.){0,4}", "s3cret(?s:.){0,4}", 0..3),
+        ) {
+            let directory = tempfile::tempdir()?;
+            let (path, whole) = (directory.path().join("kept.json"), serde_json::to_vec(&settings)?);
+            let read = || read_json_if_present::<Settings>(&directory, "kept.json").map_err(|error| format!("{error:#}"));
+            for cut in 1..whole.len() {
+                fs::write(&path, &whole[..cut])?;
+                prop_assert!(read().is_err_and(|error| error.contains("kept.json") && !error.contains("s3cret")));
+            }
+            write_durably(&path, &whole).unwrap();
+            prop_assert_eq!(read(), Ok(Some(settings)));
+        }
+    }
+}

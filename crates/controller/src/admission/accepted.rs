@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use quorate_api::Pool;
+use quorate_api::{Pool, Problem};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -16,6 +16,8 @@ use crate::world::{Kind, Write};
 
 const FILE: &str = "accepted.json";
 const FORMER_POOLS: &str = "former-pools.json";
+/// Of a ConfigMap or a Secret.
+const MOST_BYTES: usize = 1 << 20;
 
 /// The spec, with the annotation and the overrides that count as part of it.
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -62,6 +64,20 @@ impl<S: Stored> Input<S> {
         Self { intent: Intent { overrides: overrides.clone(), ..self.intent.clone() }, ..self.clone() }
     }
 
+    /// What is too large to be kept.
+    pub fn excess(&self) -> Vec<Problem> {
+        let too_large = |(field, what, content): (&str, &str, serde_json::Value)| {
+            let bytes = content.to_string().len();
+            let message = format!("{what} {bytes} bytes, and the limit is 1 MiB: mount large values as files");
+            (bytes > MOST_BYTES).then(|| Problem::new(field, message))
+        };
+        let parts = [
+            ("spec", "with its overrides it takes", json!(self.intent)),
+            ("spec.configFrom", "its values take", json!(self.secrets)),
+        ];
+        parts.into_iter().filter_map(too_large).collect()
+    }
+
     pub fn children(&self, owner: &Owner) -> Vec<Child> {
         let metadata = owner.child(&name(owner));
         let mut children = Vec::new();
@@ -77,5 +93,22 @@ impl<S: Stored> Input<S> {
 
     pub fn leftover(&self, existing: &Existing<'_>, owner: &Owner) -> Option<Write> {
         existing.delete(Kind::Secret, &name(owner)).filter(|_| self.secrets.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_no_config_map_or_secret_could_hold_is_refused() {
+        let fields = |bytes: usize| {
+            let text = "x".repeat(bytes);
+            let intent = Intent { spec: text.clone(), node_labels: [].into(), overrides: Overrides::default() };
+            let input = Input { intent, secrets: [("key".into(), text)].into(), former_pools: Vec::new() };
+            Vec::from_iter(input.excess().into_iter().map(|problem| problem.field))
+        };
+        assert_eq!(fields(MOST_BYTES - 100), [""; 0]);
+        assert_eq!(fields(MOST_BYTES), ["spec", "spec.configFrom"]);
     }
 }

@@ -73,6 +73,7 @@ impl<S: Stored> Context<'_, S> {
         workloads: impl FnOnce() -> Workloads,
         existing: &mut Existing<'_>,
     ) -> Result<Vec<Problem>, ApiError> {
+        problems.extend(input.excess());
         existing.look_up(children.clone()).await?;
         problems.extend(children.iter().filter_map(|(kind, name)| existing.foreign(*kind, name)));
         let is_known = self.accepted.is_some_and(|accepted| accepted.intent == input.intent);

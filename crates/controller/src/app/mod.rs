@@ -1,6 +1,8 @@
 //! The pass over a `StatefulApp`. What one system does differently is in its module, behind [`profile::Profile`].
 
 mod api;
+#[cfg(test)]
+mod bad_input;
 mod ensemble;
 mod founding;
 mod nifi;

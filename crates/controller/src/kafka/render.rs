@@ -99,6 +99,7 @@ pub fn render(
     options: &Options,
 ) -> Result<Rendered, Vec<Problem>> {
     let spec = &intent.spec;
+    spec.excess().map_or(Ok(()), |problem| Err(vec![problem]))?;
     let version: Version =
         spec.version.parse().map_err(|error| vec![Problem::new("spec.version", format!("{error}"))])?;
     let mut problems = spec.problems();

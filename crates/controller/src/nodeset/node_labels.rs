@@ -114,6 +114,9 @@ pub(crate) async fn copy(kubernetes: &dyn Kubernetes, wanted: &BTreeSet<String>,
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
     use crate::children::labels;
 
@@ -130,5 +133,22 @@ mod tests {
     fn the_list_is_read_as_people_write_it() {
         let annotations = labels([(keys::DOWNWARD_NODE_LABELS, " b, a,\r\nc\nb,,")]);
         assert_eq!(Vec::from_iter(requested(&annotations)), ["a", "b", "c"]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_list_reads_back_and_exposes_only_what_it_names(
+            names in prop::collection::btree_set("[ab]{1,2}(/[ab-]{1,2})?", 0..4),
+            other in "[ab]{1,2}(/[ab-]{1,2})?\n?",
+            comma in r"[ \t]?,[ ,]?(\r?\n)?",
+        ) {
+            let list = names.iter().map(|name| format!("{name}{comma}")).collect::<String>();
+            prop_assert_eq!(&requested(&labels([(keys::DOWNWARD_NODE_LABELS, list.as_str())])), &names);
+            let exposed = ExposedLabels::new(&[list])?;
+            prop_assert_eq!(exposed.check(&names, None).1, []);
+            prop_assert_eq!(exposed.refuse("f", &other).is_none(), names.contains(&other));
+        }
     }
 }

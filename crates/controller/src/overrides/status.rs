@@ -19,7 +19,7 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
         return Ok(Outcome::Gone);
     };
     let generation = resource["metadata"]["generation"].as_i64().unwrap_or_default();
-    let previous = decode::<Option<OperandOverrideStatus>>(&resource["status"])?.unwrap_or_default();
+    let previous = decode::<OperandOverrideStatus>(&resource["status"]).unwrap_or_default();
     let (standing, mut reached, warnings) = match Rule::read(&resource, &options.namespace) {
         Ok(rule) => {
             let reached = reached(world, options, &rule).await?;

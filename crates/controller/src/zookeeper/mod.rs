@@ -137,3 +137,10 @@ fn reconfigure(scene: &Scene<'_>, members: &Members, login: &str) -> (Option<Zoo
     let why = waits(format!("the next step is to {change}"));
     (Some(change), why)
 }
+
+#[test]
+fn any_spec_renders_or_is_refused_by_field() {
+    crate::bad_input::any_spec_renders_or_is_refused::<ZooKeeper>(&[include_str!(
+        "../../../../docs/examples/zookeeper.yaml"
+    )]);
+}

@@ -65,6 +65,9 @@ impl<'a> Membership<'a> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn with_files(files: &[(&str, &str)]) -> tempfile::TempDir {
@@ -94,6 +97,34 @@ mod tests {
             let chosen = Membership::open(directory.path()).unwrap().file_for(1, "a").unwrap();
             assert!(chosen.ends_with("joining.100000001"));
             assert_eq!(fs::read_to_string(chosen).unwrap(), "server.10=x\nserver.1=a:2888:3888:observer;2181\n");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 32,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn among_any_files_a_member_starts_on_the_newest_voters(
+            versions in prop::collection::btree_set(prop_oneof![0..20_u64, any::<u64>()], 1..5),
+            strays in prop::collection::vec(r"(zoo\.cfg\.dynamic\.|joining\.)?[0-9a-f]{0,20}[g-zé]", 0..4),
+            id in 1..3,
+        ) {
+            let directory = tempfile::tempdir()?;
+            let files = versions.iter().map(|version| (format!("{COMMITTED}{version:x}"), format!("server.1=v{version}")));
+            for (name, content) in files.chain(strays.into_iter().map(|name| (name, "server.1=stray".into()))) {
+                fs::write(directory.path().join(name), content)?;
+            }
+            for _ in 0..2 {
+                let chosen = fs::read_to_string(Membership::open(directory.path()).unwrap().file_for(id, "a").unwrap())?;
+                let voters = Vec::from_iter(chosen.lines().filter(|line| !line.contains(":observer")));
+                prop_assert_eq!(voters, [format!("server.1=v{}", versions.last().unwrap())]);
+                prop_assert_eq!(chosen.matches(&format!("server.{id}=")).count(), 1);
+            }
         }
     }
 }

@@ -13,6 +13,7 @@ mod drains;
 mod exits;
 mod formation;
 mod gitops;
+mod isolation;
 mod listeners;
 mod live_config;
 mod mesh;
@@ -117,6 +118,8 @@ fn main() -> Result<ExitCode> {
         Full rights::authorization_is_turned_on_and_the_canary_follows_growth,
         Quick refusals::the_api_server_refuses_what_needs_no_live_data,
         Quick refusals::a_malformed_cluster_or_a_foreign_child_stops_nothing_else,
+        Full isolation::a_hung_cluster_and_unreadable_resources_delay_no_other,
+        Full isolation::the_api_server_takes_each_limit_and_no_more,
         Quick apps::bad_input_is_named,
         Quick apps::the_examples_of_nifi_and_elasticsearch_are_accepted,
         Quick solr::it_waits_for_its_ensemble_and_answers_every_query_through_a_roll,

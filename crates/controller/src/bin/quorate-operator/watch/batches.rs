@@ -23,6 +23,8 @@ use super::Operator;
 /// Resources come in bursts.
 const GATHERING: Duration = Duration::from_millis(100);
 const LONGEST_REST: Duration = Duration::from_secs(1);
+/// A pass that takes longer, as on a cluster that hangs, keeps no other waiting.
+const LONGEST_TURN: Duration = Duration::from_secs(1);
 const PAGE: u32 = 100;
 
 static UNDER_WAY: Semaphore = Semaphore::const_new(8);
@@ -90,8 +92,10 @@ async fn keep(batch: Batch, bell: Arc<Notify>, operator: Arc<Operator>) -> Batch
             Members::Topics => topics::pass(world, options, namespace, cluster).boxed(),
             Members::Users => users::pass(world, options, namespace, cluster, round).boxed(),
         };
-        let Some(pause) = operator.attempt(format!("{members:?}/{namespace}/{cluster}"), pass).await else { break };
+        let mut attempt = operator.attempt(format!("{members:?}/{namespace}/{cluster}"), pass).boxed();
+        let quick = timeout(LONGEST_TURN, &mut attempt).await;
         drop(permit);
+        let Some(pause) = (if let Ok(pause) = quick { pause } else { attempt.await }) else { break };
         // A large batch does not take all of the thread, however often it is due.
         sleep(started.elapsed().min(LONGEST_REST)).await;
         drop(timeout(pause, bell.notified()).await);
