@@ -45,16 +45,14 @@ pub fn running(kind: Kind, spec: &Value) -> Universe {
 /// Runs with no fault until the operator says that all is done, and then for a pass that must write nothing.
 pub fn settle(shared: &Shared) {
     for _ in 0..PATIENCE {
+        let is_calm = shared.lock().machines.values().all(|machine| machine.follows() && machine.cut_off == 0);
         let (outcome, before) = (shared.pass(Fate::Whole), shared.lock().ledger.writes);
         shared.advance();
-        let is_calm =
-            |universe: &Universe| universe.machines.values().all(|machine| machine.follows() && machine.cut_off == 0);
         if shared.lock().ledger.violation.is_some() {
             return;
         }
         if outcome.is_ok_and(|outcome| outcome == Outcome::Settled)
-            && is_calm(&shared.lock())
-            && shared.lock().ledger.writes == before
+            && is_calm && shared.lock().ledger.writes == before
         {
             let outcome = shared.pass(Fate::Whole);
             let mut universe = shared.lock();

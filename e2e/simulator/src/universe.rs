@@ -13,11 +13,13 @@ use crate::checks::Ledger;
 use crate::machine::{Disk, Machine};
 use crate::quorum::Quorum;
 use crate::sabotage::Sabotage;
-use crate::store::{LONG_AGO, Store};
+use crate::store::Store;
 
 pub const NAME: &str = "k";
 pub const NAMESPACE: &str = "simulated";
 pub const TICK: SignedDuration = SignedDuration::from_secs(5);
+
+const START: Timestamp = Timestamp::constant(1_767_225_600, 0);
 
 pub type NodeId = i32;
 
@@ -76,7 +78,7 @@ impl Universe {
     }
 
     pub fn now(&self) -> Timestamp {
-        LONG_AGO.parse().unwrap_or(Timestamp::UNIX_EPOCH) + TICK * self.tick.cast_signed()
+        START + TICK * self.tick.cast_signed()
     }
 
     pub fn note(&mut self, what: impl std::fmt::Display) {
