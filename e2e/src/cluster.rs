@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::{Namespace, Pod};
 use k8s_openapi::api::events::v1::Event;
-use kube::api::ListParams;
+use kube::api::{DeleteParams, ListParams, Preconditions};
 use kube::{Api, ResourceExt};
 use quorate_api::{KafkaCluster, KafkaClusterStatus, Status, keys};
 use serde::de::DeserializeOwned;
@@ -223,8 +223,16 @@ impl Cluster {
 
     /// Gives a pod a new, empty claim.
     pub fn lose_disk(&self, pod: &str) -> Result<()> {
+        let uid = self.pod(pod)?.metadata.uid;
         self.kubectl(&["delete", "pvc", &format!("data-{pod}"), "--wait=false"])?;
-        self.kubectl(&["delete", "pod", pod]).map(drop)
+        // The operator may get there first, and the next pod is not meant.
+        let only_this =
+            DeleteParams::default().preconditions(Preconditions { uid: uid.clone(), resource_version: None });
+        eventually("the pod has gone", || {
+            drop(block_on(self.api::<Pod>().delete(pod, &only_this)));
+            ensure!(block_on(self.api::<Pod>().get_opt(pod))?.is_none_or(|now| now.metadata.uid != uid), "it is there");
+            Ok(())
+        })
     }
 
     pub fn log(&self, pod: &str) -> Result<String> {

@@ -51,8 +51,7 @@ pub fn settle(shared: &Shared) {
         if shared.lock().ledger.violation.is_some() {
             return;
         }
-        if outcome.is_ok_and(|outcome| outcome == Outcome::Settled)
-            && is_calm && shared.lock().ledger.writes == before
+        if outcome.is_ok_and(|outcome| outcome == Outcome::Settled) && is_calm && shared.lock().ledger.writes == before
         {
             let outcome = shared.pass(Fate::Whole);
             let mut universe = shared.lock();
