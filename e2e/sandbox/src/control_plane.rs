@@ -160,11 +160,23 @@ async fn run_between_outages(mut command: Command, state: State) -> Result<ExitS
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
     };
+    let mut has_been_killed = false;
     loop {
         let mut child = start(&mut command)?;
         tokio::select! {
-            status = child.wait() => return Ok(status?),
-            () = until_outage_is(true) => child.kill().await?,
+            status = child.wait() => {
+                let status = status?;
+                if !has_been_killed {
+                    return Ok(status);
+                }
+                // It gives up if it is not ready in a minute, which happens beside busy servers.
+                tracing::warn!(%status, "the API server ended, and starts again");
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            () = until_outage_is(true) => {
+                child.kill().await?;
+                has_been_killed = true;
+            }
         }
         until_outage_is(false).await;
     }

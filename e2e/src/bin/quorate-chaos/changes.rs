@@ -37,7 +37,17 @@ impl Change {
         Self::ReplaceVolume(ZooKeeper),
     ];
 
-    pub fn make(self, servers: &mut Servers, rng: &mut Rng) -> Result<Option<String>> {
+    /// None of these rolls Kafka, which takes minutes.
+    pub const CHEAP: [Self; 6] = [
+        Self::LiveKey,
+        Self::RestartKey(ZooKeeper),
+        Self::ScaleBrokers,
+        Self::Cpu(Kafka),
+        Self::Cpu(ZooKeeper),
+        Self::Rebalance,
+    ];
+
+    pub fn make(self, servers: &mut Servers, rng: &mut Rng) -> Result<String> {
         let number = rng.u32(501..2000);
         let set = |servers: &Servers, target, key: &str| {
             servers.get(target).change(json!({"config": {key: number}})).map(|()| format!("{key}={number}"))
@@ -47,7 +57,7 @@ impl Change {
             cluster.annotate(&format!("{}/{}", cluster.kind, cluster.name), &annotation).map(|()| annotation)
         };
         let cpu = format!("{number}m");
-        Ok(Some(match self {
+        Ok(match self {
             Self::LiveKey => {
                 servers.live_value = number;
                 set(servers, Kafka, LIVE_KEY)?
@@ -82,12 +92,10 @@ impl Change {
                 servers.zookeeper.change(json!({"resources": {"requests": {"cpu": cpu}}}))?;
                 cpu
             }
-            Self::ReplaceVolume(target) => {
-                return servers.pick(target, rng, 1, |cluster, pod| {
-                    cluster.annotate(&format!("pod/{pod}"), &format!("{REPLACE}=true"))
-                });
-            }
-        }))
+            Self::ReplaceVolume(target) => servers.pick(target, rng, 1, |cluster, pod| {
+                cluster.annotate(&format!("pod/{pod}"), &format!("{REPLACE}=true"))
+            })?,
+        })
     }
 }
 

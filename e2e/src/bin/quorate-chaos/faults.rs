@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
@@ -12,6 +12,9 @@ use quorate_e2e::{Closed, Cluster, eventually, operator};
 
 use crate::servers::Servers;
 use crate::servers::Target::{self, Kafka, ZooKeeper};
+
+/// How long a drain waits for it. Budgets are shut while the last fault heals.
+const FIRST_EVICTION: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone, Copy)]
 pub enum Fault {
@@ -38,13 +41,13 @@ impl Fault {
     }
 
     /// Returns once the fault is over, which may be long before the servers have recovered.
-    pub fn inflict(self, servers: &Servers, rng: &mut Rng, length: Duration) -> Result<Option<String>> {
+    pub fn inflict(self, servers: &Servers, rng: &mut Rng, length: Duration) -> Result<String> {
         match self {
             Self::Kill(target) => {
                 let count = rng.choice([1, 1, 1, 2, 2, usize::MAX]).unwrap_or(1);
                 servers.pick(target, rng, count, |cluster, pod| cluster.signal(pod, "KILL"))
             }
-            Self::KillOperator => operator::kill().and_then(|()| operator::leader()).map(Some),
+            Self::KillOperator => operator::kill().and_then(|()| operator::leader()),
             Self::Drain => drain(servers, rng, length),
             Self::Partition(target) => lasting(length, || {
                 let count = rng.usize(1..=2);
@@ -52,13 +55,13 @@ impl Fault {
             }),
             Self::PartitionOperator => lasting(length, || {
                 let pod = eventually("the operator leads", operator::leader)?;
-                isolate(operator::NAMESPACE, &pod).map(|()| Some(pod))
+                isolate(operator::NAMESPACE, &pod).map(|()| pod)
             }),
             Self::ApiOutage => lasting(length, || {
                 clusterctl(&["fault", "outage"])?;
                 eventually("the API server is down", || {
                     ensure!(api_server_is_ready().is_err(), "it answers");
-                    Ok(Some("down".to_owned()))
+                    Ok("down".to_owned())
                 })
             }),
         }
@@ -73,15 +76,15 @@ fn api_server_is_ready() -> Result<()> {
     kubectl(&["get", "--raw", "/readyz"]).map(drop)
 }
 
-fn lasting(length: Duration, begin: impl FnOnce() -> Result<Option<String>>) -> Result<Option<String>> {
+fn lasting(length: Duration, begin: impl FnOnce() -> Result<String>) -> Result<String> {
     let begun = begin().inspect(|_| sleep(length));
     eventually("the fault is healed", || clusterctl(&["fault", "heal"]))?;
     eventually("the API server is ready", api_server_is_ready)?;
-    Ok(begun?.map(|what| format!("{what} for {} s", length.as_secs())))
+    Ok(format!("{} for {} s", begun?, length.as_secs()))
 }
 
 /// Evicts what the budgets let go in that time. `kubectl drain` would wait for the rest, and hold up the next fault.
-fn drain(servers: &Servers, rng: &mut Rng, length: Duration) -> Result<Option<String>> {
+fn drain(servers: &Servers, rng: &mut Rng, length: Duration) -> Result<String> {
     let placed = || -> Result<Vec<(String, &Cluster, String)>> {
         let mut placed = Vec::new();
         for cluster in [&servers.kafka, &servers.zookeeper] {
@@ -91,7 +94,7 @@ fn drain(servers: &Servers, rng: &mut Rng, length: Duration) -> Result<Option<St
         }
         Ok(placed)
     };
-    let Some((host, ..)) = rng.choice(placed()?) else { return Ok(None) };
+    let (host, ..) = rng.choice(placed()?).context("no pod has a node")?;
     let (_closed, start, mut evicted) = (Closed::cordoned([host.clone()])?, Instant::now(), Vec::new());
     let left = loop {
         let mut left = Vec::new();
@@ -99,12 +102,12 @@ fn drain(servers: &Servers, rng: &mut Rng, length: Duration) -> Result<Option<St
             // An error is a pod that has just gone.
             if cluster.evict(&pod).unwrap_or(false) { evicted.push(pod) } else { left.push(pod) }
         }
-        if left.is_empty() || start.elapsed() > length {
+        if left.is_empty() || start.elapsed() > if evicted.is_empty() { FIRST_EVICTION } else { length } {
             break left;
         }
         sleep(Duration::from_secs(1));
     };
-    Ok((!evicted.is_empty()).then(|| format!("{host}: evicted {evicted:?}, refused {left:?}")))
+    Ok(format!("{host}: evicted {evicted:?}, refused {left:?}"))
 }
 
 /// A new pod has no back-off. The old one's would grow to five minutes, in which no fault meets an operator.

@@ -21,13 +21,12 @@ impl Journal {
         println!("{} {text}", jiff::Timestamp::now().strftime("%T"));
     }
 
-    /// `action` says what it did, or nothing if it found no pod to do it to.
-    pub fn step(&mut self, kind: impl Debug, action: impl FnOnce() -> Result<Option<String>>) -> Result<()> {
+    /// `action` says what it did.
+    pub fn step(&mut self, kind: impl Debug, action: impl FnOnce() -> Result<String>) -> Result<()> {
         let kind = format!("{kind:?}");
         self.note(&kind);
-        let done = action().with_context(|| format!("{kind} failed"))?;
-        self.note(&format!("    {}", done.as_deref().unwrap_or("no effect")));
-        *self.counts.entry(if done.is_some() { kind } else { format!("{kind}, to no effect") }).or_default() += 1;
+        self.note(&format!("    {}", action().with_context(|| format!("{kind} failed"))?));
+        *self.counts.entry(kind).or_default() += 1;
         Ok(())
     }
 

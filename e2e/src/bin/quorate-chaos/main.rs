@@ -26,7 +26,7 @@ struct Flags {
     /// How long changes and faults go on.
     #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     minutes: u32,
-    /// One round of short faults instead.
+    /// One round of short faults and cheap changes instead.
     #[arg(long, conflicts_with = "minutes")]
     brief: bool,
     /// It fixes the steps and their pauses, but not what the servers are doing at each. Default: a new one.
@@ -34,8 +34,9 @@ struct Flags {
     seed: Option<u64>,
 }
 
-/// In seconds.
+/// The ranges are in seconds.
 struct Pace {
+    changes: &'static [Change],
     /// From a change to the fault that disturbs it.
     lead: RangeInclusive<u64>,
     fault: RangeInclusive<u64>,
@@ -44,8 +45,8 @@ struct Pace {
 }
 
 /// Faults fall on both sides of the servers' timeouts and of the operator's lease.
-const LONG: Pace = Pace { lead: 0..=12, fault: 5..=40, rest: 0..=25 };
-const BRIEF: Pace = Pace { lead: 0..=1, fault: 4..=6, rest: 0..=1 };
+const LONG: Pace = Pace { changes: &Change::ALL, lead: 0..=12, fault: 5..=40, rest: 0..=25 };
+const BRIEF: Pace = Pace { changes: &Change::CHEAP, lead: 0..=1, fault: 4..=6, rest: 0..=1 };
 
 struct Run {
     servers: Servers,
@@ -91,7 +92,7 @@ impl Run {
 
     fn step(&mut self, fault: Fault) -> Result<()> {
         if self.changes.is_empty() {
-            self.changes = Change::ALL.to_vec();
+            self.changes = self.pace.changes.to_vec();
             self.rng.shuffle(&mut self.changes);
         }
         let change = self.changes.pop().context("there are no changes")?;

@@ -69,12 +69,17 @@ impl Servers {
         rng: &mut Rng,
         count: usize,
         action: impl Fn(&Cluster, &str) -> Result<()>,
-    ) -> Result<Option<String>> {
+    ) -> Result<String> {
         let cluster = self.get(target);
-        let mut pods: Vec<_> = cluster.pods()?.iter().map(ResourceExt::name_any).collect();
-        rng.shuffle(&mut pods);
-        let hit: Vec<_> = pods.into_iter().filter(|pod| action(cluster, pod).is_ok()).take(count).collect();
-        Ok((!hit.is_empty()).then(|| hit.join(", ")))
+        eventually("a pod is hit", || {
+            let mut pods: Vec<_> = cluster.pods()?.iter().map(ResourceExt::name_any).collect();
+            rng.shuffle(&mut pods);
+            let mut misses = Vec::new();
+            let is_hit = |pod: &String| action(cluster, pod).map_err(|miss| misses.push(miss.to_string())).is_ok();
+            let hit: Vec<_> = pods.into_iter().filter(is_hit).take(count).collect();
+            ensure!(!hit.is_empty(), "{misses:?}");
+            Ok(hit.join(", "))
+        })
     }
 
     /// Waits until both are Ready, and the servers themselves report the last spec.
