@@ -58,7 +58,7 @@ impl Server {
         Self { address, sent }
     }
 
-    async fn is_hung_up_on(self) {
+    async fn loses_its_client(self) {
         let sent = timeout(PATIENCE, self.sent).await.expect("the client keeps the connection").unwrap();
         assert!(sent <= MOST_TAKEN, "the client took all of {sent} bytes");
     }
@@ -87,7 +87,7 @@ async fn an_http_answer_is_whole_or_an_error() {
             let server = Server::new(start, then).await;
             let error = Request::get(format!("http://{}/", server.address)).send().await.unwrap_err();
             assert!(matches!(error, http::Error::Unanswered | http::Error::TooLarge(_)), "{start} {then:?}: {error}");
-            server.is_hung_up_on().await;
+            server.loses_its_client().await;
         })
         .await;
     };
@@ -104,7 +104,7 @@ async fn an_unfinished_mntr_shows_no_serving_member() {
         let server = Server::new("zk_peer_state\tfollowing - broadcast", then).await;
         let health = zookeeper::health(&server.address).await;
         assert!(matches!(health, Err(_) | Ok(Health::Other(_))), "{then:?}");
-        server.is_hung_up_on().await;
+        server.loses_its_client().await;
     })
     .await;
 }
@@ -118,7 +118,7 @@ async fn a_session_ends_with_its_deadline_or_its_size() {
             let (membership, change) =
                 tokio::join!(zookeeper::membership(&asked.address), zookeeper::change(&told.address, None, &removal));
             assert!(membership.is_err() && change.is_err(), "{then:?}");
-            tokio::join!(asked.is_hung_up_on(), told.is_hung_up_on());
+            tokio::join!(asked.loses_its_client(), told.is_hung_up_on());
         })
         .await;
     };
@@ -132,7 +132,7 @@ async fn an_unfinished_handshake_presents_nothing() {
         let server = Server::new(record_of_16_kibibytes, then).await;
         let (host, port) = server.address.split_once(':').unwrap();
         assert_eq!(quorate_clients::handshake::presented(host, port.parse().unwrap()).await, None);
-        server.is_hung_up_on().await;
+        server.loses_its_client().await;
     })
     .await;
 }

@@ -161,3 +161,15 @@ fn a_pod_that_cannot_be_created_from_the_proven_revision_becomes_the_scout() {
     world.change_pool("broker", "v2");
     check(&mut world, "7 | 3 6 | 5 8", &[]);
 }
+
+#[test]
+fn a_revert_heals_a_scout_that_is_ready_but_never_catches_up() {
+    let mut world = standard();
+    world.change_pool("broker", "bad");
+    world.run_until_wave(1);
+    world.kafka.lagging.insert(3);
+    check(&mut world, "3", &["broker 3 is not in sync"]);
+    world.change_pool("broker", "v1");
+    check(&mut world, "3", &["broker 3 is not in sync"]);
+    assert_eq!(world.nodes_on("bad"), []);
+}

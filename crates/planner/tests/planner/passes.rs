@@ -132,7 +132,7 @@ fn a_missing_pod_gets_time_to_be_created_as_it_was_each_time_it_goes() {
         world.faults.uncreatable.insert("v1".into());
         world.evict(4);
         world.run(6);
-        assert_eq!(world.sets["broker"].written, "v1");
+        assert_eq!(world.nodes_on("v2"), []);
         world.faults.uncreatable.clear();
         world.run(10);
     }
@@ -197,4 +197,13 @@ fn only_a_pool_that_was_never_up_adopts_an_unproven_revision() {
     };
     assert_eq!(template(false, PodState::Starting), Template::Adopt);
     assert_eq!([template(true, PodState::Starting), template(false, PodState::Ready)], [Template::Keep; 2]);
+}
+
+#[test]
+fn a_member_that_stood_down_leaves_the_wave_while_another_goes() {
+    let mut world = ordered(4, &token());
+    world.desired.policy.hold = Some(Blocker::Held);
+    world.request([7], &Reason::Forced);
+    world.run(10);
+    assert_eq!(Vec::from_iter(world.record.wave.keys()), [&7]);
 }
