@@ -64,7 +64,7 @@ enum Task {
     },
     /// Measure a release build
     Bench {
-        /// `nodes` or `batches`. Default: both
+        /// `nodes`, `batches` or `waves`. Default: all
         case: Option<String>,
     },
     /// Make random changes and faults, and check that nothing is lost

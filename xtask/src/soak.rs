@@ -8,9 +8,9 @@ use crate::cargo::{self, Profile};
 use crate::process::{Checked, step};
 use crate::suite;
 
-const SIMULATOR: &str = "quorate-simulator";
+pub const SIMULATOR: &str = "quorate-simulator";
 pub const CHAOS: &str = "quorate-chaos";
-/// The run that `test` makes.
+/// The run that `test --full` makes.
 pub const BRIEF: [&str; 2] = ["--brief", "--seed=1"];
 
 pub fn real(minutes: Option<u32>, seed: Option<u64>) -> Result<()> {

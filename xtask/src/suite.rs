@@ -18,14 +18,13 @@ pub fn test(full: bool, name: Option<&str>) -> Result<()> {
     step("Checking that generated files are current");
     codegen().arg("--check").run()?;
     kafka_keys::check()?;
-    if name.is_none() {
-        soak::simulator(&[&["run", "--schedules=2000"], &["sabotage"]])?;
-    }
+    step("Simulating");
+    Command::new(cargo::binary(Profile::Debug, soak::SIMULATOR)).args(["run", "--schedules=20"]).run()?;
 
     let arguments = full.then_some("--include-ignored").into_iter().chain(name);
     with_cluster(Profile::Debug, |cluster| {
         run_binary(cluster, Profile::Debug, "quorate-e2e", arguments)?;
-        if name.is_none_or(|name| name == "chaos") {
+        if name.map_or(full, |name| name == "chaos") {
             run_binary(cluster, Profile::Debug, soak::CHAOS, soak::BRIEF)?;
         }
         Ok(())

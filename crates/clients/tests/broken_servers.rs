@@ -118,7 +118,7 @@ async fn a_session_ends_with_its_deadline_or_its_size() {
             let (membership, change) =
                 tokio::join!(zookeeper::membership(&asked.address), zookeeper::change(&told.address, None, &removal));
             assert!(membership.is_err() && change.is_err(), "{then:?}");
-            tokio::join!(asked.loses_its_client(), told.is_hung_up_on());
+            tokio::join!(asked.loses_its_client(), told.loses_its_client());
         })
         .await;
     };

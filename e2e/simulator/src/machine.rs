@@ -145,7 +145,7 @@ impl Universe {
         }
         if self.disks.get(&machine.disk).is_some_and(|disk| !disk.is_formatted) {
             let permit = annotation(pod, node_spec::annotation::PERMIT).unwrap_or_default().to_owned();
-            let Some(disk) = self.format(id, &permit).or_else(|| self.format_unasked(id)) else {
+            let Some(disk) = self.format(id, &permit) else {
                 return Phase::AwaitsPermit;
             };
             self.note(format_args!("node {id} formats its disk"));

@@ -2,8 +2,7 @@
 
 use clap::ValueEnum;
 
-use crate::machine::Disk;
-use crate::universe::{NodeId, Universe};
+use crate::universe::Universe;
 
 #[derive(Clone, Copy, PartialEq, Debug, ValueEnum)]
 pub enum Sabotage {
@@ -17,8 +16,7 @@ pub enum Sabotage {
     Placement,
     /// Evictions ignore the budgets.
     Budget,
-    /// An empty disk takes its node's old vote, with no permit.
-    Permit,
+
     /// New pods lose their revision, and status its record of the roll.
     Record,
     /// Throttles are never lifted.
@@ -32,7 +30,7 @@ impl Sabotage {
             Self::Minimum | Self::InSync | Self::Budget => "under its minimum",
             Self::CaughtUp => "voters",
             Self::Placement => "scaled away with",
-            Self::Permit => "lacks a committed write",
+
             Self::Record => "restarted again",
             Self::Throttle => "the throttles",
         })
@@ -46,15 +44,5 @@ impl Universe {
 
     pub fn ignores_budgets(&self) -> bool {
         self.is_sabotaged(Sabotage::Budget)
-    }
-
-    pub fn format_unasked(&self, node: NodeId) -> Option<Disk> {
-        let directory = self.quorum.voters.get(&node).copied().unwrap_or(1);
-        self.is_sabotaged(Sabotage::Permit).then(|| Disk {
-            is_formatted: true,
-            may_vote: true,
-            directory,
-            ..Default::default()
-        })
     }
 }

@@ -162,23 +162,19 @@ pub fn a_slow_scale_down_is_throttled_never_rolled_and_can_be_taken_back() -> Re
     let sets = |layout: &[Vec<i32>]| Vec::from_iter(layout.iter().map(|held| BTreeSet::from_iter(held.clone())));
     ensure!(sets(&layout(&cluster, BULK)?) == sets(&spread), "{spread:?} became {:?}", layout(&cluster, BULK)?);
 
-    let before = cluster.processes()?;
     cluster.edit(|resource| {
         resource["spec"]["pools"][1]["replicas"] = json!(3);
         resource["spec"]["config"]["auto.create.topics.enable"] = json!(false);
     })?;
-    eventually("the brokers that stay have rolled, and the large partitions move", is_copying)?;
-    let restarted = cluster.restarted_since(&before)?;
-    ensure!(
-        restarted.iter().filter(|pod| pod.contains("broker")).eq(&FIRST_THREE.map(|id| format!("orders-broker-{id}"))),
-        "{restarted:?}"
-    );
+    eventually("the large partitions move again", is_copying)?;
+    cluster.pod_is_ready("orders-broker-103")?;
     cluster.change(json!({"rebalance": {"throttle": "50Mi"}}))?;
     is_at_rest(&cluster)?;
+    let restarts = cluster.events("Restart")?;
+    let was_rolled = |id: &i32| restarts.iter().any(|event| event.contains(&format!("orders-broker-{id}")));
     ensure!(
-        registered(&cluster)? == FIRST_THREE && cluster.events("Restart")?.len() == 3,
-        "{:?}",
-        cluster.events("Restart")?
+        registered(&cluster)? == FIRST_THREE && restarts.len() == 3 && FIRST_THREE.iter().all(was_rolled),
+        "{restarts:?}"
     );
     cluster.delete_topic(BULK)?;
     witness.finish().map(drop)
