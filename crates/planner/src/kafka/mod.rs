@@ -1,6 +1,7 @@
 //! What "safe" means for Kafka.
 
 mod balance;
+mod holdings;
 mod moves;
 mod placement;
 mod quorum;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::holdings::Holdings;
 use crate::{Blocker, NodeId, Nodes, Warning};
 
 #[derive(Debug, Clone)]
@@ -52,24 +53,15 @@ pub struct Placement {
     pub(super) topics: Vec<Topic>,
     /// By topic and partition.
     pub(super) moving: BTreeMap<String, BTreeMap<i32, Moving>>,
-    /// Positions in `topics`, so that checking a broker costs only its own partitions.
-    held_by: BTreeMap<NodeId, Vec<(usize, usize)>>,
+    holdings: Holdings,
 }
 
 impl Placement {
     pub fn new(unfenced: Nodes, mut topics: Vec<Topic>) -> Self {
         // Kafka lists them in no fixed order, and a blocker should name the same partition each time.
         topics.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        let mut held_by: BTreeMap<NodeId, Vec<(usize, usize)>> = BTreeMap::new();
-        for (t, topic) in topics.iter_mut().enumerate() {
-            topic.partitions.sort_unstable_by_key(|partition| partition.index);
-            for (p, partition) in topic.partitions.iter().enumerate() {
-                for replica in &partition.replicas {
-                    held_by.entry(*replica).or_default().push((t, p));
-                }
-            }
-        }
-        Self { unfenced, topics, moving: BTreeMap::new(), held_by }
+        topics.iter_mut().for_each(|topic| topic.partitions.sort_unstable_by_key(|partition| partition.index));
+        Self { holdings: Holdings::new(&unfenced, &topics), unfenced, topics, moving: BTreeMap::new() }
     }
 
     pub fn with_moving(self, moving: BTreeMap<String, BTreeMap<i32, Moving>>) -> Self {
@@ -85,7 +77,7 @@ impl Placement {
     }
 
     pub fn replicas_on(&self, node: NodeId) -> usize {
-        self.held_by.get(&node).map_or(0, Vec::len)
+        self.holdings.positions(node).len()
     }
 
     /// Whether the partition can count on this replica.
@@ -94,7 +86,7 @@ impl Placement {
     }
 
     pub(super) fn on(&self, node: NodeId) -> impl Iterator<Item = (&Topic, &Partition)> {
-        self.held_by.get(&node).into_iter().flatten().map(|&(t, p)| (&self.topics[t], &self.topics[t].partitions[p]))
+        self.holdings.positions(node).iter().map(|position| position.of(&self.topics))
     }
 
     /// The topics that no order of restarts can keep writable.
@@ -122,6 +114,9 @@ impl Placement {
         if !self.unfenced.contains(&node) {
             return Err(Blocker::BrokerFenced { node });
         }
+        if self.holdings.is_in_sync(node) {
+            return Ok(());
+        }
         // A copy that is still arriving is one that nothing counts on yet.
         let is_arriving =
             |topic, partition| self.moving(topic, partition).is_some_and(|moving| moving.adding.contains(&node));
@@ -140,6 +135,9 @@ impl Placement {
         gone: &Nodes,
         allow_unprotected: bool,
     ) -> Result<Option<Warning>, Blocker> {
+        if self.holdings.is_surely_spare(node, gone) {
+            return Ok(None);
+        }
         let mut warning = None;
         for (topic, partition) in self.on(node) {
             let others = || partition.replicas.iter().copied().filter(|replica| *replica != node);
