@@ -17,6 +17,8 @@ use crate::world::{Endpoint, KafkaAdmin, KafkaChange, KafkaError};
 const DEADLINE: Duration = Duration::from_secs(5);
 /// Passes follow each other closely during a change, and a handshake costs the server more than all their requests.
 const KEEP_IDLE: Duration = Duration::from_secs(60);
+/// Each holds tens of kilobytes. In a fleet that has more, clusters at rest are dialled again for each resync.
+const MOST_IDLE: usize = 512;
 
 type Idle = BTreeMap<(String, u16), (Connection, Instant)>;
 
@@ -35,6 +37,15 @@ impl Connections {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         idle.retain(|_, (_, since)| since.elapsed() < KEEP_IDLE);
         idle
+    }
+
+    fn keep(&self, key: (String, u16), connection: Connection) {
+        let mut idle = self.idle();
+        idle.insert(key, (connection, Instant::now()));
+        if idle.len() > MOST_IDLE {
+            let oldest = idle.values().map(|(_, since)| *since).min();
+            idle.retain(|_, (_, since)| Some(*since) != oldest);
+        }
     }
 
     pub async fn call<T>(
@@ -58,7 +69,7 @@ impl Connections {
                 // Kafka closes idle connections. Every request is harmless twice: a voter is named with its disk.
                 Err(KafkaError::Closed) if reused => continue,
                 Err(error) if error.breaks_connection() => {}
-                _ => drop(self.idle().insert(key, (connection, Instant::now()))),
+                _ => self.keep(key, connection),
             }
             return result;
         }

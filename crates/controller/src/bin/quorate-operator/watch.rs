@@ -1,206 +1,157 @@
-//! When a pass runs. Watches carry metadata only and are mere triggers: a pass reads all that it needs afresh.
+//! What calls for a pass. Watches are mere triggers, and keep no objects: a pass reads all that it needs afresh.
 
 mod batches;
+mod schedule;
 
 use std::collections::{BTreeSet, HashMap};
-use std::convert::Infallible;
 use std::fmt::Debug;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use futures::future::{BoxFuture, join_all};
-use futures::{FutureExt, StreamExt};
-use k8s_openapi::NamespaceResourceScope;
+use futures::future::ready;
+use futures::stream::{self, LocalBoxStream};
+use futures::{Stream, StreamExt};
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Service};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
-use kube::core::PartialObjectMeta;
-use kube::runtime::controller::{self, Action};
-use kube::runtime::reflector::ObjectRef;
-use kube::runtime::{Controller, WatchStreamExt, watcher};
+use kube::api::ApiResource;
+use kube::core::{DynamicResourceScope, PartialObjectMeta};
+use kube::runtime::watcher::{Config, Event};
+use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Resource, ResourceExt};
-use quorate_api::{KafkaCluster, OperandOverride, StatefulApp, ZooKeeperEnsemble, keys};
-use quorate_controller::world::{ApiError, World};
-use quorate_controller::{Options, Outcome, app, kafka, overrides, zookeeper};
-use tokio::sync::watch;
-use tokio_stream::wrappers::WatchStream;
-use tracing::Instrument;
+use quorate_api::{KafkaCluster, KafkaTopic, KafkaUser, OperandOverride, StatefulApp, ZooKeeperEnsemble, keys};
+use quorate_controller::Options;
+use quorate_controller::world::{Hosts, World};
+use serde::de::DeserializeOwned;
 
-const SOONEST: Duration = Duration::from_millis(250);
-const LATEST: Duration = Duration::from_secs(10);
+use self::schedule::{Due, Job, Operator, Subject, Trigger};
+
+/// A page is held whole.
+const PAGE: u32 = 50;
 
 /// Metadata always decodes, so one malformed resource cannot end the watch on all the others.
-type Meta<K> = PartialObjectMeta<K>;
-type Pass = for<'a> fn(&'a Operator, &'a str, &'a str) -> BoxFuture<'a, Result<Outcome, ApiError>>;
-
-struct Operator {
-    world: World,
-    options: Options,
-    resync: Duration,
-    /// What each unsettled resource waits for, and since when.
-    waits: Mutex<HashMap<String, (String, Instant)>>,
-    /// Fires when an override is made, edited or deleted, and when a Kubernetes node is closed or opened.
-    edits: watch::Sender<()>,
-}
+type Meta = PartialObjectMeta;
+type Triggers<'a> = LocalBoxStream<'a, Trigger>;
 
 pub async fn run(client: Client, world: World, options: Options, resync: Duration, watch_nodes: bool) {
-    let operator =
-        Arc::new(Operator { world, options, resync, waits: Mutex::default(), edits: watch::Sender::default() });
+    let operator = Operator { world, options, resync };
     let Options { watched, namespace, .. } = &operator.options;
     let scopes = |also: Option<&String>| -> BTreeSet<Option<String>> {
         if watched.is_empty() { [None].into() } else { watched.iter().chain(also).cloned().map(Some).collect() }
     };
+    let clusters = [
+        (kind::<KafkaCluster>(), Subject::KafkaCluster),
+        (kind::<ZooKeeperEnsemble>(), Subject::ZooKeeperEnsemble),
+        (kind::<StatefulApp>(), Subject::StatefulApp),
+    ];
+    let children = [
+        kind::<Pod>(),
+        kind::<StatefulSet>(),
+        kind::<Deployment>(),
+        kind::<ConfigMap>(),
+        kind::<PersistentVolumeClaim>(),
+        kind::<PodDisruptionBudget>(),
+        kind::<Service>(),
+    ];
+    let members: [(_, &[_]); 3] = [
+        (kind::<KafkaCluster>(), &[Subject::Topics, Subject::Users]),
+        (kind::<KafkaTopic>(), &[Subject::Topics]),
+        (kind::<KafkaUser>(), &[Subject::Users]),
+    ];
 
-    let clusters = scopes(None).into_iter().flat_map(|namespace| {
-        [
-            clusters::<KafkaCluster>(&client, &namespace, &operator, |operator, namespace, name| {
-                kafka::pass(&operator.world, &operator.options, namespace, name).boxed()
-            }),
-            clusters::<StatefulApp>(&client, &namespace, &operator, |operator, namespace, name| {
-                app::pass(&operator.world, &operator.options, namespace, name).boxed()
-            }),
-            clusters::<ZooKeeperEnsemble>(&client, &namespace, &operator, |operator, namespace, name| {
-                zookeeper::pass(&operator.world, &operator.options, namespace, name).boxed()
-            }),
-        ]
-    });
-    let overrides = scopes(Some(namespace)).into_iter().map(|namespace| {
-        let controller = Controller::new(metadata::<OperandOverride>(&client, &namespace), watcher::Config::default());
-        drive(controller, operator.clone(), |operator, namespace, name| {
-            overrides::status::pass(&operator.world, &operator.options, namespace, name).boxed()
-        })
-    });
-    let edits = scopes(Some(namespace))
-        .into_iter()
-        .map(|namespace| report_edits(metadata(&client, &namespace), operator.clone()).boxed());
-    let batches = batches::run(client.clone(), scopes(None), operator.clone()).boxed();
-    let hosts = watch_nodes.then(|| follow_hosts(Api::all(client.clone()), operator.clone()).boxed());
-    join_all(clusters.chain(overrides).chain(edits).chain(hosts).chain([batches]).collect::<Vec<_>>()).await;
+    let mut watches = Vec::new();
+    for scope in scopes(None) {
+        watches.extend(clusters.iter().map(|(kind, subject)| resources(api(&client, &scope, kind), *subject)));
+        watches.extend(children.iter().map(|kind| owners(api(&client, &scope, kind), &clusters)));
+        watches.extend(members.iter().map(|(kind, subjects)| batches::triggers(api(&client, &scope, kind), subjects)));
+    }
+    let kind = kind::<OperandOverride>();
+    watches.extend(scopes(Some(namespace)).iter().map(|scope| overrides(api(&client, scope, &kind))));
+    watches.extend(watch_nodes.then(|| hosts(Api::all(client), &operator.world.hosts)));
+    operator.serve(stream::select_all(watches)).await;
 }
 
-/// For a kind that runs nodes.
-fn clusters<K>(
-    client: &Client,
-    namespace: &Option<String>,
-    operator: &Arc<Operator>,
-    pass: Pass,
-) -> BoxFuture<'static, ()>
+fn kind<K: Resource<DynamicType = ()>>() -> ApiResource {
+    ApiResource::erase::<K>(&())
+}
+
+fn api<K>(client: &Client, scope: &Option<String>, kind: &ApiResource) -> Api<K>
 where
-    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Send + Sync + 'static,
+    K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>,
 {
-    let ours = watcher::Config::default().labels(&format!("{}={}", keys::KIND, K::kind(&())));
-    let controller = Controller::new(metadata::<K>(client, namespace), watcher::Config::default())
-        .watches(metadata::<Pod>(client, namespace), ours.clone(), cluster_of)
-        .watches(metadata::<StatefulSet>(client, namespace), ours.clone(), cluster_of)
-        .watches(metadata::<Deployment>(client, namespace), ours.clone(), cluster_of)
-        .watches(metadata::<ConfigMap>(client, namespace), ours.clone(), cluster_of)
-        .watches(metadata::<PersistentVolumeClaim>(client, namespace), ours.clone(), cluster_of)
-        .watches(metadata::<PodDisruptionBudget>(client, namespace), ours.clone(), cluster_of)
-        .watches(metadata::<Service>(client, namespace), ours, cluster_of)
-        .reconcile_all_on(WatchStream::from_changes(operator.edits.subscribe()));
-    drive(controller, operator.clone(), pass)
+    match scope {
+        Some(namespace) => Api::namespaced_with(client.clone(), namespace, kind),
+        None => Api::all_with(client.clone(), kind),
+    }
+}
+
+/// What a broken watch misses, the next resync finds.
+fn events<K>(api: Api<K>, config: Config) -> impl Stream<Item = Event<K>>
+where
+    K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
+{
+    watcher(api, config).default_backoff().filter_map(|event| {
+        ready(event.inspect_err(|error| tracing::warn!("a watch failed, and will be tried again: {error}")).ok())
+    })
+}
+
+fn paged() -> Config {
+    Config::default().page_size(PAGE)
+}
+
+/// A list names everything at once, and is seldom news.
+fn touched(event: Event<Meta>) -> Option<(Meta, Due)> {
+    match event {
+        Event::Apply(object) | Event::Delete(object) => Some((object, Due::Promptly)),
+        Event::InitApply(object) => Some((object, Due::InTurn)),
+        Event::Init | Event::InitDone => None,
+    }
+}
+
+fn itself(event: Event<Meta>, subject: Subject) -> Option<Trigger> {
+    let (object, due) = touched(event)?;
+    Some(Trigger::One(Job { subject, namespace: object.namespace()?, name: object.name_any() }, due))
+}
+
+fn resources(api: Api<Meta>, subject: Subject) -> Triggers<'static> {
+    events(api, paged()).filter_map(move |event| ready(itself(event, subject))).boxed_local()
+}
+
+fn owners(api: Api<Meta>, clusters: &[(ApiResource, Subject)]) -> Triggers<'_> {
+    let kinds: Vec<&str> = clusters.iter().map(|(resource, _)| resource.kind.as_str()).collect();
+    let ours = paged().labels(&format!("{} in ({})", keys::KIND, kinds.join(",")));
+    let owner = move |event| {
+        let (child, due) = touched(event)?;
+        let (kind, name) = (child.labels().get(keys::KIND)?, child.labels().get(keys::CLUSTER)?);
+        let (_, subject) = clusters.iter().find(|(resource, _)| resource.kind == *kind && !name.is_empty())?;
+        Some(Trigger::One(Job { subject: *subject, namespace: child.namespace()?, name: name.clone() }, due))
+    };
+    events(api, ours).map(owner).filter_map(ready).boxed_local()
 }
 
 /// An override's status changes with each cluster that takes it, and must not wake all the others each time.
-async fn report_edits(api: Api<Meta<OperandOverride>>, operator: Arc<Operator>) {
+fn overrides(api: Api<Meta>) -> Triggers<'static> {
     let mut generations = HashMap::new();
-    let mut events = watcher(api, watcher::Config::default()).default_backoff().boxed();
-    while let Some(event) = events.next().await {
-        let edited = match event {
-            Ok(watcher::Event::Apply(seen) | watcher::Event::InitApply(seen)) => {
+    let triggers = move |event: Event<Meta>| {
+        let edited = match &event {
+            Event::Apply(seen) | Event::InitApply(seen) => {
                 generations.insert(seen.uid(), seen.metadata.generation) != Some(seen.metadata.generation)
             }
-            Ok(watcher::Event::Delete(gone)) => generations.remove(&gone.uid()).is_some(),
-            // What a broken watch misses, the next resync finds.
-            _ => false,
+            Event::Delete(gone) => generations.remove(&gone.uid()).is_some(),
+            Event::Init | Event::InitDone => false,
         };
-        if edited {
-            operator.edits.send_replace(());
-        }
-    }
-}
-
-async fn follow_hosts(api: Api<Node>, operator: Arc<Operator>) {
-    // Nodes are large, and a page is held whole.
-    let mut events = watcher(api, watcher::Config::default().page_size(25)).default_backoff().boxed();
-    while let Some(event) = events.next().await {
-        let is_news = match event {
-            Ok(watcher::Event::Apply(node) | watcher::Event::InitApply(node)) => operator.world.hosts.note(&node),
-            Ok(watcher::Event::Delete(node)) => operator.world.hosts.forget(&node.name_any()),
-            Ok(_) => false,
-            Err(error) => {
-                tracing::warn!("the watch on nodes failed, and will be tried again: {error}");
-                false
-            }
-        };
-        if is_news {
-            operator.edits.send_replace(());
-        }
-    }
-}
-
-fn drive<K>(controller: Controller<Meta<K>>, operator: Arc<Operator>, pass: Pass) -> BoxFuture<'static, ()>
-where
-    K: Resource<DynamicType = ()> + Clone + Debug + Send + Sync + 'static,
-{
-    let reconcile = move |resource: Arc<Meta<K>>, operator: Arc<Operator>| async move {
-        let (namespace, name) = (resource.namespace().unwrap_or_default(), resource.name_any());
-        Ok::<_, Infallible>(operator.reconcile(&K::kind(&()), &namespace, &name, pass).await)
+        stream::iter(itself(event, Subject::OperandOverride).into_iter().chain(edited.then_some(Trigger::AllClusters)))
     };
-    let results = controller.with_config(controller::Config::default().debounce(Duration::from_millis(50))).run(
-        reconcile,
-        |_, never, _| match *never {},
-        operator,
-    );
-    let log = |result| {
-        if let Err(controller::Error::QueueError(error)) = result {
-            tracing::warn!("a watch failed, and will be tried again: {error}");
-        }
-        std::future::ready(())
+    events(api, paged()).flat_map(triggers).boxed_local()
+}
+
+/// Fires when a Kubernetes node is closed or opened.
+fn hosts(api: Api<Node>, hosts: &Hosts) -> Triggers<'_> {
+    let is_news = |event| match event {
+        Event::Apply(node) | Event::InitApply(node) => hosts.note(&node),
+        Event::Delete(node) => hosts.forget(&node.name_any()),
+        Event::Init | Event::InitDone => false,
     };
-    results.for_each(log).boxed()
-}
-
-fn metadata<K>(client: &Client, namespace: &Option<String>) -> Api<Meta<K>>
-where
-    K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Debug,
-{
-    namespace.as_ref().map_or_else(|| Api::all(client.clone()), |namespace| Api::namespaced(client.clone(), namespace))
-}
-
-fn cluster_of<Child: Resource, K: Resource<DynamicType = ()>>(child: Meta<Child>) -> Option<ObjectRef<Meta<K>>> {
-    Some(ObjectRef::new(child.metadata.labels.as_ref()?.get(keys::CLUSTER)?).within(child.metadata.namespace.as_ref()?))
-}
-
-impl Operator {
-    async fn reconcile(&self, kind: &str, namespace: &str, name: &str, pass: Pass) -> Action {
-        let pause = self.attempt(format!("{kind}/{namespace}/{name}"), pass(self, namespace, name)).await;
-        pause.map_or_else(Action::await_change, Action::requeue)
-    }
-
-    /// Runs a pass, and says when the next is due, if nothing calls for it sooner.
-    async fn attempt(&self, key: String, pass: BoxFuture<'_, Result<Outcome, ApiError>>) -> Option<Duration> {
-        let span = tracing::info_span!("pass", resource = key);
-        let outcome = pass.instrument(span.clone()).await.unwrap_or_else(|error| {
-            // A conflict only means that something changed during the pass.
-            if !error.is_conflict() {
-                span.in_scope(|| tracing::warn!("the pass failed: {error}"));
-            }
-            Outcome::Waiting(error.to_string())
-        });
-
-        let mut waits = self.waits.lock().unwrap_or_else(PoisonError::into_inner);
-        let earlier = waits.remove(&key);
-        match outcome {
-            Outcome::Gone => None,
-            Outcome::Settled => Some(self.resync),
-            // The longer nothing moves, the less often it is worth a look.
-            Outcome::Waiting(what) => {
-                let since =
-                    earlier.filter(|(earlier, _)| *earlier == what).map_or_else(Instant::now, |(_, since)| since);
-                waits.insert(key, (what, since));
-                Some((since.elapsed() / 10).clamp(SOONEST, LATEST))
-            }
-        }
-    }
+    // Nodes are large.
+    let events = events(api, Config::default().page_size(PAGE / 2));
+    events.filter_map(move |event| ready(is_news(event).then_some(Trigger::AllClusters))).boxed_local()
 }
