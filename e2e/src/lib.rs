@@ -20,7 +20,7 @@ mod witness;
 pub mod zookeeper;
 
 pub use admin::Admin;
-pub use cluster::Cluster;
+pub use cluster::{Cluster, is_ready};
 pub use drain::Closed;
 pub use overrides::Override;
 pub use processes::Processes;

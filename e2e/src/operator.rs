@@ -1,5 +1,7 @@
 //! The Helm release `quorate`.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Pod;
@@ -38,6 +40,10 @@ pub fn log() -> Result<String> {
 
 pub fn resident_kib() -> Result<u64> {
     Ok(clusterctl(&["rss", &leader()?, "-n", NAMESPACE, "-c", "operator"])?.trim().parse()?)
+}
+
+pub fn cpu_time() -> Result<Duration> {
+    Ok(Duration::from_millis(clusterctl(&["cpu", &leader()?, "-n", NAMESPACE, "-c", "operator"])?.trim().parse()?))
 }
 
 /// The leader's `/metrics`.

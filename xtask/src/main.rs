@@ -64,7 +64,7 @@ enum Task {
     },
     /// Measure a release build
     Bench {
-        /// `nodes`, `batches` or `waves`. Default: all
+        /// `waves`, `planner`, `nodes`, `partitions`, `batches` or `fleet`. Default: all
         case: Option<String>,
     },
     /// Make random changes and faults, and check that nothing is lost
@@ -114,6 +114,9 @@ enum Task {
     /// Break the cluster, or heal it
     #[command(hide = true, subcommand)]
     Fault(Fault),
+    /// Print the processor time that a container's main process has used, in milliseconds
+    #[command(hide = true)]
+    Cpu(ContainerName),
     /// Print the files that the sandbox puts in a server's home, one on each line
     #[command(hide = true)]
     ImageFiles { repository: String, version: String },
@@ -174,6 +177,7 @@ fn run(task: Task) -> Result<()> {
             println!("{}", process.resident_kib()?);
         }
         Task::Fault(fault) => cluster::running()?.inject(&fault)?,
+        Task::Cpu(container) => println!("{}", cluster::running()?.main_process(&container)?.cpu_millis()?),
         Task::ImageFiles { repository, version } => {
             for file in stock_images::files(&repository, &version)? {
                 println!("{}", file.display());

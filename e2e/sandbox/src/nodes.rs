@@ -14,43 +14,45 @@ pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 pub const ALLOCATABLE: [(&str, &str); 4] =
     [("cpu", "64"), ("memory", "256Gi"), ("ephemeral-storage", "1Ti"), ("pods", "110")];
 
+/// Each one's name and zone.
+pub fn all() -> impl Iterator<Item = (String, char)> {
+    ['a', 'b', 'c'].into_iter().flat_map(|zone| [1, 2].map(|number| (format!("node-{zone}{number}"), zone)))
+}
+
 pub async fn register(client: &Client) -> Result<()> {
     let nodes = Api::<Node>::all(client.clone());
     let resources = std::collections::BTreeMap::from(ALLOCATABLE);
     let now = jiff::Timestamp::now();
-    for zone in ["a", "b", "c"] {
-        for number in [1, 2] {
-            let name = format!("node-{zone}{number}");
-            let node = json!({
-                "metadata": {"name": name, "labels": {
-                    "kubernetes.io/hostname": name,
-                    "kubernetes.io/os": "linux",
-                    "kubernetes.io/arch": Arch::default(),
-                    "topology.kubernetes.io/region": "region-1",
-                    ZONE_LABEL: format!("zone-{zone}"),
-                }},
-                "status": {
-                    "capacity": resources,
-                    "allocatable": resources,
-                    "addresses": [
-                        {"type": "InternalIP", "address": NODE_ADDRESS},
-                        {"type": "Hostname", "address": name},
-                    ],
-                    "conditions": [{
-                        "type": "Ready",
-                        "status": "True",
-                        "reason": "KubeletReady",
-                        "lastHeartbeatTime": now,
-                        "lastTransitionTime": now,
-                    }],
-                },
-            });
-            let node = serde_json::from_value(node)?;
-            nodes.create(&PostParams::default(), &node).await?;
-            // Admission taints a new node, and the controller that would undo it is off.
-            let untaint = Patch::Merge(json!({"spec": {"taints": null}}));
-            nodes.patch(&name, &PatchParams::default(), &untaint).await?;
-        }
+    for (name, zone) in all() {
+        let node = json!({
+            "metadata": {"name": name, "labels": {
+                "kubernetes.io/hostname": name,
+                "kubernetes.io/os": "linux",
+                "kubernetes.io/arch": Arch::default(),
+                "topology.kubernetes.io/region": "region-1",
+                ZONE_LABEL: format!("zone-{zone}"),
+            }},
+            "status": {
+                "capacity": resources,
+                "allocatable": resources,
+                "addresses": [
+                    {"type": "InternalIP", "address": NODE_ADDRESS},
+                    {"type": "Hostname", "address": name},
+                ],
+                "conditions": [{
+                    "type": "Ready",
+                    "status": "True",
+                    "reason": "KubeletReady",
+                    "lastHeartbeatTime": now,
+                    "lastTransitionTime": now,
+                }],
+            },
+        });
+        let node = serde_json::from_value(node)?;
+        nodes.create(&PostParams::default(), &node).await?;
+        // Admission taints a new node, and the controller that would undo it is off.
+        let untaint = Patch::Merge(json!({"spec": {"taints": null}}));
+        nodes.patch(&name, &PatchParams::default(), &untaint).await?;
     }
     Ok(())
 }

@@ -10,7 +10,6 @@ use axum::http::StatusCode;
 use axum::routing::post;
 use axum::serve::Listener;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
@@ -33,12 +32,7 @@ impl Server {
     pub fn start(placement: Placement) -> Result<Self> {
         let identity = rcgen::generate_simple_self_signed([Ipv4Addr::LOCALHOST.to_string()])?;
         let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
-        #[allow(deprecated, reason = "ring builds without cmake")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let config = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(vec![identity.cert.der().clone()], key.into())?;
+        let config = crate::tls::server(vec![identity.cert.der().clone()], key.into())?;
         let answer = move |body: String| async move {
             review(&body, placement).map_err(|error| (StatusCode::BAD_REQUEST, format!("{error:#}")))
         };

@@ -79,6 +79,15 @@ impl NodeProcess {
         let amount = line.and_then(|line| line.split_whitespace().next());
         Ok(amount.context("the process has ended")?.parse()?)
     }
+
+    pub fn cpu_millis(mut self) -> Result<u64> {
+        const MILLIS_PER_TICK: u64 = 10;
+        let stat = self.on_node.args(["cat", &format!("/proc/{}/stat", self.pid)]).read()?;
+        // `utime` and `stime` are the 12th and 13th fields after the name, which may hold spaces.
+        let (_, fields) = stat.rsplit_once(')').context("the process has ended")?;
+        let ticks = fields.split_whitespace().skip(11).take(2).map(str::parse::<u64>);
+        Ok(ticks.sum::<Result<u64, _>>()? * MILLIS_PER_TICK)
+    }
 }
 
 pub trait Cluster {

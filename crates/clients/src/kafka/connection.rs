@@ -74,6 +74,7 @@ impl Connection {
         self.correlation_id = self.correlation_id.wrapping_add(1);
         let frame = encode(request, version, self.correlation_id).ok_or_else(unsupported::<R>)?;
 
+        tracing::trace!(api = R::KEY, "asking Kafka");
         self.interrupted = true;
         self.stream.write_all(&frame).await?;
         self.stream.flush().await?;

@@ -1,4 +1,4 @@
-//! Stands in for the kubelets of all nodes: one task for each bound pod.
+//! Stands in for the kubelets of the sandbox's nodes: one task for each pod that is bound to one.
 
 mod container;
 mod data_dir;
@@ -56,11 +56,12 @@ pub async fn run(state: &State, settings: &Settings, client: &Client) -> Result<
     let changed = Arc::new(Notify::new());
     let pods = mirror::<Pod>(client, &changed).await?;
     let mut workers: HashMap<String, watch::Sender<Arc<Pod>>> = HashMap::new();
+    let ours: Vec<String> = crate::nodes::all().map(|(name, _)| name).collect();
     loop {
         let bound: HashMap<String, Arc<Pod>> = pods
             .state()
             .into_iter()
-            .filter(|pod| pod.spec.iter().any(|spec| spec.node_name.is_some()))
+            .filter(|pod| pod.spec.iter().any(|spec| spec.node_name.as_ref().is_some_and(|node| ours.contains(node))))
             .filter_map(|pod| Some((pod.uid()?, pod)))
             .collect();
         // A closed channel tells a worker that its pod is gone.

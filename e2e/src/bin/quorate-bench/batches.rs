@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, PostParams};
+use kube::api::{DynamicObject, PostParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, ResourceExt};
 use quorate_e2e::audit::Audit;
 use quorate_e2e::login::{Login, delivers};
-use quorate_e2e::{Admin, Cluster, block_on, client, eventually, operator, throughout};
+use quorate_e2e::{Admin, Cluster, block_on, eventually, operator, throughout};
 use serde_json::{Value, json};
 
-use crate::verdict;
+use crate::{api, is_ready, sampling_memory, verdict};
 
 const NAMESPACE: &str = "bench-batches";
 const TOPICS: usize = 2000;
@@ -30,23 +30,17 @@ pub fn measure() -> Result<bool> {
     manifest["spec"]["listeners"] = json!([listener]);
     manifest["spec"]["authorization"] = json!({});
     let cluster = Cluster::create(NAMESPACE, &manifest)?;
-    let (topics, users) = (api("KafkaTopic"), api("KafkaUser"));
+    let (topics, users) = (api(NAMESPACE, "KafkaTopic"), api(NAMESPACE, "KafkaUser"));
 
     let start = Instant::now();
-    let measured = std::thread::spawn(move || {
+    let ((created, topics_ready, users_ready), busy) = sampling_memory(|| {
         let creating = async {
             tokio::try_join!(create(&topics, "KafkaTopic", TOPICS, topic), create(&users, "KafkaUser", USERS, user))?;
             anyhow::Ok(start.elapsed())
         };
         let all = async { tokio::try_join!(creating, ready(&topics, TOPICS, start), ready(&users, USERS, start)) };
         block_on(async { tokio::time::timeout(GIVE_UP, all).await })?
-    });
-    let mut peak = 0;
-    while !measured.is_finished() {
-        peak = peak.max(operator::resident_kib()?);
-        std::thread::sleep(Duration::from_secs(1));
-    }
-    let (created, topics_ready, users_ready) = measured.join().ok().context("the measurement panicked")??;
+    })?;
 
     let admin = Admin::new(&cluster)?;
     eventually("the broker has them all", || {
@@ -61,15 +55,12 @@ pub fn measure() -> Result<bool> {
     cluster.ready()?;
 
     let (audit, changes) = (Audit::from_now()?, operator::log()?.lines().count());
-    throughout(IDLE_SECONDS, || {
-        peak = peak.max(operator::resident_kib()?);
-        Ok(())
-    })?;
+    let ((), idle) = sampling_memory(|| throughout(IDLE_SECONDS, || Ok(())))?;
     let writes = audit.writes()?.into_iter().filter(|write| write.resource != "leases").count();
     // Every request that changes Kafka is logged.
     let logged = operator::log()?.lines().count() - changes;
 
-    let resident = peak as f64 / 1024.0;
+    let resident = busy.max(idle);
     let (fast, small) = (topics_ready.max(users_ready) < READY_TARGET, resident < RESIDENT_TARGET_MIB);
     let quiet = writes + logged == 0;
     println!(
@@ -83,13 +74,9 @@ pub fn measure() -> Result<bool> {
         verdict(quiet)
     );
     for kind in ["KafkaTopic", "KafkaUser"] {
-        block_on(api(kind).delete_collection(&Default::default(), &Default::default()))?;
+        block_on(api(NAMESPACE, kind).delete_collection(&Default::default(), &Default::default()))?;
     }
     Ok(fast && small && quiet)
-}
-
-fn api(kind: &str) -> Api<DynamicObject> {
-    Api::namespaced_with(client(), NAMESPACE, &ApiResource::from_gvk(&GroupVersionKind::gvk("quorate.dev", "v1", kind)))
 }
 
 fn topic(_: &str) -> Value {
@@ -116,8 +103,7 @@ async fn ready(api: &Api<DynamicObject>, count: usize, start: Instant) -> Result
     let mut ready = BTreeSet::new();
     while ready.len() < count {
         let Ok(resource) = events.next().await.context("the watch ended")? else { continue };
-        let mut conditions = resource.data["status"]["conditions"].as_array().into_iter().flatten();
-        if conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True") {
+        if is_ready(&resource) {
             ready.insert(resource.name_any());
         }
     }
