@@ -115,6 +115,11 @@ pub enum Verb {
     Delete {
         uid: String,
     },
+    /// Shortens the grace period of a pod that is already being deleted.
+    Hurry {
+        uid: String,
+        grace_seconds: u32,
+    },
     /// Deletes an object, and leaves what it owns.
     Orphan {
         uid: String,
@@ -135,6 +140,7 @@ impl fmt::Display for Write {
             Verb::Patch(_) => "patch",
             Verb::ReplaceStatus(_) => "write the status of",
             Verb::Delete { .. } => "delete",
+            Verb::Hurry { .. } => "hurry",
             Verb::Orphan { .. } => "make anew",
             Verb::Resize { .. } => "resize",
         };

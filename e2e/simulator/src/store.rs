@@ -125,7 +125,7 @@ impl Store {
                 }
                 pod
             }
-            Verb::Delete { uid } | Verb::Orphan { uid } => {
+            Verb::Delete { uid } | Verb::Hurry { uid, .. } | Verb::Orphan { uid } => {
                 let mut object = existing(&json!({"uid": uid}))?;
                 if !matches!((kind, verb), (Kind::Pod | Kind::PersistentVolumeClaim, _) | (_, Verb::Orphan { .. })) {
                     return Ok(self.remove(kind, name).unwrap_or_default());

@@ -165,7 +165,10 @@ impl Judge for Admission<'_> {
         let warnings = growth::defer_defaults(&rendered, &mut changes, &servers);
         rendered.warnings.extend(warnings);
 
-        let too_few = || rebalance::too_few_brokers(&rendered, &servers, existing).filter(|_| age == Age::New);
+        // A move that ends between two of Kafka's answers leaves its partition looking wider than it is.
+        let is_under_way = accepted == Some(&input) && !self.facts.rebalance.moves.is_empty();
+        let too_few =
+            || rebalance::too_few_brokers(&rendered, &servers, existing).filter(|_| age == Age::New && !is_under_way);
         if let Some(problem) = upgrade::refusal(&rendered, self.facts, &servers, age).or_else(too_few) {
             return Ok(Err(Objection::refusal(vec![problem])));
         }

@@ -1,7 +1,7 @@
 //! Nodes that the spec no longer asks for. They run until they have handed everything over, and then they stop, are
 //! unregistered, and have their claims retired. Each step follows from what is observed, so any can be taken back.
 
-use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 use quorate_api::{KafkaClusterSpec, KafkaFacts, Notice, Pool, keys};
 use quorate_planner::{Blocker, NodeId, Nodes};
@@ -14,10 +14,20 @@ use crate::conditions::notice;
 use crate::nodeset::claims;
 use crate::nodeset::live::{Live, numbered};
 use crate::owner::Owner;
-use crate::world::{KafkaChange, Write};
+use crate::world::{KafkaChange, Kind, Verb, Write};
 
 /// As in the schema.
 const LARGEST_POOL: NodeId = 1000;
+
+/// A node that has given up the lead of the quorum may never find its successor. Its broker then waits five minutes for
+/// leave to stop, though it has nothing to hand over.
+const EMPTY_NODES_GRACE_SECONDS: u32 = 30;
+
+fn hurry(pod: &Pod) -> Option<Write> {
+    let verb = Verb::Hurry { uid: pod.uid()?, grace_seconds: EMPTY_NODES_GRACE_SECONDS };
+    let is_slow = pod.metadata.deletion_grace_period_seconds? > i64::from(EMPTY_NODES_GRACE_SECONDS);
+    is_slow.then(|| Write { kind: Kind::Pod, name: pod.name_any(), verb })
+}
 
 /// Whether the cluster may still need what is on it.
 pub(super) fn is_in_use(claim: &PersistentVolumeClaim) -> bool {
@@ -105,6 +115,8 @@ pub(super) fn release(rendered: &mut Rendered, servers: &mut Servers, live: &Liv
                 false => verdict.is_ok() || !is_bound,
             };
             departures.retirements.extend(claim.filter(is_spent).and_then(|claim| claims::retire(claim, true)));
+            let empty = live.pods.get(&pod).filter(|_| verdict.is_ok());
+            departures.actions.extend(empty.and_then(hurry).map(Action::quietly));
             departures.blockers.push(notice("Scaling", format!("pod {pod} is no longer needed, and is being removed")));
         }
     }

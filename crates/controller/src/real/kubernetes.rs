@@ -121,6 +121,9 @@ impl Kubernetes for ApiServer {
                 collection.replace_subresource("status", name, &post, serde_json::to_vec(body)?)
             }
             Verb::Delete { uid } => collection.delete(name, &DeleteParams::default().preconditions(only(uid))),
+            Verb::Hurry { uid, grace_seconds } => {
+                collection.delete(name, &DeleteParams::default().grace_period(*grace_seconds).preconditions(only(uid)))
+            }
             Verb::Orphan { uid } => collection.delete(name, &DeleteParams::orphan().preconditions(only(uid))),
             Verb::Resize { patch, dry_run } => {
                 let parameters = PatchParams { dry_run: *dry_run, ..PatchParams::apply(FIELD_MANAGER) };
