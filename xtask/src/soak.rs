@@ -8,9 +8,9 @@ use crate::cargo::{self, Profile};
 use crate::process::{Checked, step};
 use crate::suite;
 
-pub const SIMULATOR: &str = "quorate-simulator";
+const SIMULATOR: &str = "quorate-simulator";
 pub const CHAOS: &str = "quorate-chaos";
-/// The run that `test --full` makes.
+/// The run that `test` makes.
 pub const BRIEF: [&str; 2] = ["--brief", "--seed=1"];
 
 pub fn real(minutes: Option<u32>, seed: Option<u64>) -> Result<()> {
@@ -20,15 +20,28 @@ pub fn real(minutes: Option<u32>, seed: Option<u64>) -> Result<()> {
 
 pub fn simulated(schedules: Option<u64>, seed: Option<u64>) -> Result<()> {
     let (schedules, seed) = (schedules.unwrap_or(100_000), seed.unwrap_or_default());
-    simulator(&[&["run", &format!("--schedules={schedules}"), &format!("--seed={seed}")]])
+    simulate(&["run", &format!("--schedules={schedules}"), &format!("--seed={seed}")])
 }
 
-/// Runs each of these commands. Only the crates that a pass spends its time in are optimised, so that the rest of a
-/// debug build serves.
-pub fn simulator(commands: &[&[&str]]) -> Result<()> {
+pub fn simulate(arguments: &[&str]) -> Result<()> {
     step("Simulating");
-    let hot = ["api", "controller", "kafka-config", "planner", "simulator"];
-    let options = hot.map(|name| format!("--config=profile.dev.package.quorate-{name}.opt-level=1"));
-    cargo::command().args(["build", "--workspace", "--bin", SIMULATOR]).args(options).run()?;
-    commands.iter().try_for_each(|command| Command::new(cargo::binary(Profile::Debug, SIMULATOR)).args(*command).run())
+    build().run()?;
+    simulator().args(arguments).run()
+}
+
+/// For `test`, which runs this beside the scenarios. So it builds on one core, and gives its output at the end.
+pub fn simulate_aside() -> Result<String> {
+    build().arg("--jobs=1").read()?;
+    let outputs = ["run", "sabotage", "roll"].into_iter().map(|command| simulator().arg(command).read());
+    Ok(outputs.collect::<Result<Vec<_>>>()?.join("\n"))
+}
+
+fn build() -> Command {
+    let mut build = cargo::command();
+    build.args(["build", "--release", "--workspace", "--bin", SIMULATOR]);
+    build
+}
+
+fn simulator() -> Command {
+    Command::new(cargo::binary(Profile::Release, SIMULATOR))
 }

@@ -1,6 +1,8 @@
 //! Checks, tests and benchmarks.
 
+use std::panic::resume_unwind;
 use std::process::Command;
+use std::thread;
 
 use anyhow::Result;
 
@@ -18,22 +20,29 @@ pub fn test(full: bool, name: Option<&str>) -> Result<()> {
     step("Checking that generated files are current");
     codegen().arg("--check").run()?;
     kafka_keys::check()?;
-    step("Simulating");
-    Command::new(cargo::binary(Profile::Debug, soak::SIMULATOR)).args(["run", "--schedules=20"]).run()?;
 
     let arguments = full.then_some("--include-ignored").into_iter().chain(name);
+    let is_chosen = |part: &str| name.is_none_or(|name| name == part);
     with_cluster(Profile::Debug, |cluster| {
-        run_binary(cluster, Profile::Debug, "quorate-e2e", arguments)?;
-        if name.map_or(full, |name| name == "chaos") {
-            run_binary(cluster, Profile::Debug, soak::CHAOS, soak::BRIEF)?;
-        }
-        Ok(())
+        thread::scope(|scope| {
+            // The scenarios mostly wait.
+            let simulation = is_chosen("simulator").then(|| scope.spawn(soak::simulate_aside));
+            run_binary(cluster, Profile::Debug, "quorate-e2e", arguments)?;
+            if is_chosen("chaos") {
+                run_binary(cluster, Profile::Debug, soak::CHAOS, soak::BRIEF)?;
+            }
+            if let Some(simulation) = simulation {
+                step("Simulating");
+                println!("{}", simulation.join().unwrap_or_else(|panic| resume_unwind(panic))?);
+            }
+            Ok(())
+        })
     })
 }
 
 pub fn bench(case: Option<&str>) -> Result<()> {
     if case.is_none_or(|case| case == "waves") {
-        soak::simulator(&[&["roll"]])?;
+        soak::simulate(&["roll"])?;
     }
     if case == Some("waves") {
         return Ok(());

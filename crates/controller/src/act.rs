@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::events::v1::Event as KubernetesEvent;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
@@ -13,6 +14,9 @@ use crate::owner::Owner;
 use crate::world::{
     ApiError, BatchChange, Endpoint, HttpChange, KafkaChange, Kind, Verb, World, Write, ZooKeeperChange,
 };
+
+/// With a write's own deadline, this stays within the planner's `SETTLING_TIME`.
+const CHECKS_HOLD_FOR: SignedDuration = SignedDuration::from_secs(10);
 
 pub enum Action {
     /// A write that later actions depend on: if it fails, they are dropped.
@@ -42,6 +46,22 @@ impl Action {
     /// A write that stands alone, and calls for no event.
     pub(crate) fn quietly(write: Write) -> Self {
         Self::Attempt(write, Vec::new())
+    }
+
+    /// Whether it is safe only while the cluster is as it was observed.
+    fn rests_on_a_check(&self) -> bool {
+        match self {
+            Self::Ensure(write) | Self::Attempt(write, _) => matches!(
+                (write.kind, &write.verb),
+                (Kind::Pod | Kind::PersistentVolumeClaim, Verb::Delete { .. }) | (_, Verb::ApplyTo { .. })
+            ),
+            Self::Kafka(_, change) | Self::Require(_, change) => matches!(
+                change,
+                KafkaChange::AddVoter { .. } | KafkaChange::RemoveVoter { .. } | KafkaChange::Reassign(_)
+            ),
+            Self::ZooKeeper(_) => true,
+            _ => false,
+        }
     }
 }
 
@@ -89,12 +109,13 @@ pub(crate) struct Executor<'a> {
     owner: &'a Owner,
     /// The resource as it is stored, after this pass's own writes.
     resource: Value,
+    began: Timestamp,
     pub results: crate::kafka::batch::Results,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(world: &'a World, owner: &'a Owner, resource: Value) -> Self {
-        Self { world, owner, resource, results: Vec::new() }
+        Self { world, owner, resource, began: world.clock.now(), results: Vec::new() }
     }
 
     pub fn stored_status(&self) -> &Value {
@@ -105,6 +126,12 @@ impl<'a> Executor<'a> {
     pub async fn run(&mut self, actions: Vec<&Action>) -> Result<Vec<Notice>, ApiError> {
         let mut failures = Vec::new();
         for action in actions {
+            if action.rests_on_a_check() && self.world.clock.now().duration_since(self.began) > CHECKS_HOLD_FOR {
+                let why = format!("earlier steps were slow, so the check is made again before the next: {action}");
+                tracing::warn!("{why}");
+                failures.push(notice("CheckExpired", why));
+                break;
+            }
             let result = match action {
                 Action::Ensure(write) | Action::Guard(write) => match self.write(write).await {
                     Err(error) if error.is_conflict() && matches!(write.verb, Verb::ApplyTo { .. }) => {

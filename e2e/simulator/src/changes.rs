@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::brokers::Partition;
 use crate::machine::BAD_IMAGE;
+use crate::store::{node_of, uid};
 use crate::universe::{NAME, NodeId, Universe};
 
 pub const LIVE_KEY: &str = "log.cleaner.backoff.ms";
@@ -138,6 +139,9 @@ impl Universe {
         if let Some(key) = annotation {
             resource["metadata"]["annotations"][key] = json!(self.tick.to_string());
         }
+        if matches!(change, Token) {
+            self.ledger.owing.extend(self.store.all(Kind::Pod).map(|(_, pod)| uid(pod).to_owned()));
+        }
         // For any other, no node may restart at all.
         self.ledger.change +=
             u32::from(matches!(change, Setting | BrokerSetting | Token | BadImage | Revert | Version | Cpu));
@@ -165,7 +169,14 @@ impl Universe {
         self.edit_resource(|resource| {
             json_patch::merge(&mut resource["spec"], &json!({"image": null, "restarts": null}))
         });
-        for pod in self.store.names(Kind::Pod) {
+        let spec = &self.resource()["spec"];
+        let voting = spec["pools"].as_array().and_then(|pools| pools.first()).unwrap_or(spec);
+        let is_small = voting["replicas"].as_i64().min(self.quorum.voters.len().try_into().ok()) < Some(3);
+        let is_broker = |pod: &String| {
+            self.machines.get(&node_of(pod)).and_then(|it| it.kafka.as_ref()).is_some_and(|it| !it.controller)
+        };
+        let stuck: Vec<_> = self.store.names(Kind::Pod).into_iter().filter(|pod| is_small && !is_broker(pod)).collect();
+        for pod in stuck {
             self.store.edit(Kind::Pod, &pod, |pod| {
                 json_patch::merge(&mut pod["metadata"]["annotations"], &json!({keys::REPLACE: null}))
             });

@@ -1,6 +1,6 @@
 //! What no step of Quorate's may do. These judge by what is true, and share no code with the planner.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_api::keys;
 use quorate_controller::world::Kind;
@@ -17,6 +17,10 @@ pub struct Ledger {
     struck: BTreeMap<NodeId, u64>,
     /// When the last pass began that ran to its end.
     pub last_whole_pass: u64,
+    /// The nodes whose pods were ready when Kubernetes last counted for the budgets.
+    pub counted_in: BTreeSet<NodeId>,
+    /// The uids of the pods that a token has asked to restart.
+    pub owing: BTreeSet<String>,
     /// Counts the changes that may restart a node.
     pub change: u32,
     /// The change that each node was last restarted for. One without an entry has not been restarted for any.
@@ -46,8 +50,13 @@ impl Ledger {
         self.struck.insert(node, now);
     }
 
-    fn is_excused(&self, node: NodeId, began: u64) -> bool {
-        self.struck.get(&node).is_some_and(|struck| *struck > began)
+    /// Whether it failed too late for the step to know.
+    fn is_excused(&self, node: NodeId, blame: Blame) -> bool {
+        let is_struck_after = |began: u64| self.struck.get(&node).is_some_and(|struck| *struck > began);
+        match blame {
+            Blame::Pass(began) => is_struck_after(began),
+            Blame::Eviction => is_struck_after(self.last_whole_pass) && self.counted_in.contains(&node),
+        }
     }
 
     fn count(&mut self, step: &'static str) {
@@ -71,17 +80,17 @@ impl Universe {
     }
 
     /// A partition's only copy in sync goes on serving, however it lags.
-    fn in_sync(&self, partition: &Partition, without: Option<NodeId>, began: u64) -> usize {
+    fn in_sync(&self, partition: &Partition, without: Option<NodeId>, blame: Blame) -> usize {
         let counts =
-            |id: &&NodeId| self.ledger.is_excused(**id, began) || partition.in_sync.contains(id) && self.is_up(**id);
+            |id: &&NodeId| self.ledger.is_excused(**id, blame) || partition.in_sync.contains(id) && self.is_up(**id);
         partition.replicas.iter().filter(|id| Some(**id) != without).filter(counts).count()
     }
 
-    pub fn check_majority(&mut self, without: Option<NodeId>, began: u64, step: &str) {
+    pub fn check_majority(&mut self, without: Option<NodeId>, blame: Blame, step: &str) {
         self.ledger.count(if without.is_some() { "stops of a voter" } else { "changes of a voter" });
         let others = self.quorum.voters.keys().copied().filter(|id| Some(*id) != without);
         let left =
-            others.filter(|id| self.ledger.is_excused(*id, began) || self.is_seated(*id) && self.is_up(*id)).count();
+            others.filter(|id| self.ledger.is_excused(*id, blame) || self.is_seated(*id) && self.is_up(*id)).count();
         let voters = self.quorum.voters.len();
         let is_small = without.is_some() && voters <= 2 && left + 1 == voters;
         if left * 2 <= voters && !is_small {
@@ -90,11 +99,7 @@ impl Universe {
     }
 
     pub fn check_stop(&mut self, node: NodeId, blame: Blame) {
-        let (began, step) = match blame {
-            Blame::Pass(began) => (began, "restarts"),
-            Blame::Eviction => (self.ledger.last_whole_pass, "evictions"),
-        };
-        self.ledger.count(step);
+        self.ledger.count(if matches!(blame, Blame::Eviction) { "evictions" } else { "restarts" });
         if matches!(blame, Blame::Eviction) {
             self.ledger.restarted.remove(&node);
         }
@@ -102,11 +107,11 @@ impl Universe {
             return;
         }
         if self.is_seated(node) {
-            self.check_majority(Some(node), began, &format!("stopping node {node}"));
+            self.check_majority(Some(node), blame, &format!("stopping node {node}"));
         }
         let falls_short = |partition: &&Partition| {
             partition.in_sync.contains(&node)
-                && self.in_sync(partition, Some(node), began) < partition.minimum.min(partition.replicas.len())
+                && self.in_sync(partition, Some(node), blame) < partition.minimum.min(partition.replicas.len())
         };
         if let Some(partition) = self.brokers.partitions.iter().find(falls_short) {
             self.fail(format!("stopping broker {node} takes {} under its minimum", partition.name()));
@@ -144,7 +149,7 @@ impl Universe {
         );
         let others: BTreeMap<NodeId, _> =
             others.filter_map(|(name, it)| Some((node_of(name), self.disks.get(uid(it))?))).collect();
-        let is_excused = |id: &NodeId| *id != node && self.ledger.is_excused(*id, began);
+        let is_excused = |id: &NodeId| *id != node && self.ledger.is_excused(*id, Blame::Pass(began));
         let is_last = |(key, partition): &(usize, &Partition)| {
             let has_it = |id: &NodeId| {
                 others
@@ -171,6 +176,19 @@ impl Universe {
         }
     }
 
+    /// For a cluster at rest.
+    pub fn check_requests_are_met(&mut self) {
+        let is_unmet = |(_, pod): &(&String, &serde_json::Value)| {
+            self.ledger.owing.contains(uid(pod))
+                || self.tainted.contains(text(pod, "/spec/nodeName"))
+                || annotation(pod, keys::REPLACE).is_some()
+        };
+        let unmet = self.store.all(Kind::Pod).find(is_unmet).map(|(name, _)| name.clone());
+        if let Some(pod) = unmet {
+            self.fail(format!("{pod} was to restart, and has not"));
+        }
+    }
+
     /// Before the partition is given `to` as its replicas.
     pub fn check_move(&mut self, partition: &Partition, to: &[NodeId], is_cancelled: bool, began: u64) {
         self.ledger.count(if is_cancelled { "cancelled moves" } else { "moves" });
@@ -179,8 +197,8 @@ impl Universe {
             replicas: partition.replicas.iter().copied().filter(|id| to.contains(id)).collect(),
             ..partition.clone()
         };
-        let before = self.in_sync(partition, None, u64::MAX);
-        if self.in_sync(&staying, None, began) + arriving < partition.minimum.min(to.len()).min(before) {
+        let before = self.in_sync(partition, None, Blame::Pass(u64::MAX));
+        if self.in_sync(&staying, None, Blame::Pass(began)) + arriving < partition.minimum.min(to.len()).min(before) {
             self.fail(format!("moving {} to {to:?} takes it under its minimum", partition.name()));
         }
     }

@@ -68,7 +68,7 @@ impl Universe {
             }
         }
         self.note(format_args!("FAULT: {fault:?} {pod}, {ticks}"));
-        if !matches!(fault, Taint | CutOff) {
+        if loses_disk || was_up && !matches!(fault, Taint | CutOff) {
             self.ledger.strike(id);
         }
         // Kafka takes a moment to notice a lag, and nothing can see it sooner.

@@ -24,14 +24,21 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Parser, ValueEnum};
 
 use crate::sabotage::Sabotage;
 use crate::universe::Universe;
 
+/// A pass is mostly JSON being built and dropped.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The most schedules that a sabotage may go unnoticed for.
 const SEARCH: u64 = 2000;
+
+/// One pass can run inside another, and unoptimised they are large.
+const STACK: usize = 16 << 20;
 
 #[derive(Parser)]
 enum Command {
@@ -73,7 +80,8 @@ fn search(seeds: Range<u64>, sabotage: Option<Sabotage>, mut visit: impl FnMut(u
         for sender in vec![sender; thread::available_parallelism().map_or(1, usize::from)] {
             let seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
                 .take_while(move |seed| *seed < seeds.end && !stop.load(Relaxed));
-            scope.spawn(move || seeds.for_each(|seed| drop(sender.send((seed, schedule::run(seed, sabotage))))));
+            let work = move || seeds.for_each(|seed| drop(sender.send((seed, schedule::run(seed, sabotage)))));
+            thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work).expect("a thread starts");
         }
         for (seed, universe) in ended {
             if !stop.load(Relaxed) && !visit(seed, universe) {
@@ -111,17 +119,15 @@ fn run(seeds: Range<u64>, lines: usize, keep_going: bool) -> Result<()> {
 
 fn sabotage() -> Result<()> {
     for sabotage in Sabotage::value_variants() {
-        let mut caught = None;
+        let mut unseen = sabotage.symptoms().to_vec();
         search(0..SEARCH, Some(*sabotage), |seed, universe| {
-            caught = universe
-                .ledger
-                .violation
-                .filter(|violation| sabotage.is_shown_by(violation))
-                .map(|violation| (seed, violation));
-            caught.is_none()
+            let violation = universe.ledger.violation.unwrap_or_default();
+            if unseen.extract_if(.., |symptom| violation.contains(*symptom)).count() > 0 {
+                println!("{sabotage:?} is caught by seed {seed}: {violation:.100}");
+            }
+            !unseen.is_empty()
         });
-        let (seed, violation) = caught.with_context(|| format!("no schedule noticed the sabotage {sabotage:?}"))?;
-        println!("{sabotage:?} is caught by seed {seed}: {violation:.100}");
+        ensure!(unseen.is_empty(), "under the sabotage {sabotage:?}, no schedule failed with {unseen:?}");
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! One real pass, in a world that may fail it at any call.
 
 use std::pin::pin;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 
@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 use crate::sabotage::Sabotage;
 use crate::store::{is_going, node_of};
 use crate::universe::{NAME, NAMESPACE, Universe};
+
+const SLOW_TICKS: u32 = 4;
 
 static OPTIONS: LazyLock<Options> = LazyLock::new(|| Options {
     image: "quorate".into(),
@@ -43,6 +45,8 @@ pub enum Fate {
     Unanswered(u32),
     /// That write is unanswered, and lands within its deadline, after the next pass.
     Late(u32),
+    /// Kubernetes takes long to answer that write.
+    Slow(u32),
     /// The resource is read as it once was.
     Stale(Value),
     /// Before that read, the pass stands still while this happens.
@@ -57,6 +61,7 @@ pub struct Operator {
     writes: AtomicU32,
     /// The last change that it has read.
     change: AtomicU32,
+    was_held_up: AtomicBool,
 }
 
 /// What becomes of a write.
@@ -64,6 +69,7 @@ pub struct Operator {
 pub enum Passage {
     Answered,
     Unanswered,
+    Slow,
     Late,
     Lost,
 }
@@ -98,7 +104,8 @@ impl Shared {
             (universe.ledger.moment(), universe.kind, universe.hosts())
         };
         let (is_whole, [reads, writes, change]) = (matches!(fate, Fate::Whole), Default::default());
-        let operator = Arc::new(Operator { shared: self.clone(), began, fate, reads, writes, change });
+        let was_held_up = AtomicBool::new(false);
+        let operator = Arc::new(Operator { shared: self.clone(), began, fate, reads, writes, change, was_held_up });
         let world = World {
             kubernetes: operator.clone(),
             kafka: operator.clone(),
@@ -151,6 +158,7 @@ impl Operator {
             Fate::DiesAfter(last) if count > last => Passage::Lost,
             Fate::Unanswered(at) if count == at => Passage::Unanswered,
             Fate::Late(at) if count == at => Passage::Late,
+            Fate::Slow(at) if count == at => Passage::Slow,
             _ => Passage::Answered,
         }
     }
@@ -232,7 +240,20 @@ impl Kubernetes for Operator {
 
     async fn write(&self, _: &str, write: &Write) -> Result<Value, ApiError> {
         let (passage, change, mut universe) = (self.passage(), self.change.load(Relaxed), self.shared.lock());
+        if self.was_held_up.load(Relaxed) && write.kind == Kind::Pod && matches!(write.verb, Verb::Delete { .. }) {
+            universe.fail(format!("{} is deleted on an old check", write.name));
+        }
         match passage {
+            Passage::Slow => {
+                let answer = universe.take(write, self.began, change);
+                universe.note("the answer is slow");
+                drop(universe);
+                (0..SLOW_TICKS).for_each(|_| self.shared.advance());
+                // A dry run is part of observing.
+                let is_real = !matches!(write.verb, Verb::DryRun(_) | Verb::Resize { dry_run: true, .. });
+                self.was_held_up.store(is_real, Relaxed);
+                return answer;
+            }
             Passage::Answered => return universe.take(write, self.began, change),
             Passage::Unanswered => drop(universe.take(write, self.began, change)),
             Passage::Late => {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::checks::Blame;
 use crate::machine::Machine;
 use crate::universe::{NodeId, Universe};
 
@@ -65,6 +66,6 @@ impl Universe {
             None => self.quorum.voters.remove(&node),
         };
         self.quorum.version += 1;
-        self.check_majority(None, began, &format!("changing the vote of node {node}"));
+        self.check_majority(None, Blame::Pass(began), &format!("changing the vote of node {node}"));
     }
 }

@@ -16,7 +16,6 @@ pub enum Sabotage {
     Placement,
     /// Evictions ignore the budgets.
     Budget,
-
     /// New pods lose their revision, and status its record of the roll.
     Record,
     /// Throttles are never lifted.
@@ -24,16 +23,16 @@ pub enum Sabotage {
 }
 
 impl Sabotage {
-    /// Whether the check that it is meant for has failed, and not just any.
-    pub fn is_shown_by(self, violation: &str) -> bool {
-        violation.contains(match self {
-            Self::Minimum | Self::InSync | Self::Budget => "under its minimum",
-            Self::CaughtUp => "voters",
-            Self::Placement => "scaled away with",
-
-            Self::Record => "restarted again",
-            Self::Throttle => "the throttles",
-        })
+    /// Each of these checks must notice it, in some schedule.
+    pub fn symptoms(self) -> &'static [&'static str] {
+        match self {
+            Self::Minimum | Self::Budget => &["stopping broker"],
+            Self::InSync => &["stopping broker", "last copy"],
+            Self::CaughtUp => &["stopping node"],
+            Self::Placement => &["scaled away with"],
+            Self::Record => &["restarted again"],
+            Self::Throttle => &["the throttles"],
+        }
     }
 }
 

@@ -93,6 +93,7 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Universe {
     }
     settle(&shared);
     let mut universe = shared.lock().clone();
+    universe.check_requests_are_met();
     if universe.ledger.violation.is_none() {
         compare_with_fresh_install(&mut universe);
     }
@@ -128,6 +129,7 @@ fn fate(dice: &mut Rng, past: &[Value]) -> Fate {
             };
             Fate::Frozen(dice.u32(1..45), Arc::new(meanwhile))
         }
+        6 => Fate::Slow(write),
         _ => Fate::Whole,
     }
 }

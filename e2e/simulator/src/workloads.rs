@@ -112,6 +112,8 @@ impl Universe {
     }
 
     pub fn count_budgets(&mut self) {
+        let ready = self.store.all(Kind::Pod).filter(|(_, pod)| is_ready(pod));
+        self.ledger.counted_in = ready.map(|(name, _)| node_of(name)).collect();
         for name in self.store.names(Kind::PodDisruptionBudget) {
             let Some(budget) = self.store.get(Kind::PodDisruptionBudget, &name) else { continue };
             let pods: Vec<_> = self.store.all(Kind::Pod).filter(|(_, pod)| covers(budget, pod)).collect();

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
 use quorate_planner::NodeId;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{FIXED_LABEL, NodeSet, WITH_SECRET, statefulset};
 use crate::children::Existing;
@@ -68,7 +68,7 @@ impl Live {
     /// The values that an annotation of a revision has on a set's pods, on its template, and on the one it keeps.
     pub fn in_use(&self, set: &NodeSet, annotation: &str) -> BTreeSet<String> {
         let live = self.sets.get(&set.name());
-        let kept = live.and_then(statefulset::kept).map(|kept| kept.annotations);
+        let kept = live.and_then(statefulset::kept::<IgnoredAny>).map(|kept| kept.annotations);
         let pods = set.ids.clone().filter_map(|id| self.pods.get(&set.pod_name(id))).map(ResourceExt::annotations);
         let all = pods.chain(live.and_then(statefulset::template_annotations)).chain(&kept);
         all.filter_map(|annotations| annotations.get(annotation).cloned()).collect()

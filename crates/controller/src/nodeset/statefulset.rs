@@ -11,6 +11,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use kube::ResourceExt;
 use quorate_api::{DATA_VOLUME, Problem, Storage, keys, quantity};
 use quorate_planner::{Set, SetPlan, Template};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -32,16 +33,16 @@ const SPREAD_FROM_BIRTH: &str = "quorate.dev/spread-from-birth";
 
 /// The part of a pod template that belongs to a revision.
 #[derive(Serialize, Deserialize, Clone)]
-pub(crate) struct Blueprint {
+pub(crate) struct Blueprint<Spec = PodSpec> {
     pub annotations: Labels,
-    spec: PodSpec,
+    spec: Spec,
 }
 
 pub(crate) fn template_annotations(live: &StatefulSet) -> Option<&Labels> {
     live.spec.as_ref()?.template.metadata.as_ref()?.annotations.as_ref()
 }
 
-pub(crate) fn kept(live: &StatefulSet) -> Option<Blueprint> {
+pub(crate) fn kept<Spec: DeserializeOwned>(live: &StatefulSet) -> Option<Blueprint<Spec>> {
     serde_json::from_str(live.annotations().get(KEPT)?).ok()
 }
 
@@ -111,7 +112,7 @@ impl NodeSet {
         };
         let from_birth = from_birth.filter(|label| Some(*label) == self.spread_over.as_ref());
         let desired = self.blueprint(if from_birth.is_some() { Spread::Required } else { Spread::Preferred });
-        let kept = live.and_then(kept).filter(|_| plan.template != Template::Adopt).unwrap_or_else(|| desired.clone());
+        let kept = live.filter(|_| plan.template != Template::Adopt).and_then(kept).unwrap_or_else(|| desired.clone());
         let mut metadata = self.child(&self.name());
         let proven = plan.proven.iter().cloned().collect::<Vec<_>>().join(",");
         let annotations = metadata.annotations.get_or_insert_default();

@@ -6,6 +6,8 @@ use crate::{NodeId, Nodes};
 
 /// Ids mostly come in runs, so their low bits tell them apart. A map's lookup would be most of the cost of a plan.
 const BUCKETS: usize = 1024;
+/// Sharing is noted for this many brokers, as its memory is quadratic. Any further one counts as sharing with all.
+const MOST_TRACKED: usize = 1024;
 
 #[derive(Debug, Clone)]
 pub(super) struct Holdings {
@@ -61,7 +63,9 @@ impl Holdings {
                 for &(slot, counts) in &replicas {
                     let broker = &mut holdings.brokers[slot];
                     broker.slack = broker.slack.min(surplus - isize::from(counts));
-                    replicas.iter().for_each(|(other, _)| broker.shares[*other] = true);
+                    for (other, _) in &replicas {
+                        broker.shares.get_mut(*other).into_iter().for_each(|shares| *shares = true);
+                    }
                 }
             }
         }
@@ -82,9 +86,8 @@ impl Holdings {
             positions: Vec::with_capacity(if is_unfenced { room } else { 0 }),
             is_in_sync: true,
             slack: isize::MAX,
-            shares: vec![false; slot],
+            shares: vec![false; if slot < MOST_TRACKED { MOST_TRACKED } else { 0 }],
         });
-        self.brokers.iter_mut().for_each(|broker| broker.shares.push(false));
         slot
     }
 
@@ -105,7 +108,7 @@ impl Holdings {
     pub fn is_surely_spare(&self, node: NodeId, gone: &Nodes) -> bool {
         self.get(node).is_none_or(|broker| {
             let others = gone.iter().filter(|other| **other != node).filter_map(|other| self.slot(*other));
-            others.filter(|slot| broker.shares[*slot]).count().cast_signed() <= broker.slack
+            others.filter(|slot| broker.shares.get(*slot) != Some(&false)).count().cast_signed() <= broker.slack
         })
     }
 }
@@ -129,6 +132,18 @@ mod tests {
         let holdings = Holdings::new(&[1, 1025].into(), &[topic]);
         assert_eq!([1, 1025].map(|node| holdings.is_in_sync(node)), [false, true]);
         assert!(holdings.positions(2049).is_empty());
+    }
+
+    #[test]
+    fn brokers_past_the_tracked_ones_count_as_sharing() {
+        let last = NodeId::try_from(MOST_TRACKED).unwrap() + 1;
+        let on = |replicas: Vec<NodeId>| Partition { index: 0, leader: None, in_sync: replicas.clone(), replicas };
+        let partitions = (0..last).step_by(2).map(|id| on(vec![id, id + 1])).collect();
+        let topic = Topic { name: String::new(), min_in_sync: 1, partitions };
+        let holdings = Holdings::new(&(0..=last).collect(), &[topic]);
+        assert!(holdings.is_surely_spare(0, &[2].into()) && holdings.is_surely_spare(last, &[].into()));
+        assert!(!holdings.is_surely_spare(0, &[last - 1].into()));
+        assert!(!holdings.is_surely_spare(last - 1, &[0].into()));
     }
 
     proptest! {

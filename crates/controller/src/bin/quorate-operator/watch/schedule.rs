@@ -2,6 +2,7 @@
 //! resync, and it runs nothing for the topics of a cluster that does not exist.
 
 use std::collections::HashMap;
+use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
@@ -29,6 +30,7 @@ const TURN: Duration = Duration::from_secs(1);
 // Memory follows the number of passes at once, and not that of clusters.
 static FOR_ANY: Semaphore = Semaphore::const_new(4);
 static FOR_PROMPT: Semaphore = Semaphore::const_new(8);
+static FOR_SLOW: Semaphore = Semaphore::const_new(12);
 static FOR_BATCHES: Semaphore = Semaphore::const_new(8);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -123,10 +125,13 @@ impl Operator {
     async fn keep(&self, job: Job, bell: Bell) -> Job {
         // What it waits for, and since when.
         let mut waiting: Option<(String, Instant)> = None;
+        let mut took = Duration::ZERO;
         for round in 0.. {
             let pass = self.attempt(&job, round);
-            let outcome = match job.subject {
+            let outcome;
+            (outcome, took) = match job.subject {
                 Subject::Topics | Subject::Users => as_batch(&bell, pass).await,
+                _ if took > TURN => among_the_slow(&bell, pass).await,
                 _ => in_turn(&bell, pass).await,
             };
             let earlier = waiting.take();
@@ -147,20 +152,23 @@ impl Operator {
         job
     }
 
-    async fn attempt(&self, job: &Job, round: usize) -> Outcome {
+    async fn attempt(&self, job: &Job, round: usize) -> (Outcome, Duration) {
         let Job { subject, namespace, name } = job;
         let span = tracing::info_span!("pass", resource = format!("{subject:?}/{namespace}/{name}"));
         let started = Instant::now();
-        let outcome = self.pass(job, round).instrument(span.clone()).await;
+        // A pass keeps no state of its own, and one resource must not stop the others.
+        let outcome = AssertUnwindSafe(self.pass(job, round)).catch_unwind().instrument(span.clone()).await;
+        let outcome = outcome.unwrap_or_else(|_| Ok(Outcome::Waiting("the pass panicked".into())));
         let _entered = span.enter();
         tracing::debug!(micros = started.elapsed().as_micros(), "the pass ended");
-        outcome.unwrap_or_else(|error| {
+        let outcome = outcome.unwrap_or_else(|error| {
             // A conflict only means that something changed during the pass.
             if !error.is_conflict() {
                 tracing::warn!("the pass failed: {error}");
             }
             Outcome::Waiting(error.to_string())
-        })
+        });
+        (outcome, started.elapsed())
     }
 
     /// Boxed, so that a job is small between its passes.
@@ -184,6 +192,11 @@ async fn in_turn<T>(bell: &Bell, pass: impl Future<Output = T>) -> T {
         place = bell.rung(Due::Promptly).then(|()| FOR_PROMPT.acquire()) => place,
     };
     take_turn(bell, place, pass).await
+}
+
+/// However many clusters hang, they take no place from those that do not.
+async fn among_the_slow<T>(bell: &Bell, pass: impl Future<Output = T>) -> T {
+    take_turn(bell, FOR_SLOW.acquire().await, pass).await
 }
 
 async fn as_batch<T>(bell: &Bell, pass: impl Future<Output = T>) -> T {
