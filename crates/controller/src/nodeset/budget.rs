@@ -85,7 +85,7 @@ impl Budgets<'_> {
         let [gate, rest] = names(self.set);
         let budgets =
             [self.budget(&rest, "NotIn", None), self.budget(&gate, "In", if opens { all_but_one } else { recount })];
-        Step { budgets, labels, opens, is_settled: count == 0 || opens }
+        Step { budgets, labels, opens, is_settled: self.are_owned && (count == 0 || opens) }
     }
 
     fn budget(&self, name: &str, operator: &str, min_available: Option<IntOrString>) -> Child {
