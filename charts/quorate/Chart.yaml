@@ -5,4 +5,4 @@ type: application
 version: 0.1.0
 appVersion: 0.1.0
 kubeVersion: ">=1.31.0-0"
-keywords: [kafka, operator]
+keywords: [kafka, zookeeper, operator]

@@ -3,7 +3,19 @@ image:
   repository: quorate
   # Default: the chart's appVersion.
   tag: ""
+  # Such as sha256:…. It wins over the tag.
+  digest: ""
   pullPolicy: IfNotPresent
+
+# Names of Secrets to pull images with, for the operator and every pod that it runs. Each must exist in every namespace
+# that has such pods.
+imagePullSecrets: []
+
+# Where to pull a server's image from if it names no registry, such as registry.example.com/hub.
+dockerHubMirror: ""
+
+# Whether admission gives each pod its user and group. Unset: only on OpenShift.
+platformAssignsUsers: null
 
 # One leads; the others stand by.
 replicas: 1
@@ -23,6 +35,10 @@ exposedNodeLabels:
 # leave a cordoned one. Unset: only if exposedNodeLabels already lets the operator read nodes.
 watchNodes: null
 
+# Whether to answer `kubectl quorate plan`. The operator then gets the right to create and patch clusters and
+# overrides, which it uses only for dry runs.
+answerPreviews: true
+
 # The most clusters that take a change of an OperandOverride at once, after the first is back.
 maxRollingClusters: 3
 
@@ -31,6 +47,20 @@ resyncSeconds: 30
 
 # A filter in the syntax of RUST_LOG.
 logLevel: info
+# text or json.
+logFormat: text
+
+# More variables for the operator, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+env: []
+
+monitoring:
+  # These two need the Prometheus operator's resource types.
+  podMonitors: false
+  alerts: false
+  # A ConfigMap that Grafana's sidecar picks up.
+  dashboard: false
+  # On all three, for what selects them.
+  labels: {}
 
 crds:
   # They upgrade with the chart and survive its removal. Turn this off for all but one release in a Kubernetes cluster.

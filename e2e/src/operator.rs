@@ -79,3 +79,10 @@ pub fn with<T>(settings: &[&str], scenario: impl FnOnce() -> Result<T>) -> Resul
     install(&values, &[])?;
     outcome
 }
+
+/// What the chart makes of these flags of `helm template`, without the CRDs.
+pub fn templates(flags: &[&str]) -> Result<Vec<serde_json::Value>> {
+    let chart = project_file("charts/quorate")?;
+    let arguments = ["template", "quorate", &chart, "-n", NAMESPACE, "--set=crds.install=false"];
+    Ok(serde_saphyr::from_multiple(&run("helm", &[&arguments, flags].concat(), "")?)?)
+}

@@ -6,11 +6,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use oci_spec::image::{ANNOTATION_REF_NAME, Arch, MediaType};
+use pem::Pem;
+use quorate_node_spec::path::IMAGE_JMX_AGENT;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use webpki_root_certs::TLS_SERVER_ROOT_CERTS;
 
 use crate::cargo::{self, Profile};
-use crate::{elf, paths};
+use crate::{elf, maven, paths};
 
 pub const REPOSITORY: &str = "quorate";
 pub const TAG: &str = "dev";
@@ -19,6 +22,8 @@ pub const NEXT_TAG: &str = "next";
 
 const ENTRYPOINT: &str = "quorate-operator";
 const BINARIES: [&str; 4] = ["quorate-operator", "quorate-launcher", "quorate-canary", "quorate-admin-server"];
+
+const JMX_AGENT_SHA256: &str = "7d61f737fd661610ccc14aea79764faa1ea94a340cbc8f0029b3d2edea3d80c1";
 
 /// Plays a mesh's containers in the end-to-end suite. The name of the binary and of its image.
 const STAND_IN: &str = "quorate-stand-in";
@@ -30,11 +35,23 @@ pub struct Image {
 
 /// Packs binaries that are already built.
 pub fn pack(profile: Profile, tag: &str) -> Result<Image> {
-    store(&layer(profile, &BINARIES)?, REPOSITORY, ENTRYPOINT, tag)
+    let mut layer = layer(profile, &BINARIES)?;
+    let agent = fs::read(maven::jmx_agent()?)?;
+    ensure!(hex::encode(Sha256::digest(&agent)) == JMX_AGENT_SHA256, "the JMX exporter is not the jar that is pinned");
+    append(&mut layer, IMAGE_JMX_AGENT.trim_start_matches('/'), 0o644, &agent)?;
+    // For exporting traces over TLS.
+    let roots = TLS_SERVER_ROOT_CERTS.iter().map(|root| Pem::new("CERTIFICATE", root.to_vec()));
+    append(
+        &mut layer,
+        "etc/ssl/certs/ca-certificates.crt",
+        0o644,
+        pem::encode_many(&Vec::from_iter(roots)).as_bytes(),
+    )?;
+    store(&layer.into_inner()?, REPOSITORY, ENTRYPOINT, tag)
 }
 
 pub fn pack_stand_in() -> Result<Image> {
-    store(&layer(Profile::Debug, &[STAND_IN])?, STAND_IN, STAND_IN, TAG)
+    store(&layer(Profile::Debug, &[STAND_IN])?.into_inner()?, STAND_IN, STAND_IN, TAG)
 }
 
 fn store(layer: &[u8], repository: &str, entrypoint: &str, tag: &str) -> Result<Image> {
@@ -45,7 +62,7 @@ fn store(layer: &[u8], repository: &str, entrypoint: &str, tag: &str) -> Result<
     Ok(Image { archive, digest })
 }
 
-fn layer(profile: Profile, binaries: &[&str]) -> Result<Vec<u8>> {
+fn layer(profile: Profile, binaries: &[&str]) -> Result<tar::Builder<Vec<u8>>> {
     let mut layer = tar::Builder::new(Vec::new());
     for name in binaries {
         let path = cargo::binary(profile, name);
@@ -57,7 +74,7 @@ fn layer(profile: Profile, binaries: &[&str]) -> Result<Vec<u8>> {
         );
         append(&mut layer, name, 0o755, &binary)?;
     }
-    Ok(layer.into_inner()?)
+    Ok(layer)
 }
 
 /// Returns the manifest's digest.

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Result;
 
@@ -39,19 +38,29 @@ pub const SOLR: Server =
 pub const OPENSEARCH: Server =
     Server { name: "opensearch", versions: &["2.19.3"], pom: include_str!("../poms/opensearch.xml"), directory: "zip" };
 
+/// The one that Quorate's image carries.
+pub fn jmx_agent() -> Result<PathBuf> {
+    const AGENT: Server = Server {
+        name: "jmx-agent",
+        versions: &["1.0.1"],
+        pom: include_str!("../poms/jmx-agent.xml"),
+        directory: "lib",
+    };
+    Ok(AGENT.jars(AGENT.versions[0])?.join(format!("jmx_prometheus_javaagent-{}.jar", AGENT.versions[0])))
+}
+
 impl Server {
     /// The directory of one version's jars, fetched on demand.
     pub fn jars(&self, version: &str) -> Result<PathBuf> {
         let dir = paths::cache()?.join(format!("{}-{version}", self.name));
         let jars = dir.join(self.directory);
         paths::fill_once(&dir, || {
-            let mut maven = Command::new(tools::bin("mvn")?);
+            let mut maven = tools::maven()?;
             step(format!("Fetching {} {version}", self.name));
             fs::create_dir_all(&dir)?;
             fs::write(dir.join("pom.xml"), self.pom)?;
             maven
                 .current_dir(&dir)
-                .env("JAVA_HOME", tools::java_home()?)
                 .env("MAVEN_OPTS", maven_options())
                 .args(["--batch-mode", "--quiet", COPY_DEPENDENCIES])
                 .arg("-DincludeScope=runtime")

@@ -8,10 +8,11 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use sha2::{Digest, Sha256};
 
+use crate::cargo::{self, Profile};
 use crate::paths;
 use crate::process::{Checked, step};
 
-const PACKAGES: [&str; 9] = [
+const PACKAGES: [&str; 8] = [
     "kubernetes-server=1.34.3",
     "kubernetes-client=1.34.3",
     "kubernetes-helm=4.2.0",
@@ -19,12 +20,17 @@ const PACKAGES: [&str; 9] = [
     "coredns=1.8.4",
     "etcd=3.4.16",
     "bubblewrap=0.11.1",
-    "openjdk=21.0.10",
-    "maven=3.9.16",
+    JDK,
 ];
+const JDK: &str = "openjdk=21.0.10";
+
+/// All that building the image needs.
+const MAVEN: [&str; 2] = [JDK, "maven=3.9.16"];
 
 /// Argo CD's dialect. It has a prefix of its own, as a new prefix for the rest also means new class-data archives.
 const LUA: &str = "lua=5.1.5";
+
+const PROMETHEUS: &str = "prometheus=2.34.0";
 
 /// The prefix also holds a kubelet and kube-proxy, which would take over the host.
 const ON_PATH: [&str; 3] = ["kubectl", "helm", "java"];
@@ -62,15 +68,24 @@ fn install(packages: &[&str], on_path: &[&str]) -> Result<PathBuf> {
     Ok(prefix)
 }
 
+pub fn maven() -> Result<Command> {
+    let prefix = install(&MAVEN, &[])?;
+    let mut maven = Command::new(prefix.join("bin/mvn"));
+    maven.env("JAVA_HOME", prefix.join("lib/jvm"));
+    Ok(maven)
+}
+
 pub fn java_home() -> Result<PathBuf> {
     Ok(prefix()?.join("lib/jvm"))
 }
 
-/// `PATH` with kubectl, helm, java and lua first.
+/// `PATH` with kubectl, its plugin, helm, java, lua and prometheus first.
 pub fn search_path() -> Result<OsString> {
-    let dirs =
-        [prefix()?, install(&[LUA], &["lua"])?].map(|prefix| prefix.join("exposed")).into_iter().chain(host_dirs());
-    Ok(std::env::join_paths(dirs)?)
+    let prefixes = [prefix()?, install(&[LUA], &["lua"])?, install(&[PROMETHEUS], &["prometheus"])?];
+    let pinned = prefixes.map(|prefix| prefix.join("exposed"));
+    // For `kubectl quorate`.
+    let built = cargo::binary(Profile::Debug, "");
+    Ok(std::env::join_paths(pinned.into_iter().chain([built]).chain(host_dirs()))?)
 }
 
 /// Fails with `cure` unless the host has the program.

@@ -6208,6 +6208,10 @@ spec:
                 maxLength: 32
                 nullable: true
                 type: string
+              metrics:
+                description: "Present (`{}` is enough): Prometheus metrics on each node, port 9404. Turning them on or off is a roll."
+                nullable: true
+                type: object
               paused:
                 default: false
                 description: "`true`: the operator changes nothing, and only reports."

@@ -10,7 +10,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
 {{- define "quorate.image" -}}
-{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
 {{- end }}
 
 {{/* For objects outside the release's namespace, where releases of the same name could meet. */}}
@@ -50,7 +50,28 @@ subjects:
     namespace: {{ .root.Release.Namespace | quote }}
 {{- end }}
 
-{{/* Empty if not. */}}
+{{/* Takes a value and its default. Empty if it is false, however that is written. */}}
+{{- define "quorate.isOn" -}}
+{{- if ternary (last .) (eq (lower (toString (first .))) "true") (kindIs "invalid" (first .)) }}true{{ end }}
+{{- end }}
+
 {{- define "quorate.watchesNodes" -}}
-{{- if ternary (not (empty .Values.exposedNodeLabels)) (eq (lower (toString .Values.watchNodes)) "true") (kindIs "invalid" .Values.watchNodes) }}true{{ end }}
+{{ include "quorate.isOn" (list .Values.watchNodes (not (empty .Values.exposedNodeLabels))) }}
+{{- end }}
+
+{{- define "quorate.answersPreviews" -}}
+{{ include "quorate.isOn" (list .Values.answerPreviews true) }}
+{{- end }}
+
+{{/* The names, as JSON. An entry is a name, or has one as in a pod. */}}
+{{- define "quorate.pullSecrets" -}}
+{{- $names := list }}
+{{- range .Values.imagePullSecrets }}
+{{- $names = append $names (ternary (dict "name" .) . (kindIs "string" .)).name }}
+{{- end }}
+{{- toJson $names }}
+{{- end }}
+
+{{- define "quorate.monitoringLabels" -}}
+{{ merge (dict) (.Values.monitoring.labels | default dict) (include "quorate.labels" . | fromYaml) | toYaml }}
 {{- end }}

@@ -1,4 +1,4 @@
-{{- if .Values.crds.install }}
+{{- if include "quorate.isOn" (list .Values.crds.install false) }}
 {{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
 ---
 {{ $.Files.Get $path }}

@@ -1,3 +1,4 @@
+{{- $pullSecrets := include "quorate.pullSecrets" . | fromJsonArray -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -18,6 +19,12 @@ spec:
     spec:
       serviceAccountName: {{ .Release.Name | quote }}
       enableServiceLinks: false
+      {{- with $pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ . | quote }}
+        {{- end }}
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
@@ -33,6 +40,22 @@ spec:
             {{- if include "quorate.watchesNodes" . }}
             - --watch-nodes
             {{- end }}
+            - {{ print "--log-format=" (.Values.logFormat | default "text") | quote }}
+            {{- if include "quorate.answersPreviews" . }}
+            - --answer-previews
+            {{- end }}
+            {{- if include "quorate.isOn" (list .Values.platformAssignsUsers (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
+            - --platform-assigns-users
+            {{- end }}
+            {{- if ne (.Values.image.pullPolicy | default "IfNotPresent") "IfNotPresent" }}
+            - --image-pull-policy={{ .Values.image.pullPolicy }}
+            {{- end }}
+            {{- range $pullSecrets }}
+            - {{ print "--image-pull-secrets=" . | quote }}
+            {{- end }}
+            {{- with .Values.dockerHubMirror }}
+            - {{ print "--docker-hub-mirror=" . | quote }}
+            {{- end }}
             {{- range .Values.watchNamespaces | uniq }}
             - {{ print "--namespaces=" . | quote }}
             {{- end }}
@@ -44,6 +67,9 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: RUST_LOG
               value: {{ .Values.logLevel | quote }}
+            {{- range .Values.env }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - {name: http, containerPort: 8080}
           readinessProbe:

@@ -5,13 +5,25 @@
 - apiGroups: [quorate.dev]
   resources: [operandoverrides/status]
   verbs: [update]
+{{- if include "quorate.answersPreviews" . }}
+- apiGroups: [quorate.dev]
+  resources: [changepreviews]
+  verbs: [get, list, watch, delete]
+- apiGroups: [quorate.dev]
+  resources: [changepreviews/status]
+  verbs: [update]
+# For dry runs, which RBAC cannot tell from writes.
+- apiGroups: [quorate.dev]
+  resources: [operandoverrides]
+  verbs: [create, patch]
+{{- end }}
 {{- end }}
 
 {{- define "quorate.rules.clusters" -}}
 {{ include "quorate.rules.overrides" . }}
 - apiGroups: [quorate.dev]
   resources: [kafkaclusters, zookeeperensembles, statefulapps]
-  verbs: [get, list, watch]
+  verbs: [get, list, watch{{ if include "quorate.answersPreviews" . }}, create, patch{{ end }}]
 # The right to finalizers lets a child block its owner's foreground deletion.
 - apiGroups: [quorate.dev]
   resources:
@@ -112,6 +124,6 @@ metadata:
 {{- if or .Values.exposedNodeLabels (include "quorate.watchesNodes" .) }}
 {{- include "quorate.grant" (dict "root" . "name" (print $name "-nodes") "namespace" "" "rules" "quorate.rules.nodes") }}
 {{- end }}
-{{- if and .Values.watchNamespaces .Values.finishNamespaceDeletion }}
+{{- if and .Values.watchNamespaces (include "quorate.isOn" (list .Values.finishNamespaceDeletion false)) }}
 {{- include "quorate.grant" (dict "root" . "name" (print $name "-leftovers") "namespace" "" "rules" "quorate.rules.leftovers") }}
 {{- end }}

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::schema::{embedded, settings};
 use crate::{
-    Authorization, Certificates, KafkaClusterStatus, Listener, PodSettings, Rebalance, Restarts, Sizing, Storage,
-    ZoneAwareness,
+    Authorization, Certificates, KafkaClusterStatus, Listener, Metrics, PodSettings, Rebalance, Restarts, Sizing,
+    Storage, ZoneAwareness,
 };
 
 /// Kafka's settings as YAML gives them: strings, numbers, booleans or lists.
@@ -127,6 +127,10 @@ pub struct KafkaClusterSpec {
     /// Present (`{}` is enough): a REST server for topics, records and consumer groups.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub admin_server: Option<Companion>,
+
+    /// Present (`{}` is enough): Prometheus metrics on each node, port 9404. Turning them on or off is a roll.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metrics: Option<Metrics>,
 
     /// Labels on every child, pods and claims included. Changing them restarts nothing.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

@@ -10,6 +10,7 @@ mod member;
 #[expect(clippy::duplicated_attributes, reason = "two print columns have the same type")]
 mod overrides;
 mod pod;
+mod preview;
 mod problem;
 pub mod quantity;
 mod rebalance;
@@ -32,6 +33,7 @@ pub use listener::*;
 pub use member::*;
 pub use overrides::*;
 pub use pod::*;
+pub use preview::*;
 pub use problem::Problem;
 pub use rebalance::*;
 pub use restarts::*;

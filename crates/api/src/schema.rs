@@ -6,7 +6,7 @@ use kube::CustomResourceExt;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::{KafkaCluster, KafkaTopic, KafkaUser, OperandOverride, StatefulApp, ZooKeeperEnsemble};
+use crate::{ChangePreview, KafkaCluster, KafkaTopic, KafkaUser, OperandOverride, StatefulApp, ZooKeeperEnsemble};
 
 pub fn crds() -> Vec<CustomResourceDefinition> {
     [
@@ -16,6 +16,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         ZooKeeperEnsemble::crd(),
         StatefulApp::crd(),
         OperandOverride::crd(),
+        ChangePreview::crd(),
     ]
     .map(unseen_by_default)
     .into()
@@ -42,6 +43,12 @@ pub(crate) fn embedded<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema
 /// A map of scalars and lists, which a structural schema cannot describe. The operator checks the values.
 pub(crate) fn settings(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "maxProperties": 1000, "x-kubernetes-preserve-unknown-fields": true})
+}
+
+/// Other resources, which the API server checks only when the operator tries them.
+pub(crate) fn manifests(_: &mut SchemaGenerator) -> Schema {
+    let manifest = json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    json_schema!({"type": "array", "minItems": 1, "maxItems": crate::MOST_PREVIEWED, "items": manifest})
 }
 
 pub(crate) fn conditions(generator: &mut SchemaGenerator) -> Schema {

@@ -10,6 +10,7 @@ use quorate_api::Notice;
 use serde_json::{Value, json};
 
 use crate::conditions::{notice, shortened};
+use crate::metrics::Tally;
 use crate::owner::Owner;
 use crate::world::{
     ApiError, BatchChange, Endpoint, HttpChange, KafkaChange, Kind, Verb, World, Write, ZooKeeperChange,
@@ -40,12 +41,18 @@ pub enum Action {
     ZooKeeper(ZooKeeperChange),
     Http(HttpChange),
     Publish(Event),
+    /// Counts the action before it, if that landed.
+    Count(Tally),
 }
 
 impl Action {
     /// A write that stands alone, and calls for no event.
     pub(crate) fn quietly(write: Write) -> Self {
         Self::Attempt(write, Vec::new())
+    }
+
+    pub(crate) fn counted(self, tally: Tally) -> [Self; 2] {
+        [self, Self::Count(tally)]
     }
 
     /// Whether it is safe only while the cluster is as it was observed.
@@ -77,6 +84,7 @@ impl fmt::Display for Action {
             Self::ZooKeeper(change) => change.fmt(f),
             Self::Http(change) => f.write_str(&change.purpose),
             Self::Publish(event) => write!(f, "publish {}", event.reason),
+            Self::Count(_) => f.write_str("count that"),
         }
     }
 }
@@ -118,13 +126,17 @@ impl<'a> Executor<'a> {
         Self { world, owner, resource, began: world.clock.now(), results: Vec::new() }
     }
 
+    pub fn stored(&self) -> &Value {
+        &self.resource
+    }
+
     pub fn stored_status(&self) -> &Value {
         &self.resource["status"]
     }
 
     /// Returns what failed. An `Err` means that something has changed under the pass.
     pub async fn run(&mut self, actions: Vec<&Action>) -> Result<Vec<Notice>, ApiError> {
-        let mut failures = Vec::new();
+        let (mut failures, mut has_landed) = (Vec::new(), false);
         for action in actions {
             if action.rests_on_a_check() && self.world.clock.now().duration_since(self.began) > CHECKS_HOLD_FOR {
                 let why = format!("earlier steps were slow, so the check is made again before the next: {action}");
@@ -167,7 +179,14 @@ impl<'a> Executor<'a> {
                     self.publish(event).await;
                     Ok(())
                 }
+                Action::Count(tally) => {
+                    if has_landed {
+                        self.world.metrics.count(self.owner, tally);
+                    }
+                    Ok(())
+                }
             };
+            has_landed = result.is_ok();
             if let Err(cause) = result {
                 tracing::warn!("cannot {action}: {cause}");
                 failures.push(notice("ActionFailed", format!("cannot {action}: {cause}")));

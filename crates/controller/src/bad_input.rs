@@ -70,8 +70,7 @@ pub(crate) fn any_spec_renders_or_is_refused<S: System>(manifests: &[&str]) {
     proptest!(seeded(), |(spec in specs)| {
         let Ok(spec) = decode_resource::<S::Spec>(&spec) else { return Ok(()) };
         let mut problems = Vec::new();
-        let design = S::render(&Owner::new(S::KIND, "ns", "a", "uid"), &spec, &mut problems);
-        problems.extend(S::set_spec(&spec).problems(design.container, design.data_path, design.smallest_heap_mebibytes));
+        let design = S::design(&Owner::new(S::KIND, "ns", "a", "uid"), &spec, &mut problems);
         prop_assert!(name_their_fields(&problems), "{problems:?}");
         prop_assert_eq!(serde_json::from_value::<quorate_node_spec::Server>(json!(design.server))?, design.server);
     });

@@ -100,7 +100,7 @@ impl<'a> Existing<'a> {
 
     pub fn foreign(&self, kind: Kind, name: &str) -> Option<Problem> {
         let message =
-            format!("the {kind:?} {name} exists and belongs to something else: remove it, or choose another name");
+            format!("the {kind} {name} exists and belongs to something else: remove it, or choose another name");
         self.get(kind, name).filter(|object| !self.is_ours(object)).map(|_| Problem::new("metadata.name", message))
     }
 

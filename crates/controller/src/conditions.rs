@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use quorate_api::{Notice, Problem};
+use quorate_planner::Blocker;
 
 pub(crate) const REFUSED: &str = "Refused";
 
@@ -62,6 +63,10 @@ pub(crate) fn refusal(problems: &[Problem]) -> Notice {
 
 pub(crate) fn notice(reason: &str, message: impl ToString) -> Notice {
     Notice { reason: reason.to_owned(), message: shortened(&message.to_string()) }
+}
+
+pub(crate) fn notice_of(blocker: &Blocker) -> Notice {
+    notice(blocker.reason(), blocker)
 }
 
 pub(crate) fn shortened(message: &str) -> String {

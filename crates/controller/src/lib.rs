@@ -13,12 +13,15 @@ mod digest;
 mod drift;
 pub mod kafka;
 mod metadata;
+pub mod metrics;
 mod network;
 pub mod nodeset;
 pub mod overrides;
 mod owner;
 mod pass;
+mod platform;
 mod pod;
+pub mod preview;
 pub mod real;
 mod report;
 mod secrets;
@@ -29,6 +32,7 @@ pub mod zookeeper;
 
 pub use nodeset::node_labels::ExposedLabels;
 pub use owner::Owner;
+pub use platform::Platform;
 
 /// How the operator was started.
 #[derive(Debug, Clone, Default)]
@@ -43,6 +47,36 @@ pub struct Options {
     /// The ConfigMap, in the operator's namespace, that tracks how overrides spread.
     pub ledger: String,
     pub max_rolling_clusters: usize,
+    pub platform: Platform,
+    pub purpose: Purpose,
+}
+
+impl Options {
+    fn watches(&self, namespace: &str) -> bool {
+        self.watched.is_empty() || self.watched.iter().any(|watched| watched == namespace)
+    }
+
+    /// The namespaces to list in, each once. The empty name stands for all.
+    fn scopes(&self) -> Vec<String> {
+        let mut scopes = if self.watched.is_empty() { vec![String::new()] } else { self.watched.clone() };
+        scopes.sort();
+        scopes.dedup();
+        scopes
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub enum Purpose {
+    #[default]
+    Act,
+    /// To see what would be done if these overrides were applied.
+    Preview(Vec<serde_json::Value>),
+}
+
+impl Purpose {
+    fn is_preview(&self) -> bool {
+        matches!(self, Self::Preview(_))
+    }
 }
 
 /// How a pass left a resource.

@@ -50,7 +50,8 @@ impl Owner {
         }))
     }
     fn application(&self) -> String {
-        format!("{:?}", self.kind)
+        self.kind
+            .to_string()
             .trim_end_matches("Cluster")
             .trim_end_matches("Ensemble")
             .trim_start_matches("Stateful")
@@ -83,7 +84,7 @@ impl Owner {
 
     /// Selects all of its children.
     pub(crate) fn selector(&self) -> Labels {
-        labels([(keys::KIND, &format!("{:?}", self.kind)), (keys::CLUSTER, &self.name)])
+        labels([(keys::KIND, &self.kind.to_string()), (keys::CLUSTER, &self.name)])
     }
 
     /// What every child carries.
@@ -100,7 +101,7 @@ impl Owner {
     pub(crate) fn reference(&self) -> OwnerReference {
         OwnerReference {
             api_version: "quorate.dev/v1".into(),
-            kind: format!("{:?}", self.kind),
+            kind: self.kind.to_string(),
             name: self.name.clone(),
             uid: self.uid.clone(),
             controller: Some(true),

@@ -1,9 +1,10 @@
 //! The frame of every cluster's pass: read the resource, decide, act, and report.
 
 use quorate_api::{Notice, Problem, Status};
+use quorate_planner::Forecast;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::act::{Action, Executor};
 use crate::admission::Objection;
@@ -33,13 +34,20 @@ pub(crate) struct Decision<R, F> {
     /// What the canary says, if there is one.
     pub serving: Option<(Option<bool>, Notice)>,
     pub paused: bool,
+    /// Empty but in a preview.
+    pub forecast: Forecast,
 }
 
 impl<R: Stored, F: Facts> Decision<R, F> {
+    pub fn stopped_by(problem: Problem, previous: &Status<R, F>) -> Self {
+        Self::refusing(Objection::refusal(vec![problem]), previous)
+    }
+
     /// For when there is no spec to go on with.
     pub fn refusing(objection: Objection, previous: &Status<R, F>) -> Self {
         let status = Status { blockers: objection.unvalidated.into_iter().collect(), ..previous.clone() };
-        Self { booking: None, actions: Vec::new(), status, problems: objection.problems, serving: None, paused: false }
+        let (problems, forecast) = (objection.problems, Forecast::default());
+        Self { booking: None, actions: Vec::new(), status, problems, serving: None, paused: false, forecast }
     }
 }
 
@@ -54,18 +62,18 @@ where
     D: Future<Output = Result<Decision<R, F>, ApiError>>,
 {
     let Some((owner, resource)) = Owner::read(world, kind, namespace, name).await? else {
-        world.expiries.record(&Owner::new(kind, namespace, name, ""), Default::default());
+        world.metrics.forget(kind, namespace, name);
         return Ok(Outcome::Gone);
     };
     let generation = resource["metadata"]["generation"].as_i64().unwrap_or_default();
     let previous = match decode_resource::<Option<Status<R, F>>>(&resource["status"]) {
         Ok(previous) => previous.unwrap_or_default(),
-        Err(problem) => return stall(Executor::new(world, &owner, resource), problem, generation, world).await,
+        Err(problem) => return stall(world, &owner, resource, problem, generation).await,
     };
 
     let decision = match decode_resource(&resource).map(|typed| decide(owner.clone(), typed, previous.clone())) {
         Ok(decision) => decision.await?,
-        Err(problem) => Decision::refusing(Objection::refusal(vec![problem]), &previous),
+        Err(problem) => Decision::stopped_by(problem, &previous),
     };
 
     let mut executor = Executor::new(world, &owner, resource);
@@ -82,6 +90,7 @@ where
     let stored = decode::<Option<Status<R, F>>>(executor.stored_status())?.unwrap_or_default();
     let status = report::after(&decision, failures, stored, generation, world.clock.now());
     executor.store_status(&json!(status)).await?;
+    world.metrics.note_status(&owner, executor.stored(), &status, world.clock.now());
     for event in report::news(&previous, &status) {
         executor.publish(&event).await;
     }
@@ -89,11 +98,21 @@ where
 }
 
 /// The status is the only record of who is down and who may found, so one that cannot be read is not begun anew.
-async fn stall(mut executor: Executor<'_>, why: Problem, generation: i64, world: &World) -> Result<Outcome, ApiError> {
+async fn stall(
+    world: &World,
+    owner: &Owner,
+    resource: Value,
+    why: Problem,
+    generation: i64,
+) -> Result<Outcome, ApiError> {
+    let mut executor = Executor::new(world, owner, resource);
     let mut status = executor.stored_status().clone();
     let earlier: Vec<_> = decode(&status["conditions"]).unwrap_or_default();
     let why = notice("StatusUnreadable", format!("nothing is done until the status is mended by hand: {why}"));
-    status["conditions"] = json!(conditions(&Standing::Stalled(why.clone()), generation, &earlier, world.clock.now()));
+    let conditions = conditions(&Standing::Stalled(why.clone()), generation, &earlier, world.clock.now());
+    status["conditions"] = json!(conditions);
+    let readable = Status::<(), ()> { conditions, ..Default::default() };
+    world.metrics.note_status(owner, executor.stored(), &readable, world.clock.now());
     status["observedGeneration"] = json!(generation);
     executor.store_status(&status).await?;
     Ok(Outcome::Waiting(why.message))

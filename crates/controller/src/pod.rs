@@ -18,8 +18,8 @@ pub(crate) struct Parts {
     pub volumes: Vec<(Volume, VolumeMount)>,
     /// The handler of each probe that names none.
     pub check: Probe,
-    /// `runAsNonRoot` needs a number, and stock images name their user.
-    pub user: i64,
+    /// `runAsNonRoot` needs a number, and stock images name their user. `None` if the platform gives one.
+    pub user: Option<i64>,
     pub grace_seconds: i64,
 }
 
@@ -56,9 +56,9 @@ impl Parts {
 
         let mut security = PodSecurityContext {
             run_as_non_root: Some(true),
-            run_as_user: Some(self.user),
-            run_as_group: Some(self.user),
-            fs_group: Some(self.user),
+            run_as_user: self.user,
+            run_as_group: self.user,
+            fs_group: self.user,
             // Or every start would walk the whole volume.
             fs_group_change_policy: Some("OnRootMismatch".into()),
             seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),

@@ -78,14 +78,16 @@ fn is_failure(blocker: &Notice) -> bool {
     ["PodFailing", "CompanionFailing"].contains(&blocker.reason.as_str())
 }
 
+pub(crate) fn needs_a_person(blocker: &Notice) -> bool {
+    is_failure(blocker) || NEED_A_PERSON.contains(&blocker.reason.as_str())
+}
+
 fn standing<R: Stored, F: Facts>(decision: &Decision<R, F>, status: &Status<R, F>) -> Standing {
     let due = status.nodes.iter().filter(|node| !node.pending_restart.is_empty()).count();
     let wave: Vec<NodeId> = status.roll.wave.iter().map(|member| member.id).collect();
     if !decision.problems.is_empty() {
         Standing::Stalled(refusal(&decision.problems))
-    } else if let Some(stuck) =
-        status.blockers.iter().find(|blocker| is_failure(blocker) || NEED_A_PERSON.contains(&blocker.reason.as_str()))
-    {
+    } else if let Some(stuck) = status.blockers.iter().find(|blocker| needs_a_person(blocker)) {
         Standing::Stalled(stuck.clone())
     } else if !wave.is_empty() {
         Standing::Reconciling(notice(

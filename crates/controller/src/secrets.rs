@@ -1,13 +1,15 @@
 //! The content of a Secret that Quorate keeps.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use quorate_node_spec::file;
 
 use crate::children::{Child, Existing};
-use crate::world::{Kind, decode};
+use crate::world::{Credentials, Kind, decode};
 
 /// Has no `Debug`, so that it cannot be logged.
 #[derive(Clone, Default)]
@@ -40,6 +42,12 @@ impl Entries {
     /// Empty if there is no such key.
     pub fn text(&self, key: &str) -> String {
         self.0.get(key).map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned()).unwrap_or_default()
+    }
+
+    /// For a Secret that holds a client's certificate.
+    pub fn credentials(&self) -> Arc<Credentials> {
+        let text = |key| self.text(key);
+        Arc::new(Credentials { ca: text(file::CA), certificate: text(file::CERTIFICATE), key: text(file::KEY) })
     }
 
     pub fn secret(&self, metadata: ObjectMeta) -> Secret {

@@ -13,8 +13,9 @@ use serde_json::Value;
 pub use crate::drift::Rewrites;
 pub use crate::kafka::admin::{Credentials, Endpoint, KafkaAdmin, KafkaChange, KafkaError};
 pub use crate::kafka::batch::{BatchChange, KafkaBatches};
+pub use crate::metrics::Metrics;
 pub use crate::nodeset::hosts::Hosts;
-pub use crate::tls::{Expiries, Handshakes, Port};
+pub use crate::tls::{Handshakes, Port};
 
 #[derive(Clone)]
 pub struct World {
@@ -28,7 +29,7 @@ pub struct World {
     pub entropy: Arc<dyn Entropy>,
     pub hosts: Arc<Hosts>,
     pub rewrites: Arc<Rewrites>,
-    pub expiries: Arc<Expiries>,
+    pub metrics: Arc<Metrics>,
 }
 
 pub trait Clock: Send + Sync {
@@ -58,7 +59,8 @@ pub trait Kubernetes: Send + Sync {
     async fn write(&self, namespace: &str, write: &Write) -> Result<Value, ApiError>;
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// It displays as Kubernetes spells it, and labels and the ledger store that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Kind {
     KafkaCluster,
     KafkaTopic,
@@ -66,6 +68,7 @@ pub enum Kind {
     ZooKeeperEnsemble,
     StatefulApp,
     OperandOverride,
+    ChangePreview,
     Deployment,
     StatefulSet,
     Service,
@@ -110,6 +113,8 @@ pub enum Verb {
     Create(Value),
     /// A JSON merge patch.
     Patch(Value),
+    /// The same, checked strictly and not stored.
+    DryPatch(Value),
     /// Fails unless the body has the current `resourceVersion`.
     ReplaceStatus(Value),
     Delete {
@@ -135,7 +140,7 @@ impl fmt::Display for Write {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = match self.verb {
             Verb::Apply(_) | Verb::ApplyTo { .. } => "apply",
-            Verb::DryRun(_) => "check",
+            Verb::DryRun(_) | Verb::DryPatch(_) => "check",
             Verb::Create(_) => "create",
             Verb::Patch(_) => "patch",
             Verb::ReplaceStatus(_) => "write the status of",
@@ -144,7 +149,7 @@ impl fmt::Display for Write {
             Verb::Orphan { .. } => "make anew",
             Verb::Resize { .. } => "resize",
         };
-        write!(f, "{verb} {:?} {}", self.kind, self.name)
+        write!(f, "{verb} {} {}", self.kind, self.name)
     }
 }
 

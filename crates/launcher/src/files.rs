@@ -1,9 +1,8 @@
-//! Reading what Kubernetes mounts, and waiting for it.
+//! Reading and writing files, with errors that name them.
 
+use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
@@ -29,6 +28,11 @@ pub fn read_json_if_present<T: DeserializeOwned>(directory: impl AsRef<Path>, na
     }
 }
 
+/// For a file that is written anew at every start.
+pub fn write(path: &str, content: &str) -> Result<()> {
+    fs::write(path, content).with_context(|| format!("cannot write {path}"))
+}
+
 /// Replaces a file so that a crash leaves the old content or the new.
 pub fn write_durably(path: &Path, content: &[u8]) -> Result<()> {
     let partial = path.with_extension("partial");
@@ -40,28 +44,6 @@ pub fn write_durably(path: &Path, content: &[u8]) -> Result<()> {
         path.parent().map_or(Ok(()), |directory| fs::File::open(directory)?.sync_all())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
-}
-
-pub enum Poll<T> {
-    Done(T),
-    WaitingFor(String),
-}
-
-/// Polls without a deadline, and logs what it waits for.
-pub fn wait<T>(mut poll: impl FnMut() -> Result<Poll<T>>) -> Result<T> {
-    let mut logged: Option<(String, Instant)> = None;
-    loop {
-        match poll()? {
-            Poll::Done(value) => return Ok(value),
-            Poll::WaitingFor(what) => {
-                if logged.as_ref().is_none_or(|(last, at)| *last != what || at.elapsed() > Duration::from_secs(60)) {
-                    eprintln!("quorate: waiting for {what}");
-                    logged = Some((what, Instant::now()));
-                }
-            }
-        }
-        thread::sleep(Duration::from_millis(250));
-    }
 }
 
 #[cfg(test)]

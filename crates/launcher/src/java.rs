@@ -1,11 +1,12 @@
 //! What every Java server's command line has in common.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub use quorate_node_spec::properties;
+
+use crate::files;
 
 /// A restarted peer has a new address, and its name may not have resolved a moment ago.
 const SHORT_DNS_CACHE: &str = "networkaddress.cache.ttl=5\nnetworkaddress.cache.negative.ttl=1\n";
@@ -46,5 +47,5 @@ impl Environment {
 }
 
 pub fn write_security_properties() -> Result<()> {
-    fs::write(SECURITY_PROPERTIES, SHORT_DNS_CACHE).with_context(|| format!("cannot write {SECURITY_PROPERTIES}"))
+    files::write(SECURITY_PROPERTIES, SHORT_DNS_CACHE)
 }

@@ -7,6 +7,7 @@ mod kafka;
 mod meanwhile;
 mod node;
 mod stop;
+mod waiting;
 mod zookeeper;
 
 use std::fs;
@@ -24,7 +25,11 @@ use crate::node::Node;
 #[command(version, about)]
 enum Command {
     /// Copy this binary to the volume that the main container runs it from.
-    Install,
+    Install {
+        /// Copy the agent that serves Kafka's metrics too.
+        #[arg(long)]
+        jmx_agent: bool,
+    },
     /// Wait for what the node needs, write its config, and run the server.
     Run,
     /// Wait until the container's first process would hear SIGTERM.
@@ -45,7 +50,10 @@ enum Command {
 
 fn main() -> Result<()> {
     match Command::parse() {
-        Command::Install => install(),
+        Command::Install { jmx_agent } => {
+            install(path::IMAGE_LAUNCHER, path::LAUNCHER)?;
+            if jmx_agent { install(path::IMAGE_JMX_AGENT, path::JMX_AGENT) } else { Ok(()) }
+        }
         Command::Run => run(),
         Command::BeforeStop { linger } => stop::prepare(Duration::from_secs(linger)),
         Command::ZookeeperServes => zookeeper::port::serves(&format!("127.0.0.1:{CLIENT_PORT}")),
@@ -53,13 +61,11 @@ fn main() -> Result<()> {
     }
 }
 
-fn install() -> Result<()> {
+fn install(from: &str, to: &str) -> Result<()> {
     // Init containers run again when a pod's sandbox is rebuilt, and the earlier copy is read-only.
-    let partial = Path::new(path::LAUNCHER).with_extension("partial");
+    let partial = Path::new(to).with_extension("partial");
     let _ = fs::remove_file(&partial);
-    fs::copy(path::IMAGE_LAUNCHER, &partial)
-        .and_then(|_| fs::rename(&partial, path::LAUNCHER))
-        .with_context(|| format!("cannot install the launcher as {}", path::LAUNCHER))
+    fs::copy(from, &partial).and_then(|_| fs::rename(&partial, to)).with_context(|| format!("cannot install {to}"))
 }
 
 fn run() -> Result<()> {

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use quorate_node_spec::{LiveSpec, NodeSpec, Settings, file, path};
 use serde::de::DeserializeOwned;
 
-use crate::files::{self, Poll};
+use crate::files;
+use crate::waiting::{self, Poll};
 
 const KEPT_LABELS: &str = "quorate-node-labels.json";
 
@@ -32,7 +33,7 @@ impl Node {
     pub fn wait_for_labels(&self, volume: &Path) -> Result<Option<String>> {
         let kept: Settings = files::read_json_if_present(volume, KEPT_LABELS)?.unwrap_or_default();
         let zone_label = self.spec.zone_label.as_ref();
-        let labels = files::wait(|| {
+        let labels = waiting::until(|| {
             let live: LiveSpec = files::read_json(path::LIVE, file::LIVE)?;
             let given = files::read_json_if_present(path::POD, file::NODE_LABELS)?.unwrap_or_default();
             let labels = merge_labels(&kept, given, zone_label);
@@ -50,7 +51,7 @@ impl Node {
 
 /// `what` is logged meanwhile.
 pub fn wait_for_permit<T: DeserializeOwned>(what: &str) -> Result<T> {
-    files::wait(|| {
+    waiting::until(|| {
         Ok(files::read_json_if_present(path::POD, file::PERMIT)?
             .map_or_else(|| Poll::WaitingFor(what.into()), Poll::Done))
     })

@@ -21,6 +21,9 @@ pub mod path {
     /// Where `install-launcher` puts it.
     pub const LAUNCHER_DIR: &str = "/quorate/bin";
     pub const LAUNCHER: &str = "/quorate/bin/launcher";
+    /// Prometheus' JMX exporter in Quorate's image, and beside the launcher.
+    pub const IMAGE_JMX_AGENT: &str = "/jmx_prometheus_javaagent.jar";
+    pub const JMX_AGENT: &str = "/quorate/bin/jmx_prometheus_javaagent.jar";
     /// The immutable ConfigMap.
     pub const FIXED: &str = "/quorate/fixed";
     /// The immutable Secret beside it, if there are secret settings.
@@ -118,6 +121,9 @@ pub struct Kafka {
     /// Present: ACLs are enforced, on all but these principals, the nodes and the operator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub super_users: Option<Vec<String>>,
+    /// Whether to serve them, through the agent that `install --jmx-agent` copies.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub metrics: bool,
 }
 
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq, Default)]

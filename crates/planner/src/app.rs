@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::majority::Voters;
-use crate::safety::without_risk;
+use crate::safety::{answer_of, observed, without_risk};
 use crate::{Blocker, NodeId, Nodes, Safety, Warning};
 
 const MOST_SHARDS_NAMED: usize = 5;
@@ -45,7 +45,7 @@ pub struct Replica {
 
 impl App {
     fn cluster(&self) -> Result<&Cluster, Blocker> {
-        self.cluster.as_ref().map_err(|cause| Blocker::NotObserved { what: "the cluster".into(), cause: cause.clone() })
+        observed("the cluster", &self.cluster)
     }
 
     pub fn is_whole(&self) -> Result<(), Blocker> {
@@ -96,8 +96,7 @@ fn inactive(shard: &str) -> String {
 
 impl Safety for App {
     fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
-        let answer = self.answers.get(&node).cloned().unwrap_or_else(|| Err("it was not asked".into()));
-        answer.map_err(|cause| Blocker::NotObserved { what: format!("node {node}"), cause })?;
+        answer_of("node", node, &self.answers)?;
         let cluster = self.cluster()?;
         if !cluster.members.contains(&node) {
             return Err(Blocker::Degraded { what: format!("node {node} is not connected") });
@@ -140,5 +139,12 @@ impl Safety for App {
     fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
         self.holds_nothing(node)?;
         without_risk(node, self.can_spare(node, gone)?)
+    }
+
+    fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
+        let mut cluster = self.cluster.clone().ok()?;
+        cluster.members.extend(nodes);
+        let (wanted, upgraded, answers) = (self.wanted.clone(), self.upgraded.clone(), self.answers.clone());
+        Some(Box::new(Self { wanted, upgraded, answers, cluster: Ok(cluster), ..*self }))
     }
 }

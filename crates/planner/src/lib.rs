@@ -6,6 +6,7 @@
 pub mod app;
 mod blocker;
 mod drain;
+mod forecast;
 mod input;
 pub mod kafka;
 mod majority;
@@ -21,6 +22,7 @@ pub mod zookeeper;
 use std::time::Duration;
 
 pub use blocker::{Blocker, Warning};
+pub use forecast::{Forecast, forecast};
 pub use input::*;
 pub use output::*;
 pub use safety::Safety;

@@ -22,6 +22,13 @@ pub struct Plan {
     pub blockers: Vec<Blocker>,
 }
 
+impl Plan {
+    /// Whether every node is up to date and back.
+    pub fn is_over(&self) -> bool {
+        self.pending.is_empty() && self.down.is_empty() && self.blockers.is_empty()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SetPlan {
     pub template: Template,

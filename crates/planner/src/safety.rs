@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use crate::{Blocker, NodeId, Nodes, Warning};
 
 /// What "safe" means for one kind of cluster. Whatever was not observed is an `Err`.
@@ -15,6 +17,25 @@ pub trait Safety {
     fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
         without_risk(node, self.can_spare(node, gone)?)
     }
+
+    /// For a forecast: the check as it will be once these nodes have restarted, if that differs.
+    fn once_restarted<'a>(&'a self, _nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
+        None
+    }
+}
+
+pub(crate) fn observed<'a, T>(what: &str, seen: &'a Result<T, String>) -> Result<&'a T, Blocker> {
+    seen.as_ref().map_err(|cause| Blocker::NotObserved { what: what.to_owned(), cause: cause.clone() })
+}
+
+/// What a node's own process said. `noun` is what its kind calls a node.
+pub(crate) fn answer_of<T: Clone>(
+    noun: &str,
+    node: NodeId,
+    answers: &BTreeMap<NodeId, Result<T, String>>,
+) -> Result<T, Blocker> {
+    let answer = answers.get(&node).cloned().unwrap_or_else(|| Err("it was not asked".into()));
+    answer.map_err(|cause| Blocker::NotObserved { what: format!("{noun} {node}"), cause })
 }
 
 /// What is merely unavailable while a node restarts would be lost with its disk.

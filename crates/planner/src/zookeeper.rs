@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::majority::Voters;
+use crate::safety::{answer_of, observed};
 use crate::{Blocker, NodeId, Nodes, Safety, Warning};
 
 /// An ensemble as it was observed. Each `Err` holds the reason why not.
@@ -17,7 +18,7 @@ pub struct Ensemble {
 pub struct Quorum {
     pub leader: NodeId,
     pub voters: Nodes,
-    /// By the leader's count, itself included.
+    /// By the leader's count, itself included, less those that it may count although they did not answer.
     pub synced_voters: usize,
 }
 
@@ -29,7 +30,7 @@ pub enum Step {
 
 impl Ensemble {
     fn quorum(&self) -> Result<&Quorum, Blocker> {
-        self.quorum.as_ref().map_err(|cause| Blocker::NotObserved { what: "the quorum".into(), cause: cause.clone() })
+        observed("the quorum", &self.quorum)
     }
 
     fn follows(&self, node: NodeId) -> bool {
@@ -68,8 +69,7 @@ impl Ensemble {
 
 impl Safety for Ensemble {
     fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
-        let answer = self.in_sync.get(&node).cloned().unwrap_or_else(|| Err("it was not asked".into()));
-        let in_sync = answer.map_err(|cause| Blocker::NotObserved { what: format!("member {node}"), cause })?;
+        let in_sync = answer_of("member", node, &self.in_sync)?;
         self.quorum()?;
         in_sync.then_some(()).ok_or(Blocker::VoterBehind { node })
     }
@@ -83,5 +83,15 @@ impl Safety for Ensemble {
             return Ok(Vec::new());
         }
         self.tally()?.can_spare(node, gone, self.wanted.len()).map(Vec::from_iter)
+    }
+
+    fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
+        let now = self.quorum.as_ref().ok()?;
+        let joiners = &(nodes & &self.wanted) - &now.voters;
+        let mut in_sync = self.in_sync.clone();
+        in_sync.extend(joiners.iter().map(|id| (*id, Ok(true))));
+        let quorum =
+            Quorum { voters: &now.voters | &joiners, synced_voters: now.synced_voters + joiners.len(), ..*now };
+        Some(Box::new(Self { wanted: self.wanted.clone(), in_sync, quorum: Ok(quorum) }))
     }
 }

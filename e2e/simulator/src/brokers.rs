@@ -108,9 +108,11 @@ impl Universe {
         let is = |id: NodeId, state: fn(&Machine) -> bool| self.machines.get(&id).is_some_and(state);
         let log = |id: NodeId| self.disk_of(id).and_then(|disk| disk.logs.get(&key)).copied().unwrap_or_default();
         let acknowledged = partition.acknowledged;
+        // Only a leader sees that a follower lags.
+        let is_led = partition.leader.is_some_and(|leader| is(leader, Machine::runs));
         drop_from_sync(partition, |id| {
             !self.brokers.unfenced.contains(&id)
-                || is(id, Machine::runs) && (!is(id, Machine::follows) || log(id) < acknowledged)
+                || is(id, Machine::runs) && (is_led && !is(id, Machine::follows) || log(id) < acknowledged)
         });
         let can_lead = |id: &NodeId| partition.in_sync.contains(id) && self.brokers.unfenced.contains(id);
         partition.leader =

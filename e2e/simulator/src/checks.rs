@@ -106,7 +106,8 @@ impl Universe {
         if !self.is_up(node) {
             return;
         }
-        if self.is_seated(node) {
+        // One that has never had a leader has no majority to lose.
+        if self.is_seated(node) && self.quorum.committed > 0 {
             self.check_majority(Some(node), blame, &format!("stopping node {node}"));
         }
         let falls_short = |partition: &&Partition| {

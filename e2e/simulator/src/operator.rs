@@ -117,7 +117,7 @@ impl Shared {
             entropy: operator,
             hosts,
             rewrites: Arc::default(),
-            expiries: Arc::default(),
+            metrics: Arc::default(),
         };
         let outcome = match kind {
             Kind::KafkaCluster => finish(kafka::pass(&world, &OPTIONS, NAMESPACE, NAME)),

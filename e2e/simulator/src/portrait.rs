@@ -23,13 +23,20 @@ impl Universe {
         }
         self.store.all(Kind::Secret).for_each(|(name, secret)| add(Kind::Secret, name, secret, Value::Null));
         let mut configs = Vec::new();
+        // The claim of a node that left before it was ever seen running is kept, as nothing is known of it.
+        let claims = || {
+            self.store.all(Kind::PersistentVolumeClaim).filter(|(name, claim)| {
+                annotation(claim, keys::NODE_ID).is_some()
+                    || self.store.get(Kind::Pod, name.trim_start_matches("data-")).is_some()
+            })
+        };
         for (name, set) in self.store.all(Kind::StatefulSet) {
             let (spec, size) =
                 (&set["spec"], &set["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"]);
             add(Kind::StatefulSet, name, set, json!([spec["replicas"], spec["template"], size]));
             configs.extend(annotation(&spec["template"], "quorate.dev/fixed-config"));
             let is_own = |(claim, _): &(&String, &Value)| **claim == format!("data-{name}-{}", node_of(claim));
-            for (name, claim) in self.store.all(Kind::PersistentVolumeClaim).filter(is_own) {
+            for (name, claim) in claims().filter(is_own) {
                 let is_large_enough = quantity::millis(text(claim, "/status/capacity/storage"))
                     >= size.as_str().and_then(quantity::millis);
                 add(
@@ -70,7 +77,7 @@ impl Universe {
         let facts = [
             ("the voters", json!(Vec::from_iter(self.quorum.voters.keys().map(|id| (id, self.is_seated(*id)))))),
             ("the brokers", json!(Vec::from_iter(kafka.registered.keys()))),
-            ("the number of claims", json!(self.store.all(Kind::PersistentVolumeClaim).count())),
+            ("the number of claims", json!(claims().count())),
             (
                 "the throttles",
                 json!(Vec::from_iter(settings.flat_map(BTreeMap::keys).filter(|key| key.contains("throttled")))),

@@ -101,7 +101,7 @@ impl Store {
             if holds("uid") && holds("resourceVersion") { Ok(old.clone()) } else { Err(refused(409, "it has changed")) }
         };
         let new = match verb {
-            Verb::DryRun(body) => return Ok(body.clone()),
+            Verb::DryRun(body) | Verb::DryPatch(body) => return Ok(body.clone()),
             Verb::Create(body) if kind == Kind::Event => return Ok(body.clone()),
             Verb::Create(_) if old.is_some() => return Err(refused(409, "it exists")),
             Verb::Create(body) => body.clone(),

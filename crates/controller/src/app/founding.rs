@@ -1,17 +1,13 @@
 //! Who may found a cluster: only a new app's first claims, and nobody once it has been seen running.
 
 use kube::ResourceExt;
-use quorate_api::{AppFacts, Founder};
+use quorate_api::AppFacts;
 use quorate_node_spec::app::Permit;
 use quorate_planner::app::App;
 
 use super::Scene;
 use crate::nodeset::node::Node;
 use crate::world::Write;
-
-fn founder(node: &Node<'_>) -> Option<Founder> {
-    Some(Founder { id: node.id, claim_uid: node.claim?.uid()? })
-}
 
 /// Marks on the claims outlast the resource and its status.
 pub(super) fn remember(memory: &mut AppFacts, scene: &Scene<'_>, app: &App, needs_founders: bool) {
@@ -21,14 +17,14 @@ pub(super) fn remember(memory: &mut AppFacts, scene: &Scene<'_>, app: &App, need
         memory.founders.clear();
     } else if needs_founders && memory.founders.is_empty() {
         let wanted = scene.fleet.nodes.values().filter(|node| scene.wanted.contains(&node.id));
-        memory.founders = wanted.map(founder).collect::<Option<_>>().unwrap_or_default();
+        memory.founders = wanted.map(Node::founder).collect::<Option<_>>().unwrap_or_default();
     }
 }
 
 pub(super) fn writes(memory: &AppFacts, scene: &Scene<'_>, app: &App) -> Vec<Write> {
     let pods: Vec<String> = memory.founders.iter().map(|founder| scene.set.pod_name(founder.id)).collect();
     let permit = |node: &Node<'_>| {
-        let founds = memory.founders.contains(&founder(node).filter(|_| !pods.is_empty())?);
+        let founds = memory.founders.contains(&node.founder().filter(|_| !pods.is_empty())?);
         Some(if founds { Permit::Found(pods.clone()) } else { Permit::Join })
     };
     let has_joined = |node: &&Node<'_>| app.cluster.as_ref().is_ok_and(|cluster| cluster.members.contains(&node.id));

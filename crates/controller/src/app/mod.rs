@@ -21,7 +21,7 @@ use self::api::Access;
 use self::observe::Observation;
 use crate::act::Action;
 use crate::children::Existing;
-use crate::conditions::notice;
+use crate::conditions::{notice, notice_of};
 use crate::owner::Owner;
 use crate::pass::Facts;
 use crate::single::{self, Design, Examined, System};
@@ -40,7 +40,7 @@ impl Facts for AppFacts {
     }
 }
 
-struct StatefulApp;
+pub(crate) struct StatefulApp;
 
 #[async_trait]
 impl System for StatefulApp {
@@ -116,7 +116,7 @@ impl System for StatefulApp {
             live: LiveSpec { zookeeper, founding: needs_founders && !memory.formed, ..Default::default() },
             children: Vec::new(),
             actions: writes.into_iter().map(Action::quietly).chain(change.map(Action::Http)).collect(),
-            blockers: blockers.chain(degraded.map(|blocker| notice(blocker.reason(), blocker))).collect(),
+            blockers: blockers.chain(degraded.as_ref().map(notice_of)).collect(),
             warnings: Vec::new(),
             describe: Box::new(describe),
             facts: AppFacts { leader: app.leader(), ..Default::default() },

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures::{StreamExt, stream};
-use quorate_api::{Scheme, Unprotected};
+use quorate_api::Scheme;
 use quorate_planner::NodeId;
 use quorate_planner::app::App;
 
@@ -11,6 +11,7 @@ use super::api::{Access, Api};
 use super::profile::{self, View};
 use super::{Scene, render};
 use crate::nodeset::node::Node;
+use crate::nodeset::roll;
 use crate::world::HttpError;
 
 const MOST_AT_ONCE: usize = 32;
@@ -44,7 +45,6 @@ pub(super) async fn observe<'a>(scene: &Scene<'a>, access: &Result<Access, Strin
             Err(answers.values().find_map(|answer| answer.clone().err()).unwrap_or_else(|| "no node is ready".into()))
         }
     };
-    let policy = scene.spec.set.restarts.as_ref().and_then(|restarts| restarts.unprotected);
     let has_new_image = |node: &&Node<'_>| node.outdated_parts().iter().all(|part| part != "image");
     let (upgraded, behind): (Vec<&Node<'_>>, Vec<_>) =
         scene.fleet.nodes.values().filter(|node| node.pod.is_some()).partition(has_new_image);
@@ -53,7 +53,7 @@ pub(super) async fn observe<'a>(scene: &Scene<'a>, access: &Result<Access, Strin
         wanted: scene.wanted.clone(),
         answers,
         cluster: source.as_ref().map(|(_, view)| view.cluster.clone()).map_err(String::clone),
-        allow_unprotected: policy.map_or(scene.wanted.len() < 3, |policy| policy == Unprotected::Allow),
+        allow_unprotected: roll::allows_unprotected(scene.spec.set.restarts.as_ref(), scene.wanted.len()),
     };
     Observation { app, source: source.ok() }
 }

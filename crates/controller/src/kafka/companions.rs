@@ -15,6 +15,7 @@ use serde_json::json;
 use super::certificates::Holder;
 use super::render::Rendered;
 use super::services::Front;
+use crate::Options;
 use crate::act::Action;
 use crate::children::{Child, Existing, Labels};
 use crate::conditions::notice;
@@ -78,17 +79,21 @@ pub struct Companion {
     metadata: Metadata,
 }
 
-pub(super) fn render(owner: &Owner, spec: &KafkaClusterSpec, overrides: &Overrides, image: &str) -> Vec<Companion> {
+pub(super) fn render(
+    owner: &Owner,
+    spec: &KafkaClusterSpec,
+    overrides: &Overrides,
+    options: &Options,
+) -> Vec<Companion> {
     let wanted = Which::ALL.into_iter().zip([&spec.canary, &spec.admin_server]);
     wanted
-        .filter_map(|(which, settings)| {
-            Some(Companion::new(which, owner, settings.as_ref()?, overrides, image.to_owned()))
-        })
+        .filter_map(|(which, settings)| Some(Companion::new(which, owner, settings.as_ref()?, overrides, options)))
         .collect()
 }
 
 impl Companion {
-    fn new(which: Which, owner: &Owner, settings: &Settings, overrides: &Overrides, mut image: String) -> Self {
+    fn new(which: Which, owner: &Owner, settings: &Settings, overrides: &Overrides, options: &Options) -> Self {
+        let (mut image, platform) = (options.image.clone(), &options.platform);
         let tls = [("TLS_CA_FILE", file::CA), ("TLS_CERT_FILE", file::CERTIFICATE), ("TLS_KEY_FILE", file::KEY)];
         let mut variables =
             vec![("KAFKA_BOOTSTRAP_SERVERS", format!("{}:{REPLICATION_PORT}", Front::Bootstrap.host(owner)))];
@@ -111,10 +116,12 @@ impl Companion {
         let theirs = std::mem::replace(&mut user.env, built_in);
         env::merge(&mut user.env, &theirs);
         overrides.customize(None, which.container(), &mut image, &mut user);
+        platform.add_pull_secrets(&mut user);
 
         let main = Container {
             name: which.container().into(),
             image: Some(image),
+            image_pull_policy: platform.pull_policy.clone(),
             command: Some(vec![format!("/quorate-{}", which.container())]),
             ports: Some(vec![ContainerPort { name: Some("http".into()), container_port: PORT, ..Default::default() }]),
             resources: settings.resources.clone(),
@@ -123,7 +130,8 @@ impl Companion {
         let health =
             HTTPGetAction { path: Some("/healthz".into()), port: IntOrString::Int(PORT), ..Default::default() };
         let check = Probe { http_get: Some(health), ..Default::default() };
-        let spec = Parts { main, installer: None, volumes, check, user: USER, grace_seconds: 30 }.with(&user);
+        let spec =
+            Parts { main, installer: None, volumes, check, user: platform.user(USER), grace_seconds: 30 }.with(&user);
         Self { which, spec, metadata: pod::metadata(owner, which.container(), &user, which.selector(owner)) }
     }
 

@@ -14,10 +14,10 @@ use super::render::Intent;
 use super::restarts::{self, Roll};
 use super::{canary, certificates, companions, identity, live_config, membership, moves_backup, status, upgrade};
 use crate::Options;
-use crate::act::{Action, Event};
-use crate::admission::{Context, Judge, Objection, accepted};
+use crate::act::Action;
+use crate::admission::{Context, Judge, accepted};
 use crate::children::Existing;
-use crate::conditions::notice;
+use crate::conditions::notice_of;
 use crate::nodeset::live::Live;
 use crate::nodeset::roll::Fleet;
 use crate::nodeset::{claims, node_labels};
@@ -29,7 +29,7 @@ use crate::pass::Decision;
 use crate::report::progress;
 use crate::world::{ApiError, World};
 
-pub(super) async fn decide(
+pub(crate) async fn decide(
     world: &World,
     options: &Options,
     owner: Owner,
@@ -51,13 +51,14 @@ pub(super) async fn decide(
     });
     let mut keys = match opened {
         Ok(keys) => keys,
-        Err(problem) => return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous)),
+        Err(problem) => return Ok(Decision::stopped_by(problem, &previous)),
     };
 
     let earlier_overrides = accepted.as_ref().map(|accepted| &accepted.intent.overrides);
     let willing = Willing::new(cluster.spec.paused, cluster.spec.restarts.as_ref(), world.clock.now());
     let mut adoption = Adoption::read(world, options, owner, cluster.labels(), earlier_overrides, willing).await?;
-    let (paused, salt, credentials) = (cluster.spec.paused, keys.cas.internal.salt(), keys.operator.credentials());
+    let (paused, salt, credentials) =
+        (cluster.spec.paused, keys.cas.internal.salt(), keys.operator.entries.credentials());
     let context = Context { world, options, owner, live: &live, accepted: accepted.as_ref(), paused };
     let admission = Admission { context, facts: &memory.facts, salt: &salt, credentials };
     let intent = Intent {
@@ -68,7 +69,7 @@ pub(super) async fn decide(
     let former_pools = membership::former_pools(owner, &cluster.spec, accepted.as_ref(), &live);
     let input = in_force::with_secrets(intent, former_pools, &mut existing).await?;
     let (in_force, objection) = admission.choose(input, &mut adoption, &mut existing).await?;
-    let Some(InForce { input, mut rendered, children, mut records, mut servers, changed }) = in_force else {
+    let Some(InForce { input, mut rendered, children, mut records, mut servers, news }) = in_force else {
         return Ok(Decision::refusing(objection, &previous));
     };
 
@@ -77,14 +78,14 @@ pub(super) async fn decide(
     let missing = references::missing(&shapes[..rendered.pools.len()], &mut existing).await?;
     existing.look_up([companions::secret_names(&rendered, &existing), keys::secret_names(&rendered)].concat()).await?;
     let mut fleet = Fleet::new(rendered.pools.iter().map(|pool| &pool.set).collect(), &live);
-    fleet.leaving.clone_from(&rendered.leaving);
+    (fleet.leaving, fleet.forecasts) = (rendered.leaving.clone(), options.purpose.is_preview());
     let labels = node_labels::copy(&*world.kubernetes, &rendered.node_labels, fleet.pods().collect()).await;
     let canary = canary::ask(world, &rendered).await;
     let addresses = Addresses::find(world, &rendered, &fleet, &existing).await;
     let sight = Sight { rendered: &rendered, live: &live, fleet: &fleet, servers: &servers, addresses: &addresses };
     let tls = match keys.keep_up(world, &sight, &existing).await {
         Ok(upkeep) => upkeep,
-        Err(problem) => return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous)),
+        Err(problem) => return Ok(Decision::stopped_by(problem, &previous)),
     };
 
     identity::found(&mut memory.facts, &fleet, &servers, upgrade::first_release(&rendered).to_string());
@@ -105,7 +106,7 @@ pub(super) async fn decide(
         addresses: &addresses,
         certificates: &tls.restarts,
     };
-    let restarts::Planned { plan, zones, is_over } = roll.plan(world, hold, &resizes, &mut memory.roll);
+    let restarts::Planned { plan, forecast, zones, is_over } = roll.plan(world, hold, &resizes, &mut memory.roll);
     let (writes, awaited) = fleet.actions(&plan, resizes, &existing);
     let record = &mut memory.facts.rebalance;
     let mover =
@@ -114,7 +115,7 @@ pub(super) async fn decide(
     let raising = upgrade::raise(world, &rendered, (&fleet, is_over), &servers, &mut memory.facts).await;
 
     let mut blockers = [labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
-    blockers.extend(plan.blockers.iter().map(|blocker| notice(blocker.reason(), blocker)));
+    blockers.extend(plan.blockers.iter().map(notice_of));
     blockers.extend(
         [moves.blockers, departures.blockers, awaited].concat().into_iter().chain(raising.as_ref().err().cloned()),
     );
@@ -132,10 +133,7 @@ pub(super) async fn decide(
     let live_configs = rendered.pools.iter().zip(&records).map(|(pool, record)| record.config_map(&rendered, pool));
     let children = tls.secrets.into_iter().chain(children).chain(live_configs);
     actions.extend(children.filter_map(|child| existing.apply(&child)).map(Action::Ensure));
-    if !changed.is_empty() {
-        let note = format!("Applying with no restart: {}", Vec::from_iter(changed).join(", "));
-        actions.push(Action::Publish(Event::normal("LiveChange", note)));
-    }
+    actions.extend(news);
     // Before the record forgets who has just come back.
     actions.extend(roll.give_leadership_back(&plan));
     actions.extend((memory != previous).then(|| Action::Remember(json!(memory))));
@@ -163,5 +161,6 @@ pub(super) async fn decide(
         problems: objection.problems,
         serving: canary.serving(),
         paused,
+        forecast,
     })
 }

@@ -132,23 +132,40 @@ pub(super) fn is_host(host: &str) -> bool {
     host.parse::<IpAddr>().is_ok() || DnsName::try_from(host).is_ok()
 }
 
-/// Each with the field that it comes from.
-pub(super) fn services(rendered: &Rendered) -> Vec<(String, Child)> {
+/// Each with its broker's pod, or `None` for one to bootstrap from.
+fn doors(rendered: &Rendered) -> Vec<(Door<'_>, Option<String>)> {
     let (owner, mut all) = (&rendered.owner, Vec::new());
     for listener in &rendered.intent.spec.listeners {
         let Some(bootstrap) = Door::new(owner, listener, None) else { continue };
-        let brokers = rendered.pools.iter().filter(|pool| pool.settings.roles.broker).flat_map(|pool| {
-            pool.set.ids.clone().filter_map(|id| {
-                let mut selector = owner.selector();
-                selector.extend(labels([("statefulset.kubernetes.io/pod-name", &pool.set.pod_name(id))]));
-                Some(Door::new(owner, listener, Some(id))?.child(owner, selector, true))
-            })
-        });
-        let children =
-            brokers.chain([bootstrap.child(owner, network::pods_with(owner, role_label(Role::Broker)), false)]);
-        all.extend(children.map(|child| (format!("{}.expose", listener.field()), child)));
+        for pool in rendered.pools.iter().filter(|pool| pool.settings.roles.broker) {
+            for id in pool.set.ids.clone() {
+                all.extend(Door::new(owner, listener, Some(id)).map(|door| (door, Some(pool.set.pod_name(id)))));
+            }
+        }
+        all.push((bootstrap, None));
     }
     all
+}
+
+pub(super) fn service_names(rendered: &Rendered) -> Vec<(Kind, String)> {
+    doors(rendered).into_iter().map(|(door, _)| (Kind::Service, door.service)).collect()
+}
+
+/// Each with the field that it comes from.
+pub(super) fn services(rendered: &Rendered) -> Vec<(String, Child)> {
+    let owner = &rendered.owner;
+    let service = |(door, pod): (Door<'_>, Option<String>)| {
+        let child = match pod {
+            Some(pod) => {
+                let mut selector = owner.selector();
+                selector.extend(labels([("statefulset.kubernetes.io/pod-name", pod.as_str())]));
+                door.child(owner, selector, true)
+            }
+            None => door.child(owner, network::pods_with(owner, role_label(Role::Broker)), false),
+        };
+        (format!("{}.expose", door.listener.field()), child)
+    };
+    doors(rendered).into_iter().map(service).collect()
 }
 
 pub(super) fn problems(owner: &Owner, spec: &KafkaClusterSpec) -> BTreeSet<Problem> {

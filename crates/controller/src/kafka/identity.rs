@@ -49,10 +49,7 @@ pub(super) fn recall(status: &mut KafkaFacts, live: &Live) -> Result<(), Problem
 /// Names the founders of a new cluster once they all wait on their disks, and dismisses them at the first leader.
 pub(super) fn found(status: &mut KafkaFacts, fleet: &Fleet<'_>, servers: &Servers, release: String) {
     if status.cluster_id.is_none() {
-        let founder = |node: &Node<'_>| {
-            pods::process(node.pod?, node.set.server.container)?;
-            Some(Founder { id: node.id, claim_uid: node.claim?.uid()? })
-        };
+        let founder = |node: &Node<'_>| node.process().and(node.founder());
         if let Some(founders) =
             fleet.nodes.values().filter(|node| node.set.votes).map(founder).collect::<Option<Vec<_>>>()
         {
@@ -76,11 +73,7 @@ pub(super) fn found(status: &mut KafkaFacts, fleet: &Fleet<'_>, servers: &Server
 
 /// The nodes whose launchers say that they wait on an empty disk.
 pub(super) async fn empty_disks(world: &World, fleet: &Fleet<'_>, status: &KafkaFacts) -> Nodes {
-    let may_wait = |node: &&Node<'_>| {
-        status.cluster_id.is_some()
-            && !node.serves()
-            && node.pod.and_then(|pod| pods::process(pod, node.set.server.container)).is_some()
-    };
+    let may_wait = |node: &&Node<'_>| status.cluster_id.is_some() && !node.serves() && node.process().is_some();
     let asked = fleet.nodes.values().filter(may_wait).map(|node| async {
         let answer = world.http.send(&Request::get(format!("http://{}:{WAITING_PORT}/", node.set.host(node.id)))).await;
         answer.is_ok_and(|answer| answer == EMPTY_DISK.as_bytes()).then_some(node.id)
@@ -117,8 +110,7 @@ pub(super) struct Permits {
 /// A claim is marked once a server has been seen running on it. Its pod gets a permit only if the disk is known to be empty.
 pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> Permits {
     let mut permits = Permits::default();
-    let used: Nodes = fleet.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect();
-    let holders = &used - &kafka.empty;
+    let holders = &fleet.used() - &kafka.empty;
     let founded = status.cluster_id.is_some() && status.founders.is_empty();
     let answering: BTreeSet<_> = kafka.answers.iter().filter(|(_, answer)| answer.is_ok()).map(|(id, _)| *id).collect();
     permits.blockers.extend(lost_majority(status, kafka).filter(|_| founded));
@@ -145,11 +137,7 @@ pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> 
             );
             None
         } else if !founded {
-            let founder = status
-                .founders
-                .iter()
-                .any(|founder| founder.id == node.id && Some(&founder.claim_uid) == claim.metadata.uid.as_ref());
-            founder.then(|| Purpose::Found(voters(status, fleet)))
+            node.is_among(&status.founders).then(|| Purpose::Found(voters(status, fleet)))
         } else if answering.contains(&node.id) {
             permits.writes.extend(mark(node));
             None

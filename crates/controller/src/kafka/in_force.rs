@@ -1,19 +1,19 @@
 //! Putting a Kafka cluster's spec in force.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use quorate_api::{KafkaClusterSpec, KafkaFacts, Pool, Problem, Role, SecretSetting};
 
-use super::live_record::{LiveRecord, RecordChange};
+use super::live_record::{self, LiveRecord, RecordChange};
 use super::observe::{Servers, observe};
 use super::render::{Intent, Rendered, SecretValues, Secrets, render};
 use super::validation::Verdict;
 use super::{exposure, growth, membership, rebalance, services, unsupported, upgrade};
+use crate::act::Action;
 use crate::admission::{self, Age, Context, Judge, Objection, Workloads};
 use crate::children::{Child, Existing};
-use crate::nodeset::budget;
+use crate::nodeset::object_names;
 use crate::overrides::Shape;
 use crate::owner::Owner;
 use crate::secrets::Entries;
@@ -39,8 +39,8 @@ pub(super) struct InForce {
     /// By pool.
     pub records: Vec<LiveRecord>,
     pub servers: Servers,
-    /// The live keys whose new values this pass records.
-    pub changed: BTreeSet<String>,
+    /// Tells of the live keys whose new values this pass records.
+    pub news: Vec<Action>,
 }
 
 pub(super) fn accepted(existing: &Existing<'_>, owner: &Owner, newer: &KafkaClusterSpec) -> Option<Input> {
@@ -137,10 +137,9 @@ impl Judge for Admission<'_> {
                 .chain(sets().flat_map(|set| set.fixed_config())),
         );
         let names = (children.iter().map(|child| (child.kind, child.name.clone())))
-            .chain(sets().flat_map(|set| [(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]))
-            .chain(sets().take(1).flat_map(budget::names).map(|name| (Kind::PodDisruptionBudget, name)))
+            .chain(object_names(&Vec::from_iter(sets())))
             .chain(rendered.companions.iter().flat_map(|companion| companion.which.objects(owner)))
-            .chain(exposure::services(&rendered).into_iter().map(|(_, service)| (service.kind, service.name)))
+            .chain(exposure::service_names(&rendered))
             .collect();
         let problems = unsupported::problems(&rendered, accepted.map(|accepted| &accepted.intent), live, self.facts);
         let problems = self.context.vet(&input, problems, names, || self.workloads(&rendered), existing).await?;
@@ -179,12 +178,8 @@ impl Judge for Admission<'_> {
                 Verdict::Invalid(problem) => return Ok(Err(Objection::refusal(vec![problem]))),
             }
         }
-        let changed = changes
-            .iter()
-            .filter_map(|change| Some(change.after.changed_since(change.before.as_ref()?)))
-            .flatten()
-            .collect();
+        let news = live_record::news(&rendered, &changes);
         let records = changes.into_iter().map(|change| change.after).collect();
-        Ok(Ok(InForce { input, rendered, children, records, servers, changed }))
+        Ok(Ok(InForce { input, rendered, children, records, servers, news }))
     }
 }

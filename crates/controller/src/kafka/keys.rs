@@ -20,6 +20,7 @@ use crate::act::Action;
 use crate::children::{Child, Existing, Labels};
 use crate::conditions::notice;
 use crate::digest::digest;
+use crate::metrics::{Tally, Way};
 use crate::nodeset::live::Live;
 use crate::nodeset::pods;
 use crate::nodeset::roll::Fleet;
@@ -121,7 +122,7 @@ impl Keys {
         let startup = Served::since_start(world, answering.collect()).await;
         upkeep.restarts = startup.restarts(&self.cas.internal, world.clock.now());
         let own = startup.first_expiry().map(|end| (OWN_PORTS.to_owned(), end));
-        world.expiries.record(owner, upkeep.expiries.clone().into_iter().chain(own).collect());
+        world.metrics.note_expiries(owner, upkeep.expiries.clone().into_iter().chain(own).collect());
 
         let settled = self.cas.settle(world, owner, &startup, fleet.nodes.len(), are_current);
         upkeep.secrets =
@@ -210,8 +211,10 @@ impl Upkeep {
         for (node, report) in
             behind.iter().filter_map(|id| sight.fleet.nodes.get(id).zip(sight.servers.reports.get(id)))
         {
-            self.reloads
-                .extend(node.annotate(&format!("{NUDGE}-{listener}"), Some(nudge.clone())).map(Action::quietly));
+            if let Some(write) = node.annotate(&format!("{NUDGE}-{listener}"), Some(nudge.clone())) {
+                let tally = Tally::Live { way: Way::Certificate, nodes: 1, keys: vec![listener.to_owned()] };
+                self.reloads.extend(Action::quietly(write).counted(tally));
+            }
             // Any change of a broker's own settings makes it read its stores again. This one leaves nothing behind.
             let changes = [(format!("listener.name.{listener}.ssl.keystore.location"), None)].into();
             let change = KafkaChange::Config { target: ConfigTarget::Node(node.id), changes, mode: AlterMode::Apply };

@@ -12,6 +12,7 @@ use super::observe::Servers;
 use super::render::{Rendered, RenderedPool};
 use crate::act::Action;
 use crate::conditions::notice;
+use crate::metrics::{Tally, Way};
 use crate::world::{Endpoint, KafkaChange};
 
 #[derive(Default)]
@@ -79,7 +80,13 @@ impl LiveChanges {
                 pool.loggers.iter().filter(|(name, level)| report.loggers.get(*name).is_some_and(|now| now != *level));
             let levels: BTreeMap<_, _> = differing.map(|(name, level)| (name.clone(), Some(level.clone()))).collect();
             self.await_keys(&format!("the loggers of node {id}"), levels.keys());
+            let keys: Vec<String> = levels.keys().cloned().collect();
             self.alter(Some(&report.endpoint), ConfigTarget::Loggers(id), levels);
+            self.actions.extend((!keys.is_empty()).then_some(Action::Count(Tally::Live {
+                way: Way::LogLevels,
+                nodes: 1,
+                keys,
+            })));
         }
         left.pinned.retain(|key| !left.removing.contains(key));
         left

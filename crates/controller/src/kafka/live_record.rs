@@ -10,7 +10,9 @@ use serde_json::json;
 
 use super::logging;
 use super::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
+use crate::act::{Action, Event};
 use crate::children::{Child, Existing};
+use crate::metrics::{Tally, Way};
 use crate::nodeset::live::Live;
 use crate::world::Kind;
 
@@ -37,6 +39,20 @@ pub(super) struct LiveRecord {
 pub(super) struct RecordChange {
     pub before: Option<LiveRecord>,
     pub after: LiveRecord,
+}
+
+/// `changes` are by pool.
+pub(super) fn news(rendered: &Rendered, changes: &[RecordChange]) -> Vec<Action> {
+    let (mut keys, mut nodes) = (BTreeSet::new(), 0);
+    for (pool, RecordChange { before, after }) in rendered.pools.iter().zip(changes) {
+        let changed = before.as_ref().map(|before| after.changed_since(before)).unwrap_or_default();
+        nodes += if changed.is_empty() { 0 } else { pool.set.ids.len() };
+        keys.extend(changed);
+    }
+    let keys = Vec::from_iter(keys);
+    let event = Event::normal("LiveChange", format!("Applying with no restart: {}", keys.join(", ")));
+    let news = Action::Publish(event).counted(Tally::Live { way: Way::Settings, nodes, keys });
+    news.into_iter().filter(|_| nodes > 0).collect()
 }
 
 impl LiveRecord {
@@ -82,7 +98,7 @@ impl LiveRecord {
     }
 
     /// The keys that differ for a version that both records have.
-    pub fn changed_since(&self, earlier: &Self) -> Vec<String> {
+    fn changed_since(&self, earlier: &Self) -> Vec<String> {
         let both = self.settings.iter().filter_map(|(version, now)| Some((earlier.settings.get(version)?, now)));
         both.flat_map(|(then, now)| crate::metadata::changes(then, now).into_keys()).collect()
     }

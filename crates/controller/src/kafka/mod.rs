@@ -6,7 +6,7 @@ pub mod batch;
 mod canary;
 pub(crate) mod certificates;
 pub mod companions;
-mod decide;
+pub(crate) mod decide;
 mod exposure;
 mod growth;
 mod identity;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use quorate_api::{KAFKA_CONTAINER, Role, Unprotected};
+use quorate_api::{KAFKA_CONTAINER, Role};
 use quorate_clients::kafka as wire;
 use quorate_kafka_config::{Reported, Settings, Version};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
@@ -15,7 +15,7 @@ use quorate_planner::kafka::{Kafka, Moving, Partition, Placement, Quorum, Replic
 
 use super::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
 use crate::nodeset::live::Live;
-use crate::nodeset::pods;
+use crate::nodeset::{pods, roll};
 use crate::world::{Credentials, Endpoint, KafkaAdmin, KafkaError};
 
 /// Kafka's default fetch timeout. A healthy follower fetches every half second.
@@ -102,10 +102,9 @@ pub(super) async fn observe(
     let informed =
         source.zip(cluster.as_ref()).map(|((_, report), cluster)| (report.endpoint.clone(), cluster.defaults.clone()));
 
-    let unprotected = rendered.intent.spec.restarts.as_ref().and_then(|restarts| restarts.unprotected);
+    let restarts = rendered.intent.spec.restarts.as_ref();
     let kafka = Kafka {
-        allow_unprotected: unprotected
-            .map_or(rendered.staying_brokers().len() < 3, |policy| policy == Unprotected::Allow),
+        allow_unprotected: roll::allows_unprotected(restarts, rendered.staying_brokers().len()),
         quorum: quorum.map(|quorum| plannable_quorum(&quorum)),
         placement,
         empty: BTreeSet::new(),

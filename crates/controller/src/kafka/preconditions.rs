@@ -3,6 +3,8 @@
 //! ACLs can be stored only once the active controller has an authorizer. A broker that got its own sooner would refuse
 //! every client until the roll's end, so when `authorization` is turned on the controllers go first.
 
+use std::collections::BTreeMap;
+
 use kube::ResourceExt;
 use quorate_planner::kafka::Kafka;
 use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety, Warning};
@@ -15,6 +17,8 @@ pub(super) struct Preconditions<'a> {
     kafka: &'a Kafka,
     /// The controllers that have yet to get an authorizer.
     lacking: Nodes,
+    /// The brokers that have yet to get an address, each with its listener.
+    unaddressed: BTreeMap<NodeId, String>,
 }
 
 impl<'a> Preconditions<'a> {
@@ -25,7 +29,8 @@ impl<'a> Preconditions<'a> {
                 && pod.is_some_and(|pod| !pod.annotations().contains_key(AUTHORIZER_ANNOTATION))
         };
         let kafka = &roll.servers.kafka;
-        Self { roll, kafka, lacking: kafka.controllers.iter().copied().filter(lacks_it).collect() }
+        let lacking = kafka.controllers.iter().copied().filter(lacks_it).collect();
+        Self { roll, kafka, lacking, unaddressed: roll.addresses.awaited.clone() }
     }
 
     /// Until then nothing can let the canary in.
@@ -45,7 +50,7 @@ impl Safety for Preconditions<'_> {
     }
 
     fn can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Vec<Warning>, Blocker> {
-        if let Some(listener) = self.roll.addresses.awaited.get(&node) {
+        if let Some(listener) = self.unaddressed.get(&node) {
             return Err(Blocker::ListenerUnready { listener: listener.clone() });
         }
         let expires =
@@ -58,5 +63,9 @@ impl Safety for Preconditions<'_> {
 
     fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
         self.kafka.can_erase(node, gone)
+    }
+
+    fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
+        Some(Box::new(Self { lacking: &self.lacking - nodes, unaddressed: BTreeMap::new(), ..*self }))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use quorate_api::{Authorization, KAFKA_CONTAINER, KafkaClusterSpec, Listener, Notice, Pool, Problem, Role};
 use quorate_kafka_config::{Catalog, Settings, Version};
-use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, NodeSpec, REPLICATION_PORT, path};
+use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, METRICS_PORT, NodeSpec, REPLICATION_PORT, path};
 use serde_json::json;
 
 use super::companions::{self, Companion, Which};
@@ -110,6 +110,11 @@ pub fn render(
     let (node_labels, unexposed) = options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
     problems.extend(unexposed.into_iter().chain(exposure::problems(owner, spec)));
 
+    let taken = spec.listeners.iter().filter(|it| spec.metrics.is_some() && it.port == i32::from(METRICS_PORT));
+    problems.extend(taken.map(|listener| {
+        Problem::new(format!("{}.port", listener.field()), format!("spec.metrics uses {METRICS_PORT}: choose another"))
+    }));
+
     let cluster_loggers = logging::levels("spec.logging", spec.logging.as_ref(), &mut problems);
     let mut loggers = |pool: &Pool| {
         let own = logging::levels(&format!("{}.logging", pool.field()), pool.logging.as_ref(), &mut problems);
@@ -126,6 +131,7 @@ pub fn render(
         listeners: &listeners,
         super_users: spec.authorization.as_ref().map(Authorization::super_principals),
         zone_label: zone_label.as_ref(),
+        metrics: spec.metrics.is_some(),
         salt: secrets.salt,
         overrides: &intent.overrides,
         options,
@@ -141,7 +147,7 @@ pub fn render(
         return Err(problems);
     }
 
-    let companions = companions::render(owner, spec, &intent.overrides, &options.image);
+    let companions = companions::render(owner, spec, &intent.overrides, options);
     Ok(Rendered {
         intent: intent.clone(),
         leaving: BTreeSet::new(),
@@ -161,6 +167,7 @@ struct Shared<'a> {
     listeners: &'a [Listener],
     super_users: Option<Vec<String>>,
     zone_label: Option<&'a String>,
+    metrics: bool,
     salt: &'a str,
     overrides: &'a Overrides,
     options: &'a Options,
@@ -177,9 +184,10 @@ impl Shared<'_> {
             listeners: self.listeners.iter().filter(|_| broker).filter_map(listeners::for_launcher).collect(),
             settings: settings.fixed.clone(),
             super_users: self.super_users.clone(),
+            metrics: self.metrics,
         };
         let image = self.image.map_or_else(|| format!("apache/kafka:{}", self.version), str::to_owned);
-        let Customized { image, pod, installer, mut revision } = Customized::new(
+        let Customized { image, pod, mut installer, mut revision } = Customized::new(
             self.options,
             self.overrides,
             (&pool.name, KAFKA_CONTAINER),
@@ -191,7 +199,8 @@ impl Shared<'_> {
         let zone_label = self.zone_label.filter(|_| broker).cloned();
 
         revision.add("version", &server.version);
-
+        revision.add("metrics", &self.metrics.then_some(true));
+        installer.args = self.metrics.then(|| vec!["--jmx-agent".into()]);
         revision.add("listeners", &server.listeners.iter().map(listeners::in_revision).collect::<Vec<_>>());
         revision.add("authorization", &server.super_users.as_ref().map(|users| [users]));
         revision.add("zoneAwareness", &zone_label);
@@ -202,8 +211,9 @@ impl Shared<'_> {
             revision.add(&format!("configFrom {key}"), &(self.salt, value));
         }
 
-        let ports = services::ports(&pool.roles, self.listeners);
+        let mut ports = services::ports(&pool.roles, self.listeners);
         let numbers: Vec<String> = ports.iter().map(|(_, port)| port.to_string()).collect();
+        ports.extend(self.metrics.then(|| ("metrics".to_owned(), METRICS_PORT.into())));
         let mut annotations =
             labels([(VERSION_ANNOTATION, &server.version), (services::PORTS_ANNOTATION, &numbers.join(","))]);
         let with_tls: Vec<_> = server.listeners.iter().filter(|listener| listener.tls).collect();
@@ -230,7 +240,7 @@ impl Shared<'_> {
                 .then_some(LINGER_SECONDS),
                 data_path: path::KAFKA_DATA,
                 writable_root: false,
-                user: STOCK_USER,
+                user: self.options.platform.user(STOCK_USER),
                 volumes: vec![tls_volume(certificates::Holder::Node.secret_name(self.owner))],
             },
             storage: pool.storage.clone(),

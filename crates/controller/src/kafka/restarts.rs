@@ -6,11 +6,11 @@ use jiff::SignedDuration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use quorate_api::RollStatus;
 use quorate_planner::kafka::{Replica, VoterChange};
-use quorate_planner::{Blocker, NodeId, Nodes, Plan, Policy, Reason};
+use quorate_planner::{Blocker, Forecast, NodeId, Plan, Policy, Reason};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::addresses::Addresses;
+use super::addresses::{Addresses, advertised};
 use super::canary::Verdict;
 use super::live_config::LiveChanges;
 use super::observe::Servers;
@@ -18,7 +18,6 @@ use super::preconditions::Preconditions;
 use super::render::Rendered;
 use crate::act::Action;
 use crate::digest::digest;
-use crate::nodeset::node_labels;
 use crate::nodeset::resize::Resizes;
 use crate::nodeset::roll::{self, Findings, Fleet};
 use crate::world::{KafkaChange, World};
@@ -38,6 +37,7 @@ pub(super) struct Roll<'a> {
 
 pub(super) struct Planned {
     pub plan: Plan,
+    pub forecast: Forecast,
     pub zones: BTreeMap<NodeId, String>,
     /// Whether every node is up to date and back, and the canary has found no fault with the last wave.
     pub is_over: bool,
@@ -50,6 +50,8 @@ impl Roll<'_> {
             record.last_resize = Some(Time(now));
         }
         let resizing = record.last_resize.as_ref().is_some_and(|at| now.duration_since(at.0).abs() < RESIZE_SETTLES_IN);
+        // It is over in seconds, so a forecast leaves it out.
+        let resizing = (resizing && !self.fleet.forecasts).then_some(Blocker::HandlersResizing);
         let changing = |key: &str| Blocker::NotObserved { what: key.into(), cause: "it is being changed".into() };
         let revisions: Vec<String> = self.rendered.pools.iter().map(|pool| pool.set.revision.hash()).collect();
         let change = digest(&json!([revisions, record.token]));
@@ -58,22 +60,21 @@ impl Roll<'_> {
         let minimum = self.changes.minimum_changes.then(|| changing("min.insync.replicas"));
         let voters = self.voter_change(record).map(|_| Blocker::MembershipChanging);
         // Those that let a drain go on come last.
-        let hold =
-            Blocker::firmest([hold, minimum, voters, resizing.then_some(Blocker::HandlersResizing), gate.clone()]);
+        let hold = Blocker::firmest([hold, minimum, voters, resizing, gate.clone()]);
 
         let findings = self.findings();
         let zones = findings.iter().filter_map(|(id, findings)| Some((*id, findings.zone.clone()?))).collect();
         let earlier: Vec<NodeId> = record.wave.iter().map(|member| member.id).collect();
-        let plan = self.fleet.plan(world, self.policy(world, hold), &safety, findings, resizes, record);
+        let (plan, forecast) = self.fleet.plan(world, self.policy(world, hold), &safety, findings, resizes, record);
 
         let is_new_wave = !record.wave.is_empty() && record.wave.iter().all(|member| !earlier.contains(&member.id));
-        let is_over = plan.pending.is_empty() && plan.down.is_empty() && plan.blockers.is_empty() && gate.is_none();
+        let is_over = plan.is_over() && gate.is_none();
         if is_new_wave {
             self.canary.watch(record, &change);
         } else if is_over {
             record.canary_watches = None;
         }
-        Planned { plan, zones, is_over }
+        Planned { plan, forecast, zones, is_over }
     }
 
     fn policy(&self, world: &World, hold: Option<Blocker>) -> Policy {
@@ -85,17 +86,24 @@ impl Roll<'_> {
     }
 
     fn findings(&self) -> BTreeMap<NodeId, Findings> {
-        let zone_label = self.rendered.intent.spec.zone_awareness.as_ref().map(|zones| &zones.node_label);
         let findings = self.fleet.nodes.values().map(|node| {
             // A broker keeps its first zone wherever its pod lands, so Kafka's word counts.
-            let rack = || self.servers.registered.get(&node.id).cloned().flatten();
-            let zone = zone_label.and_then(|label| rack().or_else(|| node_labels::copied(node.pod?).remove(label)));
+            let rack = self.servers.registered.get(&node.id).cloned().flatten();
+            let zone = rack.filter(|_| node.set.spread_over.is_some()).or_else(|| node.zone());
             let settings = self.changes.needs_restart.get(&node.id).into_iter().flatten().cloned().map(Reason::Setting);
             let certificate = self.certificates.get(&node.id).into_iter().flatten().cloned();
-            let requests = settings.chain(certificate).chain(self.addresses.restart(node.id, self.servers)).collect();
+            let address = self.addresses.restart(node.id, self.servers).or_else(|| self.foreseen_address(node.id));
+            let requests = settings.chain(certificate).chain(address).collect();
             (node.id, Findings { zone, requests })
         });
         findings.collect()
+    }
+
+    /// A Service that is yet to be made has no address, but will not have the one that is advertised now.
+    fn foreseen_address(&self, node: NodeId) -> Option<Reason> {
+        let listener = self.addresses.awaited.get(&node).filter(|_| self.fleet.forecasts)?;
+        let is_advertised = advertised(node, self.servers)?.contains_key(listener);
+        is_advertised.then(|| Reason::Address(format!("a new address on {listener}")))
     }
 
     pub fn give_leadership_back(&self, plan: &Plan) -> Option<Action> {
@@ -107,9 +115,7 @@ impl Roll<'_> {
 
     /// The step that would be safe if no restart began now.
     fn voter_change(&self, record: &RollStatus) -> Option<VoterChange> {
-        let unready = self.fleet.nodes.values().filter(|node| !node.serves()).map(|node| node.id);
-        let down: Nodes = unready.chain(record.wave.iter().map(|member| member.id)).collect();
-        self.servers.kafka.voter_change(&down)
+        self.servers.kafka.voter_change(&self.fleet.down(record))
     }
 
     /// A new controller joins as an observer, as do one that lost its disk and a founder that was too slow.

@@ -19,7 +19,7 @@ use crate::world::{Kind, Write};
 const ALL: i32 = 1_000_000;
 
 /// Of the budget for evictable pods, and of that for the rest. No resource's name has a dot.
-pub(crate) fn names(set: &NodeSet) -> [String; 2] {
+pub(super) fn names(set: &NodeSet) -> [String; 2] {
     let name = if set.owner.kind == Kind::KafkaCluster { set.owner.name.clone() } else { set.name() };
     [name.clone(), format!("{name}.rest")]
 }

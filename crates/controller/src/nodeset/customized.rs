@@ -34,6 +34,8 @@ impl Customized {
         revision.add("install-launcher env", &installer.env);
         revision.add("heap", &sizing.chosen_heap_mebibytes());
         installer.image.get_or_insert_with(|| options.image.clone());
-        Self { image, pod, installer, revision }
+        installer.image_pull_policy.clone_from(&options.platform.pull_policy);
+        options.platform.add_pull_secrets(&mut pod);
+        Self { image: options.platform.mirrored(image), pod, installer, revision }
     }
 }

@@ -1,6 +1,6 @@
 //! A set of nodes, whatever server they run: its StatefulSet, its pods, and their restarts.
 
-pub(crate) mod budget;
+mod budget;
 pub(crate) mod claims;
 mod customized;
 pub(crate) mod hosts;
@@ -84,9 +84,16 @@ pub struct Server {
     /// For an image that writes to its own directories as it starts.
     pub writable_root: bool,
     /// The image's user.
-    pub user: i64,
+    pub user: Option<i64>,
     /// Beside those that every node has.
     pub volumes: Vec<(Volume, VolumeMount)>,
+}
+
+/// The objects of one resource's sets, but for their fixed config. The sets share their budgets.
+pub(crate) fn object_names(sets: &[&NodeSet]) -> Vec<(Kind, String)> {
+    let own = sets.iter().flat_map(|set| [(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]);
+    let budgets = sets.iter().take(1).flat_map(|set| budget::names(set));
+    own.chain(budgets.map(|name| (Kind::PodDisruptionBudget, name))).collect()
 }
 
 impl NodeSet {
@@ -171,7 +178,7 @@ impl NodeSet {
         let metadata = self.fixed_child(name, live["metadata"]["labels"][FIXED_LABEL].as_str().unwrap_or_default());
         Child::new(
             kind,
-            &json!({"apiVersion": "v1", "kind": format!("{kind:?}"), "metadata": metadata, "immutable": true, "data": live["data"]}),
+            &json!({"apiVersion": "v1", "kind": kind.to_string(), "metadata": metadata, "immutable": true, "data": live["data"]}),
         )
     }
 }

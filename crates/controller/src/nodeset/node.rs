@@ -8,7 +8,7 @@ use quorate_planner::{NodeId, Plan, PodState, Reason};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{NodeSet, Revision, pods};
+use super::{NodeSet, Revision, node_labels, pods};
 use crate::metadata::{self, Changes};
 use crate::world::{Kind, Write};
 
@@ -48,10 +48,29 @@ impl Node<'_> {
         metadata::patch(Kind::Pod, &pod.metadata, Changes::new(), [(key.to_owned(), value)].into())
     }
 
+    /// As it was copied onto its pod.
+    pub fn zone(&self) -> Option<String> {
+        node_labels::copied(self.pod?).remove(self.set.spread_over.as_ref()?)
+    }
+
     /// Whether its server passes its readiness probe.
     pub fn serves(&self) -> bool {
         let state = self.pod.map(|pod| pods::state(pod, self.set.server.container));
         matches!(state, Some(PodState::Ready | PodState::SidecarUnready))
+    }
+
+    /// Names the process in its main container, if one runs and is to stay.
+    pub fn process(&self) -> Option<String> {
+        pods::process(self.pod?, self.set.server.container)
+    }
+
+    /// Itself on the claim that it has now.
+    pub fn founder(&self) -> Option<Founder> {
+        Some(Founder { id: self.id, claim_uid: self.claim?.uid()? })
+    }
+
+    pub fn is_among(&self, founders: &[Founder]) -> bool {
+        self.founder().is_some_and(|founder| founders.contains(&founder))
     }
 
     pub fn has_other_claim_than(&self, founder: &Founder) -> bool {

@@ -63,7 +63,7 @@ pub(crate) fn requested(annotations: &Labels) -> BTreeSet<String> {
     list.map(str::trim).filter(|label| !label.is_empty()).map(str::to_owned).collect()
 }
 
-pub(crate) fn copied(pod: &Pod) -> Labels {
+pub(super) fn copied(pod: &Pod) -> Labels {
     pods::json_annotation(pod, annotation::NODE_LABELS).unwrap_or_default()
 }
 

@@ -56,6 +56,11 @@ pub(super) fn asks_for(pod: &Pod, key: &str) -> bool {
     pod.annotations().get(key).is_some_and(|value| !value.trim().eq_ignore_ascii_case("false"))
 }
 
+/// Also while it shuts down.
+pub(crate) fn reads_ready(pod: &Pod) -> bool {
+    condition(pod, "Ready").is_some_and(|ready| ready.status == "True")
+}
+
 pub(crate) fn state(pod: &Pod, main: &str) -> PodState {
     if pod.metadata.deletion_timestamp.is_some() {
         return PodState::Terminating;
@@ -64,7 +69,7 @@ pub(crate) fn state(pod: &Pod, main: &str) -> PodState {
         return PodState::Unschedulable;
     }
     let server = container(pod, main);
-    if condition(pod, "Ready").is_some_and(|ready| ready.status == "True") {
+    if reads_ready(pod) {
         return PodState::Ready;
     }
     let mut all = pod

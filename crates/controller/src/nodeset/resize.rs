@@ -17,6 +17,7 @@ use crate::act::{Action, Event};
 use crate::children::Existing;
 use crate::conditions::notice;
 use crate::metadata::{self, Changes};
+use crate::metrics::{Tally, Way};
 use crate::world::{ApiError, Kind, Verb, World, Write, decode};
 
 /// On a pod whose resources may not be those of its revision. It is what lets a revert find the pod.
@@ -52,7 +53,9 @@ impl Resizes {
                 }
                 Ok(_) if next.is_done() => {
                     let event = Event::normal("Resize", format!("Pod {pod} has its new resources, with no restart"));
-                    self.actions.extend(next.conclusion().map(|write| Action::Attempt(write, vec![event])));
+                    let conclusion = next.conclusion().map(|write| Action::Attempt(write, vec![event]));
+                    self.actions
+                        .extend(conclusion.into_iter().flat_map(|it| it.counted(Tally::on_one_node(Way::Resources))));
                 }
                 Ok(_) => hopeless = next.is_hopeless(world.clock.now()).then_some(next.node.id),
                 // Kubernetes is too old, or cannot make this change in place: a restart can.

@@ -1,11 +1,11 @@
 //! Between Kubernetes and the planner: what it is told about sets of nodes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use quorate_api::{Restarts, RollStatus, keys};
-use quorate_planner::{Blocker, Desired, NodeId, Nodes, Observed, Plan, Policy, Pool, Reason, Safety};
+use quorate_api::{Restarts, RollStatus, Unprotected, keys};
+use quorate_planner::{Blocker, Desired, Forecast, NodeId, Nodes, Observed, Plan, Policy, Pool, Reason, Safety, Set};
 
 use super::budget::Budgets;
 use super::live::Live;
@@ -35,6 +35,8 @@ pub(crate) struct Fleet<'a> {
     pub leaving: Nodes,
     /// Whether anything that landed on a node just before it left would have been missed by now.
     pub is_complete: bool,
+    /// Whether a plan comes with all the waves that would follow.
+    pub forecasts: bool,
 }
 
 impl<'a> Fleet<'a> {
@@ -46,7 +48,7 @@ impl<'a> Fleet<'a> {
             claim: live.claims.get(&set.claim_name(id)),
         };
         let nodes = sets.iter().flat_map(|set| set.ids.clone().map(move |id| (id, node(set, id)))).collect();
-        Self { sets, live, nodes, leaving: Nodes::new(), is_complete: true }
+        Self { sets, live, nodes, leaving: Nodes::new(), is_complete: true, forecasts: false }
     }
 
     pub(super) fn budgets(&self) -> Option<Budgets<'a>> {
@@ -78,6 +80,17 @@ impl<'a> Fleet<'a> {
         self.nodes.values().filter_map(|node| node.pod)
     }
 
+    /// The nodes whose pods are not ready, and the wave.
+    pub fn down(&self, roll: &RollStatus) -> Nodes {
+        let unready = self.nodes.values().filter(|node| !node.serves()).map(|node| node.id);
+        unready.chain(roll.wave.iter().map(|member| member.id)).collect()
+    }
+
+    /// The nodes on whose claims a server has been seen running.
+    pub fn used(&self) -> Nodes {
+        self.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect()
+    }
+
     /// A new token is owed by the pods that exist now, and by no later one.
     pub fn take_token(&self, roll: &mut RollStatus, token: Option<&String>) {
         let uids: Vec<String> = self.pods().filter_map(ResourceExt::uid).collect();
@@ -85,6 +98,16 @@ impl<'a> Fleet<'a> {
             Some(token) if roll.token.as_ref() != Some(&token) => (roll.token, roll.token_pods) = (Some(token), uids),
             _ => roll.token_pods.retain(|uid| uids.contains(uid)),
         }
+    }
+
+    fn observe_set(&self, set: &NodeSet) -> Set {
+        self.live.sets.get(&set.name()).map(statefulset::observe).unwrap_or_else(|| {
+            // A StatefulSet is made anew only while all its pods have one proven revision, so they hold its record.
+            let used = self.nodes.range(set.ids.clone()).filter(|(_, node)| node.is_marked());
+            let revisions: BTreeSet<String> =
+                used.filter_map(|(_, node)| node.pod?.annotations().get(keys::REVISION).cloned()).collect();
+            Set { template: None, proven: if revisions.len() == 1 { revisions } else { BTreeSet::new() } }
+        })
     }
 
     /// Plans, and leaves the planner's record in `roll`.
@@ -96,7 +119,7 @@ impl<'a> Fleet<'a> {
         mut findings: BTreeMap<NodeId, Findings>,
         resizes: &Resizes,
         roll: &mut RollStatus,
-    ) -> Plan {
+    ) -> (Plan, Forecast) {
         let pool = |set: &&NodeSet| Pool {
             name: set.name(),
             nodes: set.ids.clone(),
@@ -109,9 +132,9 @@ impl<'a> Fleet<'a> {
         });
         let observed = Observed {
             now: world.clock.now().into(),
-            sets: self.live.sets.iter().map(|(name, set)| (name.clone(), statefulset::observe(set))).collect(),
+            sets: self.sets.iter().map(|set| (set.name(), self.observe_set(set))).collect(),
             pods: pods.collect(),
-            used: self.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect(),
+            used: self.used(),
             evictions_closed: self.evictions_closed(),
             record: recall(roll),
             safety,
@@ -119,7 +142,7 @@ impl<'a> Fleet<'a> {
         let desired = Desired { pools: self.sets.iter().map(pool).collect(), leaving: self.leaving.clone(), policy };
         let plan = quorate_planner::plan(&desired, &observed);
         store(&plan.record, roll);
-        plan
+        (plan, if self.forecasts { quorate_planner::forecast(&desired, &observed) } else { Forecast::default() })
     }
 }
 
@@ -132,6 +155,11 @@ pub(crate) fn policy(world: &World, restarts: Option<&Restarts>, hold: Option<Bl
         hold,
         window: closed_until.map(|until| Blocker::OutsideWindow { until: until.to_string() }),
     }
+}
+
+/// `holders` is the number of nodes that are to hold data.
+pub(crate) fn allows_unprotected(restarts: Option<&Restarts>, holders: usize) -> bool {
+    restarts.and_then(|restarts| restarts.unprotected).map_or(holders < 3, |policy| policy == Unprotected::Allow)
 }
 
 pub(crate) fn short_token(token: &str) -> String {

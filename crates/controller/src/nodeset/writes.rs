@@ -13,6 +13,7 @@ use super::{FIXED_ANNOTATION, FIXED_LABEL, NodeSet, claims};
 use crate::act::{Action, Event};
 use crate::children::Existing;
 use crate::conditions::notice;
+use crate::metrics::{Cause, Tally, Way};
 use crate::world::{Kind, Verb, Write};
 
 impl Fleet<'_> {
@@ -40,7 +41,7 @@ impl Fleet<'_> {
             .iter()
             .filter_map(|restart| Some(delete(self.nodes.get(&restart.node)?, restart, &plan.record)));
 
-        optional.extend(nodes().filter_map(|node| node.set.pod_metadata().update(Kind::Pod, &node.pod?.metadata)));
+        let relabelled = nodes().filter_map(|node| node.set.pod_metadata().update(Kind::Pod, &node.pod?.metadata));
         optional.extend(self.sets.iter().flat_map(|set| set.claims_to_lose(self.live, self.is_complete)));
         optional.extend(
             nodes().filter_map(|node| {
@@ -48,11 +49,17 @@ impl Fleet<'_> {
             }),
         );
         let staying = || nodes().filter(|node| !self.leaving.contains(&node.id));
-        optional.extend(staying().filter_map(Node::grow_claim).chain(self.tidy(existing)));
+        let grown = staying().filter_map(Node::grow_claim).map(|write| (write, Way::Volume));
+        let live = relabelled.map(|write| (write, Way::Metadata)).chain(grown);
+        let live = live.flat_map(|(write, way)| Action::quietly(write).counted(Tally::on_one_node(way)));
+        optional.extend(self.tidy(existing));
         blockers.extend(staying().filter_map(Node::awaited_growth));
 
         let actions = guards.into_iter().chain(needed.into_iter().map(Action::Ensure)).chain(restarts.flatten());
-        (actions.chain(optional.into_iter().map(Action::quietly)).chain(resizes.actions).collect(), blockers)
+        (
+            actions.chain(optional.into_iter().map(Action::quietly)).chain(live).chain(resizes.actions).collect(),
+            blockers,
+        )
     }
 
     fn write_set(&self, set: &NodeSet, plan: &Plan, existing: &Existing<'_>) -> Option<Write> {
@@ -115,5 +122,6 @@ fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> impl Iterator<
     );
     let claim = node.claim.filter(|_| restart.erases()).and_then(claims::delete);
     let deletion = Write { kind: Kind::Pod, name: pod, verb: Verb::Delete { uid: restart.pod_uid.clone() } };
-    claim.map(Action::Ensure).into_iter().chain([Action::Attempt(deletion, events)])
+    let cause = restart.reasons.iter().map(Cause::from).min().unwrap_or(Cause::Revision);
+    claim.map(Action::Ensure).into_iter().chain(Action::Attempt(deletion, events).counted(Tally::Restart(cause)))
 }

@@ -7,11 +7,11 @@ use quorate_api::{AppliedOverride, Notice, OverrideProgress, OverrideState, Prob
 
 use super::ledger::{Change, Extent, Faring, Progress, Stored};
 use super::{Aim, Override, Overrides, Rule, Shape, references};
-use crate::Options;
 use crate::children::{Existing, Labels};
 use crate::conditions::{notice, refusal, shortened};
 use crate::owner::Owner;
 use crate::world::{ApiError, Kind, World};
+use crate::{Options, Purpose};
 
 /// What a resource is willing to take.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +66,13 @@ impl Adoption {
     ) -> Result<Self, ApiError> {
         let mut wanted = Vec::new();
         for namespace in BTreeSet::from([&options.namespace, &owner.namespace]) {
-            let resources = world.kubernetes.list(Kind::OperandOverride, namespace, "").await?;
+            let mut resources = world.kubernetes.list(Kind::OperandOverride, namespace, "").await?;
+            if let Purpose::Preview(tried) = &options.purpose {
+                for tried in tried.iter().filter(|tried| tried["metadata"]["namespace"] == **namespace) {
+                    resources.retain(|known| known["metadata"]["name"] != tried["metadata"]["name"]);
+                    resources.push(tried.clone());
+                }
+            }
             for resource in resources.iter().filter(|resource| resource["metadata"]["deletionTimestamp"].is_null()) {
                 wanted.extend(match Rule::read(resource, &options.namespace) {
                     Ok(rule) => rule.targets(owner.kind, &owner.namespace, &owner.name, labels).then_some(rule.effect),
@@ -79,9 +85,10 @@ impl Adoption {
         }
         let wanted: Overrides = wanted.into_iter().collect();
         Ok(Self {
-            cluster: format!("{:?}/{}/{}", owner.kind, owner.namespace, owner.name),
+            cluster: format!("{}/{}/{}", owner.kind, owner.namespace, owner.name),
             is_new: in_force.is_none(),
-            willing,
+            // A preview shows what happens once the resource's turn has come.
+            willing: if options.purpose.is_preview() { Willing::Anything } else { willing },
             taken: in_force.cloned().unwrap_or_default(),
             wanted,
             held_back: BTreeMap::new(),
@@ -143,6 +150,9 @@ impl Adoption {
         id: &str,
         extent: Extent,
     ) -> Result<Option<String>, ApiError> {
+        if options.purpose.is_preview() {
+            return Ok(None);
+        }
         // One that names a single cluster is no fleet change, and must work while the fleet is stuck.
         let spreads = |subject: &&Override| !self.is_new && (subject.fleet_wide || subject.aim != Aim::ByName);
         let Some(subject) = self.wanted.get(id).or(self.taken.get(id)).filter(spreads) else { return Ok(None) };
@@ -164,13 +174,11 @@ impl Adoption {
         };
         for holder in &holders {
             let mut parts = holder.split('/');
-            let kind = parts
-                .next()
-                .and_then(|kind| Kind::CLUSTERS.into_iter().find(|(known, _)| format!("{known:?}") == kind));
+            let kind =
+                parts.next().and_then(|kind| Kind::CLUSTERS.into_iter().find(|(known, _)| known.to_string() == kind));
             let Some((kind, _)) = kind else { continue };
             let (namespace, name) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-            let watched = options.watched.is_empty() || options.watched.iter().any(|watched| watched == namespace);
-            if !watched || world.kubernetes.get(kind, namespace, name).await?.is_none() {
+            if !options.watches(namespace) || world.kubernetes.get(kind, namespace, name).await?.is_none() {
                 ledger.leave(holder);
             }
         }

@@ -9,7 +9,7 @@ pub mod status;
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
-use quorate_api::{ContainerOverride, OperandOverride, PodSettings, Problem};
+use quorate_api::{ContainerOverride, OperandOverride, PodSettings, Problem, TargetKind};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -45,7 +45,7 @@ pub struct Override {
 /// An `OperandOverride` that is valid.
 pub(crate) struct Rule {
     pub effect: Override,
-    kind: Option<String>,
+    kind: Option<TargetKind>,
     name: Option<String>,
     selector: Selector,
 }
@@ -77,12 +77,12 @@ impl Rule {
             pool: target.pool,
             containers: resource.spec.containers,
         };
-        Ok(Self { effect, kind: target.kind.map(|kind| format!("{kind:?}")), name: target.name, selector })
+        Ok(Self { effect, kind: target.kind, name: target.name, selector })
     }
 
     pub fn targets(&self, kind: Kind, namespace: &str, name: &str, labels: &Labels) -> bool {
         (self.effect.fleet_wide || self.effect.namespace == namespace)
-            && self.kind.as_ref().is_none_or(|wanted| *wanted == format!("{kind:?}"))
+            && self.kind.is_none_or(|wanted| Kind::CLUSTERS.contains(&(kind, wanted)))
             && self.name.as_ref().is_none_or(|wanted| wanted == name)
             && self.selector.matches(labels)
     }

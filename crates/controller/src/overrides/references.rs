@@ -19,9 +19,9 @@ pub(crate) async fn missing(shapes: &[Shape], existing: &mut Existing<'_>) -> Re
     }
     existing.look_up(needed.iter().map(|(_, kind, name, _)| (*kind, (*name).clone())).collect()).await?;
     let absent = |(variable, kind, name, key): (&String, Kind, &String, &String)| match existing.get(kind, name) {
-        None => Some(format!("the variable {variable} needs the {kind:?} {name}, which does not exist: create it")),
+        None => Some(format!("the variable {variable} needs the {kind} {name}, which does not exist: create it")),
         Some(object) if object["data"][key].is_null() => {
-            Some(format!("the variable {variable} needs the key {key} in the {kind:?} {name}: add it"))
+            Some(format!("the variable {variable} needs the key {key} in the {kind} {name}: add it"))
         }
         Some(_) => None,
     };

@@ -1,6 +1,8 @@
 //! The pass over an `OperandOverride`. Resources take overrides in their own passes; this one only sums up what they say.
 
-use quorate_api::{AppliedOverride, Notice, OperandOverrideStatus, OverrideProgress, OverrideState, Reached};
+use quorate_api::{
+    AppliedOverride, Notice, OperandOverrideStatus, OverrideProgress, OverrideState, Reached, TargetKind,
+};
 use serde_json::json;
 
 use super::Rule;
@@ -42,13 +44,29 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
 
 /// The worst first.
 async fn reached(world: &World, options: &Options, rule: &Rule) -> Result<Vec<Reached>, ApiError> {
-    let effect = &rule.effect;
-    let namespaces = match (effect.fleet_wide, options.watched.is_empty()) {
-        (false, _) => vec![effect.namespace.clone()],
-        (true, false) => options.watched.clone(),
-        (true, true) => vec![String::new()],
+    let reach = |Concerned { target, namespace, name, is_targeted, entry, .. }| {
+        let current = entry.filter(|entry| entry.version.as_ref() == is_targeted.then_some(&rule.effect.version));
+        Reached { kind: target, namespace, name, progress: current.map_or_else(unseen, |entry| entry.progress) }
     };
-    let mut reached = Vec::new();
+    let mut reached: Vec<_> = concerned(world, options, rule).await?.into_iter().map(reach).collect();
+    reached.sort_by(|a, b| (a.progress.state, &a.namespace, &a.name).cmp(&(b.progress.state, &b.namespace, &b.name)));
+    Ok(reached)
+}
+
+/// A resource that an override targets, or that still has it.
+pub(crate) struct Concerned {
+    pub kind: Kind,
+    target: TargetKind,
+    pub namespace: String,
+    pub name: String,
+    is_targeted: bool,
+    entry: Option<AppliedOverride>,
+}
+
+pub(crate) async fn concerned(world: &World, options: &Options, rule: &Rule) -> Result<Vec<Concerned>, ApiError> {
+    let effect = &rule.effect;
+    let namespaces = if effect.fleet_wide { options.scopes() } else { vec![effect.namespace.clone()] };
+    let mut concerned = Vec::new();
     for (namespace, (kind, target)) in
         namespaces.iter().flat_map(|namespace| Kind::CLUSTERS.map(|kind| (namespace, kind))).collect::<Vec<_>>()
     {
@@ -59,16 +77,13 @@ async fn reached(world: &World, options: &Options, rule: &Rule) -> Result<Vec<Re
             let entries = decode::<Vec<AppliedOverride>>(&cluster["status"]["overrides"]).unwrap_or_default();
             let entry =
                 entries.into_iter().find(|entry| entry.namespace == effect.namespace && entry.name == effect.name);
-            let targeted = rule.targets(kind, &namespace, &name, &labels);
-            if metadata["deletionTimestamp"].is_null() && (targeted || entry.is_some()) {
-                let current = entry.filter(|entry| entry.version.as_ref() == targeted.then_some(&effect.version));
-                let progress = current.map_or_else(unseen, |entry| entry.progress);
-                reached.push(Reached { kind: target, namespace, name, progress });
+            let is_targeted = rule.targets(kind, &namespace, &name, &labels);
+            if metadata["deletionTimestamp"].is_null() && (is_targeted || entry.is_some()) {
+                concerned.push(Concerned { kind, target, namespace, name, is_targeted, entry });
             }
         }
     }
-    reached.sort_by(|a, b| (a.progress.state, &a.namespace, &a.name).cmp(&(b.progress.state, &b.namespace, &b.name)));
-    Ok(reached)
+    Ok(concerned)
 }
 
 fn unseen() -> OverrideProgress {

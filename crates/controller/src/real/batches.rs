@@ -11,7 +11,7 @@ use crate::world::{Endpoint, KafkaError};
 #[async_trait]
 impl KafkaBatches for Connections {
     async fn topics(&self, at: &Endpoint) -> Result<Vec<TopicLayout>, KafkaError> {
-        self.call(at, |connection| connection.list_topics().boxed()).await
+        self.call("topics", at, |connection| connection.list_topics().boxed()).await
     }
 
     async fn topic_configs(
@@ -19,7 +19,7 @@ impl KafkaBatches for Connections {
         at: &Endpoint,
         keys: &[(String, Vec<String>)],
     ) -> Result<wire::Results<TopicConfig>, KafkaError> {
-        self.call(at, |connection| {
+        self.call("topic_configs", at, |connection| {
             let keys = keys.to_vec();
             async move { connection.describe_topic_configs(&keys).await }.boxed()
         })
@@ -27,22 +27,22 @@ impl KafkaBatches for Connections {
     }
 
     async fn acls(&self, at: &Endpoint) -> Result<Vec<Acl>, KafkaError> {
-        self.call(at, |connection| connection.describe_acls(None).boxed()).await
+        self.call("acls", at, |connection| connection.describe_acls(None).boxed()).await
     }
 
     async fn passwords(&self, at: &Endpoint) -> Result<BTreeMap<String, u32>, KafkaError> {
-        self.call(at, |connection| connection.describe_passwords().boxed()).await
+        self.call("passwords", at, |connection| connection.describe_passwords().boxed()).await
     }
 
     async fn quotas(&self, at: &Endpoint) -> Result<BTreeMap<String, Quotas>, KafkaError> {
-        self.call(at, |connection| connection.describe_quotas().boxed()).await
+        self.call("quotas", at, |connection| connection.describe_quotas().boxed()).await
     }
 
     async fn change_all(&self, at: &Endpoint, change: &BatchChange) -> Result<Results, KafkaError> {
         if !self.mandate.holds() {
             return Err(KafkaError::Closed);
         }
-        self.call(at, |connection| make(connection, change.clone()).boxed()).await
+        self.call("change_all", at, |connection| make(connection, change.clone()).boxed()).await
     }
 }
 

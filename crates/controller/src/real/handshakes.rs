@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use quorate_clients::handshake::{self, Presented};
 
+use super::traced;
 use crate::world::{Handshakes, Port};
 
 /// A port that wants a client's certificate counts each look as a failed login.
@@ -35,7 +36,8 @@ impl Handshakes for Remembering {
         if let Some(earlier) = earlier.filter(will_do) {
             return Some(earlier);
         }
-        let presented = handshake::presented(&at.host, at.number).await?;
+        let handshake = async { handshake::presented(&at.host, at.number).await.ok_or(()) };
+        let presented = traced(("tls", "handshake", &at.host), handshake).await.ok()?;
         let mut seen = self.seen();
         seen.retain(|_, seen| is_fresh(seen));
         seen.insert(key, (presented.clone(), Instant::now()));

@@ -11,7 +11,7 @@ use quorate_clients::kafka::{
 };
 use quorate_node_spec::{CONTROLLER_LISTENER, CONTROLLER_PORT};
 
-use super::Mandate;
+use super::{Mandate, traced};
 use crate::world::{Endpoint, KafkaAdmin, KafkaChange, KafkaError};
 
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -50,6 +50,15 @@ impl Connections {
 
     pub async fn call<T>(
         &self,
+        name: &str,
+        at: &Endpoint,
+        call: impl for<'a> Fn(&'a mut Connection) -> BoxFuture<'a, Result<T, KafkaError>>,
+    ) -> Result<T, KafkaError> {
+        traced(("kafka", name, &at.host), self.over_a_connection(at, call)).await
+    }
+
+    async fn over_a_connection<T>(
+        &self,
         at: &Endpoint,
         call: impl for<'a> Fn(&'a mut Connection) -> BoxFuture<'a, Result<T, KafkaError>>,
     ) -> Result<T, KafkaError> {
@@ -79,15 +88,15 @@ impl Connections {
 #[async_trait]
 impl KafkaAdmin for Connections {
     async fn describe_controller(&self, at: &Endpoint) -> Result<ControllerView, KafkaError> {
-        self.call(at, |connection| connection.describe_controller().boxed()).await
+        self.call("describe_controller", at, |connection| connection.describe_controller().boxed()).await
     }
 
     async fn quorum(&self, at: &Endpoint) -> Result<Quorum, KafkaError> {
-        self.call(at, |connection| connection.describe_quorum().boxed()).await
+        self.call("quorum", at, |connection| connection.describe_quorum().boxed()).await
     }
 
     async fn placement(&self, at: &Endpoint) -> Result<Placement, KafkaError> {
-        self.call(at, |connection| connection.describe_placement().boxed()).await
+        self.call("placement", at, |connection| connection.describe_placement().boxed()).await
     }
 
     async fn node_config(
@@ -96,7 +105,7 @@ impl KafkaAdmin for Connections {
         node: i32,
         keys: &[String],
     ) -> Result<BTreeMap<String, ConfigEntry>, KafkaError> {
-        self.call(at, |connection| {
+        self.call("node_config", at, |connection| {
             let keys = keys.to_vec();
             async move { connection.describe_node_config(node, &keys).await }.boxed()
         })
@@ -104,34 +113,34 @@ impl KafkaAdmin for Connections {
     }
 
     async fn cluster_defaults(&self, at: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError> {
-        self.call(at, |connection| connection.describe_cluster_defaults().boxed()).await
+        self.call("cluster_defaults", at, |connection| connection.describe_cluster_defaults().boxed()).await
     }
 
     async fn loggers(&self, at: &Endpoint, node: i32) -> Result<BTreeMap<String, String>, KafkaError> {
-        self.call(at, |connection| connection.describe_loggers(node).boxed()).await
+        self.call("loggers", at, |connection| connection.describe_loggers(node).boxed()).await
     }
 
     async fn reassignments(&self, at: &Endpoint) -> Result<ByPartition<Reassignment>, KafkaError> {
-        self.call(at, |connection| connection.all_reassignments().boxed()).await
+        self.call("reassignments", at, |connection| connection.all_reassignments().boxed()).await
     }
 
     async fn sizes(&self, at: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
-        self.call(at, |connection| connection.describe_sizes().boxed()).await
+        self.call("sizes", at, |connection| connection.describe_sizes().boxed()).await
     }
 
     async fn brokers(&self, at: &Endpoint) -> Result<Vec<RegisteredBroker>, KafkaError> {
-        self.call(at, |connection| connection.describe_brokers().boxed()).await
+        self.call("brokers", at, |connection| connection.describe_brokers().boxed()).await
     }
 
     async fn metadata_level(&self, at: &Endpoint) -> Result<MetadataLevel, KafkaError> {
-        self.call(at, |connection| connection.describe_metadata_level().boxed()).await
+        self.call("metadata_level", at, |connection| connection.describe_metadata_level().boxed()).await
     }
 
     async fn change(&self, at: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError> {
         if !self.mandate.holds() {
             return Err(KafkaError::Closed);
         }
-        self.call(at, |connection| make(connection, change.clone()).boxed()).await
+        self.call("change", at, |connection| make(connection, change.clone()).boxed()).await
     }
 }
 

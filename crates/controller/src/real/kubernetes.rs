@@ -9,10 +9,12 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::Resource;
 use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::Request;
-use quorate_api::{KafkaCluster, KafkaTopic, KafkaUser, OperandOverride, StatefulApp, ZooKeeperEnsemble};
+use quorate_api::{
+    ChangePreview, KafkaCluster, KafkaTopic, KafkaUser, OperandOverride, StatefulApp, ZooKeeperEnsemble,
+};
 use serde_json::Value;
 
-use super::Mandate;
+use super::{Mandate, traced};
 use crate::world::{ApiError, Kind, Kubernetes, Verb, Write};
 
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -33,6 +35,7 @@ fn collection(kind: Kind, namespace: &str) -> Request {
         Kind::KafkaUser => KafkaUser::url_path(&(), namespace),
         Kind::OperandOverride => OperandOverride::url_path(&(), namespace),
         Kind::ZooKeeperEnsemble => ZooKeeperEnsemble::url_path(&(), namespace),
+        Kind::ChangePreview => ChangePreview::url_path(&(), namespace),
         Kind::NetworkPolicy => NetworkPolicy::url_path(&(), namespace),
         Kind::Deployment => Deployment::url_path(&(), namespace),
         Kind::StatefulSet => StatefulSet::url_path(&(), namespace),
@@ -62,13 +65,19 @@ impl ApiServer {
         request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
     ) -> Result<Value, ApiError> {
         let request = request.map_err(|error| ApiError::Refused { code: 400, message: error.to_string() })?;
+        let (method, path) = (request.method().clone(), request.uri().path().to_owned());
         // As text, because kube logs a body that it cannot parse, and that may be a Secret.
-        match tokio::time::timeout(DEADLINE, self.client.request_text(request)).await {
-            Ok(Ok(body)) => Ok(serde_json::from_str(&body)?),
-            Ok(Err(kube::Error::Api(status))) => Err(ApiError::Refused { code: status.code, message: status.message }),
-            Ok(Err(error)) => Err(ApiError::Unanswered(error.to_string())),
-            Err(_) => Err(ApiError::Unanswered("timed out".into())),
-        }
+        let answer = async {
+            match tokio::time::timeout(DEADLINE, self.client.request_text(request)).await {
+                Ok(Ok(body)) => Ok(serde_json::from_str(&body)?),
+                Ok(Err(kube::Error::Api(status))) => {
+                    Err(ApiError::Refused { code: status.code, message: status.message })
+                }
+                Ok(Err(error)) => Err(ApiError::Unanswered(error.to_string())),
+                Err(_) => Err(ApiError::Unanswered("timed out".into())),
+            }
+        };
+        traced(("kubernetes", method.as_str(), &path), answer).await
     }
 }
 
@@ -116,6 +125,10 @@ impl Kubernetes for ApiServer {
             }
             Verb::DryRun(body) => collection.patch(name, &apply.dry_run(), &Patch::Apply(body)),
             Verb::Patch(body) => collection.patch(name, &PatchParams::apply(FIELD_MANAGER), &Patch::Merge(body)),
+            Verb::DryPatch(body) => {
+                let parameters = PatchParams::apply(FIELD_MANAGER).dry_run().validation_strict();
+                collection.patch(name, &parameters, &Patch::Merge(body))
+            }
             Verb::Create(body) => collection.create(&post, serde_json::to_vec(body)?),
             Verb::ReplaceStatus(body) => {
                 collection.replace_subresource("status", name, &post, serde_json::to_vec(body)?)

@@ -12,6 +12,8 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use tokio::sync::watch;
+use tracing::field::Empty;
+use tracing::{Instrument, debug_span};
 
 use crate::world::{Clock, Entropy, World};
 
@@ -39,8 +41,27 @@ pub fn world(client: kube::Client, mandate: Mandate) -> World {
         hosts: Arc::default(),
         rewrites: Arc::default(),
         handshakes: Arc::new(handshakes::Remembering::default()),
-        expiries: Arc::default(),
+        metrics: Arc::default(),
     }
+}
+
+/// Runs a call in a span. An error's text may quote what was sent, so the span says only that there was one.
+async fn traced<T, E>(
+    (system, operation, target): (&str, &str, &str),
+    call: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let span = debug_span!(
+        "call",
+        otel.name = format!("{system} {operation}"),
+        otel.kind = "client",
+        target,
+        otel.status_code = Empty
+    );
+    let outcome = call.instrument(span.clone()).await;
+    if outcome.is_err() {
+        span.record("otel.status_code", "ERROR");
+    }
+    outcome
 }
 
 struct System;

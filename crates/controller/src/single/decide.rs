@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use quorate_api::{Status, keys};
 use quorate_node_spec::LiveSpec;
-use quorate_planner::{Blocker, NodeId, Nodes};
+use quorate_planner::{Blocker, NodeId};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -11,11 +11,10 @@ use super::in_force::{Admission, Rendered};
 use super::{Scene, System};
 use crate::Options;
 use crate::act::Action;
-use crate::admission::{Context, Input, Intent, Judge, Objection};
+use crate::admission::{Context, Input, Intent, Judge};
 use crate::children::Existing;
-use crate::conditions::notice;
+use crate::conditions::{notice, notice_of};
 use crate::nodeset::live::{Live, numbered};
-use crate::nodeset::node::Node;
 use crate::nodeset::roll::{self, Findings, Fleet};
 use crate::nodeset::{NodeSet, claims, node_labels};
 use crate::overrides::adoption::{self, Adoption, Willing};
@@ -27,12 +26,12 @@ use crate::report::progress;
 use crate::world::{ApiError, World};
 
 #[derive(Deserialize)]
-pub(super) struct Resource<S> {
+pub(crate) struct Resource<S> {
     metadata: ObjectMeta,
     spec: S,
 }
 
-pub(super) async fn decide<S: System>(
+pub(crate) async fn decide<S: System>(
     world: &World,
     options: &Options,
     owner: Owner,
@@ -44,7 +43,7 @@ pub(super) async fn decide<S: System>(
     let live = Live::read(&mut existing).await?;
 
     if let Some(problem) = claims::going_with_predecessor(&live, &owner) {
-        return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous));
+        return Ok(Decision::stopped_by(problem, &previous));
     }
 
     let mut accepted = Input::<S::Spec>::read(&existing, &owner, |_| false);
@@ -71,7 +70,7 @@ pub(super) async fn decide<S: System>(
     let (wanted, mut memory) = (set.ids.clone(), previous.clone());
     set.ids.end = wanted.end.max(running_end(&set, &live));
     let fleet = Fleet::new(vec![&set], &live);
-    let down = down(&fleet).chain(previous.roll.wave.iter().map(|member| member.id)).collect();
+    let down = fleet.down(&previous.roll);
     let scene = Scene {
         world,
         options,
@@ -85,27 +84,26 @@ pub(super) async fn decide<S: System>(
     };
     let mut examined = match S::examine(&scene, &mut memory.facts, &mut existing).await? {
         Ok(examined) => examined,
-        Err(problem) => return Ok(Decision::refusing(Objection::refusal(vec![problem]), &previous)),
+        Err(problem) => return Ok(Decision::stopped_by(problem, &previous)),
     };
     let members_end = set.ids.end;
     set.ids.end = wanted.end.max(examined.needed.last().map_or(0, |id| id + 1));
 
     let mut fleet = Fleet::new(vec![&set], &live);
-    fleet.is_complete = examined.is_complete;
+    (fleet.is_complete, fleet.forecasts) = (examined.is_complete, options.purpose.is_preview());
     let copies = node_labels::copy(&*world.kubernetes, &copied_labels, fleet.pods().collect()).await;
     let hold = Blocker::firmest([objection.hold(own_restarts.as_ref(), &copies, &missing), examined.hold]);
     let resizes = fleet.resizes(world, &existing, paused).await;
-    let zone = |node: &Node<'_>| node_labels::copied(node.pod?).remove(set.spread_over.as_ref()?);
     let findings = fleet.nodes.values().map(|node| {
-        (node.id, Findings { zone: zone(node), requests: examined.requests.remove(&node.id).unwrap_or_default() })
+        (node.id, Findings { zone: node.zone(), requests: examined.requests.remove(&node.id).unwrap_or_default() })
     });
     fleet.take_token(&mut memory.roll, annotations.get(keys::RESTART));
     let policy = roll::policy(world, S::set_spec(spec).restarts.as_ref(), hold);
-    let plan = fleet.plan(world, policy, &*examined.safety, findings.collect(), &resizes, &mut memory.roll);
+    let (plan, forecast) = fleet.plan(world, policy, &*examined.safety, findings.collect(), &resizes, &mut memory.roll);
     let (writes, awaited) = fleet.actions(&plan, resizes, &existing);
 
     let mut blockers = [copies.blockers, examined.blockers].concat();
-    for blocker in plan.blockers.iter().map(|blocker| notice(blocker.reason(), blocker)) {
+    for blocker in plan.blockers.iter().map(notice_of) {
         if !blockers.contains(&blocker) {
             blockers.push(blocker);
         }
@@ -116,10 +114,10 @@ pub(super) async fn decide<S: System>(
     );
     blockers.extend(awaited);
     let is_stored = accepted.as_ref() == Some(&input);
-    let is_over = plan.pending.is_empty() && plan.down.is_empty() && plan.blockers.is_empty();
+    let is_over = plan.is_over();
     let faring = Faring { whole: progress(&blockers, is_stored && is_over), companions: progress(&[], is_stored) };
     let overrides = adoption.report(&input.intent.overrides, faring, &shapes, &previous.overrides);
-    let mut nodes: Vec<_> = fleet.nodes.values().map(|node| node.status(&plan, zone(node))).collect();
+    let mut nodes: Vec<_> = fleet.nodes.values().map(|node| node.status(&plan, node.zone())).collect();
     for node in &mut nodes {
         node.leaving = !wanted.contains(&node.id);
         (examined.describe)(node);
@@ -142,6 +140,7 @@ pub(super) async fn decide<S: System>(
         problems: objection.problems,
         serving: None,
         paused,
+        forecast,
     })
 }
 
@@ -149,8 +148,4 @@ pub(super) async fn decide<S: System>(
 fn running_end(set: &NodeSet, live: &Live) -> NodeId {
     let staying = numbered(&live.pods, &set.name()).filter(|(_, pod)| pod.metadata.deletion_timestamp.is_none());
     live.running_end(&set.name()).or_else(|| staying.map(|(id, _)| id.saturating_add(1)).max()).unwrap_or_default()
-}
-
-fn down(fleet: &Fleet<'_>) -> impl Iterator<Item = NodeId> {
-    fleet.nodes.values().filter(|node| !node.serves()).map(|node| node.id).collect::<Nodes>().into_iter()
 }

@@ -11,9 +11,9 @@ use crate::admission::{Age, Context, Input, Judge, Objection, Workloads};
 use crate::children::{Child, Existing};
 use crate::network::{self, Reach};
 use crate::nodeset::statefulset::class_change;
-use crate::nodeset::{Customized, NODE_LABEL, NodeSet, Server, budget};
+use crate::nodeset::{Customized, NODE_LABEL, NodeSet, Server, object_names};
 use crate::overrides::Shape;
-use crate::world::{ApiError, Kind};
+use crate::world::ApiError;
 
 pub(super) struct Admission<'a, S: System> {
     pub context: Context<'a, S::Spec>,
@@ -45,8 +45,7 @@ impl<S: System> Judge for Admission<'_, S> {
         let owner = self.context.owner.with_common(&spec.common_labels, &spec.common_annotations, [&spec.storage]);
         let (node_labels, mut problems) =
             options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
-        let design = S::render(&owner, &intent.spec, &mut problems);
-        problems.extend(spec.problems(design.container, design.data_path, design.smallest_heap_mebibytes));
+        let design = S::design(&owner, &intent.spec, &mut problems);
         if !problems.is_empty() {
             return Err(problems);
         }
@@ -81,7 +80,7 @@ impl<S: System> Judge for Admission<'_, S> {
                 linger_seconds: design.linger_seconds,
                 writable_root: design.writable_root,
                 data_path: design.data_path,
-                user: design.user,
+                user: options.platform.user(design.user),
                 volumes: design.volumes,
             },
             storage: spec.storage.clone(),
@@ -128,8 +127,7 @@ impl<S: System> Judge for Admission<'_, S> {
             problems.extend(S::refusals(&input.intent.spec, &accepted.intent.spec, self.memory));
         }
         let names = rendered.children.iter().map(|child| (child.kind, child.name.clone()));
-        let names = names.chain([(Kind::StatefulSet, set.name()), (Kind::ConfigMap, set.live_config_name())]);
-        let names = names.chain(budget::names(set).map(|name| (Kind::PodDisruptionBudget, name))).collect();
+        let names = names.chain(object_names(&[set])).collect();
         let problems = self.context.vet(&input, problems, names, || self.workloads(&rendered), existing).await?;
         Ok(if problems.is_empty() { Ok((input, rendered)) } else { Err(Objection::refusal(problems)) })
     }

@@ -1,6 +1,6 @@
 //! The pass over a kind that is one set of nodes. The kind says what it runs, and what "safe" means for it.
 
-mod decide;
+pub(crate) mod decide;
 mod in_force;
 
 use std::collections::BTreeMap;
@@ -46,6 +46,17 @@ pub(crate) trait System: Send + Sync + 'static {
 
     /// Pure. Adds to `problems` what is wrong with the kind's own fields.
     fn render(owner: &Owner, spec: &Self::Spec, problems: &mut Vec<Problem>) -> Design;
+
+    /// The same, and adds what is wrong with the fields that every set has.
+    fn design(owner: &Owner, spec: &Self::Spec, problems: &mut Vec<Problem>) -> Design {
+        let design = Self::render(owner, spec, problems);
+        problems.extend(Self::set_spec(spec).problems(
+            design.container,
+            design.data_path,
+            design.smallest_heap_mebibytes,
+        ));
+        design
+    }
 
     /// Why a spec cannot take effect as things are, given the one that is in force.
     fn refusals(_spec: &Self::Spec, _accepted: &Self::Spec, _memory: &Self::Facts) -> Vec<Problem> {

@@ -46,7 +46,7 @@ impl Authorities {
         let running = existing
             .all(Kind::Pod)
             .next()
-            .map(|_| format!("delete the {:?} and apply it again (its volumes are kept)", owner.kind));
+            .map(|_| format!("delete the {} and apply it again (its volumes are kept)", owner.kind));
         let handed_out = existing
             .get(Kind::Secret, &public)
             .map(|_| format!("delete the Secret {public} too, and give every client the new one"));

@@ -1,7 +1,5 @@
 //! The certificates that a CA issues.
 
-use std::sync::Arc;
-
 use quorate_api::{Lifetime, Problem};
 use quorate_node_spec::file;
 use rcgen::{ExtendedKeyUsagePurpose, KeyUsagePurpose};
@@ -11,7 +9,7 @@ use super::x509::{self, Summary};
 use crate::children::{Child, Existing};
 use crate::owner::Owner;
 use crate::secrets::Entries;
-use crate::world::{Credentials, Kind, World};
+use crate::world::{Kind, World};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Usage {
@@ -97,10 +95,5 @@ impl Authority {
 impl Certificate {
     pub fn child(&self, owner: &Owner) -> Child {
         self.entries.child(owner.child(&self.secret_name))
-    }
-
-    pub fn credentials(&self) -> Arc<Credentials> {
-        let text = |key| self.entries.text(key);
-        Arc::new(Credentials { ca: text(file::CA), certificate: text(file::CERTIFICATE), key: text(file::KEY) })
     }
 }

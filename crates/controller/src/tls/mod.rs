@@ -2,7 +2,6 @@
 
 mod authorities;
 mod authority;
-mod expiries;
 mod keystore;
 mod leaf;
 mod served;
@@ -11,7 +10,6 @@ mod x509;
 
 pub(crate) use self::authorities::Authorities;
 pub(crate) use self::authority::{Authority, Trust};
-pub use self::expiries::Expiries;
 pub(crate) use self::leaf::{Certificate, Subject, Usage};
 pub(crate) use self::served::Served;
 pub use self::served::{Handshakes, Port};
@@ -19,3 +17,4 @@ pub(crate) use self::stores::{Faults, Request, Stores};
 
 /// Stands for the nodes' own ports where a listener is named. No listener can have the name.
 pub(crate) const OWN_PORTS: &str = "_internal";
+pub(crate) use self::served::TAKES_NEW_CA;

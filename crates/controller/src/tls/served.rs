@@ -13,9 +13,10 @@ use super::x509::{BACKDATED, Summary};
 use super::{Authority, Stores};
 use crate::conditions::notice;
 use crate::nodeset::node::Node;
-use crate::nodeset::pods;
 use crate::report::CERTIFICATE_EXPIRED;
 use crate::world::World;
+
+pub(crate) const TAKES_NEW_CA: &str = "it is to take a certificate from the CA";
 
 /// A port of one process.
 pub struct Port {
@@ -34,11 +35,7 @@ pub trait Handshakes: Send + Sync {
 
 impl Port {
     pub(crate) fn of(node: &Node<'_>, number: u16) -> Option<Self> {
-        Some(Self {
-            host: node.set.host(node.id),
-            number,
-            process: pods::process(node.pod?, node.set.server.container)?,
-        })
+        Some(Self { host: node.set.host(node.id), number, process: node.process()? })
     }
 }
 
@@ -107,7 +104,7 @@ impl Served {
             let trusts_the_old =
                 presented.chain.len() > 1 && !authority.is_being_replaced() && authority.distrusts_previous();
             let step = match leaf.issuer == *name {
-                false => Some(format!("it is to take a certificate from the CA {name}")),
+                false => Some(format!("{TAKES_NEW_CA} {name}")),
                 true => trusts_the_old.then(|| format!("it is to trust only the CA {name}")),
             };
             let lifetime = leaf.not_after.duration_since(leaf.not_before) - BACKDATED;

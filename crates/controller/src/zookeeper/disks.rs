@@ -1,7 +1,7 @@
 //! Who may start on a new disk, and whether it may vote before it has any data.
 
 use kube::ResourceExt;
-use quorate_api::{Founder, Notice, ZooKeeperFacts, keys};
+use quorate_api::{Notice, ZooKeeperFacts, keys};
 use quorate_node_spec::zookeeper::{Permit, Seat, server_line};
 use quorate_planner::{NodeId, Nodes};
 use serde_json::json;
@@ -58,7 +58,7 @@ pub(super) fn remember(memory: &mut ZooKeeperFacts, scene: &Scene<'_>, members: 
     if is_new && scene.wanted.iter().all(|id| empty.contains(id) || imported.contains(id)) {
         // Empty founders could outvote the member that brings the data, so they join it later.
         let founders = if imported.is_empty() { &scene.wanted } else { &imported };
-        let founder = |id: &NodeId| Some(Founder { id: *id, claim_uid: scene.fleet.nodes.get(id)?.claim?.uid()? });
+        let founder = |id: &NodeId| scene.fleet.nodes.get(id)?.founder();
         memory.founders = founders.iter().map(founder).collect::<Option<_>>().unwrap_or_default();
     }
 }
@@ -83,10 +83,7 @@ pub(super) fn permits(memory: &ZooKeeperFacts, scene: &Scene<'_>, members: &Memb
 
     for node in scene.fleet.nodes.values() {
         let state = members.states.get(&node.id).copied();
-        let is_founder = |founder: &Founder| {
-            founder.id == node.id && node.claim.and_then(ResourceExt::uid).as_ref() == Some(&founder.claim_uid)
-        };
-        let founding = memory.founders.iter().any(is_founder) || recovering.contains(&node.id);
+        let founding = node.is_among(&memory.founders) || recovering.contains(&node.id);
         // Data from elsewhere could win an election against the ensemble's own.
         let joining = has_quorum
             && state == Some(State::Waiting(Disk::Empty))

@@ -31,13 +31,20 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
     single::pass::<ZooKeeper>(world, options, namespace, name).await
 }
 
+/// What is wrong with a spec, whatever exists.
+pub fn problems(owner: &Owner, spec: &ZooKeeperEnsembleSpec) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    ZooKeeper::design(owner, spec, &mut problems);
+    problems
+}
+
 impl Facts for ZooKeeperFacts {
     fn with_memory_of(self, stored: Self) -> Self {
         Self { voters: stored.voters, founders: stored.founders, ..self }
     }
 }
 
-struct ZooKeeper;
+pub(crate) struct ZooKeeper;
 
 #[async_trait]
 impl System for ZooKeeper {

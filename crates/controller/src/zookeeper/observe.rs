@@ -71,6 +71,13 @@ pub(super) async fn observe(scene: &Scene<'_>) -> Members {
         let State::Leading { synced_voters } = *state else { continue };
         match scene.world.zookeeper.membership(&address(scene.set, leader)).await {
             Ok(membership) => {
+                // The leader may still count one that did not answer, and so hide a follower that is cut off.
+                let may_be_counted = |id: &&NodeId| {
+                    !states.contains_key(id)
+                        && scene.fleet.nodes.get(id).and_then(|node| node.pod).is_some_and(pods::reads_ready)
+                };
+                let synced_voters =
+                    synced_voters.saturating_sub(membership.voters.iter().filter(may_be_counted).count());
                 (quorum, version) =
                     (Ok(Quorum { leader, voters: membership.voters, synced_voters }), Some(membership.version));
                 break;
@@ -83,7 +90,7 @@ pub(super) async fn observe(scene: &Scene<'_>) -> Members {
 }
 
 async fn ask(scene: &Scene<'_>, node: &Node<'_>) -> Result<State, String> {
-    node.pod.and_then(|pod| pods::process(pod, node.set.server.container)).ok_or("its container is not running")?;
+    node.process().ok_or("its container is not running")?;
     match scene.world.zookeeper.health(&address(node.set, node.id)).await.map_err(|error| error.to_string())? {
         Health::Leading { synced_voters } => Ok(State::Leading { synced_voters }),
         Health::Following => Ok(State::InSync(MemberRole::Follower)),

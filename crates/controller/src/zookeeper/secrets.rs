@@ -94,7 +94,7 @@ impl Secrets {
         .await;
         let expiries = [(OWN_PORTS, &startup), ("client-tls", &served)]
             .map(|(name, served)| Some((name.to_owned(), served.first_expiry()?)));
-        world.expiries.record(owner, expiries.into_iter().flatten().collect());
+        world.metrics.note_expiries(owner, expiries.into_iter().flatten().collect());
 
         let (mut requests, behind) = (startup.restarts(&cas.internal, world.clock.now()), served.behind(&stores));
         // 3.9 reads the file for each connection, and 3.8 once.

@@ -14,8 +14,9 @@ use anyhow::{Context, Result};
 use quorate_node_spec::app::{App, Edit, Permit, Precedence, Variable, placeholder};
 use quorate_node_spec::{LiveSpec, file, path};
 
-use crate::files::{self, Poll};
+use crate::files;
 use crate::node::Node;
+use crate::waiting::{self, Poll};
 
 type Facts = [(&'static str, Option<String>)];
 
@@ -44,7 +45,7 @@ pub fn run(node: &Node, app: &App) -> Result<()> {
 
 /// The server binds or announces its name at once, and for a while that still leads to the pod before this one.
 fn wait_for_name(host: &str) -> Result<()> {
-    files::wait(|| {
+    waiting::until(|| {
         Ok(match TcpListener::bind((host, 0)) {
             Ok(_) => Poll::Done(()),
             Err(_) => Poll::WaitingFor(format!("{host} to resolve to this pod")),
@@ -53,7 +54,7 @@ fn wait_for_name(host: &str) -> Result<()> {
 }
 
 fn wait_for_founders() -> Result<Option<String>> {
-    files::wait(|| {
+    waiting::until(|| {
         if !files::read_json::<LiveSpec>(path::LIVE, file::LIVE)?.founding {
             return Ok(Poll::Done(None));
         }

@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use quorate_clients::zookeeper::{self, Change};
 use quorate_node_spec::{LiveSpec, file, path};
 
-use crate::files::{self, Poll};
+use crate::files;
+use crate::waiting::{self, Poll};
 
 /// Every ZooKeeper has it.
 const BUILT_IN_PATH: &str = "/zookeeper";
@@ -24,7 +25,7 @@ pub fn wait(key: &str, chroot: &str) -> Result<String> {
         }
         outcome => outcome.is_ok(),
     };
-    let servers = files::wait(|| {
+    let servers = waiting::until(|| {
         Ok(match files::read_json::<LiveSpec>(path::LIVE, file::LIVE)?.zookeeper.remove(key) {
             Some(servers) if servers.split(',').any(serves) => Poll::Done(servers),
             Some(servers) => Poll::WaitingFor(format!("ZooKeeper to serve at {servers}")),

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::process::Command;
 
-use quorate_node_spec::{file, path};
+use quorate_node_spec::{METRICS_PORT, file, path};
 
 use crate::java::{Environment, SECURITY_PROPERTIES};
 
+pub const METRIC_RULES: &str = "/quorate/run/metrics.yaml";
 const HOME: &str = "/opt/kafka";
 const PERFORMANCE: &str = "-server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35 \
     -XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15 -Djava.awt.headless=true";
@@ -16,7 +17,7 @@ const OPEN_JMX: &str = "-Dcom.sun.management.jmxremote=true -Dcom.sun.management
 pub struct Java(pub Environment);
 
 impl Java {
-    pub fn server(&self, heap_mebibytes: u64) -> Command {
+    pub fn server(&self, heap_mebibytes: u64, metrics: bool) -> Command {
         let mut command = self.command("kafka.jsa");
         command.args(self.0.words("KAFKA_HEAP_OPTS", &format!("-Xms{heap_mebibytes}m -Xmx{heap_mebibytes}m")));
         command.args(self.0.words("KAFKA_JVM_PERFORMANCE_OPTS", PERFORMANCE));
@@ -29,6 +30,7 @@ impl Java {
                 .args(["port", "rmi.port"].map(|key| format!("-Dcom.sun.management.jmxremote.{key}={}", port.trim())));
         }
         command.args(jmx);
+        command.args(metrics.then(|| format!("-javaagent:{}={METRICS_PORT}:{METRIC_RULES}", path::JMX_AGENT)));
         command.args(self.0.words("KAFKA_LOG4J_OPTS", &default_logging()));
         command.args(self.0.words("KAFKA_OPTS", "")).arg("kafka.Kafka");
         command
@@ -63,7 +65,7 @@ mod tests {
         let java = Java(Environment::new(|name| {
             variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
         }));
-        let command = java.server(512);
+        let command = java.server(512, false);
         [command.get_program()]
             .into_iter()
             .chain(command.get_args())

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use quorate_node_spec::{Authentication, Listener, Settings, file, path};
 
-use crate::files::{self, Poll};
+use crate::files;
+use crate::waiting::{self, Poll};
 
 const KEPT_ADDRESSES: &str = "quorate-addresses.json";
 /// A new pod may have a new address, so the operator gets this long to say so.
@@ -20,7 +21,7 @@ pub fn wait_for_addresses(listeners: &[Listener], volume: &Path) -> Result<Setti
         listeners.iter().find(|listener| listener.exposed && !addresses.contains_key(&listener.name))
     };
     let started = Instant::now();
-    let addresses = files::wait(|| {
+    let addresses = waiting::until(|| {
         let given: Settings = files::read_json_if_present(path::POD, file::ADDRESSES)?.unwrap_or_default();
         Ok(match missing(&given) {
             None => Poll::Done(given),

@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use quorate_node_spec::{EMPTY_DISK, Kafka, Permit, Settings, WAITING_PORT, file, path};
 
-use self::java::Java;
+use self::java::{Java, METRIC_RULES};
 use self::properties::Sources;
 use crate::files;
 use crate::java::{Environment, write_security_properties};
@@ -42,8 +42,10 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     let version = key.parent().unwrap_or(&key);
     let keystore = [files::read_text(version, file::KEY)?, files::read_text(version, file::CERTIFICATE)?].join("\n");
     let properties = crate::java::properties(&settings);
-    for (path, content) in [(PROPERTIES, properties.as_str()), (KEYSTORE, &keystore)] {
-        fs::write(path, content).with_context(|| format!("cannot write {path}"))?;
+    for (path, content) in
+        [(PROPERTIES, properties.as_str()), (KEYSTORE, &keystore), (METRIC_RULES, include_str!("metrics.yaml"))]
+    {
+        files::write(path, content)?;
     }
 
     write_security_properties()?;
@@ -52,7 +54,7 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
         storage::format(&java, server, &permit)?;
     }
     eprintln!("quorate: starting node {} as {}", node.id, node.host);
-    Err(java.server(server.heap_mebibytes).arg(PROPERTIES).exec())
+    Err(java.server(server.heap_mebibytes, server.metrics).arg(PROPERTIES).exec())
         .context("cannot run java: the image must be laid out like apache/kafka")
 }
 

@@ -47,7 +47,7 @@ pub fn run(node: &Node, server: &ZooKeeper) -> Result<()> {
     files::write_durably(&volume.join("myid"), node.id.to_string().as_bytes())?;
     let settings = config::settings(server, &membership.file_for(node.id, &node.host)?);
     files::write_durably(Path::new(CONFIG), java::properties(&settings).as_bytes())?;
-    fs::write(LOGGING, include_str!("logback.xml")).with_context(|| format!("cannot write {LOGGING}"))?;
+    files::write(LOGGING, include_str!("logback.xml"))?;
     java::write_security_properties()?;
 
     let super_digest = files::read_text(path::TLS, file::SUPER_DIGEST)?;

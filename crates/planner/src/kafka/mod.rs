@@ -12,7 +12,7 @@ pub use self::balance::Sizes;
 pub use self::moves::{Goal, Move, Progress, Spread};
 pub use self::placement::{Moving, Partition, Placement, Topic};
 pub use self::quorum::{Quorum, Replica, VoterChange};
-use crate::safety::without_risk;
+use crate::safety::{answer_of, observed, without_risk};
 use crate::{Blocker, NodeId, Nodes, Safety, Warning};
 
 /// A Kafka cluster as it was observed. Each `Err` holds the reason why not.
@@ -33,13 +33,11 @@ pub struct Kafka {
 
 impl Kafka {
     fn quorum(&self) -> Result<&Quorum, Blocker> {
-        self.quorum.as_ref().map_err(|cause| Blocker::NotObserved { what: "the quorum".into(), cause: cause.clone() })
+        observed("the quorum", &self.quorum)
     }
 
     fn placement(&self) -> Result<&Placement, Blocker> {
-        self.placement
-            .as_ref()
-            .map_err(|cause| Blocker::NotObserved { what: "the partitions".into(), cause: cause.clone() })
+        observed("the partitions", &self.placement)
     }
 
     /// Whether `node` could erase nothing by starting on an empty disk. `holders` are the nodes whose disks have been used.
@@ -95,8 +93,7 @@ impl Kafka {
 
 impl Safety for Kafka {
     fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
-        let answer = self.answers.get(&node).cloned().unwrap_or_else(|| Err("it was not asked".into()));
-        answer.map_err(|cause| Blocker::NotObserved { what: format!("node {node}"), cause })?;
+        answer_of("node", node, &self.answers)?;
         if self.is_voter(node)? {
             self.quorum()?.caught_up(node)?;
         }

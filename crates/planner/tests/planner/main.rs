@@ -5,6 +5,7 @@ mod bad_changes;
 mod checker;
 mod disks;
 mod drains;
+mod forecasts;
 mod interruptions;
 mod model_kafka;
 mod moves;

@@ -163,7 +163,8 @@ impl World {
         running.map(|(node, _)| *node).collect()
     }
 
-    fn plan(&self) -> Plan {
+    /// Gives `planner` what a controller would observe.
+    pub fn ask<T>(&self, planner: fn(&Desired, &Observed<'_>) -> T) -> T {
         let set = |set: &StatefulSet| Set {
             template: (set.written == set.in_force).then(|| set.written.clone()),
             proven: set.proven.clone(),
@@ -185,11 +186,11 @@ impl World {
             record: self.record.clone(),
             safety: &self.kafka.observe(&self.running_for(0)),
         };
-        plan(&self.desired, &observed)
+        planner(&self.desired, &observed)
     }
 
     fn reconcile(&mut self) -> Plan {
-        let plan = self.plan();
+        let plan = self.ask(plan);
         self.assert_safe(&plan);
         self.record = plan.record.clone();
         self.returned.extend(&plan.returned);

@@ -73,3 +73,11 @@ fn a_members_disk_is_erased_only_beside_a_majority() {
     let erases = |last, gone: Nodes| ensemble(1..=last, 1..=last, 1, &[]).can_erase(2, &gone).is_ok();
     assert_eq!([erases(3, Nodes::new()), erases(3, [3].into()), erases(2, Nodes::new())], [true, false, false]);
 }
+
+#[test]
+fn a_forecast_counts_on_the_votes_of_those_that_will_have_joined() {
+    let ensemble = ensemble(1..=1, 1..=3, 1, &[2, 3]);
+    assert!(ensemble.can_spare(1, &Nodes::new()).is_err());
+    let later = ensemble.once_restarted(&[2, 3].into()).unwrap();
+    assert_eq!(later.can_spare(1, &Nodes::new()), Ok(Vec::new()));
+}

@@ -5,6 +5,7 @@ mod apps;
 mod argocd;
 mod brokers;
 mod certificates;
+mod chart;
 mod companions;
 mod controllers;
 mod controls;
@@ -20,6 +21,7 @@ mod mesh;
 mod opensearch;
 mod overrides;
 mod placement;
+mod previews;
 mod recovery;
 mod refusals;
 mod release;
@@ -28,6 +30,8 @@ mod rolls;
 mod shared;
 mod sizes;
 mod solr;
+mod telemetry;
+mod terminal;
 mod topics;
 mod upgrades;
 mod users;
@@ -75,6 +79,7 @@ fn main() -> Result<ExitCode> {
         Quick zookeeper::bad_input_harms_nothing,
         Quick zookeeper::scaling_restarts_no_member_that_stays,
         Quick zookeeper::a_roll_costs_one_election,
+        Quick terminal::a_restart_is_held_watched_and_resumed_as_foreseen,
         Quick zookeeper_faults::a_wiped_leader_heals_unaided,
         Quick drains::an_ensemble_is_drained_with_no_pause,
         Full disks::a_members_volume_is_replaced,
@@ -125,6 +130,14 @@ fn main() -> Result<ExitCode> {
         Quick solr::it_waits_for_its_ensemble_and_answers_every_query_through_a_roll,
         Quick values::spellings_change_nothing_and_text_stays_intact,
         Quick values::a_secret_setting_is_a_restart_and_stays_secret,
+        Quick previews::a_plan_changes_nothing_and_needs_no_right_to,
+        Quick previews::a_preview_looks_into_no_other_namespace,
+        Quick previews::every_example_and_every_import_would_be_taken,
+        Quick terminal::a_rebalance_is_asked_for_and_a_report_holds_no_secret,
+        Quick chart::values_are_checked_and_taken_as_people_write_them,
+        Quick chart::pull_settings_and_assigned_users_reach_new_pods_and_restart_none,
+        Quick telemetry::spans_arrive_over_either_protocol_and_logs_are_json,
+        Quick telemetry::prometheus_has_every_series_of_the_alerts_and_the_dashboard,
         Quick controls::hold_and_pause_keep_a_change_waiting,
         Quick controls::each_annotation_is_one_restart,
         Quick controls::an_unprotected_topic_follows_the_policy,

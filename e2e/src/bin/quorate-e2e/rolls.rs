@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use quorate_e2e::{Admin, Cluster, Witness, eventually, operator, throughout};
-use serde_json::json;
+use quorate_e2e::{Admin, Cluster, Witness, eventually, operator, plugin, throughout};
+use serde_json::{Value, json};
 
 use crate::shared::{self, BROKERS, CONTROLLERS};
 
@@ -18,10 +18,13 @@ fn all_nine() -> Vec<i32> {
 pub fn a_broker_key_restarts_no_controller() -> Result<()> {
     let cluster = shared::zones()?;
     let (before, witness) = (cluster.processes()?, Witness::start(&cluster)?);
+    let foreseen = cluster.foresee(|it| it["spec"]["config"]["auto.create.topics.enable"] = json!(false))?;
     cluster.change(json!({"config": {"auto.create.topics.enable": false}}))?;
     cluster.ready()?;
     let roll = witness.finish()?;
     ensure!(roll.restarted() == BROKERS && cluster.restarted_since(&before)?.len() == BROKERS.len(), "{roll:?}");
+    let foreseen = BTreeSet::from_iter(plugin::waves(&foreseen).into_iter().flatten());
+    ensure!(foreseen == BTreeSet::from_iter(cluster.restarted_since(&before)?), "{foreseen:?} were foreseen");
     Admin::new(&cluster)?.in_effect(&BROKERS, "auto.create.topics.enable", "false")?;
     let events = cluster.events("Restart")?;
     ensure!(
@@ -36,12 +39,16 @@ pub fn nine_nodes_take_five_waves() -> Result<()> {
     let admin = Admin::new(&cluster)?;
     let (witness, leader) = (Witness::start(&cluster)?, admin.quorum()?.leader);
     // Two reasons, for the price of one restart.
-    cluster.edit(|resource| {
+    let change = |resource: &mut Value| {
         resource["spec"]["config"][READ_BY_ALL] = json!(501);
         resource["metadata"]["annotations"]["quorate.dev/restart"] = json!("also");
-    })?;
+    };
+    let foreseen = plugin::waves(&cluster.foresee(change)?);
+    cluster.edit(change)?;
     cluster.ready()?;
     let roll = witness.finish()?;
+    let pods = |wave: &Vec<i32>| wave.iter().map(|id| cluster.pod_of(*id)).collect::<Result<BTreeSet<_>>>();
+    ensure!(roll.waves.iter().map(pods).collect::<Result<Vec<_>>>()? == foreseen, "{foreseen:?} were foreseen");
     ensure!(roll.restarted() == all_nine() && roll.waves.len() <= 5, "{roll:?}");
     ensure!(roll.waves[0].len() == 1 && roll.waves.last() == Some(&vec![leader]), "{roll:?}, led by {leader}");
     let placement = admin.placement()?;
@@ -79,6 +86,8 @@ pub fn a_lagging_broker_blocks_only_what_is_unsafe() -> Result<()> {
         .iter()
         .any(|(topic, partition)| blocker.contains(&format!("partition {}-{} ", topic.name, partition.index)));
     ensure!(names_one && blocker.contains(&format!("[{LAGGARD}]")), "{blocker}");
+    let foreseen = cluster.foresee(|_| {})?;
+    ensure!(!foreseen.blocked.is_empty() && !foreseen.blockers.is_empty(), "{foreseen:?}");
     throughout(10, || {
         let restarted = cluster.restarted_since(&before)?;
         ensure!(

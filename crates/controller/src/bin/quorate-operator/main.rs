@@ -1,6 +1,7 @@
 //! The operator: leader election, watches, and the pass.
 
 mod lease;
+mod telemetry;
 mod watch;
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -11,12 +12,13 @@ use anyhow::{Context, Result, anyhow};
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use clap::Parser;
-use quorate_controller::world::{Expiries, World};
-use quorate_controller::{ExposedLabels, Options, real};
+use quorate_controller::world::{Metrics, World};
+use quorate_controller::{ExposedLabels, Options, Platform, Purpose, real};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
 
 use crate::lease::Election;
+use crate::telemetry::LogFormat;
+use crate::watch::Extras;
 
 #[derive(Parser)]
 #[command(version, about = "A Kubernetes operator for Apache Kafka and ZooKeeper that restarts as little as it can")]
@@ -36,6 +38,29 @@ struct Flags {
     /// Watch Kubernetes' nodes, and move pods off those that are tainted for removal.
     #[arg(long)]
     watch_nodes: bool,
+
+    /// Answer ChangePreviews, which `kubectl quorate plan` asks.
+    #[arg(long)]
+    answer_previews: bool,
+
+    /// Secrets, in each resource's namespace, for every pod to pull its images with.
+    #[arg(long, value_delimiter = ',')]
+    image_pull_secrets: Vec<String>,
+
+    /// For Quorate's own image in the pods that it runs. Default: Kubernetes'.
+    #[arg(long, value_parser = ["Always", "IfNotPresent", "Never"])]
+    image_pull_policy: Option<String>,
+
+    /// Where to pull a server's image from if it names no registry, such as registry.example.com/hub.
+    #[arg(long)]
+    docker_hub_mirror: Option<String>,
+
+    /// Leave each pod's user and group to admission, as OpenShift wants.
+    #[arg(long)]
+    platform_assigns_users: bool,
+
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    log_format: LogFormat,
 
     /// Seconds between looks at a cluster that is at rest. A change made by hand in Kafka lasts this long.
     #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
@@ -61,12 +86,9 @@ struct Flags {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let flags = Flags::parse();
-    let filter = EnvFilter::builder().with_default_directive(tracing::Level::INFO.into()).from_env_lossy();
-    // Its span would repeat the resource in every line.
-    let filter = filter.add_directive("kube_runtime::controller=warn".parse()?);
-    // It logs every session, and status says what fails.
-    let filter = filter.add_directive("zookeeper_client=off".parse()?);
-    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_target(false).init();
+    // kube, Kafka's client and the exporter of traces all take the process's default.
+    drop(rustls::crypto::ring::default_provider().install_default());
+    let traces = telemetry::start(flags.log_format)?;
     let mut config = kube::Config::infer().await?;
     // A retried write could land long after the check that allowed it.
     config.default_retry = false;
@@ -78,28 +100,38 @@ async fn main() -> Result<()> {
         watched: flags.namespaces.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect(),
         ledger: format!("{}-rollouts", flags.lease),
         max_rolling_clusters: flags.max_rolling_clusters.get(),
+        platform: Platform {
+            pull_secrets: flags.image_pull_secrets,
+            pull_policy: flags.image_pull_policy,
+            docker_hub_mirror: flags.docker_hub_mirror,
+            assigns_users: flags.platform_assigns_users,
+        },
+        purpose: Purpose::Act,
     };
 
     let addresses: [SocketAddr; 2] =
         [(Ipv6Addr::UNSPECIFIED, flags.port).into(), (Ipv4Addr::UNSPECIFIED, flags.port).into()];
     let listener = tokio::net::TcpListener::bind(&addresses[..]).await?;
-    let expiries = Arc::<Expiries>::default();
-    let metrics = {
-        let expiries = expiries.clone();
-        async move || ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], expiries.page())
+    let metrics = Arc::<Metrics>::default();
+    let registry = Arc::new(telemetry::registry(metrics.clone()));
+    let page = async move || {
+        let mut page = String::new();
+        // Writing to a string cannot fail.
+        let _ = prometheus_client::encoding::text::encode(&mut page, &registry);
+        ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page)
     };
-    let health = axum::serve(
-        listener,
-        axum::Router::new().route("/healthz", get(async || "ok")).route("/metrics", get(metrics)),
-    );
+    let health =
+        axum::serve(listener, axum::Router::new().route("/healthz", get(async || "ok")).route("/metrics", get(page)));
     let election = Election::new(client.clone(), flags.lease.clone(), flags.identity.clone());
     let lead = async {
         let mandate = election.win().await;
         tracing::info!("leading");
-        let world = World { expiries, ..real::world(client.clone(), mandate) };
+        telemetry::LEADS.set(1);
+        let extras = Extras { nodes: flags.watch_nodes, previews: flags.answer_previews };
+        let world = World { metrics, ..real::world(client.clone(), mandate) };
         tokio::select! {
             lost = election.hold() => Err(lost),
-            () = watch::run(client, world, options, Duration::from_secs(flags.resync_seconds), flags.watch_nodes) => Err(anyhow!("the watches ended")),
+            () = watch::run(client, world, options, Duration::from_secs(flags.resync_seconds), extras) => Err(anyhow!("the watches ended")),
         }
     };
 
@@ -111,5 +143,8 @@ async fn main() -> Result<()> {
     }
     // The passes were dropped where they stood, which is as safe as a crash.
     election.resign().await;
+    if let Some(traces) = traces {
+        tokio::task::spawn_blocking(move || traces.shutdown()).await?.context("cannot export the last traces")?;
+    }
     Ok(())
 }

@@ -18,7 +18,9 @@ use kube::core::{DynamicResourceScope, PartialObjectMeta};
 use kube::runtime::watcher::{Config, Event};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Resource, ResourceExt};
-use quorate_api::{KafkaCluster, KafkaTopic, KafkaUser, OperandOverride, StatefulApp, ZooKeeperEnsemble, keys};
+use quorate_api::{
+    ChangePreview, KafkaCluster, KafkaTopic, KafkaUser, OperandOverride, StatefulApp, ZooKeeperEnsemble, keys,
+};
 use quorate_controller::Options;
 use quorate_controller::world::{Hosts, World};
 use serde::de::DeserializeOwned;
@@ -32,7 +34,13 @@ const PAGE: u32 = 50;
 type Meta = PartialObjectMeta;
 type Triggers<'a> = LocalBoxStream<'a, Trigger>;
 
-pub async fn run(client: Client, world: World, options: Options, resync: Duration, watch_nodes: bool) {
+/// What needs rights that an operator may lack.
+pub struct Extras {
+    pub nodes: bool,
+    pub previews: bool,
+}
+
+pub async fn run(client: Client, world: World, options: Options, resync: Duration, extras: Extras) {
     let operator = Operator { world, options, resync };
     let Options { watched, namespace, .. } = &operator.options;
     let scopes = |also: Option<&String>| -> BTreeSet<Option<String>> {
@@ -64,9 +72,12 @@ pub async fn run(client: Client, world: World, options: Options, resync: Duratio
         watches.extend(children.iter().map(|kind| owners(api(&client, &scope, kind), &clusters)));
         watches.extend(members.iter().map(|(kind, subjects)| batches::triggers(api(&client, &scope, kind), subjects)));
     }
-    let kind = kind::<OperandOverride>();
-    watches.extend(scopes(Some(namespace)).iter().map(|scope| overrides(api(&client, scope, &kind))));
-    watches.extend(watch_nodes.then(|| hosts(Api::all(client), &operator.world.hosts)));
+    for scope in scopes(Some(namespace)) {
+        watches.push(overrides(api(&client, &scope, &kind::<OperandOverride>())));
+        let previews = api(&client, &scope, &kind::<ChangePreview>());
+        watches.extend(extras.previews.then(|| resources(previews, Subject::ChangePreview)));
+    }
+    watches.extend(extras.nodes.then(|| hosts(Api::all(client), &operator.world.hosts)));
     operator.serve(stream::select_all(watches)).await;
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use quorate_api::{KafkaCluster, KafkaClusterStatus, NodeStatus, Notice, Role, admits};
-use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT, file};
+use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
 
 use super::{BatchChange, Results};
 use crate::Options;
@@ -41,8 +41,7 @@ pub(super) struct Named<'a> {
 impl<'a> Named<'a> {
     /// A cluster that is being deleted is missing already.
     pub async fn read(world: &World, options: &Options, namespace: &'a str, name: &'a str) -> Result<Self, ApiError> {
-        let is_watched = options.watched.is_empty() || options.watched.iter().any(|watched| watched == namespace);
-        let cluster = if is_watched { Cluster::read(world, namespace, name).await? } else { None };
+        let cluster = if options.watches(namespace) { Cluster::read(world, namespace, name).await? } else { None };
         Ok(Self { namespace, name, cluster })
     }
 
@@ -81,10 +80,7 @@ impl Cluster {
                 overrides: Default::default(),
             },
         };
-        let credentials = Entries::read(&existing, &operator).map(|entries| {
-            let text = |key| entries.text(key);
-            Arc::new(Credentials { ca: text(file::CA), certificate: text(file::CERTIFICATE), key: text(file::KEY) })
-        });
+        let credentials = Entries::read(&existing, &operator).map(|entries| entries.credentials());
         Ok(Some(Self {
             owner: owner.with_common(
                 &intent.spec.common_labels,
@@ -104,7 +100,8 @@ impl Cluster {
 
     /// `None` without a canary.
     pub fn canary_topic(&self) -> Option<String> {
-        let companions = companions::render(&self.owner, &self.intent.spec, &self.intent.overrides, "");
+        let companions =
+            companions::render(&self.owner, &self.intent.spec, &self.intent.overrides, &crate::Options::default());
         companions.iter().find_map(Companion::canary_topic)
     }
 

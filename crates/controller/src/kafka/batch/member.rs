@@ -52,10 +52,7 @@ pub(super) async fn list<S: DeserializeOwned, F: Stored + Default>(
     name: &str,
 ) -> Result<Vec<Member<S, F>>, ApiError> {
     let (mut members, selector) = (Vec::new(), format!("spec.cluster.name={name}"));
-    let mut scopes = if options.watched.is_empty() { vec![String::new()] } else { options.watched.clone() };
-    scopes.sort();
-    scopes.dedup();
-    for scope in scopes {
+    for scope in options.scopes() {
         let mut token = None;
         loop {
             let (resources, next) = match world.kubernetes.page(kind, &scope, &selector, token).await {
@@ -112,7 +109,7 @@ impl<S: DeserializeOwned, F: Stored + Default> Member<S, F> {
     /// Why another resource cannot have `what`.
     pub fn holds(&self, field: &str, what: &str) -> Standing {
         let Owner { kind, namespace, name, .. } = &self.owner;
-        let message = format!("{field}: the {kind:?} {namespace}/{name} holds {what}: remove one of the two");
+        let message = format!("{field}: the {kind} {namespace}/{name} holds {what}: remove one of the two");
         Standing::Stalled(notice("Conflict", message))
     }
 
@@ -133,7 +130,7 @@ impl<S: DeserializeOwned, F: Stored + Default> Member<S, F> {
         let outcome = async {
             let status = json!(status);
             let metadata = json!({"resourceVersion": self.resource_version});
-            let listed = json!({"apiVersion": "quorate.dev/v1", "kind": format!("{kind:?}"), "metadata": metadata});
+            let listed = json!({"apiVersion": "quorate.dev/v1", "kind": kind.to_string(), "metadata": metadata});
             match Executor::new(world, &self.owner, listed).store_status(&status).await {
                 // What has been done in Kafka must be remembered, whatever has been edited since.
                 Err(error) if error.is_conflict() => match world.kubernetes.get(*kind, namespace, name).await? {

@@ -11,10 +11,12 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, Stream, StreamExt};
 use quorate_controller::kafka::batch::{topics, users};
 use quorate_controller::world::{ApiError, World};
-use quorate_controller::{Options, Outcome, app, kafka, overrides, zookeeper};
+use quorate_controller::{Options, Outcome, app, kafka, overrides, preview, zookeeper};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
+
+use crate::telemetry;
 
 const SOONEST: Duration = Duration::from_millis(250);
 const LATEST: Duration = Duration::from_secs(10);
@@ -33,12 +35,13 @@ static FOR_PROMPT: Semaphore = Semaphore::const_new(8);
 static FOR_SLOW: Semaphore = Semaphore::const_new(12);
 static FOR_BATCHES: Semaphore = Semaphore::const_new(8);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 pub enum Subject {
     KafkaCluster,
     ZooKeeperEnsemble,
     StatefulApp,
     OperandOverride,
+    ChangePreview,
     /// All those of the cluster that is named.
     Topics,
     Users,
@@ -158,12 +161,14 @@ impl Operator {
         let started = Instant::now();
         // A pass keeps no state of its own, and one resource must not stop the others.
         let outcome = AssertUnwindSafe(self.pass(job, round)).catch_unwind().instrument(span.clone()).await;
+        // A conflict only means that something changed during the pass.
+        let has_failed = outcome.as_ref().map_or(true, |outcome| outcome.as_ref().is_err_and(|it| !it.is_conflict()));
+        telemetry::note_pass(subject.into(), started.elapsed(), has_failed);
         let outcome = outcome.unwrap_or_else(|_| Ok(Outcome::Waiting("the pass panicked".into())));
         let _entered = span.enter();
         tracing::debug!(micros = started.elapsed().as_micros(), "the pass ended");
         let outcome = outcome.unwrap_or_else(|error| {
-            // A conflict only means that something changed during the pass.
-            if !error.is_conflict() {
+            if has_failed {
                 tracing::warn!("the pass failed: {error}");
             }
             Outcome::Waiting(error.to_string())
@@ -179,6 +184,7 @@ impl Operator {
             Subject::ZooKeeperEnsemble => zookeeper::pass(world, options, namespace, name).boxed(),
             Subject::StatefulApp => app::pass(world, options, namespace, name).boxed(),
             Subject::OperandOverride => overrides::status::pass(world, options, namespace, name).boxed(),
+            Subject::ChangePreview => preview::pass(world, options, namespace, name).boxed(),
             Subject::Topics => topics::pass(world, options, namespace, name).boxed(),
             Subject::Users => users::pass(world, options, namespace, name, round).boxed(),
         }

@@ -25,6 +25,11 @@ use crate::tls::{Authority, Trust};
 use crate::world::{ApiError, Kind, World};
 use crate::{Options, Outcome};
 
+/// What is wrong with a user's ACLs or quotas, whatever exists.
+pub fn rights_problem(spec: &KafkaUserSpec) -> Option<Problem> {
+    Rights::of_user("", spec).err()
+}
+
 const SLICE: usize = 100;
 
 type User = Member<KafkaUserSpec, UserFacts>;

@@ -1,0 +1,225 @@
+# Written by `cargo xtask crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  name: changepreviews.quorate.dev
+spec:
+  group: quorate.dev
+  names:
+    kind: ChangePreview
+    plural: changepreviews
+    singular: changepreview
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Asks the operator what applying some resources would do. It is answered once,
+          changes nothing, and is deleted after ten minutes.
+        properties:
+          spec:
+            description: The question.
+            properties:
+              resources:
+                description: >-
+                  Whole manifests of `KafkaCluster`, `ZooKeeperEnsemble`, `StatefulApp` and
+                  `OperandOverride`, all for this namespace.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 100
+                minItems: 1
+                type: array
+            required:
+            - resources
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: The answer.
+            nullable: true
+            properties:
+              conditions:
+                description: "`Ready` with an answer, or `Stalled` with the reason why there is none."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      type: integer
+                    reason:
+                      type: string
+                    status:
+                      type: string
+                    type:
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              effects:
+                description: One for each resource, and for each that an override among them reaches.
+                items:
+                  description: What would become of one resource.
+                  properties:
+                    blocked:
+                      description: The restarts that no wave could take as things are.
+                      items:
+                        properties:
+                          pod:
+                            description: The pod's name.
+                            type: string
+                          reasons:
+                            description: Why it would restart.
+                            items:
+                              type: string
+                            type: array
+                          zone:
+                            description: Its zone, with `zoneAwareness`.
+                            nullable: true
+                            type: string
+                        required:
+                        - pod
+                        - reasons
+                        type: object
+                      type: array
+                    blockers:
+                      description: What the change would wait for.
+                      items:
+                        properties:
+                          message:
+                            description: The cause, with the partition, voter, pod or field named.
+                            type: string
+                          reason:
+                            description: The kind of cause, in one word.
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        type: object
+                      type: array
+                    isNew:
+                      description: Whether it does not exist yet.
+                      type: boolean
+                    kind:
+                      description: The resource's kind.
+                      type: string
+                    live:
+                      description: What would be done with no restart.
+                      items:
+                        type: string
+                      type: array
+                    name:
+                      description: Its name.
+                      type: string
+                    namespace:
+                      description: Its namespace.
+                      type: string
+                    refusals:
+                      description: Why it would not take effect. With any, the rest is empty.
+                      items:
+                        properties:
+                          message:
+                            description: The cause, with the partition, voter, pod or field named.
+                            type: string
+                          reason:
+                            description: The kind of cause, in one word.
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        type: object
+                      type: array
+                    restarts:
+                      description: How many restarts would be due, in a wave or not.
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
+                    warnings:
+                      description: What deserves a look.
+                      items:
+                        properties:
+                          message:
+                            description: The cause, with the partition, voter, pod or field named.
+                            type: string
+                          reason:
+                            description: The kind of cause, in one word.
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        type: object
+                      type: array
+                    waves:
+                      description: The restarts, in order.
+                      items:
+                        items:
+                          properties:
+                            pod:
+                              description: The pod's name.
+                              type: string
+                            reasons:
+                              description: Why it would restart.
+                              items:
+                                type: string
+                              type: array
+                            zone:
+                              description: Its zone, with `zoneAwareness`.
+                              nullable: true
+                              type: string
+                          required:
+                          - pod
+                          - reasons
+                          type: object
+                        type: array
+                      type: array
+                  required:
+                  - blocked
+                  - blockers
+                  - isNew
+                  - kind
+                  - live
+                  - name
+                  - namespace
+                  - refusals
+                  - restarts
+                  - warnings
+                  - waves
+                  type: object
+                type: array
+              observedGeneration:
+                default: -1
+                description: The generation that is answered; -1 until then.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ChangePreview
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

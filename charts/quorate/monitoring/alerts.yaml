@@ -1,0 +1,63 @@
+groups:
+  - name: quorate
+    rules:
+      - alert: QuorateNoLeader
+        expr: absent(quorate_leader == 1)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "No Quorate operator leads. Nodes go on running, but no change or repair is made."
+      - alert: QuoratePassesFailing
+        expr: sum by (kind) (rate(quorate_pass_failures_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Passes over {{ $labels.kind }} fail. The operator's log says why."
+      - alert: QuorateStalled
+        expr: quorate_condition{condition="Stalled"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.resource_namespace }}/{{ $labels.resource }} needs a person. `kubectl quorate status` says why."
+      - alert: QuorateRestartsBlocked
+        expr: quorate_blocked{reason!~"Held|OutsideWindow|Soaking|Paused"} == 1 unless ignoring (reason, condition) quorate_condition{condition="Stalled"} == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Restarts of {{ $labels.resource_namespace }}/{{ $labels.resource }} wait for {{ $labels.reason }}."
+      - alert: QuorateNodesBehind
+        expr: quorate_nodes{state="all"} - ignoring (state) quorate_nodes{state="caught_up"} > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.resource_namespace }}/{{ $labels.resource }} has had nodes down or behind for an hour."
+      - alert: QuorateCertificateExpiring
+        expr: quorate_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "A certificate on {{ $labels.listener }} of {{ $labels.resource_namespace }}/{{ $labels.resource }} expires within a week."
+      - alert: KafkaPartitionsUnderMinimum
+        expr: sum by (resource_namespace, resource) (kafka_server_replicamanager_underminisrpartitioncount{resource!=""}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} partitions of {{ $labels.resource_namespace }}/{{ $labels.resource }} take no acks=all writes."
+      - alert: KafkaPartitionsOffline
+        expr: max by (resource_namespace, resource) (kafka_controller_kafkacontroller_offlinepartitionscount{resource!=""}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} partitions of {{ $labels.resource_namespace }}/{{ $labels.resource }} have no leader."
+      - alert: KafkaNoActiveController
+        expr: sum by (resource_namespace, resource) (kafka_controller_kafkacontroller_activecontrollercount{resource!=""}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.resource_namespace }}/{{ $labels.resource }} has no active controller."
+      - alert: ZooKeeperRequestsQueued
+        expr: max by (resource_namespace, resource) (outstanding_requests{resource!=""}) > 100
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Requests to {{ $labels.resource_namespace }}/{{ $labels.resource }} are queuing."

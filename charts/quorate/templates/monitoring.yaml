@@ -1,0 +1,51 @@
+{{- $monitoring := .Values.monitoring | default dict }}
+{{- if include "quorate.isOn" (list $monitoring.podMonitors false) }}
+{{- $watched := ternary (dict "any" true) (dict "matchNames" .Values.watchNamespaces) (empty .Values.watchNamespaces) }}
+{{- $monitors := dict
+  "operator" (list (include "quorate.selector" . | fromYaml) "http" (dict "matchNames" (list .Release.Namespace)))
+  "nodes" (list (dict "quorate.dev/node" "true") "tcp-9404" $watched)
+  "canaries" (list (dict "quorate.dev/companion" "canary") "http" $watched) }}
+{{- range $name, $monitor := $monitors }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: {{ print $.Release.Name "-" $name | quote }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "quorate.monitoringLabels" $ | nindent 4 }}
+spec:
+  selector: {matchLabels: {{ index $monitor 0 | toJson }}}
+  namespaceSelector: {{ index $monitor 2 | toJson }}
+  podMetricsEndpoints:
+    - port: {{ index $monitor 1 }}
+      {{- if ne $name "operator" }}
+      # The names that the operator's own series have.
+      relabelings:
+        - {sourceLabels: [__meta_kubernetes_namespace], targetLabel: resource_namespace}
+        - {sourceLabels: [__meta_kubernetes_pod_label_quorate_dev_cluster], targetLabel: resource}
+      {{- end }}
+{{- end }}
+{{- end }}
+
+{{- if include "quorate.isOn" (list $monitoring.alerts false) }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "quorate.monitoringLabels" . | nindent 4 }}
+spec: {{- .Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+{{- end }}
+
+{{- if include "quorate.isOn" (list $monitoring.dashboard false) }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ print .Release.Name "-dashboard" | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- merge (include "quorate.monitoringLabels" . | fromYaml) (dict "grafana_dashboard" "1") | toYaml | nindent 4 }}
+data:
+  quorate.json: {{ .Files.Get "monitoring/dashboard.json" | quote }}
+{{- end }}

@@ -1,0 +1,86 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::{CustomResource, KubeSchema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Notice;
+use crate::schema::{conditions, manifests};
+use crate::status::unseen;
+
+/// The most resources in one preview.
+pub const MOST_PREVIEWED: usize = 100;
+
+/// The question.
+#[derive(CustomResource, KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[kube(
+    group = "quorate.dev",
+    version = "v1",
+    kind = "ChangePreview",
+    doc = "Asks the operator what applying some resources would do. It is answered once, changes nothing, and is deleted after ten minutes.",
+    namespaced,
+    status = "ChangePreviewStatus",
+    printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+pub struct ChangePreviewSpec {
+    /// Whole manifests of `KafkaCluster`, `ZooKeeperEnsemble`, `StatefulApp` and `OperandOverride`, all for this namespace.
+    #[schemars(schema_with = "manifests")]
+    pub resources: Vec<serde_json::Value>,
+}
+
+/// The answer.
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct ChangePreviewStatus {
+    /// The generation that is answered; -1 until then.
+    #[serde(default = "unseen")]
+    pub observed_generation: i64,
+
+    /// `Ready` with an answer, or `Stalled` with the reason why there is none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "conditions")]
+    pub conditions: Vec<Condition>,
+
+    /// One for each resource, and for each that an override among them reaches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Effect>,
+}
+
+/// What would become of one resource.
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct Effect {
+    /// The resource's kind.
+    pub kind: String,
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// Whether it does not exist yet.
+    pub is_new: bool,
+    /// Why it would not take effect. With any, the rest is empty.
+    pub refusals: Vec<Notice>,
+    /// What would be done with no restart.
+    pub live: Vec<String>,
+    /// How many restarts would be due, in a wave or not.
+    pub restarts: u32,
+    /// The restarts, in order.
+    pub waves: Vec<Vec<ForeseenRestart>>,
+    /// The restarts that no wave could take as things are.
+    pub blocked: Vec<ForeseenRestart>,
+    /// What the change would wait for.
+    pub blockers: Vec<Notice>,
+    /// What deserves a look.
+    pub warnings: Vec<Notice>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct ForeseenRestart {
+    /// The pod's name.
+    pub pod: String,
+    /// Its zone, with `zoneAwareness`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
+    /// Why it would restart.
+    pub reasons: Vec<String>,
+}

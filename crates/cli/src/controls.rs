@@ -1,0 +1,95 @@
+//! The commands that ask the operator for something. Each is one patch, and the operator checks that it is safe.
+
+use anyhow::{Context, Result, ensure};
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::{Patch, PatchParams};
+use kube::{Api, ResourceExt};
+use quorate_api::keys;
+use serde_json::{Value, json};
+
+use crate::connection::{Kubernetes, plainly};
+use crate::output::{Format, Page};
+use crate::target::{KINDS, Name, Target};
+
+#[derive(clap::Subcommand)]
+pub enum Control {
+    /// Restart every node, or one, when that is safe
+    Restart {
+        #[command(flatten)]
+        cluster: Name,
+        /// Only this node, by its id or its pod's name
+        #[arg(long)]
+        node: Option<String>,
+    },
+    /// Hold planned restarts. Repairs, drains and live changes go on
+    Hold(Name),
+    /// Let planned restarts go on
+    Resume(Name),
+    /// Give a node a new, empty volume, once no last copy goes with the old one
+    Replace {
+        #[command(flatten)]
+        cluster: Name,
+        /// Its id, or its pod's name
+        #[arg(long)]
+        node: String,
+    },
+    /// Spread a Kafka cluster's replicas evenly
+    Rebalance(Name),
+}
+
+impl Control {
+    pub async fn run(self, kubernetes: Kubernetes, format: Option<Format>) -> Result<()> {
+        let (Self::Restart { cluster, .. }
+        | Self::Replace { cluster, .. }
+        | Self::Hold(cluster)
+        | Self::Resume(cluster)
+        | Self::Rebalance(cluster)) = &self;
+        let target = kubernetes.find(&cluster.name).await?;
+        let token = |key: &str| json!({"metadata": {"annotations": {key: format!("{:.3}", jiff::Timestamp::now())}}});
+        let hold = |value: Value| json!({"spec": {"restarts": {"hold": value}}});
+        let (node, patch, outcome) = match &self {
+            Self::Restart { node: None, .. } => (None, token(keys::RESTART), "every node restarts, in safe waves"),
+            Self::Restart { node, .. } => (node.as_ref(), token(keys::RESTART), "restarts when that is safe"),
+            Self::Replace { node, .. } => (
+                Some(node),
+                json!({"metadata": {"annotations": {keys::REPLACE: "true"}}}),
+                "gets an empty volume when that is safe",
+            ),
+            Self::Hold(_) => (None, hold(true.into()), "planned restarts are held; a wave that has begun ends"),
+            Self::Resume(_) => (None, hold(Value::Null), "planned restarts go on"),
+            Self::Rebalance(_) => {
+                ensure!(target.kind == KINDS[0], "{} has no replicas to move: only Kafka has", target.title());
+                (None, token(keys::REBALANCE), "its replicas are spread evenly")
+            }
+        };
+
+        let (parameters, patch) = (PatchParams::apply("kubectl-quorate"), Patch::Merge(patch));
+        let (patched, outcome) = match node.map(|node| pod_of(&target, node)).transpose()? {
+            Some(pod) => {
+                let pods = Api::<Pod>::namespaced(kubernetes.client.clone(), &target.namespace());
+                (json!(pods.patch(&pod, &parameters, &patch).await.map_err(plainly)?), format!("pod {pod} {outcome}"))
+            }
+            None => {
+                let patched = target.api(&kubernetes).patch(&target.object.name_any(), &parameters, &patch).await;
+                (json!(patched.map_err(plainly)?), outcome.to_owned())
+            }
+        };
+        if target.spec()["paused"] == true {
+            eprintln!("warning: spec.paused is set, and nothing happens until it is removed");
+        } else if target.spec()["restarts"]["hold"] == true
+            && matches!(self, Self::Restart { .. } | Self::Replace { .. })
+        {
+            eprintln!("warning: restarts are held until `kubectl quorate resume {}`", cluster.name);
+        }
+        let mut page = Page::default();
+        page.line(format!("{}: {outcome}", target.title()));
+        format.map_or_else(|| page.print(), |format| format.print(&patched))
+    }
+}
+
+fn pod_of(target: &Target, node: &str) -> Result<String> {
+    let nodes = target.status()?.nodes;
+    let found = nodes.iter().find(|it| it.pod == node.trim_start_matches("pod/") || node.parse() == Ok(it.id));
+    let ids: Vec<i32> = nodes.iter().map(|it| it.id).collect();
+    Ok(found.with_context(|| format!("{} has no node {node}: give one of {ids:?}", target.title()))?.pod.clone())
+}

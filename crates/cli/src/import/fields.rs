@@ -1,0 +1,221 @@
+//! Reading a source by taking its fields out. Whatever is still there when a [`Fields`] is dropped gets reported.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+
+use quorate_kafka_config::spelling::integer;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+/// Fields whose loss leaves nothing less protected. Any other, known or not, is a gap.
+const HARMLESS: &str = "-XX -Xms accessModes adminServerService advertisedHost advertisedHostTemplate advertisedPort \
+    advertisedPortTemplate alternativeNames brokerRackInitImage certificateExpirationPolicy clientService \
+    createBootstrapService cruiseControl domainName enableServiceLinks gcLoggingEnabled \
+    generateSecretOwnerReference headlessService image ipFamilies ipFamilyPolicy jmxOptions jmxTrans kafkaExporter \
+    kubernetesClusterDomain livenessProbe logging ownerReferences ports probes publishNotReadyAddresses pullPolicy \
+    quorumListenOnAllIPs readinessProbe repository tmpDirSizeLimit triggerRollingRestart useServiceDnsDomain";
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Note,
+    /// Something that may protect the cluster is not carried over.
+    Gap,
+    /// The resource cannot be converted safely, and is left out.
+    Error,
+}
+
+/// What there is to say about one converted resource.
+#[derive(Default)]
+pub struct Report(pub RefCell<Vec<(Severity, String)>>);
+
+impl Report {
+    pub fn add(&self, severity: Severity, text: String) {
+        self.0.borrow_mut().push((severity, text));
+    }
+
+    /// The result of `convert`, unless it reports something this severe.
+    pub fn unless<T>(&self, severity: Severity, convert: impl FnOnce() -> T) -> Option<T> {
+        let before = self.0.borrow().len();
+        let converted = convert();
+        self.0.borrow()[before..].iter().all(|(found, _)| *found < severity).then_some(converted)
+    }
+}
+
+/// An object in a source. One that is absent reads as empty. A value of the wrong type is an error, and reads as absent.
+pub struct Fields<'a> {
+    pub report: &'a Report,
+    pub is_present: bool,
+    /// What goes before a key in a message.
+    prefix: String,
+    rest: Map<String, Value>,
+}
+
+impl<'a> Fields<'a> {
+    pub fn new(report: &'a Report, prefix: String, value: Value) -> Self {
+        let is_present = !value.is_null();
+        if is_present && !value.is_object() {
+            report.add(Severity::Error, format!("{}: write it as a map of fields", prefix.trim_end_matches('.')));
+        }
+        Self { report, is_present, prefix, rest: if let Value::Object(rest) = value { rest } else { Map::new() } }
+    }
+
+    pub fn say(&self, severity: Severity, key: &str, message: impl Display) {
+        self.report.add(severity, format!("{}{}: {message}", self.prefix, key.escape_debug()));
+    }
+
+    pub fn take(&mut self, key: &str) -> Option<Value> {
+        let other_case = || self.rest.keys().find(|written| written.eq_ignore_ascii_case(key)).cloned();
+        let written = if self.rest.contains_key(key) { key.to_owned() } else { other_case()? };
+        self.rest.remove(&written).filter(|value| !value.is_null())
+    }
+
+    /// For a field whose loss is harmless where it stands.
+    pub fn mention(&mut self, key: &str, message: &str) {
+        if self.take(key).is_some() {
+            self.say(Severity::Note, key, message);
+        }
+    }
+
+    /// For fields that say nothing, or that Quorate has no need of.
+    pub fn discard(&mut self, keys: &[&str]) {
+        keys.iter().for_each(|key| drop(self.take(key)));
+    }
+
+    /// For a field that asks for what Quorate does anyway. With another value it stays, to be reported.
+    pub fn discard_if(&mut self, key: &str, usual: &str) {
+        self.rest
+            .retain(|written, value| written != key || !scalar(value).is_some_and(|it| it.eq_ignore_ascii_case(usual)));
+    }
+
+    pub fn take_all(&mut self) -> Map<String, Value> {
+        std::mem::take(&mut self.rest)
+    }
+
+    pub fn child(&mut self, key: &str) -> Self {
+        let value = self.take(key).unwrap_or_default();
+        Self::new(self.report, format!("{}{key}.", self.prefix), value)
+    }
+
+    pub fn children(&mut self, key: &str) -> Vec<Self> {
+        let items = self.read(key, "a list", |value| value.as_array().cloned()).into_iter().flatten().enumerate();
+        items.map(|(index, item)| Self::new(self.report, format!("{}{key}[{index}].", self.prefix), item)).collect()
+    }
+
+    fn read<T>(&mut self, key: &str, expected: &str, parse: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+        let parsed = parse(&self.take(key)?);
+        if parsed.is_none() {
+            self.say(Severity::Error, key, format_args!("write it as {expected}"));
+        }
+        parsed
+    }
+
+    pub fn require(&mut self, key: &str) -> &mut Self {
+        if !self.rest.iter().any(|(written, value)| written.eq_ignore_ascii_case(key) && !value.is_null()) {
+            self.say(Severity::Error, key, "is missing: add it");
+        }
+        self
+    }
+
+    pub fn text(&mut self, key: &str) -> Option<String> {
+        self.read(key, "text", scalar).filter(|text| !text.is_empty())
+    }
+
+    pub fn texts(&mut self, key: &str) -> Vec<String> {
+        self.read(key, "a list of text", |list| list.as_array()?.iter().map(scalar).collect()).unwrap_or_default()
+    }
+
+    /// Labels or annotations.
+    pub fn text_map(&mut self, key: &str) -> Map<String, Value> {
+        let entry = |(key, value): (&String, &Value)| match value {
+            Value::String(_) => Some((key.clone(), value.clone())),
+            other => Some((key.clone(), scalar(other)?.into())),
+        };
+        self.read(key, "a map of text", |map| map.as_object()?.iter().map(entry).collect()).unwrap_or_default()
+    }
+
+    pub fn number(&mut self, key: &str) -> Option<i64> {
+        self.read(key, "a whole number, 0 or more", |value| integer(&scalar(value)?).filter(|number| *number >= 0))
+    }
+
+    pub fn decimal(&mut self, key: &str) -> Option<f64> {
+        self.read(key, "a number", |value| scalar(value)?.parse().ok().filter(|number: &f64| number.is_finite()))
+    }
+
+    pub fn flag(&mut self, key: &str) -> Option<bool> {
+        self.read(key, "true or false", |value| scalar(value)?.to_ascii_lowercase().parse().ok())
+    }
+
+    pub fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Option<T> {
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        self.read(key, &format!("one of {}", names.join(", ")), |value| {
+            let text = scalar(value)?;
+            choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&text)).map(|(_, choice)| *choice)
+        })
+    }
+
+    /// A field that has the same Kubernetes type on both sides. Null if it is absent or empty.
+    pub fn kubernetes<T: DeserializeOwned + Serialize>(&mut self, key: &str) -> Value {
+        let Some(written) = self.take(key).filter(|value| !is_empty(value)) else { return Value::Null };
+        let decoded = serde_path_to_error::deserialize::<_, T>(&written).map_err(|error| {
+            let path = format!("{key}.{}", error.path()).replace(".[", "[");
+            let message = "has the wrong type, or lacks a field: quote text, and leave numbers and booleans bare";
+            self.say(Severity::Error, path.trim_end_matches('.'), message);
+        });
+        let Some(kept) = decoded.ok().and_then(|decoded| serde_json::to_value(decoded).ok()) else {
+            return Value::Null;
+        };
+        self.report_lost(key, &written, &kept);
+        kept
+    }
+
+    fn report_lost(&self, path: &str, written: &Value, kept: &Value) {
+        match written {
+            _ if is_empty(written) => {}
+            _ if kept.is_null() => self.say(Severity::Gap, path, "not carried over"),
+            Value::Object(map) => {
+                map.iter().for_each(|(key, it)| self.report_lost(&format!("{path}.{key}"), it, &kept[key]))
+            }
+            Value::Array(list) => list
+                .iter()
+                .enumerate()
+                .for_each(|(index, it)| self.report_lost(&format!("{path}[{index}]"), it, &kept[index])),
+            _ => {}
+        }
+    }
+}
+
+impl Drop for Fields<'_> {
+    fn drop(&mut self) {
+        for (key, _) in self.rest.iter().filter(|(_, value)| !value.is_null()) {
+            let is_harmless = HARMLESS.split(' ').any(|harmless| harmless.eq_ignore_ascii_case(key));
+            self.say(if is_harmless { Severity::Note } else { Severity::Gap }, key, "not carried over");
+        }
+    }
+}
+
+pub fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.trim().to_owned()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    value.is_null() || value.as_object().is_some_and(Map::is_empty) || value.as_array().is_some_and(Vec::is_empty)
+}
+
+/// An object without its empty fields, or null if it has no others.
+pub fn compact(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !is_empty(value)));
+    if is_empty(&object) { Value::Null } else { object }
+}
+
+/// Adds a field for which `{}` means something.
+pub fn with(mut object: Value, key: &str, is_present: bool, value: Value) -> Value {
+    if is_present {
+        object[key] = if value.is_null() { Map::new().into() } else { value };
+    }
+    object
+}

@@ -1,0 +1,152 @@
+//! Topics and users.
+
+use serde_json::{Value, json};
+
+use super::fields::Severity::{Error, Gap, Note};
+use super::fields::{Fields, compact};
+use super::source::{Source, belongs_to, cluster_name};
+use super::{Input, check, settings};
+use crate::manifests::Manifest;
+
+const OPERATIONS: &str =
+    "All Read Write Create Delete Alter Describe ClusterAction DescribeConfigs AlterConfigs IdempotentWrite";
+
+/// Older releases of Strimzi made a resource for every topic, Kafka's and their own included.
+pub fn is_internal_topic(topic: &Manifest) -> bool {
+    topic.object["spec"]["topicName"].as_str().is_some_and(|name| name.starts_with("__"))
+}
+
+pub fn topic(source: &mut Source, input: &Input) -> (&'static str, Value) {
+    let cluster = cluster(source, input, "topicOperator");
+    if source.annotations.flag("strimzi.io/managed") == Some(false) {
+        source.annotations.say(Error, "strimzi.io/managed", "Quorate would manage the topic: remove this to let it");
+    }
+    let message = "a KafkaTopic's records now stay when it is deleted, unless you add whenDeleted: Delete";
+    source.spec.report.add(Note, message.into());
+    let spec = &mut source.spec;
+    let topic = compact(json!({
+        "cluster": cluster,
+        "topicName": spec.text("topicName"),
+        "partitions": count(spec, "partitions"),
+        "replicas": count(spec, "replicas"),
+        "config": settings::current(&mut spec.child("config")),
+    }));
+    ("KafkaTopic", topic)
+}
+
+fn count(spec: &mut Fields, key: &str) -> Option<i64> {
+    let count = spec.number(key);
+    if count == Some(0) {
+        spec.say(Error, key, "give 1 or more");
+    }
+    count
+}
+
+fn cluster(source: &mut Source, input: &Input, operator: &str) -> Value {
+    let (member, name) = (source.manifest, cluster_name(source.manifest));
+    if name.is_none() {
+        source.say(Error, "metadata.labels: add strimzi.io/cluster, with the name of its Kafka");
+    }
+    if source.is_paused() {
+        source
+            .say(Error, "it has strimzi.io/pause-reconciliation, and Quorate pauses only whole clusters: remove that");
+    }
+    let is_elsewhere = input.namespace.is_none() && !input.clusters.iter().any(|cluster| belongs_to(member, cluster));
+    let watcher = input.clusters.iter().filter(|_| is_elsewhere).find(|cluster| {
+        let watched = cluster.object["spec"]["entityOperator"][operator]["watchedNamespace"].as_str();
+        name.as_deref() == Some(cluster.name()) && watched == member.namespace()
+    });
+    compact(json!({"name": name, "namespace": watcher.and_then(|cluster| cluster.namespace())}))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Login {
+    Scram,
+    Certificate,
+    OwnCertificate,
+}
+
+pub fn user(source: &mut Source, input: &Input) -> (&'static str, Value) {
+    let cluster = cluster(source, input, "userOperator");
+    let message = "a KafkaUser gets a new password or certificate, unless it has passwordFrom. Its Secret's keys differ: \
+                   see docs/users.md";
+    source.spec.report.add(Note, message.into());
+    let [mut login, mut authorization, mut quotas] =
+        ["authentication", "authorization", "quotas"].map(|key| source.spec.child(key));
+    let logins =
+        [("scram-sha-512", Login::Scram), ("tls", Login::Certificate), ("tls-external", Login::OwnCertificate)];
+    let kind = if login.is_present { login.require("type").choice("type", &logins) } else { None };
+    let authentication = match kind {
+        Some(Login::Scram) => {
+            let mut from = login.child("password").child("valueFrom").child("secretKeyRef");
+            let from = compact(json!({"name": from.text("name"), "key": from.text("key")}));
+            compact(json!({"type": "Scram", "passwordFrom": from}))
+        }
+        Some(Login::Certificate) => json!({"type": "MutualTls"}),
+        Some(Login::OwnCertificate) => {
+            login.say(Note, "type", "name the CA that signs its certificate in the listener's clientCaSecret");
+            Value::Null
+        }
+        None => Value::Null,
+    };
+    authorization.choice("type", &[("simple", ())]);
+    let acls: Vec<_> = authorization.children("acls").into_iter().filter_map(acl).collect();
+    let user = compact(json!({
+        "cluster": cluster,
+        "username": (kind == Some(Login::OwnCertificate)).then(|| format!("CN={}", source.manifest.name())),
+        "authentication": authentication,
+        "acls": acls,
+        "quotas": compact(json!({
+            "producerByteRate": quotas.number("producerByteRate"),
+            "consumerByteRate": quotas.number("consumerByteRate"),
+            "requestPercentage": quotas.decimal("requestPercentage"),
+            "controllerMutationRate": quotas.decimal("controllerMutationRate"),
+        })),
+    }));
+    ("KafkaUser", user)
+}
+
+/// Leaving out what a rule allows is safe. Leaving out what it denies, or a part of it, is not.
+fn acl(mut acl: Fields) -> Option<Value> {
+    let is_denial = acl.choice("type", &[("allow", false), ("deny", true)]) == Some(true);
+    let mut resource = acl.require("resource").child("resource");
+    let kinds = ["topic", "group", "transactionalId", "cluster"].map(|kind| (kind, kind));
+    let kind = resource.require("type").choice("type", &kinds);
+    let is_prefix = resource.choice("patternType", &[("literal", false), ("prefix", true)]) == Some(true);
+    let mut rule = compact(json!({
+        "host": acl.text("host").filter(|host| host != "*"),
+        "pattern": (is_prefix && kind != Some("cluster")).then_some("Prefixed"),
+        "permission": is_denial.then_some("Deny"),
+    }));
+    let (name, mut written) = (resource.text("name"), acl.texts("operations"));
+    written.extend(acl.text("operation"));
+    for fields in [&mut acl, &mut resource] {
+        fields.take_all().keys().for_each(|key| fields.say(Error, key, "is no field of a rule: correct it"));
+    }
+    if name.is_none() && kind? != "cluster" {
+        resource.say(Error, "name", "is missing: add it");
+        return None;
+    }
+    rule[kind?] = if kind? == "cluster" { true.into() } else { name.into() };
+    if written.is_empty() {
+        acl.say(Error, "operations", "is missing: add it");
+    }
+    let mut operations = Vec::new();
+    for written in written {
+        let Some(operation) = OPERATIONS.split(' ').find(|known| known.eq_ignore_ascii_case(&written)) else {
+            acl.say(Error, "operations", format_args!("choose from {}", OPERATIONS.replace(' ', ", ")));
+            continue;
+        };
+        rule["operations"] = json!([operation]);
+        let severity = if is_denial { Error } else { Gap };
+        match check::user(&json!({"cluster": {"name": ""}, "acls": [rule]})).first() {
+            Some(problem) => {
+                acl.say(severity, "operations", format_args!("{operation} is not carried over: {}", problem.message))
+            }
+            None if operations.contains(&operation) => {}
+            None => operations.push(operation),
+        }
+    }
+    rule["operations"] = json!(operations);
+    (!operations.is_empty()).then_some(rule)
+}

@@ -1,0 +1,117 @@
+//! The kinds that are converted, and what they have in common.
+
+use serde_json::{Map, Value, json};
+
+use super::fields::{Fields, Report, Severity, compact, scalar};
+use crate::manifests::Manifest;
+
+const CLUSTER_LABEL: &str = "strimzi.io/cluster";
+
+/// Keys that say who made or tracks the old object. On the new one they would have it pruned, or refused.
+const BOOKKEEPING: [&str; 6] = [
+    "app.kubernetes.io/managed-by",
+    "argocd.argoproj.io/tracking-id",
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "kustomize.toolkit.fluxcd.io/name",
+    "meta.helm.sh/",
+    "strimzi.io/",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Kafka,
+    Pool,
+    Topic,
+    User,
+    ZooKeeper,
+}
+
+impl Kind {
+    pub fn of(manifest: &Manifest) -> Option<Self> {
+        let group = manifest.api_version().split('/').next()?;
+        match format!("{}.{group}", manifest.kind()).to_ascii_lowercase().as_str() {
+            "kafka.kafka.strimzi.io" => Some(Self::Kafka),
+            "kafkanodepool.kafka.strimzi.io" => Some(Self::Pool),
+            "kafkatopic.kafka.strimzi.io" => Some(Self::Topic),
+            "kafkauser.kafka.strimzi.io" => Some(Self::User),
+            "zookeepercluster.zookeeper.pravega.io" => Some(Self::ZooKeeper),
+            _ => None,
+        }
+    }
+}
+
+/// How messages name it.
+pub fn subject(manifest: &Manifest) -> String {
+    let namespace = manifest.namespace().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+    format!("{} {namespace}{}", manifest.kind(), manifest.name()).escape_debug().to_string()
+}
+
+pub fn cluster_name(member: &Manifest) -> Option<String> {
+    scalar(&member.object["metadata"]["labels"][CLUSTER_LABEL]).filter(|name| !name.is_empty())
+}
+
+/// A manifest without a namespace gets one when it is applied, so it may be in any.
+pub fn belongs_to(member: &Manifest, cluster: &Manifest) -> bool {
+    cluster_name(member).as_deref() == Some(cluster.name())
+        && member.namespace().zip(cluster.namespace()).is_none_or(|(own, other)| own == other)
+}
+
+/// Labels or annotations to keep.
+pub fn own_keys(fields: &mut Fields, key: &str) -> Map<String, Value> {
+    let mut entries = fields.text_map(key);
+    entries.retain(|key, _| !BOOKKEEPING.iter().any(|start| key.starts_with(start)));
+    entries
+}
+
+pub struct Source<'a> {
+    pub manifest: &'a Manifest,
+    /// The new resource's.
+    pub metadata: Value,
+    /// Strimzi's own, which steer it.
+    pub annotations: Fields<'a>,
+    pub spec: Fields<'a>,
+}
+
+impl<'a> Source<'a> {
+    pub fn open(manifest: &'a Manifest, report: &'a Report) -> Self {
+        let subject = subject(manifest);
+        let mut root = Fields::new(report, format!("{subject}: "), manifest.object.clone());
+        let versions: &[_] = match Kind::of(manifest) {
+            Some(Kind::ZooKeeper) => &[("zookeeper.pravega.io/v1beta1", ())],
+            _ => &[("kafka.strimzi.io/v1beta2", ()), ("kafka.strimzi.io/v1", ())],
+        };
+        root.choice("apiVersion", versions);
+        root.discard(&["kind", "status"]);
+
+        let mut old = root.child("metadata");
+        old.discard(&["namespace", "creationTimestamp", "generation", "managedFields", "resourceVersion"]);
+        old.discard(&["selfLink", "uid"]);
+        for finalizer in old.texts("finalizers") {
+            if !["strimzi.io/topic-operator", "cleanUpZookeeperPVC"].contains(&finalizer.as_str()) {
+                old.say(Severity::Gap, &format!("finalizers[{finalizer}]"), "not carried over");
+            }
+        }
+        let (name, is_plain) = (manifest.name(), |c: char| c.is_ascii_lowercase() || c.is_ascii_digit());
+        if !name.split('.').all(|part| part.starts_with(is_plain) && part.ends_with(is_plain))
+            || !name.chars().all(|c| is_plain(c) || ".-".contains(c))
+        {
+            old.say(Severity::Error, "name", "give one of lower-case letters and digits, with hyphens or dots between");
+        }
+        let (labels, annotations) = (own_keys(&mut old, "labels"), own_keys(&mut old, "annotations"));
+        let metadata = compact(json!({"name": old.text("name"), "labels": labels, "annotations": annotations}));
+
+        let mut steering = manifest.object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
+        steering.retain(|key, _| key.starts_with("strimzi.io/"));
+        let annotations = Fields::new(report, format!("{subject}: metadata.annotations."), steering.into());
+        Self { manifest, metadata, annotations, spec: root.child("spec") }
+    }
+
+    pub fn is_paused(&mut self) -> bool {
+        self.annotations.flag("strimzi.io/pause-reconciliation") == Some(true)
+    }
+
+    /// About the resource as a whole.
+    pub fn say(&self, severity: Severity, message: &str) {
+        self.spec.report.add(severity, format!("{}: {message}", subject(self.manifest)));
+    }
+}

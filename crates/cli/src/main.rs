@@ -1,0 +1,94 @@
+//! `kubectl quorate`. It talks to the Kubernetes API, and to nothing else.
+
+mod connection;
+mod controls;
+mod import;
+mod manifests;
+mod output;
+mod plan;
+mod report;
+mod status;
+mod target;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::connection::Connection;
+use crate::output::Format;
+
+/// See what a change would do to Kafka or ZooKeeper, and what Quorate is doing now
+#[derive(Parser)]
+#[command(name = "kubectl-quorate", version)]
+struct Arguments {
+    #[command(flatten)]
+    connection: Connection,
+    /// Print data, and not words
+    #[arg(short, long, global = true, value_enum, ignore_case = true)]
+    output: Option<Format>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show what applying some files would do, and change nothing
+    Plan(plan::Plan),
+    /// Show a cluster's nodes and what it waits for, or list the clusters
+    Status(status::Status),
+    #[command(flatten)]
+    Control(controls::Control),
+    /// Write a support bundle with no secrets in it
+    Report(report::Report),
+    /// Convert the resources of Strimzi and of pravega's ZooKeeper operator. It needs no cluster
+    Import(import::Import),
+    /// Print a shell's completions
+    Completion { shell: clap_complete::Shell },
+}
+
+/// 1 is an error, and 2 a wrong command line.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Exit {
+    Fine = 0,
+    Refused = 3,
+    Restarts = 4,
+    Blocked = 5,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run(Arguments::parse()).await {
+        Ok(exit) => ExitCode::from(exit as u8),
+        // As under `| head`.
+        Err(error) if error.downcast_ref().is_some_and(|it: &io::Error| it.kind() == ErrorKind::BrokenPipe) => {
+            ExitCode::FAILURE
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(Arguments { connection, output, command }: Arguments) -> Result<Exit> {
+    match command {
+        Command::Plan(plan) => return plan.run(&connection, output).await,
+        Command::Status(status) => status.run(connection.open().await?, output).await?,
+        Command::Control(control) => control.run(connection.open().await?, output).await?,
+        Command::Report(report) => report.run(connection.open().await?).await?,
+        Command::Import(import) => {
+            let converted = import.convert(connection.namespace.as_deref())?;
+            output.unwrap_or(Format::Yaml).print_manifests(&converted.resources)?;
+            converted.notes.iter().for_each(|note| eprintln!("{note}"));
+            return Ok(if converted.is_complete { Exit::Fine } else { Exit::Refused });
+        }
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "kubectl-quorate", &mut script);
+            io::stdout().write_all(&script)?;
+        }
+    }
+    Ok(Exit::Fine)
+}

@@ -1,0 +1,111 @@
+//! The figures as Prometheus' series.
+
+use std::fmt;
+
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
+use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::metrics::gauge::ConstGauge;
+use strum::IntoEnumIterator;
+
+use super::{Cause, Figures, Metrics, Way};
+
+struct Metric {
+    name: &'static str,
+    help: &'static str,
+    kind: MetricType,
+    /// The label that tells a resource's series apart, if it has several.
+    label: Option<&'static str>,
+    values: fn(&Figures) -> Vec<(&str, f64)>,
+}
+
+/// Counters start at zero for every value of their label, or `increase` would miss the first event.
+const METRICS: [Metric; 9] = [
+    Metric {
+        name: "restarts",
+        help: "Pods that the operator has deleted to restart them",
+        kind: Counter,
+        label: Some("reason"),
+        values: |all| Cause::iter().map(|it| (it.into(), *all.restarts.get(&it).unwrap_or(&0) as f64)).collect(),
+    },
+    Metric {
+        name: "live_changes",
+        help: "Steps that changed running nodes",
+        kind: Counter,
+        label: Some("change"),
+        values: |all| Way::iter().map(|it| (it.into(), *all.live_changes.get(&it).unwrap_or(&0) as f64)).collect(),
+    },
+    Metric {
+        name: "restarts_avoided",
+        help: "The nodes that those steps reached",
+        kind: Counter,
+        label: None,
+        values: |all| vec![("", all.restarts_avoided as f64)],
+    },
+    Metric {
+        name: "blocked_seconds",
+        help: "Time for which the resource was stalled, or restarts were due and none was under way",
+        kind: Counter,
+        label: Some("reason"),
+        values: |all| all.seconds_blocked.iter().map(|(reason, seconds)| (reason.as_str(), *seconds)).collect(),
+    },
+    Metric {
+        name: "blocked",
+        help: "Whether that is so now",
+        kind: Gauge,
+        label: Some("reason"),
+        values: |all| vec![all.blocked.as_ref().map_or(("", 0.0), |(reason, _)| (reason, 1.0))],
+    },
+    Metric {
+        name: "condition",
+        help: "Whether a condition holds",
+        kind: Gauge,
+        label: Some("condition"),
+        values: |all| all.conditions.iter().map(|(name, holds)| (name.as_str(), f64::from(*holds))).collect(),
+    },
+    Metric {
+        name: "nodes",
+        help: "The resource's nodes",
+        kind: Gauge,
+        label: Some("state"),
+        values: |all| all.nodes.iter().filter(|(state, _)| !state.is_empty()).map(|(it, n)| (*it, *n as f64)).collect(),
+    },
+    Metric {
+        name: "feature_in_use",
+        help: "Present for each feature that the resource uses",
+        kind: Gauge,
+        label: Some("feature"),
+        values: |all| all.features.iter().map(|feature| (*feature, 1.0)).collect(),
+    },
+    Metric {
+        name: "certificate_expiry_timestamp_seconds",
+        help: "When the first certificate that a listener presents expires",
+        kind: Gauge,
+        label: Some("listener"),
+        values: |all| all.expiries.iter().map(|(name, end)| (name.as_str(), end.as_second() as f64)).collect(),
+    },
+];
+
+impl Collector for Metrics {
+    fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
+        let all = self.all();
+        for metric in METRICS {
+            let mut family = encoder.encode_descriptor(metric.name, metric.help, None, metric.kind)?;
+            for ((kind, namespace, name), figures) in all.iter() {
+                let kind = kind.to_string();
+                for (which, value) in (metric.values)(figures) {
+                    let mut labels =
+                        vec![("kind", kind.as_str()), ("resource_namespace", namespace), ("resource", name)];
+                    labels.extend(metric.label.map(|label| (label, which)));
+                    let series = family.encode_family(&labels)?;
+                    match metric.kind {
+                        Counter => ConstCounter::new(value).encode(series)?,
+                        _ => ConstGauge::new(value as i64).encode(series)?,
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

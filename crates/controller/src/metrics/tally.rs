@@ -1,0 +1,62 @@
+//! What is counted as it happens.
+
+use quorate_planner::Reason;
+use strum::{EnumIter, IntoStaticStr};
+
+pub enum Tally {
+    Restart(Cause),
+    /// A change that these many nodes take as they run. `keys` name what changes, where there are names.
+    Live {
+        way: Way,
+        nodes: usize,
+        keys: Vec<String>,
+    },
+}
+
+impl Tally {
+    pub(crate) fn on_one_node(way: Way) -> Self {
+        Self::Live { way, nodes: 1, keys: Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Way {
+    Settings,
+    LogLevels,
+    Certificate,
+    Resources,
+    Metadata,
+    Volume,
+}
+
+/// A restart with several counts under the first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    Forced,
+    Replace,
+    Drain,
+    Revision,
+    Setting,
+    Address,
+    Certificate,
+    Volume,
+    Requested,
+}
+
+impl From<&Reason> for Cause {
+    fn from(reason: &Reason) -> Self {
+        match reason {
+            Reason::Forced => Self::Forced,
+            Reason::Replace => Self::Replace,
+            Reason::Drain(_) => Self::Drain,
+            Reason::Revision(_) => Self::Revision,
+            Reason::Setting(_) => Self::Setting,
+            Reason::Address(_) => Self::Address,
+            Reason::Certificate(_) | Reason::Expiry(_) => Self::Certificate,
+            Reason::Volume(_) => Self::Volume,
+            Reason::ClusterToken(_) | Reason::PodToken(_) => Self::Requested,
+        }
+    }
+}

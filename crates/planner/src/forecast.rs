@@ -1,0 +1,113 @@
+//! The waves that a change would take, found by planning each one as if those before it were back.
+
+use std::time::Duration;
+
+use crate::{
+    Blocker, Desired, NodeId, Nodes, Observed, Pod, PodState, Policy, Pool, Record, Restart, RestartKind, Safety, Set,
+    Warning, plan,
+};
+
+/// Waves times nodes, since each wave is a plan over all of them.
+const MOST_WORK: usize = 200_000;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Forecast {
+    pub waves: Vec<Vec<Restart>>,
+    /// What the first wave waits for, and what would keep the last nodes from restarting.
+    pub blockers: Vec<Blocker>,
+    /// Whether more waves follow than were worked out.
+    pub is_cut: bool,
+}
+
+pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
+    let policy = Policy { hold: None, window: None, soak: Duration::ZERO, ..desired.policy };
+    let unhindered = Desired { policy, ..desired.clone() };
+    let (mut pods, mut back, mut forecast) = (observed.pods.clone(), Nodes::new(), Forecast::default());
+    for pool in &desired.pools {
+        for id in pool.nodes.clone().filter(|id| !observed.pods.contains_key(id) && !observed.used.contains(id)) {
+            pods.insert(id, newcomer(pool, observed));
+            back.insert(id);
+        }
+        // It would leave its host on the old revision. What is asked about is its restart for the new one.
+        for (_, pod) in pods.range_mut(pool.nodes.clone()).filter(|(_, pod)| pod.revision != pool.revision) {
+            pod.requests.retain(|reason| !reason.is_drain());
+        }
+    }
+    let set = |pool: &Pool| {
+        let proven = observed.sets.get(&pool.name).map(|set| set.proven.clone()).unwrap_or_default();
+        (pool.name.clone(), Set { template: Some(pool.revision.clone()), proven })
+    };
+    loop {
+        let later = observed.safety.once_restarted(&back);
+        let plan = plan(
+            &unhindered,
+            &Observed {
+                sets: desired.pools.iter().map(set).collect(),
+                pods: pods.clone(),
+                used: observed.used.clone(),
+                evictions_closed: true,
+                record: Record { futile: observed.record.futile.clone(), ..Record::default() },
+                safety: &Returned { safety: later.as_deref().unwrap_or(observed.safety), back: &back },
+                ..*observed
+            },
+        );
+        forecast.is_cut = !plan.restarts.is_empty() && forecast.waves.len() * pods.len() >= MOST_WORK;
+        if plan.restarts.is_empty() || forecast.is_cut {
+            let reasons = || forecast.waves.iter().flatten().flat_map(|restart| &restart.reasons);
+            let reasons: Vec<_> = reasons().chain(plan.pending.values().flatten()).collect();
+            let hold = desired.policy.hold.clone().filter(|_| reasons.iter().any(|reason| !reason.is_drain()));
+            let window = desired.policy.window.clone().filter(|_| reasons.iter().any(|reason| reason.awaits_window()));
+            let obstacles = plan.blockers.into_iter().filter(|_| !plan.pending.is_empty() && !forecast.is_cut);
+            forecast.blockers = hold.into_iter().chain(window).chain(obstacles).collect();
+            return forecast;
+        }
+        for Restart { node, kind, .. } in &plan.restarts {
+            let pool = desired.pools.iter().find(|pool| pool.nodes.contains(node));
+            if let Some((pod, pool)) = pods.get_mut(node).zip(pool) {
+                pod.requests.retain(|reason| *kind == RestartKind::Drain && !reason.is_personal());
+                (pod.uid, pod.state) = (format!("after {}", pod.uid), PodState::Ready);
+                pod.revision.clone_from(&pool.revision);
+            }
+            back.insert(*node);
+        }
+        forecast.waves.push(plan.restarts);
+    }
+}
+
+/// It starts on the revision that is proven, even if that is about to be replaced.
+fn newcomer(pool: &Pool, observed: &Observed<'_>) -> Pod {
+    let is_proven = observed.pods.range(pool.nodes.clone()).any(|(_, pod)| pod.revision == pool.revision);
+    let kept = observed.sets.get(&pool.name).and_then(|set| set.template.clone()).filter(|_| !is_proven);
+    Pod {
+        uid: String::new(),
+        revision: kept.unwrap_or_else(|| pool.revision.clone()),
+        resizes: observed.pods.range(pool.nodes.clone()).any(|(_, pod)| pod.resizes),
+        state: PodState::Ready,
+        zone: None,
+        requests: Vec::new(),
+    }
+}
+
+/// The cluster as it was observed, but that the nodes in `back` have caught up.
+struct Returned<'a> {
+    safety: &'a dyn Safety,
+    back: &'a Nodes,
+}
+
+impl Safety for Returned<'_> {
+    fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
+        if self.back.contains(&node) { Ok(()) } else { self.safety.caught_up(node) }
+    }
+
+    fn leader(&self) -> Option<NodeId> {
+        self.safety.leader()
+    }
+
+    fn can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Vec<Warning>, Blocker> {
+        self.safety.can_spare(node, gone)
+    }
+
+    fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
+        self.safety.can_erase(node, gone)
+    }
+}

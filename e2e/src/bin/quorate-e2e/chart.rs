@@ -1,0 +1,68 @@
+//! The chart's values.
+
+use anyhow::{Context, Result, ensure};
+use quorate_e2e::{eventually, operator, throughout};
+use serde_json::{Value, json};
+
+use crate::shared;
+
+fn pod(flags: &[&str]) -> Result<Value> {
+    let deployment = operator::templates(flags)?.into_iter().find(|object| object["kind"] == "Deployment");
+    Ok(deployment.context("no Deployment")?["spec"]["template"]["spec"].take())
+}
+
+pub fn values_are_checked_and_taken_as_people_write_them() -> Result<()> {
+    let mistakes =
+        ["replicas=two", "resyncSeconds=0", "logFormat=xml", "watchNamespaces=shop", "monitoring.alert=true"];
+    for mistake in mistakes {
+        let field = mistake.split(['=', '.']).next().unwrap_or_default();
+        let refusal = operator::templates(&["--set", mistake]).err().with_context(|| format!("{mistake} is taken"))?;
+        ensure!(refusal.to_string().contains(&format!("at '/{field}")), "{refusal}");
+    }
+    let clean = "replicas=2,resyncSeconds=5,answerPreviews=false,watchNodes=false,monitoring.alerts=true";
+    let quoted = "replicas=2,resyncSeconds=5,answerPreviews=False,watchNodes=FALSE,monitoring.alerts=true";
+    let rendered = operator::templates(&["--set", clean])?;
+    ensure!(rendered == operator::templates(&["--set-string", quoted])?, "quotes change what is made");
+    ensure!(!json!(rendered).to_string().contains("previews"), "previews leave a right or a flag behind");
+    ensure!(operator::templates(&[])?.iter().all(|it| it["apiVersion"] != "monitoring.coreos.com/v1"));
+
+    let assigns_users = |flags: &[&str]| anyhow::Ok(pod(flags)?.to_string().contains("--platform-assigns-users"));
+    let openshift = "--api-versions=security.openshift.io/v1";
+    ensure!(assigns_users(&[openshift])? && !assigns_users(&[])?);
+    ensure!(!assigns_users(&[openshift, "--set=platformAssignsUsers=false"])?);
+    let digest = format!("sha256:{}", "a".repeat(64));
+    let private =
+        pod(&["--set", &format!("imagePullSecrets[0]=one,imagePullSecrets[1].name=two,image.digest={digest}")])?;
+    ensure!(private["imagePullSecrets"] == json!([{"name": "one"}, {"name": "two"}]), "{private}");
+    ensure!(private["containers"][0]["args"][0] == format!("--image=quorate:0.1.0@{digest}"), "{private}");
+    Ok(())
+}
+
+pub fn pull_settings_and_assigned_users_reach_new_pods_and_restart_none() -> Result<()> {
+    let cluster = shared::single()?;
+    let before = cluster.processes()?;
+    let template = || {
+        let pod = cluster.kubectl(&["get", "statefulset", "demo-node", "-o", "jsonpath={.spec.template.spec}"])?;
+        anyhow::Ok(serde_json::from_str::<Value>(&pod)?)
+    };
+    let settings = [
+        "imagePullSecrets={pull}",
+        "dockerHubMirror=mirror.test/hub",
+        "platformAssignsUsers=true",
+        "image.pullPolicy=Never",
+    ];
+    operator::with(&settings, || {
+        let pod = eventually("the template has them", || {
+            Some(template()?).filter(|pod| pod["imagePullSecrets"] == json!([{"name": "pull"}])).context("not yet")
+        })?;
+        ensure!(pod["containers"][0]["image"] == "mirror.test/hub/apache/kafka:4.3.1", "{pod}");
+        ensure!(pod["initContainers"][0]["imagePullPolicy"] == "Never", "{pod}");
+        ensure!(
+            ["runAsUser", "runAsGroup", "fsGroup"].iter().all(|key| pod["securityContext"][key].is_null()),
+            "{pod}"
+        );
+        throughout(3, || cluster.untouched_since(&before))
+    })?;
+    eventually("the template is as it was", || Ok(ensure!(template()?["securityContext"]["runAsUser"] == 1000)))?;
+    cluster.untouched_since(&before)
+}

@@ -1,0 +1,55 @@
+//! `kubectl quorate`, as kubectl finds it on `PATH`.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
+use quorate_api::Effect;
+use serde_json::Value;
+use xshell::Shell;
+
+use crate::Cluster;
+use crate::shell::run;
+
+pub struct Answer {
+    pub exit: i32,
+    pub output: String,
+    pub complaints: String,
+}
+
+pub fn ask(arguments: &[&str], input: &str) -> Result<Answer> {
+    let shell = Shell::new()?;
+    let done = shell.cmd("kubectl").arg("quorate").args(arguments).stdin(input).ignore_status().output()?;
+    let [output, complaints] = [done.stdout, done.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ok(Answer { exit: done.status.code().context("it was killed")?, output, complaints })
+}
+
+/// The effects, and the exit code.
+pub fn plan(namespace: &str, flags: &[&str], manifests: &str) -> Result<(Vec<Effect>, i32)> {
+    let answer = ask(&[&["plan", "-n", namespace, "-o", "json", "-f", "-"], flags].concat(), manifests)?;
+    let mut printed: Value = serde_json::from_str(&answer.output).context(answer.complaints)?;
+    Ok((serde_json::from_value(printed["effects"].take())?, answer.exit))
+}
+
+pub fn waves(effect: &Effect) -> Vec<BTreeSet<String>> {
+    effect.waves.iter().map(|wave| wave.iter().map(|restart| restart.pod.clone()).collect()).collect()
+}
+
+impl Cluster {
+    /// A command about this resource, which must succeed.
+    pub fn plugin(&self, command: &str, flags: &[&str]) -> Result<String> {
+        run("kubectl", &[&["quorate", command, &self.name, "-n", &self.namespace], flags].concat(), "")
+    }
+
+    /// The resource as `kubectl get` prints it, with a change.
+    pub fn edited(&self, change: impl Fn(&mut Value)) -> Result<String> {
+        let mut manifest = serde_json::from_str(&self.kubectl(&["get", &self.kind, &self.name, "-o", "json"])?)?;
+        change(&mut manifest);
+        Ok(manifest.to_string())
+    }
+
+    pub fn foresee(&self, change: impl Fn(&mut Value)) -> Result<Effect> {
+        let (mut effects, exit) = plan(&self.namespace, &[], &self.edited(change)?)?;
+        ensure!(exit == 0 && effects.len() == 1, "{effects:?}");
+        Ok(effects.remove(0))
+    }
+}
