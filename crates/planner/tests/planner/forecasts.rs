@@ -50,6 +50,6 @@ fn what_a_failed_broker_would_block_is_left_out_and_explained() {
     world.run(10);
     world.request(3..8, &Reason::PodToken("now".into()));
     let (waves, blockers) = (foreseen(&world), world.ask(forecast).blockers);
-    assert!(blockers.iter().any(|blocker| blocker.reason() == "PartitionAtRisk"), "{blockers:?}");
-    check(&mut world, &waves, &["partition"]);
+    assert_eq!(Vec::from_iter(blockers.iter().map(Blocker::reason)), ["PodFailing"]);
+    check(&mut world, &waves, &[&blockers[0].to_string()]);
 }

@@ -87,6 +87,7 @@ struct Flags {
 async fn main() -> Result<()> {
     let flags = Flags::parse();
     // kube, Kafka's client and the exporter of traces all take the process's default.
+    #[allow(deprecated, reason = "ring builds without cmake")]
     drop(rustls::crypto::ring::default_provider().install_default());
     let traces = telemetry::start(flags.log_format)?;
     let mut config = kube::Config::infer().await?;
