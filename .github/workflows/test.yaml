@@ -38,7 +38,7 @@ jobs:
       - run: cargo xtask test --full
       - name: Collect logs
         if: failure()
-        run: ~/.cache/quorate/tools-*/bin/kind export logs --name quorate "$RUNNER_TEMP/kind-logs"
+        run: find ~/.cache/quorate -path "*/tools-*/bin/kind" -exec {} export logs --name quorate "$RUNNER_TEMP/kind-logs" ";"
       - uses: actions/upload-artifact@v4
         if: failure()
         with:
