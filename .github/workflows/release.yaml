@@ -35,7 +35,8 @@ jobs:
           cargo xtask image --release
           mkdir dist
           cp target/images/quorate-dev.tar "dist/quorate-image-$ARCH.tar"
-          tar -czf "dist/kubectl-quorate-linux-$ARCH.tar.gz" LICENSE -C "target/$(rustc --print host-tuple)/release" kubectl-quorate
+          tar -czf "dist/kubectl-quorate-linux-$ARCH.tar.gz" LICENSE -C "target/$(rustc --print host-tuple)/release" \
+            kubectl-quorate kubectl_complete-quorate
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.arch }}

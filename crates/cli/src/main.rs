@@ -10,6 +10,7 @@ mod report;
 mod status;
 mod target;
 
+use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
@@ -44,8 +45,11 @@ enum Command {
     Report(report::Report),
     /// Convert the resources of Strimzi and of pravega's ZooKeeper operator. It needs no cluster
     Import(import::Import),
-    /// Print a shell's completions
+    /// Print a shell's completions of `kubectl-quorate`. Those of kubectl cover `kubectl quorate`
     Completion { shell: clap_complete::Shell },
+    /// List what the last word could become
+    #[command(hide = true)]
+    Complete { words: Vec<OsString> },
 }
 
 /// 1 is an error, and 2 a wrong command line.
@@ -88,6 +92,12 @@ async fn run(Arguments { connection, output, command }: Arguments) -> Result<Exi
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "kubectl-quorate", &mut script);
             io::stdout().write_all(&script)?;
+        }
+        Command::Complete { words } => {
+            let (last, line) = (words.len(), [vec!["kubectl-quorate".into()], words].concat());
+            for candidate in clap_complete::engine::complete(&mut Arguments::command(), line, last, None)? {
+                writeln!(io::stdout(), "{}", candidate.get_value().display())?;
+            }
         }
     }
     Ok(Exit::Fine)

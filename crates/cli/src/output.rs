@@ -46,7 +46,7 @@ impl Page {
     /// A message may quote a user's text, which must not steer the terminal.
     pub fn row(&mut self, cells: &[&str]) {
         let cells: Vec<String> = cells.iter().map(|cell| cell.replace(char::is_control, " ")).collect();
-        self.0.push(cells.join("\t").trim_end().to_owned());
+        self.0.push(cells.join("\t"));
     }
 
     /// Nothing, if there are no items.
@@ -63,7 +63,7 @@ impl Page {
     pub fn text(&self) -> Result<String> {
         let mut aligned = TabWriter::new(Vec::new());
         self.0.iter().try_for_each(|line| writeln!(aligned, "{line}"))?;
-        Ok(String::from_utf8(aligned.into_inner()?)?)
+        Ok(String::from_utf8(aligned.into_inner()?)?.lines().flat_map(|line| [line.trim_end(), "\n"]).collect())
     }
 
     pub fn print(&self) -> Result<()> {

@@ -7,7 +7,8 @@ use quorate_node_spec::{Settings, annotation};
 use quorate_planner::{NodeId, Reason};
 use serde_json::{Value, json};
 
-use super::exposure::{self, ADVERTISED, Address, Door, LISTENER_LABEL};
+use super::door::{self, Address, Door, LISTENER_LABEL};
+use super::exposure::{self, ADVERTISED};
 use super::observe::Servers;
 use super::render::Rendered;
 use super::services::Front;
@@ -144,7 +145,7 @@ async fn host_address(world: &World, node: &Node<'_>) -> Option<String> {
         .as_ref()?
         .host_ip
         .as_deref());
-    address.map(exposure::plain_host).filter(|host| exposure::is_host(host))
+    address.map(door::plain_host).filter(|host| door::is_host(host))
 }
 
 /// Creates and updates the Services, and removes those that no broker advertises any more.

@@ -7,7 +7,8 @@ use quorate_planner::Blocker;
 use serde_json::json;
 
 use super::addresses::{self, Addresses};
-use super::in_force::{self, Admission, InForce};
+use super::in_force::{Admission, InForce};
+use super::input;
 use super::keys::{self, Keys, Sight};
 use super::rebalance::{self, Mover};
 use super::render::Intent;
@@ -42,7 +43,7 @@ pub(crate) async fn decide(
     existing.look_up([certificates::secret_names(owner), vec![accepted::secret_name(owner)]].concat()).await?;
 
     let mut memory = previous.clone();
-    let accepted = in_force::accepted(&existing, owner, &cluster.spec);
+    let accepted = input::accepted(&existing, owner, &cluster.spec);
     let lifetimes = accepted.as_ref().map_or(&cluster.spec, |accepted| &accepted.intent.spec).certificates.as_ref();
     let inherited =
         claims::going_with_predecessor(&live, owner).map_or_else(|| identity::recall(&mut memory.facts, &live), Err);
@@ -67,7 +68,7 @@ pub(crate) async fn decide(
         overrides: adoption.taken.clone(),
     };
     let former_pools = membership::former_pools(owner, &cluster.spec, accepted.as_ref(), &live);
-    let input = in_force::with_secrets(intent, former_pools, &mut existing).await?;
+    let input = input::with_secrets(intent, former_pools, &mut existing).await?;
     let (in_force, objection) = admission.choose(input, &mut adoption, &mut existing).await?;
     let Some(InForce { input, mut rendered, children, mut records, mut servers, news }) = in_force else {
         return Ok(Decision::refusing(objection, &previous));

@@ -1,136 +1,18 @@
-//! The Services of exposed listeners, and the addresses that they were given.
+//! The Services that a cluster's exposed listeners need, and what is refused of them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::IpAddr;
 
-use k8s_openapi::api::core::v1::{Service, ServiceSpec};
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use quorate_api::{Expose, KafkaClusterSpec, Listener, Pool, Problem, Role, ServiceKind};
-use quorate_planner::NodeId;
-use rustls::pki_types::DnsName;
-use serde_json::Value;
+use quorate_api::{KafkaClusterSpec, Pool, Problem, Role, ServiceKind};
 
+use super::door::{Door, ID, is_host};
 use super::render::Rendered;
 use super::services::role_label;
-use crate::children::{Child, Labels, labels};
-use crate::network::{self, Reach};
+use crate::children::{Child, labels};
+use crate::network;
 use crate::owner::Owner;
 use crate::world::Kind;
 
 pub(super) const ADVERTISED: &str = "advertised.listeners";
-/// On each of these Services.
-pub(super) const LISTENER_LABEL: &str = "quorate.dev/listener";
-const ID: &str = "{id}";
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Address {
-    pub host: String,
-    pub port: i64,
-}
-
-impl std::fmt::Display for Address {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { host, port } = self;
-        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
-    }
-}
-
-/// One Service of an exposed listener, with `{id}` filled in.
-pub(super) struct Door<'a> {
-    listener: &'a Listener,
-    pub expose: &'a Expose,
-    pub service: String,
-    pub host: Option<String>,
-    advertised_port: Option<String>,
-    node_port: Option<i32>,
-    annotations: Labels,
-}
-
-impl<'a> Door<'a> {
-    /// `broker` is `None` for the one to bootstrap from.
-    pub fn new(owner: &Owner, listener: &'a Listener, broker: Option<NodeId>) -> Option<Self> {
-        let expose = listener.expose.as_ref()?;
-        let suffix = broker.map_or_else(|| "bootstrap".to_owned(), |id| id.to_string());
-        let fill = |text: &str| text.replace(ID, &suffix);
-        let (host, annotations, node_port, advertised_port) = match broker {
-            None => {
-                let own = expose.bootstrap.clone().unwrap_or_default();
-                (own.host, own.annotations, own.node_port, None)
-            }
-            Some(id) => {
-                let own = expose.brokers.clone().unwrap_or_default();
-                let port = own.advertised_port.map(|port| match port {
-                    IntOrString::Int(port) => port.to_string(),
-                    IntOrString::String(template) => fill(template.trim()),
-                });
-                let annotations = own.annotations.iter().map(|(key, value)| (fill(key), fill(value))).collect();
-                (
-                    own.host.as_deref().map(fill),
-                    annotations,
-                    own.first_node_port.map(|first| first.saturating_add(id)),
-                    port,
-                )
-            }
-        };
-        let host = host.map(|host| plain_host(&host));
-        Some(Self {
-            listener,
-            expose,
-            service: format!("{}-{}-{suffix}", owner.name, listener.name),
-            host,
-            advertised_port,
-            node_port,
-            annotations,
-        })
-    }
-
-    fn child(&self, owner: &Owner, selector: Labels, reach_unready: bool) -> Child {
-        let mut spec = ServiceSpec {
-            type_: Some(format!("{:?}", self.expose.kind)),
-            publish_not_ready_addresses: reach_unready.then_some(true),
-            load_balancer_class: self.expose.load_balancer_class.clone(),
-            load_balancer_source_ranges: crate::pod::unless_empty(self.expose.source_ranges.clone()),
-            ..network::service_spec(selector, &[(self.listener.name.clone(), self.listener.port)], Reach::AnyReadyPod)
-        };
-        spec.ports.iter_mut().flatten().for_each(|port| port.node_port = self.node_port);
-        let mut metadata = owner.child(&self.service);
-        metadata.labels.get_or_insert_default().insert(LISTENER_LABEL.into(), self.listener.name.clone());
-        metadata.annotations.get_or_insert_default().extend(self.annotations.clone());
-        Child::new(Kind::Service, &Service { metadata, spec: Some(spec), status: None })
-    }
-
-    /// The host that Kubernetes gave the Service, unless that depends on where a pod runs.
-    pub fn assigned_host(&self, owner: &Owner, service: &Value) -> Option<String> {
-        let ingress = &service["status"]["loadBalancer"]["ingress"][0];
-        match self.expose.kind {
-            ServiceKind::ClusterIP => Some(owner.host(&self.service)),
-            ServiceKind::LoadBalancer => {
-                ingress["hostname"].as_str().or(ingress["ip"].as_str()).map(plain_host).filter(|host| is_host(host))
-            }
-            ServiceKind::NodePort => None,
-        }
-    }
-
-    pub fn port(&self, service: &Value) -> Option<i64> {
-        match (&self.advertised_port, self.expose.kind) {
-            (Some(port), _) => port.parse().ok(),
-            (None, ServiceKind::NodePort) => {
-                self.node_port.map(i64::from).or(service["spec"]["ports"][0]["nodePort"].as_i64())
-            }
-            (None, _) => Some(self.listener.port.into()),
-        }
-    }
-}
-
-/// As a certificate and Kafka will repeat it.
-pub(super) fn plain_host(host: &str) -> String {
-    let host = host.trim().trim_end_matches('.');
-    host.parse::<IpAddr>().map_or_else(|_| host.to_ascii_lowercase(), |address| address.to_string())
-}
-
-pub(super) fn is_host(host: &str) -> bool {
-    host.parse::<IpAddr>().is_ok() || DnsName::try_from(host).is_ok()
-}
 
 /// Each with its broker's pod, or `None` for one to bootstrap from.
 fn doors(rendered: &Rendered) -> Vec<(Door<'_>, Option<String>)> {

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::addresses::{self, Addresses};
 use super::certificates::{self, Holder};
-use super::exposure::Door;
+use super::door::Door;
 use super::listeners::TLS_ANNOTATION;
 use super::observe::Servers;
 use super::render::Rendered;

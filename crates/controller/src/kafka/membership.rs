@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use quorate_api::{KafkaClusterSpec, KafkaFacts, Notice, Pool, keys};
 use quorate_planner::{Blocker, NodeId, Nodes};
 
-use super::in_force::Input;
+use super::input::Input;
 use super::observe::Servers;
 use super::render::{Intent, Rendered};
 use crate::act::Action;

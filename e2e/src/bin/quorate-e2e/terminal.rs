@@ -65,6 +65,11 @@ pub fn a_rebalance_is_asked_for_and_a_report_holds_no_secret() -> Result<()> {
     let listed = run("kubectl", &["quorate", "status", "-A"], "")?;
     ensure!(listed.lines().any(|line| line.starts_with("single ") && line.contains("1/1")), "{listed}");
 
+    for (words, completed) in [(&["reb"][..], "rebalance\n"), (&["plan", "--fail-on-r"], "--fail-on-restart\n")] {
+        let offered = run("kubectl", &[&["__complete", "quorate"], words].concat(), "")?;
+        ensure!(offered.starts_with(completed), "{offered}");
+    }
+
     let original = cluster.get()?.spec;
     cluster.edit(|resource| {
         resource["spec"]["restarts"] = json!({"hold": true});

@@ -13,7 +13,7 @@ use crate::children::Existing;
 use crate::conditions::{Standing, notice};
 use crate::kafka::certificates::Holder;
 use crate::kafka::companions::{self, Companion};
-use crate::kafka::in_force::Input;
+use crate::kafka::input::Input;
 use crate::kafka::render::Intent;
 use crate::kafka::services::Front;
 use crate::owner::Owner;
