@@ -97,7 +97,7 @@ fn main() -> Result<ExitCode> {
         Quick brokers::newcomers_get_their_share_and_leavers_are_emptied_first,
         Quick brokers::a_topic_changes_its_replicas,
         Full brokers::a_slow_scale_down_is_throttled_never_rolled_and_can_be_taken_back,
-        Quick controllers::a_pool_with_both_roles_hands_over_to_another_and_back,
+        Full controllers::a_pool_with_both_roles_hands_over_to_another_and_back,
         Full controllers::the_quorum_grows_shrinks_and_moves_to_a_new_pool,
         Quick sizes::they_change_in_place_where_they_can,
         Full sizes::memory_that_moves_the_heap_is_a_restart_and_cpu_is_not,
