@@ -1,6 +1,6 @@
 //! `status`: a resource's status, for a person.
 
-use std::io::{IsTerminal, Write, stdout};
+use std::io::{IsTerminal, Write, stderr, stdout};
 use std::pin::pin;
 
 use anyhow::{Result, bail};
@@ -32,7 +32,7 @@ impl Status {
             let all = kubernetes.list(&KINDS, None).await?;
             return match format {
                 Some(format) => format.print(&Vec::from_iter(all.iter().map(data))),
-                None if all.is_empty() => Ok(eprintln!("Quorate runs nothing there. Try -n, or -A.")),
+                None if all.is_empty() => Ok(writeln!(stderr(), "Quorate runs nothing there. Try -n, or -A.")?),
                 None => overview(&all).print(),
             };
         };
@@ -46,9 +46,12 @@ impl Status {
         };
         let mut shown = text(&target)?;
         stdout().write_all(shown.as_bytes())?;
+        if !self.watch {
+            return Ok(());
+        }
         let changes = watch_object(target.api(&kubernetes), &target.object.name_any()).default_backoff();
         let mut changes = pin!(changes);
-        while self.watch {
+        loop {
             match changes.try_next().await {
                 Ok(Some(Some(object))) => target.object = object,
                 Ok(_) => bail!("{} has been deleted", target.title()),
@@ -59,7 +62,6 @@ impl Status {
                 write!(stdout(), "{between}{shown}")?;
             }
         }
-        Ok(())
     }
 }
 

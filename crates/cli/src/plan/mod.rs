@@ -52,13 +52,12 @@ impl Plan {
             Some(format) => format.print(&json!({"effects": effects}))?,
             None => words::page(&effects).print()?,
         }
-        let verdicts: [(bool, fn(&Effect) -> bool, Exit); 3] = [
-            (true, |effect| !effect.refusals.is_empty(), Exit::Refused),
-            (self.fail_on_restart, |effect| effect.restarts > 0, Exit::Restarts),
-            (self.fail_on_block, |effect| !effect.blockers.is_empty(), Exit::Blocked),
+        let verdicts = [
+            (effects.iter().any(|effect| !effect.refusals.is_empty()), Exit::Refused),
+            (self.fail_on_restart && effects.iter().any(|effect| effect.restarts > 0), Exit::Restarts),
+            (self.fail_on_block && effects.iter().any(|effect| !effect.blockers.is_empty()), Exit::Blocked),
         ];
-        let failed = verdicts.into_iter().find(|(is_asked, applies, _)| *is_asked && effects.iter().any(applies));
-        Ok(failed.map_or(Exit::Fine, |(.., exit)| exit))
+        Ok(verdicts.into_iter().find_map(|(applies, exit)| applies.then_some(exit)).unwrap_or(Exit::Fine))
     }
 
     async fn ask(&self, client: Client, namespace: &str, resources: Vec<Value>) -> Result<Vec<Effect>> {

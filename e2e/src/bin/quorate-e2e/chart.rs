@@ -63,6 +63,9 @@ pub fn pull_settings_and_assigned_users_reach_new_pods_and_restart_none() -> Res
         );
         throughout(3, || cluster.untouched_since(&before))
     })?;
-    eventually("the template is as it was", || Ok(ensure!(template()?["securityContext"]["runAsUser"] == 1000)))?;
+    eventually("the template is as it was", || {
+        ensure!(template()?["securityContext"]["runAsUser"] == 1000);
+        Ok(())
+    })?;
     cluster.untouched_since(&before)
 }

@@ -88,7 +88,10 @@ pub fn a_plan_changes_nothing_and_needs_no_right_to() -> Result<()> {
     let elsewhere = plugin::ask(&["plan", ASKER, "-n", "quorate", "-f", "-"], &everywhere.to_string())?;
     ensure!(elsewhere.exit == 1 && elsewhere.complaints.contains("forbidden"), "{}", elsewhere.complaints);
 
-    throughout(2, || Ok(ensure!(versions(&cluster)? == before, "something was written")))?;
+    throughout(2, || {
+        ensure!(versions(&cluster)? == before, "something was written");
+        Ok(())
+    })?;
     ensure!(kubectl(&["get", "changepreviews", "-A", "-o", "name"])?.is_empty(), "a preview was left behind");
     cluster.kubectl(&["delete", "role,rolebinding", "plan"]).map(drop)
 }

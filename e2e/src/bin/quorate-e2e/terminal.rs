@@ -61,7 +61,10 @@ pub fn a_rebalance_is_asked_for_and_a_report_holds_no_secret() -> Result<()> {
     let cluster = shared::single()?;
     let patched: Value = serde_json::from_str(&cluster.plugin("rebalance", &["-o", "json"])?)?;
     let token = patched["metadata"]["annotations"]["quorate.dev/rebalance"].as_str().context("no token")?;
-    eventually("it is done", || Ok(ensure!(cluster.status()?.facts.rebalance.token.as_deref() == Some(token))))?;
+    eventually("it is done", || {
+        ensure!(cluster.status()?.facts.rebalance.token.as_deref() == Some(token));
+        Ok(())
+    })?;
     let listed = run("kubectl", &["quorate", "status", "-A"], "")?;
     ensure!(listed.lines().any(|line| line.starts_with("single ") && line.contains("1/1")), "{listed}");
 
