@@ -1,5 +1,6 @@
 mod java;
 mod listeners;
+mod lost_election;
 mod properties;
 mod storage;
 
@@ -53,6 +54,7 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     if let Some(permit) = permit {
         storage::format(&java, server, &permit)?;
     }
+    lost_election::withdraw(Path::new(LOG_DIRECTORY), node.id)?;
     eprintln!("quorate: starting node {} as {}", node.id, node.host);
     Err(java.server(server.heap_mebibytes, server.metrics).arg(PROPERTIES).exec())
         .context("cannot run java: the image must be laid out like apache/kafka")

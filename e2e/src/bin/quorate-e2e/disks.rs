@@ -70,6 +70,23 @@ pub fn a_disk_that_is_wiped_under_its_claim_rejoins() -> Result<()> {
     traffic.finish().map(drop)
 }
 
+/// A broker stands in for a controller that lost an election and was then removed: neither is a voter.
+pub fn a_former_candidate_starts_without_a_vote() -> Result<()> {
+    let cluster = shared::zones()?;
+    let (before, pod) = (cluster.processes()?, cluster.pod_of(101)?);
+    let path = kubectl(&["get", "pv", &volume(&cluster, &pod)?, "-o", "jsonpath={.spec.hostPath.path}"])?;
+    let meta = std::fs::read_to_string(format!("{path}/log/meta.properties"))?;
+    let directory = meta.lines().find_map(|line| line.strip_prefix("directory.id=")).context("no directory id")?;
+    cluster.signal(&pod, "STOP")?;
+    let file = format!("{path}/log/__cluster_metadata-0/quorum-state");
+    let mut state: serde_json::Value = serde_json::from_str(&std::fs::read_to_string(&file)?)?;
+    (state["votedId"], state["votedDirectoryId"]) = (json!(101), json!(directory));
+    std::fs::write(&file, state.to_string())?;
+    cluster.signal(&pod, "KILL")?;
+    eventually("it withdraws", || cluster.log(&pod)?.find("withdrawing from the election").context("not yet"))?;
+    cluster.has_restarted(&before, &[&pod])
+}
+
 pub fn a_claim_that_goes_during_a_roll_is_repaired_first() -> Result<()> {
     let cluster = shared::zones()?;
     let (traffic, before) = (Traffic::start(&cluster)?, cluster.processes()?);

@@ -180,6 +180,7 @@ fn main() -> Result<ExitCode> {
         Full drains::every_node_is_drained_with_no_pause,
         Full disks::a_volume_is_replaced_unless_it_has_a_last_copy,
         Full disks::a_disk_that_is_wiped_under_its_claim_rejoins,
+        Quick disks::a_former_candidate_starts_without_a_vote,
         Full disks::a_claim_that_goes_during_a_roll_is_repaired_first,
         Quick release::a_new_operator_image_restarts_nothing,
         Quick release::nothing_is_written_at_rest,

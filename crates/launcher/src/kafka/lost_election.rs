@@ -1,0 +1,57 @@
+//! Kafka starts a node that last voted for itself as a candidate, even if it knows that another won. It then dies at
+//! every start if it has since been removed from the voters.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::files;
+
+const METADATA_LOG: &str = "__cluster_metadata-0";
+const STATE: &str = "quorum-state";
+const NO_DIRECTORY: &str = "AAAAAAAAAAAAAAAAAAAAAA";
+
+/// Safe, as that vote counted for nobody else, and a node that knows an epoch's leader casts no other in that epoch.
+pub fn withdraw(log_directory: &Path, node: i32) -> Result<()> {
+    let directory = log_directory.join(METADATA_LOG);
+    // A file that cannot be read is Kafka's to report.
+    let Ok(mut state) = files::read_json::<Value>(&directory, STATE) else { return Ok(()) };
+    let winner = state["leaderId"].as_i64().filter(|leader| *leader >= 0 && *leader != i64::from(node));
+    let Some(winner) = winner.filter(|_| state["data_version"] == 1 && state["votedId"] == node) else { return Ok(()) };
+    eprintln!("quorate: withdrawing from the election that node {winner} has won");
+    (state["votedId"], state["votedDirectoryId"]) = (json!(-1), json!(NO_DIRECTORY));
+    files::write_durably(&directory.join(STATE), state.to_string().as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn only_a_vote_for_itself_in_an_epoch_that_another_won_is_withdrawn() -> Result<()> {
+        let log = tempfile::tempdir()?;
+        withdraw(log.path(), 3)?;
+        fs::create_dir(log.path().join(METADATA_LOG))?;
+        let after = |text: &str| {
+            let file = log.path().join(METADATA_LOG).join(STATE);
+            fs::write(&file, text)?;
+            withdraw(log.path(), 3)?;
+            anyhow::Ok(fs::read_to_string(file)?)
+        };
+        let state = |leader: i32, voted: i32, directory: &str, version: i32| {
+            json!({"leaderId": leader, "leaderEpoch": 10, "votedId": voted, "votedDirectoryId": directory, "data_version": version})
+                .to_string()
+        };
+        let own = "Mul6o6YLLldHVAKHr4NdIg";
+        for winner in [0, 2] {
+            assert_eq!(after(&state(winner, 3, own, 1))?, state(winner, -1, NO_DIRECTORY, 1));
+        }
+        for kept in [state(-1, 3, own, 1), state(3, 3, own, 1), state(2, 2, own, 1), state(2, 3, own, 2), "{".into()] {
+            assert_eq!(after(&kept)?, kept);
+        }
+        Ok(())
+    }
+}
