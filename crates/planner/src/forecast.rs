@@ -1,10 +1,7 @@
 //! The waves that a change would take, found by planning each one as if those before it were back.
 
-use std::time::Duration;
-
 use crate::{
-    Blocker, Desired, NodeId, Nodes, Observed, Pod, PodState, Policy, Pool, Record, Restart, RestartKind, Safety, Set,
-    Warning, plan,
+    Blocker, Desired, NodeId, Nodes, Observed, Pod, PodState, Policy, Pool, Record, Restart, Safety, Set, Warning, plan,
 };
 
 /// Waves times nodes, since each wave is a plan over all of them.
@@ -20,7 +17,7 @@ pub struct Forecast {
 }
 
 pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
-    let policy = Policy { hold: None, window: None, soak: Duration::ZERO, ..desired.policy };
+    let policy = Policy { hold: None, window: None, ..desired.policy };
     let unhindered = Desired { policy, ..desired.clone() };
     let (mut pods, mut back, mut forecast) = (observed.pods.clone(), Nodes::new(), Forecast::default());
     for pool in &desired.pools {
@@ -61,10 +58,10 @@ pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
             forecast.blockers = hold.into_iter().chain(window).chain(obstacles).collect();
             return forecast;
         }
-        for Restart { node, kind, .. } in &plan.restarts {
+        for Restart { node, .. } in &plan.restarts {
             let pool = desired.pools.iter().find(|pool| pool.nodes.contains(node));
             if let Some((pod, pool)) = pods.get_mut(node).zip(pool) {
-                pod.requests.retain(|reason| *kind == RestartKind::Drain && !reason.is_personal());
+                pod.requests.clear();
                 (pod.uid, pod.state) = (format!("after {}", pod.uid), PodState::Ready);
                 pod.revision.clone_from(&pool.revision);
             }

@@ -1,8 +1,10 @@
 //! The waves that are foreseen are those that follow.
 
+use std::time::Duration;
+
 use quorate_planner::{Blocker, NodeId, Reason, Restart, forecast};
 
-use crate::scenario::{FULL_ROLL, check, cluster, crashing, standard};
+use crate::scenario::{FULL_ROLL, check, cluster, copies, crashing, standard};
 use crate::world::World;
 
 fn foreseen(world: &World) -> String {
@@ -52,4 +54,84 @@ fn what_a_failed_broker_would_block_is_left_out_and_explained() {
     let (waves, blockers) = (foreseen(&world), world.ask(forecast).blockers);
     assert_eq!(Vec::from_iter(blockers.iter().map(Blocker::reason)), ["PodFailing"]);
     check(&mut world, &waves, &[&blockers[0].to_string()]);
+}
+
+#[test]
+fn whoever_leads_and_whatever_only_delays() {
+    let mut world = standard();
+    (world.kafka.leader, world.evictions_open, world.desired.policy.soak) = (2, true, Duration::from_secs(20));
+    world.change("v2");
+    let waves = foreseen(&world);
+    assert!(waves.ends_with("| 2"), "{waves}");
+    world.evictions_open = false;
+    check(&mut world, &waves, &[]);
+}
+
+#[test]
+fn a_failure_that_holds_no_restart_is_no_blocker() {
+    let mut world = standard();
+    world.faults.nodes.insert(8, crashing());
+    world.run(10);
+    assert_eq!(world.ask(forecast), Default::default());
+}
+
+#[test]
+fn a_lagging_node_a_last_copy_and_a_futile_restart_are_seen() {
+    let mut lagging = standard();
+    lagging.kafka.lagging.insert(8);
+    lagging.change_pool("broker", "v2");
+
+    let mut last_copy = standard();
+    last_copy.kafka.allow_unprotected = true;
+    last_copy.kafka.partitions.push(copies(1, &[4]));
+    last_copy.request([3, 4], &Reason::Replace);
+
+    let (mut futile, setting) = (standard(), Reason::Setting("a".into()));
+    futile.faults.lasting_requests.push(setting.clone());
+    futile.request([3], &setting);
+    check(&mut futile, "3", &["same reason"]);
+
+    for (mut world, blocker) in [(lagging, "8"), (last_copy, "last copy"), (futile, "same reason")] {
+        let waves = foreseen(&world);
+        check(&mut world, &waves, &[blocker]);
+    }
+}
+
+#[test]
+fn a_drain_serves_a_token_too_and_gives_way_to_a_revision() {
+    let (drain, token) = (Reason::Drain("host".into()), Reason::ClusterToken("now".into()));
+    let mut world = standard();
+    world.request([4], &drain);
+    assert_eq!(foreseen(&world), "4");
+    world.request([4], &token);
+    let waves = foreseen(&world);
+    check(&mut world, &waves, &[]);
+
+    world.request([4], &drain);
+    world.request([4], &token);
+    world.change_pool("broker", "v2");
+    let restarts = world.ask(forecast).waves.concat();
+    let reasons = Vec::from_iter(restarts.iter().filter(|restart| restart.node == 4).map(|it| &it.reasons[..]));
+    assert_eq!(reasons, [[Reason::Revision("v2".into()), token]]);
+}
+
+#[test]
+fn a_newcomer_restarts_only_for_a_revision_that_no_node_runs() {
+    let mut world = standard();
+    world.desired.pools[1].nodes.end += 1;
+    assert_eq!(world.ask(forecast), Default::default());
+    world.change_pool("broker", "v2");
+    // It has no zone yet.
+    assert_eq!(foreseen(&world), "3 | 6 | 4 7 | 5 8 | 9");
+    world.pods.get_mut(&3).expect("the pod exists").revision = "v2".into();
+    assert!(!foreseen(&world).contains('9'));
+}
+
+#[test]
+fn a_roll_too_long_to_work_out_is_cut() {
+    let mut world = cluster(&[("controller", 1), ("broker", 999)]);
+    world.request(1..=201, &Reason::PodToken("now".into()));
+    world.desired.policy.max_parallel = 1;
+    let foreseen = world.ask(forecast);
+    assert_eq!((foreseen.waves.len(), foreseen.is_cut, foreseen.blockers), (200, true, Vec::new()));
 }

@@ -264,6 +264,20 @@ fn fewer_replicas_keep_the_preferred_leader() {
     assert_eq!(Vec::from_iter(firsts), [0, 1, 2]);
 }
 
+#[test]
+fn a_move_that_keeps_its_leader_does_not_count_it_twice() {
+    let layout = vec![vec![0, 9], vec![0, 9], vec![8, 9], vec![1, 0], vec![1, 0], vec![1, 0]];
+    assert_eq!(targets(&placement(&layout, &[]), &goal(0..2)), [[0, 1]; 3]);
+}
+
+#[test]
+fn one_replica_that_evens_two_brokers_goes_before_smaller_ones() {
+    let sizes = [("t".into(), [(0, 0), (1, 1 << 20), (2, 0)].into())].into();
+    let onto = Goal { spread: Some(Spread::Onto([3].into())), ..goal(0..4) };
+    let (moves, _) = placement(&vec![vec![0, 1]; 3], &[]).next_moves(&onto, &sizes, &Nodes::new());
+    assert_eq!(Vec::from_iter(moves.iter().map(|step| step.partition)), [1]);
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
 

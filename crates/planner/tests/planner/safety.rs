@@ -128,3 +128,9 @@ fn unprotected_topics_are_named_before_they_block() {
     let placement = world.kafka.observe(&(0..9).collect()).placement.unwrap();
     assert_eq!(Vec::from_iter(placement.unprotected_topics()), ["t6", "t8"]);
 }
+
+#[test]
+fn a_warning_names_what_suffers() {
+    let warning = Warning::UnprotectedPartition { partition: "orders-7".into() };
+    assert!(warning.to_string().starts_with("partition orders-7, "));
+}
