@@ -183,7 +183,7 @@ fn main() -> Result<ExitCode> {
         Quick disks::a_former_candidate_starts_without_a_vote,
         Full disks::a_claim_that_goes_during_a_roll_is_repaired_first,
         Quick release::a_new_operator_image_restarts_nothing,
-        Quick release::nothing_is_written_at_rest,
+        Full release::nothing_is_written_at_rest,
         Full rolls::a_slow_node_is_left_alone_and_a_killed_operator_carries_on,
         Full companions::a_canary_costs_a_roll_no_wave,
         Full companions::a_canary_follows_growth_and_a_broken_one_holds_nothing,
