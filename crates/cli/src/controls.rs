@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::connection::{Kubernetes, plainly};
 use crate::output::{Format, Page};
-use crate::target::{KINDS, Name, Target};
+use crate::target::{KAFKA, Name, Target};
 
 #[derive(clap::Subcommand)]
 pub enum Control {
@@ -58,7 +58,7 @@ impl Control {
             Self::Hold(_) => (None, hold(true.into()), "planned restarts are held; a wave that has begun ends"),
             Self::Resume(_) => (None, hold(Value::Null), "planned restarts go on"),
             Self::Rebalance(_) => {
-                ensure!(target.kind == KINDS[0], "{} has no replicas to move: only Kafka has", target.title());
+                ensure!(target.kind == KAFKA, "{} has no replicas to move: only Kafka has", target.title());
                 (None, token(keys::REBALANCE), "its replicas are spread evenly")
             }
         };

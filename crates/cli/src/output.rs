@@ -35,7 +35,7 @@ impl Format {
 }
 
 /// Lines for a person, whose cells are aligned.
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 pub struct Page(Vec<String>);
 
 impl Page {

@@ -11,7 +11,8 @@ use crate::connection::{Kubernetes, kind, plainly};
 
 pub const GROUP: &str = "quorate.dev";
 /// The kinds that run nodes.
-pub const KINDS: [&str; 3] = ["KafkaCluster", "ZooKeeperEnsemble", "StatefulApp"];
+pub const KAFKA: &str = "KafkaCluster";
+pub const KINDS: [&str; 3] = [KAFKA, "ZooKeeperEnsemble", "StatefulApp"];
 
 #[derive(clap::Args)]
 pub struct Name {

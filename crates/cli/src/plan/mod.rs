@@ -117,6 +117,15 @@ fn questions(manifests: &[Manifest], chosen: Option<&str>, default: &str) -> Res
             "plan takes {MOST_PREVIEWED} resources for one namespace: split the files"
         );
     }
+    warn_of_secrets(manifests, &questions, default);
+    for (kind, count) in skipped {
+        eprintln!("not looked at: {count} of the kind {kind}");
+    }
+    ensure!(!questions.is_empty(), "the files hold no {}, or OperandOverride", KINDS.join(", "));
+    Ok(questions)
+}
+
+fn warn_of_secrets(manifests: &[Manifest], questions: &BTreeMap<String, Vec<Value>>, default: &str) {
     for secret in manifests.iter().filter(|manifest| manifest.kind() == "Secret") {
         let asked = questions.get(secret.namespace().unwrap_or(default)).into_iter().flatten();
         let mut settings = asked.filter_map(|resource| resource["spec"]["configFrom"].as_array()).flatten();
@@ -127,9 +136,4 @@ fn questions(manifests: &[Manifest], chosen: Option<&str>, default: &str) -> Res
             );
         }
     }
-    for (kind, count) in skipped {
-        eprintln!("not looked at: {count} of the kind {kind}");
-    }
-    ensure!(!questions.is_empty(), "the files hold no {}, or OperandOverride", KINDS.join(", "));
-    Ok(questions)
 }
