@@ -18,6 +18,7 @@ pub(crate) const ENSEMBLE_FORBIDDEN: &str = "EnsembleForbidden";
 pub(crate) const CERTIFICATE_EXPIRED: &str = "CertificateExpired";
 pub(crate) const FOUNDER_LOST: &str = "FounderLost";
 pub(crate) const QUORUM_LOST: &str = "QuorumLost";
+const LEADER_LOST: &str = "LeaderLost";
 pub(crate) const METADATA_REFUSED: &str = "MetadataVersionRefused";
 const NEED_A_PERSON: &[&str] = &[
     METADATA_REFUSED,
@@ -29,6 +30,7 @@ const NEED_A_PERSON: &[&str] = &[
     "ReferenceMissing",
     CERTIFICATE_REFUSED,
     QUORUM_LOST,
+    LEADER_LOST,
 ];
 
 /// How a change fares, for the ledger of overrides.
@@ -106,7 +108,7 @@ fn standing<R: Stored, F: Facts>(decision: &Decision<R, F>, status: &Status<R, F
 /// An event for each refusal and warning that is new.
 pub(crate) fn news<R: Stored, F: Facts>(previous: &Status<R, F>, status: &Status<R, F>) -> Vec<Event> {
     let reported = status.blockers.iter().filter(|blocker| {
-        [REFUSED, "NodeLabelMissing", CERTIFICATE_REFUSED, QUORUM_LOST].contains(&blocker.reason.as_str())
+        [REFUSED, "NodeLabelMissing", CERTIFICATE_REFUSED, QUORUM_LOST, LEADER_LOST].contains(&blocker.reason.as_str())
     });
     // The topics drop out whenever Kafka cannot be observed, and would be news again each time.
     let warnings = status.warnings.iter().filter(|warning| warning.reason != UNPROTECTED);

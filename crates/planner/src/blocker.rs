@@ -120,6 +120,15 @@ pub enum Blocker {
         node: NodeId,
         partition: String,
     },
+    /// The same, where waiting cannot help: the other copies run, and Kafka elects none of them.
+    LeaderLost {
+        node: NodeId,
+        partition: String,
+    },
+    /// A pod that a restart would mend cannot lose its disk, and was asked to.
+    RepairHeld {
+        pod: String,
+    },
 }
 
 impl Blocker {
@@ -177,6 +186,8 @@ impl Blocker {
             Self::HoldsData { .. } => "HoldsData",
             Self::ShardUnprotected { .. } => "ShardUnprotected",
             Self::LastCopy { .. } => "LastCopy",
+            Self::LeaderLost { .. } => "LeaderLost",
+            Self::RepairHeld { .. } => "RepairHeld",
         }
     }
 }
@@ -268,6 +279,14 @@ impl fmt::Display for Blocker {
             Self::LastCopy { node, partition } => write!(
                 f,
                 "broker {node} may not format an empty disk until partition {partition} is led by another broker and no longer counts on it"
+            ),
+            Self::LeaderLost { node, partition } => write!(
+                f,
+                "partition {partition} has no leader: its last copy in sync was on the disk that broker {node} has lost. Give that volume back, or set unclean.leader.election.enable until another copy leads, which may lack the latest records"
+            ),
+            Self::RepairHeld { pod } => write!(
+                f,
+                "pod {pod} is not repaired, as its volume would go too; remove quorate.dev/replace to repair it on that volume"
             ),
         }
     }

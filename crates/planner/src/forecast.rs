@@ -32,7 +32,7 @@ pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
     }
     let set = |pool: &Pool| {
         let proven = observed.sets.get(&pool.name).map(|set| set.proven.clone()).unwrap_or_default();
-        (pool.name.clone(), Set { template: Some(pool.revision.clone()), proven })
+        (pool.name.clone(), Set { template: Some(pool.revision.clone()), kept: Some(pool.revision.clone()), proven })
     };
     loop {
         let later = observed.safety.once_restarted(&back);

@@ -57,6 +57,8 @@ pub struct Observed<'a> {
 pub struct Set {
     /// The revision that a pod created now is sure to get.
     pub template: Option<String>,
+    /// The revision that its template returns to after a trial. One from before any node was up may not be proven.
+    pub kept: Option<String>,
     /// The revisions that a node of this pool has come back on.
     pub proven: BTreeSet<String>,
 }

@@ -15,11 +15,12 @@ impl Survey<'_> {
             let Some(node) = self.nodes.get(&restart.node) else {
                 continue;
             };
-            let template = self.observed.sets.get(&node.pool.name).and_then(|set| set.template.as_ref());
+            let set = self.observed.sets.get(&node.pool.name);
+            let (template, kept) = (set.and_then(|set| set.template.as_ref()), set.and_then(|set| set.kept.as_ref()));
             let is_drained = restart.kind == RestartKind::Drain;
             // Deleted any sooner, the pod would come back as it was, or as a scout that nobody chose.
             let has_template = match template {
-                Some(template) if is_drained => self.is_proven(node.pool, template) || self.is_newborn(node.pool),
+                Some(template) if is_drained => self.is_proven(node.pool, template) || kept == Some(template),
                 _ => template == Some(&node.pool.revision),
             };
             // An eviction could void the check that allowed it.
@@ -97,10 +98,13 @@ impl Survey<'_> {
         }
     }
 
+    /// Whether its pod has gone for the desired revision, or an order to delete it may still land.
     fn awaits_its_target(&self, node: &Node<'_>) -> bool {
-        let member =
-            self.record.wave.get(&node.id).filter(|member| node.live_pod().is_none() && !node.is_replaced(member));
-        member.is_some_and(|member| member.reasons.contains(&node.target().to_string()))
+        self.record.wave.get(&node.id).is_some_and(|member| {
+            (node.live_pod().is_none() || !self.has_settled(member))
+                && !node.is_replaced(member)
+                && member.reasons.contains(&node.target().to_string())
+        })
     }
 
     fn plan_set(&self, pool: &Pool, on_trial: &Nodes) -> SetPlan {

@@ -3,7 +3,7 @@
 use crate::node::Node;
 use crate::survey::Survey;
 use crate::wave::Choice;
-use crate::{Member, Nodes, PodState, Reason, Restart, RestartKind, Warning};
+use crate::{Blocker, Member, Nodes, PodState, Reason, Restart, RestartKind, Warning};
 
 pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
     let (mut restarts, mut blockers) = Choice::default();
@@ -32,7 +32,10 @@ pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
                 gone.insert(node.id);
                 restarts.push(repair);
             }
-            Err(blocker) => blockers.push(blocker),
+            Err(blocker) => {
+                blockers.push(blocker);
+                blockers.extend(node.is_outdated().then(|| Blocker::RepairHeld { pod: node.pod_name() }));
+            }
         }
     }
     (restarts, blockers)

@@ -10,6 +10,8 @@ use crate::{Blocker, NodeId, Nodes, Safety, Warning};
 pub struct Ensemble {
     /// The members that the spec asks for.
     pub wanted: Nodes,
+    /// Those whose disks go with their next restart. No vote is given up in reliance on theirs.
+    pub doomed: Nodes,
     /// Whether each member's own process says that it is in sync.
     pub in_sync: BTreeMap<NodeId, Result<bool, String>>,
     pub quorum: Result<Quorum, String>,
@@ -60,10 +62,11 @@ impl Ensemble {
         {
             return Ok(Some(Step::Add(*joiner)));
         }
+        let gone = down | &self.doomed;
         // Those that are down cost nothing, and the leader costs an election.
-        let leaving =
-            quorum.voters.difference(&self.wanted).min_by_key(|id| (**id == quorum.leader, is_up(**id), -**id));
-        leaving.map(|id| voters.can_remove(*id, down).map(|()| Step::Remove(*id))).transpose()
+        let cost = |id: &&NodeId| (**id == quorum.leader, self.follows(**id) && !gone.contains(id), -**id);
+        let leaving = quorum.voters.difference(&self.wanted).min_by_key(cost);
+        leaving.map(|id| voters.can_remove(*id, &gone).map(|()| Step::Remove(*id))).transpose()
     }
 }
 
@@ -92,6 +95,6 @@ impl Safety for Ensemble {
         in_sync.extend(joiners.iter().map(|id| (*id, Ok(true))));
         let quorum =
             Quorum { voters: &now.voters | &joiners, synced_voters: now.synced_voters + joiners.len(), ..*now };
-        Some(Box::new(Self { wanted: self.wanted.clone(), in_sync, quorum: Ok(quorum) }))
+        Some(Box::new(Self { wanted: self.wanted.clone(), doomed: &self.doomed - nodes, in_sync, quorum: Ok(quorum) }))
     }
 }

@@ -104,6 +104,16 @@ impl Universe {
         self.brokers.partitions = partitions;
     }
 
+    /// The longest log that runs takes the lead. The check on leaders then tells whether anything was lost.
+    pub fn elect_uncleanly(&mut self, name: &str) {
+        let Some(key) = self.brokers.partitions.iter().position(|it| it.name() == name && it.leader.is_none()) else {
+            return;
+        };
+        let running = self.brokers.partitions[key].replicas.iter().filter(|id| self.brokers.unfenced.contains(id));
+        let longest = running.copied().max_by_key(|id| self.disk_of(*id).and_then(|disk| disk.logs.get(&key)));
+        self.brokers.partitions[key].in_sync = Vec::from_iter(longest);
+    }
+
     fn step_partition(&mut self, key: usize, partition: &mut Partition) {
         let is = |id: NodeId, state: fn(&Machine) -> bool| self.machines.get(&id).is_some_and(state);
         let log = |id: NodeId| self.disk_of(id).and_then(|disk| disk.logs.get(&key)).copied().unwrap_or_default();

@@ -59,7 +59,7 @@ impl Ledger {
         }
     }
 
-    fn count(&mut self, step: &'static str) {
+    pub fn count(&mut self, step: &'static str) {
         *self.checked.entry(step).or_default() += 1;
     }
 }

@@ -68,6 +68,10 @@ impl ZooKeeper for Operator {
         if passage == Passage::Lost || !universe.leads(&change.address) || version != universe.quorum.version {
             return Err(Error::Unanswered);
         }
+        // Only the leader knows that a joiner is cut off, and it refuses a membership with no majority in sync.
+        if seat.is_some() && universe.quorum.deceived.contains(&id) && !universe.could_seat_an_absentee() {
+            return Err(Error::Unanswered);
+        }
         universe.ledger.writes += 1;
         universe.note(format_args!("  {change}"));
         universe.change_voter(id, seat, self.began);

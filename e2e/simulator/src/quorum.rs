@@ -59,7 +59,13 @@ impl Universe {
         }
     }
 
-    /// Neither system checks that a majority remains.
+    /// Whether a majority would be left with one more voter, which is not there.
+    pub fn could_seat_an_absentee(&self) -> bool {
+        let present = self.quorum.voters.keys().filter(|id| self.is_seated(**id) && self.is_up(**id));
+        present.count() * 2 > self.quorum.voters.len() + 1
+    }
+
+    /// Nothing is refused here, so that the operator's own check is what is tested.
     pub fn change_voter(&mut self, node: NodeId, directory: Option<u128>, began: u64) {
         match directory {
             Some(directory) => self.quorum.voters.insert(node, directory),

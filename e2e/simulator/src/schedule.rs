@@ -1,6 +1,8 @@
 //! One schedule: changes and faults from a seed, then calm, and then the comparison with a fresh install.
 
-use std::sync::{Arc, LazyLock};
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use fastrand::Rng;
 use quorate_controller::Outcome;
@@ -13,8 +15,11 @@ use crate::sabotage::Sabotage;
 use crate::universe::Universe;
 
 /// Far more than the longest chain of changes takes.
-const PATIENCE: u32 = 600;
+const PATIENCE: u32 = 400;
 const LONGEST_STORM: u32 = 24;
+
+/// A hash of each spec and portrait that has been found equal to a fresh install. Many schedules end alike.
+static GOOD_ENDINGS: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
 
 /// Clusters that run. Schedules that found their own start from the same specs.
 static STARTS: LazyLock<Vec<Universe>> = LazyLock::new(|| {
@@ -47,6 +52,7 @@ pub fn settle(shared: &Shared) {
     for _ in 0..PATIENCE {
         let is_calm = shared.lock().machines.values().all(|machine| machine.follows() && machine.cut_off == 0);
         let (outcome, before) = (shared.pass(Fate::Whole), shared.lock().ledger.writes);
+        shared.lock().follow_advice();
         shared.advance();
         if shared.lock().ledger.violation.is_some() {
             return;
@@ -135,11 +141,16 @@ fn fate(dice: &mut Rng, past: &[Value]) -> Fate {
 }
 
 fn compare_with_fresh_install(universe: &mut Universe) {
+    let found = universe.portrait();
+    let ending = BuildHasherDefault::<DefaultHasher>::default().hash_one((&universe.resource()["spec"], &found));
+    let endings = || GOOD_ENDINGS.lock().unwrap_or_else(PoisonError::into_inner);
+    if endings().contains(&ending) {
+        return;
+    }
     let fresh = Shared::new(Universe::new(universe.kind, &universe.resource()["spec"]));
     settle(&fresh);
-    let (fresh, found) = (fresh.lock(), universe.portrait());
+    let fresh = fresh.lock();
     let expected = fresh.portrait();
-    universe.ledger.passes += fresh.ledger.passes;
     if let Some(violation) = &fresh.ledger.violation {
         universe.fail(format!("in a fresh install: {violation}"));
     } else if let Some(name) = expected.keys().chain(found.keys()).find(|name| expected.get(*name) != found.get(*name))
@@ -149,5 +160,7 @@ fn compare_with_fresh_install(universe: &mut Universe) {
             "unlike a fresh install, {name} needs {:.600}",
             json_patch::diff(&found, &expected).to_string()
         ));
+    } else {
+        endings().insert(ending);
     }
 }

@@ -91,6 +91,7 @@ pub(crate) async fn decide(
 
     identity::found(&mut memory.facts, &fleet, &servers, upgrade::first_release(&rendered).to_string());
     servers.kafka.empty = identity::empty_disks(world, &fleet, &memory.facts).await;
+    servers.kafka.doomed = fleet.doomed();
     let permits = identity::permits(&memory.facts, &fleet, &servers.kafka);
     let changes = live_config::converge(&rendered, &mut records, &servers);
     let upkeep = companions::keep_up(world, &rendered, &keys.cas, &live, &existing);

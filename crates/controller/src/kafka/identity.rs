@@ -10,13 +10,13 @@ use quorate_api::{Founder, KafkaFacts, Notice, Problem, keys};
 use quorate_clients::http::Request;
 use quorate_kafka_config::Release;
 use quorate_node_spec::{EMPTY_DISK, Permit, Purpose, Voter, WAITING_PORT, annotation};
-use quorate_planner::Nodes;
 use quorate_planner::kafka::Kafka;
+use quorate_planner::{Blocker, Nodes};
 use sha2::{Digest, Sha256};
 
 use super::moves_backup;
 use super::observe::Servers;
-use crate::conditions::notice;
+use crate::conditions::{notice, notice_of};
 use crate::nodeset::live::Live;
 use crate::nodeset::node::Node;
 use crate::nodeset::pods;
@@ -145,8 +145,12 @@ pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> 
             // An empty node cannot become the last copy of anything, so this stays safe.
             Some(Purpose::Join)
         } else {
-            let withheld = |blocker| {
-                notice("PermitWithheld", format!("node {} has a new disk, and may not format it: {blocker}", node.id))
+            let withheld = |blocker| match blocker {
+                Blocker::LeaderLost { .. } => notice_of(&blocker),
+                _ => notice(
+                    "PermitWithheld",
+                    format!("node {} has a new disk, and may not format it: {blocker}", node.id),
+                ),
             };
             kafka
                 .may_join(node.id, &holders)

@@ -108,6 +108,7 @@ pub(super) async fn observe(
         quorum: quorum.map(|quorum| plannable_quorum(&quorum)),
         placement,
         empty: BTreeSet::new(),
+        doomed: BTreeSet::new(),
         leaving: rendered.leaving.clone(),
         controllers,
         brokers,

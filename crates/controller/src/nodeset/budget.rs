@@ -7,16 +7,22 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelecto
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::{self, Int};
 use kube::ResourceExt;
 use quorate_api::keys::EVICTABLE;
+use serde_json::json;
 
 use super::live::Live;
 use super::{NODE_LABEL, NodeSet};
 use crate::children::Child;
-use crate::metadata::{self, Changes};
+use crate::digest::digest;
+use crate::metadata;
 use crate::network::pods_with;
-use crate::world::{Kind, Write};
+use crate::world::{Kind, Verb, Write};
 
 /// Not used all the time, as alerts take a budget that cannot be met for a fault.
 const ALL: i32 = 1_000_000;
+
+/// On the gate, and on the pods that it leaves out. It changes whenever other pods are evictable, and so fails the
+/// preconditions of any earlier write, to open the gate or to label a pod, that is still on its way.
+const ROUND: &str = "quorate.dev/eviction-round";
 
 /// Of the budget for evictable pods, and of that for the rest. No resource's name has a dot.
 pub(super) fn names(set: &NodeSet) -> [String; 2] {
@@ -33,8 +39,9 @@ pub(super) struct Budgets<'a> {
 }
 
 pub(super) struct Step {
-    /// To be written before the labels, in this order, so that no pod is ever without a budget.
-    pub budgets: [Child; 2],
+    pub gate: Child,
+    pub rest: Child,
+    /// To be written after both.
     pub labels: Vec<Write>,
     pub opens: bool,
     pub is_settled: bool,
@@ -59,13 +66,23 @@ impl Budgets<'_> {
         self.shut().is_some()
     }
 
+    /// The round of these pods, and whether the gate has it already.
+    fn round(&self, evictable: &[&Pod]) -> (String, bool) {
+        let pods = digest(&evictable.iter().map(|pod| pod.uid()).collect());
+        match self.gate().and_then(|gate| gate.annotations().get(ROUND)).filter(|round| round.starts_with(&pods)) {
+            Some(round) => (round.clone(), true),
+            None => {
+                (format!("{pods}-{}", self.gate().and_then(ResourceExt::resource_version).unwrap_or_default()), false)
+            }
+        }
+    }
+
     /// Labels change only behind a shut gate, and it opens only on what was observed while it was shut.
     pub fn step(&self, evictable: &[&Pod]) -> Step {
-        let relabel = |pod: &Pod| {
-            let wanted = evictable.iter().any(|it| it.metadata.uid == pod.metadata.uid).then(|| "true".to_owned());
-            let labels = [(EVICTABLE.to_owned(), wanted.clone())].into();
-            metadata::patch(Kind::Pod, &pod.metadata, labels, Changes::new())
-                .filter(|_| pod.labels().get(EVICTABLE) != wanted.as_ref())
+        let (round, has_begun) = self.round(evictable);
+        let relabel = |pod: &Pod| match evictable.iter().any(|it| it.metadata.uid == pod.metadata.uid) {
+            true => let_go(pod),
+            false => hold_back(pod, &round),
         };
         // While the gate stays shut, labels mean nothing.
         let staying =
@@ -77,18 +94,21 @@ impl Budgets<'_> {
         let is_open =
             self.gate().and_then(|gate| gate.spec.as_ref()).is_some_and(|spec| spec.min_available == all_but_one);
         let may_open = self.shut().is_some_and(|status| status.current_healthy == count);
-        let opens = count > 0 && labels.is_empty() && (is_open || may_open);
+        let is_prepared = count > 0 && has_begun && labels.is_empty();
+        let opens = is_prepared && (is_open || may_open);
         // Kubernetes does not count again when a pod loses its label, but does when the budget changes.
-        let is_miscounted = count > 0 && labels.is_empty() && !opens && self.are_closed();
+        let is_miscounted = is_prepared && !opens && self.are_closed();
         let generation = self.gate().and_then(|gate| gate.metadata.generation).unwrap_or_default();
         let recount = is_miscounted.then_some(Int(ALL + i32::from(generation % 2 == 0)));
         let [gate, rest] = names(self.set);
-        let budgets =
-            [self.budget(&rest, "NotIn", None), self.budget(&gate, "In", if opens { all_but_one } else { recount })];
-        Step { budgets, labels, opens, is_settled: self.are_owned && (count == 0 || opens) }
+        let mut gate = self.budget(&gate, "In", if opens { all_but_one } else { recount });
+        gate.annotations_mut().insert(ROUND.into(), round);
+        let [gate, rest] =
+            [gate, self.budget(&rest, "NotIn", None)].map(|budget| Child::new(Kind::PodDisruptionBudget, &budget));
+        Step { gate, rest, labels, opens, is_settled: self.are_owned && (count == 0 || opens) }
     }
 
-    fn budget(&self, name: &str, operator: &str, min_available: Option<IntOrString>) -> Child {
+    fn budget(&self, name: &str, operator: &str, min_available: Option<IntOrString>) -> PodDisruptionBudget {
         let (owner, min_available) = (&self.set.owner, min_available.or((!self.are_owned).then_some(Int(ALL))));
         let label = LabelSelectorRequirement {
             key: EVICTABLE.into(),
@@ -104,9 +124,25 @@ impl Budgets<'_> {
             min_available,
             ..Default::default()
         };
-        Child::new(
-            Kind::PodDisruptionBudget,
-            &PodDisruptionBudget { metadata: owner.child(name), spec: Some(spec), status: None },
-        )
+        PodDisruptionBudget { metadata: owner.child(name), spec: Some(spec), status: None }
     }
+}
+
+fn is_labelled(pod: &Pod) -> bool {
+    pod.labels().get(EVICTABLE).is_some_and(|value| value == "true")
+}
+
+fn let_go(pod: &Pod) -> Option<Write> {
+    (!is_labelled(pod)).then(|| {
+        let (uid, version) = (pod.uid(), pod.resource_version());
+        let metadata =
+            json!({"uid": uid, "resourceVersion": version, "labels": {EVICTABLE: "true"}, "annotations": {ROUND: null}});
+        Write { kind: Kind::Pod, name: pod.name_any(), verb: Verb::Patch(json!({"metadata": metadata})) }
+    })
+}
+
+fn hold_back(pod: &Pod, round: &String) -> Option<Write> {
+    let (label, mark) = ((EVICTABLE.to_owned(), None), (ROUND.to_owned(), Some(round.clone())));
+    metadata::patch(Kind::Pod, &pod.metadata, [label].into(), [mark].into())
+        .filter(|_| is_labelled(pod) || pod.annotations().get(ROUND) != Some(round))
 }

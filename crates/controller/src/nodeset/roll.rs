@@ -91,6 +91,11 @@ impl<'a> Fleet<'a> {
         self.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect()
     }
 
+    /// The nodes whose claims are being deleted.
+    pub fn doomed(&self) -> Nodes {
+        self.nodes.values().filter(|node| node.claim_is_going()).map(|node| node.id).collect()
+    }
+
     /// A new token is owed by the pods that exist now, and by no later one.
     pub fn take_token(&self, roll: &mut RollStatus, token: Option<&String>) {
         let uids: Vec<String> = self.pods().filter_map(ResourceExt::uid).collect();
@@ -106,7 +111,7 @@ impl<'a> Fleet<'a> {
             let used = self.nodes.range(set.ids.clone()).filter(|(_, node)| node.is_marked());
             let revisions: BTreeSet<String> =
                 used.filter_map(|(_, node)| node.pod?.annotations().get(keys::REVISION).cloned()).collect();
-            Set { template: None, proven: if revisions.len() == 1 { revisions } else { BTreeSet::new() } }
+            Set { proven: if revisions.len() == 1 { revisions } else { BTreeSet::new() }, ..Set::default() }
         })
     }
 

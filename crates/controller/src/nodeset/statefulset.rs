@@ -11,7 +11,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use kube::ResourceExt;
 use quorate_api::{DATA_VOLUME, Problem, Storage, keys, quantity};
 use quorate_planner::{Set, SetPlan, Template};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -20,15 +20,15 @@ use super::pods::REVISION_PARTS;
 use super::template::Spread;
 use super::{FIXED_ANNOTATION, NodeSet};
 use crate::children::{Child, Labels, labels};
-use crate::metadata::Metadata;
-use crate::world::Kind;
+use crate::metadata::{self, Changes, Metadata};
+use crate::world::{Kind, Write};
 
 /// The [`Blueprint`] to return to after a trial. It changes in the same write as the template.
 const KEPT: &str = "quorate.dev/kept-template";
 /// The comma-separated revisions that a node has come back on.
 const PROVEN: &str = "quorate.dev/proven-revisions";
 
-/// The node label that the set has been spread over since before it had volumes.
+/// The node label that the set has been spread over since before it had volumes. Its claims have it too.
 const SPREAD_FROM_BIRTH: &str = "quorate.dev/spread-from-birth";
 
 /// The part of a pod template that belongs to a revision.
@@ -64,6 +64,7 @@ pub(super) fn observe(live: &StatefulSet) -> Set {
             .and_then(|annotations| annotations.get(keys::REVISION))
             .filter(|_| is_seen(live))
             .cloned(),
+        kept: kept::<IgnoredAny>(live).and_then(|mut kept| kept.annotations.remove(keys::REVISION)),
         proven: proven.map(str::to_owned).collect(),
     }
 }
@@ -133,12 +134,25 @@ impl NodeSet {
         Child::new(Kind::StatefulSet, &StatefulSet { metadata, spec: Some(spec), status: None })
     }
 
-    /// For a set with no StatefulSet: it is new, or its pods show that it was.
-    fn is_born_spread(&self, all: &Live, label: &str) -> bool {
-        let specs = self.ids.clone().filter_map(|id| all.pods.get(&self.pod_name(id))?.spec.as_ref());
-        let mut constraints = specs.flat_map(|spec| spec.topology_spread_constraints.iter().flatten());
-        self.ids.clone().all(|id| !all.claims.contains_key(&self.claim_name(id)))
-            || constraints.any(|it| it.topology_key == label && it.when_unsatisfiable == "DoNotSchedule")
+    fn claims<'a>(&self, all: &'a Live) -> impl Iterator<Item = &'a PersistentVolumeClaim> {
+        self.ids.clone().filter_map(|id| all.claims.get(&self.claim_name(id)))
+    }
+
+    /// For a set with no StatefulSet: it is new, or its claims say that it was.
+    fn is_born_spread(&self, all: &Live, label: &String) -> bool {
+        self.claims(all).next().is_none()
+            || self.claims(all).any(|claim| claim.annotations().get(SPREAD_FROM_BIRTH) == Some(label))
+    }
+
+    /// Copies to its claims what a later StatefulSet must know of this one.
+    pub(super) fn bequeath(&self, all: &Live) -> Vec<Write> {
+        let Some(live) = all.sets.get(&self.name()) else { return Vec::new() };
+        let label = live.annotations().get(SPREAD_FROM_BIRTH);
+        let mark = |claim: &PersistentVolumeClaim| {
+            let mark = [(SPREAD_FROM_BIRTH.to_owned(), label.cloned())].into();
+            metadata::patch(Kind::PersistentVolumeClaim, &claim.metadata, Changes::new(), mark)
+        };
+        self.claims(all).filter(|claim| claim.annotations().get(SPREAD_FROM_BIRTH) != label).filter_map(mark).collect()
     }
 
     /// Whether it would make claims of another size. Only a new StatefulSet can change that.

@@ -1,7 +1,5 @@
 //! The writes that a plan comes to.
 
-use std::collections::BTreeSet;
-
 use kube::ResourceExt;
 use quorate_api::{Notice, keys};
 use quorate_planner::{Plan, Record, Restart, RestartKind, Template};
@@ -26,8 +24,12 @@ impl Fleet<'_> {
         let evictable: Vec<_> = plan.evictable.iter().filter_map(|id| self.nodes.get(id)?.pod).collect();
         if let Some(step) = self.budgets().map(|budgets| budgets.step(&evictable)) {
             let write = if step.opens || self.live.budgets.is_empty() { Action::Ensure } else { Action::Guard };
-            let apply = if step.opens { Existing::apply_unless_changed } else { Existing::apply };
-            guards.extend(step.budgets.iter().filter_map(|budget| apply(existing, budget)).map(write));
+            // Only shutting an open gate is right whatever has happened since it was read.
+            let rests_on_gate = step.opens || self.evictions_closed();
+            let gate =
+                if rests_on_gate { existing.apply_unless_changed(&step.gate) } else { existing.apply(&step.gate) };
+            // In this order, so that no pod is ever without a budget.
+            guards.extend(existing.apply(&step.rest).into_iter().chain(gate).map(write));
             optional.extend(step.labels);
             blockers.extend(
                 (!step.is_settled)
@@ -35,7 +37,12 @@ impl Fleet<'_> {
             );
         }
         needed.extend(nodes().filter_map(|node| claims::retire(node.claim?, false)));
-        needed.extend(self.sets.iter().filter_map(|set| self.write_set(set, plan, existing)));
+        for set in &self.sets {
+            let write = self.write_set(set, plan, existing);
+            let is_orphaned = write.as_ref().is_some_and(|write| matches!(write.verb, Verb::Orphan { .. }));
+            if is_orphaned { &mut needed } else { &mut optional }.extend(set.bequeath(self.live));
+            needed.extend(write);
+        }
         let restarts = plan
             .restarts
             .iter()
@@ -83,8 +90,7 @@ impl Fleet<'_> {
 
     /// Removes config that no pod or template refers to, and all that belongs to a pool which is no longer wanted.
     fn tidy(&self, existing: &Existing<'_>) -> Vec<Write> {
-        let in_use: BTreeSet<String> =
-            self.sets.iter().flat_map(|set| self.live.in_use(set, FIXED_ANNOTATION)).collect();
+        let in_use = |name: &str| self.sets.iter().any(|set| self.live.in_use(set, FIXED_ANNOTATION).contains(name));
         let mut writes = Vec::new();
         // The Secret first, as it is found by way of the ConfigMap.
         for kind in [Kind::StatefulSet, Kind::Secret, Kind::ConfigMap] {
@@ -93,7 +99,7 @@ impl Fleet<'_> {
                 let Some(pool) = labels[keys::POOL].as_str() else { continue };
                 writes.extend(match self.sets.iter().find(|set| set.pool == pool) {
                     Some(set) if labels[FIXED_LABEL].is_null() || name == set.fixed_config_name() => None,
-                    Some(set) if in_use.contains(name) => existing.apply(&set.earlier_fixed_config(kind, name, object)),
+                    Some(set) if in_use(name) => existing.apply(&set.earlier_fixed_config(kind, name, object)),
                     _ => existing.delete(kind, name),
                 });
             }

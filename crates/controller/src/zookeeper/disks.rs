@@ -9,6 +9,7 @@ use serde_json::json;
 use super::Scene;
 use super::observe::{Disk, Members, State};
 use crate::conditions::notice;
+use crate::nodeset::claims;
 use crate::nodeset::node::Node;
 use crate::report::QUORUM_LOST;
 use crate::world::Write;
@@ -116,6 +117,11 @@ pub(super) fn permits(memory: &ZooKeeperFacts, scene: &Scene<'_>, members: &Memb
             permits.blockers.push(notice("PermitWithheld", message));
         }
     }
+    // A member can stop with its claim unretired, if the write that stopped it landed late.
+    let has_left = |id: &NodeId| has_quorum && !voters.contains(id) && !scene.fleet.nodes.contains_key(id);
+    let left = claims::of_set(scene.live, &scene.set.name())
+        .filter(|(id, claim)| has_left(id) && claim.annotations().contains_key(VOTERS));
+    permits.writes.extend(left.filter_map(|(_, claim)| claims::retire(claim, true)));
     permits.blockers.extend(scene.lost_founders(&memory.founders));
     permits.blockers.extend(lost(scene, members, &voters).filter(|_| is_founded && !has_quorum));
     permits

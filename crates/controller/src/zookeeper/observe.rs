@@ -86,7 +86,8 @@ pub(super) async fn observe(scene: &Scene<'_>) -> Members {
         }
     }
     let in_sync = answers.into_iter().map(|(id, answer)| (id, answer.map(|state| state.role().is_some()))).collect();
-    Members { states, version, ensemble: Ensemble { wanted: scene.wanted.clone(), in_sync, quorum } }
+    let ensemble = Ensemble { wanted: scene.wanted.clone(), doomed: scene.fleet.doomed(), in_sync, quorum };
+    Members { states, version, ensemble }
 }
 
 async fn ask(scene: &Scene<'_>, node: &Node<'_>) -> Result<State, String> {

@@ -23,6 +23,8 @@ pub struct Kafka {
     pub leaving: Nodes,
     /// Those that are known to wait on an empty disk.
     pub empty: Nodes,
+    /// Those whose disks go with their next restart. No vote is given up in reliance on theirs.
+    pub doomed: Nodes,
     /// Whether each node's own process answered.
     pub answers: BTreeMap<NodeId, Result<(), String>>,
     pub quorum: Result<Quorum, String>,
@@ -63,7 +65,7 @@ impl Kafka {
         answering
             .copied()
             .find_map(|id| quorum.step_to_seat(id, down))
-            .or_else(|| quorum.step_to_shrink(&staying, down).filter(has_handed_over))
+            .or_else(|| quorum.step_to_shrink(&staying, &(down | &self.doomed)).filter(has_handed_over))
     }
 
     /// Whether a node that is leaving has handed everything over.

@@ -177,13 +177,18 @@ impl Placement {
 
     pub(super) fn can_lose_disk(&self, node: NodeId, empty: &Nodes) -> Result<(), Blocker> {
         // Where no other copy is left, none can be erased.
-        let mut shared = self
-            .on(node)
-            .filter(|(_, partition)| partition.replicas.iter().any(|id| *id != node && !empty.contains(id)));
+        let has_data = |id: &&NodeId| **id != node && !empty.contains(id);
+        let shared = || self.on(node).filter(|(_, partition)| partition.replicas.iter().any(|id| has_data(&id)));
+        let is_lost = |partition: &Partition| {
+            partition.leader.is_none() && partition.replicas.iter().filter(has_data).all(|id| self.is_unfenced(*id))
+        };
+        if let Some((topic, partition)) = shared().find(|(_, partition)| is_lost(partition)) {
+            return Err(Blocker::LeaderLost { node, partition: topic.name_of(partition) });
+        }
         let led_elsewhere = |partition: &Partition| {
             partition.leader.is_some_and(|leader| leader != node && self.unfenced.contains(&leader))
         };
-        match shared.find(|(_, partition)| partition.in_sync.contains(&node) || !led_elsewhere(partition)) {
+        match shared().find(|(_, partition)| partition.in_sync.contains(&node) || !led_elsewhere(partition)) {
             Some((topic, partition)) => Err(Blocker::LastCopy { node, partition: topic.name_of(partition) }),
             None => Ok(()),
         }

@@ -164,3 +164,26 @@ fn a_hold_that_is_more_than_a_wish_stops_drains_and_evictions() {
         assert_eq!(world.tick().restarts.len(), usize::from(goes));
     }
 }
+
+#[test]
+fn a_drain_does_not_wait_for_a_proven_template_where_none_was_kept() {
+    let mut world = standard();
+    world.desired.policy.hold = Some(Blocker::Held);
+    world.change_pool("broker", "v3");
+    world.sets.get_mut("broker").expect("the set exists").kept = "v2".into();
+    world.request([4], &drain());
+    check(&mut world, "4", &["hold is set"]);
+}
+
+#[test]
+fn a_repair_that_waits_only_for_a_new_volume_says_how_to_go_without() {
+    let mut world = standard();
+    world.break_revision("v2", crashing());
+    world.change("v2");
+    check(&mut world, "3", &["fails to start"]);
+    world.kafka.unreachable = true;
+    world.request([3], &Reason::Replace);
+    assert!(world.tick().blockers.iter().all(|blocker| blocker.reason() != "RepairHeld"));
+    world.change("v1");
+    check(&mut world, "", &["pod broker-3 is not repaired"]);
+}

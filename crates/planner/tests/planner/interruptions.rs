@@ -95,3 +95,13 @@ fn a_scout_that_missed_a_change_which_then_returned_goes_again() {
     world.change("v2");
     check(&mut world, &format!("3 | {FULL_ROLL}"), &[]);
 }
+
+#[test]
+fn a_deletion_that_lands_late_still_brings_the_change() {
+    let mut world = with_the_scout_recorded_but_not_deleted();
+    world.desired.policy.hold = Some(Blocker::Held);
+    world.run(2);
+    world.evict(3);
+    check(&mut world, "", &["hold is set"]);
+    assert_eq!(world.nodes_on("v2"), [3]);
+}

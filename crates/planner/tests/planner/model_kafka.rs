@@ -64,6 +64,7 @@ impl ModelKafka {
         Kafka {
             controllers: self.voters.clone(),
             brokers: self.brokers.clone(),
+            doomed: Nodes::new(),
             empty: Nodes::new(),
             leaving: Nodes::new(),
             answers: self.voters.union(&self.brokers).map(|id| (*id, reached(running.contains(id)))).collect(),

@@ -11,6 +11,7 @@ fn cluster(controllers: &[NodeId], leaving: &[NodeId], voters: &[NodeId], behind
         controllers: controllers.iter().copied().collect(),
         brokers: Nodes::new(),
         empty: Nodes::new(),
+        doomed: Nodes::new(),
         leaving: leaving.iter().copied().collect(),
         answers: controllers.iter().map(|id| (*id, Ok(()))).collect(),
         quorum: Ok(Quorum { leader: 0, voters: voters.iter().map(replica).collect(), observers }),
@@ -73,4 +74,11 @@ fn no_vote_is_given_if_the_larger_quorum_would_lack_a_majority() {
 fn one_that_leaves_counts_while_it_votes_and_one_that_stays_is_behind_until_it_does() {
     let kafka = cluster(&[0, 1, 2, 3], &[2], &[0, 1, 2], &[1]);
     assert!(kafka.can_spare(2, &Nodes::new()).is_err() && kafka.caught_up(3).is_err());
+}
+
+#[test]
+fn a_controller_whose_claim_is_going_is_not_left_to_vote_alone() {
+    let changes = |kafka| Kafka { doomed: [0].into(), ..kafka }.voter_change(&Nodes::new()).is_some();
+    assert!(!changes(cluster(&[0, 1, 2], &[1, 2], &[0, 1, 2], &[])));
+    assert!(changes(cluster(&[0, 1, 2], &[], &[0], &[])));
 }

@@ -19,7 +19,7 @@ pub struct StatefulSet {
     /// What pods are made from. It follows `written` after a delay.
     pub in_force: String,
     written_at: u32,
-    kept: String,
+    pub kept: String,
     pub proven: BTreeSet<String>,
 }
 
@@ -167,6 +167,7 @@ impl World {
     pub fn ask<T>(&self, planner: fn(&Desired, &Observed<'_>) -> T) -> T {
         let set = |set: &StatefulSet| Set {
             template: (set.written == set.in_force).then(|| set.written.clone()),
+            kept: Some(set.kept.clone()),
             proven: set.proven.clone(),
         };
         let pod = |node: NodeId, pod: &ModelPod| Pod {

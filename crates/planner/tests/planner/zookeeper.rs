@@ -15,6 +15,7 @@ fn ensemble(
     Ensemble {
         in_sync: voters.clone().chain(wanted.clone()).map(|id| (id, Ok(!behind.contains(&id)))).collect(),
         wanted: wanted.collect(),
+        doomed: Nodes::new(),
         quorum: Ok(Quorum { leader, voters: voters.collect(), synced_voters }),
     }
 }
@@ -80,4 +81,12 @@ fn a_forecast_counts_on_the_votes_of_those_that_will_have_joined() {
     assert!(ensemble.can_spare(1, &Nodes::new()).is_err());
     let later = ensemble.once_restarted(&[2, 3].into()).unwrap();
     assert_eq!(later.can_spare(1, &Nodes::new()), Ok(Vec::new()));
+}
+
+#[test]
+fn a_member_whose_claim_is_going_is_not_left_to_vote_alone() {
+    let step = |doomed: NodeId, ensemble| Ensemble { doomed: [doomed].into(), ..ensemble }.step(&Nodes::new());
+    assert!(matches!(step(1, ensemble(1..=3, 1..=1, 1, &[])), Err(Blocker::QuorumAtRisk { .. })));
+    assert_eq!(step(2, ensemble(1..=3, 1..=1, 1, &[])), Ok(Some(Step::Remove(2))));
+    assert_eq!(step(1, ensemble(1..=1, 1..=3, 1, &[])), Ok(Some(Step::Add(2))));
 }

@@ -64,13 +64,15 @@ fn time(moment: Moment, count: i32, partitions: i32) -> Result<Duration> {
         zone: Some((id % ZONES).to_string()),
         requests: Vec::new(),
     };
-    let set = Set { template: Some("new".into()), proven: ["old".into(), "new".into()].into() };
+    let set =
+        Set { template: Some("new".into()), kept: Some("new".into()), proven: ["old".into(), "new".into()].into() };
     let voters = controllers.clone().map(|id| Replica { id, directory: 1, caught_up: true }).collect();
     let mut kafka = Kafka {
         controllers: controllers.collect(),
         brokers: brokers.clone().collect(),
         leaving: Nodes::new(),
         empty: Nodes::new(),
+        doomed: Nodes::new(),
         answers: all.clone().map(|id| (id, Ok(()))).collect(),
         quorum: Ok(Quorum { leader: 0, voters, observers: Vec::new() }),
         placement: Err(String::new()),

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use quorate_e2e::shell::{kubectl, run};
 use quorate_e2e::zookeeper::Writer;
-use quorate_e2e::{Admin, Cluster, Traffic, Witness, eventually, operator, throughout};
+use quorate_e2e::{Admin, Cluster, Traffic, Witness, block_on, eventually, operator, throughout};
 use serde_json::{Value, json};
 
 use crate::shared::{self, CONTROLLERS};
@@ -142,6 +142,34 @@ pub fn a_lost_majority_is_not_formatted_and_returns_with_a_volume() -> Result<()
     cluster.is_whole()?;
     ensure!(volume(&cluster, "demo-node-1")? == kept, "it got another volume");
     patch(json!({"persistentVolumeReclaimPolicy": "Delete"}))?;
+    records_are_there()
+}
+
+pub fn a_partition_whose_last_copy_in_sync_is_lost_waits_for_a_person() -> Result<()> {
+    let mut manifest = Cluster::single_node()?;
+    let pool = |name: &str, first: i32, replicas: i32| json!({"name": name, "roles": [name], "firstNodeId": first, "replicas": replicas, "storage": {"size": "1Gi"}});
+    manifest["spec"]["pools"] = json!([pool("controller", 0, 1), pool("broker", 100, 2)]);
+    manifest["spec"]["config"]["unclean.leader.election.interval.ms"] = json!(5000);
+    let cluster = Cluster::create("leaderless", &manifest)?;
+    let records_are_there = Traffic::start(&cluster)?.finish()?;
+    let (behind, lost) = ("demo-broker-100", "demo-broker-101");
+    cluster.signal(behind, "STOP")?;
+    eventually("only the other is in sync", || {
+        let placement = block_on(Admin::new(&cluster)?.connect(101)?.describe_placement())?;
+        ensure!(placement.topics.iter().flat_map(|topic| &topic.partitions).all(|it| it.in_sync == [101]), "not yet");
+        Ok(())
+    })?;
+    cluster.lose_disk(lost)?;
+    cluster.signal(behind, "CONT")?;
+    ensure!(cluster.blocker("LeaderLost")?.contains("the disk that broker 101 has lost"));
+    cluster.condition("Stalled")?;
+    throughout(10, || cluster.log(lost)?.find("formatting").map_or(Ok(()), |_| None.context("it formats")))?;
+
+    // The manual's steps.
+    cluster.change(json!({"config": {"unclean.leader.election.enable": true}}))?;
+    cluster.is_whole()?;
+    cluster.change(json!({"config": {"unclean.leader.election.enable": null}}))?;
+    cluster.is_whole()?;
     records_are_there()
 }
 

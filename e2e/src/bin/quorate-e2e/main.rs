@@ -103,6 +103,7 @@ fn main() -> Result<ExitCode> {
         Full sizes::memory_that_moves_the_heap_is_a_restart_and_cpu_is_not,
         Full upgrades::each_is_one_roll_and_can_be_taken_back_until_the_metadata_is_raised,
         Full disks::a_lost_majority_is_not_formatted_and_returns_with_a_volume,
+        Full disks::a_partition_whose_last_copy_in_sync_is_lost_waits_for_a_person,
         Full disks::a_cluster_returns_over_nothing_but_its_claims,
         Full solr::it_is_drained_with_no_pause,
         Quick listeners::each_kind_carries_records_and_reloads_its_certificates,
