@@ -282,11 +282,11 @@ impl fmt::Display for Blocker {
             ),
             Self::LeaderLost { node, partition } => write!(
                 f,
-                "partition {partition} has no leader: its last copy in sync was on the disk that broker {node} has lost. Give that volume back, or set unclean.leader.election.enable until another copy leads, which may lack the latest records"
+                "partition {partition} has no leader: broker {node} has lost its disk, and no other copy is in sync. Give that volume back, or have Kafka hold an unclean election, which may lose the latest records"
             ),
             Self::RepairHeld { pod } => write!(
                 f,
-                "pod {pod} is not repaired, as its volume would go too; remove quorate.dev/replace to repair it on that volume"
+                "pod {pod} is not repaired, as its volume would go too; if quorate.dev/replace asks for that, remove it to have the pod repaired on that volume"
             ),
         }
     }

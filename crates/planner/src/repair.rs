@@ -21,7 +21,9 @@ pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
                 Some(PodState::Starting) => survey.observed.safety.can_spare(node.id, &gone).is_ok(),
                 _ => false,
             };
-        let repair = match updated(survey, node, &gone, &restarts) {
+        let update = updated(survey, node, &gone, &restarts);
+        let held = update.as_ref().map(|_| Blocker::RepairHeld { pod: node.pod_name() });
+        let repair = match update {
             Some(warnings) => node.restart(RestartKind::Repair, warnings),
             None if node.loses_disk() && is_out(survey, node, &gone) => node.restart(RestartKind::Repair, Vec::new()),
             None => node.restart(RestartKind::Drain, Vec::new()).filter(|_| is_stranded),
@@ -32,10 +34,7 @@ pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
                 gone.insert(node.id);
                 restarts.push(repair);
             }
-            Err(blocker) => {
-                blockers.push(blocker);
-                blockers.extend(node.is_outdated().then(|| Blocker::RepairHeld { pod: node.pod_name() }));
-            }
+            Err(blocker) => blockers.extend([blocker].into_iter().chain(held)),
         }
     }
     (restarts, blockers)

@@ -49,6 +49,12 @@ impl<'a> Survey<'a> {
         self.proven.get(pool.name.as_str()).is_some_and(|proven| proven.contains(revision))
     }
 
+    /// Whether a pod that is recreated outside a trial gets a proven revision.
+    pub fn keeps_proven(&self, pool: &Pool) -> bool {
+        let kept = self.observed.sets.get(&pool.name).and_then(|set| set.kept.as_ref());
+        kept.into_iter().chain([&pool.revision]).any(|revision| self.is_proven(pool, revision))
+    }
+
     /// Whether the pool has nothing to lose: no node of it has ever been seen up, and none might be.
     pub fn is_newborn(&self, pool: &Pool) -> bool {
         self.proven.get(pool.name.as_str()).is_none_or(BTreeSet::is_empty)

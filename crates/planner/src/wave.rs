@@ -165,10 +165,14 @@ impl<'a> Wave<'a> {
         if node.loses_disk() && self.restarts.iter().any(Restart::erases) {
             return false;
         }
-        if self.kind == RestartKind::Planned && !self.is_scouted(node.pool) {
-            if self.restarts.iter().any(|restart| node.pool.nodes.contains(&restart.node)) {
-                return false;
-            }
+        let is_scout = match self.kind {
+            RestartKind::Planned => !self.is_scouted(node.pool),
+            _ => !self.survey.keeps_proven(node.pool),
+        };
+        if is_scout && self.restarts.iter().any(|restart| node.pool.nodes.contains(&restart.node)) {
+            return false;
+        }
+        if is_scout && self.kind == RestartKind::Planned {
             // A scout whose restart did nothing would be followed by one after another.
             let target = node.target().to_string();
             let futile = self

@@ -6,6 +6,7 @@ use quorate_api::keys;
 use quorate_controller::world::Kind;
 
 use crate::brokers::Partition;
+use crate::machine::Machine;
 use crate::store::{annotation, is_going, node_of, text, uid};
 use crate::universe::{NodeId, Universe};
 
@@ -74,15 +75,20 @@ impl Universe {
 
     /// Whether it runs, has caught up, and is not about to stop.
     pub fn is_up(&self, node: NodeId) -> bool {
+        self.stays(node, Machine::follows)
+    }
+
+    fn stays(&self, node: NodeId, state: fn(&Machine) -> bool) -> bool {
         self.machines.get(&node).is_some_and(|machine| {
-            machine.follows() && self.store.get(Kind::Pod, &machine.pod).is_some_and(|pod| !is_going(pod))
+            state(machine) && self.store.get(Kind::Pod, &machine.pod).is_some_and(|pod| !is_going(pod))
         })
     }
 
-    /// A partition's only copy in sync goes on serving, however it lags.
+    /// A partition's leader has all of it, however it lags on the rest.
     fn in_sync(&self, partition: &Partition, without: Option<NodeId>, blame: Blame) -> usize {
+        let serves = |id: NodeId| self.is_up(id) || partition.leader == Some(id) && self.stays(id, Machine::runs);
         let counts =
-            |id: &&NodeId| self.ledger.is_excused(**id, blame) || partition.in_sync.contains(id) && self.is_up(**id);
+            |id: &&NodeId| self.ledger.is_excused(**id, blame) || partition.in_sync.contains(id) && serves(**id);
         partition.replicas.iter().filter(|id| Some(**id) != without).filter(counts).count()
     }
 
@@ -98,6 +104,11 @@ impl Universe {
         }
     }
 
+    /// Not if it has no leader, and was never seen with one: its first spec may be what keeps it down.
+    fn has_majority_to_lose(&self) -> bool {
+        self.quorum.leader.is_some() || !self.resource()["status"]["voters"].is_null()
+    }
+
     pub fn check_stop(&mut self, node: NodeId, blame: Blame) {
         self.ledger.count(if matches!(blame, Blame::Eviction) { "evictions" } else { "restarts" });
         if matches!(blame, Blame::Eviction) {
@@ -106,8 +117,7 @@ impl Universe {
         if !self.is_up(node) {
             return;
         }
-        // One that has never had a leader has no majority to lose.
-        if self.is_seated(node) && self.quorum.committed > 0 {
+        if self.is_seated(node) && self.has_majority_to_lose() {
             self.check_majority(Some(node), blame, &format!("stopping node {node}"));
         }
         let falls_short = |partition: &&Partition| {

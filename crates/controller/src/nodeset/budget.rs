@@ -85,8 +85,9 @@ impl Budgets<'_> {
             false => hold_back(pod, &round),
         };
         // While the gate stays shut, labels mean nothing.
-        let staying =
-            self.live.pods.values().filter(|pod| !evictable.is_empty() && pod.metadata.deletion_timestamp.is_none());
+        let nodes =
+            self.live.pods.values().filter(|pod| !evictable.is_empty() && pod.labels().contains_key(NODE_LABEL));
+        let staying = nodes.filter(|pod| pod.metadata.deletion_timestamp.is_none());
         let labels: Vec<Write> = staying.filter_map(relabel).collect();
 
         let count = i32::try_from(evictable.len()).unwrap_or(i32::MAX);

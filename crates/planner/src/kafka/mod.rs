@@ -65,7 +65,7 @@ impl Kafka {
         answering
             .copied()
             .find_map(|id| quorum.step_to_seat(id, down))
-            .or_else(|| quorum.step_to_shrink(&staying, &(down | &self.doomed)).filter(has_handed_over))
+            .or_else(|| quorum.step_to_shrink(&staying, down, &self.doomed).filter(has_handed_over))
     }
 
     /// Whether a node that is leaving has handed everything over.

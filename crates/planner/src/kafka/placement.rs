@@ -182,7 +182,7 @@ impl Placement {
         let is_lost = |partition: &Partition| {
             partition.leader.is_none() && partition.replicas.iter().filter(has_data).all(|id| self.is_unfenced(*id))
         };
-        if let Some((topic, partition)) = shared().find(|(_, partition)| is_lost(partition)) {
+        if let Some((topic, partition)) = shared().find(|(_, partition)| empty.contains(&node) && is_lost(partition)) {
             return Err(Blocker::LeaderLost { node, partition: topic.name_of(partition) });
         }
         let led_elsewhere = |partition: &Partition| {

@@ -54,11 +54,15 @@ impl Quorum {
     }
 
     /// Those that are down cost nothing, and the leader costs an election.
-    pub(super) fn step_to_shrink(&self, staying: &Nodes, down: &Nodes) -> Option<VoterChange> {
+    pub(super) fn step_to_shrink(&self, staying: &Nodes, down: &Nodes, doomed: &Nodes) -> Option<VoterChange> {
         let is_up = |voter: &Replica| voter.caught_up && !down.contains(&voter.id);
         let leaving = self.voters.iter().filter(|voter| !staying.contains(&voter.id));
-        let next = leaving.min_by_key(|voter| (voter.id == self.leader, is_up(voter), -voter.id))?;
+        let next = leaving
+            .min_by_key(|voter| (voter.id == self.leader, is_up(voter), !doomed.contains(&voter.id), -voter.id))?;
         let are_seated = staying.iter().all(|id| self.votes(*id));
-        (are_seated && self.tally().can_remove(next.id, down).is_ok()).then_some(VoterChange::Remove(*next))
+        // One that leaves is never seated again, so its dead vote goes even if another leaver's disk is about to.
+        let unreliable = if is_up(next) { doomed.clone() } else { doomed & staying };
+        (are_seated && self.tally().can_remove(next.id, &(down | &unreliable)).is_ok())
+            .then_some(VoterChange::Remove(*next))
     }
 }

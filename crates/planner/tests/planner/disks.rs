@@ -27,13 +27,16 @@ fn replica(id: NodeId, directory: u128, caught_up: bool) -> Replica {
 #[test]
 fn an_empty_broker_joins_only_where_it_can_erase_nothing() {
     let refused = Err(Blocker::LastCopy { node: 3, partition: "t-0".into() });
+    let emptied = |kafka| Kafka { empty: [3].into(), ..kafka };
     let lost = Err(Blocker::LeaderLost { node: 3, partition: "t-0".into() });
     for (case, kafka, expected) in [
         ("led elsewhere", with_partition(Some(4), &[3, 4], &[4]), Ok(())),
         ("an only replica", with_partition(None, &[3], &[]), Ok(())),
         ("still in sync", with_partition(Some(4), &[3, 4], &[3, 4]), refused.clone()),
-        ("no leader while a copy is away", with_partition(None, &[3, 4, 5], &[]), refused.clone()),
-        ("no leader, and none to wait for", with_partition(None, &[3, 4], &[]), lost),
+        ("no leader", with_partition(None, &[3, 4], &[]), refused.clone()),
+        ("known to be empty, while a copy is away", emptied(with_partition(None, &[3, 4, 5], &[])), refused.clone()),
+        ("known to be empty, with none to wait for", emptied(with_partition(None, &[3, 4], &[])), lost),
+        ("known to be empty, and led elsewhere", emptied(with_partition(Some(4), &[3, 4], &[4])), Ok(())),
         ("a fenced leader", with_partition(Some(5), &[3, 5], &[5]), refused),
     ] {
         assert_eq!(kafka.may_join(3, &(0..9).collect()), expected, "{case}");

@@ -166,13 +166,14 @@ fn a_hold_that_is_more_than_a_wish_stops_drains_and_evictions() {
 }
 
 #[test]
-fn a_drain_does_not_wait_for_a_proven_template_where_none_was_kept() {
+fn where_no_proven_template_was_kept_a_drain_begins_with_one_node() {
     let mut world = standard();
     world.desired.policy.hold = Some(Blocker::Held);
-    world.change_pool("broker", "v3");
+    world.change_pool("broker", "v2");
     world.sets.get_mut("broker").expect("the set exists").kept = "v2".into();
-    world.request([4], &drain());
-    check(&mut world, "4", &["hold is set"]);
+    world.run(2);
+    world.request([4, 5, 7, 8], &drain());
+    check(&mut world, "4 | 7 | 5 8", &["hold is set"]);
 }
 
 #[test]

@@ -155,6 +155,8 @@ fn a_scout_that_stands_down_takes_the_trial_template_with_it() {
     world.run(3);
     assert_eq!(world.sets["broker"].written, "v2");
     world.desired.policy.hold = Some(Blocker::Held);
+    world.run(5);
+    assert_eq!(world.sets["broker"].written, "v2", "its deletion may still land");
     world.tick();
     assert_eq!(world.sets["broker"].written, "v1");
 }

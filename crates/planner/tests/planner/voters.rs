@@ -82,3 +82,18 @@ fn a_controller_whose_claim_is_going_is_not_left_to_vote_alone() {
     assert!(!changes(cluster(&[0, 1, 2], &[1, 2], &[0, 1, 2], &[])));
     assert!(changes(cluster(&[0, 1, 2], &[], &[0], &[])));
 }
+
+#[test]
+fn leavers_whose_claims_are_going_give_up_their_votes_as_they_lose_them() {
+    let removes = |doomed: &[NodeId], behind: &[NodeId]| {
+        let kafka = cluster(&[0, 1, 2], &[1, 2], &[0, 1, 2], behind);
+        match (Kafka { doomed: doomed.iter().copied().collect(), ..kafka }).voter_change(&Nodes::new()) {
+            Some(VoterChange::Remove(voter)) => Some(voter.id),
+            _ => None,
+        }
+    };
+    assert_eq!(removes(&[1], &[]), Some(1));
+    assert_eq!(removes(&[1, 2], &[]), None);
+    assert_eq!(removes(&[1], &[2]), Some(2));
+    assert_eq!(removes(&[0], &[2]), None);
+}

@@ -161,13 +161,13 @@ pub fn a_partition_whose_last_copy_in_sync_is_lost_waits_for_a_person() -> Resul
     })?;
     cluster.lose_disk(lost)?;
     cluster.signal(behind, "CONT")?;
-    ensure!(cluster.blocker("LeaderLost")?.contains("the disk that broker 101 has lost"));
+    ensure!(cluster.blocker("LeaderLost")?.contains("broker 101 has lost its disk"));
     cluster.condition("Stalled")?;
     throughout(10, || cluster.log(lost)?.find("formatting").map_or(Ok(()), |_| None.context("it formats")))?;
 
     // The manual's steps.
     cluster.change(json!({"config": {"unclean.leader.election.enable": true}}))?;
-    cluster.is_whole()?;
+    cluster.kubectl(&["wait", "kafkacluster", "demo", "--for=condition=Stalled=false", "--timeout=10m"])?;
     cluster.change(json!({"config": {"unclean.leader.election.enable": null}}))?;
     cluster.is_whole()?;
     records_are_there()
