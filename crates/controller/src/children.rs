@@ -120,6 +120,14 @@ impl<'a> Existing<'a> {
         })
     }
 
+    /// Either of those. What a ConfigMap or a Secret remembers cannot be rendered again, so no late write may undo it.
+    pub fn keep_up(&self, child: &Child) -> Option<Write> {
+        match child.kind {
+            Kind::ConfigMap | Kind::Secret => self.apply_unless_changed(child),
+            _ => self.apply(child),
+        }
+    }
+
     /// The write that removes an object of ours, if there is one.
     pub fn delete(&self, kind: Kind, name: &str) -> Option<Write> {
         let metadata = &self.get(kind, name).filter(|object| self.is_ours(object))?["metadata"];

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::brokers::Partition;
 use crate::machine::BAD_IMAGE;
-use crate::store::{node_of, text, uid};
+use crate::store::{node_of, uid};
 use crate::universe::{NAME, NodeId, Universe};
 
 pub const LIVE_KEY: &str = "log.cleaner.backoff.ms";
@@ -178,28 +178,5 @@ impl Universe {
         let stuck: Vec<_> = self.store.names(Kind::Pod).into_iter().filter(|pod| is_small && !is_broker(pod)).collect();
         stuck.iter().for_each(|pod| self.withdraw_replacement(pod));
         self.note("USER: relents");
-    }
-}
-
-/// Where status asks a person to choose, this one takes the way that it names.
-impl Universe {
-    pub fn follow_advice(&mut self) {
-        let blockers = self.resource()["status"]["blockers"].as_array().cloned().unwrap_or_default();
-        for blocker in &blockers {
-            let named = text(blocker, "/message").split(' ').nth(1).unwrap_or_default();
-            match text(blocker, "/reason") {
-                "LeaderLost" => self.elect_uncleanly(named),
-                "RepairHeld" => self.withdraw_replacement(named),
-                _ => continue,
-            }
-            self.note(format_args!("USER: follows the advice on {named}"));
-            self.ledger.count("choices left to a person");
-        }
-    }
-
-    fn withdraw_replacement(&mut self, pod: &str) {
-        self.store.edit(Kind::Pod, pod, |pod| {
-            json_patch::merge(&mut pod["metadata"]["annotations"], &json!({keys::REPLACE: null}))
-        });
     }
 }

@@ -9,6 +9,7 @@ use crate::brokers::Partition;
 use crate::machine::Machine;
 use crate::store::{annotation, is_going, node_of, text, uid};
 use crate::universe::{NodeId, Universe};
+use crate::workloads::is_ready;
 
 #[derive(Clone, Default)]
 pub struct Ledger {
@@ -104,9 +105,14 @@ impl Universe {
         }
     }
 
-    /// Not if it has no leader, and was never seen with one: its first spec may be what keeps it down.
-    fn has_majority_to_lose(&self) -> bool {
-        self.quorum.leader.is_some() || !self.resource()["status"]["voters"].is_null()
+    /// Whether it is unready on a revision that no node has come back on. Its revision may be why there is no leader.
+    fn is_suspect(&self, node: NodeId) -> bool {
+        let Some(name) = self.machines.get(&node).map(|machine| &machine.pod) else { return false };
+        let set = self.store.get(Kind::StatefulSet, name.trim_end_matches(&format!("-{node}")));
+        let proven = set.and_then(|set| annotation(set, "quorate.dev/proven-revisions")).unwrap_or_default();
+        self.store.get(Kind::Pod, name).is_some_and(|pod| {
+            !is_ready(pod) && annotation(pod, keys::REVISION).is_some_and(|revision| !proven.contains(revision))
+        })
     }
 
     pub fn check_stop(&mut self, node: NodeId, blame: Blame) {
@@ -114,10 +120,11 @@ impl Universe {
         if matches!(blame, Blame::Eviction) {
             self.ledger.restarted.remove(&node);
         }
-        if !self.is_up(node) {
+        if !self.is_up(node) || self.quorum.leader.is_none() && self.is_suspect(node) {
             return;
         }
-        if self.is_seated(node) && self.has_majority_to_lose() {
+        // One that has never had a leader has no majority to lose.
+        if self.is_seated(node) && self.quorum.committed > 0 {
             self.check_majority(Some(node), blame, &format!("stopping node {node}"));
         }
         let falls_short = |partition: &&Partition| {

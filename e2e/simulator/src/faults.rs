@@ -29,7 +29,9 @@ impl Universe {
         let (fault, ticks) = (FAULTS[self.dice.usize(..FAULTS.len())], self.dice.u32(2..9));
         let Some(id) = self.dice.choice(self.machines.keys().copied()) else { return };
         let loses_disk = matches!(fault, ClaimLost | DiskWiped);
-        let is_harmless = !loses_disk || !spares_disks && self.can_lose_disk(id);
+        // Until the operator has seen a leader, a founder's disk that is wiped cannot be told from a new one.
+        let is_mistaken = matches!(fault, DiskWiped) && !self.resource()["status"]["founders"].is_null();
+        let is_harmless = !loses_disk || !spares_disks && !is_mistaken && self.can_lose_disk(id);
         let (is_kafka, was_up) = (self.is_kafka(), self.is_up(id));
         let Some(machine) = self.machines.get_mut(&id).filter(|machine| machine.runs() && is_harmless) else { return };
         let pod = machine.pod.clone();

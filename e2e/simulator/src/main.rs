@@ -1,5 +1,6 @@
 //! A deterministic simulator. `docs/safety.md` says what it checks, and what it assumes.
 
+mod advice;
 mod brokers;
 mod changes;
 mod checks;

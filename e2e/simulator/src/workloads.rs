@@ -27,7 +27,7 @@ fn covers(budget: &Value, pod: &Value) -> bool {
     (text(budget, "/spec/selector/matchExpressions/0/operator") == "In") == is_labelled(pod)
 }
 
-fn is_ready(pod: &Value) -> bool {
+pub fn is_ready(pod: &Value) -> bool {
     text(pod, "/status/conditions/1/status") == "True" && !is_going(pod)
 }
 

@@ -134,7 +134,7 @@ pub(crate) async fn decide(
     let mut actions = Vec::new();
     let live_configs = rendered.pools.iter().zip(&records).map(|(pool, record)| record.config_map(&rendered, pool));
     let children = tls.secrets.into_iter().chain(children).chain(live_configs);
-    actions.extend(children.filter_map(|child| existing.apply(&child)).map(Action::Ensure));
+    actions.extend(children.filter_map(|child| existing.keep_up(&child)).map(Action::Ensure));
     actions.extend(news);
     // Before the record forgets who has just come back.
     actions.extend(roll.give_leadership_back(&plan));

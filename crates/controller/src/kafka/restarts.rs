@@ -118,12 +118,19 @@ impl Roll<'_> {
         self.servers.kafka.voter_change(&self.fleet.down(record))
     }
 
+    /// A controller with no vote counts as down in any case, so only the wave tells.
+    fn is_about_to_stop(&self, id: NodeId, plan: &Plan) -> bool {
+        let uid = self.fleet.nodes.get(&id).and_then(|node| node.pod?.metadata.uid.as_ref());
+        plan.record.wave.get(&id).is_some_and(|member| member.pod_uid.as_ref() == uid)
+    }
+
     /// A new controller joins as an observer, as do one that lost its disk and a founder that was too slow.
     pub fn change_voters(&self, plan: &Plan) -> Option<Action> {
         let change = match self.servers.kafka.voter_change(&plan.down).filter(|_| self.fleet.evictions_closed())? {
             VoterChange::Remove(Replica { id, directory, .. }) => {
                 KafkaChange::RemoveVoter { id, directory: Uuid::from_u128(directory) }
             }
+            VoterChange::Add(Replica { id, .. }) if self.is_about_to_stop(id, plan) => return None,
             VoterChange::Add(Replica { id, directory, .. }) => KafkaChange::AddVoter {
                 id,
                 directory: Uuid::from_u128(directory),

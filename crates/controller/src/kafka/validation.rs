@@ -51,7 +51,7 @@ impl Admission<'_> {
         let unknown = |cause: String| {
             Verdict::Unknown(notice(
                 "NotValidated",
-                format!("the spec waits until a broker can validate its live settings: {cause}"),
+                format!("the spec waits until a broker can validate its live settings, or they are put back: {cause}"),
             ))
         };
         let brokers = [pool].into_iter().chain(&rendered.pools).filter(|pool| pool.settings.roles.broker);

@@ -34,7 +34,7 @@ pub(super) fn names(set: &NodeSet) -> [String; 2] {
 pub(super) struct Budgets<'a> {
     pub set: &'a NodeSet,
     pub live: &'a Live,
-    /// Whether every pod has its StatefulSet, and will keep it. Kubernetes miscounts `maxUnavailable` otherwise.
+    /// Whether every pod has its place in a StatefulSet, and will keep it. Kubernetes miscounts `maxUnavailable` otherwise.
     pub are_owned: bool,
 }
 
@@ -85,10 +85,7 @@ impl Budgets<'_> {
             false => hold_back(pod, &round),
         };
         // While the gate stays shut, labels mean nothing.
-        let nodes =
-            self.live.pods.values().filter(|pod| !evictable.is_empty() && pod.labels().contains_key(NODE_LABEL));
-        let staying = nodes.filter(|pod| pod.metadata.deletion_timestamp.is_none());
-        let labels: Vec<Write> = staying.filter_map(relabel).collect();
+        let labels: Vec<Write> = self.live.node_pods().filter(|_| !evictable.is_empty()).filter_map(relabel).collect();
 
         let count = i32::try_from(evictable.len()).unwrap_or(i32::MAX);
         let all_but_one = Some(Int(count - 1));

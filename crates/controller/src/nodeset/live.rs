@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use quorate_planner::NodeId;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{FIXED_LABEL, NodeSet, WITH_SECRET, statefulset};
+use super::{FIXED_LABEL, NODE_LABEL, NodeSet, WITH_SECRET, statefulset};
 use crate::children::Existing;
 use crate::world::{ApiError, Kind, decode};
 
@@ -51,6 +51,13 @@ impl Live {
             claims: typed(existing, Kind::PersistentVolumeClaim)?,
             budgets: typed(existing, Kind::PodDisruptionBudget)?,
         })
+    }
+
+    /// Those that have not been deleted, wanted or not. Companions are no nodes.
+    pub fn node_pods(&self) -> impl Iterator<Item = &Pod> {
+        self.pods
+            .values()
+            .filter(|pod| pod.labels().contains_key(NODE_LABEL) && pod.metadata.deletion_timestamp.is_none())
     }
 
     /// One more than the highest id that a StatefulSet runs.

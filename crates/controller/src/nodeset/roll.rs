@@ -55,10 +55,13 @@ impl<'a> Fleet<'a> {
         let is_lasting = |set: &&NodeSet| {
             self.live.sets.get(&set.name()).is_some_and(|live| {
                 let has_adopted = live.status.as_ref().is_some_and(|status| status.observed_generation.is_some());
-                has_adopted && live.metadata.deletion_timestamp.is_none() && !set.has_outgrown(live)
+                let shrinks = self.live.running_end(&set.name()).is_some_and(|end| end > set.ids.end);
+                has_adopted && live.metadata.deletion_timestamp.is_none() && !set.has_outgrown(live) && !shrinks
             })
         };
-        self.sets.first().map(|set| Budgets { set, live: self.live, are_owned: self.sets.iter().all(is_lasting) })
+        let is_surplus = |pod: &Pod| self.pods().all(|own| own.metadata.uid != pod.metadata.uid);
+        let are_owned = self.sets.iter().all(is_lasting) && !self.live.node_pods().any(is_surplus);
+        self.sets.first().map(|set| Budgets { set, live: self.live, are_owned })
     }
 
     /// Until then, an eviction could void any safety check.
@@ -98,7 +101,7 @@ impl<'a> Fleet<'a> {
 
     /// A new token is owed by the pods that exist now, and by no later one.
     pub fn take_token(&self, roll: &mut RollStatus, token: Option<&String>) {
-        let uids: Vec<String> = self.pods().filter_map(ResourceExt::uid).collect();
+        let uids: Vec<String> = self.live.node_pods().filter_map(ResourceExt::uid).collect();
         match token.map(|token| short_token(token)) {
             Some(token) if roll.token.as_ref() != Some(&token) => (roll.token, roll.token_pods) = (Some(token), uids),
             _ => roll.token_pods.retain(|uid| uids.contains(uid)),

@@ -126,7 +126,7 @@ pub(crate) async fn decide<S: System>(
 
     let live_spec = LiveSpec { node_labels: input.intent.node_labels.iter().cloned().collect(), ..examined.live };
     let children = examined.children.into_iter().chain(children).chain([set.live_config(&live_spec, Vec::new())]);
-    let mut actions: Vec<_> = children.filter_map(|child| existing.apply(&child)).map(Action::Ensure).collect();
+    let mut actions: Vec<_> = children.filter_map(|child| existing.keep_up(&child)).map(Action::Ensure).collect();
     actions.extend((memory != previous).then(|| Action::Remember(json!(memory))));
     let stopping = (set.ids.end..members_end).filter_map(|id| live.claims.get(&set.claim_name(id)));
     actions.extend(stopping.filter_map(|claim| claims::retire(claim, true)).map(Action::Ensure).chain(writes));
