@@ -128,6 +128,14 @@ impl Universe {
             Scale => merge(&pool, json!({"replicas": if is_broker { value + 2 } else { 2 * value - 1 }})),
             NewPool => {
                 let first = 600 + 9 * self.tick;
+                if self.resource()["spec"]["pools"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .any(|it| it["firstNodeId"] == first)
+                {
+                    return;
+                }
                 merge(&pool, json!({"name": format!("p{first}"), "firstNodeId": first}))
             }
             Token | Rebalance => {

@@ -89,15 +89,14 @@ impl Budgets<'_> {
 
         let count = i32::try_from(evictable.len()).unwrap_or(i32::MAX);
         let all_but_one = Some(Int(count - 1));
-        let is_open =
-            self.gate().and_then(|gate| gate.spec.as_ref()).is_some_and(|spec| spec.min_available == all_but_one);
+        let minimum = self.gate().and_then(|gate| gate.spec.as_ref()?.min_available.clone());
+        let is_open = minimum == all_but_one;
         let may_open = self.shut().is_some_and(|status| status.current_healthy == count);
         let is_prepared = count > 0 && has_begun && labels.is_empty();
         let opens = is_prepared && (is_open || may_open);
         // Kubernetes does not count again when a pod loses its label, but does when the budget changes.
         let is_miscounted = is_prepared && !opens && self.are_closed();
-        let generation = self.gate().and_then(|gate| gate.metadata.generation).unwrap_or_default();
-        let recount = is_miscounted.then_some(Int(ALL + i32::from(generation % 2 == 0)));
+        let recount = is_miscounted.then_some(Int(ALL + i32::from(minimum == Some(Int(ALL)))));
         let [gate, rest] = names(self.set);
         let mut gate = self.budget(&gate, "In", if opens { all_but_one } else { recount });
         gate.annotations_mut().insert(ROUND.into(), round);
