@@ -15,6 +15,7 @@ pub struct Owner {
     pub namespace: String,
     pub name: String,
     pub uid: String,
+    pub(crate) generation: i64,
     /// What the user wants on every child.
     pub common: Metadata,
     /// Whether all its data goes with it, so that nothing is worth outliving it.
@@ -28,6 +29,7 @@ impl Owner {
             namespace: namespace.to_owned(),
             name: name.to_owned(),
             uid: uid.to_owned(),
+            generation: 0,
             common: Metadata::default(),
             leaves_nothing: false,
         }
@@ -46,9 +48,12 @@ impl Owner {
             .await?
             .filter(|resource| resource["metadata"]["deletionTimestamp"].is_null());
         Ok(resource.map(|resource| {
-            (Self::new(kind, namespace, name, resource["metadata"]["uid"].as_str().unwrap_or_default()), resource)
+            let metadata = &resource["metadata"];
+            let owner = Self::new(kind, namespace, name, metadata["uid"].as_str().unwrap_or_default());
+            (Self { generation: metadata["generation"].as_i64().unwrap_or_default(), ..owner }, resource)
         }))
     }
+
     fn application(&self) -> String {
         self.kind
             .to_string()

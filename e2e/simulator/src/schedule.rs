@@ -164,3 +164,41 @@ fn compare_with_fresh_install(universe: &mut Universe) {
         endings().insert(ending);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use quorate_api::keys;
+    use serde_json::json;
+
+    use super::*;
+    use crate::machine::BAD_IMAGE;
+
+    /// Too rare for the schedules that `cargo xtask test` runs.
+    #[test]
+    fn a_template_that_lands_after_its_revert_reaches_no_pod() {
+        let start = running(Kind::ZooKeeperEnsemble, &ensemble(3));
+        let mut late_templates = 0;
+        for (write, seed) in (1..8).flat_map(|write| (0..4).map(move |seed| (write, seed))) {
+            let shared = Shared::new(Universe { dice: Rng::with_seed(seed), ..start.clone() });
+            shared.lock().edit_resource(|it| it["spec"]["image"] = json!(BAD_IMAGE));
+            drop(shared.pass(Fate::Late(write)));
+            shared.advance();
+            shared.lock().ledger.change += 1;
+            shared.lock().edit_resource(|it| {
+                json_patch::merge(
+                    it,
+                    &json!({"spec": {"image": null}, "metadata": {"annotations": {keys::RESTART: "1"}}}),
+                )
+            });
+            for _ in 0..6 {
+                drop(shared.pass(Fate::Whole));
+                shared.advance();
+            }
+            let universe = shared.lock();
+            assert_eq!(universe.ledger.violation, None, "{}", universe.trace.join("\n"));
+            let is_late_template = |lines: &&[String]| lines[0].ends_with("late:") && lines[1].contains("StatefulSet");
+            late_templates += universe.trace.windows(2).filter(is_late_template).count();
+        }
+        assert!(late_templates > 0);
+    }
+}

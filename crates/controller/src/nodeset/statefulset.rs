@@ -27,6 +27,9 @@ use crate::world::{Kind, Write};
 const KEPT: &str = "quorate.dev/kept-template";
 /// The comma-separated revisions that a node has come back on.
 const PROVEN: &str = "quorate.dev/proven-revisions";
+/// The resource's generation at the set's last restart. Writing it fails the precondition of a template from an earlier
+/// spec that is still on its way, and that the new pod would otherwise get.
+const RESTARTED_AT: &str = "quorate.dev/restarted-at-generation";
 
 /// The node label that the set has been spread over since before it had volumes. Its claims have it too.
 const SPREAD_FROM_BIRTH: &str = "quorate.dev/spread-from-birth";
@@ -102,10 +105,10 @@ impl NodeSet {
 
     /// As it will be once the desired revision is in force.
     pub(crate) fn final_statefulset(&self, all: &Live) -> Child {
-        self.statefulset(all, &SetPlan { template: Template::Adopt, proven: BTreeSet::new() })
+        self.statefulset(all, &SetPlan { template: Template::Adopt, proven: BTreeSet::new() }, false)
     }
 
-    pub(crate) fn statefulset(&self, all: &Live, plan: &SetPlan) -> Child {
+    pub(crate) fn statefulset(&self, all: &Live, plan: &SetPlan, restarts: bool) -> Child {
         let live = all.sets.get(&self.name());
         let from_birth = match live {
             Some(live) => live.annotations().get(SPREAD_FROM_BIRTH),
@@ -119,6 +122,9 @@ impl NodeSet {
         let annotations = metadata.annotations.get_or_insert_default();
         annotations.extend(labels([(KEPT, &json!(kept).to_string()), (PROVEN, &proven)]));
         annotations.extend(from_birth.map(|label| (SPREAD_FROM_BIRTH.to_owned(), label.clone())));
+        let earlier = live.and_then(|live| live.annotations().get(RESTARTED_AT)).cloned();
+        let restarted_at = restarts.then(|| self.owner.generation.to_string()).or(earlier);
+        annotations.extend(restarted_at.map(|generation| (RESTARTED_AT.to_owned(), generation)));
         let spec = StatefulSetSpec {
             replicas: Some(self.ids.end - self.ids.start),
             ordinals: Some(StatefulSetOrdinals { start: Some(self.ids.start) }),

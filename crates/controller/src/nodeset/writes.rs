@@ -79,12 +79,15 @@ impl Fleet<'_> {
                 .nodes
                 .range(set.ids.clone())
                 .all(|(_, node)| node.pod.is_none() || node.outdated_parts().is_empty());
+        // A forced restart waits for no write that it can do without.
+        let restarts = plan.record.wave.range(set.ids.clone()).next().is_some()
+            && plan.restarts.iter().all(|restart| restart.kind != RestartKind::Forced);
         match live {
             Some(live) if live.metadata.deletion_timestamp.is_some() => None,
             Some(live) if is_uniform && set.has_outgrown(live) => {
                 Some(Write { kind: Kind::StatefulSet, name, verb: Verb::Orphan { uid: live.uid()? } })
             }
-            _ => existing.apply_unless_changed(&set.statefulset(self.live, set_plan)),
+            _ => existing.apply_unless_changed(&set.statefulset(self.live, set_plan, restarts)),
         }
     }
 
