@@ -21,6 +21,12 @@ pub struct Ledger {
     pub last_whole_pass: u64,
     /// The nodes whose pods were ready when Kubernetes last counted for the budgets.
     pub counted_in: BTreeSet<NodeId>,
+    /// The nodes that were up and not evictable when they were last struck. The open budget does not count them.
+    unwatched: BTreeSet<NodeId>,
+    /// For each node whose claim is going, when it was last known to hold no last copy.
+    pub spared: BTreeMap<NodeId, u64>,
+    /// What each partition had acknowledged, at each such moment and the start of each pass.
+    acknowledged: BTreeMap<u64, Vec<u64>>,
     /// The uids of the pods that a token has asked to restart.
     pub owing: BTreeSet<String>,
     /// Counts the changes that may restart a node.
@@ -42,14 +48,20 @@ pub enum Blame {
 }
 
 impl Ledger {
-    pub fn moment(&mut self) -> u64 {
+    fn moment(&mut self) -> u64 {
         self.moment += 1;
         self.moment
     }
 
-    pub fn strike(&mut self, node: NodeId) {
+    pub fn strike(&mut self, node: NodeId, is_unwatched: bool) {
         let now = self.moment();
         self.struck.insert(node, now);
+        _ = if is_unwatched { self.unwatched.insert(node) } else { self.unwatched.remove(&node) };
+    }
+
+    /// The pass that opens the budget answers for all that it could see.
+    pub fn open_budget(&mut self, began: u64) {
+        self.unwatched.retain(|node| self.struck.get(node) > Some(&began));
     }
 
     /// Whether it failed too late for the step to know.
@@ -57,7 +69,10 @@ impl Ledger {
         let is_struck_after = |began: u64| self.struck.get(&node).is_some_and(|struck| *struck > began);
         match blame {
             Blame::Pass(began) => is_struck_after(began),
-            Blame::Eviction => is_struck_after(self.last_whole_pass) && self.counted_in.contains(&node),
+            Blame::Eviction => {
+                is_struck_after(self.last_whole_pass)
+                    && (self.counted_in.contains(&node) || self.unwatched.contains(&node))
+            }
         }
     }
 
@@ -67,6 +82,12 @@ impl Ledger {
 }
 
 impl Universe {
+    pub fn moment(&mut self) -> u64 {
+        let now = self.ledger.moment();
+        self.ledger.acknowledged.insert(now, self.brokers.partitions.iter().map(|it| it.acknowledged).collect());
+        now
+    }
+
     pub fn fail(&mut self, what: String) {
         if self.ledger.violation.is_none() {
             self.note(format_args!("VIOLATION: {what}"));
@@ -151,7 +172,9 @@ impl Universe {
         let Some(live) = self.store.get(Kind::Pod, pod).filter(|pod| !is_going(pod)) else { return };
         let is_asked = self.tainted.contains(text(live, "/spec/nodeName")) || annotation(live, keys::REPLACE).is_some();
         let node = node_of(pod);
-        if is_asked || self.store.get(Kind::PersistentVolumeClaim, &format!("data-{pod}")).is_some_and(is_going) {
+        let loses_disk = self.store.get(Kind::PersistentVolumeClaim, &format!("data-{pod}")).is_some_and(is_going);
+        self.ledger.spared.extend(loses_disk.then_some((node, began)));
+        if is_asked || loses_disk {
             self.ledger.restarted.remove(&node);
         } else if self.ledger.restarted.insert(node, change) == Some(change) {
             self.fail(format!("{pod} is restarted again, with no new reason"));
@@ -165,6 +188,7 @@ impl Universe {
             node_of(claim),
             self.store.all(Kind::PersistentVolumeClaim).filter(|(name, it)| *name != claim && !is_going(it)),
         );
+        self.ledger.spared.insert(node, began);
         let others: BTreeMap<NodeId, _> =
             others.filter_map(|(name, it)| Some((node_of(name), self.disks.get(uid(it))?))).collect();
         let is_excused = |id: &NodeId| *id != node && self.ledger.is_excused(*id, Blame::Pass(began));
@@ -191,6 +215,21 @@ impl Universe {
             || self.quorum.voters.iter().filter(keeps_vote).count() * 2 > self.quorum.voters.len();
         if let Some(what) = lost.or((!has_majority).then(|| "a majority's log".to_owned())) {
             self.fail(format!("deleting {claim} loses the last copy of {what}"));
+        }
+    }
+
+    /// Once a node's disk has gone. With a minimum of one, it may have taken records alone since it was checked.
+    pub fn write_off(&mut self, node: NodeId) {
+        let Some(checked) = self.ledger.spared.remove(&node) else { return };
+        for (key, partition) in self.brokers.partitions.iter_mut().enumerate() {
+            let others = || partition.replicas.iter().filter(|id| **id != node);
+            let has_failed_since = others().any(|id| self.ledger.is_excused(*id, Blame::Pass(checked)));
+            let left = self.disks.values().filter_map(|disk| disk.logs.get(&key).copied()).max().unwrap_or_default();
+            let is_later = self.ledger.acknowledged.get(&checked).is_some_and(|then| then.get(key) <= Some(&left));
+            if partition.minimum == 1 && has_failed_since && is_later && left < partition.acknowledged {
+                partition.acknowledged = left;
+                self.ledger.count("lone copies lost to a second failure");
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use quorate_controller::world::Kind;
 use crate::machine::{Disk, Phase};
 use crate::store::{is_going, text};
 use crate::universe::{NodeId, Universe};
+use crate::workloads::is_labelled;
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {
@@ -65,13 +66,15 @@ impl Universe {
                 self.ledger.restarted.remove(&id);
                 self.store.begin_deletion(Kind::Pod, &pod);
                 if loses_disk {
+                    let now = self.moment();
+                    self.ledger.spared.insert(id, now);
                     self.store.begin_deletion(Kind::PersistentVolumeClaim, &format!("data-{pod}"));
                 }
             }
         }
         self.note(format_args!("FAULT: {fault:?} {pod}, {ticks}"));
         if loses_disk || was_up && !matches!(fault, Taint | CutOff) {
-            self.ledger.strike(id);
+            self.ledger.strike(id, was_up && !self.store.get(Kind::Pod, &pod).is_some_and(is_labelled));
         }
         // Kafka takes a moment to notice a lag, and nothing can see it sooner.
         if matches!(fault, Lag) && is_kafka {

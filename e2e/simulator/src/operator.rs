@@ -101,7 +101,7 @@ impl Shared {
         let (began, kind, hosts) = {
             let mut universe = self.lock();
             universe.ledger.passes += 1;
-            (universe.ledger.moment(), universe.kind, universe.hosts())
+            (universe.moment(), universe.kind, universe.hosts())
         };
         let (is_whole, [reads, writes, change]) = (matches!(fate, Fate::Whole), Default::default());
         let was_held_up = AtomicBool::new(false);
@@ -183,6 +183,9 @@ impl Universe {
             (_, Verb::ReplaceStatus(_) | Verb::DryRun(_) | Verb::Create(_)) => {}
             (_, Verb::Patch(patch)) => self.note(format_args!("  {write} {:.90}", patch["metadata"].to_string())),
             (Ok(stored), _) if write.kind == Kind::PodDisruptionBudget => {
+                if stored["spec"]["minAvailable"].as_u64().is_some_and(|it| it < self.machines.len() as u64) {
+                    self.ledger.open_budget(began);
+                }
                 self.note(format_args!("  {write} {}", stored["spec"]["minAvailable"]))
             }
             _ => self.note(format_args!("  {write}")),

@@ -19,7 +19,7 @@ fn ids(spec: &Value) -> std::ops::Range<NodeId> {
     first..first + number(&spec["replicas"])
 }
 
-fn is_labelled(pod: &Value) -> bool {
+pub fn is_labelled(pod: &Value) -> bool {
     pod["metadata"]["labels"][keys::EVICTABLE] == "true"
 }
 
@@ -107,6 +107,7 @@ impl Universe {
             } else if self.store.get(Kind::Pod, name.trim_start_matches("data-")).is_none() {
                 self.disks.remove(uid(claim));
                 self.store.remove(Kind::PersistentVolumeClaim, &name);
+                self.write_off(node_of(&name));
             }
         }
     }
