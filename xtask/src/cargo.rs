@@ -46,10 +46,14 @@ pub fn build(profile: Profile) -> Result<()> {
 }
 
 pub fn binary(profile: Profile, name: &str) -> PathBuf {
-    let host = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
-    let profile = match profile {
+    let directory = match profile {
         Profile::Debug => "debug",
         Profile::Release => "release",
     };
-    paths::target().join(host).join(profile).join(name)
+    output(directory).join(name)
+}
+
+/// Where Cargo puts what a profile builds.
+pub fn output(profile: &str) -> PathBuf {
+    paths::target().join(format!("{}-unknown-linux-gnu", std::env::consts::ARCH)).join(profile)
 }

@@ -9,6 +9,7 @@ use crate::process::{Checked, step};
 use crate::suite;
 
 const SIMULATOR: &str = "quorate-simulator";
+const PROFILE: &str = "simulator";
 pub const CHAOS: &str = "quorate-chaos";
 /// The run that `test` makes.
 pub const BRIEF: [&str; 2] = ["--brief", "--seed=1"];
@@ -38,10 +39,10 @@ pub fn simulate_aside() -> Result<String> {
 
 fn build() -> Command {
     let mut build = cargo::command();
-    build.args(["build", "--release", "--workspace", "--bin", SIMULATOR]);
+    build.args(["build", "--profile", PROFILE, "--workspace", "--bin", SIMULATOR]);
     build
 }
 
 fn simulator() -> Command {
-    Command::new(cargo::binary(Profile::Release, SIMULATOR))
+    Command::new(cargo::output(PROFILE).join(SIMULATOR))
 }
