@@ -62,7 +62,7 @@ pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
             let pool = desired.pools.iter().find(|pool| pool.nodes.contains(node));
             if let Some((pod, pool)) = pods.get_mut(node).zip(pool) {
                 pod.requests.clear();
-                (pod.uid, pod.state) = (format!("after {}", pod.uid), PodState::Ready);
+                (pod.uid, pod.state, pod.claim_is_going) = (format!("after {}", pod.uid), PodState::Ready, false);
                 pod.revision.clone_from(&pool.revision);
             }
             back.insert(*node);
@@ -79,6 +79,7 @@ fn newcomer(pool: &Pool, observed: &Observed<'_>) -> Pod {
         uid: String::new(),
         revision: kept.unwrap_or_else(|| pool.revision.clone()),
         resizes: observed.pods.range(pool.nodes.clone()).any(|(_, pod)| pod.resizes),
+        claim_is_going: false,
         state: PodState::Ready,
         zone: None,
         requests: Vec::new(),
@@ -106,5 +107,9 @@ impl Safety for Returned<'_> {
 
     fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
         self.safety.can_erase(node, gone)
+    }
+
+    fn leans_on(&self, node: NodeId, gone: &Nodes) -> bool {
+        self.safety.leans_on(node, gone)
     }
 }

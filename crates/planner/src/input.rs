@@ -69,6 +69,8 @@ pub struct Pod {
     pub revision: String,
     /// Whether it reaches its pool's revision in place.
     pub resizes: bool,
+    /// Whether its claim is being deleted already, so that its disk goes with it.
+    pub claim_is_going: bool,
     pub state: PodState,
     pub zone: Option<String>,
     /// Its reasons to restart, apart from its revision.

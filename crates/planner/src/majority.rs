@@ -28,6 +28,11 @@ impl Voters {
         }
     }
 
+    /// Whether the node's vote is needed because another's is missing.
+    pub fn lean_on(&self, node: NodeId, gone: &Nodes) -> bool {
+        self.0.contains(&(node, true)) && self.can_spare(node, gone, 0).is_err()
+    }
+
     /// Whether the quorum that results from taking the node's vote has a caught-up majority.
     pub fn can_remove(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
         let (absent, left) = self.without(node, gone);

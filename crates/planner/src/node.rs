@@ -67,9 +67,22 @@ impl<'a> Node<'a> {
         self.reasons.contains(&Reason::Replace)
     }
 
-    /// Passes for a node that keeps its disk.
+    pub fn claim_is_going(&self) -> bool {
+        self.pod.is_some_and(|pod| pod.claim_is_going)
+    }
+
+    /// Whether it is to lose a claim that is not being deleted yet.
+    pub fn awaits_erasure(&self) -> bool {
+        self.loses_disk() && !self.claim_is_going()
+    }
+
+    /// Passes for a node that keeps its disk. No claim is given up in reliance on one that is going.
     pub fn can_lose_disk(&self, observed: &Observed<'_>, gone: &Nodes) -> Result<(), Blocker> {
-        if self.loses_disk() { observed.safety.can_erase(self.id, gone) } else { Ok(()) }
+        if !self.loses_disk() {
+            return Ok(());
+        }
+        let doomed = observed.pods.iter().filter(|(_, pod)| pod.claim_is_going && self.awaits_erasure());
+        observed.safety.can_erase(self.id, &doomed.map(|(id, _)| id).chain(gone).copied().collect())
     }
 
     /// Whether its pod may go while `gone` are down.

@@ -62,13 +62,20 @@ fn updated(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart
     let checked = || survey.observed.safety.can_spare(node.id, gone).ok();
     match pod.state {
         PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),
-        PodState::Starting if unproven => Some(Vec::new()),
+        PodState::Starting if unproven => (!is_leaned_on(survey, node, chosen)).then(Vec::new),
         // An open port is no proof that the server works, nor that it does not: so this one is checked.
         PodState::Ready | PodState::SidecarUnready if unproven => checked(),
         // It keeps its wave open, so no later wave could replace it.
         PodState::SidecarUnready if node.serving.is_ok() && holds_up_its_wave(survey, node) => checked(),
         _ => None,
     }
+}
+
+/// Others that are unready count as the cluster itself sees them, or two could wait for each other for ever.
+fn is_leaned_on(survey: &Survey<'_>, node: &Node<'_>, chosen: &[Restart]) -> bool {
+    let going = survey.nodes.values().filter(|other| other.live_pod().is_none() || survey.is_undeleted(other));
+    let gone = going.map(|other| other.id).chain(chosen.iter().map(|restart| restart.node));
+    survey.observed.safety.leans_on(node.id, &gone.collect())
 }
 
 fn holds_up_its_wave(survey: &Survey<'_>, node: &Node<'_>) -> bool {

@@ -18,6 +18,11 @@ pub trait Safety {
         without_risk(node, self.can_spare(node, gone)?)
     }
 
+    /// For a pod that is not ready: whether its server takes part all the same, and makes up for another that does not.
+    fn leans_on(&self, _node: NodeId, _gone: &Nodes) -> bool {
+        false
+    }
+
     /// For a forecast: the check as it will be once these nodes have restarted, if that differs.
     fn once_restarted<'a>(&'a self, _nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
         None

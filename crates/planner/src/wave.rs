@@ -86,7 +86,9 @@ fn is_candidate(survey: &Survey<'_>, node: &Node<'_>) -> bool {
 }
 
 fn others_are_done(survey: &Survey<'_>, leader: &Node<'_>) -> bool {
-    survey.nodes.values().all(|node| node.id == leader.id || !is_due(survey, node) && node.live_pod().is_some())
+    let waits_for_leader = |node: &Node<'_>| leader.claim_is_going() && node.awaits_erasure();
+    let is_done = |node: &Node<'_>| (!is_due(survey, node) || waits_for_leader(node)) && node.live_pod().is_some();
+    survey.nodes.values().all(|node| node.id == leader.id || is_done(node))
 }
 
 /// Whether a pool is part-way through a change, even if the rest of it cannot go now.

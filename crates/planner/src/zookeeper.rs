@@ -88,6 +88,10 @@ impl Safety for Ensemble {
         self.tally()?.can_spare(node, gone, self.wanted.len()).map(Vec::from_iter)
     }
 
+    fn leans_on(&self, node: NodeId, gone: &Nodes) -> bool {
+        self.tally().is_ok_and(|voters| voters.lean_on(node, gone))
+    }
+
     fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
         let now = self.quorum.as_ref().ok()?;
         let joiners = &(nodes & &self.wanted) - &now.voters;

@@ -65,6 +65,10 @@ impl Safety for Preconditions<'_> {
         self.kafka.can_erase(node, gone)
     }
 
+    fn leans_on(&self, node: NodeId, gone: &Nodes) -> bool {
+        self.kafka.leans_on(node, gone)
+    }
+
     fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
         Some(Box::new(Self { lacking: &self.lacking - nodes, unaddressed: BTreeMap::new(), ..*self }))
     }

@@ -199,6 +199,7 @@ fn observe_pod(
         uid,
         revision: pod.annotations().get(keys::REVISION).cloned().unwrap_or_default(),
         resizes: false,
+        claim_is_going: node.claim_is_going(),
         state: pods::state(pod, node.set.server.container),
         zone: findings.zone,
         requests,

@@ -121,4 +121,11 @@ impl Safety for Kafka {
         without_risk(node, self.quorum_can_spare(node, gone)?)?;
         if self.brokers.contains(&node) { self.placement()?.can_erase(node, gone) } else { Ok(()) }
     }
+
+    /// A node with both roles votes long before its broker opens.
+    fn leans_on(&self, node: NodeId, gone: &Nodes) -> bool {
+        let needs_copy = |all: &Placement| all.caught_up(node).is_ok() && all.can_spare(node, gone, true).is_err();
+        // With no quorum, a dead broker is listed as in sync for ever.
+        self.quorum().is_ok_and(|quorum| quorum.tally().lean_on(node, gone) || self.placement().is_ok_and(needs_copy))
+    }
 }

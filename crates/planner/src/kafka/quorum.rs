@@ -34,7 +34,7 @@ impl Quorum {
         self.voters.iter().any(|voter| voter.id == node)
     }
 
-    fn tally(&self) -> Voters {
+    pub(super) fn tally(&self) -> Voters {
         Voters(self.voters.iter().map(|voter| (voter.id, voter.caught_up)).collect())
     }
 

@@ -173,3 +173,20 @@ fn a_revert_heals_a_scout_that_is_ready_but_never_catches_up() {
     check(&mut world, "3", &["broker 3 is not in sync"]);
     assert_eq!(world.nodes_on("bad"), []);
 }
+
+#[test]
+fn an_unready_scout_that_takes_part_is_kept_while_it_makes_up_for_another() {
+    for (pool, scout, other) in [("controller", 1, 2), ("broker", 3, 4)] {
+        let mut world = standard();
+        world.break_revision("bad", PodState::Starting);
+        world.faults.unready.insert(scout);
+        world.change_pool(pool, "bad");
+        let (restart, unready) = (scout.to_string(), format!("pod {pool}-{scout}"));
+        check(&mut world, &restart, &[&unready]);
+        world.kafka.lagging.insert(other);
+        world.change("v1");
+        check(&mut world, "", &[&unready]);
+        world.kafka.lagging.clear();
+        check(&mut world, &restart, &[]);
+    }
+}

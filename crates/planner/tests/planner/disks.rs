@@ -1,9 +1,9 @@
 //! A node that comes back with an empty disk.
 
 use quorate_planner::kafka::{Kafka, Partition, Placement, Quorum, Replica, Topic, VoterChange};
-use quorate_planner::{Blocker, NodeId, Nodes, Safety};
+use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety};
 
-use crate::scenario::standard;
+use crate::scenario::{check, copies, standard};
 
 pub fn healthy() -> Kafka {
     standard().kafka.observe(&(0..9).collect())
@@ -118,4 +118,22 @@ fn a_node_with_both_roles_is_emptied_before_its_vote_goes() {
     };
     assert!(goes(with_partition(Some(4), &[3, 4], &[4])) && !goes(with_partition(Some(4), &[2, 4], &[4])));
     assert!(!goes(Kafka { placement: Err("no broker".into()), ..healthy() }));
+}
+
+#[test]
+fn no_claim_is_deleted_in_reliance_on_one_that_is_going() {
+    for (asked, going, waves) in [
+        ([0, 2], vec![], "2 | 0"),
+        ([0, 2], vec![0], "0 | 2"),
+        ([1, 2], vec![2], "2 | 1"),
+        ([0, 2], vec![0, 2], "2 | 0"),
+        ([3, 6], vec![], "3 | 6"),
+        ([3, 6], vec![6], "6 | 3"),
+    ] {
+        let mut world = standard();
+        world.kafka.partitions = vec![copies(1, &[3, 6])];
+        world.request(asked, &Reason::Replace);
+        world.pods.iter_mut().for_each(|(node, pod)| pod.claim_is_going = going.contains(node));
+        check(&mut world, waves, &[]);
+    }
 }

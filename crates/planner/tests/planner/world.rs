@@ -38,6 +38,7 @@ impl StatefulSet {
 pub struct ModelPod {
     pub revision: String,
     pub requests: Vec<Reason>,
+    pub claim_is_going: bool,
     uid: String,
     started_at: u32,
     gone_at: Option<u32>,
@@ -50,6 +51,8 @@ pub struct Faults {
     /// How a node's pods end up, whatever their revision.
     pub nodes: BTreeMap<NodeId, PodState>,
     pub uncreatable: BTreeSet<String>,
+    /// These nodes take part in Kafka while their pods are `Starting`.
+    pub unready: Nodes,
     /// A webhook gives every new pod this revision.
     pub pinned_revision: Option<String>,
     /// Every new pod is born with these.
@@ -134,6 +137,7 @@ impl World {
                 self.pods.entry(node).or_insert_with(|| ModelPod {
                     revision: self.faults.pinned_revision.as_ref().unwrap_or(&set.in_force).clone(),
                     requests: self.faults.lasting_requests.clone(),
+                    claim_is_going: false,
                     uid: format!("{node}@{}", self.now),
                     started_at: self.now,
                     gone_at: None,
@@ -157,8 +161,11 @@ impl World {
 
     fn running_for(&self, ticks: u32) -> Nodes {
         let running = self.pods.iter().filter(|(node, pod)| {
-            matches!(self.state(**node, pod), PodState::Ready | PodState::SidecarUnready)
-                && self.now >= pod.started_at + ticks
+            let runs = match self.state(**node, pod) {
+                PodState::Starting => self.faults.unready.contains(node),
+                state => matches!(state, PodState::Ready | PodState::SidecarUnready),
+            };
+            runs && self.now >= pod.started_at + ticks
         });
         running.map(|(node, _)| *node).collect()
     }
@@ -174,6 +181,7 @@ impl World {
             uid: pod.uid.clone(),
             revision: pod.revision.clone(),
             resizes: self.resizing.contains(&node),
+            claim_is_going: pod.claim_is_going,
             state: self.state(node, pod),
             zone: node.checked_rem(self.zones).map(|zone| zone.to_string()),
             requests: pod.requests.clone(),

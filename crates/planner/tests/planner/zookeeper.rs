@@ -90,3 +90,17 @@ fn a_member_whose_claim_is_going_is_not_left_to_vote_alone() {
     assert_eq!(step(2, ensemble(1..=3, 1..=1, 1, &[])), Ok(Some(Step::Remove(2))));
     assert_eq!(step(1, ensemble(1..=1, 1..=3, 1, &[])), Ok(Some(Step::Add(2))));
 }
+
+#[test]
+fn an_ensemble_leans_only_on_a_member_that_makes_up_for_another() {
+    for (members, behind, gone, expected) in [
+        (3, vec![], vec![], false),
+        (3, vec![3], vec![], true),
+        (3, vec![], vec![3], true),
+        (3, vec![2], vec![3], false),
+        (2, vec![], vec![], false),
+    ] {
+        let leans = ensemble(1..=members, 1..=3, 1, &behind).leans_on(2, &gone.iter().copied().collect());
+        assert_eq!(leans, expected, "{members} members, {behind:?} behind, {gone:?} gone");
+    }
+}

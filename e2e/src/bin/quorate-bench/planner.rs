@@ -60,6 +60,7 @@ fn time(moment: Moment, count: i32, partitions: i32) -> Result<Duration> {
         uid: id.to_string(),
         revision: if moment == Moment::ZoneWave && id > first { "old" } else { "new" }.into(),
         resizes: false,
+        claim_is_going: false,
         state: if down == Some(id) { PodState::Starting } else { PodState::Ready },
         zone: Some((id % ZONES).to_string()),
         requests: Vec::new(),
