@@ -129,6 +129,10 @@ pub enum Blocker {
     RepairHeld {
         pod: String,
     },
+    /// An unready pod that is to be replaced holds a vote or a copy that cannot be spared.
+    StillNeeded {
+        pod: String,
+    },
 }
 
 impl Blocker {
@@ -188,6 +192,7 @@ impl Blocker {
             Self::LastCopy { .. } => "LastCopy",
             Self::LeaderLost { .. } => "LeaderLost",
             Self::RepairHeld { .. } => "RepairHeld",
+            Self::StillNeeded { .. } => "StillNeeded",
         }
     }
 }
@@ -287,6 +292,10 @@ impl fmt::Display for Blocker {
             Self::RepairHeld { pod } => write!(
                 f,
                 "pod {pod} is not repaired, as its volume would go too; if quorate.dev/replace asks for that, remove it to have the pod repaired on that volume"
+            ),
+            Self::StillNeeded { pod } => write!(
+                f,
+                "pod {pod} is not ready, but is not replaced while its server makes up for a voter or a replica that is out. Bring that back, or put quorate.dev/force-restart on the pod, which stops writes until it is back"
             ),
         }
     }

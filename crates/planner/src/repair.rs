@@ -29,6 +29,10 @@ pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
             None => node.restart(RestartKind::Drain, Vec::new()).filter(|_| is_stranded),
         };
         let Some(repair) = repair else { continue };
+        if node.state() == Some(&PodState::Starting) && is_leaned_on(survey, node, &restarts) {
+            blockers.push(Blocker::StillNeeded { pod: node.pod_name() });
+            continue;
+        }
         match node.can_lose_disk(survey.observed, &gone) {
             Ok(()) => {
                 gone.insert(node.id);
@@ -62,7 +66,7 @@ fn updated(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart
     let checked = || survey.observed.safety.can_spare(node.id, gone).ok();
     match pod.state {
         PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),
-        PodState::Starting if unproven => (!is_leaned_on(survey, node, chosen)).then(Vec::new),
+        PodState::Starting if unproven => Some(Vec::new()),
         // An open port is no proof that the server works, nor that it does not: so this one is checked.
         PodState::Ready | PodState::SidecarUnready if unproven => checked(),
         // It keeps its wave open, so no later wave could replace it.

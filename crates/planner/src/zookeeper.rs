@@ -89,7 +89,9 @@ impl Safety for Ensemble {
     }
 
     fn leans_on(&self, node: NodeId, gone: &Nodes) -> bool {
-        self.tally().is_ok_and(|voters| voters.lean_on(node, gone))
+        // With a leader and no tally, some follower is out.
+        let may_be_needed = self.quorum.is_ok() && self.follows(node);
+        self.tally().map_or(may_be_needed, |voters| voters.lean_on(node, gone))
     }
 
     fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {

@@ -185,7 +185,7 @@ fn an_unready_scout_that_takes_part_is_kept_while_it_makes_up_for_another() {
         check(&mut world, &restart, &[&unready]);
         world.kafka.lagging.insert(other);
         world.change("v1");
-        check(&mut world, "", &[&unready]);
+        check(&mut world, "", &[&format!("{unready} is not ready, but is not replaced")]);
         world.kafka.lagging.clear();
         check(&mut world, &restart, &[]);
     }

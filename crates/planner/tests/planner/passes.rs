@@ -88,6 +88,8 @@ fn a_volume_is_replaced_past_a_hold_only_if_stopping_its_node_takes_nothing_away
         world.desired.policy.hold = Some(Blocker::Held);
         world.faults.nodes.insert(4, state.clone());
         world.kafka.lagging.extend(&lagging);
+        // Until then, Kafka lists a server that has died.
+        world.run(2);
         world.request([4], &Reason::Replace);
         assert_eq!(restarts(&mut world), expected, "{state:?} {lagging:?}");
     }

@@ -57,6 +57,7 @@ fn a_follower_that_the_leader_has_lost_stops_restarts() {
     assert_eq!(ensemble.can_spare(2, &Nodes::new()), Ok(Vec::new()));
     ensemble.quorum = Ok(Quorum { leader: 1, voters: [1, 2, 3].into(), synced_voters: 2 });
     assert!(matches!(ensemble.can_spare(2, &Nodes::new()), Err(Blocker::NotObserved { .. })));
+    assert_eq!([2, 4].map(|member| ensemble.leans_on(member, &Nodes::new())), [true, false]);
 }
 
 #[test]
