@@ -20,6 +20,7 @@ const TOPICS: usize = 2000;
 const USERS: usize = 500;
 const READY_TARGET: Duration = Duration::from_secs(60);
 const RESIDENT_TARGET_MIB: f64 = 80.0;
+const SETTLING_SECONDS: u64 = 40;
 /// Three resyncs.
 const IDLE_SECONDS: u64 = 100;
 const GIVE_UP: Duration = Duration::from_secs(900);
@@ -53,10 +54,13 @@ pub fn measure() -> Result<bool> {
     delivers(&Login::read(NAMESPACE, &last)?.librdkafka()?, &last, "it works")?;
     let served = start.elapsed();
     cluster.ready()?;
+    // The cluster's warning names the new topics only at its next resync.
+    throughout(SETTLING_SECONDS, || Ok(()))?;
 
     let (audit, changes) = (Audit::from_now()?, operator::log()?.lines().count());
     let ((), idle) = sampling_memory(|| throughout(IDLE_SECONDS, || Ok(())))?;
-    let writes = audit.writes()?.into_iter().filter(|write| write.resource != "leases").count();
+    let writes = audit.writes()?.into_iter().filter(|write| write.resource != "leases");
+    let writes = writes.inspect(|write| println!("    {write:?}")).count();
     // Every request that changes Kafka is logged.
     let logged = operator::log()?.lines().count() - changes;
 
