@@ -178,7 +178,7 @@ impl Cluster {
             let blockers = self.status_as::<Status<Value, Map<_, _>>>()?.blockers;
             Ok(blockers
                 .iter()
-                .find(|blocker| blocker.reason == reason)
+                .find(|blocker| blocker.reason.to_string() == reason)
                 .with_context(|| format!("{blockers:?}"))?
                 .message
                 .clone())

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::conditions;
-use crate::{AppliedOverride, Role};
+use crate::{AppliedOverride, Role, StatusReason};
 
 /// What the operator last saw, and what it must remember.
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -93,7 +93,8 @@ pub struct NodeStatus<R = Role> {
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Eq)]
 pub struct Notice {
     /// The kind of cause, in one word.
-    pub reason: String,
+    #[schemars(with = "String")]
+    pub reason: StatusReason,
     /// The cause, with the partition, voter, pod or field named.
     pub message: String,
 }

@@ -8,7 +8,7 @@ use futures::TryStreamExt;
 use kube::ResourceExt;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::watch_object;
-use quorate_api::NodeStatus;
+use quorate_api::{NodeStatus, StatusReason};
 use serde_json::{Value, json};
 
 use crate::connection::Kubernetes;
@@ -133,7 +133,7 @@ pub fn page(target: &Target) -> Result<Page> {
         page.line("");
         page.line(format!("Roll: of {all}, {rest} up to date, {restarting} restarting, {waiting} to go"));
     }
-    let explained = status.blockers.iter().map(|blocker| match cure(&blocker.reason, &target.object.name_any()) {
+    let explained = status.blockers.iter().map(|blocker| match cure(blocker.reason, &target.object.name_any()) {
         Some(cure) => format!("{} ({cure})", blocker.message),
         None => blocker.message.clone(),
     });
@@ -143,10 +143,10 @@ pub fn page(target: &Target) -> Result<Page> {
 }
 
 /// Where it is a command. The operator's message has any other.
-fn cure(reason: &str, name: &str) -> Option<String> {
+fn cure(reason: StatusReason, name: &str) -> Option<String> {
     match reason {
-        "Held" => Some(format!("to go on: kubectl quorate resume {name}")),
-        "OutsideWindow" => Some(format!("to restart now: kubectl quorate restart {name}")),
+        StatusReason::Held => Some(format!("to go on: kubectl quorate resume {name}")),
+        StatusReason::OutsideWindow => Some(format!("to restart now: kubectl quorate restart {name}")),
         _ => None,
     }
 }

@@ -6,63 +6,63 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::events::v1::Event as KubernetesEvent;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
-use quorate_api::Notice;
+use quorate_api::{Notice, StatusReason};
 use serde_json::{Value, json};
 
 use crate::conditions::{notice, shortened};
+use crate::effects::Chain;
 use crate::metrics::Tally;
 use crate::owner::Owner;
+use crate::pass::Decision;
 use crate::world::{
     ApiError, BatchChange, Endpoint, HttpChange, KafkaChange, Kind, Verb, World, Write, ZooKeeperChange,
 };
 
-/// With a write's own deadline, this stays within the planner's `SETTLING_TIME`.
+/// Counted from when the ISRs and the quorum were read. With a write's own deadline, this stays within the planner's `SETTLING_TIME`.
 const CHECKS_HOLD_FOR: SignedDuration = SignedDuration::from_secs(10);
 
+/// An observation that is older than this when planning starts leaves too little time to act, and is made again.
+pub(crate) const OBSERVE_AGAIN_AFTER: SignedDuration = SignedDuration::from_secs(2);
+
 pub enum Action {
-    /// A write that later actions depend on: if it fails, they are dropped.
-    Ensure(Write),
-    /// The same, for a write that only keeps harm away. It goes ahead under a pause too.
-    Guard(Write),
-    /// Stores what the next pass must know, by compare-and-swap. If it fails, later actions are dropped.
+    Write(Write),
+    /// Replaces the status by compare-and-swap, to record that the actions before it are done.
     Remember(Value),
-    /// Updates the ledger of rolling clusters, by compare-and-swap. If it fails, later actions are dropped.
+    /// Updates the ledger of rolling clusters, by compare-and-swap.
     Book {
         namespace: String,
         write: Write,
     },
-    /// A write that stands alone, and the events to publish if it lands.
-    Attempt(Write, Vec<Event>),
     Kafka(Endpoint, KafkaChange),
-    /// The same, but if it fails, later actions are dropped.
-    Require(Endpoint, KafkaChange),
     /// Kafka answers for each item, and the executor keeps that.
     Batch(Endpoint, BatchChange),
     ZooKeeper(ZooKeeperChange),
     Http(HttpChange),
     Publish(Event),
-    /// Counts the action before it, if that landed.
     Count(Tally),
 }
 
-impl Action {
-    /// A write that stands alone, and calls for no event.
-    pub(crate) fn quietly(write: Write) -> Self {
-        Self::Attempt(write, Vec::new())
+impl From<Write> for Action {
+    fn from(write: Write) -> Self {
+        Self::Write(write)
     }
+}
 
-    pub(crate) fn counted(self, tally: Tally) -> [Self; 2] {
-        [self, Self::Count(tally)]
+impl Action {
+    /// A chain that counts the action if it lands.
+    pub(crate) fn counted(self, tally: Tally) -> Chain {
+        vec![self, Self::Count(tally)]
     }
 
     /// Whether it is safe only while the cluster is as it was observed.
     fn rests_on_a_check(&self) -> bool {
         match self {
-            Self::Ensure(write) | Self::Attempt(write, _) => matches!(
+            Self::Write(write) => matches!(
                 (write.kind, &write.verb),
-                (Kind::Pod | Kind::PersistentVolumeClaim, Verb::Delete { .. }) | (_, Verb::ApplyTo { .. })
+                (Kind::Pod | Kind::PersistentVolumeClaim, Verb::Delete { .. })
+                    | (Kind::StatefulSet | Kind::PodDisruptionBudget, Verb::ApplyTo { .. })
             ),
-            Self::Kafka(_, change) | Self::Require(_, change) => matches!(
+            Self::Kafka(_, change) => matches!(
                 change,
                 KafkaChange::AddVoter { .. } | KafkaChange::RemoveVoter { .. } | KafkaChange::Reassign(_)
             ),
@@ -75,11 +75,9 @@ impl Action {
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Ensure(write) | Self::Guard(write) | Self::Book { write, .. } | Self::Attempt(write, _) => {
-                write.fmt(f)
-            }
+            Self::Write(write) | Self::Book { write, .. } => write.fmt(f),
             Self::Remember(_) => f.write_str("record the plan"),
-            Self::Kafka(_, change) | Self::Require(_, change) => change.fmt(f),
+            Self::Kafka(_, change) => change.fmt(f),
             Self::Batch(_, change) => change.fmt(f),
             Self::ZooKeeper(change) => change.fmt(f),
             Self::Http(change) => f.write_str(&change.purpose),
@@ -117,13 +115,14 @@ pub(crate) struct Executor<'a> {
     owner: &'a Owner,
     /// The resource as it is stored, after this pass's own writes.
     resource: Value,
-    began: Timestamp,
+    observed_at: Timestamp,
+    pub failures: Vec<Notice>,
     pub results: crate::kafka::batch::Results,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(world: &'a World, owner: &'a Owner, resource: Value) -> Self {
-        Self { world, owner, resource, began: world.clock.now(), results: Vec::new() }
+        Self { world, owner, resource, observed_at: world.clock.now(), failures: Vec::new(), results: Vec::new() }
     }
 
     pub fn stored(&self) -> &Value {
@@ -134,68 +133,100 @@ impl<'a> Executor<'a> {
         &self.resource["status"]
     }
 
-    /// Returns what failed. An `Err` means that something has changed under the pass.
-    pub async fn run(&mut self, actions: Vec<&Action>) -> Result<Vec<Notice>, ApiError> {
-        let (mut failures, mut has_landed) = (Vec::new(), false);
-        for action in actions {
-            if action.rests_on_a_check() && self.world.clock.now().duration_since(self.began) > CHECKS_HOLD_FOR {
-                let why = format!("earlier steps were slow, so the check is made again before the next: {action}");
-                tracing::warn!("{why}");
-                failures.push(notice("CheckExpired", why));
-                break;
-            }
-            let result = match action {
-                Action::Ensure(write) | Action::Guard(write) => match self.write(write).await {
-                    Err(error) if error.is_conflict() && matches!(write.verb, Verb::ApplyTo { .. }) => {
-                        return Err(error);
-                    }
-                    outcome => outcome.map_err(|error| error.to_string()),
-                },
-                Action::Attempt(write, events) => self.attempt(write, events).await,
-                Action::Book { namespace, write } => match self.world.kubernetes.write(namespace, write).await {
-                    Err(error) if error.is_conflict() => return Err(error),
-                    outcome => outcome.map(drop).map_err(|error| error.to_string()),
-                },
-                Action::Remember(status) => Ok(self.store_status(status).await?),
-                Action::Kafka(at, change) | Action::Require(at, change) => {
-                    tracing::info!("{change}");
-                    self.world.kafka.change(at, change).await.map_err(|error| error.to_string())
-                }
-                Action::Batch(at, change) => {
-                    tracing::info!("{change}");
-                    let results = self.world.batches.change_all(at, change).await;
-                    self.results.extend(results.clone().unwrap_or_else(|error| vec![Err(error); change.items()]));
-                    results.map(drop).map_err(|error| error.to_string())
-                }
-                Action::ZooKeeper(change) => {
-                    tracing::info!("{change}");
-                    self.world.zookeeper.change(change).await.map_err(|error| error.to_string())
-                }
-                Action::Http(change) => {
-                    tracing::info!("{}", change.purpose);
-                    self.world.http.change(change).await.map_err(|error| error.to_string())
-                }
-                Action::Publish(event) => {
-                    self.publish(event).await;
-                    Ok(())
-                }
-                Action::Count(tally) => {
-                    if has_landed {
-                        self.world.metrics.count(self.owner, tally);
-                    }
-                    Ok(())
-                }
-            };
-            has_landed = result.is_ok();
-            if let Err(cause) = result {
-                tracing::warn!("cannot {action}: {cause}");
-                failures.push(notice("ActionFailed", format!("cannot {action}: {cause}")));
-                if matches!(action, Action::Ensure(_) | Action::Guard(_) | Action::Book { .. } | Action::Require(..)) {
-                    break;
-                }
-            }
+    /// An `Err` means that something has changed since it was read. Anything else that fails is added to `failures`.
+    pub async fn apply<R, F>(&mut self, decision: &Decision<R, F>) -> Result<(), ApiError> {
+        let Decision { booking, effects, paused, .. } = decision;
+        self.observed_at = decision.observed_at.unwrap_or(self.observed_at);
+        let is_protected = self.run_all(&effects.protect).await?;
+        let has_more = !paused && (effects.commit.is_some() || effects.held_by_a_pause().next().is_some());
+        if has_more || booking.is_some() {
+            self.confirm().await?;
         }
-        Ok(failures)
+        // A slot among the rolling clusters is booked before anything is done in it, and given up under a pause too.
+        let is_booked = self.run(booking.as_slice()).await?;
+        if *paused || !is_booked {
+            return Ok(());
+        }
+        let is_prepared = self.run_all(&effects.prepare).await? && is_protected;
+        if let Some(status) = &effects.commit {
+            self.store_status(status).await?;
+        }
+        if is_prepared {
+            self.run_all(&effects.disrupt).await?;
+        }
+        self.run_all(&effects.recover).await?;
+        if is_prepared {
+            self.run_all(&effects.converge).await?;
+        }
+        Ok(())
+    }
+
+    /// Says whether every chain ran to its end.
+    pub async fn run_all(&mut self, chains: &[Chain]) -> Result<bool, ApiError> {
+        let mut have_landed = true;
+        for chain in chains {
+            have_landed &= self.run(chain).await?;
+        }
+        Ok(have_landed)
+    }
+
+    /// Says whether the chain ran to its end.
+    pub async fn run(&mut self, chain: &[Action]) -> Result<bool, ApiError> {
+        for action in chain {
+            let age = self.world.clock.now().duration_since(self.observed_at);
+            let failure = if action.rests_on_a_check() && age > CHECKS_HOLD_FOR {
+                let why = format!("the safety check is over 10 s old, so it is made again before this step: {action}");
+                notice(StatusReason::CheckExpired, why)
+            } else if let Err(cause) = self.perform(action).await? {
+                notice(StatusReason::ActionFailed, format!("cannot {action}: {cause}"))
+            } else {
+                continue;
+            };
+            tracing::warn!("{}", failure.message);
+            self.failures.push(failure);
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    async fn perform(&mut self, action: &Action) -> Result<Result<(), String>, ApiError> {
+        Ok(match action {
+            Action::Write(write) => match self.write(write).await {
+                Err(error) if error.is_conflict() && matches!(write.verb, Verb::ApplyTo { .. }) => return Err(error),
+                outcome => outcome.map_err(|error| error.to_string()),
+            },
+            Action::Book { namespace, write } => match self.world.kubernetes.write(namespace, write).await {
+                Err(error) if error.is_conflict() => return Err(error),
+                outcome => outcome.map(drop).map_err(|error| error.to_string()),
+            },
+            Action::Remember(status) => Ok(self.store_status(status).await?),
+            Action::Kafka(at, change) => {
+                tracing::info!("{change}");
+                self.world.kafka.change(at, change).await.map_err(|error| error.to_string())
+            }
+            Action::Batch(at, change) => {
+                tracing::info!("{change}");
+                let results = self.world.batches.change_all(at, change).await;
+                self.results.extend(results.clone().unwrap_or_else(|error| vec![Err(error); change.items()]));
+                results.map(drop).map_err(|error| error.to_string())
+            }
+            Action::ZooKeeper(change) => {
+                tracing::info!("{change}");
+                self.world.zookeeper.change(change).await.map_err(|error| error.to_string())
+            }
+            Action::Http(change) => {
+                tracing::info!("{}", change.purpose);
+                self.world.http.change(change).await.map_err(|error| error.to_string())
+            }
+            Action::Publish(event) => {
+                self.publish(event).await;
+                Ok(())
+            }
+            Action::Count(tally) => {
+                self.world.metrics.count(self.owner, tally);
+                Ok(())
+            }
+        })
     }
 
     pub async fn store_status(&mut self, status: &Value) -> Result<(), ApiError> {
@@ -203,7 +234,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Fails if the spec, or another operator's record, has changed since it was read. Otherwise it stores nothing.
-    pub async fn confirm(&mut self) -> Result<(), ApiError> {
+    async fn confirm(&mut self) -> Result<(), ApiError> {
         self.swap_status(self.stored_status().clone()).await
     }
 
@@ -221,14 +252,6 @@ impl<'a> Executor<'a> {
         let stored = self.world.kubernetes.write(&self.owner.namespace, write).await?;
         if let Verb::Apply(body) | Verb::ApplyTo { body, .. } = &write.verb {
             self.world.rewrites.note(&stored, body);
-        }
-        Ok(())
-    }
-
-    async fn attempt(&self, write: &Write, events: &[Event]) -> Result<(), String> {
-        self.write(write).await.map_err(|error| error.to_string())?;
-        for event in events {
-            self.publish(event).await;
         }
         Ok(())
     }

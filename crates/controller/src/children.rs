@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::digest::digest;
-use crate::drift::is_as_applied;
+use crate::drift::{is_as_applied, with_additions_removed};
 use crate::owner::Owner;
 use crate::world::{ApiError, Kind, Verb, World, Write};
 
@@ -106,8 +106,10 @@ impl<'a> Existing<'a> {
 
     /// The write that makes the child as it should be, if it is not.
     pub fn apply(&self, child: &Child) -> Option<Write> {
-        let in_place = |live: &Value| is_as_applied(live, &child.body) || self.world.rewrites.knows(live, &child.body);
-        (!self.get(child.kind, &child.name).is_some_and(in_place)).then(|| child.write(Verb::Apply))
+        let Some(live) = self.get(child.kind, &child.name) else { return Some(child.write(Verb::Apply)) };
+        let is_in_place = is_as_applied(live, &child.body) || self.world.rewrites.knows(live, &child.body);
+        let verb = || Verb::Apply(with_additions_removed(live, &child.body));
+        (!is_in_place).then(|| Write { kind: child.kind, name: child.name.clone(), verb: verb() })
     }
 
     /// The same, for a write that could do harm if it landed after a later one.
@@ -115,7 +117,10 @@ impl<'a> Existing<'a> {
         let write = self.apply(child)?;
         let Some(live) = self.get(child.kind, &child.name) else { return Some(write) };
         Some(Write {
-            verb: Verb::ApplyTo { body: child.body.clone(), version: live["metadata"]["resourceVersion"].clone() },
+            verb: Verb::ApplyTo {
+                body: with_additions_removed(live, &child.body),
+                version: live["metadata"]["resourceVersion"].clone(),
+            },
             ..write
         })
     }

@@ -2,10 +2,8 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use quorate_api::{Notice, Problem};
+use quorate_api::{Notice, Problem, StatusReason};
 use quorate_planner::Blocker;
-
-pub(crate) const REFUSED: &str = "Refused";
 
 /// The most that an event's note may hold, less the ellipsis.
 const LONGEST_MESSAGE: usize = 1000;
@@ -50,7 +48,7 @@ pub(crate) fn condition(
     Condition {
         type_: kind.to_owned(),
         status: status.to_owned(),
-        reason: why.reason,
+        reason: why.reason.to_string(),
         message: why.message,
         observed_generation: Some(generation),
         last_transition_time: unchanged.map_or(Time(now), |condition| condition.last_transition_time.clone()),
@@ -58,15 +56,56 @@ pub(crate) fn condition(
 }
 
 pub(crate) fn refusal(problems: &[Problem]) -> Notice {
-    notice(REFUSED, problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+    notice(StatusReason::Refused, problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
 }
 
-pub(crate) fn notice(reason: &str, message: impl ToString) -> Notice {
-    Notice { reason: reason.to_owned(), message: shortened(&message.to_string()) }
+pub(crate) fn notice(reason: StatusReason, message: impl ToString) -> Notice {
+    Notice { reason, message: shortened(&message.to_string()) }
 }
 
 pub(crate) fn notice_of(blocker: &Blocker) -> Notice {
-    notice(blocker.reason(), blocker)
+    let reason = match blocker {
+        Blocker::Held => StatusReason::Held,
+        Blocker::SpecRefused => StatusReason::SpecRefused,
+        Blocker::NodeLabelsMissing => StatusReason::NodeLabelsMissing,
+        Blocker::Soaking => StatusReason::Soaking,
+        Blocker::OutsideWindow { .. } => StatusReason::OutsideWindow,
+        Blocker::ReplicasMoving => StatusReason::ReplicasMoving,
+        Blocker::EvictionsOpen => StatusReason::EvictionsOpen,
+        Blocker::HandlersResizing => StatusReason::NotObserved,
+        Blocker::Repairing { .. } => StatusReason::Repairing,
+        Blocker::Irreplaceable { .. } => StatusReason::Irreplaceable,
+        Blocker::MoveUnprotected { .. } => StatusReason::MoveUnprotected,
+        Blocker::Unmovable { .. } => StatusReason::Unmovable,
+        Blocker::ListenerUnready { .. } => StatusReason::ListenerUnready,
+        Blocker::AwaitingAuthorizer => StatusReason::AwaitingAuthorizer,
+        Blocker::MembershipChanging => StatusReason::MembershipChanging,
+        Blocker::ReferenceMissing { .. } => StatusReason::ReferenceMissing,
+        Blocker::AwaitingCanary => StatusReason::AwaitingCanary,
+        Blocker::CanaryFailing { .. } => StatusReason::CanaryFailing,
+        Blocker::NotObserved { .. } => StatusReason::NotObserved,
+        Blocker::PodMissing { .. } => StatusReason::PodMissing,
+        Blocker::PodTerminating { .. } => StatusReason::PodTerminating,
+        Blocker::PodUnschedulable { .. } => StatusReason::PodUnschedulable,
+        Blocker::PodFailing { .. } => StatusReason::PodFailing,
+        Blocker::PodNotReady { .. } => StatusReason::PodNotReady,
+        Blocker::AwaitingScout { .. } => StatusReason::AwaitingScout,
+        Blocker::RestartIneffective { .. } => StatusReason::RestartIneffective,
+        Blocker::VoterBehind { .. } => StatusReason::VoterBehind,
+        Blocker::BrokerFenced { .. } => StatusReason::BrokerFenced,
+        Blocker::ReplicaBehind { .. } => StatusReason::ReplicaBehind,
+        Blocker::QuorumAtRisk { .. } => StatusReason::QuorumAtRisk,
+        Blocker::PartitionAtRisk { .. } => StatusReason::PartitionAtRisk,
+        Blocker::PartitionUnprotected { .. } => StatusReason::PartitionUnprotected,
+        Blocker::Degraded { .. } => StatusReason::Degraded,
+        Blocker::HoldsData { .. } => StatusReason::HoldsData,
+        Blocker::ShardUnprotected { .. } => StatusReason::ShardUnprotected,
+        Blocker::LastCopy { .. } => StatusReason::LastCopy,
+        Blocker::LeaderLost { .. } => StatusReason::LeaderLost,
+        Blocker::RepairHeld { .. } => StatusReason::RepairHeld,
+        Blocker::StillNeeded { .. } => StatusReason::StillNeeded,
+    };
+    notice(reason, blocker)
 }
 
 pub(crate) fn shortened(message: &str) -> String {
@@ -81,7 +120,7 @@ pub(crate) fn capped(mut notices: Vec<Notice>) -> Vec<Notice> {
     if notices.len() > MOST_NOTICES {
         let more = notices.len() - MOST_NOTICES;
         notices.truncate(MOST_NOTICES);
-        notices.push(notice("More", format!("and {more} more")));
+        notices.push(notice(StatusReason::More, format!("and {more} more")));
     }
     notices
 }

@@ -16,7 +16,15 @@ pub struct Rewrites(Mutex<BTreeMap<String, String>>);
 impl Rewrites {
     fn entry(live: &Value, body: &Value) -> (String, String) {
         let metadata = &live["metadata"];
-        let content = json!([body, live["spec"], live["data"], metadata["labels"], metadata["annotations"]]);
+        let content = json!([
+            without_nulls(&body["spec"]),
+            body["metadata"],
+            body["data"],
+            live["spec"],
+            live["data"],
+            metadata["labels"],
+            metadata["annotations"]
+        ]);
         (metadata["uid"].to_string(), digest(&content))
     }
 
@@ -32,10 +40,46 @@ impl Rewrites {
     }
 }
 
+/// What decides who may connect or be evicted. There, an addition or a missing zero is drift too.
+const EXACT: [(&str, &str); 4] = [
+    ("PodDisruptionBudget", "/spec"),
+    ("NetworkPolicy", "/spec"),
+    ("Service", "/spec/selector"),
+    ("Service", "/spec/loadBalancerSourceRanges"),
+];
+
+fn exact_parts(body: &Value) -> impl Iterator<Item = &'static str> {
+    EXACT.into_iter().filter(|(kind, _)| body["kind"] == *kind).map(|(_, pointer)| pointer)
+}
+
 pub(crate) fn is_as_applied(live: &Value, body: &Value) -> bool {
     // A list's items come without their kind.
     let mut fields = body.as_object().into_iter().flatten();
+    let is_exact = |pointer| match (live.pointer(pointer), body.pointer(pointer)) {
+        (Some(live), Some(wanted)) => without_nulls(live) == without_nulls(wanted),
+        // A source range that the spec does not ask for only narrows who gets in.
+        (_, wanted) => wanted.is_none(),
+    };
     fields.all(|(field, wanted)| ["apiVersion", "kind"].contains(&field.as_str()) || covers(&live[field], wanted))
+        && exact_parts(body).all(is_exact)
+}
+
+/// Server-side apply leaves a field that someone else has added, unless the field is applied as `null`.
+pub(crate) fn with_additions_removed(live: &Value, body: &Value) -> Value {
+    let mut cleaned = body.clone();
+    if exact_parts(body).any(|pointer| pointer == "/spec") {
+        let added = live["spec"].as_object().into_iter().flatten();
+        for (field, _) in added.filter(|(field, value)| !value.is_null() && body["spec"][field].is_null()) {
+            cleaned["spec"][field] = Value::Null;
+        }
+    }
+    cleaned
+}
+
+fn without_nulls(value: &Value) -> Value {
+    let mut value = value.clone();
+    value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
+    value
 }
 
 /// Whether `live` has all that is `wanted`. The API server adds defaults, drops zero values, and rewrites quantities.
@@ -64,6 +108,24 @@ mod tests {
             &json!({"cpu": "2", "ports": [{"port": 7}, {"port": 1, "protocol": "TCP"}], "more": 1}),
             &wanted
         ));
+    }
+
+    #[test]
+    fn an_addition_to_a_policy_or_a_pdb_is_a_difference_and_is_removed() {
+        let object = |kind: &str, spec: Value| json!({"kind": kind, "spec": spec});
+        let rule = json!({"ports": [{"port": 9090}], "from": [{"podSelector": {}}]});
+        let cases = [
+            ("NetworkPolicy", json!({"ingress": [rule]}), json!({"ingress": [rule, {}]})),
+            ("PodDisruptionBudget", json!({"maxUnavailable": 0}), json!({"minAvailable": 0})),
+            ("Service", json!({"loadBalancerSourceRanges": ["a"]}), json!({"loadBalancerSourceRanges": ["a", "b"]})),
+        ];
+        for (kind, wanted, edited) in cases {
+            assert!(is_as_applied(&object(kind, wanted.clone()), &object(kind, wanted.clone())), "{kind}");
+            assert!(!is_as_applied(&object(kind, edited), &object(kind, wanted)), "{kind}");
+        }
+        let [live, body] =
+            [json!({"minAvailable": 0}), json!({"maxUnavailable": 0})].map(|spec| object("PodDisruptionBudget", spec));
+        assert_eq!(with_additions_removed(&live, &body)["spec"], json!({"maxUnavailable": 0, "minAvailable": null}));
     }
 
     #[test]

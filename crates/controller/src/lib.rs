@@ -11,6 +11,7 @@ mod children;
 mod conditions;
 mod digest;
 mod drift;
+mod effects;
 pub mod kafka;
 mod metadata;
 pub mod metrics;

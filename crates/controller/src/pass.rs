@@ -1,14 +1,18 @@
 //! The frame of every cluster's pass: read the resource, decide, act, and report.
 
-use quorate_api::{Notice, Problem, Status};
-use quorate_planner::Forecast;
+use jiff::Timestamp;
+use quorate_api::{Notice, Problem, Status, StatusReason};
+use quorate_planner::{Blocker, Forecast};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::act::{Action, Executor};
 use crate::admission::Objection;
+use crate::children::Existing;
 use crate::conditions::{Standing, conditions, notice};
+use crate::effects::{Chain, Effects, independent};
+use crate::nodeset::budget;
 use crate::owner::Owner;
 use crate::world::{ApiError, Kind, World, decode, decode_resource};
 use crate::{Outcome, report};
@@ -18,15 +22,17 @@ pub(crate) trait Stored: Serialize + DeserializeOwned + Clone + PartialEq + Send
 
 impl<T: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync> Stored for T {}
 
-/// A kind's own part of a status. Some of it is seen anew in each pass, and some is remembered by `Action::Remember`.
+/// A kind's own part of a status. Some of it is seen anew in each pass, and some is remembered by `Effects::commit`.
 pub(crate) trait Facts: Stored + Default {
     fn with_memory_of(self, stored: Self) -> Self;
 }
 
 pub(crate) struct Decision<R, F> {
-    /// Comes first, since a slot is booked before anything is done in it. It goes ahead under a pause too.
+    /// Takes or gives up a slot among the clusters that roll out an override.
     pub booking: Option<Action>,
-    pub actions: Vec<Action>,
+    pub effects: Effects,
+    /// When the ISRs and the quorum were read. `None` if the reconcile stopped before that.
+    pub observed_at: Option<Timestamp>,
     /// What was seen. The conditions come after acting.
     pub status: Status<R, F>,
     /// Why the spec is refused.
@@ -45,10 +51,26 @@ impl<R: Stored, F: Facts> Decision<R, F> {
 
     /// For when there is no spec to go on with.
     pub fn refusing(objection: Objection, previous: &Status<R, F>) -> Self {
-        let status = Status { blockers: objection.unvalidated.into_iter().collect(), ..previous.clone() };
-        let (problems, forecast) = (objection.problems, Forecast::default());
-        Self { booking: None, actions: Vec::new(), status, problems, serving: None, paused: false, forecast }
+        let mut status = Status { blockers: objection.unvalidated.into_iter().collect(), ..previous.clone() };
+        // Nobody has looked.
+        status.nodes.iter_mut().for_each(|node| node.caught_up = false);
+        Self {
+            booking: None,
+            effects: Effects::default(),
+            observed_at: None,
+            status,
+            problems: objection.problems,
+            serving: None,
+            paused: false,
+            forecast: Forecast::default(),
+        }
     }
+}
+
+/// Holds planned restarts while the objects that they need are refused, so that the plan is left with the repairs.
+pub(crate) fn hold_while_refused(prepare: &[Chain], previous: &[Notice]) -> Option<Blocker> {
+    let has_failed = previous.iter().any(|blocker| blocker.reason == StatusReason::ActionFailed);
+    (has_failed && prepare.iter().flatten().next().is_some()).then_some(Blocker::SpecRefused)
 }
 
 pub(crate) async fn run<K: DeserializeOwned, R: Stored, F: Facts, D>(
@@ -72,20 +94,17 @@ where
     };
 
     let decision = match decode_resource(&resource).map(|typed| decide(owner.clone(), typed, previous.clone())) {
-        Ok(decision) => decision.await?,
-        Err(problem) => Decision::stopped_by(problem, &previous),
+        Ok(decision) => decision.await,
+        Err(problem) => Ok(Decision::stopped_by(problem, &previous)),
     };
 
     let mut executor = Executor::new(world, &owner, resource);
-    let actions = decision
-        .booking
-        .iter()
-        .chain(decision.actions.iter().filter(|action| !decision.paused || matches!(action, Action::Guard(_))));
-    let actions: Vec<_> = actions.collect();
-    if !actions.is_empty() {
-        executor.confirm().await?;
+    if !decision.as_ref().is_ok_and(|decision| decision.observed_at.is_some()) {
+        close_pdb(world, &owner, &mut executor).await?;
     }
-    let failures = executor.run(actions).await?;
+    let decision = decision?;
+    executor.apply(&decision).await?;
+    let failures = std::mem::take(&mut executor.failures);
 
     let stored = decode::<Option<Status<R, F>>>(executor.stored_status())?.unwrap_or_default();
     let status = report::after(&decision, failures, stored, generation, world.clock.now());
@@ -97,6 +116,13 @@ where
     Ok(report::outcome(&decision, &status))
 }
 
+/// A reconcile that stops early has not seen whether a pod can be spared, so it lets none be evicted.
+async fn close_pdb(world: &World, owner: &Owner, executor: &mut Executor<'_>) -> Result<(), ApiError> {
+    let mut existing = Existing::new(world, owner);
+    existing.list(&[Kind::PodDisruptionBudget]).await?;
+    executor.run_all(&Vec::from_iter(independent(budget::close_as_they_are(&existing)))).await.map(drop)
+}
+
 /// The status is the only record of who is down and who may found, so one that cannot be read is not begun anew.
 async fn stall(
     world: &World,
@@ -106,9 +132,11 @@ async fn stall(
     generation: i64,
 ) -> Result<Outcome, ApiError> {
     let mut executor = Executor::new(world, owner, resource);
+    close_pdb(world, owner, &mut executor).await?;
     let mut status = executor.stored_status().clone();
     let earlier: Vec<_> = decode(&status["conditions"]).unwrap_or_default();
-    let why = notice("StatusUnreadable", format!("nothing is done until the status is mended by hand: {why}"));
+    let why =
+        notice(StatusReason::StatusUnreadable, format!("nothing is done until the status is mended by hand: {why}"));
     let conditions = conditions(&Standing::Stalled(why.clone()), generation, &earlier, world.clock.now());
     status["conditions"] = json!(conditions);
     let readable = Status::<(), ()> { conditions, ..Default::default() };

@@ -1,41 +1,20 @@
 //! What a cluster's status says after a pass.
 
 use jiff::Timestamp;
-use quorate_api::{Notice, OverrideState, Status};
+use quorate_api::{Notice, OverrideState, Status, StatusReason};
 use quorate_planner::NodeId;
 use serde_json::json;
 
 use crate::Outcome;
 use crate::act::Event;
-use crate::conditions::{REFUSED, Standing, capped, condition, conditions, notice, refusal};
+use crate::conditions::{Standing, capped, condition, conditions, notice, refusal};
 use crate::digest::digest;
 use crate::overrides::ledger::Progress;
 use crate::pass::{Decision, Facts, Stored};
 
-pub(crate) const UNPROTECTED: &str = "UnprotectedTopics";
-pub(crate) const CERTIFICATE_REFUSED: &str = "CertificateRefused";
-pub(crate) const ENSEMBLE_FORBIDDEN: &str = "EnsembleForbidden";
-pub(crate) const CERTIFICATE_EXPIRED: &str = "CertificateExpired";
-pub(crate) const FOUNDER_LOST: &str = "FounderLost";
-pub(crate) const QUORUM_LOST: &str = "QuorumLost";
-const LEADER_LOST: &str = "LeaderLost";
-pub(crate) const METADATA_REFUSED: &str = "MetadataVersionRefused";
-const NEED_A_PERSON: &[&str] = &[
-    METADATA_REFUSED,
-    CERTIFICATE_EXPIRED,
-    FOUNDER_LOST,
-    ENSEMBLE_FORBIDDEN,
-    "RestartIneffective",
-    "NodeLabelMissing",
-    "ReferenceMissing",
-    CERTIFICATE_REFUSED,
-    QUORUM_LOST,
-    LEADER_LOST,
-];
-
 /// How a change fares, for the ledger of overrides.
 pub(crate) fn progress(blockers: &[Notice], is_done: bool) -> Progress {
-    match blockers.iter().any(is_failure) {
+    match blockers.iter().any(|blocker| blocker.reason.is_failure()) {
         true => Progress::Failing,
         false if is_done => Progress::Back,
         false => Progress::Rolling,
@@ -51,12 +30,11 @@ pub(crate) fn after<R: Stored, F: Facts>(
     now: Timestamp,
 ) -> Status<R, F> {
     let seen = decision.status.clone();
-    let refusals = decision.problems.iter().map(|problem| notice(REFUSED, problem));
-    let undone = decision
-        .actions
-        .first()
-        .filter(|_| decision.paused)
-        .map(|action| notice("Paused", format!("spec.paused is set; the next step would be to {action}")));
+    let refusals = decision.problems.iter().map(|problem| notice(StatusReason::Refused, problem));
+    let undone =
+        decision.effects.held_by_a_pause().next().filter(|_| decision.paused).map(|action| {
+            notice(StatusReason::Paused, format!("spec.paused is set; the next step would be to {action}"))
+        });
     let mut status = Status {
         observed_generation: generation,
         blockers: refusals.chain(undone).chain(failures).chain(seen.blockers).collect(),
@@ -76,57 +54,54 @@ pub(crate) fn after<R: Stored, F: Facts>(
     status
 }
 
-fn is_failure(blocker: &Notice) -> bool {
-    ["PodFailing", "CompanionFailing"].contains(&blocker.reason.as_str())
-}
-
-pub(crate) fn needs_a_person(blocker: &Notice) -> bool {
-    is_failure(blocker) || NEED_A_PERSON.contains(&blocker.reason.as_str())
-}
-
 fn standing<R: Stored, F: Facts>(decision: &Decision<R, F>, status: &Status<R, F>) -> Standing {
     let due = status.nodes.iter().filter(|node| !node.pending_restart.is_empty()).count();
     let wave: Vec<NodeId> = status.roll.wave.iter().map(|member| member.id).collect();
     if !decision.problems.is_empty() {
         Standing::Stalled(refusal(&decision.problems))
-    } else if let Some(stuck) = status.blockers.iter().find(|blocker| needs_a_person(blocker)) {
+    } else if let Some(stuck) = status.blockers.iter().find(|blocker| blocker.reason.needs_a_person()) {
         Standing::Stalled(stuck.clone())
     } else if !wave.is_empty() {
         Standing::Reconciling(notice(
-            "Restarting",
+            StatusReason::Restarting,
             format!("waiting for the nodes {wave:?} to restart and catch up; {due} are due"),
         ))
     } else if let Some(first) = status.blockers.first() {
         Standing::Reconciling(first.clone())
     } else if due > 0 {
-        Standing::Reconciling(notice("Restarting", format!("{due} nodes are due for a restart")))
+        Standing::Reconciling(notice(StatusReason::Restarting, format!("{due} nodes are due for a restart")))
     } else {
-        Standing::Ready(notice("InForce", format!("all {} nodes run the spec and have caught up", status.nodes.len())))
+        Standing::Ready(notice(
+            StatusReason::InForce,
+            format!("all {} nodes run the spec and have caught up", status.nodes.len()),
+        ))
     }
 }
 
 /// An event for each refusal and warning that is new.
 pub(crate) fn news<R: Stored, F: Facts>(previous: &Status<R, F>, status: &Status<R, F>) -> Vec<Event> {
-    let reported = status.blockers.iter().filter(|blocker| {
-        [REFUSED, "NodeLabelMissing", CERTIFICATE_REFUSED, QUORUM_LOST, LEADER_LOST].contains(&blocker.reason.as_str())
-    });
+    let reported = status.blockers.iter().filter(|blocker| blocker.reason.is_announced());
     // The topics drop out whenever Kafka cannot be observed, and would be news again each time.
-    let warnings = status.warnings.iter().filter(|warning| warning.reason != UNPROTECTED);
+    let warnings = status.warnings.iter().filter(|warning| warning.reason != StatusReason::UnprotectedTopics);
     let new = reported
         .chain(warnings)
         .filter(|notice| !previous.blockers.contains(notice) && !previous.warnings.contains(notice));
-    new.map(|notice| Event::warning(&notice.reason, notice.message.clone())).collect()
+    new.map(|notice| Event::warning(&notice.reason.to_string(), notice.message.clone())).collect()
 }
 
 pub(crate) fn outcome<R: Stored, F: Facts>(decision: &Decision<R, F>, status: &Status<R, F>) -> Outcome {
     let holds =
         |kind: &str| status.conditions.iter().any(|condition| condition.type_ == kind && condition.status == "True");
-    let actions: Vec<String> = decision.actions.iter().map(ToString::to_string).collect();
+    let actions: Vec<String> = decision.effects.actions().map(ToString::to_string).collect();
     // Its turn, and the canary's word on its last wave, come with no event.
     let awaits_more = status.overrides.iter().any(|entry| entry.progress.state != OverrideState::InForce)
         || status.roll.canary_watches.is_some();
     let unsure = status.conditions.iter().any(|condition| condition.type_ == "Serving" && condition.status != "True");
-    if holds("Ready") && !awaits_more && !unsure && (actions.is_empty() || decision.paused) {
+    if holds("Ready")
+        && !awaits_more
+        && !unsure
+        && (actions.is_empty() && decision.effects.commit.is_none() || decision.paused)
+    {
         Outcome::Settled
     } else {
         Outcome::Waiting(digest(&json!([status, actions])))

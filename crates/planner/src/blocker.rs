@@ -151,50 +151,6 @@ impl Blocker {
     pub fn firmest(holds: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         holds.into_iter().flatten().min_by_key(Self::yields_to_expiry)
     }
-
-    pub fn reason(&self) -> &'static str {
-        match self {
-            Self::Held => "Held",
-            Self::SpecRefused => "SpecRefused",
-            Self::NodeLabelsMissing => "NodeLabelsMissing",
-            Self::Soaking => "Soaking",
-            Self::OutsideWindow { .. } => "OutsideWindow",
-            Self::ReplicasMoving => "ReplicasMoving",
-            Self::EvictionsOpen => "EvictionsOpen",
-            Self::HandlersResizing => "NotObserved",
-            Self::Repairing { .. } => "Repairing",
-            Self::Irreplaceable { .. } => "Irreplaceable",
-            Self::MoveUnprotected { .. } => "MoveUnprotected",
-            Self::Unmovable { .. } => "Unmovable",
-            Self::ListenerUnready { .. } => "ListenerUnready",
-            Self::AwaitingAuthorizer => "AwaitingAuthorizer",
-            Self::MembershipChanging => "MembershipChanging",
-            Self::ReferenceMissing { .. } => "ReferenceMissing",
-            Self::AwaitingCanary => "AwaitingCanary",
-            Self::CanaryFailing { .. } => "CanaryFailing",
-            Self::NotObserved { .. } => "NotObserved",
-            Self::PodMissing { .. } => "PodMissing",
-            Self::PodTerminating { .. } => "PodTerminating",
-            Self::PodUnschedulable { .. } => "PodUnschedulable",
-            Self::PodFailing { .. } => "PodFailing",
-            Self::PodNotReady { .. } => "PodNotReady",
-            Self::AwaitingScout { .. } => "AwaitingScout",
-            Self::RestartIneffective { .. } => "RestartIneffective",
-            Self::VoterBehind { .. } => "VoterBehind",
-            Self::BrokerFenced { .. } => "BrokerFenced",
-            Self::ReplicaBehind { .. } => "ReplicaBehind",
-            Self::QuorumAtRisk { .. } => "QuorumAtRisk",
-            Self::PartitionAtRisk { .. } => "PartitionAtRisk",
-            Self::PartitionUnprotected { .. } => "PartitionUnprotected",
-            Self::Degraded { .. } => "Degraded",
-            Self::HoldsData { .. } => "HoldsData",
-            Self::ShardUnprotected { .. } => "ShardUnprotected",
-            Self::LastCopy { .. } => "LastCopy",
-            Self::LeaderLost { .. } => "LeaderLost",
-            Self::RepairHeld { .. } => "RepairHeld",
-            Self::StillNeeded { .. } => "StillNeeded",
-        }
-    }
 }
 
 impl fmt::Display for Blocker {

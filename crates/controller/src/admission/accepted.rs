@@ -49,13 +49,12 @@ pub(crate) fn secret_name(owner: &Owner) -> (Kind, String) {
 }
 
 impl<S: Stored> Input<S> {
+    /// `None` if the ConfigMap is missing or unreadable. If only the Secret is, `secrets` is empty.
     pub fn read(existing: &Existing<'_>, owner: &Owner, has_secrets: impl Fn(&S) -> bool) -> Option<Self> {
         let config = existing.get(Kind::ConfigMap, &name(owner)).filter(|object| existing.is_ours(object))?;
         let intent: Intent<S> = serde_json::from_str(config["data"][FILE].as_str()?).ok()?;
-        let secrets = match has_secrets(&intent.spec) {
-            true => serde_json::from_str(&Entries::read(existing, &name(owner))?.text(FILE)).ok()?,
-            false => BTreeMap::new(),
-        };
+        let stored = Entries::read(existing, &name(owner)).filter(|_| has_secrets(&intent.spec));
+        let secrets = stored.and_then(|entries| serde_json::from_str(&entries.text(FILE)).ok()).unwrap_or_default();
         let former_pools = serde_json::from_str(config["data"][FORMER_POOLS].as_str().unwrap_or("[]")).ok()?;
         Some(Self { intent, secrets, former_pools })
     }

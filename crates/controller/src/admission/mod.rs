@@ -48,7 +48,15 @@ impl Objection {
 pub(crate) enum Age {
     /// The resource's own spec.
     New,
+    /// The last accepted spec. It runs already, so a rule that has become stricter since does not stop it.
     Accepted,
+}
+
+impl Age {
+    /// What is rendered, unless the problems that were found on the way count for a spec of this age.
+    pub fn admit<T>(self, rendered: T, problems: Vec<Problem>) -> Result<T, Vec<Problem>> {
+        if problems.is_empty() || self == Self::Accepted { Ok(rendered) } else { Err(problems) }
+    }
 }
 
 /// The children of a spec that Kubernetes might refuse, each with the field to blame for it.
@@ -103,7 +111,7 @@ pub(crate) trait Judge: Sync + Sized {
     type InForce: Send;
 
     fn context(&self) -> &Context<'_, Self::Spec>;
-    fn render(&self, input: &Input<Self::Spec>) -> Result<Self::Rendered, Vec<Problem>>;
+    fn render(&self, input: &Input<Self::Spec>, age: Age) -> Result<Self::Rendered, Vec<Problem>>;
     fn shapes(rendered: &Self::Rendered) -> Vec<Shape>;
     fn workloads(&self, rendered: &Self::Rendered) -> Workloads;
     async fn put_in_force(
@@ -124,7 +132,10 @@ pub(crate) trait Judge: Sync + Sized {
         let outcome = match input {
             Ok(input) => {
                 adoption.take(world, options, existing, &Candidate { judge: self, input: &input }).await?;
-                self.put_in_force(input.under(&adoption.taken), Age::New, existing).await?
+                match adoption.unknown_override() {
+                    Some(why) => Err(Objection { problems: Vec::new(), unvalidated: Some(why) }),
+                    None => self.put_in_force(input.under(&adoption.taken), Age::New, existing).await?,
+                }
             }
             Err(problems) => Err(Objection::refusal(problems)),
         };
@@ -147,11 +158,12 @@ struct Candidate<'a, J: Judge> {
 #[async_trait]
 impl<J: Judge> Subject for Candidate<'_, J> {
     fn shapes(&self, overrides: &Overrides) -> Option<Vec<Shape>> {
-        Some(J::shapes(&self.judge.render(&self.input.under(overrides)).ok()?))
+        Some(J::shapes(&self.judge.render(&self.input.under(overrides), Age::New).ok()?))
     }
 
     async fn problems(&self, overrides: &Overrides) -> Result<Vec<Problem>, ApiError> {
-        let workloads = self.judge.render(&self.input.under(overrides)).map(|rendered| self.judge.workloads(&rendered));
+        let workloads =
+            self.judge.render(&self.input.under(overrides), Age::New).map(|rendered| self.judge.workloads(&rendered));
         match workloads {
             Ok(workloads) => self.judge.context().dry_run(workloads).await,
             Err(problems) => Ok(problems),

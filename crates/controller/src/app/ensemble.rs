@@ -1,6 +1,6 @@
 //! Finding an app's ZooKeeper.
 
-use quorate_api::{EnsembleReference, Notice, Problem, StatefulAppSpec, admits, keys};
+use quorate_api::{EnsembleReference, Notice, Problem, StatefulAppSpec, StatusReason, admits, keys};
 use quorate_node_spec::{LiveSpec, Settings, file};
 use serde_json::json;
 
@@ -9,7 +9,6 @@ use crate::children::Existing;
 use crate::conditions::notice;
 use crate::digest::digest;
 use crate::owner::Owner;
-use crate::report::ENSEMBLE_FORBIDDEN;
 use crate::world::{ApiError, Kind, World, decode};
 
 /// The servers, or why the app cannot have them. `None` if it uses no ZooKeeper.
@@ -32,11 +31,14 @@ async fn look_up(world: &World, own: &str, reference: &EnsembleReference) -> Res
     let ensemble = match world.kubernetes.get(Kind::ZooKeeperEnsemble, home, &reference.name).await {
         Ok(Some(ensemble)) => ensemble,
         Ok(None) => {
-            return unusable("EnsembleMissing", "does not exist: create it, or correct spec.zookeeper.ensemble");
+            return unusable(
+                StatusReason::EnsembleMissing,
+                "does not exist: create it, or correct spec.zookeeper.ensemble",
+            );
         }
         Err(ApiError::Refused { code: 403, .. }) => {
             return unusable(
-                ENSEMBLE_FORBIDDEN,
+                StatusReason::EnsembleForbidden,
                 "is in a namespace that the operator does not watch: use connectionString",
             );
         }
@@ -45,13 +47,13 @@ async fn look_up(world: &World, own: &str, reference: &EnsembleReference) -> Res
     let allowed: Option<Vec<String>> = decode(&ensemble["spec"]["allowedNamespaces"])?;
     if !admits(home, &allowed.unwrap_or_default(), own) {
         return unusable(
-            ENSEMBLE_FORBIDDEN,
+            StatusReason::EnsembleForbidden,
             &format!("does not allow this namespace: add {own} to its spec.allowedNamespaces"),
         );
     }
     match ensemble["status"]["connectionString"].as_str() {
         Some(servers) => Ok(Ok(servers.to_owned())),
-        None => unusable("EnsembleMissing", "has not been set up yet: see its status"),
+        None => unusable(StatusReason::EnsembleMissing, "has not been set up yet: see its status"),
     }
 }
 

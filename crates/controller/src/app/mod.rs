@@ -13,7 +13,7 @@ mod search;
 mod solr;
 
 use async_trait::async_trait;
-use quorate_api::{AppFacts, AppRole, NodeStatus, Notice, Problem, SetSpec, StatefulAppSpec};
+use quorate_api::{AppFacts, AppRole, NodeStatus, Notice, Problem, SetSpec, StatefulAppSpec, StatusReason};
 use quorate_node_spec::{LiveSpec, Server};
 use quorate_planner::{Blocker, NodeId, Nodes, Safety};
 
@@ -22,6 +22,7 @@ use self::observe::Observation;
 use crate::act::Action;
 use crate::children::Existing;
 use crate::conditions::{notice, notice_of};
+use crate::effects::{Effects, independent};
 use crate::owner::Owner;
 use crate::pass::Facts;
 use crate::single::{self, Design, Examined, System};
@@ -84,6 +85,7 @@ impl System for StatefulApp {
         existing.look_up(Access::secrets(&health)).await?;
         let access = Access::read(&health, existing);
         let observation = observe::observe(scene, &access).await;
+        let observed_at = scene.world.clock.now();
         let Shrinking { needed, change, waits } = shrink(scene, &observation);
         let app = observation.app;
 
@@ -97,7 +99,7 @@ impl System for StatefulApp {
         let degraded = app.is_whole().err().filter(|_| app.cluster.is_ok() && scene.down.is_empty());
         let blockers = unusable
             .into_iter()
-            .chain(access.err().map(|cure| notice("ReferenceMissing", cure)))
+            .chain(access.err().map(|cure| notice(StatusReason::ReferenceMissing, cure)))
             .chain(waits)
             .chain(scene.lost_founders(&memory.founders));
 
@@ -115,7 +117,12 @@ impl System for StatefulApp {
             requests: [].into(),
             live: LiveSpec { zookeeper, founding: needs_founders && !memory.formed, ..Default::default() },
             children: Vec::new(),
-            actions: writes.into_iter().map(Action::quietly).chain(change.map(Action::Http)).collect(),
+            effects: Effects {
+                recover: independent(writes).collect(),
+                converge: independent(change.map(Action::Http)).collect(),
+                ..Effects::default()
+            },
+            observed_at,
             blockers: blockers.chain(degraded.as_ref().map(notice_of)).collect(),
             warnings: Vec::new(),
             describe: Box::new(describe),
@@ -149,11 +156,14 @@ fn shrink(scene: &Scene<'_>, Observation { app, source }: &Observation<'_>) -> S
     for id in unwanted.rev() {
         let pod = scene.set.pod_name(id);
         let obstacle = match (app.can_leave(id), scene.down.intersection(&scene.wanted).next()) {
-            (Err(holds @ Blocker::HoldsData { .. }), _) => {
-                Some(notice(holds.reason(), format!("{holds}, so pod {pod} stays: {}", profile.stock().how_to_empty)))
+            (Err(holds @ Blocker::HoldsData { .. }), _) => Some(notice(
+                StatusReason::HoldsData,
+                format!("{holds}, so pod {pod} stays: {}", profile.stock().how_to_empty),
+            )),
+            (Err(blocker), _) => Some(notice(StatusReason::Scaling, format!("pod {pod} stays for now: {blocker}"))),
+            (Ok(()), Some(down)) => {
+                Some(notice(StatusReason::Scaling, format!("pod {pod} stays until node {down} is back")))
             }
-            (Err(blocker), _) => Some(notice("Scaling", format!("pod {pod} stays for now: {blocker}"))),
-            (Ok(()), Some(down)) => Some(notice("Scaling", format!("pod {pod} stays until node {down} is back"))),
             (Ok(()), None) => None,
         };
         // Pods go from the highest id down.
@@ -174,7 +184,9 @@ fn shrink(scene: &Scene<'_>, Observation { app, source }: &Observation<'_>) -> S
     let change = profile.exclude(api, view, &empty.iter().chain(stopping).copied().collect());
     let voters = &view.cluster.voters;
     let voting = empty.iter().filter(|id| !voters.is_empty() && (voters.contains(id) || !view.excluded.contains(id)));
-    waits.extend(voting.clone().next_back().map(|id| notice("Scaling", format!("node {id} is giving up its vote"))));
+    waits.extend(
+        voting.clone().next_back().map(|id| notice(StatusReason::Scaling, format!("node {id} is giving up its vote"))),
+    );
     needed.extend(voting);
     Shrinking { needed, change, waits }
 }

@@ -196,7 +196,10 @@ mod tests {
     #[tokio::test]
     async fn only_an_offloaded_node_leaves() {
         for status in ["CONNECTED", "DISCONNECTED", "OFFLOADING"] {
-            assert_eq!(with_third(status, 2).await.can_leave(2).unwrap_err().reason(), "HoldsData");
+            assert!(matches!(
+                with_third(status, 2).await.can_leave(2),
+                Err(quorate_planner::Blocker::HoldsData { .. })
+            ));
         }
         assert_eq!(with_third("OFFLOADED", 2).await.can_leave(2), Ok(()));
     }

@@ -243,7 +243,9 @@ mod tests {
     #[tokio::test]
     async fn a_shard_on_the_move_is_held_at_both_ends() {
         let app = app(1, view(&elasticsearch("green", 3, ("RELOCATING", json!("a-1 -> 10.0.0.9 id2 a-2")), &[])).await);
-        assert_eq!([1, 2].map(|node| app.can_leave(node).unwrap_err().reason()), ["HoldsData"; 2]);
+        assert!(
+            [1, 2].iter().all(|node| matches!(app.can_leave(*node), Err(quorate_planner::Blocker::HoldsData { .. })))
+        );
     }
 
     #[tokio::test]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_api::{Listener, Notice, Role, ServiceKind};
+use quorate_api::{Listener, Notice, Role, ServiceKind, StatusReason};
 use quorate_node_spec::{Settings, annotation};
 use quorate_planner::{NodeId, Reason};
 use serde_json::{Value, json};
@@ -58,7 +58,7 @@ impl Addresses {
         let service = |door: &Door<'_>| existing.get(Kind::Service, &door.service).unwrap_or(&Value::Null);
         let waits = |door: &Door<'_>| {
             notice(
-                "AddressPending",
+                StatusReason::AddressPending,
                 format!("the Service {} has not been given its address; see its events", door.service),
             )
         };

@@ -1,7 +1,7 @@
 //! What the canary says, and what follows from it.
 
 use jiff::{SignedDuration, Timestamp};
-use quorate_api::{Notice, RollStatus};
+use quorate_api::{Notice, RollStatus, StatusReason};
 use quorate_planner::Blocker;
 use serde::Deserialize;
 
@@ -61,13 +61,15 @@ impl Verdict {
     pub fn serving(&self) -> Option<(Option<bool>, Notice)> {
         Some(match self {
             Self::Absent => return None,
-            Self::Broken(cause) => (None, notice("CanaryUnavailable", format!("the canary cannot say: {cause}"))),
+            Self::Broken(cause) => {
+                (None, notice(StatusReason::CanaryUnavailable, format!("the canary cannot say: {cause}")))
+            }
             Self::Finished { round, .. } if round.delivered => {
-                (Some(true), notice("Delivering", "the canary's records come back from every broker"))
+                (Some(true), notice(StatusReason::Delivering, "the canary's records come back from every broker"))
             }
             Self::Finished { round, .. } => (
                 Some(false),
-                notice("NotDelivering", Blocker::CanaryFailing { brokers: round.failing_brokers.clone() }),
+                notice(StatusReason::NotDelivering, Blocker::CanaryFailing { brokers: round.failing_brokers.clone() }),
             ),
         })
     }

@@ -7,7 +7,9 @@ use k8s_openapi::api::core::v1::{
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::ResourceExt;
-use quorate_api::{ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, Companion as Settings, KafkaClusterSpec, Notice, keys};
+use quorate_api::{
+    ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, Companion as Settings, KafkaClusterSpec, Notice, StatusReason, keys,
+};
 use quorate_node_spec::{CANARY_TOPIC, REPLICATION_PORT, file, path};
 use quorate_planner::{Nodes, PodState};
 use serde_json::json;
@@ -16,7 +18,6 @@ use super::certificates::Holder;
 use super::render::Rendered;
 use super::services::Front;
 use crate::Options;
-use crate::act::Action;
 use crate::children::{Child, Existing, Labels};
 use crate::conditions::notice;
 use crate::digest::digest;
@@ -28,7 +29,7 @@ use crate::owner::Owner;
 use crate::pod::{self, Access, Parts};
 use crate::secrets::Entries;
 use crate::tls::Authorities;
-use crate::world::{Kind, World, decode};
+use crate::world::{Kind, World, Write, decode};
 
 pub(super) const PORT: i32 = 8080;
 const LABEL: &str = "quorate.dev/companion";
@@ -205,7 +206,7 @@ pub(super) fn secret_names(rendered: &Rendered, existing: &Existing<'_>) -> Vec<
 
 #[derive(Default)]
 pub(super) struct Upkeep {
-    pub actions: Vec<Action>,
+    pub writes: Vec<Write>,
     pub blockers: Vec<Notice>,
 }
 
@@ -224,7 +225,7 @@ pub(super) fn keep_up(
         let certificate = match Holder::Companion(companion.which).certificate(world, owner, cas, existing) {
             Ok(certificate) => certificate,
             Err(problem) => {
-                blockers.push(notice("CompanionFailing", problem));
+                blockers.push(notice(StatusReason::CompanionFailing, problem));
                 continue;
             }
         };
@@ -239,14 +240,16 @@ pub(super) fn keep_up(
         let its_pods = || live.pods.values().filter(is_its).filter(|pod| pod.metadata.deletion_timestamp.is_none());
         writes.extend(its_pods().filter_map(|pod| companion.metadata.clone().update(Kind::Pod, &pod.metadata)));
         let failing = its_pods().find_map(|pod| match pods::state(pod, companion.which.container()) {
-            PodState::FailingToStart(cause) => {
-                Some(notice("CompanionFailing", format!("a pod of {name} fails to start ({cause}); see its log")))
-            }
+            PodState::FailingToStart(cause) => Some(notice(
+                StatusReason::CompanionFailing,
+                format!("a pod of {name} fails to start ({cause}); see its log"),
+            )),
             _ => None,
         });
         let rolling = deployment.is_some() || !running.as_ref().is_some_and(is_rolled_out);
         blockers.extend(failing.filter(|_| deployment.is_none()).or_else(|| {
-            rolling.then(|| notice("CompanionStarting", format!("the Deployment {name} is not yet available")))
+            rolling
+                .then(|| notice(StatusReason::CompanionStarting, format!("the Deployment {name} is not yet available")))
         }));
         writes.extend(deployment);
     }
@@ -256,7 +259,7 @@ pub(super) fn keep_up(
             tokens.into_iter().chain(which.objects(owner)).filter_map(|(kind, name)| existing.delete(kind, &name)),
         );
     }
-    Upkeep { actions: writes.into_iter().map(Action::quietly).collect(), blockers }
+    Upkeep { writes, blockers }
 }
 
 /// A Secret of that name that the user made is used as it is.

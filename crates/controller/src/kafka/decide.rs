@@ -10,15 +10,17 @@ use super::addresses::{self, Addresses};
 use super::in_force::{Admission, InForce};
 use super::input;
 use super::keys::{self, Keys, Sight};
+use super::observe::observe;
 use super::rebalance::{self, Mover};
 use super::render::Intent;
 use super::restarts::{self, Roll};
 use super::{canary, certificates, companions, identity, live_config, membership, moves_backup, status, upgrade};
 use crate::Options;
-use crate::act::Action;
+use crate::act::{Action, OBSERVE_AGAIN_AFTER};
 use crate::admission::{Context, Judge, accepted};
-use crate::children::Existing;
+use crate::children::{Child, Existing};
 use crate::conditions::notice_of;
+use crate::effects::{Effects, chain, independent};
 use crate::nodeset::live::Live;
 use crate::nodeset::roll::Fleet;
 use crate::nodeset::{claims, node_labels};
@@ -26,7 +28,7 @@ use crate::overrides::adoption::{self, Adoption, Willing};
 use crate::overrides::ledger::Faring;
 use crate::overrides::references;
 use crate::owner::Owner;
-use crate::pass::Decision;
+use crate::pass::{Decision, hold_while_refused};
 use crate::report::progress;
 use crate::world::{ApiError, World};
 
@@ -57,11 +59,12 @@ pub(crate) async fn decide(
 
     let earlier_overrides = accepted.as_ref().map(|accepted| &accepted.intent.overrides);
     let willing = Willing::new(cluster.spec.paused, cluster.spec.restarts.as_ref(), world.clock.now());
-    let mut adoption = Adoption::read(world, options, owner, cluster.labels(), earlier_overrides, willing).await?;
+    let mut adoption =
+        Adoption::read(world, options, owner, cluster.labels(), earlier_overrides, &previous, willing).await?;
     let (paused, salt, credentials) =
         (cluster.spec.paused, keys.cas.internal.salt(), keys.operator.entries.credentials());
     let context = Context { world, options, owner, live: &live, accepted: accepted.as_ref(), paused };
-    let admission = Admission { context, facts: &memory.facts, salt: &salt, credentials };
+    let admission = Admission { context, facts: &memory.facts, salt: &salt, credentials: credentials.clone() };
     let intent = Intent {
         spec: KafkaClusterSpec { paused: false, ..cluster.spec.clone() },
         node_labels: node_labels::requested(cluster.annotations()),
@@ -70,7 +73,7 @@ pub(crate) async fn decide(
     let former_pools = membership::former_pools(owner, &cluster.spec, accepted.as_ref(), &live);
     let input = input::with_secrets(intent, former_pools, &mut existing).await?;
     let (in_force, objection) = admission.choose(input, &mut adoption, &mut existing).await?;
-    let Some(InForce { input, mut rendered, children, mut records, mut servers, news }) = in_force else {
+    let Some(InForce { input, mut rendered, children, mut records, mut servers, asked_keys, news }) = in_force else {
         return Ok(Decision::refusing(objection, &previous));
     };
 
@@ -89,15 +92,28 @@ pub(crate) async fn decide(
         Err(problem) => return Ok(Decision::stopped_by(problem, &previous)),
     };
 
+    let empty_disks = identity::empty_disks(world, &fleet, &memory.facts).await;
+    let resizes = fleet.resizes(world, &existing, paused).await;
+    // Handshakes and reads that time out would use up the time for which a safety check holds.
+    if world.clock.now().duration_since(servers.observed_at) > OBSERVE_AGAIN_AFTER {
+        servers = observe(world, &credentials, &rendered, &live, &asked_keys).await;
+    }
+
     identity::found(&mut memory.facts, &fleet, &servers, upgrade::first_release(&rendered).to_string());
-    servers.kafka.empty = identity::empty_disks(world, &fleet, &memory.facts).await;
+    servers.kafka.empty = empty_disks;
     servers.kafka.doomed = fleet.doomed();
     let permits = identity::permits(&memory.facts, &fleet, &servers.kafka);
     let changes = live_config::converge(&rendered, &mut records, &servers);
     let upkeep = companions::keep_up(world, &rendered, &keys.cas, &live, &existing);
+    let keep_up = |children: Vec<Child>| chain(children.iter().filter_map(|child| existing.keep_up(child)));
+    let live_configs = rendered.pools.iter().zip(&records).map(|(pool, record)| record.config_map(&rendered, pool));
+    let mut accepting = keep_up(input.children(&rendered.owner).into_iter().chain(live_configs).collect());
+    accepting.extend(news);
+    let mut prepare = vec![keep_up(tls.secrets), accepting];
+    prepare.extend(children.into_iter().map(|child| keep_up(vec![child])));
     let hold = objection.hold(cluster.spec.restarts.as_ref(), &labels, &missing);
-    let hold = Blocker::firmest([hold, rebalance::hold(&memory.facts.rebalance)]);
-    let resizes = fleet.resizes(world, &existing, paused).await;
+    let refused = hold_while_refused(&prepare, &previous.blockers).filter(|_| !fleet.forecasts);
+    let hold = Blocker::firmest([hold, refused, rebalance::hold(&memory.facts.rebalance)]);
     fleet.take_token(&mut memory.roll, cluster.annotations().get(RESTART));
     let roll = Roll {
         rendered: &rendered,
@@ -109,7 +125,7 @@ pub(crate) async fn decide(
         certificates: &tls.restarts,
     };
     let restarts::Planned { plan, forecast, zones, is_over } = roll.plan(world, hold, &resizes, &mut memory.roll);
-    let (writes, awaited) = fleet.actions(&plan, resizes, &existing);
+    let (mut effects, awaited) = fleet.effects(&plan, resizes, departures.retirements, &existing);
     let record = &mut memory.facts.rebalance;
     let mover =
         Mover::new(&rendered, &servers, &existing, cluster.annotations().get(REBALANCE), &previous.nodes, record);
@@ -131,34 +147,35 @@ pub(crate) async fn decide(
     seen.overrides = adoption.report(&input.intent.overrides, faring, &shapes, &previous.overrides);
     seen.warnings.extend(adoption::refusals(&seen.overrides).chain(tls.warnings));
 
-    let mut actions = Vec::new();
-    let live_configs = rendered.pools.iter().zip(&records).map(|(pool, record)| record.config_map(&rendered, pool));
-    let children = tls.secrets.into_iter().chain(children).chain(live_configs);
-    actions.extend(children.filter_map(|child| existing.keep_up(&child)).map(Action::Ensure));
-    actions.extend(news);
-    // Before the record forgets who has just come back.
-    actions.extend(roll.give_leadership_back(&plan));
-    actions.extend((memory != previous).then(|| Action::Remember(json!(memory))));
-    actions.extend(departures.retirements.into_iter().map(Action::Ensure).chain(writes));
-    let patches = labels.patches.into_iter().chain(permits.writes).chain(input.leftover(&existing, owner));
-    let patches =
-        patches.chain(addresses.patches(&fleet)).chain(addresses::service_writes(&rendered, &live, &existing));
-    actions.extend(patches.map(Action::quietly));
-    actions
-        .extend(roll.change_voters(&plan).into_iter().chain(departures.actions).chain(raising.into_iter().flatten()));
-    actions.extend(changes.actions.into_iter().chain(tls.reloads).chain(upkeep.actions));
-    // Last, as a failure drops all that follows.
-    actions.extend(
-        moves_backup::back_up(&fleet, &memory.facts.rebalance).into_iter().map(Action::Ensure).chain(moves.actions),
-    );
+    let commit = (memory != previous).then(|| json!(memory));
+    let mut reassigning = chain(moves_backup::back_up(&fleet, &memory.facts.rebalance));
+    reassigning.extend(moves.actions);
     if let Some(record) = moves.then {
         memory.facts.rebalance = record;
-        actions.push(Action::Remember(json!(memory)));
+        reassigning.push(Action::Remember(json!(memory)));
     }
+    let pod_needs = labels.patches.into_iter().chain(permits.writes).chain(addresses.patches(&fleet));
+    let children =
+        input.leftover(&existing, owner).into_iter().chain(addresses::service_writes(&rendered, &live, &existing));
+    let membership = roll.change_voters(&plan).into_iter().chain(departures.actions);
+    let mut converge = Vec::from_iter(independent(children).chain(independent(membership)).chain(raising.ok()));
+    let election = roll.give_leadership_back(&plan);
+    converge.extend(changes.chains.into_iter().chain(tls.reloads).chain(independent(upkeep.writes)));
+    converge.extend(independent(moves.election).chain([reassigning]));
+    // Leadership goes back before the next wave takes the present leaders down.
+    effects.disrupt.splice(..0, independent(election));
+    effects.merge(Effects {
+        prepare,
+        commit,
+        recover: independent(pod_needs).collect(),
+        converge,
+        ..Effects::default()
+    });
 
     Ok(Decision {
         booking: adoption.ledger.action(options),
-        actions,
+        effects,
+        observed_at: Some(servers.observed_at),
         status: KafkaClusterStatus { blockers, ..seen },
         problems: objection.problems,
         serving: canary.serving(),

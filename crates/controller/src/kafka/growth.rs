@@ -1,6 +1,6 @@
 //! The defaults of a cluster that grows to three brokers, or shrinks from them.
 
-use quorate_api::Notice;
+use quorate_api::{Notice, StatusReason};
 use quorate_kafka_config::size_defaults;
 
 use super::live_record::{LiveRecord, RecordChange};
@@ -30,7 +30,7 @@ pub(super) fn defer_defaults(rendered: &Rendered, changes: &mut [RecordChange], 
         let message = format!(
             "new topics get {stale} replicas, as when the nodes started; annotate the cluster with quorate.dev/restart to take the default for its size"
         );
-        warnings.push(notice("StaleDefaults", message));
+        warnings.push(notice(StatusReason::StaleDefaults, message));
     }
 
     let has = |record: &LiveRecord, value: &str| {
@@ -44,7 +44,7 @@ pub(super) fn defer_defaults(rendered: &Rendered, changes: &mut [RecordChange], 
     if is_default(MINIMUM) && rises && would_harm {
         set_minimum(changes, "1");
         warnings.push(notice(
-            "StaleDefaults",
+            StatusReason::StaleDefaults,
             format!("{MINIMUM} stays 1 until no topic, present or new, has just two replicas"),
         ));
     }

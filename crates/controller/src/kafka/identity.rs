@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use futures::future::join_all;
 use kube::ResourceExt;
-use quorate_api::{Founder, KafkaFacts, Notice, Problem, keys};
+use quorate_api::{Founder, KafkaFacts, Notice, Problem, StatusReason, keys};
 use quorate_clients::http::Request;
 use quorate_kafka_config::Release;
 use quorate_node_spec::{EMPTY_DISK, Permit, Purpose, Voter, WAITING_PORT, annotation};
@@ -21,7 +21,6 @@ use crate::nodeset::live::Live;
 use crate::nodeset::node::Node;
 use crate::nodeset::pods;
 use crate::nodeset::roll::Fleet;
-use crate::report::QUORUM_LOST;
 use crate::world::{World, Write};
 
 const METADATA_VERSION: &str = "quorate.dev/metadata-version";
@@ -89,7 +88,8 @@ fn lost_majority(status: &KafkaFacts, kafka: &Kafka) -> Option<Notice> {
     let message = format!(
         "the controllers {lost:?} have lost their disks, so no leader can be elected, and none of them is formatted. Give them their volumes back, or delete the cluster and its claims to start with no data"
     );
-    (kafka.quorum.is_err() && !lost.is_empty() && 2 * lost.len() >= voters.len()).then(|| notice(QUORUM_LOST, message))
+    (kafka.quorum.is_err() && !lost.is_empty() && 2 * lost.len() >= voters.len())
+        .then(|| notice(StatusReason::QuorumLost, message))
 }
 
 /// Ids are derived from claims. So a founder's directory id can never be given to another disk, and a founding that
@@ -120,9 +120,13 @@ pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> 
     for node in fleet.nodes.values() {
         let Some(pod) = node.pod.filter(|pod| pod.metadata.deletion_timestamp.is_none()) else { continue };
         let Some(claim) = node.claim else {
+            // Otherwise its StatefulSet has yet to create the PVC again.
+            if node.process().is_none() {
+                continue;
+            }
             let name = node.set.claim_name(node.id);
             permits.blockers.push(notice(
-                "ClaimUnknown",
+                StatusReason::ClaimUnknown,
                 format!(
                     "there is no claim {name} with this cluster's labels, so node {} may not format a disk",
                     node.id
@@ -148,7 +152,7 @@ pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> 
             let withheld = |blocker| match blocker {
                 Blocker::LeaderLost { .. } => notice_of(&blocker),
                 _ => notice(
-                    "PermitWithheld",
+                    StatusReason::PermitWithheld,
                     format!("node {} has a new disk, and may not format it: {blocker}", node.id),
                 ),
             };

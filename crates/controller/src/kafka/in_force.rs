@@ -1,14 +1,15 @@
 //! Putting a Kafka cluster's spec in force.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use quorate_api::{KafkaClusterSpec, KafkaFacts, Problem, Role};
 
-use super::input::Input;
+use super::input::{self, Input};
 use super::live_record::{self, LiveRecord, RecordChange};
 use super::observe::{Servers, observe};
-use super::render::{Rendered, Secrets, render};
+use super::render::{Rendered, Secrets, render_at};
 use super::validation::Verdict;
 use super::{exposure, growth, membership, rebalance, services, unsupported, upgrade};
 use crate::act::Action;
@@ -33,6 +34,8 @@ pub(super) struct InForce {
     /// By pool.
     pub records: Vec<LiveRecord>,
     pub servers: Servers,
+    /// The settings that each node was asked about.
+    pub asked_keys: BTreeSet<String>,
     /// Tells of the live keys whose new values this pass records.
     pub news: Vec<Action>,
 }
@@ -47,10 +50,11 @@ impl Judge for Admission<'_> {
         &self.context
     }
 
-    fn render(&self, input: &Input) -> Result<Rendered, Vec<Problem>> {
+    fn render(&self, input: &Input, age: Age) -> Result<Rendered, Vec<Problem>> {
         let Context { owner, live, options, .. } = self.context;
         let (intent, leaving) = membership::with_leavers(owner, input, live);
-        let mut rendered = render(owner, &intent, &Secrets { values: &input.secrets, salt: self.salt }, options)?;
+        let mut rendered =
+            render_at(age, owner, &intent, &Secrets { values: &input.secrets, salt: self.salt }, options)?;
         let brokers = &rendered.nodes_with(Role::Broker) & &leaving;
         rendered.companions.iter_mut().for_each(|companion| companion.keep_off(&brokers));
         Ok(Rendered { leaving, ..rendered })
@@ -81,18 +85,20 @@ impl Judge for Admission<'_> {
         existing: &mut Existing<'_>,
     ) -> Result<Result<InForce, Objection>, ApiError> {
         let Context { world, options, owner, live, accepted, .. } = self.context;
-        let mut rendered = match self.render(&input) {
+        // The copy of the accepted spec's secret settings may have been deleted.
+        let input = match input.secrets.is_empty() && !input.intent.spec.config_from.is_empty() {
+            true => input::with_secrets(input.intent, input.former_pools, existing).await?,
+            false => Ok(input),
+        };
+        let (mut rendered, input) = match input.and_then(|input| Ok((self.render(&input, age)?, input))) {
             Ok(rendered) => rendered,
             Err(problems) => return Ok(Err(Objection::refusal(problems))),
         };
         let sets = || rendered.pools.iter().map(|pool| &pool.set);
-        let mut children = input.children(&rendered.owner);
-        children.extend(
-            services::render(&rendered, live, options, existing)
-                .into_iter()
-                .chain(sets().flat_map(|set| set.fixed_config())),
-        );
-        let names = (children.iter().map(|child| (child.kind, child.name.clone())))
+        let mut children = services::render(&rendered, live, options, existing);
+        children.extend(sets().flat_map(|set| set.fixed_config()));
+        let accepted_spec = input.children(&rendered.owner);
+        let names = (accepted_spec.iter().chain(&children).map(|child| (child.kind, child.name.clone())))
             .chain(object_names(&Vec::from_iter(sets())))
             .chain(rendered.companions.iter().flat_map(|companion| companion.which.objects(owner)))
             .chain(exposure::service_names(&rendered))
@@ -116,7 +122,7 @@ impl Judge for Admission<'_> {
         let recorded =
             changes.iter().flat_map(|change| change.before.iter().chain([&change.after])).flat_map(LiveRecord::keys);
         let keys = recorded.chain([growth::REPLICATION, exposure::ADVERTISED].map(str::to_owned)).collect();
-        let servers = observe(&*world.kafka, &self.credentials, &rendered, live, &keys).await;
+        let servers = observe(world, &self.credentials, &rendered, live, &keys).await;
         let warnings = growth::defer_defaults(&rendered, &mut changes, &servers);
         rendered.warnings.extend(warnings);
 
@@ -130,12 +136,14 @@ impl Judge for Admission<'_> {
         if age == Age::New {
             match self.ask_kafka(&rendered, &changes, &servers).await {
                 Verdict::Valid => {}
+                // With no earlier spec to fall back on, waiting would hold back the very objects that Kafka needs to answer.
+                Verdict::Unknown(_) if accepted.is_none() => changes.iter_mut().for_each(RecordChange::postpone),
                 Verdict::Unknown(why) => return Ok(Err(Objection { problems: Vec::new(), unvalidated: Some(why) })),
                 Verdict::Invalid(problem) => return Ok(Err(Objection::refusal(vec![problem]))),
             }
         }
         let news = live_record::news(&rendered, &changes);
         let records = changes.into_iter().map(|change| change.after).collect();
-        Ok(Ok(InForce { input, rendered, children, records, servers, news }))
+        Ok(Ok(InForce { input, rendered, children, records, servers, asked_keys: keys, news }))
     }
 }

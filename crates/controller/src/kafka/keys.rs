@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use quorate_api::{AuthenticationKind, Certificates, Listener, Notice, Problem};
+use quorate_api::{AuthenticationKind, Certificates, Listener, Notice, Problem, StatusReason};
 use quorate_clients::kafka::{AlterMode, ConfigTarget};
 use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, REPLICATION_PORT, file};
 use quorate_planner::{NodeId, Reason};
@@ -20,6 +20,7 @@ use crate::act::Action;
 use crate::children::{Child, Existing, Labels};
 use crate::conditions::notice;
 use crate::digest::digest;
+use crate::effects::Chain;
 use crate::metrics::{Tally, Way};
 use crate::nodeset::live::Live;
 use crate::nodeset::pods;
@@ -50,7 +51,7 @@ pub(super) struct Sight<'a> {
 #[derive(Default)]
 pub(super) struct Upkeep {
     pub secrets: Vec<Child>,
-    pub reloads: Vec<Action>,
+    pub reloads: Vec<Chain>,
     pub restarts: BTreeMap<NodeId, Vec<Reason>>,
     pub blockers: Vec<Notice>,
     pub warnings: Vec<Notice>,
@@ -213,19 +214,19 @@ impl Upkeep {
         {
             if let Some(write) = node.annotate(&format!("{NUDGE}-{listener}"), Some(nudge.clone())) {
                 let tally = Tally::Live { way: Way::Certificate, nodes: 1, keys: vec![listener.to_owned()] };
-                self.reloads.extend(Action::quietly(write).counted(tally));
+                self.reloads.push(Action::Write(write).counted(tally));
             }
             // Any change of a broker's own settings makes it read its stores again. This one leaves nothing behind.
             let changes = [(format!("listener.name.{listener}.ssl.keystore.location"), None)].into();
             let change = KafkaChange::Config { target: ConfigTarget::Node(node.id), changes, mode: AlterMode::Apply };
-            self.reloads.push(Action::Kafka(report.endpoint.clone(), change));
+            self.reloads.push(vec![Action::Kafka(report.endpoint.clone(), change)]);
         }
         let unconfirmed: Vec<_> = asked.into_iter().filter(|id| !served.has_seen(*id) || behind.contains(id)).collect();
         if !unconfirmed.is_empty() {
             let message = format!(
                 "no handshake has yet shown the current certificates on the listener {listener} of the brokers {unconfirmed:?}"
             );
-            self.blockers.push(notice("CertificatePending", message));
+            self.blockers.push(notice(StatusReason::CertificatePending, message));
         }
         unconfirmed.is_empty()
     }

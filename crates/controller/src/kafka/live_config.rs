@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_api::Notice;
+use quorate_api::{Notice, StatusReason};
 use quorate_clients::kafka::{AlterMode, ConfigTarget};
 use quorate_kafka_config::{Catalog, Effect, Settings};
 use quorate_planner::NodeId;
@@ -12,12 +12,13 @@ use super::observe::Servers;
 use super::render::{Rendered, RenderedPool};
 use crate::act::Action;
 use crate::conditions::notice;
+use crate::effects::Chain;
 use crate::metrics::{Tally, Way};
 use crate::world::{Endpoint, KafkaChange};
 
 #[derive(Default)]
 pub(super) struct LiveChanges {
-    pub actions: Vec<Action>,
+    pub chains: Vec<Chain>,
     pub blockers: Vec<Notice>,
     /// Removed keys that a node can only forget by restarting.
     pub needs_restart: BTreeMap<NodeId, BTreeSet<String>>,
@@ -81,12 +82,12 @@ impl LiveChanges {
             let levels: BTreeMap<_, _> = differing.map(|(name, level)| (name.clone(), Some(level.clone()))).collect();
             self.await_keys(&format!("the loggers of node {id}"), levels.keys());
             let keys: Vec<String> = levels.keys().cloned().collect();
-            self.alter(Some(&report.endpoint), ConfigTarget::Loggers(id), levels);
-            self.actions.extend((!keys.is_empty()).then_some(Action::Count(Tally::Live {
-                way: Way::LogLevels,
-                nodes: 1,
-                keys,
-            })));
+            if !keys.is_empty() {
+                let change =
+                    KafkaChange::Config { target: ConfigTarget::Loggers(id), changes: levels, mode: AlterMode::Apply };
+                let tally = Tally::Live { way: Way::LogLevels, nodes: 1, keys };
+                self.chains.push(Action::Kafka(report.endpoint.clone(), change).counted(tally));
+            }
         }
         left.pinned.retain(|key| !left.removing.contains(key));
         left
@@ -94,16 +95,18 @@ impl LiveChanges {
 
     fn alter(&mut self, at: Option<&Endpoint>, target: ConfigTarget, changes: BTreeMap<String, Option<String>>) {
         if let Some(at) = at.filter(|_| !changes.is_empty()) {
-            self.actions
-                .push(Action::Kafka(at.clone(), KafkaChange::Config { target, changes, mode: AlterMode::Apply }));
+            self.chains
+                .push(vec![Action::Kafka(at.clone(), KafkaChange::Config { target, changes, mode: AlterMode::Apply })]);
         }
     }
 
     fn await_keys<'a>(&mut self, place: &str, keys: impl Iterator<Item = &'a String>) {
         let keys: Vec<&str> = keys.map(String::as_str).collect();
         if !keys.is_empty() {
-            self.blockers
-                .push(notice("LiveChangePending", format!("not yet in effect on {place}: {}", keys.join(", "))));
+            self.blockers.push(notice(
+                StatusReason::LiveChangePending,
+                format!("not yet in effect on {place}: {}", keys.join(", ")),
+            ));
         }
     }
 }

@@ -41,6 +41,14 @@ pub(super) struct RecordChange {
     pub after: LiveRecord,
 }
 
+impl RecordChange {
+    pub fn postpone(&mut self) {
+        if let Some(before) = &self.before {
+            self.after = before.clone();
+        }
+    }
+}
+
 /// `changes` are by pool.
 pub(super) fn news(rendered: &Rendered, changes: &[RecordChange]) -> Vec<Action> {
     let (mut keys, mut nodes) = (BTreeSet::new(), 0);
@@ -52,7 +60,7 @@ pub(super) fn news(rendered: &Rendered, changes: &[RecordChange]) -> Vec<Action>
     let keys = Vec::from_iter(keys);
     let event = Event::normal("LiveChange", format!("Applying with no restart: {}", keys.join(", ")));
     let news = Action::Publish(event).counted(Tally::Live { way: Way::Settings, nodes, keys });
-    news.into_iter().filter(|_| nodes > 0).collect()
+    if nodes > 0 { news } else { Vec::new() }
 }
 
 impl LiveRecord {

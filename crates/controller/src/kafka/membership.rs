@@ -3,7 +3,7 @@
 
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
-use quorate_api::{KafkaClusterSpec, KafkaFacts, Notice, Pool, keys};
+use quorate_api::{KafkaClusterSpec, KafkaFacts, Notice, Pool, StatusReason, keys};
 use quorate_planner::{Blocker, NodeId, Nodes};
 
 use super::input::Input;
@@ -99,9 +99,9 @@ pub(super) fn release(rendered: &mut Rendered, servers: &mut Servers, live: &Liv
                 Ok(()) => (id < running_end && is_throttled(id)).then(|| "its last move is being concluded".to_owned()),
             };
             if obstacle.is_some() || id + 1 < set.ids.end {
-                departures
-                    .blockers
-                    .extend(obstacle.map(|why| notice("Scaling", format!("pod {pod} stays for now: {why}"))));
+                departures.blockers.extend(
+                    obstacle.map(|why| notice(StatusReason::Scaling, format!("pod {pod} stays for now: {why}"))),
+                );
                 continue;
             }
             (set.ids.end, pool.replicas) = (id, pool.replicas - 1);
@@ -116,8 +116,10 @@ pub(super) fn release(rendered: &mut Rendered, servers: &mut Servers, live: &Liv
             };
             departures.retirements.extend(claim.filter(is_spent).and_then(|claim| claims::retire(claim, true)));
             let empty = live.pods.get(&pod).filter(|_| verdict.is_ok());
-            departures.actions.extend(empty.and_then(hurry).map(Action::quietly));
-            departures.blockers.push(notice("Scaling", format!("pod {pod} is no longer needed, and is being removed")));
+            departures.actions.extend(empty.and_then(hurry).map(Action::Write));
+            departures
+                .blockers
+                .push(notice(StatusReason::Scaling, format!("pod {pod} is no longer needed, and is being removed")));
         }
     }
     for nodes in [&mut servers.kafka.brokers, &mut servers.kafka.controllers, &mut rendered.leaving] {

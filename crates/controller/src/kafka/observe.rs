@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::future::join_all;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use quorate_api::{KAFKA_CONTAINER, Role};
@@ -16,7 +17,7 @@ use quorate_planner::kafka::{Kafka, Moving, Partition, Placement, Quorum, Replic
 use super::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
 use crate::nodeset::live::Live;
 use crate::nodeset::{pods, roll};
-use crate::world::{Credentials, Endpoint, KafkaAdmin, KafkaError};
+use crate::world::{Credentials, Endpoint, KafkaAdmin, KafkaError, World};
 
 /// Kafka's default fetch timeout. A healthy follower fetches every half second.
 const CAUGHT_UP_WITHIN_MS: i64 = 2000;
@@ -41,6 +42,8 @@ pub(super) struct Servers {
     /// The brokers that Kafka knows, up or not, each with its rack.
     pub registered: BTreeMap<NodeId, Option<String>>,
     pub metadata_level: Option<wire::MetadataLevel>,
+    /// When the quorum was read. The ISRs were read after it.
+    pub observed_at: Timestamp,
 }
 
 impl Servers {
@@ -52,12 +55,13 @@ impl Servers {
 }
 
 pub(super) async fn observe(
-    admin: &dyn KafkaAdmin,
+    world: &World,
     credentials: &Arc<Credentials>,
     rendered: &Rendered,
     live: &Live,
     keys: &BTreeSet<String>,
 ) -> Servers {
+    let admin = &*world.kafka;
     let keys = Vec::from_iter(keys.iter().cloned());
     let nodes = rendered.pools.iter().flat_map(|pool| pool.set.ids.clone().map(move |id| (id, pool)));
     let asked = nodes.map(|(id, pool)| {
@@ -82,6 +86,7 @@ pub(super) async fn observe(
         Some(Err(error)) => (Err(error.to_string()), None),
         None => (Err(silence("controller", &controllers)), None),
     };
+    let observed_at = world.clock.now();
 
     // A broker that is cut off from the quorum goes on answering, with what it last knew.
     let rows = quorum
@@ -117,7 +122,7 @@ pub(super) async fn observe(
     let metadata_level = cluster.as_ref().map(|cluster| cluster.metadata_level);
     let registered =
         cluster.into_iter().flat_map(|cluster| cluster.brokers).map(|broker| (broker.id, broker.rack)).collect();
-    Servers { kafka, reports, leader, informed, registered, metadata_level }
+    Servers { kafka, reports, leader, informed, registered, metadata_level, observed_at }
 }
 
 async fn ask(

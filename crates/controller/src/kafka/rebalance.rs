@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
-use quorate_api::{NodeStatus, Notice, PartitionMove, Problem, Rebalance, RebalanceStatus};
+use quorate_api::{NodeStatus, Notice, PartitionMove, Problem, Rebalance, RebalanceStatus, StatusReason};
 use quorate_clients::kafka::{AlterMode, ByPartition, ConfigChanges, ConfigTarget};
 use quorate_planner::kafka::{Goal, Move, Placement, Progress, Sizes, Spread};
 use quorate_planner::{Blocker, NodeId, Nodes, Plan};
@@ -17,12 +17,12 @@ use super::status::listed;
 use crate::act::Action;
 use crate::children::Existing;
 use crate::conditions::notice;
+use crate::effects::Chain;
 use crate::nodeset::roll::short_token;
 use crate::world::{Endpoint, KafkaChange, World};
 
 const RATES: [&str; 2] = ["leader.replication.throttled.rate", "follower.replication.throttled.rate"];
 const REPLICAS: [&str; 2] = ["leader.replication.throttled.replicas", "follower.replication.throttled.replicas"];
-const MOVING: &str = "MovingReplicas";
 
 fn settings(rendered: &Rendered) -> Rebalance {
     rendered.intent.spec.rebalance.clone().unwrap_or_default()
@@ -72,7 +72,9 @@ pub(super) struct Mover<'a> {
 
 #[derive(Default)]
 pub(super) struct Step {
-    pub actions: Vec<Action>,
+    /// Nothing depends on it.
+    pub election: Option<Action>,
+    pub actions: Chain,
     /// What to record if they all succeed.
     pub then: Option<RebalanceStatus>,
     pub blockers: Vec<Notice>,
@@ -111,7 +113,8 @@ impl<'a> Mover<'a> {
     }
 
     pub async fn step(self, world: &World, plan: &Plan, evictions_closed: bool, record: &mut RebalanceStatus) -> Step {
-        let waits = |why: String| Step { blockers: vec![notice(MOVING, why)], ..Default::default() };
+        let waits =
+            |why: String| Step { blockers: vec![notice(StatusReason::MovingReplicas, why)], ..Default::default() };
         let (Ok(placement), Some((broker, _))) = (&self.servers.kafka.placement, &self.servers.informed) else {
             let has_work = !record.moves.is_empty() || self.goal.spread.is_some();
             return if has_work {
@@ -206,17 +209,15 @@ impl<'a> Mover<'a> {
                 record.moves.iter().any(|step| step.topic == *topic && step.partition == *index)
             };
             let owed: Vec<_> = leaders.into_iter().flat_map(|id| placement.owed_to(id)).filter(was_moved).collect();
-            step.actions.extend(
-                (!owed.is_empty()).then(|| Action::Kafka(broker.clone(), KafkaChange::ElectPreferredLeaders(owed))),
-            );
+            step.election =
+                (!owed.is_empty()).then(|| Action::Kafka(broker.clone(), KafkaChange::ElectPreferredLeaders(owed)));
         }
         if is_over || rate != record.throttle {
             step.actions.extend(self.throttle(&record.moves, rate, broker));
             let moves = if is_over { Vec::new() } else { record.moves.clone() };
             step.then = Some(RebalanceStatus { moves, throttle: rate, ..record.clone() });
         }
-        step.actions
-            .extend((!orders.is_empty()).then(|| Action::Require(broker.clone(), KafkaChange::Reassign(orders))));
+        step.actions.extend((!orders.is_empty()).then(|| Action::Kafka(broker.clone(), KafkaChange::Reassign(orders))));
         step
     }
 
@@ -239,8 +240,8 @@ impl<'a> Mover<'a> {
         let brokers = involved.into_iter().filter(|id| self.servers.registered.contains_key(id)).map(|id| {
             let change =
                 KafkaChange::Config { target: ConfigTarget::Node(id), changes: rates.clone(), mode: AlterMode::Apply };
-            Action::Require(self.servers.reports.get(&id).map_or(at, |report| &report.endpoint).clone(), change)
+            Action::Kafka(self.servers.reports.get(&id).map_or(at, |report| &report.endpoint).clone(), change)
         });
-        brokers.chain([Action::Require(broker.clone(), KafkaChange::ThrottleTopics(topics.collect()))]).collect()
+        brokers.chain([Action::Kafka(broker.clone(), KafkaChange::ThrottleTopics(topics.collect()))]).collect()
     }
 }

@@ -13,6 +13,7 @@ use super::settings::Resolver;
 pub use super::settings::{PoolSettings, SecretValues};
 use super::{certificates, exposure, listeners, logging, upgrade};
 use crate::Options;
+use crate::admission::Age;
 use crate::children::labels;
 use crate::network;
 use crate::nodeset::{Customized, NodeSet, STOCK_USER, Server, port_is_open, tls_volume};
@@ -98,6 +99,16 @@ pub fn render(
     secrets: &Secrets<'_>,
     options: &Options,
 ) -> Result<Rendered, Vec<Problem>> {
+    render_at(Age::New, owner, intent, secrets, options)
+}
+
+pub(crate) fn render_at(
+    age: Age,
+    owner: &Owner,
+    intent: &Intent,
+    secrets: &Secrets<'_>,
+    options: &Options,
+) -> Result<Rendered, Vec<Problem>> {
     let spec = &intent.spec;
     spec.excess().map_or(Ok(()), |problem| Err(vec![problem]))?;
     let version: Version =
@@ -143,9 +154,7 @@ pub fn render(
     };
     let pools = spec.pools.iter().zip(loggers).map(pool).collect();
     let warnings = resolver.warnings;
-    if !problems.is_empty() {
-        return Err(problems);
-    }
+    let pools = age.admit(pools, problems)?;
 
     let companions = companions::render(owner, spec, &intent.overrides, options);
     Ok(Rendered {

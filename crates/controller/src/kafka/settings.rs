@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use quorate_api::{KafkaClusterSpec, Notice, Pool, Problem, RawConfig, Role};
+use quorate_api::{KafkaClusterSpec, Notice, Pool, Problem, RawConfig, Role, StatusReason};
 use quorate_kafka_config::{Catalog, Effect, Roles, Scope, Settings};
 
 use super::listeners;
@@ -82,7 +82,7 @@ impl<'a> Resolver<'a> {
                 "{field}[{key}]: this Kafka does not know the key. It is passed on for a plugin, and changing it is a restart"
             )
         };
-        self.warnings.extend(normalized.unknown.iter().map(|key| notice("UnknownSetting", unknown(key))));
+        self.warnings.extend(normalized.unknown.iter().map(|key| notice(StatusReason::UnknownSetting, unknown(key))));
         normalized.settings
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use quorate_api::{KafkaClusterStatus, KafkaFacts, ListenerStatus, NodeStatus, Notice};
+use quorate_api::{KafkaClusterStatus, KafkaFacts, ListenerStatus, NodeStatus, Notice, StatusReason};
 use quorate_planner::{NodeId, Plan, Safety};
 
 use super::addresses::Addresses;
@@ -13,7 +13,6 @@ use super::render::Rendered;
 use crate::conditions::notice;
 use crate::nodeset::roll::Fleet;
 use crate::pass::Facts;
-use crate::report::UNPROTECTED;
 
 const MOST_TOPICS_NAMED: usize = 10;
 
@@ -86,5 +85,8 @@ fn unprotected(servers: &Servers) -> Option<Notice> {
             "they will block the restart or eviction of their brokers: add replicas, or set spec.restarts.unprotected to Allow"
         }
     };
-    Some(notice(UNPROTECTED, format!("the topics {topics} have no more replicas than their minimum, so {consequence}")))
+    Some(notice(
+        StatusReason::UnprotectedTopics,
+        format!("the topics {topics} have no more replicas than their minimum, so {consequence}"),
+    ))
 }

@@ -1,6 +1,6 @@
 //! The metadata's format, which is raised live and can never be lowered.
 
-use quorate_api::{KafkaClusterSpec, KafkaFacts, Notice, Problem};
+use quorate_api::{KafkaClusterSpec, KafkaFacts, Notice, Problem, StatusReason};
 use quorate_clients::kafka::AlterMode;
 use quorate_kafka_config::{Release, Version};
 
@@ -10,7 +10,6 @@ use crate::act::{Action, Event};
 use crate::admission::Age;
 use crate::conditions::notice;
 use crate::nodeset::roll::Fleet;
-use crate::report::METADATA_REFUSED;
 use crate::world::{KafkaChange, World};
 
 const FIELD: &str = "spec.metadataVersion";
@@ -72,8 +71,9 @@ pub(super) async fn raise(
     else {
         return Ok(Vec::new());
     };
-    let waits =
-        |why: String| notice("MetadataVersionPending", format!("the metadata gets the format of {release} {why}"));
+    let waits = |why: String| {
+        notice(StatusReason::MetadataVersionPending, format!("the metadata gets the format of {release} {why}"))
+    };
     let runs_it = |id| servers.reports.get(id).is_some_and(|report| report.version == Some(rendered.version));
     let outdated = fleet.nodes.keys().find(|id| !runs_it(*id));
     // A release that is not known here is the one that the nodes run.
@@ -87,12 +87,18 @@ pub(super) async fn raise(
         return Err(waits(format!("once every node runs {}, and the roll is over", rendered.version)));
     }
     let level = level.ok_or_else(|| {
-        notice(METADATA_REFUSED, format!("{FIELD}: {release} is not known: give {}", Release::of(rendered.version)))
+        notice(
+            StatusReason::MetadataVersionRefused,
+            format!("{FIELD}: {release} is not known: give {}", Release::of(rendered.version)),
+        )
     })?;
     match world.kafka.change(broker, &KafkaChange::RaiseMetadata { level, mode: AlterMode::ValidateOnly }).await {
         Ok(()) => facts.metadata_version = Some(release.to_string()),
         Err(error) if error.refusal().is_some_and(|refusal| !refusal.is_retriable()) => {
-            return Err(notice(METADATA_REFUSED, format!("{FIELD}: Kafka refuses {release}: {error}")));
+            return Err(notice(
+                StatusReason::MetadataVersionRefused,
+                format!("{FIELD}: Kafka refuses {release}: {error}"),
+            ));
         }
         Err(error) => return Err(waits(format!("once Kafka has validated it: {error}"))),
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use quorate_api::{Notice, Problem};
+use quorate_api::{Notice, Problem, StatusReason};
 use quorate_clients::kafka::{AlterMode, ConfigTarget};
 use quorate_kafka_config::{Catalog, Version};
 use quorate_planner::PodState;
@@ -50,7 +50,7 @@ impl Admission<'_> {
     ) -> Verdict {
         let unknown = |cause: String| {
             Verdict::Unknown(notice(
-                "NotValidated",
+                StatusReason::NotValidated,
                 format!("the spec waits until a broker can validate its live settings, or they are put back: {cause}"),
             ))
         };

@@ -3,19 +3,19 @@
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec, PodDisruptionBudgetStatus};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement, ObjectMeta};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::{self, Int};
 use kube::ResourceExt;
 use quorate_api::keys::EVICTABLE;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::live::Live;
 use super::{NODE_LABEL, NodeSet};
-use crate::children::Child;
+use crate::children::{Child, Existing};
 use crate::digest::digest;
 use crate::metadata;
 use crate::network::pods_with;
-use crate::world::{Kind, Verb, Write};
+use crate::world::{Kind, Verb, Write, decode};
 
 /// Not used all the time, as alerts take a budget that cannot be met for a fault.
 const ALL: i32 = 1_000_000;
@@ -28,6 +28,26 @@ const ROUND: &str = "quorate.dev/eviction-round";
 pub(super) fn names(set: &NodeSet) -> [String; 2] {
     let name = if set.owner.kind == Kind::KafkaCluster { set.owner.name.clone() } else { set.name() };
     [name.clone(), format!("{name}.rest")]
+}
+
+/// Closes each PDB that is open, with no need of a spec.
+pub(crate) fn close_as_they_are(existing: &Existing<'_>) -> Vec<Write> {
+    let close = |(_, live): (&str, &Value)| {
+        let PodDisruptionBudget { metadata, spec, .. } = decode(live).ok().filter(|_| existing.is_ours(live))?;
+        let selector = spec.filter(|spec| !allows_none(spec))?.selector;
+        let ObjectMeta { name, labels, annotations, owner_references, .. } = metadata;
+        let closed = PodDisruptionBudget {
+            metadata: ObjectMeta { name, labels, annotations, owner_references, ..Default::default() },
+            spec: Some(PodDisruptionBudgetSpec { selector, min_available: Some(Int(ALL)), ..Default::default() }),
+            status: None,
+        };
+        existing.apply(&Child::new(Kind::PodDisruptionBudget, &closed))
+    };
+    existing.all(Kind::PodDisruptionBudget).filter_map(close).collect()
+}
+
+fn allows_none(spec: &PodDisruptionBudgetSpec) -> bool {
+    spec.max_unavailable == Some(Int(0)) || matches!(spec.min_available, Some(Int(ALL..)))
 }
 
 /// The budgets of the resource that a set belongs to.
@@ -57,9 +77,7 @@ impl Budgets<'_> {
         let gate = self.gate()?;
         let status = gate.status.as_ref().filter(|status| status.observed_generation == gate.metadata.generation)?;
         let is_quiet = status.disrupted_pods.as_ref().is_none_or(|pods| pods.is_empty());
-        let spec = gate.spec.as_ref()?;
-        (is_quiet && (spec.max_unavailable == Some(Int(0)) || matches!(spec.min_available, Some(Int(ALL..)))))
-            .then_some(status)
+        (is_quiet && allows_none(gate.spec.as_ref()?)).then_some(status)
     }
 
     pub fn are_closed(&self) -> bool {

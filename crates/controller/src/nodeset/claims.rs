@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim as Claim;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
-use quorate_api::{DATA_VOLUME, Notice, Problem, keys, quantity};
+use quorate_api::{DATA_VOLUME, Notice, Problem, StatusReason, keys, quantity};
 use quorate_planner::{NodeId, Reason};
 use serde_json::json;
 
@@ -121,7 +121,7 @@ impl Node<'_> {
             self.set.storage.size.0,
             keys::REPLACE
         );
-        Some(notice("VolumeGrowing", message))
+        Some(notice(StatusReason::VolumeGrowing, message))
     }
 
     /// Some storage grows a file system only while mounting it.

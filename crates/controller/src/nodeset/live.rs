@@ -36,7 +36,9 @@ impl Live {
                 Kind::NetworkPolicy,
             ])
             .await?;
-        existing.list(&[Kind::Pod, Kind::PersistentVolumeClaim]).await?;
+        // And pods before PVCs, so that a running pod is never seen without its own.
+        existing.list(&[Kind::Pod]).await?;
+        existing.list(&[Kind::PersistentVolumeClaim]).await?;
         let with_secret = existing
             .all(Kind::ConfigMap)
             .filter(|(_, config)| config["metadata"]["labels"][FIXED_LABEL] == WITH_SECRET);

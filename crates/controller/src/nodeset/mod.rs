@@ -1,6 +1,6 @@
 //! A set of nodes, whatever server they run: its StatefulSet, its pods, and their restarts.
 
-mod budget;
+pub(crate) mod budget;
 pub(crate) mod claims;
 mod customized;
 pub(crate) mod hosts;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use quorate_api::{Notice, Problem, ZoneAwareness, keys};
+use quorate_api::{Notice, Problem, StatusReason, ZoneAwareness, keys};
 use quorate_node_spec::annotation;
 use regex::{Regex, RegexSet};
 use serde_json::json;
@@ -31,7 +31,7 @@ impl ExposedLabels {
         Ok(Self { set: RegexSet::new(patterns.iter().map(|pattern| format!("^(?:{pattern})$")))?, patterns })
     }
 
-    /// The requested labels and the zone's, and why any of them is refused.
+    /// The requested labels and the zone's, as far as they are exposed, and why the others are refused.
     pub(crate) fn check(
         &self,
         requested: &BTreeSet<String>,
@@ -41,7 +41,10 @@ impl ExposedLabels {
         let zone = zones.map(|zones| ("spec.zoneAwareness.nodeLabel", &zones.node_label));
         let all = || requested.iter().map(|label| (annotation.as_str(), label)).chain(zone);
         (
-            all().map(|(_, label)| label.clone()).collect(),
+            all()
+                .filter(|(field, label)| self.refuse(field, label).is_none())
+                .map(|(_, label)| label.clone())
+                .collect(),
             all().filter_map(|(field, label)| self.refuse(field, label)).collect(),
         )
     }
@@ -87,17 +90,17 @@ pub(crate) async fn copy(kubernetes: &dyn Kubernetes, wanted: &BTreeSet<String>,
             let node = match kubernetes.get(Kind::Node, "", host).await {
                 Ok(node) => node.unwrap_or_default(),
                 Err(error) => {
-                    copies
-                        .blockers
-                        .push(notice("NodeUnreadable", format!("cannot read the labels of node {host}: {error}")));
+                    copies.blockers.push(notice(
+                        StatusReason::NodeUnreadable,
+                        format!("cannot read the labels of node {host}: {error}"),
+                    ));
                     continue;
                 }
             };
             for label in wanted.iter().filter(|label| !before.contains_key(*label)) {
                 match node["metadata"]["labels"][label].as_str().filter(|value| !value.is_empty()) {
                     Some(value) => drop(after.insert(label.clone(), value.to_owned())),
-                    None => copies.blockers.push(notice(
-                        "NodeLabelMissing",
+                    None => copies.blockers.push(notice(StatusReason::NodeLabelMissing,
                         format!("node {host} has no label {label}, which pod {} needs: label the node, or stop asking for it", pod.name_any()),
                     )),
                 }

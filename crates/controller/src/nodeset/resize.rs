@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{Pod, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::ResourceExt;
-use quorate_api::{Notice, keys, quantity};
+use quorate_api::{Notice, StatusReason, keys, quantity};
 use quorate_node_spec::{NodeSpec, file};
 use quorate_planner::Nodes;
 use serde_json::{Value, json};
@@ -16,6 +16,7 @@ use super::{FIXED_ANNOTATION, pods};
 use crate::act::{Action, Event};
 use crate::children::Existing;
 use crate::conditions::notice;
+use crate::effects::{Chain, chain};
 use crate::metadata::{self, Changes};
 use crate::metrics::{Tally, Way};
 use crate::world::{ApiError, Kind, Verb, World, Write, decode};
@@ -29,7 +30,7 @@ const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
 pub(crate) struct Resizes {
     /// The nodes that need no restart for their revision.
     pub in_place: Nodes,
-    pub actions: Vec<Action>,
+    pub chains: Vec<Chain>,
     pub blockers: Vec<Notice>,
 }
 
@@ -48,14 +49,14 @@ impl Resizes {
             // A LimitRange or a webhook may add to what is asked for.
             match outcome.and_then(|resized| decode::<Pod>(&resized)).map(|resized| resources_of(&resized, next.node)) {
                 Ok(admitted) if amounts(&admitted) != amounts(&next.asked) => {
-                    self.actions.extend(next.node.annotate(RESIZING, Some("true".into())).map(Action::Ensure));
-                    self.actions.push(Action::quietly(next.write(false)));
+                    let mark = next.node.annotate(RESIZING, Some("true".into()));
+                    self.chains.push(chain(mark.into_iter().chain([next.write(false)])));
                 }
                 Ok(_) if next.is_done() => {
                     let event = Event::normal("Resize", format!("Pod {pod} has its new resources, with no restart"));
-                    let conclusion = next.conclusion().map(|write| Action::Attempt(write, vec![event]));
-                    self.actions
-                        .extend(conclusion.into_iter().flat_map(|it| it.counted(Tally::on_one_node(Way::Resources))));
+                    let news = [Action::Publish(event), Action::Count(Tally::on_one_node(Way::Resources))];
+                    self.chains
+                        .extend(next.conclusion().map(|write| chain([Action::Write(write)].into_iter().chain(news))));
                 }
                 Ok(_) => hopeless = next.is_hopeless(world.clock.now()).then_some(next.node.id),
                 // Kubernetes is too old, or cannot make this change in place: a restart can.
@@ -65,7 +66,7 @@ impl Resizes {
         }
         self.in_place.extend(due.iter().map(|resize| resize.node.id).filter(|id| Some(*id) != hopeless));
         self.blockers.push(notice(
-            "Resizing",
+            StatusReason::Resizing,
             format!("{} pods are to be resized in place, one by one; it is the turn of {pod}", due.len()),
         ));
     }

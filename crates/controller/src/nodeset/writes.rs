@@ -1,7 +1,7 @@
 //! The writes that a plan comes to.
 
 use kube::ResourceExt;
-use quorate_api::{Notice, keys};
+use quorate_api::{Notice, StatusReason, keys};
 use quorate_planner::{Plan, Record, Restart, RestartKind, Template};
 
 use super::node::Node;
@@ -11,62 +11,92 @@ use super::{FIXED_ANNOTATION, FIXED_LABEL, NodeSet, claims};
 use crate::act::{Action, Event};
 use crate::children::Existing;
 use crate::conditions::notice;
+use crate::effects::{Chain, Effects, chain, independent};
 use crate::metrics::{Cause, Tally, Way};
 use crate::world::{Kind, Verb, Write};
 
 impl Fleet<'_> {
-    /// To be carried out after the plan's record is stored. Also gives what they wait for, besides the plan.
-    pub fn actions(&self, plan: &Plan, resizes: Resizes, existing: &Existing<'_>) -> (Vec<Action>, Vec<Notice>) {
-        let (mut needed, mut optional, mut blockers) = (Vec::new(), Vec::new(), resizes.blockers);
-        let mut guards =
-            Vec::from_iter(self.sets.iter().flat_map(|set| set.claims_to_keep(self.live)).map(Action::Guard));
+    /// Also gives what they wait for, besides the plan.
+    pub fn effects(
+        &self,
+        plan: &Plan,
+        resizes: Resizes,
+        retirements: Vec<Write>,
+        existing: &Existing<'_>,
+    ) -> (Effects, Vec<Notice>) {
+        let (mut effects, mut blockers) = self.pdb_effects(plan, existing);
         let nodes = || self.nodes.values();
-        let evictable: Vec<_> = plan.evictable.iter().filter_map(|id| self.nodes.get(id)?.pod).collect();
-        if let Some(step) = self.budgets().map(|budgets| budgets.step(&evictable)) {
-            let write = if step.opens || self.live.budgets.is_empty() { Action::Ensure } else { Action::Guard };
-            // Only shutting an open gate is right whatever has happened since it was read.
-            let rests_on_gate = step.opens || self.evictions_closed();
-            let gate =
-                if rests_on_gate { existing.apply_unless_changed(&step.gate) } else { existing.apply(&step.gate) };
-            // In this order, so that no pod is ever without a budget.
-            guards.extend(existing.apply(&step.rest).into_iter().chain(gate).map(write));
-            optional.extend(step.labels);
-            blockers.extend(
-                (!step.is_settled)
-                    .then(|| notice("BudgetOpening", "waiting for Kubernetes to count the pods that may be evicted")),
-            );
-        }
-        needed.extend(nodes().filter_map(|node| claims::retire(node.claim?, false)));
+        effects.protect.extend(independent(self.sets.iter().flat_map(|set| set.claims_to_keep(self.live))));
+
+        // A PVC is marked before a StatefulSet forgets its node, and a template is written before a pod is deleted.
+        let mut roll =
+            chain(retirements.into_iter().chain(nodes().filter_map(|node| claims::retire(node.claim?, false))));
+        let mut optional = Vec::new();
         for set in &self.sets {
             let write = self.write_set(set, plan, existing);
-            let is_orphaned = write.as_ref().is_some_and(|write| matches!(write.verb, Verb::Orphan { .. }));
-            if is_orphaned { &mut needed } else { &mut optional }.extend(set.bequeath(self.live));
-            needed.extend(write);
+            match write.as_ref().is_some_and(|write| matches!(write.verb, Verb::Orphan { .. })) {
+                true => roll.extend(chain(set.bequeath(self.live))),
+                false => optional.extend(set.bequeath(self.live)),
+            }
+            roll.extend(chain(write));
         }
-        let restarts = plan
-            .restarts
-            .iter()
-            .filter_map(|restart| Some(delete(self.nodes.get(&restart.node)?, restart, &plan.record)));
+        for restart in &plan.restarts {
+            let Some(node) = self.nodes.get(&restart.node) else { continue };
+            let deletion = delete(node, restart, &plan.record);
+            if restart.kind == RestartKind::Forced { effects.recover.push(deletion) } else { roll.extend(deletion) }
+        }
+        if self.only_recovers(plan, existing) {
+            effects.recover.insert(0, roll)
+        } else {
+            effects.disrupt.push(roll)
+        }
 
-        let relabelled = nodes().filter_map(|node| node.set.pod_metadata().update(Kind::Pod, &node.pod?.metadata));
+        let staying = || nodes().filter(|node| !self.leaving.contains(&node.id));
+        let counted = |way| move |write| Action::Write(write).counted(Tally::on_one_node(way));
+        effects.recover.extend(staying().filter_map(Node::grow_claim).map(counted(Way::Volume)));
+        blockers.splice(..0, resizes.blockers);
+        blockers.extend(staying().filter_map(Node::awaited_growth));
+
         optional.extend(self.sets.iter().flat_map(|set| set.claims_to_lose(self.live, self.is_complete)));
         optional.extend(
             nodes().filter_map(|node| {
                 node.set.claim_metadata().update(Kind::PersistentVolumeClaim, &node.claim?.metadata)
             }),
         );
-        let staying = || nodes().filter(|node| !self.leaving.contains(&node.id));
-        let grown = staying().filter_map(Node::grow_claim).map(|write| (write, Way::Volume));
-        let live = relabelled.map(|write| (write, Way::Metadata)).chain(grown);
-        let live = live.flat_map(|(write, way)| Action::quietly(write).counted(Tally::on_one_node(way)));
         optional.extend(self.tidy(existing));
-        blockers.extend(staying().filter_map(Node::awaited_growth));
+        let relabelled = nodes().filter_map(|node| node.set.pod_metadata().update(Kind::Pod, &node.pod?.metadata));
+        effects
+            .converge
+            .extend(independent(optional).chain(relabelled.map(counted(Way::Metadata))).chain(resizes.chains));
+        (effects, blockers)
+    }
 
-        let actions = guards.into_iter().chain(needed.into_iter().map(Action::Ensure)).chain(restarts.flatten());
-        (
-            actions.chain(optional.into_iter().map(Action::quietly)).chain(live).chain(resizes.actions).collect(),
-            blockers,
-        )
+    fn pdb_effects(&self, plan: &Plan, existing: &Existing<'_>) -> (Effects, Vec<Notice>) {
+        let mut effects = Effects::default();
+        let evictable: Vec<_> = plan.evictable.iter().filter_map(|id| self.nodes.get(id)?.pod).collect();
+        let Some(step) = self.budgets().map(|budgets| budgets.step(&evictable)) else { return (effects, Vec::new()) };
+        // Only closing an open PDB is right whatever has happened since it was read.
+        let rests_on_gate = step.opens || self.evictions_closed();
+        let gate = if rests_on_gate { existing.apply_unless_changed(&step.gate) } else { existing.apply(&step.gate) };
+        let (opening, closing) = if step.opens { (gate, None) } else { (None, gate) };
+        // A resource that was created paused has nothing to protect.
+        let is_new = self.live.budgets.is_empty() && self.live.pods.is_empty();
+        let class = if is_new { &mut effects.prepare } else { &mut effects.protect };
+        class.extend(independent(closing.into_iter().chain(existing.apply(&step.rest))));
+        effects.converge.extend(independent(opening.into_iter().chain(step.labels)));
+        let waits = notice(StatusReason::BudgetOpening, "waiting for Kubernetes to count the pods that may be evicted");
+        (effects, Vec::from_iter((!step.is_settled).then_some(waits)))
+    }
+
+    /// Whether the plan stops no node that serves, and starts none on an object that has yet to be written.
+    fn only_recovers(&self, plan: &Plan, existing: &Existing<'_>) -> bool {
+        let can_start = |set: &&NodeSet| {
+            let keeps_template = plan.sets.get(&set.name()).is_some_and(|plan| plan.template == Template::Keep);
+            let has_config = || set.fixed_config().iter().all(|child| existing.get(child.kind, &child.name).is_some());
+            self.live.sets.contains_key(&set.name()) && (keeps_template || has_config())
+        };
+        plan.restarts.iter().all(|restart| matches!(restart.kind, RestartKind::Repair | RestartKind::Forced))
+            && self.sets.iter().all(can_start)
     }
 
     fn write_set(&self, set: &NodeSet, plan: &Plan, existing: &Existing<'_>) -> Option<Write> {
@@ -112,7 +142,7 @@ impl Fleet<'_> {
 }
 
 /// The claim goes first, or the next pod would get it. Kubernetes keeps it until this one has gone.
-fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> impl Iterator<Item = Action> + use<> {
+fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> Chain {
     let pod = node.set.pod_name(node.id);
     let why = node.explain(&restart.reasons).join("; ");
     let wave: Vec<_> = record.wave.keys().collect();
@@ -132,5 +162,6 @@ fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> impl Iterator<
     let claim = node.claim.filter(|_| restart.erases()).and_then(claims::delete);
     let deletion = Write { kind: Kind::Pod, name: pod, verb: Verb::Delete { uid: restart.pod_uid.clone() } };
     let cause = restart.reasons.iter().map(Cause::from).min().unwrap_or(Cause::Revision);
-    claim.map(Action::Ensure).into_iter().chain(Action::Attempt(deletion, events).counted(Tally::Restart(cause)))
+    let news = events.into_iter().map(Action::Publish).chain([Action::Count(Tally::Restart(cause))]);
+    claim.into_iter().chain([deletion]).map(Action::Write).chain(news).collect()
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
-use quorate_api::{AppliedOverride, Notice, OverrideProgress, OverrideState, Problem, Restarts};
+use quorate_api::{AppliedOverride, Notice, OverrideProgress, OverrideState, Problem, Restarts, Status, StatusReason};
 
 use super::ledger::{Change, Extent, Faring, Progress, Stored};
 use super::{Aim, Override, Overrides, Rule, Shape, references};
@@ -18,16 +18,24 @@ use crate::{Options, Purpose};
 pub(crate) enum Willing {
     Anything,
     /// It would keep a slot for as long as its restarts are held.
-    NoRestartsInASlot,
+    NoRestartsInASlot(Wait),
     Nothing,
+}
+
+/// Why restarts are held.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wait {
+    Hold,
+    Window,
 }
 
 impl Willing {
     pub fn new(paused: bool, restarts: Option<&Restarts>, now: jiff::Timestamp) -> Self {
-        match (paused, restarts.is_some_and(|restarts| restarts.hold || restarts.closed_until(now).is_some())) {
-            (true, _) => Self::Nothing,
-            (false, true) => Self::NoRestartsInASlot,
-            (false, false) => Self::Anything,
+        match restarts {
+            _ if paused => Self::Nothing,
+            Some(restarts) if restarts.hold => Self::NoRestartsInASlot(Wait::Hold),
+            Some(restarts) if restarts.closed_until(now).is_some() => Self::NoRestartsInASlot(Wait::Window),
+            _ => Self::Anything,
         }
     }
 }
@@ -44,6 +52,8 @@ pub(crate) trait Subject: Sync {
 pub(crate) struct Adoption {
     /// A new resource has nothing to lose, and needs no slot.
     is_new: bool,
+    /// The resource runs, but the record of its overrides has gone with its accepted spec.
+    has_lost_record: bool,
     willing: Willing,
     cluster: String,
     wanted: Overrides,
@@ -55,13 +65,14 @@ pub(crate) struct Adoption {
 }
 
 impl Adoption {
-    /// `in_force` is `None` for a new resource.
-    pub async fn read(
+    /// `in_force` is from the accepted spec. If there is none, `previous` tells whether the resource is new.
+    pub async fn read<R: Sync, F: Sync>(
         world: &World,
         options: &Options,
         owner: &Owner,
         labels: &Labels,
         in_force: Option<&Overrides>,
+        previous: &Status<R, F>,
         willing: Willing,
     ) -> Result<Self, ApiError> {
         let mut wanted = Vec::new();
@@ -84,12 +95,21 @@ impl Adoption {
             }
         }
         let wanted: Overrides = wanted.into_iter().collect();
+        let has_lost_record = in_force.is_none() && !previous.nodes.is_empty();
+        let is_reported_taken = |each: &&Override| {
+            previous.overrides.iter().any(|entry| {
+                (&entry.namespace, &entry.name, entry.version.as_ref())
+                    == (&each.namespace, &each.name, Some(&each.version))
+                    && !matches!(entry.progress.state, OverrideState::Waiting | OverrideState::Refused)
+            })
+        };
         Ok(Self {
             cluster: format!("{}/{}/{}", owner.kind, owner.namespace, owner.name),
-            is_new: in_force.is_none(),
+            is_new: in_force.is_none() && !has_lost_record,
+            has_lost_record,
             // A preview shows what happens once the resource's turn has come.
             willing: if options.purpose.is_preview() { Willing::Anything } else { willing },
-            taken: in_force.cloned().unwrap_or_default(),
+            taken: in_force.cloned().unwrap_or_else(|| wanted.0.iter().filter(is_reported_taken).cloned().collect()),
             wanted,
             held_back: BTreeMap::new(),
             ledger: Stored::read(&*world.kubernetes, options).await?,
@@ -142,6 +162,15 @@ impl Adoption {
         Ok(())
     }
 
+    /// With the record lost, nothing says which version of an override that has to wait the nodes run meanwhile.
+    pub fn unknown_override(&self) -> Option<Notice> {
+        let (id, (_, why)) = self.held_back.first_key_value().filter(|_| self.has_lost_record)?;
+        let message = format!(
+            "the ConfigMap with the accepted spec is missing or unreadable, so it is not known which version of the override {id} the nodes run, and they cannot take the present one: {why}. Restore the ConfigMap, or remove that obstacle"
+        );
+        Some(notice(StatusReason::AcceptedSpecLost, message))
+    }
+
     /// Returns why there is none, if one is needed.
     async fn ask_for_slot(
         &mut self,
@@ -164,10 +193,14 @@ impl Adoption {
         let ledger = &mut self.ledger.ledger;
         // A cluster that has a slot already may need this change for a repair, which no hold delays.
         if extent == Extent::Nodes
-            && self.willing == Willing::NoRestartsInASlot
+            && let Willing::NoRestartsInASlot(wait) = self.willing
             && ledger.progress_of(id, &self.cluster).is_none()
         {
-            return Ok(Some("spec.restarts.hold is set".to_owned()));
+            let why = match wait {
+                Wait::Hold => "spec.restarts.hold is set",
+                Wait::Window => "it waits for one of spec.restarts.windows to open",
+            };
+            return Ok(Some(why.to_owned()));
         }
         let Err(holders) = ledger.admit(change, &self.cluster, extent, options.max_rolling_clusters) else {
             return Ok(None);
@@ -243,6 +276,6 @@ impl Adoption {
 pub(crate) fn refusals(entries: &[AppliedOverride]) -> impl Iterator<Item = Notice> {
     entries.iter().filter(|entry| entry.progress.state == OverrideState::Refused).map(|entry| {
         let why = entry.progress.message.as_deref().unwrap_or_default();
-        notice("OverrideRefused", format!("the override {}/{}: {why}", entry.namespace, entry.name))
+        notice(StatusReason::OverrideRefused, format!("the override {}/{}: {why}", entry.namespace, entry.name))
     })
 }

@@ -1,7 +1,7 @@
 //! The pass over an `OperandOverride`. Resources take overrides in their own passes; this one only sums up what they say.
 
 use quorate_api::{
-    AppliedOverride, Notice, OperandOverrideStatus, OverrideProgress, OverrideState, Reached, TargetKind,
+    AppliedOverride, Notice, OperandOverrideStatus, OverrideProgress, OverrideState, Reached, StatusReason, TargetKind,
 };
 use serde_json::json;
 
@@ -98,34 +98,40 @@ fn unseen() -> OverrideProgress {
 fn standing(reached: &[Reached]) -> Standing {
     let done = reached.iter().filter(|each| each.progress.state == OverrideState::InForce).count();
     let Some(worst) = reached.first().filter(|_| done < reached.len()) else {
-        return Standing::Ready(notice("InForce", format!("in force on {done} resources")));
+        return Standing::Ready(notice(StatusReason::InForce, format!("in force on {done} resources")));
     };
     let why = worst.progress.message.as_deref().unwrap_or("it is taking the change");
     let message =
         format!("in force on {done} of {} resources; {}/{}: {why}", reached.len(), worst.namespace, worst.name);
-    let notice = notice(&format!("{:?}", worst.progress.state), message);
     match worst.progress.state {
-        OverrideState::Refused | OverrideState::Failing => Standing::Stalled(notice),
-        _ => Standing::Reconciling(notice),
+        OverrideState::Refused => Standing::Stalled(notice(StatusReason::Refused, message)),
+        OverrideState::Failing => Standing::Stalled(notice(StatusReason::Failing, message)),
+        OverrideState::Rolling => Standing::Reconciling(notice(StatusReason::Rolling, message)),
+        OverrideState::Waiting | OverrideState::InForce => {
+            Standing::Reconciling(notice(StatusReason::Waiting, message))
+        }
     }
 }
 
 fn warnings(rule: &Rule, reached: &[Reached]) -> Vec<Notice> {
     if reached.is_empty() {
-        return vec![notice("NothingTargeted", "no resource in reach matches spec.target")];
+        return vec![notice(StatusReason::NothingTargeted, "no resource in reach matches spec.target")];
     }
     let all_have_said = reached.iter().all(|each| each.progress != unseen());
     let names = rule.effect.containers.iter().map(|container| &container.name);
     let unmatched =
         names.filter(|name| all_have_said && reached.iter().all(|each| !each.progress.containers.contains(name)));
     let unmatched = unmatched.map(|name| {
-        notice("ContainerNotFound", format!("spec.containers[{name}]: no targeted pod has a container of this name"))
+        notice(
+            StatusReason::ContainerNotFound,
+            format!("spec.containers[{name}]: no targeted pod has a container of this name"),
+        )
     });
     let shadowed = reached.iter().flat_map(|each| {
         each.progress
             .shadowed
             .iter()
-            .map(|what| notice("Shadowed", format!("on {}/{}, {what}", each.namespace, each.name)))
+            .map(|what| notice(StatusReason::Shadowed, format!("on {}/{}, {what}", each.namespace, each.name)))
     });
     unmatched.chain(shadowed).collect()
 }

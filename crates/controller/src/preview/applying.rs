@@ -1,9 +1,9 @@
 //! What a resource would be once its manifest is applied. The API server says, in a dry run.
 
-use quorate_api::Notice;
+use quorate_api::{Notice, StatusReason};
 use serde_json::{Map, Value, json};
 
-use crate::conditions::{REFUSED, notice};
+use crate::conditions::notice;
 use crate::world::{ApiError, Kind, Verb, World, Write};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -37,7 +37,7 @@ pub(super) async fn apply(
         Ok(after) => Ok(Ok(Applied { before, after })),
         // Server-side apply answers 500 to a field that is not in the schema.
         Err(ApiError::Refused { code: 400 | 403 | 404 | 413 | 422 | 500, message }) => {
-            Ok(Err(notice(REFUSED, format!("Kubernetes refuses it: {}", without_echo(&message)))))
+            Ok(Err(notice(StatusReason::Refused, format!("Kubernetes refuses it: {}", without_echo(&message)))))
         }
         Err(error) => Err(error),
     }

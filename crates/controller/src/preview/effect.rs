@@ -2,37 +2,36 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_api::{Effect, ForeseenRestart, NodeStatus, Status};
+use quorate_api::{Effect, ForeseenRestart, NodeStatus, Status, StatusReason};
 use quorate_planner::NodeId;
 
 use crate::act::Action;
-use crate::conditions::{REFUSED, capped, notice, notice_of};
+use crate::conditions::{capped, notice, notice_of};
+use crate::effects::Effects;
 use crate::metrics::{Tally, Way};
 use crate::pass::Decision;
-use crate::report::needs_a_person;
 use crate::world::{KafkaChange, Kind, Verb};
 
 /// The blockers and warnings that mean that the change is not taken.
-const REFUSALS: [&str; 2] = ["NotValidated", "OverrideRefused"];
+const REFUSALS: [StatusReason; 2] = [StatusReason::NotValidated, StatusReason::OverrideRefused];
 /// The blockers that tell of work which needs no restart.
-const WORK: [&str; 3] = ["Resizing", "MetadataVersionPending", "MovingReplicas"];
+const WORK: [StatusReason; 3] =
+    [StatusReason::Resizing, StatusReason::MetadataVersionPending, StatusReason::MovingReplicas];
 
 pub(super) fn of<R, F>(decision: Decision<R, F>, previous: &Status<R, F>) -> Effect {
-    let Decision { status, forecast, problems, actions, paused, .. } = decision;
+    let Decision { status, forecast, problems, effects, paused, .. } = decision;
     let notices = || status.blockers.iter().chain(&status.warnings);
-    let mut refusals: Vec<_> = problems.iter().map(|problem| notice(REFUSED, problem)).collect();
+    let mut refusals: Vec<_> = problems.iter().map(|problem| notice(StatusReason::Refused, problem)).collect();
     // An override that was refused before keeps nothing else from being taken.
-    refusals.extend(
-        notices().filter(|it| REFUSALS.contains(&it.reason.as_str()) && !previous.warnings.contains(it)).cloned(),
-    );
+    refusals.extend(notices().filter(|it| REFUSALS.contains(&it.reason) && !previous.warnings.contains(it)).cloned());
     if !refusals.is_empty() {
         return Effect { refusals: capped(refusals), ..Effect::default() };
     }
 
     let mut live = membership(&previous.nodes, &status.nodes);
     if !previous.nodes.is_empty() {
-        live.extend(on_running_nodes(&actions).chain(actions.iter().filter_map(beside_the_nodes)));
-        let work = status.blockers.iter().filter(|blocker| WORK.contains(&blocker.reason.as_str()));
+        live.extend(on_running_nodes(&effects).chain(effects.actions().filter_map(beside_the_nodes)));
+        let work = status.blockers.iter().filter(|blocker| WORK.contains(&blocker.reason));
         live.extend(work.map(|blocker| blocker.message.clone()));
     }
 
@@ -44,16 +43,19 @@ pub(super) fn of<R, F>(decision: Decision<R, F>, previous: &Status<R, F>) -> Eff
         newcomer.reasons.push("it is new, and starts on the revision that is proven".into());
     }
     let mut blocked: Vec<_> = staying.into_values().filter(|restart| !restart.reasons.is_empty()).collect();
-    let cut = forecast.is_cut.then(|| notice("TooManyWaves", "the last wave stands for all that were not worked out"));
+    let cut = forecast
+        .is_cut
+        .then(|| notice(StatusReason::TooManyWaves, "the last wave stands for all that were not worked out"));
     waves.extend(forecast.is_cut.then(|| std::mem::take(&mut blocked)));
 
-    let mut blockers = Vec::from_iter(paused.then(|| notice("Paused", "spec.paused is set")));
+    let mut blockers = Vec::from_iter(paused.then(|| notice(StatusReason::Paused, "spec.paused is set")));
     blockers.extend(forecast.blockers.iter().map(notice_of));
-    let standing = status.blockers.iter().filter(|blocker| needs_a_person(blocker) && !blockers.contains(blocker));
+    let standing =
+        status.blockers.iter().filter(|blocker| blocker.reason.needs_a_person() && !blockers.contains(blocker));
     blockers.extend(standing.cloned().collect::<Vec<_>>());
     let risks = forecast.waves.iter().flatten().flat_map(|restart| &restart.warnings);
     let risks: BTreeSet<_> = risks.map(|risk| format!("a node restarts although {risk}")).collect();
-    let risks = risks.into_iter().map(|risk| notice("UnprotectedRestart", risk));
+    let risks = risks.into_iter().map(|risk| notice(StatusReason::UnprotectedRestart, risk));
     Effect {
         live,
         restarts: waves.iter().flatten().chain(&blocked).map(|_| 1).sum(),
@@ -77,9 +79,9 @@ fn membership<R>(before: &[NodeStatus<R>], after: &[NodeStatus<R>]) -> Vec<Strin
     changes.map(|(ids, what)| format!("the nodes {:?} {what}", Vec::from_iter(ids))).collect()
 }
 
-fn on_running_nodes(actions: &[Action]) -> impl Iterator<Item = String> {
+fn on_running_nodes(effects: &Effects) -> impl Iterator<Item = String> {
     let mut changes = BTreeMap::<Way, (usize, BTreeSet<&str>)>::new();
-    for action in actions {
+    for action in effects.actions() {
         if let Action::Count(Tally::Live { way, nodes, keys }) = action {
             let (all_nodes, all_keys) = changes.entry(*way).or_default();
             *all_nodes += nodes;
@@ -103,13 +105,12 @@ fn on_running_nodes(actions: &[Action]) -> impl Iterator<Item = String> {
 /// The objects that only serve a roll are left out.
 fn beside_the_nodes(action: &Action) -> Option<String> {
     match action {
-        Action::Ensure(write) | Action::Attempt(write, _) => {
+        Action::Write(write) => {
             let is_seen = matches!(write.kind, Kind::Service | Kind::Deployment | Kind::NetworkPolicy);
             let verb = if matches!(write.verb, Verb::Delete { .. }) { "is deleted" } else { "is written" };
             is_seen.then(|| format!("the {} {} {verb}", write.kind, write.name))
         }
-        Action::Kafka(_, change @ KafkaChange::RaiseMetadata { .. })
-        | Action::Require(_, change @ KafkaChange::RaiseMetadata { .. }) => Some(format!("{change}, for good")),
+        Action::Kafka(_, change @ KafkaChange::RaiseMetadata { .. }) => Some(format!("{change}, for good")),
         _ => None,
     }
 }

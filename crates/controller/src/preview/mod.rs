@@ -7,14 +7,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use quorate_api::{ChangePreview, ChangePreviewStatus, Effect, ForeseenRestart, Notice, Status, keys};
+use quorate_api::{ChangePreview, ChangePreviewStatus, Effect, ForeseenRestart, Notice, Status, StatusReason, keys};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::applying::Applied;
 use crate::act::{Action, Executor};
 use crate::app::StatefulApp;
-use crate::conditions::{REFUSED, Standing, conditions, notice};
+use crate::conditions::{Standing, conditions, notice};
 use crate::overrides::Rule;
 use crate::overrides::status::concerned;
 use crate::owner::Owner;
@@ -42,18 +42,19 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
     let mut executor = Executor::new(world, &owner, resource);
     if now.duration_since(created) > KEPT_FOR {
         let deletion = Write { kind: owner.kind, name: name.to_owned(), verb: Verb::Delete { uid: owner.uid.clone() } };
-        executor.run(vec![&Action::quietly(deletion)]).await?;
+        executor.run(&[Action::Write(deletion)]).await?;
     } else if preview.status.is_none_or(|status| status.observed_generation != generation) {
         let stalled = |reason, why: &str| (Standing::Stalled(notice(reason, why)), Vec::new());
         let (standing, effects) = match answer(world, options, namespace, &preview.spec.resources).await {
             Ok(effects) if json!(effects).to_string().len() > LARGEST_ANSWER => {
-                stalled("TooLarge", "the answer takes over 1 MiB: ask about fewer resources at once")
+                stalled(StatusReason::TooLarge, "the answer takes over 1 MiB: ask about fewer resources at once")
             }
-            Ok(effects) => {
-                (Standing::Ready(notice("Answered", format!("{} resources are concerned", effects.len()))), effects)
-            }
+            Ok(effects) => (
+                Standing::Ready(notice(StatusReason::Answered, format!("{} resources are concerned", effects.len()))),
+                effects,
+            ),
             // Such as for a namespace that is not watched. Another try would not help.
-            Err(ApiError::Refused { code: 400 | 403 | 404, message }) => stalled("Failed", &message),
+            Err(ApiError::Refused { code: 400 | 403 | 404, message }) => stalled(StatusReason::Failed, &message),
             Err(error) => return Err(error),
         };
         let conditions = conditions(&standing, generation, &[], now);
@@ -86,7 +87,10 @@ async fn answer(world: &World, options: &Options, namespace: &str, asked: &[Valu
         let rule = match Rule::read(&after, &options.namespace) {
             Ok(rule) => rule,
             Err(problems) => {
-                effects.push(Effect { refusals: problems.iter().map(|it| notice(REFUSED, it)).collect(), ..named });
+                effects.push(Effect {
+                    refusals: problems.iter().map(|it| notice(StatusReason::Refused, it)).collect(),
+                    ..named
+                });
                 continue;
             }
         };
@@ -124,7 +128,7 @@ async fn answer(world: &World, options: &Options, namespace: &str, asked: &[Valu
 
 /// The right to ask is given by namespace, so a preview must not look into another.
 fn kind_of(manifest: &Value, named: &Effect) -> Result<Kind, Notice> {
-    let refuse = |why: String| Err(notice(REFUSED, why));
+    let refuse = |why: String| Err(notice(StatusReason::Refused, why));
     let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "-.".contains(letter);
     let given = manifest["metadata"]["namespace"].as_str().filter(|given| !given.is_empty());
     match KINDS.into_iter().find(|kind| kind.to_string() == named.kind) {
@@ -149,7 +153,9 @@ where
     let status = decode_resource::<Option<Status<R, F>>>(&after["status"]).map(Option::unwrap_or_default);
     let (resource, previous) = match decode_resource(after).and_then(|resource| Ok((resource, status?))) {
         Ok(decoded) => decoded,
-        Err(problem) => return Ok(Effect { refusals: vec![notice(REFUSED, problem)], ..Effect::default() }),
+        Err(problem) => {
+            return Ok(Effect { refusals: vec![notice(StatusReason::Refused, problem)], ..Effect::default() });
+        }
     };
     let mut effect = effect::of(Box::pin(decide(resource, previous.clone())).await?, &previous);
 
@@ -159,7 +165,9 @@ where
     let again: u32 = effect.waves.iter().flatten().chain(&effect.blocked).filter(is_in_first_roll).map(|_| 1).sum();
     if again > 0 && token(after).is_some() && before.as_ref().is_some_and(|it| token(it) != token(after)) {
         effect.restarts += again;
-        effect.warnings.push(notice("CaReplaced", format!("for {}, every node restarts twice", keys::REPLACE_CA)));
+        effect
+            .warnings
+            .push(notice(StatusReason::CaReplaced, format!("for {}, every node restarts twice", keys::REPLACE_CA)));
     }
     Ok(effect)
 }

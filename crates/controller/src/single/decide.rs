@@ -1,7 +1,7 @@
 //! Render, observe and plan: the part of a pass that changes nothing.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use quorate_api::{Status, keys};
+use quorate_api::{Status, StatusReason, keys};
 use quorate_node_spec::LiveSpec;
 use quorate_planner::{Blocker, NodeId};
 use serde::Deserialize;
@@ -10,10 +10,10 @@ use serde_json::json;
 use super::in_force::{Admission, Rendered};
 use super::{Scene, System};
 use crate::Options;
-use crate::act::Action;
 use crate::admission::{Context, Input, Intent, Judge};
-use crate::children::Existing;
+use crate::children::{Child, Existing};
 use crate::conditions::{notice, notice_of};
+use crate::effects::{Effects, chain, independent};
 use crate::nodeset::live::{Live, numbered};
 use crate::nodeset::roll::{self, Findings, Fleet};
 use crate::nodeset::{NodeSet, claims, node_labels};
@@ -21,7 +21,7 @@ use crate::overrides::adoption::{self, Adoption, Willing};
 use crate::overrides::ledger::Faring;
 use crate::overrides::references;
 use crate::owner::Owner;
-use crate::pass::Decision;
+use crate::pass::{Decision, hold_while_refused};
 use crate::report::progress;
 use crate::world::{ApiError, World};
 
@@ -54,7 +54,7 @@ pub(crate) async fn decide<S: System>(
     let own_restarts = S::set_spec(&spec).restarts.clone();
     let earlier_overrides = accepted.as_ref().map(|accepted| &accepted.intent.overrides);
     let willing = Willing::new(paused, own_restarts.as_ref(), world.clock.now());
-    let mut adoption = Adoption::read(world, options, &owner, &labels, earlier_overrides, willing).await?;
+    let mut adoption = Adoption::read(world, options, &owner, &labels, earlier_overrides, &previous, willing).await?;
     let intent = Intent { spec, node_labels: node_labels::requested(&annotations), overrides: adoption.taken.clone() };
     let context = Context { world, options, owner: &owner, live: &live, accepted: accepted.as_ref(), paused };
     let admission = Admission::<S> { context, memory: &previous.facts };
@@ -92,7 +92,14 @@ pub(crate) async fn decide<S: System>(
     let mut fleet = Fleet::new(vec![&set], &live);
     (fleet.is_complete, fleet.forecasts) = (examined.is_complete, options.purpose.is_preview());
     let copies = node_labels::copy(&*world.kubernetes, &copied_labels, fleet.pods().collect()).await;
-    let hold = Blocker::firmest([objection.hold(own_restarts.as_ref(), &copies, &missing), examined.hold]);
+    let live_spec = LiveSpec { node_labels: input.intent.node_labels.iter().cloned().collect(), ..examined.live };
+    let keep_up = |children: Vec<Child>| chain(children.iter().filter_map(|child| existing.keep_up(child)));
+    let mut prepare = vec![keep_up(examined.children), keep_up(input.children(&set.owner))];
+    prepare.extend(
+        children.into_iter().chain([set.live_config(&live_spec, Vec::new())]).map(|child| keep_up(vec![child])),
+    );
+    let refused = hold_while_refused(&prepare, &previous.blockers).filter(|_| !fleet.forecasts);
+    let hold = Blocker::firmest([objection.hold(own_restarts.as_ref(), &copies, &missing), refused, examined.hold]);
     let resizes = fleet.resizes(world, &existing, paused).await;
     let findings = fleet.nodes.values().map(|node| {
         (node.id, Findings { zone: node.zone(), requests: examined.requests.remove(&node.id).unwrap_or_default() })
@@ -100,7 +107,9 @@ pub(crate) async fn decide<S: System>(
     fleet.take_token(&mut memory.roll, annotations.get(keys::RESTART));
     let policy = roll::policy(world, S::set_spec(spec).restarts.as_ref(), hold);
     let (plan, forecast) = fleet.plan(world, policy, &*examined.safety, findings.collect(), &resizes, &mut memory.roll);
-    let (writes, awaited) = fleet.actions(&plan, resizes, &existing);
+    let stopping = (set.ids.end..members_end).filter_map(|id| live.claims.get(&set.claim_name(id)));
+    let retirements = stopping.filter_map(|claim| claims::retire(claim, true)).collect();
+    let (mut effects, awaited) = fleet.effects(&plan, resizes, retirements, &existing);
 
     let mut blockers = [copies.blockers, examined.blockers].concat();
     for blocker in plan.blockers.iter().map(notice_of) {
@@ -110,7 +119,9 @@ pub(crate) async fn decide<S: System>(
     }
     let leaving = live.pods.keys().filter(|name| fleet.nodes.keys().all(|id| **name != set.pod_name(*id)));
     blockers.extend(
-        leaving.map(|name| notice("PodTerminating", format!("pod {name} is no longer wanted, and shuts down"))),
+        leaving.map(|name| {
+            notice(StatusReason::PodTerminating, format!("pod {name} is no longer wanted, and shuts down"))
+        }),
     );
     blockers.extend(awaited);
     let is_stored = accepted.as_ref() == Some(&input);
@@ -124,18 +135,19 @@ pub(crate) async fn decide<S: System>(
     }
     let warnings = warnings.into_iter().chain(examined.warnings).chain(adoption::refusals(&overrides)).collect();
 
-    let live_spec = LiveSpec { node_labels: input.intent.node_labels.iter().cloned().collect(), ..examined.live };
-    let children = examined.children.into_iter().chain(children).chain([set.live_config(&live_spec, Vec::new())]);
-    let mut actions: Vec<_> = children.filter_map(|child| existing.keep_up(&child)).map(Action::Ensure).collect();
-    actions.extend((memory != previous).then(|| Action::Remember(json!(memory))));
-    let stopping = (set.ids.end..members_end).filter_map(|id| live.claims.get(&set.claim_name(id)));
-    actions.extend(stopping.filter_map(|claim| claims::retire(claim, true)).map(Action::Ensure).chain(writes));
-    actions.extend(copies.patches.into_iter().map(Action::quietly).chain(examined.actions));
+    effects.merge(Effects {
+        prepare,
+        commit: (memory != previous).then(|| json!(memory)),
+        recover: independent(copies.patches).collect(),
+        ..Effects::default()
+    });
+    effects.merge(examined.effects);
 
     let status = Status { nodes, blockers, warnings, overrides, facts: examined.facts, ..Default::default() };
     Ok(Decision {
         booking: adoption.ledger.action(options),
-        actions,
+        effects,
+        observed_at: Some(examined.observed_at),
         status,
         problems: objection.problems,
         serving: None,

@@ -39,16 +39,14 @@ impl<S: System> Judge for Admission<'_, S> {
         &self.context
     }
 
-    fn render(&self, input: &Input<S::Spec>) -> Result<Rendered, Vec<Problem>> {
+    fn render(&self, input: &Input<S::Spec>, age: Age) -> Result<Rendered, Vec<Problem>> {
         let (intent, options) = (&input.intent, self.context.options);
         let spec = S::set_spec(&intent.spec);
         let owner = self.context.owner.with_common(&spec.common_labels, &spec.common_annotations, [&spec.storage]);
         let (node_labels, mut problems) =
             options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
         let design = S::design(&owner, &intent.spec, &mut problems);
-        if !problems.is_empty() {
-            return Err(problems);
-        }
+        let design = age.admit(design, problems)?;
 
         let Customized { image, pod, installer, mut revision } = Customized::new(
             options,
@@ -97,7 +95,7 @@ impl<S: System> Judge for Admission<'_, S> {
             network::service(&set.owner, &set.service, NODE_LABEL, &ports, Reach::EachPod),
             network::service(&set.owner, &set.name(), NODE_LABEL, &design.client_ports, Reach::AnyReadyPod),
         ];
-        let children = [input.children(&set.owner), fronts, set.fixed_config()].concat();
+        let children = [fronts, set.fixed_config()].concat();
         Ok(Rendered { set, children, node_labels, warnings: design.warnings })
     }
 
@@ -116,7 +114,7 @@ impl<S: System> Judge for Admission<'_, S> {
         existing: &mut Existing<'_>,
     ) -> Result<Result<Self::InForce, Objection>, ApiError> {
         let Context { live, accepted, .. } = self.context;
-        let rendered = match self.render(&input) {
+        let rendered = match self.render(&input, age) {
             Ok(rendered) => rendered,
             Err(problems) => return Ok(Err(Objection::refusal(problems))),
         };
@@ -126,7 +124,8 @@ impl<S: System> Judge for Admission<'_, S> {
         if let Some(accepted) = accepted.filter(|_| age == Age::New) {
             problems.extend(S::refusals(&input.intent.spec, &accepted.intent.spec, self.memory));
         }
-        let names = rendered.children.iter().map(|child| (child.kind, child.name.clone()));
+        let accepted_spec = input.children(&set.owner);
+        let names = accepted_spec.iter().chain(&rendered.children).map(|child| (child.kind, child.name.clone()));
         let names = names.chain(object_names(&[set])).collect();
         let problems = self.context.vet(&input, problems, names, || self.workloads(&rendered), existing).await?;
         Ok(if problems.is_empty() { Ok((input, rendered)) } else { Err(Objection::refusal(problems)) })

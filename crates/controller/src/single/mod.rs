@@ -6,21 +6,21 @@ mod in_force;
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Probe, Volume, VolumeMount};
-use quorate_api::{Founder, NodeStatus, Notice, Problem, SetSpec};
+use quorate_api::{Founder, NodeStatus, Notice, Problem, SetSpec, StatusReason};
 use quorate_node_spec::LiveSpec;
 use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety};
 
-use crate::act::Action;
 use crate::children::{Child, Existing, Labels};
 use crate::conditions::notice;
+use crate::effects::Effects;
 use crate::network::Port;
 use crate::nodeset::live::Live;
 use crate::nodeset::roll::Fleet;
 use crate::nodeset::{NodeSet, Revision};
 use crate::owner::Owner;
 use crate::pass::{Facts, Stored};
-use crate::report::FOUNDER_LOST;
 use crate::world::{ApiError, Kind, World};
 use crate::{Options, Outcome};
 
@@ -127,7 +127,7 @@ impl<S> Scene<'_, S> {
         let cure = "bring them back, or delete the resource and its claims, and apply it again";
         (2 * lost.len() >= founders.len().max(1)).then(|| {
             notice(
-                FOUNDER_LOST,
+                StatusReason::FounderLost,
                 format!("the nodes {lost:?} were to found the cluster, and they or their claims are gone: {cure}"),
             )
         })
@@ -149,10 +149,11 @@ pub(crate) struct Examined<R, F> {
     pub requests: BTreeMap<NodeId, Vec<Reason>>,
     /// What a node reads at every start. The node labels are filled in.
     pub live: LiveSpec,
-    /// Written before the StatefulSet.
+    /// Written before the StatefulSet, each only if the one before it was.
     pub children: Vec<Child>,
-    /// Carried out last.
-    pub actions: Vec<Action>,
+    pub effects: Effects,
+    /// When the servers gave the answers that `safety` rests on.
+    pub observed_at: Timestamp,
     pub blockers: Vec<Notice>,
     pub warnings: Vec<Notice>,
     pub describe: Describe<R>,

@@ -1,6 +1,6 @@
 //! Both CAs of a cluster, in one pass.
 
-use quorate_api::{Certificates, Lifetimes, Notice, Problem};
+use quorate_api::{Certificates, Lifetimes, Notice, Problem, StatusReason};
 use quorate_node_spec::file;
 
 use super::{Authority, Served, Trust};
@@ -89,9 +89,9 @@ impl Authorities {
             blockers: startup
                 .expired(world.clock.now())
                 .into_iter()
-                .chain(self.internal.is_being_replaced().then(|| notice("ReplacingCa", waiting)))
+                .chain(self.internal.is_being_replaced().then(|| notice(StatusReason::ReplacingCa, waiting)))
                 .collect(),
-            warning: self.clients.is_being_replaced().then(|| notice("ReplacingClientsCa", overlap())),
+            warning: self.clients.is_being_replaced().then(|| notice(StatusReason::ReplacingClientsCa, overlap())),
         }
     }
 }

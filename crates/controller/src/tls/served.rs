@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use futures::future::join_all;
 use jiff::Timestamp;
-use quorate_api::{Notice, keys};
+use quorate_api::{Notice, StatusReason, keys};
 use quorate_clients::handshake::Presented;
 use quorate_planner::{NodeId, Reason};
 
@@ -13,7 +13,6 @@ use super::x509::{BACKDATED, Summary};
 use super::{Authority, Stores};
 use crate::conditions::notice;
 use crate::nodeset::node::Node;
-use crate::report::CERTIFICATE_EXPIRED;
 use crate::world::World;
 
 pub(crate) const TAKES_NEW_CA: &str = "it is to take a certificate from the CA";
@@ -78,7 +77,10 @@ impl Served {
         let nodes: Vec<NodeId> = self.leaves().filter(|(.., leaf)| leaf.not_after < now).map(|(id, ..)| id).collect();
         let cure = format!("annotate their pods with {}=true, one at a time", keys::FORCE_RESTART);
         (!nodes.is_empty()).then(|| {
-            notice(CERTIFICATE_EXPIRED, format!("the nodes {nodes:?} run with an expired certificate: {cure}"))
+            notice(
+                StatusReason::CertificateExpired,
+                format!("the nodes {nodes:?} run with an expired certificate: {cure}"),
+            )
         })
     }
 

@@ -1,7 +1,7 @@
 //! What a client-facing port should present, and whose clients it should take.
 
 use jiff::Timestamp;
-use quorate_api::{Notice, Problem, Tls};
+use quorate_api::{Notice, Problem, StatusReason, Tls};
 use quorate_clients::handshake::Presented;
 use quorate_node_spec::file;
 
@@ -11,7 +11,6 @@ use super::{Authorities, Subject, Usage};
 use crate::children::Existing;
 use crate::conditions::notice;
 use crate::digest::digest;
-use crate::report::CERTIFICATE_REFUSED;
 use crate::secrets::Entries;
 use crate::world::World;
 
@@ -90,7 +89,7 @@ impl Authorities {
                         return Err(lacks(host));
                     }
                     Some(host) => faults.warnings.push(notice(
-                        "CertificateLacksName",
+                        StatusReason::CertificateLacksName,
                         format!("{}: {}, so clients that check names will refuse it", request.field, lacks(host)),
                     )),
                     None => {}
@@ -100,7 +99,7 @@ impl Authorities {
             match checked {
                 Ok(keystore) => return Ok(keystore),
                 Err(fault) => faults.refusals.push(notice(
-                    CERTIFICATE_REFUSED,
+                    StatusReason::CertificateRefused,
                     format!("{}.secretName: {fault}; the earlier certificate stays", request.field),
                 )),
             }
@@ -125,9 +124,10 @@ impl Authorities {
         faults: &mut Faults,
     ) -> Result<String, Problem> {
         let theirs = secret.map(|secret| users_cas(existing, secret)).transpose().unwrap_or_else(|fault| {
-            faults
-                .refusals
-                .push(notice(CERTIFICATE_REFUSED, format!("{field}: {fault}; the earlier CAs stay trusted")));
+            faults.refusals.push(notice(
+                StatusReason::CertificateRefused,
+                format!("{field}: {fault}; the earlier CAs stay trusted"),
+            ));
             let is_theirs = |der: &Vec<u8>| Summary::of(der).is_some_and(|ca| !ca.common_name.starts_with("quorate-"));
             Some(x509::chain(earlier).into_iter().filter(is_theirs).collect())
         });

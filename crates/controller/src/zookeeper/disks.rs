@@ -1,7 +1,7 @@
 //! Who may start on a new disk, and whether it may vote before it has any data.
 
 use kube::ResourceExt;
-use quorate_api::{Notice, ZooKeeperFacts, keys};
+use quorate_api::{Notice, StatusReason, ZooKeeperFacts, keys};
 use quorate_node_spec::zookeeper::{Permit, Seat, server_line};
 use quorate_planner::{NodeId, Nodes};
 use serde_json::json;
@@ -11,7 +11,6 @@ use super::observe::{Disk, Members, State};
 use crate::conditions::notice;
 use crate::nodeset::claims;
 use crate::nodeset::node::Node;
-use crate::report::QUORUM_LOST;
 use crate::world::Write;
 
 /// On a used claim: the membership's version and its voters, as JSON. It outlasts the resource and its status.
@@ -107,14 +106,15 @@ pub(super) fn permits(memory: &ZooKeeperFacts, scene: &Scene<'_>, members: &Memb
         let claim = node.set.claim_name(node.id);
         if waits && node.claim.is_none() {
             let labels = format!("{}=ZooKeeperEnsemble and {}={}", keys::KIND, keys::CLUSTER, node.set.owner.name);
-            permits
-                .blockers
-                .push(notice("ClaimUnknown", format!("the claim {claim} is not this ensemble's: label it {labels}")));
+            permits.blockers.push(notice(
+                StatusReason::ClaimUnknown,
+                format!("the claim {claim} is not this ensemble's: label it {labels}"),
+            ));
         } else if is_founded && state == Some(State::Waiting(Disk::Imported)) {
             let message = format!(
                 "the claim {claim} holds imported data, but the ensemble has data of its own: delete the claim and its pod"
             );
-            permits.blockers.push(notice("PermitWithheld", message));
+            permits.blockers.push(notice(StatusReason::PermitWithheld, message));
         }
     }
     // A member can stop with its claim unretired, if the write that stopped it landed late.
@@ -153,7 +153,7 @@ fn lost(scene: &Scene<'_>, members: &Members, voters: &Nodes) -> Option<Notice> 
             "the members {emptied:?} have empty disks and do not vote; they join once {majority} of the members {:?} run",
             Vec::from_iter(&holders)
         );
-        return (!empty.is_empty()).then(|| notice("PermitWithheld", message));
+        return (!empty.is_empty()).then(|| notice(StatusReason::PermitWithheld, message));
     }
     let pods: Vec<String> = empty.iter().take(majority - holders.len()).map(|id| scene.set.pod_name(*id)).collect();
     let otherwise = match holders.is_empty() {
@@ -166,7 +166,7 @@ fn lost(scene: &Scene<'_>, members: &Members, voters: &Nodes) -> Option<Notice> 
         ),
     };
     Some(notice(
-        QUORUM_LOST,
+        StatusReason::QuorumLost,
         format!(
             "the members {emptied:?} have lost their disks, so no leader can be elected. Restore those volumes, {otherwise}"
         ),

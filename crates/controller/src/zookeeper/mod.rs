@@ -7,7 +7,9 @@ mod secrets;
 mod settings;
 
 use async_trait::async_trait;
-use quorate_api::{MemberRole, NodeStatus, Notice, Problem, SetSpec, ZooKeeperEnsembleSpec, ZooKeeperFacts};
+use quorate_api::{
+    MemberRole, NodeStatus, Notice, Problem, SetSpec, StatusReason, ZooKeeperEnsembleSpec, ZooKeeperFacts,
+};
 use quorate_clients::zookeeper::Change;
 use quorate_node_spec::zookeeper::{CLIENT_PORT, Seat, TLS_CLIENT_PORT, server_line};
 use quorate_planner::zookeeper::Step;
@@ -16,9 +18,10 @@ use quorate_planner::{Blocker, Nodes, Safety};
 use self::observe::Members;
 pub(crate) use self::render::connection_string;
 use self::secrets::Secrets;
-use crate::act::Action;
+use crate::act::{Action, OBSERVE_AGAIN_AFTER};
 use crate::children::Existing;
 use crate::conditions::notice;
+use crate::effects::{Effects, independent};
 use crate::owner::Owner;
 use crate::pass::Facts;
 use crate::single::{self, Design, Examined, System};
@@ -72,10 +75,14 @@ impl System for ZooKeeper {
     ) -> Result<Result<Examined<MemberRole, ZooKeeperFacts>, Problem>, ApiError> {
         existing.look_up(secrets::names(scene)).await?;
         let members = observe::observe(scene).await;
+        let answered_at = scene.world.clock.now();
         let secrets = match Secrets::open(scene, existing, &members).await {
             Ok(secrets) => secrets,
             Err(problem) => return Ok(Err(problem)),
         };
+        // Handshakes that time out would use up the time for which a safety check holds.
+        let is_stale = scene.world.clock.now().duration_since(answered_at) > OBSERVE_AGAIN_AFTER;
+        let members = if is_stale { observe::observe(scene).await } else { members };
         disks::remember(memory, scene, &members);
         let disks = disks::permits(memory, scene, &members);
         let (change, waiting) = reconfigure(scene, &members, &secrets.login);
@@ -107,12 +114,13 @@ impl System for ZooKeeper {
             requests: secrets.requests,
             live: Default::default(),
             children: secrets.children.into_iter().chain([render::network_policy(scene)]).collect(),
-            actions: disks
-                .writes
-                .into_iter()
-                .map(Action::quietly)
-                .chain(change.filter(|_| scene.fleet.evictions_closed()).map(Action::ZooKeeper))
-                .collect(),
+            effects: Effects {
+                recover: independent(disks.writes).collect(),
+                converge: independent(change.filter(|_| scene.fleet.evictions_closed()).map(Action::ZooKeeper))
+                    .collect(),
+                ..Effects::default()
+            },
+            observed_at: members.observed_at,
             blockers: disks.blockers.into_iter().chain(secrets.blockers).chain(waiting).collect(),
             warnings: secrets.warnings,
             describe: Box::new(describe),
@@ -124,8 +132,9 @@ impl System for ZooKeeper {
 
 /// The next change of the membership, and what stands between it and the spec.
 fn reconfigure(scene: &Scene<'_>, members: &Members, login: &str) -> (Option<ZooKeeperChange>, Option<Notice>) {
-    let waits =
-        |why: String| Some(notice("Scaling", format!("the ensemble is to have {} members: {why}", scene.wanted.len())));
+    let waits = |why: String| {
+        Some(notice(StatusReason::Scaling, format!("the ensemble is to have {} members: {why}", scene.wanted.len())))
+    };
     let (Ok(quorum), Some(version)) = (&members.ensemble.quorum, members.version) else {
         let is_shrinking = scene.fleet.nodes.len() > scene.wanted.len();
         return (None, waits("the change waits for a quorum".into()).filter(|_| is_shrinking));

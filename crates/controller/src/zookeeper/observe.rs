@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
+use jiff::Timestamp;
 use quorate_api::MemberRole;
 use quorate_clients::zookeeper::Health;
 use quorate_node_spec::zookeeper::{CLIENT_PORT, WAITS_EMPTY, WAITS_WITH_DATA};
@@ -37,6 +38,8 @@ pub(super) struct Members {
     pub ensemble: Ensemble,
     /// Of the membership.
     pub version: Option<i64>,
+    /// When the leader was heard.
+    pub observed_at: Timestamp,
 }
 
 impl State {
@@ -60,11 +63,16 @@ pub(super) fn address(set: &NodeSet, id: NodeId) -> String {
 }
 
 pub(super) async fn observe(scene: &Scene<'_>) -> Members {
+    let mut observed_at = scene.world.clock.now();
     let asked = scene.fleet.nodes.values().map(|node| async { (node.id, ask(scene, node).await) });
     let answers = join_all(asked.collect::<Vec<_>>()).await;
     let states: BTreeMap<_, _> =
         answers.iter().filter_map(|(id, answer)| Some((*id, *answer.as_ref().ok()?))).collect();
 
+    // With no leader there is no check to go stale, and repairs must not wait for members that time out.
+    if !states.values().any(|state| matches!(state, State::Leading { .. })) {
+        observed_at = scene.world.clock.now();
+    }
     let (mut quorum, mut version) = (Err("no member leads".to_owned()), None);
     // A leader that is cut off goes on saying that it leads, but cannot open a session.
     for (&leader, state) in &states {
@@ -87,7 +95,7 @@ pub(super) async fn observe(scene: &Scene<'_>) -> Members {
     }
     let in_sync = answers.into_iter().map(|(id, answer)| (id, answer.map(|state| state.role().is_some()))).collect();
     let ensemble = Ensemble { wanted: scene.wanted.clone(), doomed: scene.fleet.doomed(), in_sync, quorum };
-    Members { states, version, ensemble }
+    Members { states, version, ensemble, observed_at }
 }
 
 async fn ask(scene: &Scene<'_>, node: &Node<'_>) -> Result<State, String> {

@@ -1,7 +1,7 @@
 //! From what the user asked for to what a member runs. Pure.
 
 use k8s_openapi::api::core::v1::{ExecAction, Probe};
-use quorate_api::{Lifetimes, Problem, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
+use quorate_api::{Lifetimes, Problem, StatusReason, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
 use quorate_node_spec::zookeeper::{CLIENT_PORT, DATA, ELECTION_PORT, QUORUM_PORT, TLS_CLIENT_PORT, ZooKeeper};
 use quorate_node_spec::{METRICS_PORT, Server, path};
 
@@ -34,7 +34,7 @@ pub(super) fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut
             "spec.replicas: {members} members survive no more failures than {}: use an odd number, such as 3 or 5",
             members - 1
         );
-        warnings.push(notice("EvenMembers", message));
+        warnings.push(notice(StatusReason::EvenMembers, message));
     }
 
     let mut revision = Revision::default();

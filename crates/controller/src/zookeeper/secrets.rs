@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use quorate_api::{Notice, Problem};
+use quorate_api::{Notice, Problem, StatusReason};
 use quorate_node_spec::file::{CERTIFICATE, KEY};
 use quorate_node_spec::zookeeper::{ELECTION_PORT, TLS_CLIENT_PORT, file};
 use quorate_planner::{NodeId, Reason};
@@ -106,11 +106,17 @@ impl Secrets {
         }
         let settled = cas.settle(world, owner, &startup, scene.fleet.nodes.len(), behind.is_empty());
         let loading = (!behind.is_empty()).then(|| {
-            notice("CertificatePending", format!("the members {behind:?} do not serve the new certificate yet"))
+            notice(
+                StatusReason::CertificatePending,
+                format!("the members {behind:?} do not serve the new certificate yet"),
+            )
         });
         let unseen: Vec<_> = members.roles().into_keys().filter(|id| !startup.has_seen(*id)).collect();
         let unseen = (!unseen.is_empty()).then(|| {
-            notice("NotObserved", format!("the members {unseen:?} show no certificate on port {ELECTION_PORT}"))
+            notice(
+                StatusReason::NotObserved,
+                format!("the members {unseen:?} show no certificate on port {ELECTION_PORT}"),
+            )
         });
         let admin =
             Entries::new([("username", SUPER_USER.to_owned()), ("password", password)]).child(owner.child(&operator));

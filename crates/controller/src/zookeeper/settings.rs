@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use quorate_api::{Notice, Problem, RawConfig};
+use quorate_api::{Notice, Problem, RawConfig, StatusReason};
 use quorate_kafka_config::spelling::{flattened, integer, nearest};
 use quorate_node_spec::Settings;
 
@@ -111,7 +111,7 @@ pub(super) fn chosen(config: &RawConfig, problems: &mut Vec<Problem>) -> (Settin
             Ok(value) if DEFAULTS.contains(&(key, &value)) => {}
             Ok(value) => {
                 let unknown = || format!("{field} is not a setting that Quorate knows; ZooKeeper gets it unchecked");
-                warnings.extend(known.is_none().then(|| notice("UnknownSetting", unknown())));
+                warnings.extend(known.is_none().then(|| notice(StatusReason::UnknownSetting, unknown())));
                 settings.insert(key.clone(), value);
             }
             Err(message) => problems.push(Problem::new(field, message)),

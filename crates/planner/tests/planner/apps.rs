@@ -16,38 +16,38 @@ fn app(nodes: NodeId, copies: &[(Option<NodeId>, bool)]) -> App {
     }
 }
 
-fn refusal(app: &App, node: NodeId, gone: &[NodeId]) -> Option<&'static str> {
-    app.can_spare(node, &gone.iter().copied().collect()).err().map(|blocker| blocker.reason())
+fn refusal(app: &App, node: NodeId, gone: &[NodeId]) -> Option<Blocker> {
+    app.can_spare(node, &gone.iter().copied().collect()).err()
 }
 
 #[test]
 fn a_node_that_is_down_stops_the_next_although_the_cluster_still_lists_it() {
     let app = app(3, &[(Some(0), true), (Some(1), true)]);
-    assert_eq!([refusal(&app, 0, &[0]), refusal(&app, 0, &[1])], [None, Some("Degraded")]);
+    assert!(matches!([refusal(&app, 0, &[0]), refusal(&app, 0, &[1])], [None, Some(Blocker::Degraded { .. })]));
 }
 
 #[test]
 fn a_scout_that_never_joined_can_be_replaced() {
     let mut app = app(3, &[(Some(1), true), (None, false)]);
     app.cluster.as_mut().unwrap().members.remove(&0);
-    assert_eq!(
+    assert!(matches!(
         [refusal(&app, 0, &[0]), refusal(&app, 0, &[0, 2]), refusal(&app, 2, &[])],
-        [None, Some("Degraded"), Some("Degraded")]
-    );
+        [None, Some(Blocker::Degraded { .. }), Some(Blocker::Degraded { .. })]
+    ));
 }
 
 #[test]
 fn an_upgrade_goes_on_past_a_copy_that_only_a_newer_node_can_take() {
     let mut app = app(3, &[(Some(0), true), (None, false)]);
-    assert_eq!(refusal(&app, 1, &[]), Some("Degraded"));
+    assert!(matches!(refusal(&app, 1, &[]), Some(Blocker::Degraded { .. })));
     app.upgraded = [0].into();
-    assert_eq!([refusal(&app, 1, &[]), refusal(&app, 0, &[])], [None, Some("ShardUnprotected")]);
+    assert!(matches!([refusal(&app, 1, &[]), refusal(&app, 0, &[])], [None, Some(Blocker::ShardUnprotected { .. })]));
 }
 
 #[test]
 fn the_only_copy_follows_the_policy() {
     let mut app = app(3, &[(Some(0), true)]);
-    assert_eq!([refusal(&app, 0, &[]), refusal(&app, 1, &[])], [Some("ShardUnprotected"), None]);
+    assert!(matches!([refusal(&app, 0, &[]), refusal(&app, 1, &[])], [Some(Blocker::ShardUnprotected { .. }), None]));
     app.allow_unprotected = true;
     assert_eq!(app.can_spare(0, &Nodes::new()), Ok(vec![Warning::UnprotectedShard { shard: "s".into() }]));
 }
@@ -74,7 +74,7 @@ fn a_node_leaves_only_when_it_is_known_to_hold_nothing() {
 fn a_sole_voter_among_three_nodes_waits_for_the_others_to_get_their_votes() {
     let mut app = app(3, &[(Some(0), true), (Some(1), true)]);
     app.cluster.as_mut().unwrap().voters = [0].into();
-    assert_eq!(refusal(&app, 0, &[]), Some("QuorumAtRisk"));
+    assert!(matches!(refusal(&app, 0, &[]), Some(Blocker::QuorumAtRisk { .. })));
 }
 
 #[test]

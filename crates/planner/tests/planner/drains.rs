@@ -184,7 +184,7 @@ fn a_repair_that_waits_only_for_a_new_volume_says_how_to_go_without() {
     check(&mut world, "3", &["fails to start"]);
     world.kafka.unreachable = true;
     world.request([3], &Reason::Replace);
-    assert!(world.tick().blockers.iter().all(|blocker| blocker.reason() != "RepairHeld"));
+    assert!(world.tick().blockers.iter().all(|blocker| !matches!(blocker, Blocker::RepairHeld { .. })));
     world.change("v1");
     check(&mut world, "", &["pod broker-3 is not repaired"]);
 }

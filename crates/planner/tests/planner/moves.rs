@@ -115,7 +115,7 @@ fn fewer_replicas_keep_those_that_are_in_sync() {
         &Sizes::new(),
         &Nodes::new(),
     );
-    assert!(moves.is_empty() && blocker.is_some_and(|blocker| blocker.reason() == "Unmovable"));
+    assert!(moves.is_empty() && matches!(blocker, Some(Blocker::Unmovable { .. })));
 }
 
 #[test]
@@ -142,9 +142,7 @@ fn a_move_is_cancelled_when_its_purpose_has_gone_and_that_is_safe() {
 fn a_move_that_would_stop_writes_follows_the_policy_and_is_never_made_for_balance() {
     let lone = placement(&vec![vec![3]; 4], &[]);
     let next = |goal| lone.next_moves(&goal, &Sizes::new(), &Nodes::new());
-    assert!(
-        matches!(next(goal(0..3)), (moves, Some(blocker)) if moves.is_empty() && blocker.reason() == "MoveUnprotected")
-    );
+    assert!(matches!(next(goal(0..3)), (moves, Some(Blocker::MoveUnprotected { .. })) if moves.is_empty()));
     assert_eq!(next(Goal { allow_unprotected: true, ..goal(0..3) }).0.len(), 4);
     assert_eq!(next(Goal { allow_unprotected: true, spread: Some(Spread::Evenly), ..goal(0..4) }).0, []);
 }

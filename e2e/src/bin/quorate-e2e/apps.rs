@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use quorate_api::StatefulAppStatus;
+use quorate_api::{StatefulAppStatus, StatusReason};
 use quorate_e2e::{Cluster, block_on, eventually};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -109,7 +109,10 @@ pub fn the_examples_of_nifi_and_elasticsearch_are_accepted() -> Result<()> {
         manifest["spec"]["pod"]["nodeSelector"] = json!({"quorate.dev/nowhere": "true"});
         let app = Cluster::apply("app-examples", &manifest)?;
         app.blocker("PodUnschedulable")?;
-        ensure!(status(&app)?.blockers.iter().all(|blocker| blocker.reason != "SpecRefused"), "{example} is refused");
+        ensure!(
+            status(&app)?.blockers.iter().all(|blocker| blocker.reason != StatusReason::Refused),
+            "{example} is refused"
+        );
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Kubernetes nodes go away.
 
 use anyhow::{Context, Result, ensure};
+use quorate_api::StatusReason;
 use quorate_e2e::zookeeper::Writer;
 use quorate_e2e::{Closed, Witness, eventually, operator, throughout};
 use serde_json::json;
@@ -51,7 +52,8 @@ pub fn a_tainted_zone_is_left_in_one_wave_despite_a_hold() -> Result<()> {
     let tainted = Closed::tainted(hosts)?;
     cluster.change(json!({"paused": false}))?;
     eventually("the zone's pods wait for new nodes", || {
-        let waiting = cluster.status()?.blockers.into_iter().filter(|blocker| blocker.reason == "PodUnschedulable");
+        let waiting =
+            cluster.status()?.blockers.into_iter().filter(|blocker| blocker.reason == StatusReason::PodUnschedulable);
         ensure!(
             cluster.restarted_since(&before)?.len() == 3 && waiting.count() > 0,
             "{:?}",

@@ -3,6 +3,7 @@
 use std::fs;
 
 use anyhow::{Result, ensure};
+use quorate_api::StatusReason;
 use quorate_e2e::plugin::{self, plan, waves};
 use quorate_e2e::shell::{kubectl, project_file, run};
 use quorate_e2e::{Cluster, throughout};
@@ -50,7 +51,7 @@ pub fn a_plan_changes_nothing_and_needs_no_right_to() -> Result<()> {
     ensure!(effect.waves[0][0].reasons == ["config queued.max.requests changed"], "{effect:?}");
     let (effect, exit) =
         ask(&strict[1..], &|spec| (spec["metrics"], spec["restarts"]["hold"]) = (json!({}), json!(true)))?;
-    ensure!(exit == 5 && effect.restarts == 1 && effect.blockers[0].reason == "Held", "{effect:?}");
+    ensure!(exit == 5 && effect.restarts == 1 && effect.blockers[0].reason == StatusReason::Held, "{effect:?}");
 
     // By the operator, by Kafka, by a rule of the CRD, and by its schema.
     let mistakes = [

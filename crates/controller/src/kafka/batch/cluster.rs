@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use quorate_api::{KafkaCluster, KafkaClusterStatus, NodeStatus, Notice, Role, admits};
+use quorate_api::{KafkaCluster, KafkaClusterStatus, NodeStatus, Notice, Role, StatusReason, admits};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
 
 use super::{BatchChange, Results};
@@ -19,9 +19,6 @@ use crate::kafka::services::Front;
 use crate::owner::Owner;
 use crate::secrets::Entries;
 use crate::world::{ApiError, Credentials, Endpoint, KafkaError, Kind, World, decode};
-
-pub(super) const UNAVAILABLE: &str = "ClusterUnavailable";
-pub(super) const PAUSED: &str = "Paused";
 
 pub(super) struct Cluster {
     pub owner: Owner,
@@ -50,12 +47,12 @@ impl<'a> Named<'a> {
         let name = format!("{}/{}", self.namespace, self.name);
         match &self.cluster {
             None => Err(Standing::Reconciling(notice(
-                "ClusterMissing",
+                StatusReason::ClusterMissing,
                 format!("spec.cluster: there is no KafkaCluster {name} that Quorate runs: create it"),
             ))),
             Some(cluster) if admits(self.namespace, &cluster.intent.spec.allowed_namespaces, namespace) => Ok(cluster),
             Some(_) => Err(Standing::Stalled(notice(
-                "NamespaceNotAllowed",
+                StatusReason::NamespaceNotAllowed,
                 format!(
                     "spec.cluster: {name} does not allow the namespace {namespace}: add it to spec.allowedNamespaces there"
                 ),
@@ -95,7 +92,7 @@ impl Cluster {
     }
 
     pub fn pause(&self) -> Option<Notice> {
-        self.paused.then(|| notice(PAUSED, "the cluster has spec.paused set"))
+        self.paused.then(|| notice(StatusReason::Paused, "the cluster has spec.paused set"))
     }
 
     /// `None` without a canary.
@@ -127,14 +124,14 @@ impl Cluster {
         let mut executor = Executor::new(world, &self.owner, serde_json::Value::Null);
         if change.items() > 0 {
             // Only a write of the status can fail a run.
-            drop(executor.run(vec![&Action::Batch(at.clone(), change)]).await);
+            drop(executor.run(&[Action::Batch(at.clone(), change)]).await);
         }
         executor.results
     }
 }
 
 pub(super) fn unavailable(cause: impl std::fmt::Display) -> Notice {
-    notice(UNAVAILABLE, format!("waiting for the cluster: {cause}"))
+    notice(StatusReason::ClusterUnavailable, format!("waiting for the cluster: {cause}"))
 }
 
 /// What follows from Kafka's answer to an attempt to do `what`.
@@ -142,8 +139,8 @@ pub(super) fn failure(what: &str, error: &KafkaError) -> Standing {
     use quorate_clients::kafka::ResponseError::*;
     match error.refusal() {
         Some(InvalidConfig | InvalidRequest | InvalidTopicException | PolicyViolation | UnacceptableCredential) => {
-            Standing::Stalled(notice("KafkaRefused", format!("Kafka refuses to {what}: {error}")))
+            Standing::Stalled(notice(StatusReason::KafkaRefused, format!("Kafka refuses to {what}: {error}")))
         }
-        _ => Standing::Reconciling(notice("ActionFailed", format!("cannot {what} yet: {error}"))),
+        _ => Standing::Reconciling(notice(StatusReason::ActionFailed, format!("cannot {what} yet: {error}"))),
     }
 }

@@ -2,12 +2,11 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use quorate_api::{MemberStatus, Notice, Problem};
+use quorate_api::{MemberStatus, Notice, Problem, StatusReason};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::cluster::{PAUSED, UNAVAILABLE};
 use crate::Options;
 use crate::act::Executor;
 use crate::conditions::{Standing, conditions, notice, refusal};
@@ -110,14 +109,17 @@ impl<S: DeserializeOwned, F: Stored + Default> Member<S, F> {
     pub fn holds(&self, field: &str, what: &str) -> Standing {
         let Owner { kind, namespace, name, .. } = &self.owner;
         let message = format!("{field}: the {kind} {namespace}/{name} holds {what}: remove one of the two");
-        Standing::Stalled(notice("Conflict", message))
+        Standing::Stalled(notice(StatusReason::Conflict, message))
     }
 
     /// Says whether the status is now as reported.
     pub async fn report(&self, world: &World, Report { standing, warnings, facts }: Report<F>) -> bool {
         let conditions = match &standing {
             // Or each restart of a broker would rewrite them all, twice.
-            Standing::Reconciling(why) if self.is_ready() && [UNAVAILABLE, PAUSED].contains(&why.reason.as_str()) => {
+            Standing::Reconciling(why)
+                if self.is_ready()
+                    && [StatusReason::ClusterUnavailable, StatusReason::Paused].contains(&why.reason) =>
+            {
                 self.status.conditions.clone()
             }
             _ => conditions(&standing, self.generation, &self.status.conditions, world.clock.now()),

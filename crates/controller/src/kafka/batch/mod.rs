@@ -8,13 +8,14 @@ pub mod topics;
 pub mod users;
 
 use futures::{StreamExt, stream};
-use quorate_api::Notice;
+use quorate_api::{Notice, StatusReason};
 pub use requests::{BatchChange, KafkaBatches, Results};
 
 use self::cluster::Named;
 use crate::Outcome;
-use crate::act::{Action, Executor};
+use crate::act::Executor;
 use crate::conditions::notice;
+use crate::effects::chain;
 use crate::owner::Owner;
 use crate::world::{World, Write};
 
@@ -28,9 +29,9 @@ async fn bounded<T>(work: Vec<impl Future<Output = T>>) -> Vec<T> {
 
 /// In the owner's namespace. The first failure drops the rest.
 async fn write(world: &World, owner: &Owner, writes: Vec<Write>) -> Result<(), Notice> {
-    let actions: Vec<_> = writes.into_iter().map(Action::Ensure).collect();
-    let failures = Executor::new(world, owner, serde_json::Value::Null).run(actions.iter().collect()).await;
-    failures.map_err(|error| notice("ActionFailed", error))?.pop().map_or(Ok(()), Err)
+    let mut executor = Executor::new(world, owner, serde_json::Value::Null);
+    executor.run(&chain(writes)).await.map_err(|error| notice(StatusReason::ActionFailed, error))?;
+    executor.failures.pop().map_or(Ok(()), Err)
 }
 
 /// How much a pass left undone, or did and has yet to see.

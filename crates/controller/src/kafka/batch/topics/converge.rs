@@ -1,6 +1,6 @@
 //! Bringing a slice of topics to their specs, with one request for each kind of change.
 
-use quorate_api::{KafkaTopicSpec, TopicFacts};
+use quorate_api::{KafkaTopicSpec, StatusReason, TopicFacts};
 use quorate_clients::kafka::{Growth, NewTopic, TopicShape, TopicSize};
 use quorate_kafka_config::{Catalog, Settings, spelling};
 
@@ -65,7 +65,7 @@ impl<'a> Work<'a> {
             let message = format!(
                 "its partitions are being moved to {replicas} replicas; the cluster's status says how far that is"
             );
-            Standing::Reconciling(notice("MovingReplicas", message))
+            Standing::Reconciling(notice(StatusReason::MovingReplicas, message))
         });
         let mut facts = self.topic.status.facts.clone();
         // A topic is not adopted by a spec that Kafka refuses.
@@ -81,7 +81,9 @@ impl<'a> Work<'a> {
             };
         }
         Report::new(
-            self.failure.or(moving).unwrap_or_else(|| Standing::Ready(notice("InForce", "the topic is as specified"))),
+            self.failure
+                .or(moving)
+                .unwrap_or_else(|| Standing::Ready(notice(StatusReason::InForce, "the topic is as specified"))),
             facts,
         )
     }

@@ -1,7 +1,7 @@
 //! `whenDeleted: Delete`. In doubt the data is kept and the resource is let go.
 
 use jiff::SignedDuration;
-use quorate_api::{Notice, keys};
+use quorate_api::{Notice, StatusReason, keys};
 use quorate_clients::kafka::ResponseError;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -66,7 +66,7 @@ pub(super) async fn finish(
 async fn end(world: &World, topic: &Topic, failure: Option<String>) -> bool {
     if let Some(cause) = failure {
         if topic.deleted.is_some_and(|since| world.clock.now().duration_since(since) < PATIENCE) {
-            let why = notice("Deleting", format!("cannot delete the topic yet: {cause}"));
+            let why = notice(StatusReason::Deleting, format!("cannot delete the topic yet: {cause}"));
             topic.report(world, Report::new(Standing::Reconciling(why), topic.status.facts.clone())).await;
             return false;
         }

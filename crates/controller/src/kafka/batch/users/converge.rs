@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_api::Notice;
+use quorate_api::{Notice, StatusReason};
 use quorate_clients::kafka::{Acl, QuotaChanges, Quotas, ResponseError};
 
 use super::ledger::{Grant, Ledger, Password};
 use super::rights::Rights;
 use crate::conditions::{Standing, notice};
 use crate::kafka::batch::BatchChange;
-use crate::kafka::batch::cluster::{Cluster, UNAVAILABLE, failure, unavailable};
+use crate::kafka::batch::cluster::{Cluster, failure, unavailable};
 use crate::world::{Endpoint, KafkaError, World};
 
 const PER_REQUEST: usize = 1000;
@@ -42,9 +42,10 @@ impl<'a> Converger<'a> {
         let observed = async {
             let controller = self.cluster.active_controller()?;
             let found = self.world.batches.acls(&controller).await.map_err(|error| match error.refusal() {
-                Some(ResponseError::SecurityDisabled) => {
-                    notice(UNAVAILABLE, "waiting for the active controller to restart with an authorizer")
-                }
+                Some(ResponseError::SecurityDisabled) => notice(
+                    StatusReason::ClusterUnavailable,
+                    "waiting for the active controller to restart with an authorizer",
+                ),
                 _ => unavailable(error),
             })?;
             Ok((controller, found))

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::ConfigMap;
-use quorate_api::Notice;
+use quorate_api::{Notice, StatusReason};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -107,7 +107,7 @@ impl Ledger {
         let (kind, name) = Self::name(owner);
         if existing.foreign(kind, &name).is_some() {
             return Err(notice(
-                "ActionFailed",
+                StatusReason::ActionFailed,
                 format!("the cluster's ConfigMap {name} belongs to something else: remove it"),
             ));
         }

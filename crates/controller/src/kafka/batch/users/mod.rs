@@ -9,7 +9,7 @@ mod rights;
 
 use std::collections::BTreeMap;
 
-use quorate_api::{KafkaUserSpec, Notice, Problem, UserFacts};
+use quorate_api::{KafkaUserSpec, Notice, Problem, StatusReason, UserFacts};
 
 use self::claims::Claim;
 use self::converge::Converger;
@@ -194,11 +194,14 @@ fn report(
     let failure = issued.err().or_else(|| failures.get(claim.principal.as_ref()?).cloned());
     let has_acls = claim.rights.as_ref().is_ok_and(|rights| !rights.acls.is_empty());
     let ignored = (has_acls && cluster.intent.spec.authorization.is_none()).then(|| {
-        notice("AclsIgnored", "spec.acls: the cluster allows everything to everyone: set spec.authorization there")
+        notice(
+            StatusReason::AclsIgnored,
+            "spec.acls: the cluster allows everything to everyone: set spec.authorization there",
+        )
     });
     let in_force = || {
         let but = if ignored.is_some() { ", but the cluster has no authorization, so its ACLs do nothing" } else { "" };
-        Standing::Ready(notice("InForce", format!("the user is as specified{but}")))
+        Standing::Ready(notice(StatusReason::InForce, format!("the user is as specified{but}")))
     };
     Report { standing: failure.unwrap_or_else(in_force), facts, warnings: ignored.into_iter().collect() }
 }

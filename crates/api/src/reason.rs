@@ -1,0 +1,178 @@
+//! The `reason` of a condition, a blocker or a warning.
+
+use serde::{Deserialize, Serialize};
+
+/// Each variant's name is what a status stores and what users' alerts match, so none is ever renamed.
+#[derive(Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub enum StatusReason {
+    // The resource as a whole.
+    InForce,
+    Refused,
+    SpecRefused,
+    NotValidated,
+    AcceptedSpecLost,
+    Paused,
+    StatusUnreadable,
+    ActionFailed,
+    CheckExpired,
+    NotObserved,
+    ReferenceMissing,
+    More,
+
+    // Restarts.
+    Restarting,
+    Held,
+    Soaking,
+    OutsideWindow,
+    AwaitingScout,
+    AwaitingAuthorizer,
+    Repairing,
+    RepairHeld,
+    StillNeeded,
+    RestartIneffective,
+    UnprotectedRestart,
+    EvictionsOpen,
+    BudgetOpening,
+
+    // Pods and their volumes.
+    PodMissing,
+    PodTerminating,
+    PodUnschedulable,
+    PodFailing,
+    PodNotReady,
+    NodeLabelMissing,
+    NodeLabelsMissing,
+    NodeUnreadable,
+    Resizing,
+    VolumeGrowing,
+    ClaimUnknown,
+    PermitWithheld,
+    Irreplaceable,
+    LastCopy,
+
+    // Quorums, partitions and shards.
+    VoterBehind,
+    QuorumAtRisk,
+    QuorumLost,
+    FounderLost,
+    EvenMembers,
+    BrokerFenced,
+    ReplicaBehind,
+    PartitionAtRisk,
+    PartitionUnprotected,
+    UnprotectedTopics,
+    LeaderLost,
+    Degraded,
+    ShardUnprotected,
+    EnsembleMissing,
+    EnsembleForbidden,
+
+    // Scaling and partition reassignments.
+    Scaling,
+    MembershipChanging,
+    HoldsData,
+    MovingReplicas,
+    ReplicasMoving,
+    MoveUnprotected,
+    Unmovable,
+
+    // Kafka's settings and version.
+    LiveChangePending,
+    UnknownSetting,
+    StaleDefaults,
+    MetadataVersionPending,
+    MetadataVersionRefused,
+
+    // Listeners and certificates.
+    AddressPending,
+    ListenerUnready,
+    CertificatePending,
+    CertificateRefused,
+    CertificateExpired,
+    CertificateLacksName,
+    ReplacingCa,
+    ReplacingClientsCa,
+    CaReplaced,
+
+    // The canary and the admin server.
+    CompanionStarting,
+    CompanionFailing,
+    AwaitingCanary,
+    CanaryFailing,
+    CanaryUnavailable,
+    Delivering,
+    NotDelivering,
+
+    // Topics and users.
+    ClusterMissing,
+    ClusterUnavailable,
+    NamespaceNotAllowed,
+    Conflict,
+    KafkaRefused,
+    Deleting,
+    AclsIgnored,
+
+    // Overrides.
+    OverrideRefused,
+    Waiting,
+    Rolling,
+    Failing,
+    NothingTargeted,
+    ContainerNotFound,
+    Shadowed,
+
+    // Previews.
+    Answered,
+    Failed,
+    TooLarge,
+    TooManyWaves,
+
+    /// Written by a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+impl StatusReason {
+    /// Whether waiting cannot help. A cluster with such a blocker is `Stalled`.
+    pub fn needs_a_person(self) -> bool {
+        use StatusReason::*;
+        self.is_failure()
+            || matches!(
+                self,
+                AcceptedSpecLost
+                    | CertificateExpired
+                    | CertificateRefused
+                    | ClaimUnknown
+                    | EnsembleForbidden
+                    | FounderLost
+                    | LeaderLost
+                    | MetadataVersionRefused
+                    | MoveUnprotected
+                    | NodeLabelMissing
+                    | PartitionUnprotected
+                    | QuorumLost
+                    | ReferenceMissing
+                    | Refused
+                    | RepairHeld
+                    | RestartIneffective
+                    | ShardUnprotected
+            )
+    }
+
+    /// Whether a pod fails to start, which stops an override from spreading to other clusters.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::PodFailing | Self::CompanionFailing)
+    }
+
+    /// Whether a Warning event is published when it first appears among the blockers.
+    pub fn is_announced(self) -> bool {
+        use StatusReason::*;
+        matches!(self, Refused | NodeLabelMissing | CertificateRefused | QuorumLost | LeaderLost)
+    }
+}
+
+#[test]
+fn a_reason_of_a_later_release_leaves_the_status_readable() {
+    let read = |name: &str| serde_json::from_value::<StatusReason>(name.into()).unwrap();
+    assert_eq!([read("Held"), read("NotYetInvented")], [StatusReason::Held, StatusReason::Unknown]);
+}
