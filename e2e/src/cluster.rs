@@ -57,8 +57,15 @@ impl Cluster {
         run("kubectl", &["apply", "-f", "-"], &space.to_string()).map(drop)
     }
 
+    /// With `restarts.probation: 0s`, unless the manifest gives a value. `null` leaves the field out.
     pub fn apply(namespace: &str, manifest: &Value) -> Result<Self> {
         Self::create_namespace(namespace)?;
+        let mut manifest = manifest.clone();
+        match manifest["spec"]["restarts"].get("probation") {
+            None => manifest["spec"]["restarts"]["probation"] = json!("0s"),
+            Some(Value::Null) => drop(manifest["spec"]["restarts"].as_object_mut().map(|it| it.remove("probation"))),
+            Some(_) => {}
+        }
         run("kubectl", &["apply", "-n", namespace, "-f", "-"], &manifest.to_string())?;
         Ok(Self {
             kind: manifest["kind"].as_str().context("no kind")?.to_owned(),
@@ -113,16 +120,27 @@ impl Cluster {
         Ok(block_on(self.api::<KafkaCluster>().get(&self.name))?)
     }
 
+    /// A change that replaces all of `restarts` keeps its `probation`.
     pub fn edit(&self, change: impl Fn(&mut Value)) -> Result<()> {
-        self.resource().edit(change)
+        self.resource().edit(|resource| {
+            let probation = resource["spec"]["restarts"].get("probation").cloned();
+            change(resource);
+            if let Some(probation) = probation.filter(|_| resource["spec"]["restarts"].get("probation").is_none()) {
+                resource["spec"]["restarts"]["probation"] = probation;
+            }
+        })
     }
 
     fn resource(&self) -> Resource {
         Resource::new(&self.kind, &self.namespace, &self.name)
     }
 
-    /// Merges into the spec. `null` removes a key.
-    pub fn change(&self, spec: Value) -> Result<()> {
+    /// Merges into the spec. `null` removes a key, but `"restarts": null` keeps `probation`.
+    pub fn change(&self, mut spec: Value) -> Result<()> {
+        if spec.get("restarts") == Some(&Value::Null) {
+            spec["restarts"] =
+                json!({"maxParallel": null, "unprotected": null, "soak": null, "hold": null, "windows": null});
+        }
         self.kubectl(&["patch", &self.kind, &self.name, "--type=merge", "-p", &json!({"spec": spec}).to_string()])
             .map(drop)
     }

@@ -137,6 +137,12 @@ spec:
                     namespace:
                       description: Its namespace.
                       type: string
+                    probationSeconds:
+                      default: 0
+                      description: How many seconds the waves would wait, in all, for `restarts.probation`.
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
                     refusals:
                       description: Why it would not take effect. With any, the rest is empty.
                       items:

@@ -3040,6 +3040,13 @@ spec:
                     minimum: 1.0
                     nullable: true
                     type: integer
+                  probation:
+                    description: |-
+                      How long a new revision must run on a pool's first node, with no container restart, before it spreads. `0s`
+                      turns that off. Default: `150s`.
+                    maxLength: 32
+                    nullable: true
+                    type: string
                   soak:
                     description: "A pause after each wave, such as `2m`. Default: none."
                     maxLength: 32
@@ -3083,7 +3090,7 @@ spec:
                 description: Each node's volume.
                 properties:
                   class:
-                    description: "The StorageClass. Fixed. Default: the Kubernetes cluster's default."
+                    description: "The StorageClass. Fixed once a volume is bound. Default: the Kubernetes cluster's default."
                     maxLength: 253
                     nullable: true
                     type: string
@@ -3347,10 +3354,36 @@ spec:
                           items:
                             type: string
                           type: array
+                        since:
+                          description: When it was first seen with them after it had finished starting.
+                          format: date-time
+                          nullable: true
+                          type: string
                       required:
                       - id
                       - podUid
                       - reasons
+                      type: object
+                    type: array
+                  lagging:
+                    description: The brokers that run but are missing from an ISR, and since when.
+                    items:
+                      properties:
+                        id:
+                          description: The node's id.
+                          format: int32
+                          type: integer
+                        process:
+                          description: Names the run of its server. Another run starts the timer again.
+                          type: string
+                        since:
+                          description: When the timer started.
+                          format: date-time
+                          type: string
+                      required:
+                      - id
+                      - process
+                      - since
                       type: object
                     type: array
                   lastResize:
@@ -3365,6 +3398,55 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  probation:
+                    description: The nodes that run a new revision, and since when, for `restarts.probation`.
+                    items:
+                      properties:
+                        id:
+                          description: The node's id.
+                          format: int32
+                          type: integer
+                        process:
+                          description: Names the run of its server. Another run starts the timer again.
+                          type: string
+                        since:
+                          description: When the timer started.
+                          format: date-time
+                          type: string
+                      required:
+                      - id
+                      - process
+                      - since
+                      type: object
+                    type: array
+                  resuming:
+                    description: The brokers that are back, and have yet to take over what they should lead.
+                    items:
+                      properties:
+                        id:
+                          description: The node's id.
+                          format: int32
+                          type: integer
+                        process:
+                          description: Names the run of its server. Another run starts the timer again.
+                          type: string
+                        since:
+                          description: When the timer started.
+                          format: date-time
+                          type: string
+                      required:
+                      - id
+                      - process
+                      - since
+                      type: object
+                    type: array
+                  served:
+                    description: >-
+                      The running processes that have been seen serving. Only these are restarted as
+                      hung.
+                    items:
+                      type: string
+                    type: array
                   token:
                     description: The last `quorate.dev/restart` token on the cluster.
                     nullable: true
@@ -3373,6 +3455,29 @@ spec:
                     description: The uids of the pods that have yet to restart for that token.
                     items:
                       type: string
+                    type: array
+                  unresponsive:
+                    description: >-
+                      The nodes that do not answer and have dropped out of the cluster, and since
+                      when.
+                    items:
+                      properties:
+                        id:
+                          description: The node's id.
+                          format: int32
+                          type: integer
+                        process:
+                          description: Names the run of its server. Another run starts the timer again.
+                          type: string
+                        since:
+                          description: When the timer started.
+                          format: date-time
+                          type: string
+                      required:
+                      - id
+                      - process
+                      - since
+                      type: object
                     type: array
                   wave:
                     description: The nodes that were taken down and have not been seen back.

@@ -66,6 +66,9 @@ pub struct Effect {
     pub restarts: u32,
     /// The restarts, in order.
     pub waves: Vec<Vec<ForeseenRestart>>,
+    /// How many seconds the waves would wait, in all, for `restarts.probation`.
+    #[serde(default)]
+    pub probation_seconds: u32,
     /// The restarts that no wave could take as things are.
     pub blocked: Vec<ForeseenRestart>,
     /// What the change would wait for.

@@ -1,8 +1,13 @@
+use std::time::Duration;
+
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Window;
+
+/// Longer than the two minutes for which Kafka retries its remote storage before it exits.
+const DEFAULT_PROBATION: Duration = Duration::from_secs(150);
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
@@ -22,6 +27,12 @@ pub struct Restarts {
     #[schemars(length(max = 32))]
     pub soak: Option<String>,
 
+    /// How long a new revision must run on a pool's first node, with no container restart, before it spreads. `0s`
+    /// turns that off. Default: `150s`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32))]
+    pub probation: Option<String>,
+
     /// `true`: restarts wait, and are listed in status. Live changes and repairs go on.
     #[serde(default)]
     pub hold: bool,
@@ -39,11 +50,21 @@ impl Restarts {
     }
 
     /// `None` if `soak` is not a duration.
-    pub fn soak_duration(&self) -> Option<std::time::Duration> {
-        match self.soak.as_deref().map(str::trim) {
-            None | Some("" | "0") => Some(std::time::Duration::ZERO),
-            Some(text) => text.parse::<SignedDuration>().ok()?.try_into().ok(),
-        }
+    pub fn soak_duration(&self) -> Option<Duration> {
+        duration(self.soak.as_deref(), Duration::ZERO)
+    }
+
+    /// `None` if `probation` is not a duration.
+    pub fn probation_duration(&self) -> Option<Duration> {
+        duration(self.probation.as_deref(), DEFAULT_PROBATION)
+    }
+}
+
+fn duration(text: Option<&str>, default: Duration) -> Option<Duration> {
+    match text.map(str::trim) {
+        None | Some("") => Some(default),
+        Some("0") => Some(Duration::ZERO),
+        Some(text) => text.parse::<SignedDuration>().ok()?.try_into().ok(),
     }
 }
 

@@ -87,7 +87,7 @@ pub struct Storage {
     /// The least size of each volume, such as `500Gi`. Smaller ones are grown.
     pub size: Quantity,
 
-    /// The StorageClass. Fixed. Default: the Kubernetes cluster's default.
+    /// The StorageClass. Fixed once a volume is bound. Default: the Kubernetes cluster's default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253))]
     pub class: Option<String>,

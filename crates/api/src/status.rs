@@ -129,6 +129,21 @@ pub struct RollStatus {
     /// Restarts that did not clear their reason, and are not repeated.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub futile: Vec<FutileRestart>,
+    /// The nodes that run a new revision, and since when, for `restarts.probation`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub probation: Vec<NodeTimer>,
+    /// The brokers that run but are missing from an ISR, and since when.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lagging: Vec<NodeTimer>,
+    /// The nodes that do not answer and have dropped out of the cluster, and since when.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unresponsive: Vec<NodeTimer>,
+    /// The brokers that are back, and have yet to take over what they should lead.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resuming: Vec<NodeTimer>,
+    /// The running processes that have been seen serving. Only these are restarted as hung.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub served: Vec<String>,
     /// The last `quorate.dev/restart` token on the cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
@@ -168,4 +183,17 @@ pub struct FutileRestart {
     pub pod_uid: String,
     /// The reasons that it still had.
     pub reasons: Vec<String>,
+    /// When it was first seen with them after it had finished starting.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Time>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct NodeTimer {
+    /// The node's id.
+    pub id: i32,
+    /// Names the run of its server. Another run starts the timer again.
+    pub process: String,
+    /// When the timer started.
+    pub since: Time,
 }

@@ -62,11 +62,17 @@ fn common_problems(
 ) -> Vec<Problem> {
     let mut problems = own_keys("spec.commonLabels", labels, &SELECTING_LABELS);
     problems.extend(own_keys("spec.commonAnnotations", annotations, &[]));
-    if let Some(restarts) = restarts.filter(|restarts| restarts.soak_duration().is_none()) {
-        let soak = restarts.soak.as_deref().unwrap_or_default();
+    let durations = restarts.into_iter().flat_map(|restarts| {
+        [
+            ("soak", &restarts.soak, restarts.soak_duration()),
+            ("probation", &restarts.probation, restarts.probation_duration()),
+        ]
+    });
+    for (field, text, _) in durations.filter(|(.., duration)| duration.is_none()) {
+        let text = text.as_deref().unwrap_or_default();
         problems.push(Problem::new(
-            "spec.restarts.soak",
-            format!("{soak:?} is not a duration: write it like 90s, 2m or 1h30m"),
+            format!("spec.restarts.{field}"),
+            format!("{text:?} is not a duration: write it like 90s, 2m or 1h30m"),
         ));
     }
     for (index, window) in restarts.iter().flat_map(|restarts| &restarts.windows).enumerate() {

@@ -44,6 +44,18 @@ fn a_bad_field_is_named_with_its_cure() {
 }
 
 #[test]
+fn probation_is_a_duration_with_a_default() {
+    for (restarts, seconds) in [("{}", 150), ("{probation: 0s}", 0), ("{probation: 5m}", 300)] {
+        let restarts = spec("", &format!("restarts: {restarts}")).restarts.unwrap();
+        assert_eq!(restarts.probation_duration().map(|it| it.as_secs()), Some(seconds));
+    }
+    for text in ["soon", "-1s", "'150'"] {
+        let problems = spec("", &format!("restarts: {{probation: {text}}}")).problems();
+        assert_eq!(problems[0].field, "spec.restarts.probation");
+    }
+}
+
+#[test]
 fn soak_is_a_duration() {
     for (text, seconds) in [("2m", 120), ("1h30m", 5400), ("' 90s'", 90), ("'0'", 0)] {
         let restarts = spec("", &format!("restarts: {{soak: {text}}}")).restarts.unwrap();

@@ -1,4 +1,4 @@
-//! The commands that ask the operator for something. Each is one patch, and the operator checks that it is safe.
+//! The commands that ask the operator for something. Each is one patch, and the operator checks that it is safe unless it is forced.
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
@@ -20,6 +20,9 @@ pub enum Control {
         /// Only this node, by its id or its pod's name
         #[arg(long)]
         node: Option<String>,
+        /// Restart that node now, with no safety check. This can take partitions or the quorum offline
+        #[arg(long, requires = "node")]
+        force: bool,
     },
     /// Hold planned restarts. Repairs, drains and live changes go on
     Hold(Name),
@@ -49,6 +52,11 @@ impl Control {
         let hold = |value: Value| json!({"spec": {"restarts": {"hold": value}}});
         let (node, patch, outcome) = match &self {
             Self::Restart { node: None, .. } => (None, token(keys::RESTART), "every node restarts, in safe waves"),
+            Self::Restart { node, force: true, .. } => (
+                node.as_ref(),
+                json!({"metadata": {"annotations": {keys::FORCE_RESTART: "true"}}}),
+                "restarts now, with no safety check",
+            ),
             Self::Restart { node, .. } => (node.as_ref(), token(keys::RESTART), "restarts when that is safe"),
             Self::Replace { node, .. } => (
                 Some(node),
@@ -77,7 +85,7 @@ impl Control {
         if target.spec()["paused"] == true {
             eprintln!("warning: spec.paused is set, and nothing happens until it is removed");
         } else if target.spec()["restarts"]["hold"] == true
-            && matches!(self, Self::Restart { .. } | Self::Replace { .. })
+            && matches!(self, Self::Restart { force: false, .. } | Self::Replace { .. })
         {
             eprintln!("warning: restarts are held until `kubectl quorate resume {}`", cluster.name);
         }

@@ -59,7 +59,7 @@ impl Action {
         match self {
             Self::Write(write) => matches!(
                 (write.kind, &write.verb),
-                (Kind::Pod | Kind::PersistentVolumeClaim, Verb::Delete { .. })
+                (Kind::Pod | Kind::PersistentVolumeClaim, Verb::Delete { .. } | Verb::Hurry { .. })
                     | (Kind::StatefulSet | Kind::PodDisruptionBudget, Verb::ApplyTo { .. })
             ),
             Self::Kafka(_, change) => matches!(

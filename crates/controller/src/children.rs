@@ -53,6 +53,10 @@ impl<'a> Existing<'a> {
         Self { world, owner, objects: BTreeMap::new() }
     }
 
+    pub fn now(&self) -> jiff::Timestamp {
+        self.world.clock.now()
+    }
+
     pub async fn list(&mut self, kinds: &[Kind]) -> Result<(), ApiError> {
         let selector =
             self.owner.selector().iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",");

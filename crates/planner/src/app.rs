@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::majority::Voters;
 use crate::safety::{answer_of, observed, without_risk};
-use crate::{Blocker, NodeId, Nodes, Safety, Warning};
+use crate::{Blocker, NodeId, Nodes, Safety, Silence, Warning};
 
 const MOST_SHARDS_NAMED: usize = 5;
 
@@ -139,6 +139,12 @@ impl Safety for App {
     fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
         self.holds_nothing(node)?;
         without_risk(node, self.can_spare(node, gone)?)
+    }
+
+    fn silence(&self, node: NodeId) -> Option<Silence> {
+        self.answers.get(&node)?.as_ref().err()?;
+        let has_left = self.cluster.as_ref().is_ok_and(|cluster| !cluster.members.contains(&node));
+        Some(if has_left { Silence::Out } else { Silence::Unconfirmed })
     }
 
     fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {

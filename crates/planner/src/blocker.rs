@@ -1,8 +1,9 @@
 //! Why the plan waits, and what it risks, in the words that users read.
 
 use std::fmt;
+use std::time::Duration;
 
-use crate::NodeId;
+use crate::{HUNG_AFTER, NodeId};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Blocker {
@@ -71,6 +72,28 @@ pub enum Blocker {
     /// A pool's first node on a new revision is not back, or cannot go yet.
     AwaitingScout {
         pod: String,
+    },
+    /// A new revision has yet to run for `restarts.probation` on this pod.
+    OnProbation {
+        pod: String,
+        left: Duration,
+        restarts: i32,
+    },
+    /// A server that once served does not answer, and has dropped out of its cluster.
+    Unresponsive {
+        pod: String,
+    },
+    /// A restarted pod still shows the reason for its restart, but that may be stale.
+    VerifyingRestart {
+        pod: String,
+    },
+    /// A broker that is back has yet to lead its preferred partitions.
+    ElectingLeaders {
+        node: NodeId,
+    },
+    /// A broker that leads again is still loading its group or transaction coordinators.
+    CoordinatorsLoading {
+        node: NodeId,
     },
     RestartIneffective {
         pod: String,
@@ -145,6 +168,7 @@ impl Blocker {
     pub(crate) fn stops_drains(&self) -> bool {
         !self.yields_to_expiry()
             && !matches!(self, Self::AwaitingCanary | Self::CanaryFailing { .. } | Self::HandlersResizing)
+            && !matches!(self, Self::ElectingLeaders { .. } | Self::CoordinatorsLoading { .. })
     }
 
     /// The first of some holds, but never one that yields in place of one that does not.
@@ -206,6 +230,30 @@ impl fmt::Display for Blocker {
                 write!(f, "pod {pod} is not ready; it may be starting or recovering its log, and is left alone")
             }
             Self::AwaitingScout { pod } => write!(f, "the change goes to no other node until pod {pod} is back"),
+            Self::OnProbation { pod, left, restarts } => {
+                // In steps, since every new message is a write of the status.
+                let seconds = left.as_secs().saturating_add(u64::from(left.subsec_nanos() > 0)).div_ceil(10) * 10;
+                write!(f, "the new revision is on probation on pod {pod}: it spreads in about {seconds} s")?;
+                match restarts {
+                    0 => f.write_str(" (spec.restarts.probation)"),
+                    _ => write!(
+                        f,
+                        ", if no container restarts. The pod's restart count is {restarts}: read its previous log, and fix or revert the spec"
+                    ),
+                }
+            }
+            Self::Unresponsive { pod } => write!(
+                f,
+                "pod {pod} has stopped answering and has dropped out of the cluster; it is restarted once that has lasted {} s",
+                HUNG_AFTER.as_secs()
+            ),
+            Self::VerifyingRestart { pod } => write!(f, "waiting to see that the restart of pod {pod} took effect"),
+            Self::ElectingLeaders { node } => {
+                write!(f, "the next wave waits until broker {node} leads its preferred partitions again")
+            }
+            Self::CoordinatorsLoading { node } => {
+                write!(f, "the next wave waits until broker {node} has loaded its group and transaction coordinators")
+            }
             Self::RestartIneffective { pod } => write!(
                 f,
                 "pod {pod} was restarted but still has the same reason to, so it is left alone; look for a webhook that changes it, then annotate it with quorate.dev/restart"

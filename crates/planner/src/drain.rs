@@ -7,7 +7,7 @@ use crate::{Member, NodeId, Nodes, PodState, Restart, RestartKind};
 
 /// One zone's worth of the pods whose Kubernetes nodes are going away.
 pub(crate) fn next(survey: &Survey<'_>, chosen: &[Restart]) -> Choice {
-    let mut due: Vec<_> = survey.nodes.values().filter(|node| node.drain().is_some() && node.serving.is_ok()).collect();
+    let mut due: Vec<_> = survey.nodes.values().filter(|node| node.drain().is_some() && node.is_in_service()).collect();
     if due.is_empty() || !chosen.is_empty() {
         return Choice::default();
     }
@@ -39,8 +39,10 @@ pub(crate) fn evictable(survey: &Survey<'_>) -> Nodes {
     if awaited(survey).next().is_some() || survey.hold().is_some_and(|hold| hold.stops_drains()) {
         return Nodes::new();
     }
-    let down = survey.down();
-    let can_go = |node: &&Node<'_>| node.is_up() && node.can_go(survey.observed, &down).is_ok();
+    let gone = survey.gone();
+    let can_go = |node: &&Node<'_>| {
+        node.is_in_service() && node.state() == Some(&PodState::Ready) && node.can_go(survey.observed, &gone).is_ok()
+    };
     survey.nodes.values().filter(can_go).map(|node| node.id).collect()
 }
 
@@ -52,7 +54,7 @@ fn awaited<'a>(survey: &'a Survey<'_>) -> impl Iterator<Item = NodeId> + 'a {
             Some(PodState::Unschedulable | PodState::FailingToStart(_) | PodState::SidecarUnready) => {
                 node.is_replaced(member)
             }
-            Some(_) => false,
+            Some(_) => node.lags && node.is_replaced(member),
         })
     };
     survey.record.wave.iter().filter(move |(id, member)| !is_broken(id, member)).map(|(id, _)| *id)

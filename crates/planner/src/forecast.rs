@@ -1,7 +1,10 @@
 //! The waves that a change would take, found by planning each one as if those before it were back.
 
+use std::time::Duration;
+
 use crate::{
-    Blocker, Desired, NodeId, Nodes, Observed, Pod, PodState, Policy, Pool, Record, Restart, Safety, Set, Warning, plan,
+    Blocker, Desired, NodeId, Nodes, Observed, Pod, PodState, Policy, Pool, Record, Restart, Safety, Set, Silence,
+    Warning, plan,
 };
 
 /// Waves times nodes, since each wave is a plan over all of them.
@@ -12,12 +15,14 @@ pub struct Forecast {
     pub waves: Vec<Vec<Restart>>,
     /// What the first wave waits for, and what would keep the last nodes from restarting.
     pub blockers: Vec<Blocker>,
+    /// How long the waves would wait, in all, for new revisions to pass their probation.
+    pub probation: Duration,
     /// Whether more waves follow than were worked out.
     pub is_cut: bool,
 }
 
 pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
-    let policy = Policy { hold: None, window: None, ..desired.policy };
+    let policy = Policy { hold: None, window: None, probation: Duration::ZERO, ..desired.policy };
     let unhindered = Desired { policy, ..desired.clone() };
     let (mut pods, mut back, mut forecast) = (observed.pods.clone(), Nodes::new(), Forecast::default());
     for pool in &desired.pools {
@@ -34,6 +39,20 @@ pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
         let proven = observed.sets.get(&pool.name).map(|set| set.proven.clone()).unwrap_or_default();
         (pool.name.clone(), Set { template: Some(pool.revision.clone()), kept: Some(pool.revision.clone()), proven })
     };
+    let now = plan(desired, observed);
+    let left = now.blockers.iter().filter_map(|blocker| match blocker {
+        Blocker::OnProbation { left, .. } => Some(*left),
+        _ => None,
+    });
+    forecast.probation = left.max().unwrap_or_default();
+    // A probation that has begun is counted above, and a pool's first revision has none.
+    let needs_scout = |pool: &&Pool| {
+        let has_begun =
+            |(id, pod): (&NodeId, &Pod)| pod.revision == pool.revision && now.record.probation.contains_key(id);
+        now.sets.get(&pool.name).is_some_and(|set| !set.proven.is_empty() && !set.proven.contains(&pool.revision))
+            && !observed.pods.range(pool.nodes.clone()).any(has_begun)
+    };
+    let mut unscouted: Vec<&Pool> = desired.pools.iter().filter(needs_scout).collect();
     loop {
         let later = observed.safety.once_restarted(&back);
         let plan = plan(
@@ -43,7 +62,12 @@ pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
                 pods: pods.clone(),
                 used: observed.used.clone(),
                 evictions_closed: true,
-                record: Record { futile: observed.record.futile.clone(), ..Record::default() },
+                record: Record {
+                    wave: Default::default(),
+                    away: Nodes::new(),
+                    last_wave_ended: None,
+                    ..observed.record.clone()
+                },
                 safety: &Returned { safety: later.as_deref().unwrap_or(observed.safety), back: &back },
                 ..*observed
             },
@@ -67,6 +91,14 @@ pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
             }
             back.insert(*node);
         }
+        let is_scouted = |pool: &mut &Pool| plan.restarts.iter().any(|restart| pool.nodes.contains(&restart.node));
+        let can_spread = |pool: &Pool| {
+            let mut staying = pods.range(pool.nodes.clone()).filter(|(id, _)| !desired.leaving.contains(id));
+            staying.any(|(_, pod)| pod.revision != pool.revision)
+        };
+        if unscouted.extract_if(.., is_scouted).count() > 0 && desired.pools.iter().any(can_spread) {
+            forecast.probation = forecast.probation.saturating_add(desired.policy.probation);
+        }
         forecast.waves.push(plan.restarts);
     }
 }
@@ -78,6 +110,8 @@ fn newcomer(pool: &Pool, observed: &Observed<'_>) -> Pod {
     Pod {
         uid: String::new(),
         revision: kept.unwrap_or_else(|| pool.revision.clone()),
+        server_restarts: 0,
+        sidecar_restarts: 0,
         resizes: observed.pods.range(pool.nodes.clone()).any(|(_, pod)| pod.resizes),
         claim_is_going: false,
         state: PodState::Ready,
@@ -111,5 +145,9 @@ impl Safety for Returned<'_> {
 
     fn leans_on(&self, node: NodeId, gone: &Nodes) -> bool {
         self.safety.leans_on(node, gone)
+    }
+
+    fn silence(&self, node: NodeId) -> Option<Silence> {
+        self.safety.silence(node).filter(|_| !self.back.contains(&node))
     }
 }

@@ -33,6 +33,8 @@ pub struct Policy {
     /// The most nodes without a vote in one wave.
     pub max_parallel: usize,
     pub soak: Duration,
+    /// How long a new revision must run on its first node before it spreads.
+    pub probation: Duration,
     /// Why planned restarts must wait. Repairs do not.
     pub hold: Option<Blocker>,
     /// Why restarts for a change must wait. Those that someone asked for do not.
@@ -41,6 +43,8 @@ pub struct Policy {
 
 pub struct Observed<'a> {
     pub now: SystemTime,
+    /// Taken before the pods were read. A probation counts only up to then, as a server may have exited since.
+    pub pods_read_at: SystemTime,
     /// By pool name.
     pub sets: BTreeMap<String, Set>,
     pub pods: BTreeMap<NodeId, Pod>,
@@ -59,7 +63,7 @@ pub struct Set {
     pub template: Option<String>,
     /// The revision that its template returns to after a trial. One from before any node was up may not be proven.
     pub kept: Option<String>,
-    /// The revisions that a node of this pool has come back on.
+    /// The revisions that have passed their probation on a node of this pool.
     pub proven: BTreeSet<String>,
 }
 
@@ -67,6 +71,10 @@ pub struct Set {
 pub struct Pod {
     pub uid: String,
     pub revision: String,
+    /// How often the server's container has restarted.
+    pub server_restarts: i32,
+    /// The same, summed over its other containers.
+    pub sidecar_restarts: i32,
     /// Whether it reaches its pool's revision in place.
     pub resizes: bool,
     /// Whether its claim is being deleted already, so that its disk goes with it.
@@ -75,6 +83,13 @@ pub struct Pod {
     pub zone: Option<String>,
     /// Its reasons to restart, apart from its revision.
     pub requests: Vec<Reason>,
+}
+
+impl Pod {
+    /// Names one run of its server.
+    pub(crate) fn process(&self) -> String {
+        format!("{}/{}", self.uid, self.server_restarts)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -113,6 +128,8 @@ pub enum Reason {
     Replace,
     /// To leave this Kubernetes node. Neither hold nor window delays this.
     Drain(String),
+    /// Its server has stopped answering and has dropped out of the cluster. The planner finds this by itself.
+    Hung,
     /// Now, unchecked.
     Forced,
 }
@@ -124,7 +141,7 @@ impl Reason {
 
     /// Whether it is one node's own affair, and no change that a scout should try first.
     pub(crate) fn is_personal(&self) -> bool {
-        matches!(self, Self::PodToken(_) | Self::Replace | Self::Drain(_) | Self::Forced)
+        matches!(self, Self::PodToken(_) | Self::Replace | Self::Drain(_) | Self::Hung | Self::Forced)
     }
 
     pub(crate) fn awaits_window(&self) -> bool {
@@ -146,6 +163,7 @@ impl fmt::Display for Reason {
             Self::Volume(size) => write!(f, "volume:{size}"),
             Self::Replace => f.write_str("replace"),
             Self::Drain(host) => write!(f, "drain:{host}"),
+            Self::Hung => f.write_str("hung"),
             Self::Forced => f.write_str("forced"),
         }
     }
@@ -160,6 +178,34 @@ pub struct Record {
     pub away: Nodes,
     pub last_wave_ended: Option<SystemTime>,
     pub futile: BTreeMap<NodeId, Futile>,
+    /// The nodes that have come back on a revision which is not proven yet.
+    pub probation: Timers,
+    /// The brokers that run, but are missing from an ISR.
+    pub lagging: Timers,
+    /// The nodes that do not answer, and that their cluster reports as out.
+    pub unresponsive: Timers,
+    /// The running processes that have been seen serving. Only these can count as hung.
+    pub served: BTreeSet<String>,
+}
+
+pub type Timers = BTreeMap<NodeId, Timer>;
+
+/// Since when something has been true of one process. A new process starts a new timer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Timer {
+    pub process: String,
+    pub since: SystemTime,
+}
+
+impl Timer {
+    /// The `earlier` timer if it is for this process, or else one that starts now.
+    pub(crate) fn resume(earlier: Option<&Self>, process: String, now: SystemTime) -> Self {
+        earlier.filter(|timer| timer.process == process).cloned().unwrap_or(Self { process, since: now })
+    }
+
+    pub(crate) fn left_of(&self, total: Duration, now: SystemTime) -> Duration {
+        total.saturating_sub(now.duration_since(self.since).unwrap_or_default())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -176,6 +222,10 @@ impl Member {
         matches!(&self.reasons[..], [only] if only.starts_with(&Reason::Drain(String::new()).to_string()))
     }
 
+    pub(crate) fn has_reason(&self, reason: &Reason) -> bool {
+        self.reasons.contains(&reason.to_string())
+    }
+
     pub(crate) fn was_ordered(&self) -> bool {
         self.pod_uid.is_some() && self.since.is_some()
     }
@@ -186,4 +236,6 @@ impl Member {
 pub struct Futile {
     pub pod_uid: String,
     pub reasons: Vec<String>,
+    /// When it was first seen with them after it had finished starting.
+    pub since: Option<SystemTime>,
 }

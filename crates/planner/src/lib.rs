@@ -7,12 +7,14 @@ pub mod app;
 mod blocker;
 mod drain;
 mod forecast;
+mod health;
 mod input;
 pub mod kafka;
 mod majority;
 mod node;
 mod outcome;
 mod output;
+mod probation;
 mod repair;
 mod safety;
 mod survey;
@@ -23,9 +25,10 @@ use std::time::Duration;
 
 pub use blocker::{Blocker, Warning};
 pub use forecast::{Forecast, forecast};
+pub use health::{HUNG_AFTER, LAGGING_AFTER};
 pub use input::*;
 pub use output::*;
-pub use safety::Safety;
+pub use safety::{Safety, Silence};
 
 use crate::survey::Survey;
 
@@ -46,7 +49,7 @@ pub fn plan(desired: &Desired, observed: &Observed<'_>) -> Plan {
     survey.withdraw_all_but(&restarts);
     repair::recruit_missing(&mut survey);
 
-    if survey.record.wave.is_empty() && restarts.is_empty() {
+    if restarts.is_empty() {
         let (next, refused) = wave::next(&survey);
         restarts = next;
         blockers.extend(refused);

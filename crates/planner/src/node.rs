@@ -1,6 +1,15 @@
 //! Where one node stands.
 
-use crate::{Blocker, Member, NodeId, Nodes, Observed, Pod, PodState, Pool, Reason, Restart, RestartKind, Warning};
+use std::time::Duration;
+
+use crate::{
+    Blocker, Member, NodeId, Nodes, Observed, Pod, PodState, Pool, Reason, Restart, RestartKind, Silence, Warning,
+};
+
+/// A server that is out of its cluster has nothing to hand over, and a hung one ignores SIGTERM.
+const GRACE_WHEN_OUT: Duration = Duration::from_secs(10);
+/// For a forced restart of a server that does not answer. It may be well, so it gets time for a clean shutdown.
+const GRACE_WHEN_SILENT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Node<'a> {
     pub id: NodeId,
@@ -8,6 +17,9 @@ pub(crate) struct Node<'a> {
     pub pod: Option<&'a Pod>,
     /// Whether its server runs and has caught up.
     pub serving: Result<(), Blocker>,
+    /// Whether it has been missing from some ISR for a while, and is otherwise well.
+    pub lags: bool,
+    pub silence: Option<Silence>,
     /// Without those that a restart has already failed to clear.
     pub reasons: Vec<Reason>,
 }
@@ -15,7 +27,7 @@ pub(crate) struct Node<'a> {
 impl<'a> Node<'a> {
     pub fn new(id: NodeId, pool: &'a Pool, is_leaving: bool, observed: &'a Observed<'a>) -> Self {
         let pod = observed.pods.get(&id);
-        let mut node = Self { id, pool, pod, serving: Ok(()), reasons: Vec::new() };
+        let mut node = Self { id, pool, pod, serving: Ok(()), lags: false, silence: None, reasons: Vec::new() };
         let name = node.pod_name();
         node.serving = match node.state() {
             None => Err(Blocker::PodMissing { pod: name }),
@@ -26,6 +38,7 @@ impl<'a> Node<'a> {
             Some(PodState::Ready | PodState::SidecarUnready) => observed.safety.caught_up(id),
         };
         if let Some(pod) = node.live_pod() {
+            node.silence = node.serving.is_err().then(|| observed.safety.silence(id)).flatten();
             let is_spared = pod.resizes || is_leaving && node.serving.is_ok();
             node.reasons.extend((pod.revision != pool.revision && !is_spared).then(|| node.target()));
             let applies = |reason: &&Reason| !is_leaving || reason.is_personal() || matches!(reason, Reason::Expiry(_));
@@ -49,6 +62,11 @@ impl<'a> Node<'a> {
 
     pub fn is_up(&self) -> bool {
         self.serving.is_ok() && self.state() == Some(&PodState::Ready)
+    }
+
+    /// Whether it takes part in the cluster, so that only a checked wave may stop it.
+    pub fn is_in_service(&self) -> bool {
+        self.serving.is_ok() || self.lags
     }
 
     pub fn target(&self) -> Reason {
@@ -102,7 +120,15 @@ impl<'a> Node<'a> {
             kind,
             reasons: self.reasons.clone(),
             warnings,
+            grace: self.grace(kind),
         })
+    }
+
+    fn grace(&self, kind: RestartKind) -> Option<Duration> {
+        match self.silence? {
+            Silence::PartlyOut | Silence::Out => Some(GRACE_WHEN_OUT),
+            Silence::Unconfirmed => (kind == RestartKind::Forced).then_some(GRACE_WHEN_SILENT),
+        }
     }
 
     pub fn is_replaced(&self, member: &Member) -> bool {

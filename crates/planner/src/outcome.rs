@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use crate::node::Node;
 use crate::survey::Survey;
-use crate::{Blocker, Member, Nodes, Plan, PodState, Pool, Reason, Restart, RestartKind, SetPlan, Template, drain};
+use crate::{
+    Blocker, Member, Nodes, Plan, PodState, Pool, Reason, Restart, RestartKind, SetPlan, Silence, Template, drain,
+};
 
 impl Survey<'_> {
     pub fn into_plan(mut self, chosen: Vec<Restart>, mut all_blockers: Vec<Blocker>) -> Plan {
         let mut on_trial: Nodes =
-            chosen.iter().filter(|restart| restart.kind != RestartKind::Drain).map(|restart| restart.node).collect();
+            chosen.iter().filter(|restart| restart.kind.takes_target()).map(|restart| restart.node).collect();
         let mut restarts = Vec::new();
         for restart in chosen {
             let Some(node) = self.nodes.get(&restart.node) else {
@@ -17,15 +19,17 @@ impl Survey<'_> {
             };
             let set = self.observed.sets.get(&node.pool.name);
             let (template, kept) = (set.and_then(|set| set.template.as_ref()), set.and_then(|set| set.kept.as_ref()));
-            let is_drained = restart.kind == RestartKind::Drain;
             // Deleted any sooner, the pod would come back as it was, or as a scout that nobody chose.
             let has_template = match template {
-                Some(template) if is_drained => self.is_proven(node.pool, template) || kept == Some(template),
+                Some(template) if !restart.kind.takes_target() => {
+                    self.is_proven(node.pool, template) || kept == Some(template)
+                }
                 _ => template == Some(&node.pool.revision),
             };
             // An eviction could void the check that allowed it.
             let runs = matches!(node.state(), Some(PodState::Ready | PodState::SidecarUnready));
-            let was_checked = restart.kind != RestartKind::Forced && (runs || restart.erases());
+            let takes_part = runs && node.silence != Some(Silence::Out);
+            let was_checked = restart.kind != RestartKind::Forced && (takes_part || restart.erases());
             let may_meet_eviction = was_checked && !self.observed.evictions_closed;
             all_blockers.extend(may_meet_eviction.then_some(Blocker::EvictionsOpen));
             let due = has_template && !may_meet_eviction;
@@ -37,9 +41,13 @@ impl Survey<'_> {
                 .and_then(|member| member.since);
             let member = Member {
                 pod_uid: Some(restart.pod_uid.clone()),
-                reasons: match node.drain().filter(|_| is_drained) {
-                    Some(drain) => vec![drain.to_string()],
-                    None => self.reasons_to_record(node),
+                reasons: match restart.kind {
+                    RestartKind::Drain => node.drain().iter().map(ToString::to_string).collect(),
+                    RestartKind::Recovery => {
+                        let cleared = node.reasons.iter().filter(|reason| **reason != node.target());
+                        cleared.map(Reason::to_string).collect()
+                    }
+                    _ => self.reasons_to_record(node),
                 },
                 since: if due { Some(self.observed.now) } else { earlier },
             };

@@ -1,6 +1,7 @@
 //! What the planner decides.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use crate::{Blocker, NodeId, Nodes, Reason, Record, Warning};
 
@@ -26,6 +27,11 @@ impl Plan {
     /// Whether every node is up to date and back.
     pub fn is_over(&self) -> bool {
         self.pending.is_empty() && self.down.is_empty() && self.blockers.is_empty()
+    }
+
+    /// Whether a new revision must not reach another node yet, not even in place.
+    pub fn is_on_probation(&self) -> bool {
+        self.blockers.iter().any(|blocker| matches!(blocker, Blocker::OnProbation { .. }))
     }
 }
 
@@ -54,6 +60,8 @@ pub struct Restart {
     pub kind: RestartKind,
     pub reasons: Vec<Reason>,
     pub warnings: Vec<Warning>,
+    /// Replaces the pod's own grace period, for a server that is not expected to shut down by itself.
+    pub grace: Option<Duration>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,7 +72,16 @@ pub enum RestartKind {
     Repair,
     /// Its Kubernetes node is going away. It comes back on whatever revision is proven.
     Drain,
+    /// The pod was not serving, and needs a new start. It is no scout: it comes back on whatever revision is proven.
+    Recovery,
     Forced,
+}
+
+impl RestartKind {
+    /// Whether the new pod gets the desired revision, proven or not.
+    pub(crate) fn takes_target(self) -> bool {
+        !matches!(self, Self::Drain | Self::Recovery)
+    }
 }
 
 impl Restart {

@@ -3,11 +3,11 @@
 use crate::node::Node;
 use crate::survey::Survey;
 use crate::wave::Choice;
-use crate::{Blocker, Member, Nodes, PodState, Reason, Restart, RestartKind, Warning};
+use crate::{Blocker, Member, Nodes, PodState, Reason, Restart, RestartKind, Silence, Warning};
 
 pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
     let (mut restarts, mut blockers) = Choice::default();
-    let mut gone = survey.down();
+    let mut gone = survey.gone();
     let is_forced = |node: &&Node<'_>| node.reasons.contains(&Reason::Forced);
     restarts.extend(
         survey.nodes.values().filter(is_forced).filter_map(|node| node.restart(RestartKind::Forced, Vec::new())),
@@ -22,11 +22,15 @@ pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
                 _ => false,
             };
         let update = updated(survey, node, &gone, &restarts);
-        let held = update.as_ref().map(|_| Blocker::RepairHeld { pod: node.pod_name() });
+        let recovery = recovery(survey, node, &gone, &restarts).unwrap_or_else(|blocker| {
+            blockers.push(blocker);
+            None
+        });
+        let held = (update.is_some() || recovery.is_some()).then(|| Blocker::RepairHeld { pod: node.pod_name() });
         let repair = match update {
             Some(warnings) => node.restart(RestartKind::Repair, warnings),
             None if node.loses_disk() && is_out(survey, node, &gone) => node.restart(RestartKind::Repair, Vec::new()),
-            None => node.restart(RestartKind::Drain, Vec::new()).filter(|_| is_stranded),
+            None => recovery.or_else(|| node.restart(RestartKind::Drain, Vec::new()).filter(|_| is_stranded)),
         };
         let Some(repair) = repair else { continue };
         if node.state() == Some(&PodState::Starting) && is_leaned_on(survey, node, &restarts) {
@@ -42,6 +46,51 @@ pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
         }
     }
     (restarts, blockers)
+}
+
+/// A new start for a pod that is out of service already: one that hangs, one that was asked to restart, and one that
+/// crashes until its volume has grown.
+fn recovery(
+    survey: &Survey<'_>,
+    node: &Node<'_>,
+    gone: &Nodes,
+    chosen: &[Restart],
+) -> Result<Option<Restart>, Blocker> {
+    let is_crashing = matches!(node.state(), Some(PodState::FailingToStart(_)));
+    let calls_for_it = |reason: &Reason| match reason {
+        Reason::Volume(_) => is_crashing,
+        Reason::Hung => true,
+        // Only a request that names the pod may cut the recovery of a log short.
+        Reason::PodToken(_) => is_crashing || node.has_dropped_out(),
+        _ => false,
+    };
+    if !node.reasons.iter().any(calls_for_it) || !is_crashing && another_is_recovering(survey, node, chosen) {
+        return Ok(None);
+    }
+    let warnings = match node.silence {
+        Some(Silence::PartlyOut) if !is_crashing => survey.observed.safety.can_spare(node.id, gone)?,
+        _ => Vec::new(),
+    };
+    // A scout stays the scout, or its failure would be hidden and the revision tried on the next node.
+    let is_scout = node.live_pod().is_some_and(|pod| pod.revision == node.pool.revision)
+        && !survey.is_proven(node.pool, &node.pool.revision);
+    if is_scout && survey.nodes_of(node.pool).any(|other| other.live_pod().is_none()) {
+        return Ok(None);
+    }
+    Ok(node.restart(if is_scout { RestartKind::Repair } else { RestartKind::Recovery }, warnings))
+}
+
+/// Many nodes that hang at once point to a cause that no restart cures, so they are taken one at a time.
+fn another_is_recovering(survey: &Survey<'_>, node: &Node<'_>, chosen: &[Restart]) -> bool {
+    let is_on_its_way = |other: &Node<'_>, member: &Member| match other.state() {
+        None | Some(PodState::Terminating | PodState::Starting) => true,
+        Some(_) => !other.is_replaced(member),
+    };
+    let mut recovering = survey.record.wave.iter().filter(|(id, it)| **id != node.id && it.has_reason(&Reason::Hung));
+    let is_chosen_already = survey.is_undeleted(node) && survey.record.wave[&node.id].has_reason(&Reason::Hung);
+    chosen.iter().any(|restart| restart.reasons.contains(&Reason::Hung))
+        || !is_chosen_already
+            && recovering.any(|(id, member)| survey.nodes.get(id).is_some_and(|other| is_on_its_way(other, member)))
 }
 
 /// Whether stopping it takes nothing away. A server that runs may be in sync for part of what it holds.
@@ -92,6 +141,10 @@ fn may_take_target(survey: &Survey<'_>, node: &Node<'_>, unproven: bool, chosen:
     let all_down = survey.nodes_of(node.pool).all(|other| other.serving.is_err());
     if all_down || survey.is_proven(node.pool, &node.pool.revision) {
         return true;
+    }
+    // A pod that crashes has nothing to lose, but one that waits for a Kubernetes node would serve once it had one.
+    if !unproven && node.state() == Some(&PodState::Unschedulable) && survey.awaits_probation(node) {
+        return false;
     }
     let mut rivals = survey.rival_scouts(node);
     if unproven {

@@ -2,6 +2,17 @@ use std::collections::BTreeMap;
 
 use crate::{Blocker, NodeId, Nodes, Warning};
 
+/// What the rest of the cluster says about a node that does not answer the operator.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Silence {
+    /// It still takes part, or nobody can tell. The fault may be in the operator's own network.
+    Unconfirmed,
+    /// It has dropped out, but may still hold a vote or a replica, so stopping it needs the usual check.
+    PartlyOut,
+    /// It has dropped out of every role, so stopping it takes nothing away.
+    Out,
+}
+
 /// What "safe" means for one kind of cluster. Whatever was not observed is an `Err`.
 pub trait Safety {
     /// Whether the process that runs now holds all that it should.
@@ -22,6 +33,9 @@ pub trait Safety {
     fn leans_on(&self, _node: NodeId, _gone: &Nodes) -> bool {
         false
     }
+
+    /// `Some` if the node's own process did not answer.
+    fn silence(&self, node: NodeId) -> Option<Silence>;
 
     /// For a forecast: the check as it will be once these nodes have restarted, if that differs.
     fn once_restarted<'a>(&'a self, _nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {

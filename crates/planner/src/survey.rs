@@ -28,13 +28,9 @@ impl<'a> Survey<'a> {
             proven: BTreeMap::new(),
             returned: Nodes::new(),
         };
-        for pool in &desired.pools {
-            let earlier = observed.sets.get(&pool.name).into_iter().flat_map(|set| &set.proven);
-            let now =
-                survey.nodes_of(pool).filter(|node| node.is_up()).filter_map(|node| node.pod).map(|pod| &pod.revision);
-            let proven = earlier.chain(now).map(String::as_str).collect();
-            survey.proven.insert(&pool.name, proven);
-        }
+        survey.prove_revisions();
+        survey.note_lagging_brokers();
+        survey.note_hung_servers();
         survey.set_aside_futile_reasons();
         survey.release_the_returned();
         survey.follow_the_absent();
@@ -66,9 +62,15 @@ impl<'a> Survey<'a> {
         not_serving.chain(self.record.wave.keys().copied()).collect()
     }
 
+    /// The nodes that a safety check counts as gone. A broker that only lags counts wherever it is still in the ISR.
+    pub fn gone(&self) -> Nodes {
+        let out = self.nodes.values().filter(|node| !node.is_in_service()).map(|node| node.id);
+        out.chain(self.record.wave.keys().copied()).collect()
+    }
+
     /// Why planned restarts must wait.
     pub fn hold(&self) -> Option<Blocker> {
-        let away = self.record.away.first().and_then(|id| self.nodes.get(id));
+        let away = self.record.away.iter().filter_map(|id| self.nodes.get(id)).find(|node| !node.lags);
         Blocker::firmest([
             self.desired.policy.hold.clone(),
             away.map(|node| Blocker::Repairing { pod: node.pod_name() }),
@@ -101,8 +103,21 @@ impl<'a> Survey<'a> {
         let not_up = self.nodes.values().filter(|node| !node.is_up());
         let not_up = not_up
             .map(|node| node.serving.clone().err().unwrap_or_else(|| Blocker::PodNotReady { pod: node.pod_name() }));
-        let futile = self.record.futile.keys().filter_map(|id| self.nodes.get(id));
-        not_up.chain(futile.map(|node| Blocker::RestartIneffective { pod: node.pod_name() })).collect()
+        let futile = self.record.futile.iter().filter_map(|(id, futile)| {
+            let node = self.nodes.get(id)?;
+            Some(match self.is_surely_futile(node, futile) {
+                true => Blocker::RestartIneffective { pod: node.pod_name() },
+                false => Blocker::VerifyingRestart { pod: node.pod_name() },
+            })
+        });
+        self.unresponsive().chain(not_up).chain(futile).chain(self.probation_blockers()).collect()
+    }
+
+    /// A pod's revision is known at once. Other reasons are read from PVCs, Kubernetes nodes and servers, which can
+    /// take a while to show what the restart has changed.
+    fn is_surely_futile(&self, node: &Node<'_>, futile: &Futile) -> bool {
+        futile.reasons.contains(&node.target().to_string())
+            || futile.since.is_some_and(|since| since + SETTLING_TIME <= self.observed.now)
     }
 
     fn set_aside_futile_reasons(&mut self) {
@@ -111,20 +126,24 @@ impl<'a> Survey<'a> {
             let Some(pod) = node.pod else { continue };
             let restarted = |member: &&Member| member.was_ordered() && node.is_replaced(member);
             let just_tried = self.record.wave.get(&node.id).filter(restarted).map(|member| &member.reasons);
-            let tried_earlier =
-                earlier.get(&node.id).filter(|futile| futile.pod_uid == pod.uid).map(|futile| &futile.reasons);
+            let earlier = earlier.get(&node.id).filter(|futile| futile.pod_uid == pod.uid);
+            let tried_earlier = earlier.map(|futile| &futile.reasons);
             let tried: Vec<&String> = just_tried.into_iter().chain(tried_earlier).flatten().collect();
             let (futile, open): (Vec<_>, Vec<_>) = node.reasons.drain(..).partition(|reason| {
-                !matches!(reason, Reason::Forced | Reason::Replace) && tried.contains(&&reason.to_string())
+                !matches!(reason, Reason::Forced | Reason::Replace | Reason::Hung)
+                    && tried.contains(&&reason.to_string())
             });
             node.reasons = open;
             // A setting is only known while the node answers, so its silence clears nothing.
-            let unknown = tried_earlier.filter(|_| node.serving.is_err()).into_iter().flatten().cloned();
+            let is_confirmed = earlier.is_some_and(|futile| futile.since.is_some());
+            let unknown =
+                tried_earlier.filter(|_| is_confirmed && node.serving.is_err()).into_iter().flatten().cloned();
             let reasons: BTreeSet<String> = futile.iter().map(Reason::to_string).chain(unknown).collect();
             if !reasons.is_empty() {
-                self.record
-                    .futile
-                    .insert(node.id, Futile { pod_uid: pod.uid.clone(), reasons: reasons.into_iter().collect() });
+                let has_started = node.serving.is_ok() || matches!(pod.state, PodState::FailingToStart(_));
+                let since = earlier.and_then(|futile| futile.since).or(has_started.then_some(self.observed.now));
+                let reasons = reasons.into_iter().collect();
+                self.record.futile.insert(node.id, Futile { pod_uid: pod.uid.clone(), reasons, since });
             }
         }
     }

@@ -20,7 +20,7 @@ pub(crate) fn resume(survey: &Survey<'_>, repairs: &[Restart]) -> Choice {
         // It was chosen as the scout, or as one of many, for one revision and no other.
         let same_change = !node.is_outdated() || member.reasons.contains(&node.target().to_string());
         let repaired = repairs.iter().any(|restart| restart.node == *id);
-        let may_lead = !wave.leads(node) || survey.record.wave.len() == 1 && others_are_done(survey, node);
+        let may_lead = !wave.leads(node) || node.lags || survey.record.wave.len() == 1 && others_are_done(survey, node);
         if same_change && may_lead && !repaired && is_candidate(survey, node) {
             match halt(survey) {
                 Some(halt) => wave.blockers.push(halt),
@@ -32,7 +32,10 @@ pub(crate) fn resume(survey: &Survey<'_>, repairs: &[Restart]) -> Choice {
 }
 
 pub(crate) fn next(survey: &Survey<'_>) -> Choice {
-    if survey.nodes.values().flat_map(|node| &node.reasons).all(Reason::is_drain) {
+    // A broker that came back and lags keeps its wave open for ever, so its own next restart cannot wait for that.
+    let is_stuck = |node: &Node<'_>| node.lags && !survey.is_undeleted(node);
+    let is_on_its_way = survey.record.wave.keys().filter_map(|id| survey.nodes.get(id)).any(|node| !is_stuck(node));
+    if is_on_its_way || survey.nodes.values().flat_map(|node| &node.reasons).all(Reason::is_drain) {
         return Choice::default();
     }
     let window =
@@ -41,8 +44,13 @@ pub(crate) fn next(survey: &Survey<'_>) -> Choice {
         return (Vec::new(), vec![pause]);
     }
     let mut wave = Wave::new(survey, RestartKind::Planned);
-    let (leader, rest): (Vec<_>, Vec<_>) =
-        survey.nodes.values().filter(|node| is_candidate(survey, node)).partition(|node| wave.leads(node));
+    // A restart often cures a lagging broker, and its peers cannot be spared until it is cured. So it goes first, alone.
+    let (lagging, candidates): (Vec<_>, Vec<_>) =
+        survey.nodes.values().filter(|node| is_candidate(survey, node)).partition(|node| node.lags);
+    if lagging.into_iter().any(|node| wave.try_add(node)) || !survey.record.wave.is_empty() {
+        return wave.into_choice();
+    }
+    let (leader, rest): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|node| wave.leads(node));
     wave.fill(rest, !a_scout_is_back(survey, &wave));
     if let Some(leader) = leader.first().filter(|leader| others_are_done(survey, leader)) {
         wave.try_add(leader);
@@ -82,12 +90,14 @@ fn is_soaking(survey: &Survey<'_>) -> bool {
 }
 
 fn is_candidate(survey: &Survey<'_>, node: &Node<'_>) -> bool {
-    is_due(survey, node) && node.serving.is_ok()
+    is_due(survey, node) && node.is_in_service() && !survey.awaits_probation(node)
 }
 
 fn others_are_done(survey: &Survey<'_>, leader: &Node<'_>) -> bool {
-    let waits_for_leader = |node: &Node<'_>| leader.claim_is_going() && node.awaits_erasure();
-    let is_done = |node: &Node<'_>| (!is_due(survey, node) || waits_for_leader(node)) && node.live_pod().is_some();
+    let can_follow_leader = |node: &Node<'_>| {
+        leader.claim_is_going() && node.awaits_erasure() || !leader.is_outdated() && survey.awaits_probation(node)
+    };
+    let is_done = |node: &Node<'_>| (!is_due(survey, node) || can_follow_leader(node)) && node.live_pod().is_some();
     survey.nodes.values().all(|node| node.id == leader.id || is_done(node))
 }
 
@@ -123,7 +133,7 @@ impl<'a> Wave<'a> {
             node.is_up() && current && node.reasons.iter().all(Reason::is_personal)
         };
         let scouted = survey.nodes.values().filter(has_the_change).map(|node| node.pool.name.as_str()).collect();
-        Self { survey, kind, scouted, gone: survey.down(), restarts: Vec::new(), blockers: Vec::new() }
+        Self { survey, kind, scouted, gone: survey.gone(), restarts: Vec::new(), blockers: Vec::new() }
     }
 
     fn is_scouted(&self, pool: &Pool) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::majority::Voters;
 use crate::safety::{answer_of, observed};
-use crate::{Blocker, NodeId, Nodes, Safety, Warning};
+use crate::{Blocker, NodeId, Nodes, Safety, Silence, Warning};
 
 /// An ensemble as it was observed. Each `Err` holds the reason why not.
 pub struct Ensemble {
@@ -22,6 +22,8 @@ pub struct Quorum {
     pub voters: Nodes,
     /// By the leader's count, itself included, less those that it may count although they did not answer.
     pub synced_voters: usize,
+    /// Whether the leader counts more voters in sync than told the operator so.
+    pub counts_silent_voters: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,6 +94,13 @@ impl Safety for Ensemble {
         // With a leader and no tally, some follower is out.
         let may_be_needed = self.quorum.is_ok() && self.follows(node);
         self.tally().map_or(may_be_needed, |voters| voters.lean_on(node, gone))
+    }
+
+    fn silence(&self, node: NodeId) -> Option<Silence> {
+        self.in_sync.get(&node)?.as_ref().err()?;
+        let is_dropped = self.quorum.as_ref().is_ok_and(|it| !it.voters.contains(&node) || !it.counts_silent_voters);
+        // The leader gives a count and no names, so the member's vote is checked all the same.
+        Some(if is_dropped { Silence::PartlyOut } else { Silence::Unconfirmed })
     }
 
     fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {

@@ -21,6 +21,8 @@ pub struct Brokers {
     pub partitions: Vec<Partition>,
     /// What brokers that are cut off from the quorum go on answering.
     pub stale_views: BTreeMap<NodeId, (BTreeSet<NodeId>, Vec<Partition>)>,
+    /// The tick at which each broker has loaded the coordinators of its last election.
+    pub loaded_at: BTreeMap<NodeId, u32>,
     pub defaults: Settings,
     pub overrides: BTreeMap<NodeId, Settings>,
     pub topic_settings: BTreeMap<String, Settings>,
@@ -102,6 +104,17 @@ impl Universe {
         let mut partitions = std::mem::take(&mut self.brokers.partitions);
         partitions.iter_mut().enumerate().for_each(|(key, partition)| self.step_partition(key, partition));
         self.brokers.partitions = partitions;
+    }
+
+    pub fn elect_preferred_leaders(&mut self, names: &[(String, i32)]) {
+        let brokers = &mut self.brokers;
+        for partition in brokers.partitions.iter_mut().filter(|it| names.contains(&(it.topic.to_owned(), it.index))) {
+            let can_lead = |id: &&NodeId| partition.in_sync.contains(id) && brokers.unfenced.contains(id);
+            if let Some(preferred) = partition.replicas.first().filter(can_lead).copied() {
+                partition.leader = Some(preferred);
+                brokers.loaded_at.insert(preferred, self.tick + self.dice.u32(..3));
+            }
+        }
     }
 
     /// The longest log that runs takes the lead. The check on leaders then tells whether anything was lost.

@@ -12,6 +12,8 @@ use crate::universe::{NAME, NodeId, Universe};
 pub const LIVE_KEY: &str = "log.cleaner.backoff.ms";
 /// Its number of replicas changes.
 pub const ELASTIC_TOPIC: &str = "spare";
+/// Five ticks. It is short so that a storm of faults also meets the waves that follow it.
+const PROBATION: &str = "25s";
 const REQUESTS: &str = "k.replicas";
 
 #[derive(Clone, Copy, Debug)]
@@ -54,14 +56,14 @@ pub fn kafka(pools: &[(&[&str], NodeId)]) -> Value {
         pool
     };
     json!({
-        "version": "4.3.1", "config": {LIVE_KEY: 1000}, "zoneAwareness": {}, "rebalance": {"onScaleUp": true, "maxMoves": 4},
+        "restarts": {"probation": PROBATION}, "version": "4.3.1", "config": {LIVE_KEY: 1000}, "zoneAwareness": {}, "rebalance": {"onScaleUp": true, "maxMoves": 4},
         "pools": Vec::from_iter(pools.iter().zip(0..).map(pool)), "listeners": [{"name": "plain", "port": 9092}],
     })
 }
 
 pub fn ensemble(members: NodeId) -> Value {
     let mut spec = sizing(members);
-    spec["version"] = json!("3.9.4");
+    (spec["version"], spec["restarts"]) = (json!("3.9.4"), json!({"probation": PROBATION}));
     spec
 }
 
@@ -175,7 +177,7 @@ impl Universe {
     pub fn relent(&mut self) {
         self.ledger.change += u32::from(!self.resource()["spec"]["image"].is_null());
         self.edit_resource(|resource| {
-            json_patch::merge(&mut resource["spec"], &json!({"image": null, "restarts": null}))
+            json_patch::merge(&mut resource["spec"], &json!({"image": null, "restarts": {"hold": null}}))
         });
         let spec = &self.resource()["spec"];
         let voting = spec["pools"].as_array().and_then(|pools| pools.first()).unwrap_or(spec);

@@ -58,7 +58,8 @@ impl Universe {
             }
         };
         match change {
-            KafkaChange::Config { mode: AlterMode::ValidateOnly, .. } | KafkaChange::ElectPreferredLeaders(_) => {}
+            KafkaChange::Config { mode: AlterMode::ValidateOnly, .. } => {}
+            KafkaChange::ElectPreferredLeaders(names) => self.elect_preferred_leaders(names),
             KafkaChange::Config { target: ConfigTarget::Node(id), changes, .. } => {
                 alter(self.brokers.overrides.entry(*id).or_default(), changes)
             }
@@ -247,6 +248,11 @@ impl KafkaAdmin for Operator {
             in_force: universe.brokers.metadata_level,
             highest_supported: universe.highest_level(id),
         })
+    }
+
+    async fn coordinators_are_loading(&self, at: &Endpoint) -> Result<bool, KafkaError> {
+        let (universe, id) = self.reach(at)?;
+        Ok(universe.brokers.loaded_at.get(&id).is_some_and(|tick| universe.tick < *tick))
     }
 
     /// Kafka gives up on a request before the operator does, so none lands late.

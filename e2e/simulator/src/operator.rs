@@ -170,7 +170,9 @@ impl Universe {
             self.store.get(write.kind, &write.name).is_some_and(|it| it["metadata"]["uid"] == *uid && !is_going(it))
         };
         match (&write.verb, write.kind) {
-            (Verb::Delete { uid }, Kind::Pod) if is_current(uid) => self.check_restart(&write.name, change, began),
+            (Verb::Delete { uid } | Verb::Hurry { uid, .. }, Kind::Pod) if is_current(uid) => {
+                self.check_restart(&write.name, change, began)
+            }
             (Verb::Delete { uid }, Kind::PersistentVolumeClaim) if is_current(uid) => {
                 self.check_erasure(&write.name, began)
             }

@@ -16,12 +16,14 @@ pub fn measure() -> Result<()> {
     let mut start = running(Kind::KafkaCluster, &kafka(&[(&["controller"], 3), (&["broker"], 60)]));
     start.slowness = SLOWNESS;
     let ((waves, ticks), (slow_waves, slow_ticks)) =
-        (roll(&start, json!({}))?, roll(&start, json!({"maxParallel": 1}))?);
+        (roll(&start, json!({"probation": "0s"}))?, roll(&start, json!({"probation": "0s", "maxParallel": 1}))?);
     let ratio = f64::from(slow_ticks) / f64::from(ticks);
     let [time, slow_time] = [ticks, slow_ticks].map(|ticks| TICK * ticks.cast_signed());
     println!(
         "3 + 60 nodes: {waves} waves in {time:#}; with maxParallel 1, {slow_waves} in {slow_time:#}; {ratio:.1} times as fast"
     );
+    let (_, ticks) = roll(&start, json!({"probation": null}))?;
+    println!("with the default probation: {:#}", TICK * ticks.cast_signed());
     ensure!(waves == 5 && ratio >= 10.0, "the target is 5 waves, and 10 times as fast");
     Ok(())
 }

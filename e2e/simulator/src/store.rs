@@ -141,6 +141,9 @@ impl Store {
 /// Quorate is the only manager of what it applies.
 fn applied(old: Option<&Value>, body: &Value) -> Result<Value, ApiError> {
     let mut new = body.clone();
+    if let Some(spec) = new.get_mut("spec").and_then(Value::as_object_mut) {
+        spec.retain(|_, value| !value.is_null());
+    }
     let Some(old) = old else { return Ok(new) };
     if old["spec"]["volumeClaimTemplates"] != new["spec"]["volumeClaimTemplates"]
         || old["immutable"] == true && old["data"] != new["data"]

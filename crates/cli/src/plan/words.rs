@@ -21,6 +21,10 @@ pub fn page(effects: &[Effect]) -> Page {
             rows(&mut page, &format!("{number}"), wave);
         }
         rows(&mut page, "blocked", &effect.blocked);
+        if effect.probation_seconds > 0 {
+            page.line("");
+            page.line(format!("Probation adds {} s (spec.restarts.probation).", effect.probation_seconds));
+        }
         page.section("Would wait for:", messages(&effect.blockers));
         page.section("Warnings:", messages(&effect.warnings));
     }

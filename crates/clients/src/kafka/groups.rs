@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{
     ConsumerGroupDescribeRequest, DeleteGroupsRequest, DescribeGroupsRequest, FindCoordinatorRequest,
-    ListGroupsRequest, OffsetCommitRequest, OffsetFetchRequest,
+    ListGroupsRequest, ListTransactionsRequest, OffsetCommitRequest, OffsetFetchRequest,
     offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic},
     offset_fetch_request::OffsetFetchRequestGroup,
 };
@@ -34,6 +34,19 @@ impl Connection {
         accepted(answer.error_code, None)?;
         let consumers = answer.groups.iter().filter(|group| CONSUMER_PROTOCOLS.contains(&group.protocol_type.as_str()));
         Ok(consumers.map(|group| (group.group_id.to_string(), group.group_state.to_string())).collect())
+    }
+
+    /// Whether this broker is still loading a group or transaction coordinator, as it does after it becomes a leader.
+    pub async fn coordinators_are_loading(&mut self) -> Result<bool, Error> {
+        // Only the error code matters, so each filter asks for a state that hardly anything is in.
+        let groups = self.call(&ListGroupsRequest::default().with_states_filter(vec![text("Dead")])).await?;
+        let transactions =
+            self.call(&ListTransactionsRequest::default().with_state_filters(vec![text("Dead")])).await?;
+        let codes = [groups.error_code, transactions.error_code];
+        if codes.contains(&ResponseError::CoordinatorLoadInProgress.code()) {
+            return Ok(true);
+        }
+        codes.into_iter().try_for_each(|code| accepted(code, None)).map(|()| false)
     }
 
     /// Ask any broker. The first such question makes Kafka create `__consumer_offsets`, and is refused.

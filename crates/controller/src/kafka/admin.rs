@@ -30,6 +30,7 @@ pub trait KafkaAdmin: Send + Sync {
     async fn sizes(&self, at: &Endpoint) -> Result<ByPartition<u64>, KafkaError>;
     async fn brokers(&self, at: &Endpoint) -> Result<Vec<RegisteredBroker>, KafkaError>;
     async fn metadata_level(&self, at: &Endpoint) -> Result<MetadataLevel, KafkaError>;
+    async fn coordinators_are_loading(&self, at: &Endpoint) -> Result<bool, KafkaError>;
     async fn change(&self, at: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError>;
 }
 

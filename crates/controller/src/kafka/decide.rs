@@ -10,6 +10,7 @@ use super::addresses::{self, Addresses};
 use super::in_force::{Admission, InForce};
 use super::input;
 use super::keys::{self, Keys, Sight};
+use super::leadership::Resuming;
 use super::observe::observe;
 use super::rebalance::{self, Mover};
 use super::render::Intent;
@@ -94,6 +95,7 @@ pub(crate) async fn decide(
 
     let empty_disks = identity::empty_disks(world, &fleet, &memory.facts).await;
     let resizes = fleet.resizes(world, &existing, paused).await;
+    let resuming = Resuming::observe(world, &fleet, &servers, &memory.roll).await;
     // Handshakes and reads that time out would use up the time for which a safety check holds.
     if world.clock.now().duration_since(servers.observed_at) > OBSERVE_AGAIN_AFTER {
         servers = observe(world, &credentials, &rendered, &live, &asked_keys).await;
@@ -122,6 +124,7 @@ pub(crate) async fn decide(
         changes: &changes,
         canary: &canary,
         addresses: &addresses,
+        resuming: &resuming,
         certificates: &tls.restarts,
     };
     let restarts::Planned { plan, forecast, zones, is_over } = roll.plan(world, hold, &resizes, &mut memory.roll);
@@ -159,7 +162,7 @@ pub(crate) async fn decide(
         input.leftover(&existing, owner).into_iter().chain(addresses::service_writes(&rendered, &live, &existing));
     let membership = roll.change_voters(&plan).into_iter().chain(departures.actions);
     let mut converge = Vec::from_iter(independent(children).chain(independent(membership)).chain(raising.ok()));
-    let election = roll.give_leadership_back(&plan);
+    let election = resuming.elections(&servers);
     converge.extend(changes.chains.into_iter().chain(tls.reloads).chain(independent(upkeep.writes)));
     converge.extend(independent(moves.election).chain([reassigning]));
     // Leadership goes back before the next wave takes the present leaders down.

@@ -14,6 +14,7 @@ mod identity;
 mod in_force;
 mod input;
 mod keys;
+mod leadership;
 mod listeners;
 mod live_config;
 mod live_record;

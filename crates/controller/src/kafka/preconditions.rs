@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use kube::ResourceExt;
 use quorate_planner::kafka::Kafka;
-use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety, Warning};
+use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety, Silence, Warning};
 
 use super::render::AUTHORIZER_ANNOTATION;
 use super::restarts::Roll;
@@ -44,7 +44,7 @@ impl Safety for Preconditions<'_> {
         self.kafka.caught_up(node)
     }
 
-    /// Last of the controllers, but then not of all.
+    /// Once only the active controller lacks an authorizer it must not go last, since the brokers wait for it.
     fn leader(&self) -> Option<NodeId> {
         self.kafka.leader().filter(|leader| self.lacking != Nodes::from([*leader]))
     }
@@ -67,6 +67,10 @@ impl Safety for Preconditions<'_> {
 
     fn leans_on(&self, node: NodeId, gone: &Nodes) -> bool {
         self.kafka.leans_on(node, gone)
+    }
+
+    fn silence(&self, node: NodeId) -> Option<Silence> {
+        self.kafka.silence(node)
     }
 
     fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {

@@ -1,4 +1,4 @@
-//! What Kafka adds to a roll: when it must wait, what is known of each node, and what follows a node's return.
+//! What Kafka adds to a roll: when it must wait, what is known of each node, and changes of voters.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +12,7 @@ use uuid::Uuid;
 
 use super::addresses::{Addresses, advertised};
 use super::canary::Verdict;
+use super::leadership::Resuming;
 use super::live_config::LiveChanges;
 use super::observe::Servers;
 use super::preconditions::Preconditions;
@@ -31,6 +32,7 @@ pub(super) struct Roll<'a> {
     pub changes: &'a LiveChanges,
     pub canary: &'a Verdict,
     pub addresses: &'a Addresses,
+    pub resuming: &'a Resuming,
     /// What each node's certificate calls for.
     pub certificates: &'a BTreeMap<NodeId, Vec<Reason>>,
 }
@@ -59,8 +61,10 @@ impl Roll<'_> {
         let gate = self.canary.gate(record, &change, now).filter(|_| safety.can_store_acls());
         let minimum = self.changes.minimum_changes.then(|| changing("min.insync.replicas"));
         let voters = self.voter_change(record).map(|_| Blocker::MembershipChanging);
-        // Those that let a drain go on come last.
-        let hold = Blocker::firmest([hold, minimum, voters, resizing, gate.clone()]);
+        let resuming = self.resuming.hold(now).filter(|_| !self.fleet.forecasts);
+        record.resuming = self.resuming.timers();
+        // The first one wins, so those that stop drains too must come before those that do not.
+        let hold = Blocker::firmest([hold, minimum, voters, resizing, gate.clone(), resuming]);
 
         let findings = self.findings();
         let zones = findings.iter().filter_map(|(id, findings)| Some((*id, findings.zone.clone()?))).collect();
@@ -104,13 +108,6 @@ impl Roll<'_> {
         let listener = self.addresses.awaited.get(&node).filter(|_| self.fleet.forecasts)?;
         let is_advertised = advertised(node, self.servers)?.contains_key(listener);
         is_advertised.then(|| Reason::Address(format!("a new address on {listener}")))
-    }
-
-    pub fn give_leadership_back(&self, plan: &Plan) -> Option<Action> {
-        let placement = self.servers.kafka.placement.as_ref().ok()?;
-        let partitions: Vec<_> = plan.returned.iter().flat_map(|node| placement.owed_to(*node)).collect();
-        let leader = self.servers.leader.clone().filter(|_| !partitions.is_empty())?;
-        Some(Action::Kafka(leader, KafkaChange::ElectPreferredLeaders(partitions)))
     }
 
     /// The step that would be safe if no restart began now.

@@ -11,7 +11,6 @@ use super::render::{Intent, Rendered};
 use super::services::role_label;
 use crate::nodeset::claims;
 use crate::nodeset::live::Live;
-use crate::nodeset::statefulset::class_change;
 
 pub(super) fn problems(
     rendered: &Rendered,
@@ -23,6 +22,7 @@ pub(super) fn problems(
     for (pool, rendered) in pools.iter().zip(&rendered.pools) {
         let running = live.sets.get(&rendered.set.name()).and_then(|set| set.spec.as_ref());
         problems.extend(running.into_iter().flat_map(|running| pool_changes(pool, running)));
+        problems.extend(rendered.set.class_change(&pool.field(), live));
     }
     // A changed first id would be taken for either of these.
     if problems.is_empty() {
@@ -94,7 +94,6 @@ fn pool_changes(pool: &Pool, running: &StatefulSetSpec) -> Vec<Problem> {
         roles.then(|| Problem::new(format!("{at}.roles"), "cannot be changed: put them back, and add a pool instead")),
         (pool.first_node_id != first)
             .then(|| Problem::new(format!("{at}.firstNodeId"), format!("cannot be changed: put it back to {first}"))),
-        class_change(&at, &pool.storage, running),
     ];
     problems.into_iter().flatten().collect()
 }

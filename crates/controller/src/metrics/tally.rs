@@ -35,6 +35,7 @@ pub enum Way {
 #[strum(serialize_all = "snake_case")]
 pub enum Cause {
     Forced,
+    Hung,
     Replace,
     Drain,
     Revision,
@@ -49,6 +50,7 @@ impl From<&Reason> for Cause {
     fn from(reason: &Reason) -> Self {
         match reason {
             Reason::Forced => Self::Forced,
+            Reason::Hung => Self::Hung,
             Reason::Replace => Self::Replace,
             Reason::Drain(_) => Self::Drain,
             Reason::Revision(_) => Self::Revision,

@@ -5,12 +5,12 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim as Claim;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
 use quorate_api::{DATA_VOLUME, Notice, Problem, StatusReason, keys, quantity};
-use quorate_planner::{NodeId, Reason};
+use quorate_planner::{NodeId, PodState, Reason};
 use serde_json::json;
 
-use super::NodeSet;
 use super::live::{Live, numbered};
 use super::node::Node;
+use super::{NodeSet, pods};
 use crate::conditions::notice;
 use crate::metadata::{self, Changes};
 use crate::owner::Owner;
@@ -124,11 +124,12 @@ impl Node<'_> {
         Some(notice(StatusReason::VolumeGrowing, message))
     }
 
-    /// Some storage grows a file system only while mounting it.
+    /// Some storage grows a file system only while mounting it. A server that is down need not wait to find out.
     pub(super) fn reason_to_remount(&self, now: Timestamp) -> Option<Reason> {
         let conditions = self.small_claim()?.0.status.as_ref()?.conditions.as_ref()?;
         let pending = conditions.iter().find(|it| it.type_ == "FileSystemResizePending" && it.status == "True")?;
-        (now.duration_since(pending.last_transition_time.as_ref()?.0) > ONLINE_GROWTH)
+        let is_crashing = matches!(pods::state(self.pod?, self.set.server.container), PodState::FailingToStart(_));
+        (is_crashing || now.duration_since(pending.last_transition_time.as_ref()?.0) > ONLINE_GROWTH)
             .then(|| Reason::Volume(self.set.storage.size.0.clone()))
     }
 }

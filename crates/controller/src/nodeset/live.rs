@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::ResourceExt;
 use quorate_planner::NodeId;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::fallback::COPY_SUFFIX;
 use super::{FIXED_LABEL, NODE_LABEL, NodeSet, WITH_SECRET, statefulset};
 use crate::children::Existing;
 use crate::world::{ApiError, Kind, decode};
@@ -20,10 +22,14 @@ pub(crate) struct Live {
     pub pods: BTreeMap<String, Pod>,
     pub claims: BTreeMap<String, PersistentVolumeClaim>,
     pub budgets: BTreeMap<String, PodDisruptionBudget>,
+    pub fallback_copies: BTreeMap<String, ConfigMap>,
+    /// Just before they were read.
+    pub read_at: Timestamp,
 }
 
 impl Live {
     pub async fn read(existing: &mut Existing<'_>) -> Result<Self, ApiError> {
+        let read_at = existing.now();
         // Sets before pods: a pod that was made from a template is then seen no later than that template's end.
         // The same goes for budgets, and the pods that they let go.
         existing
@@ -47,7 +53,11 @@ impl Live {
         fn typed<T: DeserializeOwned>(existing: &Existing<'_>, kind: Kind) -> Result<BTreeMap<String, T>, ApiError> {
             existing.all(kind).map(|(name, object)| Ok((name.to_owned(), decode(object)?))).collect()
         }
+        let copies = existing.all(Kind::ConfigMap).filter(|(name, _)| name.ends_with(COPY_SUFFIX));
+        let copies = copies.map(|(name, copy)| Ok((name.to_owned(), decode(copy)?)));
         Ok(Self {
+            fallback_copies: copies.collect::<Result<_, ApiError>>()?,
+            read_at,
             sets: typed(existing, Kind::StatefulSet)?,
             pods: typed(existing, Kind::Pod)?,
             claims: typed(existing, Kind::PersistentVolumeClaim)?,
@@ -77,7 +87,7 @@ impl Live {
     /// The values that an annotation of a revision has on a set's pods, on its template, and on the one it keeps.
     pub fn in_use(&self, set: &NodeSet, annotation: &str) -> BTreeSet<String> {
         let live = self.sets.get(&set.name());
-        let kept = live.and_then(statefulset::kept::<IgnoredAny>).map(|kept| kept.annotations);
+        let kept = Vec::from_iter(set.kept_templates::<IgnoredAny>(self).map(|kept| kept.annotations));
         let pods = set.ids.clone().filter_map(|id| self.pods.get(&set.pod_name(id))).map(ResourceExt::annotations);
         let all = pods.chain(live.and_then(statefulset::template_annotations)).chain(&kept);
         all.filter_map(|annotations| annotations.get(annotation).cloned()).collect()

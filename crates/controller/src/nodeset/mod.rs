@@ -3,16 +3,18 @@
 pub(crate) mod budget;
 pub(crate) mod claims;
 mod customized;
+mod fallback;
 pub(crate) mod hosts;
 pub(crate) mod live;
 pub(crate) mod node;
 pub(crate) mod node_labels;
 pub(crate) mod pods;
-mod record;
+pub(crate) mod record;
 pub(crate) mod resize;
 mod revision;
 pub(crate) mod roll;
 pub(crate) mod statefulset;
+mod storage_class;
 mod template;
 mod writes;
 

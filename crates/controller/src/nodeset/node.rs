@@ -121,6 +121,7 @@ impl Node<'_> {
             Reason::Replace if self.claim_is_going() => "its claim is being deleted".to_owned(),
             Reason::Replace => format!("{} on the pod", keys::REPLACE),
             Reason::Drain(host) => format!("it is to leave the Kubernetes node {host}"),
+            Reason::Hung => "its server has stopped answering, and has dropped out of the cluster".to_owned(),
             Reason::Forced => format!("{} on the pod", keys::FORCE_RESTART),
         };
         reasons.iter().map(explain).collect()

@@ -2,8 +2,10 @@
 
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
 use kube::ResourceExt;
-use quorate_planner::PodState;
+use quorate_planner::{PodState, Restart};
 use serde::de::DeserializeOwned;
+
+use crate::world::Verb;
 
 /// The pod's [`super::Revision`].
 pub(super) const REVISION_PARTS: &str = "quorate.dev/revision-parts";
@@ -44,6 +46,16 @@ pub(crate) fn process(pod: &Pod, main: &str) -> Option<String> {
     Some(format!("{}/{}", pod.metadata.uid.as_ref()?, container.restart_count))
 }
 
+/// Of the main container, and of all the others together.
+pub(super) fn restart_counts(pod: &Pod, main: &str) -> (i32, i32) {
+    let all = pod.status.iter().flat_map(|status| [&status.container_statuses, &status.init_container_statuses]);
+    let others = all.flatten().flatten().filter(|container| container.name != main);
+    (
+        container(pod, main).map_or(0, |server| server.restart_count),
+        others.fold(0, |sum, container| container.restart_count.saturating_add(sum)),
+    )
+}
+
 pub(super) fn has_failing_container(pod: &Pod) -> bool {
     let all = pod.status.iter().flat_map(|status| [&status.container_statuses, &status.init_container_statuses]);
     let mut waiting =
@@ -54,6 +66,14 @@ pub(super) fn has_failing_container(pod: &Pod) -> bool {
 /// Whether an annotation that asks for something is there, and does not say `false`.
 pub(super) fn asks_for(pod: &Pod, key: &str) -> bool {
     pod.annotations().get(key).is_some_and(|value| !value.trim().eq_ignore_ascii_case("false"))
+}
+
+pub(super) fn deletion(restart: &Restart) -> Verb {
+    let uid = restart.pod_uid.clone();
+    match restart.grace.and_then(|grace| grace.as_secs().try_into().ok()) {
+        Some(grace_seconds) => Verb::Hurry { uid, grace_seconds },
+        None => Verb::Delete { uid },
+    }
 }
 
 /// Also while it shuts down.

@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use quorate_api::{FutileRestart, RollStatus, WaveMember};
-use quorate_planner::{Futile, Member, NodeId, Record};
+use quorate_api::{FutileRestart, NodeTimer, RollStatus, WaveMember};
+use quorate_planner::{Futile, Member, NodeId, Record, Timer, Timers};
 
 pub(super) fn recall(roll: &RollStatus) -> Record {
     let time = |time: &Option<Time>| time.as_ref().map(|time| SystemTime::from(time.0));
@@ -16,35 +16,53 @@ pub(super) fn recall(roll: &RollStatus) -> Record {
         )
     };
     let futile = |futile: &FutileRestart| {
-        (futile.id, Futile { pod_uid: futile.pod_uid.clone(), reasons: futile.reasons.clone() })
+        let (pod_uid, reasons) = (futile.pod_uid.clone(), futile.reasons.clone());
+        (futile.id, Futile { pod_uid, reasons, since: time(&futile.since) })
+    };
+    let timers = |timers: &[NodeTimer]| {
+        timers.iter().map(|it| (it.id, Timer { process: it.process.clone(), since: it.since.0.into() })).collect()
     };
     Record {
         wave: roll.wave.iter().map(member).collect(),
         away: roll.away.iter().copied().collect(),
         last_wave_ended: time(&roll.last_wave_ended),
         futile: roll.futile.iter().map(futile).collect(),
+        probation: timers(&roll.probation),
+        lagging: timers(&roll.lagging),
+        unresponsive: timers(&roll.unresponsive),
+        served: roll.served.iter().cloned().collect(),
     }
 }
 
+/// Status keeps whole seconds. Rounding up never cuts a wait short.
+pub(crate) fn stored_time(time: SystemTime) -> Option<Time> {
+    let exact = Timestamp::try_from(time).ok()?;
+    Timestamp::from_second(exact.as_second() + i64::from(exact.subsec_nanosecond() > 0)).ok().map(Time)
+}
+
 pub(super) fn store(record: &Record, roll: &mut RollStatus) {
-    // Status keeps whole seconds. Rounding up never cuts a wait short.
-    let time = |time: Option<SystemTime>| {
-        let exact = Timestamp::try_from(time?).ok()?;
-        Timestamp::from_second(exact.as_second() + i64::from(exact.subsec_nanosecond() > 0)).ok().map(Time)
-    };
     let member = |(id, member): (&NodeId, &Member)| WaveMember {
         id: *id,
         pod_uid: member.pod_uid.clone(),
         reasons: member.reasons.clone(),
-        since: time(member.since),
+        since: member.since.and_then(stored_time),
     };
     let futile = |(id, futile): (&NodeId, &Futile)| FutileRestart {
         id: *id,
         pod_uid: futile.pod_uid.clone(),
         reasons: futile.reasons.clone(),
+        since: futile.since.and_then(stored_time),
     };
+    let timer = |(id, timer): (&NodeId, &Timer)| {
+        Some(NodeTimer { id: *id, process: timer.process.clone(), since: stored_time(timer.since)? })
+    };
+    let timers = |timers: &Timers| timers.iter().filter_map(timer).collect();
     roll.wave = record.wave.iter().map(member).collect();
     roll.away = record.away.iter().copied().collect();
     roll.futile = record.futile.iter().map(futile).collect();
-    roll.last_wave_ended = time(record.last_wave_ended);
+    roll.last_wave_ended = record.last_wave_ended.and_then(stored_time);
+    roll.probation = timers(&record.probation);
+    roll.lagging = timers(&record.lagging);
+    roll.unresponsive = timers(&record.unresponsive);
+    roll.served = record.served.iter().cloned().collect();
 }

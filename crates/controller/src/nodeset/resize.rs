@@ -8,7 +8,7 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::ResourceExt;
 use quorate_api::{Notice, StatusReason, keys, quantity};
 use quorate_node_spec::{NodeSpec, file};
-use quorate_planner::Nodes;
+use quorate_planner::{Nodes, Plan};
 use serde_json::{Value, json};
 
 use super::node::Node;
@@ -32,9 +32,19 @@ pub(crate) struct Resizes {
     pub in_place: Nodes,
     pub chains: Vec<Chain>,
     pub blockers: Vec<Notice>,
+    /// Whether a pod has begun to resize, and must be seen through.
+    is_under_way: bool,
 }
 
 impl Resizes {
+    /// New resources are a new revision, which can fail late even if it is reached in place.
+    pub fn unless_on_probation(mut self, plan: &Plan) -> Self {
+        if plan.is_on_probation() && !self.is_under_way {
+            self.chains.clear();
+        }
+        self
+    }
+
     /// `nodes` are those of one set.
     pub async fn add(&mut self, world: &World, nodes: &[&Node<'_>], existing: &Existing<'_>, paused: bool) {
         let due: Vec<_> = nodes.iter().filter_map(|node| Resize::of(node, existing)).collect();
@@ -43,6 +53,7 @@ impl Resizes {
             let has_change = |pod: &Pod| pod.annotations().contains_key(RESIZING) || node.outdated_parts().is_empty();
             node.id != next.node.id && node.pod.is_none_or(has_change) && !node.serves()
         };
+        self.is_under_way |= next.has_begun();
         let (pod, mut hopeless) = (next.pod.name_any(), None);
         if !paused && (next.has_begun() || !nodes.iter().any(is_unsettled)) {
             let outcome = world.kubernetes.write(&next.node.set.owner.namespace, &next.write(true)).await;

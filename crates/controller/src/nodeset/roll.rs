@@ -1,18 +1,18 @@
 //! Between Kubernetes and the planner: what it is told about sets of nodes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use quorate_api::{Restarts, RollStatus, Unprotected, keys};
-use quorate_planner::{Blocker, Desired, Forecast, NodeId, Nodes, Observed, Plan, Policy, Pool, Reason, Safety, Set};
+use quorate_planner::{Blocker, Desired, Forecast, NodeId, Nodes, Observed, Plan, Policy, Pool, Reason, Safety};
 
 use super::budget::Budgets;
 use super::live::Live;
 use super::node::Node;
 use super::record::{recall, store};
 use super::resize::Resizes;
-use super::{NodeSet, pods, statefulset};
+use super::{NodeSet, pods};
 use crate::children::Existing;
 use crate::world::World;
 
@@ -56,7 +56,11 @@ impl<'a> Fleet<'a> {
             self.live.sets.get(&set.name()).is_some_and(|live| {
                 let has_adopted = live.status.as_ref().is_some_and(|status| status.observed_generation.is_some());
                 let shrinks = self.live.running_end(&set.name()).is_some_and(|end| end > set.ids.end);
-                has_adopted && live.metadata.deletion_timestamp.is_none() && !set.has_outgrown(live) && !shrinks
+                has_adopted
+                    && live.metadata.deletion_timestamp.is_none()
+                    && !set.has_outgrown(live)
+                    && !set.corrects_class(self.live)
+                    && !shrinks
             })
         };
         let is_surplus = |pod: &Pod| self.pods().all(|own| own.metadata.uid != pod.metadata.uid);
@@ -108,16 +112,6 @@ impl<'a> Fleet<'a> {
         }
     }
 
-    fn observe_set(&self, set: &NodeSet) -> Set {
-        self.live.sets.get(&set.name()).map(statefulset::observe).unwrap_or_else(|| {
-            // A StatefulSet is made anew only while all its pods have one proven revision, so they hold its record.
-            let used = self.nodes.range(set.ids.clone()).filter(|(_, node)| node.is_marked());
-            let revisions: BTreeSet<String> =
-                used.filter_map(|(_, node)| node.pod?.annotations().get(keys::REVISION).cloned()).collect();
-            Set { proven: if revisions.len() == 1 { revisions } else { BTreeSet::new() }, ..Set::default() }
-        })
-    }
-
     /// Plans, and leaves the planner's record in `roll`.
     pub fn plan(
         &self,
@@ -140,7 +134,8 @@ impl<'a> Fleet<'a> {
         });
         let observed = Observed {
             now: world.clock.now().into(),
-            sets: self.sets.iter().map(|set| (set.name(), self.observe_set(set))).collect(),
+            pods_read_at: self.live.read_at.into(),
+            sets: self.sets.iter().map(|set| (set.name(), set.observe(self.live))).collect(),
             pods: pods.collect(),
             used: self.used(),
             evictions_closed: self.evictions_closed(),
@@ -160,6 +155,7 @@ pub(crate) fn policy(world: &World, restarts: Option<&Restarts>, hold: Option<Bl
     Policy {
         max_parallel: 1,
         soak: restarts.and_then(Restarts::soak_duration).unwrap_or_default(),
+        probation: restarts.unwrap_or(&Restarts::default()).probation_duration().unwrap_or_default(),
         hold,
         window: closed_until.map(|until| Blocker::OutsideWindow { until: until.to_string() }),
     }
@@ -195,8 +191,11 @@ fn observe_pod(
         .extend((pods::asks_for(pod, keys::REPLACE) && !is_early || node.claim_is_going()).then_some(Reason::Replace));
     requests.extend(world.hosts.reason_to_leave(pod, node.serves(), world.clock.now()));
     requests.extend(pods::asks_for(pod, keys::FORCE_RESTART).then_some(Reason::Forced));
+    let (server_restarts, sidecar_restarts) = pods::restart_counts(pod, node.set.server.container);
     Some(quorate_planner::Pod {
         uid,
+        server_restarts,
+        sidecar_restarts,
         revision: pod.annotations().get(keys::REVISION).cloned().unwrap_or_default(),
         resizes: false,
         claim_is_going: node.claim_is_going(),

@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::apps::v1::{StatefulSet, StatefulSetOrdinals, StatefulSetSpec, StatefulSetUpdateStrategy};
 use k8s_openapi::api::core::v1::{
-    PersistentVolumeClaim, PersistentVolumeClaimSpec, PodSpec, PodTemplateSpec, VolumeResourceRequirements,
+    PersistentVolumeClaim, PersistentVolumeClaimSpec, PodTemplateSpec, VolumeResourceRequirements,
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use kube::ResourceExt;
-use quorate_api::{DATA_VOLUME, Problem, Storage, keys, quantity};
+use quorate_api::{DATA_VOLUME, keys, quantity};
 use quorate_planner::{Set, SetPlan, Template};
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
+use serde::de::IgnoredAny;
 use serde_json::json;
 
+use super::fallback::{Blueprint, Fallback};
 use super::live::Live;
 use super::pods::REVISION_PARTS;
 use super::template::Spread;
@@ -23,10 +23,6 @@ use crate::children::{Child, Labels, labels};
 use crate::metadata::{self, Changes, Metadata};
 use crate::world::{Kind, Write};
 
-/// The [`Blueprint`] to return to after a trial. It changes in the same write as the template.
-const KEPT: &str = "quorate.dev/kept-template";
-/// The comma-separated revisions that a node has come back on.
-const PROVEN: &str = "quorate.dev/proven-revisions";
 /// The resource's generation at the set's last restart. Writing it fails the precondition of a template from an earlier
 /// spec that is still on its way, and that the new pod would otherwise get.
 const RESTARTED_AT: &str = "quorate.dev/restarted-at-generation";
@@ -34,42 +30,14 @@ const RESTARTED_AT: &str = "quorate.dev/restarted-at-generation";
 /// The node label that the set has been spread over since before it had volumes. Its claims have it too.
 const SPREAD_FROM_BIRTH: &str = "quorate.dev/spread-from-birth";
 
-/// The part of a pod template that belongs to a revision.
-#[derive(Serialize, Deserialize, Clone)]
-pub(crate) struct Blueprint<Spec = PodSpec> {
-    pub annotations: Labels,
-    spec: Spec,
-}
-
 pub(crate) fn template_annotations(live: &StatefulSet) -> Option<&Labels> {
     live.spec.as_ref()?.template.metadata.as_ref()?.annotations.as_ref()
-}
-
-pub(crate) fn kept<Spec: DeserializeOwned>(live: &StatefulSet) -> Option<Blueprint<Spec>> {
-    serde_json::from_str(live.annotations().get(KEPT)?).ok()
 }
 
 /// Whether Kubernetes acts on it as it is written.
 pub(super) fn is_seen(live: &StatefulSet) -> bool {
     let observed = live.status.as_ref().and_then(|status| status.observed_generation);
     observed == live.metadata.generation && live.metadata.deletion_timestamp.is_none()
-}
-
-pub(super) fn observe(live: &StatefulSet) -> Set {
-    let proven = live
-        .annotations()
-        .get(PROVEN)
-        .into_iter()
-        .flat_map(|list| list.split(','))
-        .filter(|revision| !revision.is_empty());
-    Set {
-        template: template_annotations(live)
-            .and_then(|annotations| annotations.get(keys::REVISION))
-            .filter(|_| is_seen(live))
-            .cloned(),
-        kept: kept::<IgnoredAny>(live).and_then(|mut kept| kept.annotations.remove(keys::REVISION)),
-        proven: proven.map(str::to_owned).collect(),
-    }
 }
 
 fn first_claim(running: &StatefulSetSpec) -> Option<&PersistentVolumeClaim> {
@@ -80,14 +48,32 @@ fn claim_size(live: &StatefulSet) -> Option<&Quantity> {
     first_claim(live.spec.as_ref()?)?.spec.as_ref()?.resources.as_ref()?.requests.as_ref()?.get("storage")
 }
 
-/// `at` is where the storage stands in the spec.
-pub(crate) fn class_change(at: &str, storage: &Storage, running: &StatefulSetSpec) -> Option<Problem> {
-    let class = first_claim(running).and_then(|claim| claim.spec.as_ref()?.storage_class_name.as_ref());
-    let message = format!("cannot be changed: put it back to {}", class.map_or("unset", String::as_str));
-    (class != storage.class.as_ref()).then(|| Problem::new(format!("{at}.storage.class"), message))
+pub(super) fn claim_class(live: &StatefulSet) -> Option<&String> {
+    first_claim(live.spec.as_ref()?)?.spec.as_ref()?.storage_class_name.as_ref()
 }
 
 impl NodeSet {
+    pub(super) fn observe(&self, all: &Live) -> Set {
+        let template = all.sets.get(&self.name()).filter(|live| is_seen(live)).and_then(template_annotations);
+        let kept = self.kept_templates::<IgnoredAny>(all).next();
+        Set {
+            template: template.and_then(|annotations| annotations.get(keys::REVISION)).cloned(),
+            kept: kept.and_then(|mut kept| kept.annotations.remove(keys::REVISION)),
+            proven: self.proven_revisions(all).unwrap_or_else(|| self.common_revision(all)),
+        }
+    }
+
+    /// With no record, a revision counts as proven if every pod that has served runs it.
+    fn common_revision(&self, all: &Live) -> BTreeSet<String> {
+        let has_served = |id: &i32| {
+            all.claims.get(&self.claim_name(*id)).is_some_and(|it| it.annotations().contains_key(keys::NODE_ID))
+        };
+        let pods = self.ids.clone().filter(has_served).filter_map(|id| all.pods.get(&self.pod_name(id)));
+        let revisions: BTreeSet<String> =
+            pods.filter_map(|pod| pod.annotations().get(keys::REVISION).cloned()).collect();
+        if revisions.len() == 1 { revisions } else { BTreeSet::new() }
+    }
+
     fn blueprint(&self, spread: Spread) -> Blueprint {
         let mut annotations = self.annotations.clone();
         annotations.extend(labels([
@@ -108,20 +94,30 @@ impl NodeSet {
         self.statefulset(all, &SetPlan { template: Template::Adopt, proven: BTreeSet::new() }, false)
     }
 
-    pub(crate) fn statefulset(&self, all: &Live, plan: &SetPlan, restarts: bool) -> Child {
-        let live = all.sets.get(&self.name());
-        let from_birth = match live {
+    /// The label that its pods must be spread over, if they have been from the start.
+    fn spread_from_birth<'a>(&'a self, all: &'a Live) -> Option<&'a String> {
+        let from_birth = match all.sets.get(&self.name()) {
             Some(live) => live.annotations().get(SPREAD_FROM_BIRTH),
             None => self.spread_over.as_ref().filter(|label| self.is_born_spread(all, label)),
         };
-        let from_birth = from_birth.filter(|label| Some(*label) == self.spread_over.as_ref());
-        let desired = self.blueprint(if from_birth.is_some() { Spread::Required } else { Spread::Preferred });
-        let kept = live.filter(|_| plan.template != Template::Adopt).and_then(kept).unwrap_or_else(|| desired.clone());
+        from_birth.filter(|label| Some(*label) == self.spread_over.as_ref())
+    }
+
+    fn desired(&self, all: &Live) -> Blueprint {
+        self.blueprint(if self.spread_from_birth(all).is_some() { Spread::Required } else { Spread::Preferred })
+    }
+
+    pub(super) fn fallback(&self, all: &Live, plan: &SetPlan) -> Fallback {
+        let kept = (plan.template != Template::Adopt).then(|| self.kept_templates(all).next()).flatten();
+        Fallback { kept: kept.unwrap_or_else(|| self.desired(all)), proven: plan.proven.clone() }
+    }
+
+    pub(crate) fn statefulset(&self, all: &Live, plan: &SetPlan, restarts: bool) -> Child {
+        let (live, fallback) = (all.sets.get(&self.name()), self.fallback(all, plan));
         let mut metadata = self.child(&self.name());
-        let proven = plan.proven.iter().cloned().collect::<Vec<_>>().join(",");
         let annotations = metadata.annotations.get_or_insert_default();
-        annotations.extend(labels([(KEPT, &json!(kept).to_string()), (PROVEN, &proven)]));
-        annotations.extend(from_birth.map(|label| (SPREAD_FROM_BIRTH.to_owned(), label.clone())));
+        annotations.extend(fallback.annotations());
+        annotations.extend(self.spread_from_birth(all).map(|label| (SPREAD_FROM_BIRTH.to_owned(), label.clone())));
         let earlier = live.and_then(|live| live.annotations().get(RESTARTED_AT)).cloned();
         let restarted_at = restarts.then(|| self.owner.generation.to_string()).or(earlier);
         annotations.extend(restarted_at.map(|generation| (RESTARTED_AT.to_owned(), generation)));
@@ -133,7 +129,7 @@ impl NodeSet {
             pod_management_policy: Some("Parallel".into()),
             update_strategy: Some(StatefulSetUpdateStrategy { type_: Some("OnDelete".into()), rolling_update: None }),
             revision_history_limit: Some(1),
-            template: self.template(if plan.template == Template::Keep { kept } else { desired }),
+            template: self.template(if plan.template == Template::Trial { self.desired(all) } else { fallback.kept }),
             volume_claim_templates: Some(vec![self.claim_template(live)]),
             ..Default::default()
         };

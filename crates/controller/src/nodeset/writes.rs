@@ -7,7 +7,7 @@ use quorate_planner::{Plan, Record, Restart, RestartKind, Template};
 use super::node::Node;
 use super::resize::Resizes;
 use super::roll::Fleet;
-use super::{FIXED_ANNOTATION, FIXED_LABEL, NodeSet, claims};
+use super::{FIXED_ANNOTATION, FIXED_LABEL, NodeSet, claims, pods};
 use crate::act::{Action, Event};
 use crate::children::Existing;
 use crate::conditions::notice;
@@ -24,6 +24,7 @@ impl Fleet<'_> {
         retirements: Vec<Write>,
         existing: &Existing<'_>,
     ) -> (Effects, Vec<Notice>) {
+        let resizes = resizes.unless_on_probation(plan);
         let (mut effects, mut blockers) = self.pdb_effects(plan, existing);
         let nodes = || self.nodes.values();
         effects.protect.extend(independent(self.sets.iter().flat_map(|set| set.claims_to_keep(self.live))));
@@ -35,10 +36,15 @@ impl Fleet<'_> {
         for set in &self.sets {
             let write = self.write_set(set, plan, existing);
             match write.as_ref().is_some_and(|write| matches!(write.verb, Verb::Orphan { .. })) {
-                true => roll.extend(chain(set.bequeath(self.live))),
+                true => {
+                    roll.extend(chain([set.bequeath(self.live), set.mark_claims_of_wrong_class(self.live)].concat()))
+                }
                 false => optional.extend(set.bequeath(self.live)),
             }
             roll.extend(chain(write));
+            let copy = plan.sets.get(&set.name()).map(|plan| set.fallback(self.live, plan).copy(set));
+            optional.extend(copy.and_then(|copy| existing.keep_up(&copy)));
+            effects.recover.extend(set.replace_claims_of_wrong_class(self.live));
         }
         for restart in &plan.restarts {
             let Some(node) = self.nodes.get(&restart.node) else { continue };
@@ -95,14 +101,16 @@ impl Fleet<'_> {
             let has_config = || set.fixed_config().iter().all(|child| existing.get(child.kind, &child.name).is_some());
             self.live.sets.contains_key(&set.name()) && (keeps_template || has_config())
         };
-        plan.restarts.iter().all(|restart| matches!(restart.kind, RestartKind::Repair | RestartKind::Forced))
+        plan.restarts
+            .iter()
+            .all(|restart| matches!(restart.kind, RestartKind::Repair | RestartKind::Recovery | RestartKind::Forced))
             && self.sets.iter().all(can_start)
     }
 
     fn write_set(&self, set: &NodeSet, plan: &Plan, existing: &Existing<'_>) -> Option<Write> {
         let (name, live) = (set.name(), self.live.sets.get(&set.name()));
         let set_plan = plan.sets.get(&name)?;
-        // A StatefulSet's record of revisions goes with it, so it is made anew only while there is just one.
+        // Without a StatefulSet no pod comes back, so a new size waits until the set is at rest.
         let is_uniform = set_plan.template == Template::Adopt
             && plan.record.wave.is_empty()
             && self
@@ -114,7 +122,7 @@ impl Fleet<'_> {
             && plan.restarts.iter().all(|restart| restart.kind != RestartKind::Forced);
         match live {
             Some(live) if live.metadata.deletion_timestamp.is_some() => None,
-            Some(live) if is_uniform && set.has_outgrown(live) => {
+            Some(live) if is_uniform && set.has_outgrown(live) || set.corrects_class(self.live) => {
                 Some(Write { kind: Kind::StatefulSet, name, verb: Verb::Orphan { uid: live.uid()? } })
             }
             _ => existing.apply_unless_changed(&set.statefulset(self.live, set_plan, restarts)),
@@ -150,7 +158,9 @@ fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> Chain {
         RestartKind::Planned | RestartKind::Drain => {
             Event::normal("Restart", format!("Restarting pod {pod}, in the wave {wave:?}: {why}"))
         }
-        RestartKind::Repair => Event::normal("Restart", format!("Replacing pod {pod}, which does not serve: {why}")),
+        RestartKind::Repair | RestartKind::Recovery => {
+            Event::normal("Restart", format!("Replacing pod {pod}, which does not serve: {why}"))
+        }
         RestartKind::Forced => {
             Event::warning("ForcedRestart", format!("Restarting pod {pod} with no safety check: {why}"))
         }
@@ -160,7 +170,7 @@ fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> Chain {
         risks.map(|warning| Event::warning("UnprotectedRestart", format!("Pod {pod} restarts although {warning}"))),
     );
     let claim = node.claim.filter(|_| restart.erases()).and_then(claims::delete);
-    let deletion = Write { kind: Kind::Pod, name: pod, verb: Verb::Delete { uid: restart.pod_uid.clone() } };
+    let deletion = Write { kind: Kind::Pod, name: pod, verb: pods::deletion(restart) };
     let cause = restart.reasons.iter().map(Cause::from).min().unwrap_or(Cause::Revision);
     let news = events.into_iter().map(Action::Publish).chain([Action::Count(Tally::Restart(cause))]);
     claim.into_iter().chain([deletion]).map(Action::Write).chain(news).collect()

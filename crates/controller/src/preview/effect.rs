@@ -60,6 +60,7 @@ pub(super) fn of<R, F>(decision: Decision<R, F>, previous: &Status<R, F>) -> Eff
         live,
         restarts: waves.iter().flatten().chain(&blocked).map(|_| 1).sum(),
         waves,
+        probation_seconds: forecast.probation.as_secs().try_into().unwrap_or(u32::MAX),
         blocked,
         blockers: capped(blockers),
         warnings: capped(cut.into_iter().chain(risks).chain(status.warnings).collect()),

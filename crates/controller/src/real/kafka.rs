@@ -136,6 +136,10 @@ impl KafkaAdmin for Connections {
         self.call("metadata_level", at, |connection| connection.describe_metadata_level().boxed()).await
     }
 
+    async fn coordinators_are_loading(&self, at: &Endpoint) -> Result<bool, KafkaError> {
+        self.call("coordinators_are_loading", at, |connection| connection.coordinators_are_loading().boxed()).await
+    }
+
     async fn change(&self, at: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError> {
         if !self.mandate.holds() {
             return Err(KafkaError::Closed);

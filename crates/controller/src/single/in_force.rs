@@ -10,7 +10,6 @@ use super::{System, nodes_service};
 use crate::admission::{Age, Context, Input, Judge, Objection, Workloads};
 use crate::children::{Child, Existing};
 use crate::network::{self, Reach};
-use crate::nodeset::statefulset::class_change;
 use crate::nodeset::{Customized, NODE_LABEL, NodeSet, Server, object_names};
 use crate::overrides::Shape;
 use crate::world::ApiError;
@@ -119,8 +118,7 @@ impl<S: System> Judge for Admission<'_, S> {
             Err(problems) => return Ok(Err(Objection::refusal(problems))),
         };
         let set = &rendered.set;
-        let running = live.sets.get(&set.name()).and_then(|running| running.spec.as_ref());
-        let mut problems = Vec::from_iter(running.and_then(|running| class_change("spec", &set.storage, running)));
+        let mut problems = Vec::from_iter(set.class_change("spec", live));
         if let Some(accepted) = accepted.filter(|_| age == Age::New) {
             problems.extend(S::refusals(&input.intent.spec, &accepted.intent.spec, self.memory));
         }

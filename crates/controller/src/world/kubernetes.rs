@@ -86,7 +86,7 @@ pub enum Verb {
     Delete {
         uid: String,
     },
-    /// Shortens the grace period of a pod that is already being deleted.
+    /// Deletes a pod with this grace period, or shortens that of one which is already being deleted.
     Hurry {
         uid: String,
         grace_seconds: u32,

@@ -84,10 +84,14 @@ pub(super) async fn observe(scene: &Scene<'_>) -> Members {
                     !states.contains_key(id)
                         && scene.fleet.nodes.get(id).and_then(|node| node.pod).is_some_and(pods::reads_ready)
                 };
+                let says_so = |id: &&NodeId| states.get(id).is_some_and(|state| state.role().is_some());
+                let counts_silent_voters = synced_voters > membership.voters.iter().filter(says_so).count();
                 let synced_voters =
                     synced_voters.saturating_sub(membership.voters.iter().filter(may_be_counted).count());
-                (quorum, version) =
-                    (Ok(Quorum { leader, voters: membership.voters, synced_voters }), Some(membership.version));
+                (quorum, version) = (
+                    Ok(Quorum { leader, voters: membership.voters, synced_voters, counts_silent_voters }),
+                    Some(membership.version),
+                );
                 break;
             }
             Err(error) => quorum = Err(format!("member {leader} leads, but gives no membership: {error}")),

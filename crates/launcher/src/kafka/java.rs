@@ -19,6 +19,9 @@ pub struct Java(pub Environment);
 impl Java {
     pub fn server(&self, heap_mebibytes: u64, metrics: bool) -> Command {
         let mut command = self.command("kafka.jsa");
+        // An OutOfMemoryError can kill one thread, such as a replica fetcher, and leave the broker lagging for ever.
+        // It comes before the user's options, which can turn it off.
+        command.arg("-XX:+ExitOnOutOfMemoryError");
         command.args(self.0.words("KAFKA_HEAP_OPTS", &format!("-Xms{heap_mebibytes}m -Xmx{heap_mebibytes}m")));
         command.args(self.0.words("KAFKA_JVM_PERFORMANCE_OPTS", PERFORMANCE));
         command.arg(format!("-Djava.security.properties={SECURITY_PROPERTIES}"));
@@ -78,6 +81,13 @@ mod tests {
         let line = command_line(&[("KAFKA_HEAP_OPTS", " ")]).join(" ");
         assert!(line.starts_with("java -cp /opt/kafka/libs/* "), "{line}");
         assert!(line.contains("-Xms512m -Xmx512m -server -XX:+UseG1GC") && !line.contains("jmxremote"), "{line}");
+    }
+
+    #[test]
+    fn the_server_exits_when_out_of_memory_unless_the_user_says_otherwise() {
+        let line = command_line(&[("KAFKA_JVM_PERFORMANCE_OPTS", "-XX:-ExitOnOutOfMemoryError")]);
+        let flags: Vec<_> = line.iter().filter(|word| word.ends_with("ExitOnOutOfMemoryError")).collect();
+        assert_eq!(flags, ["-XX:+ExitOnOutOfMemoryError", "-XX:-ExitOnOutOfMemoryError"]);
     }
 
     #[test]

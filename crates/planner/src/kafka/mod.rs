@@ -13,7 +13,7 @@ pub use self::moves::{Goal, Move, Progress, Spread};
 pub use self::placement::{Moving, Partition, Placement, Topic};
 pub use self::quorum::{Quorum, Replica, VoterChange};
 use crate::safety::{answer_of, observed, without_risk};
-use crate::{Blocker, NodeId, Nodes, Safety, Warning};
+use crate::{Blocker, NodeId, Nodes, Safety, Silence, Warning};
 
 /// A Kafka cluster as it was observed. Each `Err` holds the reason why not.
 pub struct Kafka {
@@ -120,6 +120,27 @@ impl Safety for Kafka {
     fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
         without_risk(node, self.quorum_can_spare(node, gone)?)?;
         if self.brokers.contains(&node) { self.placement()?.can_erase(node, gone) } else { Ok(()) }
+    }
+
+    fn silence(&self, node: NodeId) -> Option<Silence> {
+        self.answers.get(&node)?.as_ref().err()?;
+        let Ok(quorum) = &self.quorum else { return Some(Silence::Unconfirmed) };
+        let mut replicas = quorum.voters.iter().chain(&quorum.observers);
+        let is_fetching = replicas.any(|replica| replica.id == node && replica.caught_up);
+        let is_fenced = match &self.placement {
+            Ok(placement) => !placement.is_unfenced(node),
+            // Only a broker can describe the partitions, so for a lone one the quorum's word must do.
+            Err(_) => !is_fetching && self.brokers.len() == 1,
+        };
+        let roles = [(&self.controllers, !is_fetching), (&self.brokers, is_fenced)];
+        let out: Vec<bool> = roles.iter().filter(|(nodes, _)| nodes.contains(&node)).map(|(_, out)| *out).collect();
+        // Just after an election, voters that are well have not fetched yet either.
+        let may_be_needed = quorum.votes(node) && quorum.can_spare(node, &Nodes::new(), 0) != Ok(None);
+        Some(match (out.contains(&true), out.contains(&false) || may_be_needed) {
+            (false, _) => Silence::Unconfirmed,
+            (true, true) => Silence::PartlyOut,
+            (true, false) => Silence::Out,
+        })
     }
 
     /// A node with both roles votes long before its broker opens.

@@ -139,7 +139,9 @@ impl Placement {
             return Ok(None);
         }
         let mut warning = None;
-        for (topic, partition) in self.on(node) {
+        // A running broker takes nothing from a partition whose ISR it has left. A fenced one may be about to lead it.
+        let matters = |partition: &Partition| partition.in_sync.contains(&node) || !self.is_unfenced(node);
+        for (topic, partition) in self.on(node).filter(|(_, partition)| matters(partition)) {
             let others = || partition.replicas.iter().copied().filter(|replica| *replica != node);
             let counts = |replica: &NodeId| self.counts(partition, *replica, gone);
             let left = others().filter(counts).count();

@@ -52,7 +52,7 @@ fn what_a_failed_broker_would_block_is_left_out_and_explained() {
     world.run(10);
     world.request(3..8, &Reason::PodToken("now".into()));
     let (waves, blockers) = (foreseen(&world), world.ask(forecast).blockers);
-    assert_eq!(Vec::from_iter(blockers.iter().map(Blocker::reason)), ["PodFailing"]);
+    assert!(matches!(blockers[..], [Blocker::PodFailing { .. }]));
     check(&mut world, &waves, &[&blockers[0].to_string()]);
 }
 
@@ -79,7 +79,7 @@ fn a_failure_that_holds_no_restart_is_no_blocker() {
 fn a_lagging_node_a_last_copy_and_a_futile_restart_are_seen() {
     let mut lagging = standard();
     lagging.kafka.lagging.insert(8);
-    lagging.change_pool("broker", "v2");
+    lagging.request(3..8, &Reason::PodToken("now".into()));
 
     let mut last_copy = standard();
     last_copy.kafka.allow_unprotected = true;

@@ -34,7 +34,9 @@ fn a_crash_between_record_and_delete_costs_nothing() {
 fn a_recorded_wave_is_checked_again_before_it_is_deleted() {
     let mut world = with_the_scout_recorded_but_not_deleted();
     world.kafka.lagging.extend([2, 4, 5]);
-    check(&mut world, "", &["without broker 3"]);
+    assert!(world.tick().blockers.iter().any(|blocker| blocker.to_string().contains("without broker 3")));
+    // Only a broker that lags goes in the end.
+    check(&mut world, "4", &["broker 4 is not in sync"]);
 }
 
 #[test]

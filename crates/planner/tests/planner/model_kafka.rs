@@ -19,6 +19,8 @@ pub struct ModelKafka {
     pub partitions: Vec<Copies>,
     pub lagging: Nodes,
     pub unreachable: bool,
+    /// The nodes that the operator cannot reach, though their peers can.
+    pub cut_off: Nodes,
     pub allow_unprotected: bool,
     has_quorum: bool,
     listed_for: BTreeMap<NodeId, u32>,
@@ -67,7 +69,11 @@ impl ModelKafka {
             doomed: Nodes::new(),
             empty: Nodes::new(),
             leaving: Nodes::new(),
-            answers: self.voters.union(&self.brokers).map(|id| (*id, reached(running.contains(id)))).collect(),
+            answers: self
+                .voters
+                .union(&self.brokers)
+                .map(|id| (*id, reached(running.contains(id) && !self.cut_off.contains(id))))
+                .collect(),
             quorum: reached(self.has_quorum).map(|()| quorum),
             placement: reached(self.has_quorum).map(|()| placement),
             allow_unprotected: self.allow_unprotected,

@@ -81,7 +81,7 @@ fn a_volume_is_replaced_past_a_hold_only_if_stopping_its_node_takes_nothing_away
     for (state, lagging, expected) in [
         (PodState::SidecarUnready, vec![], vec![]),
         (PodState::Ready, vec![4], vec![(4, Repair)]),
-        (PodState::Ready, vec![4, 5], vec![]),
+        (PodState::Ready, vec![4, 5], vec![(4, Repair)]),
         (PodState::Starting, vec![5], vec![(4, Repair)]),
     ] {
         let mut world = standard();
@@ -93,6 +93,14 @@ fn a_volume_is_replaced_past_a_hold_only_if_stopping_its_node_takes_nothing_away
         world.request([4], &Reason::Replace);
         assert_eq!(restarts(&mut world), expected, "{state:?} {lagging:?}");
     }
+
+    // It lags on one partition, and another needs it.
+    let mut world = standard();
+    world.desired.policy.hold = Some(Blocker::Held);
+    world.kafka.partitions[0].in_sync.retain(|broker| *broker != 4);
+    world.kafka.partitions[1].in_sync.retain(|broker| *broker != 5);
+    world.request([4], &Reason::Replace);
+    assert_eq!(restarts(&mut world), []);
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! Random clusters under random faults. The world checks every planned wave as it runs.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use quorate_planner::{Blocker, NodeId, PodState};
+use quorate_planner::{Blocker, NodeId, PodState, Reason, Restart};
 
 use crate::scenario::{cluster, copies, crashing, is_done};
 use crate::world::World;
@@ -129,10 +130,12 @@ proptest! {
     fn every_wave_is_safe_and_the_roll_ends_once_faults_stop(
         shape in shapes(),
         allow_unprotected: bool,
+        probation in 0..2u64,
         story in stories(&[Hang, Evict, Evict, Crash, Change, Change]),
     ) {
         let mut world = shape.build();
         world.kafka.allow_unprotected = allow_unprotected;
+        world.desired.policy.probation = Duration::from_secs(60 * probation);
         world.change("v2");
         for (event, pick, ticks) in story {
             apply(&mut world, event, pick);
@@ -148,13 +151,19 @@ proptest! {
     fn one_change_restarts_each_node_once(shape in shapes(), story in stories(&[Hang])) {
         let mut world = shape.build();
         world.change("v2");
+        let hangs = story.iter().filter(|(event, ..)| *event == Hang).count();
         for (event, pick, ticks) in story {
             apply(&mut world, event, pick);
             world.run(ticks);
         }
         heal_for_good(&mut world);
         prop_assert!(is_done(&world.settle()));
-        let restarts = world.history.iter().flat_map(|plan| &plan.restarts);
+        let restarts = || world.history.iter().flat_map(|plan| &plan.restarts);
+        prop_assert!(restarts().filter(|restart| restart.reasons.contains(&Reason::Hung)).count() <= hangs);
+        // A hang is a reason of its own, so its restart counts only if it was the one that brought the change.
+        let is_outdated = |restart: &Restart| restart.reasons.contains(&Reason::Revision("v2".into()));
+        let brought_it = |restart: &Restart| restarts().rfind(|it| it.node == restart.node && is_outdated(it)) == Some(restart);
+        let restarts = restarts().filter(|restart| !restart.reasons.contains(&Reason::Hung) || brought_it(restart));
         let mut restarted: Vec<NodeId> = restarts.map(|restart| restart.node).collect();
         restarted.sort_unstable();
         prop_assert_eq!(restarted, Vec::from_iter(world.pods.keys().copied()));
@@ -163,12 +172,16 @@ proptest! {
     #[test]
     fn a_bad_revision_reaches_one_node_of_a_pool(
         shape in shapes(),
-        state in prop::sample::select(vec![crashing(), PodState::Starting, PodState::SidecarUnready]),
+        state in prop::sample::select(vec![Some(crashing()), Some(PodState::Starting), Some(PodState::SidecarUnready), None]),
         story in stories(&[Evict, Evict, Evict]),
     ) {
         let mut world = shape.build();
         heal_for_good(&mut world);
-        world.break_revision("bad", state);
+        world.desired.policy.probation = Duration::from_secs(if state.is_none() { 150 } else { 0 });
+        match state {
+            Some(state) => world.break_revision("bad", state),
+            None => world.faults.lifetimes.extend([("bad".into(), 12)]),
+        }
         world.change("bad");
         for (event, pick, ticks) in story {
             // No plan can keep a pod from a template that is on trial.

@@ -171,6 +171,21 @@ fn a_futile_reason_outlasts_silence_but_not_its_pod_or_its_cause() {
 }
 
 #[test]
+fn a_reason_that_is_only_slow_to_clear_is_not_called_futile() {
+    for reason in [Reason::Volume("2Gi".into()), Reason::Drain("host".into())] {
+        let mut world = standard();
+        world.faults.lasting_requests.push(reason.clone());
+        world.request([3], &reason);
+        while world.returned.is_empty() {
+            assert!(!world.tick().blockers.contains(&Blocker::RestartIneffective { pod: "broker-3".into() }));
+        }
+        assert_eq!(world.tick().blockers, [Blocker::VerifyingRestart { pod: "broker-3".into() }]);
+        world.pods.values_mut().for_each(|pod| pod.requests.clear());
+        check(&mut world, "3", &[]);
+    }
+}
+
+#[test]
 fn a_token_on_the_cluster_and_an_expiry_wait_for_no_window() {
     for (reason, waves, blockers) in [
         (Reason::ClusterToken("1".into()), "4", &[][..]),

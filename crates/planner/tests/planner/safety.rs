@@ -1,6 +1,6 @@
 //! What holds a wave back, and that the roll goes on once it is gone.
 
-use quorate_planner::{PodState, Warning};
+use quorate_planner::{PodState, Reason, Warning};
 
 use crate::scenario::{AFTER_THE_SCOUT, FULL_ROLL, check, cluster, copies, crashing, standard};
 
@@ -11,13 +11,13 @@ fn a_lagging_broker_holds_back_those_it_shares_a_partition_with() {
     let mut world = standard();
     world.kafka.lagging.insert(4);
     world.change_pool("broker", "v2");
-    check(
-        &mut world,
-        "7",
-        &["broker 4 is not in sync for partition t0-0", "without broker 3 partition t0-0 would keep 1 of the 2"],
-    );
+    world.run(11);
+    let blockers = Vec::from_iter(world.tick().blockers.iter().map(ToString::to_string)).join("; ");
+    assert!(blockers.contains("without broker 3 partition t0-0 would keep 1 of the 2"), "{blockers}");
+    // After a minute it is restarted itself.
+    check(&mut world, "7 | 4", &["broker 4 is not in sync for partition t0-0"]);
     world.kafka.lagging.clear();
-    check(&mut world, "4 | 3 6 | 5 8", &[]);
+    check(&mut world, "3 6 | 5 8", &[]);
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn an_allowed_unprotected_partition_still_waits_for_all_its_copies() {
     let mut world = cluster(&[("controller", 3), ("broker", 2)]);
     world.kafka.allow_unprotected = true;
     world.kafka.lagging.insert(4);
-    world.change_pool("broker", "v2");
+    world.request([3], &Reason::PodToken("now".into()));
     check(&mut world, "", &["without broker 3 partition t0-0"]);
 }
 

@@ -36,7 +36,8 @@ pub fn cluster(sizes: &[(&str, i32)]) -> World {
     let count = kafka.brokers.len();
     let ring = |first| copies(2, &Vec::from_iter(kafka.brokers.iter().copied().cycle().skip(first).take(count.min(3))));
     kafka.partitions = (0..count).map(ring).collect();
-    let policy = Policy { max_parallel: usize::MAX, soak: Duration::ZERO, hold: None, window: None };
+    let policy =
+        Policy { max_parallel: usize::MAX, soak: Duration::ZERO, probation: Duration::ZERO, hold: None, window: None };
     World::new(Desired { pools, leaving: Default::default(), policy }, kafka)
 }
 
@@ -53,13 +54,8 @@ pub fn crashing() -> PodState {
 #[track_caller]
 pub fn check(world: &mut World, waves: &str, blockers: &[&str]) {
     let plan = world.settle();
-    let wave = |plan: Plan| {
-        let mut nodes: Vec<NodeId> = plan.restarts.iter().map(|restart| restart.node).collect();
-        nodes.sort_unstable();
-        Vec::from_iter(nodes.iter().map(NodeId::to_string)).join(" ")
-    };
     let messages: Vec<String> = plan.blockers.iter().map(ToString::to_string).collect();
-    assert_eq!(Vec::from_iter(world.history.drain(..).map(wave)).join(" | "), waves, "{messages:?}");
+    assert_eq!(world.take_waves(), waves, "{messages:?}");
     for blocker in blockers {
         assert!(messages.iter().any(|message| message.contains(blocker)), "{blocker:?} is not in {messages:?}");
     }
@@ -73,6 +69,16 @@ pub fn is_done(plan: &Plan) -> bool {
 }
 
 impl World {
+    /// The restarts since the last call, as in `"3 | 1 6"`.
+    pub fn take_waves(&mut self) -> String {
+        let wave = |plan: Plan| {
+            let mut nodes: Vec<NodeId> = plan.restarts.iter().map(|restart| restart.node).collect();
+            nodes.sort_unstable();
+            Vec::from_iter(nodes.iter().map(NodeId::to_string)).join(" ")
+        };
+        Vec::from_iter(self.history.drain(..).map(wave)).join(" | ")
+    }
+
     pub fn change(&mut self, revision: &str) {
         self.desired.pools.iter_mut().for_each(|pool| pool.revision = revision.into());
     }

@@ -9,7 +9,8 @@ fn nothing_changed_restarts_nothing() {
     let mut world = standard();
     world.run(30);
     check(&mut world, "", &[]);
-    assert_eq!(world.record, Default::default());
+    assert_eq!(world.record.served.len(), 9);
+    assert_eq!(quorate_planner::Record { served: [].into(), ..world.record }, Default::default());
 }
 
 #[test]

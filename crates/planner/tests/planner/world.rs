@@ -39,7 +39,10 @@ pub struct ModelPod {
     pub revision: String,
     pub requests: Vec<Reason>,
     pub claim_is_going: bool,
+    /// Its server is frozen, while its pod stays ready.
+    pub hangs: bool,
     uid: String,
+    restarts: i32,
     started_at: u32,
     gone_at: Option<u32>,
 }
@@ -53,6 +56,8 @@ pub struct Faults {
     pub uncreatable: BTreeSet<String>,
     /// These nodes take part in Kafka while their pods are `Starting`.
     pub unready: Nodes,
+    /// The servers of these revisions exit this many ticks after they start, and start again.
+    pub lifetimes: BTreeMap<String, u32>,
     /// A webhook gives every new pod this revision.
     pub pinned_revision: Option<String>,
     /// Every new pod is born with these.
@@ -77,7 +82,7 @@ pub struct World {
     /// A plan for each wave that was deleted.
     pub history: Vec<Plan>,
     pub returned: Vec<NodeId>,
-    now: u32,
+    pub now: u32,
 }
 
 impl World {
@@ -120,7 +125,7 @@ impl World {
     /// The server dies, and starts again in the same pod.
     pub fn kill(&mut self, node: NodeId) {
         if let Some(pod) = self.pods.get_mut(&node) {
-            pod.started_at = self.now;
+            (pod.started_at, pod.restarts) = (self.now, pod.restarts + 1);
         }
     }
 
@@ -138,10 +143,17 @@ impl World {
                     revision: self.faults.pinned_revision.as_ref().unwrap_or(&set.in_force).clone(),
                     requests: self.faults.lasting_requests.clone(),
                     claim_is_going: false,
+                    hangs: false,
                     uid: format!("{node}@{}", self.now),
+                    restarts: 0,
                     started_at: self.now,
                     gone_at: None,
                 });
+            }
+        }
+        for pod in self.pods.values_mut() {
+            if self.faults.lifetimes.get(&pod.revision).is_some_and(|ticks| self.now >= pod.started_at + ticks) {
+                (pod.started_at, pod.restarts) = (self.now, pod.restarts + 1);
             }
         }
         self.pods.retain(|_, pod| pod.gone_at.is_none_or(|gone_at| self.now < gone_at));
@@ -165,7 +177,7 @@ impl World {
                 PodState::Starting => self.faults.unready.contains(node),
                 state => matches!(state, PodState::Ready | PodState::SidecarUnready),
             };
-            runs && self.now >= pod.started_at + ticks
+            runs && !pod.hangs && self.now >= pod.started_at + ticks
         });
         running.map(|(node, _)| *node).collect()
     }
@@ -180,6 +192,8 @@ impl World {
         let pod = |node: NodeId, pod: &ModelPod| Pod {
             uid: pod.uid.clone(),
             revision: pod.revision.clone(),
+            server_restarts: pod.restarts,
+            sidecar_restarts: 0,
             resizes: self.resizing.contains(&node),
             claim_is_going: pod.claim_is_going,
             state: self.state(node, pod),
@@ -188,6 +202,7 @@ impl World {
         };
         let observed = Observed {
             now: SystemTime::UNIX_EPOCH + TICK * self.now,
+            pods_read_at: SystemTime::UNIX_EPOCH + TICK * self.now,
             sets: self.sets.iter().map(|(name, live)| (name.clone(), set(live))).collect(),
             pods: self.pods.iter().map(|(node, live)| (*node, pod(*node, live))).collect(),
             used: self.used.clone(),
@@ -248,12 +263,14 @@ impl World {
             let uid = &self.pods[&restart.node].uid;
             assert_eq!(&restart.pod_uid, uid);
             assert_eq!(plan.record.wave[&restart.node].pod_uid.as_ref(), Some(uid));
-            match restart.kind {
-                RestartKind::Planned => wave.insert(restart.node),
-                RestartKind::Drain if !facts.down.contains(&restart.node) => wave.insert(restart.node),
-                RestartKind::Repair | RestartKind::Drain | RestartKind::Forced => facts.down.insert(restart.node),
-            };
+            // Whatever the planner calls it, stopping a server that runs is checked. Only force is the user's own risk.
+            let is_forced = self.pods[&restart.node].requests.contains(&Reason::Forced);
+            if is_forced || facts.down.contains(&restart.node) && restart.kind != RestartKind::Planned {
+                facts.down.insert(restart.node);
+            } else {
+                wave.insert(restart.node);
+            }
         }
-        assert_eq!(check_wave(&facts, &wave), Ok(()));
+        assert_eq!(check_wave(&facts, &wave), Ok(()), "{:?}", plan.restarts);
     }
 }

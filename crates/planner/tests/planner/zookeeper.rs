@@ -16,7 +16,7 @@ fn ensemble(
         in_sync: voters.clone().chain(wanted.clone()).map(|id| (id, Ok(!behind.contains(&id)))).collect(),
         wanted: wanted.collect(),
         doomed: Nodes::new(),
-        quorum: Ok(Quorum { leader, voters: voters.collect(), synced_voters }),
+        quorum: Ok(Quorum { leader, voters: voters.collect(), synced_voters, counts_silent_voters: false }),
     }
 }
 
@@ -55,7 +55,7 @@ fn a_joiner_is_no_stand_in_for_a_voter() {
 fn a_follower_that_the_leader_has_lost_stops_restarts() {
     let mut ensemble = ensemble(1..=3, 1..=3, 1, &[]);
     assert_eq!(ensemble.can_spare(2, &Nodes::new()), Ok(Vec::new()));
-    ensemble.quorum = Ok(Quorum { leader: 1, voters: [1, 2, 3].into(), synced_voters: 2 });
+    ensemble.quorum = Ok(Quorum { leader: 1, voters: [1, 2, 3].into(), synced_voters: 2, counts_silent_voters: false });
     assert!(matches!(ensemble.can_spare(2, &Nodes::new()), Err(Blocker::NotObserved { .. })));
     assert_eq!([2, 4].map(|member| ensemble.leans_on(member, &Nodes::new())), [true, false]);
 }

@@ -54,11 +54,19 @@ fn time(moment: Moment, count: i32, partitions: i32) -> Result<Duration> {
     let desired = Desired {
         pools: vec![pool("controller", controllers.clone(), true), pool("broker", brokers.clone(), false)],
         leaving: Nodes::new(),
-        policy: Policy { max_parallel: usize::MAX, soak: Duration::ZERO, hold: None, window: None },
+        policy: Policy {
+            max_parallel: usize::MAX,
+            soak: Duration::ZERO,
+            probation: Duration::ZERO,
+            hold: None,
+            window: None,
+        },
     };
     let pod = |id: NodeId| Pod {
         uid: id.to_string(),
         revision: if moment == Moment::ZoneWave && id > first { "old" } else { "new" }.into(),
+        server_restarts: 0,
+        sidecar_restarts: 0,
         resizes: false,
         claim_is_going: false,
         state: if down == Some(id) { PodState::Starting } else { PodState::Ready },
@@ -88,6 +96,7 @@ fn time(moment: Moment, count: i32, partitions: i32) -> Result<Duration> {
         kafka.placement = Ok(Placement::new(unfenced, topics));
         let observed = Observed {
             now: SystemTime::UNIX_EPOCH,
+            pods_read_at: SystemTime::UNIX_EPOCH,
             sets: desired.pools.iter().map(|pool| (pool.name.clone(), set.clone())).collect(),
             pods: all.clone().map(|id| (id, pod(id))).collect(),
             used: all.clone().collect(),

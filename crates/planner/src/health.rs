@@ -1,0 +1,67 @@
+//! Servers that run but are unwell: a broker that stays out of an ISR, and a server that hangs.
+
+use std::time::Duration;
+
+use crate::node::Node;
+use crate::survey::Survey;
+use crate::{Blocker, PodState, Reason, Silence, Timer};
+
+/// Twice the default `replica.lag.time.max.ms`. By then Kafka has dropped a broker from every ISR that it cannot follow,
+/// so the ISRs that still list it can be believed.
+pub const LAGGING_AFTER: Duration = Duration::from_secs(60);
+
+/// On top of the seconds that a cluster takes to drop a node. It outlasts a garbage collection, and is short enough to restart a node within two minutes of its hanging.
+pub const HUNG_AFTER: Duration = Duration::from_secs(30);
+
+impl Survey<'_> {
+    pub fn note_lagging_brokers(&mut self) {
+        let (earlier, now) = (std::mem::take(&mut self.record.lagging), self.observed.now);
+        for node in self.nodes.values_mut().filter(|node| node.serving.is_err()) {
+            let Some(process) = node.live_pod().map(|pod| pod.process()) else { continue };
+            let earlier = earlier.get(&node.id).filter(|timer| timer.process == process);
+            // One failed observation does not restart the timer.
+            if node.is_only_behind() || earlier.is_some() {
+                let timer = Timer::resume(earlier, process, now);
+                node.lags = node.is_only_behind() && timer.left_of(LAGGING_AFTER, now).is_zero();
+                self.record.lagging.insert(node.id, timer);
+            }
+        }
+    }
+
+    pub fn note_hung_servers(&mut self) {
+        let (served, now) = (std::mem::take(&mut self.record.served), self.observed.now);
+        let earlier = std::mem::take(&mut self.record.unresponsive);
+        for node in self.nodes.values_mut() {
+            let Some(process) = node.live_pod().map(|pod| pod.process()) else { continue };
+            // A process that has never served may be recovering its log, however long that takes.
+            if node.serving.is_err() && !node.is_only_behind() && !served.contains(&process) {
+                continue;
+            }
+            self.record.served.insert(process.clone());
+            if node.has_dropped_out() && !matches!(node.state(), Some(PodState::FailingToStart(_))) {
+                let timer = Timer::resume(earlier.get(&node.id), process, now);
+                let is_asked =
+                    node.reasons.iter().any(|it| matches!(it, Reason::PodToken(_) | Reason::ClusterToken(_)));
+                node.reasons.extend((is_asked || timer.left_of(HUNG_AFTER, now).is_zero()).then_some(Reason::Hung));
+                self.record.unresponsive.insert(node.id, timer);
+            }
+        }
+    }
+
+    /// For the nodes that will count as hung unless they come back.
+    pub fn unresponsive(&self) -> impl Iterator<Item = Blocker> {
+        let nodes = self.record.unresponsive.keys().filter_map(|id| self.nodes.get(id));
+        nodes.map(|node| Blocker::Unresponsive { pod: node.pod_name() })
+    }
+}
+
+impl Node<'_> {
+    /// Whether it answers, is unfenced and follows the quorum, and only an ISR lacks it.
+    fn is_only_behind(&self) -> bool {
+        matches!(self.serving, Err(Blocker::ReplicaBehind { .. }))
+    }
+
+    pub fn has_dropped_out(&self) -> bool {
+        matches!(self.silence, Some(Silence::PartlyOut | Silence::Out))
+    }
+}
