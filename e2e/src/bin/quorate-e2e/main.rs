@@ -27,6 +27,7 @@ mod refusals;
 mod release;
 mod rights;
 mod rolls;
+mod scouts;
 mod shared;
 mod sizes;
 mod solr;
@@ -36,6 +37,7 @@ mod topics;
 mod upgrades;
 mod users;
 mod values;
+mod ways_out;
 mod zookeeper;
 mod zookeeper_faults;
 
@@ -199,6 +201,12 @@ fn main() -> Result<ExitCode> {
         Full mesh::a_native_sidecar_starts_first_and_stops_last,
         Full mesh::a_native_proxy_restarts_nothing,
         Full mesh::a_classic_proxy_after_kafka_restarts_nothing,
+        Quick ways_out::a_mistyped_storage_class_is_corrected_until_a_volume_is_bound,
+        Full ways_out::a_hung_broker_is_restarted_by_itself_on_request_and_by_force,
+        Full ways_out::a_hung_zookeeper_member_is_restarted,
+        Full scouts::a_held_revision_reaches_no_pod_when_its_statefulset_loses_its_record,
+        Full scouts::a_server_that_exits_after_a_minute_reaches_one_node,
+        Full scouts::a_good_revision_spreads_after_its_probation,
         Full formation::combined_nodes_roll_one_by_one_with_a_soak,
         Full formation::a_pool_of_brokers_is_added_and_grows,
         Full formation::a_cluster_returns_over_its_volumes,
