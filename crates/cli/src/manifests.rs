@@ -91,6 +91,7 @@ fn read_into(manifests: &mut Vec<Manifest>, file: &str, reader: impl Read) -> Re
     })?;
     // YAML can also start with a brace.
     let documents = match text.trim_start().starts_with('{') {
+        true if json_values(text) > MOST_VALUES => bail!("{file} has more than {MOST_VALUES} values: split it"),
         true => json_documents(text).or_else(|error| yaml_documents(text).map_err(|_| error)),
         false => yaml_documents(text),
     };
@@ -138,6 +139,24 @@ fn json_documents(text: &str) -> Result<Vec<(u64, Value)>> {
             ),
         }
     }
+}
+
+/// About how many keys and values there are. Counting costs far less than parsing.
+fn json_values(text: &str) -> usize {
+    let (mut count, mut is_quoted, mut is_escaped) = (0, false, false);
+    for byte in text.bytes() {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = is_quoted,
+            b'"' => is_quoted = !is_quoted,
+            b',' | b':' | b'[' | b'{' if !is_quoted => count += 1,
+            _ => {}
+        }
+        if count > MOST_VALUES {
+            break;
+        }
+    }
+    count
 }
 
 fn yaml_documents(text: &str) -> Result<Vec<(u64, Value)>> {
@@ -197,9 +216,13 @@ fn unpack(manifests: &mut Vec<Manifest>, mut manifest: Manifest) -> Result<()> {
         manifests.push(manifest);
         return Ok(());
     };
-    let items: Option<Vec<Value>> = serde_json::from_value(items.take())
-        .map_err(|_| anyhow!("{origin}: items is not a list: put - before each resource"))?;
-    for (index, mut object) in items.into_iter().flatten().enumerate() {
+    let items = match items.take() {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        _ => bail!("{origin}: items is not a list: put - before each resource"),
+    };
+    ensure!(items.len() <= MOST_DOCUMENTS, "{origin}: the list has more than {MOST_DOCUMENTS} items: split it");
+    for (index, mut object) in items.into_iter().enumerate() {
         // The API server leaves these out of a typed list's items.
         if let Some(fields) = object.as_object_mut() {
             fields.entry("kind").or_insert_with(|| manifest.kind().strip_suffix("List").into());

@@ -92,6 +92,17 @@ impl<'a> Fields<'a> {
         std::mem::take(&mut self.rest)
     }
 
+    /// Refuses a list or a map with more entries than Quorate takes, and drops it, as each entry would cost a check.
+    pub fn at_most(&mut self, key: &str, most: usize) -> &mut Self {
+        let size = |value: &Value| value.as_array().map(Vec::len).or(value.as_object().map(Map::len));
+        let written = self.rest.iter().find(|(written, _)| written.eq_ignore_ascii_case(key));
+        if let Some(size) = written.and_then(|(_, value)| size(value)).filter(|size| *size > most) {
+            self.say(Severity::Error, key, format_args!("has {size} entries, and the limit is {most}: remove some"));
+            self.take(key);
+        }
+        self
+    }
+
     pub fn child(&mut self, key: &str) -> Self {
         let value = self.take(key).unwrap_or_default();
         Self::new(self.report, format!("{}{key}.", self.prefix), value)

@@ -34,7 +34,7 @@ pub fn cluster(source: &mut Source, input: &Input) -> (&'static str, Value) {
     let spec = compact(json!({
         "version": version,
         "metadataVersion": metadata_version,
-        "config": settings::config(kafka.child("config"), Catalog::for_version(version)),
+        "config": settings::config(kafka.at_most("config", settings::MOST_KEYS).child("config"), Catalog::for_version(version)),
         "logging": settings::logging(kafka.child("logging")),
         "listeners": listeners::convert(&mut kafka, &mut template, &pools),
         "pools": pools.specs,

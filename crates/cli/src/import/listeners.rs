@@ -1,11 +1,15 @@
 //! Listeners. One with a gap is left out whole, since what is missing may be what kept others away from it.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use serde_json::{Map, Value, json};
 
 use super::fields::Severity::{Error, Gap, Note};
 use super::fields::{Fields, compact, scalar, with};
 use super::pools::Pools;
+
+const MOST_LISTENERS: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Type {
@@ -30,7 +34,9 @@ const TYPES: [(&str, Type); 7] = [
 pub fn convert(kafka: &mut Fields, template: &mut Fields, pools: &Pools) -> Vec<Value> {
     let on_bootstrap = template.child("externalBootstrapService").child("metadata").text_map("annotations");
     let mut listeners = Vec::new();
-    for (index, fields) in kafka.require("listeners").children("listeners").into_iter().enumerate() {
+    for (index, fields) in
+        kafka.require("listeners").at_most("listeners", MOST_LISTENERS).children("listeners").into_iter().enumerate()
+    {
         match kafka.report.unless(Gap, || listener(fields, &on_bootstrap, pools)) {
             Some(listener) => listeners.push(listener),
             None => {
@@ -172,7 +178,8 @@ impl<'a> Brokers<'a> {
     fn read(configuration: &mut Fields<'a>, ids: &[i64]) -> Self {
         let with_id = |mut broker: Fields<'a>| Some((broker.require("broker").number("broker")?, broker));
         let each: Vec<_> = configuration.children("brokers").into_iter().filter_map(with_id).collect();
-        Self { covers_all: ids.iter().all(|id| each.iter().any(|(listed, _)| listed == id)), each }
+        let listed: BTreeSet<_> = each.iter().map(|(id, _)| *id).collect();
+        Self { covers_all: ids.iter().all(|id| listed.contains(id)), each }
     }
 
     fn template(&mut self, at: &Fields, key: &str, read: impl Fn(&mut Fields) -> Option<String>) -> Option<String> {

@@ -4,10 +4,11 @@ use serde_json::{Value, json};
 
 use super::fields::Severity::{Error, Gap, Note};
 use super::fields::{Fields, compact};
-use super::source::{Source, belongs_to, cluster_name};
+use super::source::{Source, cluster_name};
 use super::{Input, check, settings};
 use crate::manifests::Manifest;
 
+const MOST_ACLS: usize = 500;
 const OPERATIONS: &str =
     "All Read Write Create Delete Alter Describe ClusterAction DescribeConfigs AlterConfigs IdempotentWrite";
 
@@ -29,7 +30,7 @@ pub fn topic(source: &mut Source, input: &Input) -> (&'static str, Value) {
         "topicName": spec.text("topicName"),
         "partitions": count(spec, "partitions"),
         "replicas": count(spec, "replicas"),
-        "config": settings::current(&mut spec.child("config")),
+        "config": settings::current(&mut spec.at_most("config", settings::MOST_KEYS).child("config")),
     }));
     ("KafkaTopic", topic)
 }
@@ -51,10 +52,9 @@ fn cluster(source: &mut Source, input: &Input, operator: &str) -> Value {
         source
             .say(Error, "it has strimzi.io/pause-reconciliation, and Quorate pauses only whole clusters: remove that");
     }
-    let is_elsewhere = input.namespace.is_none() && !input.clusters.iter().any(|cluster| belongs_to(member, cluster));
-    let watcher = input.clusters.iter().filter(|_| is_elsewhere).find(|cluster| {
-        let watched = cluster.object["spec"]["entityOperator"][operator]["watchedNamespace"].as_str();
-        name.as_deref() == Some(cluster.name()) && watched == member.namespace()
+    let is_elsewhere = input.namespace.is_none() && !input.has_cluster_of(member);
+    let watcher = input.named_by(member).iter().filter(|_| is_elsewhere).find(|cluster| {
+        cluster.object["spec"]["entityOperator"][operator]["watchedNamespace"].as_str() == member.namespace()
     });
     compact(json!({"name": name, "namespace": watcher.and_then(|cluster| cluster.namespace())}))
 }
@@ -90,7 +90,7 @@ pub fn user(source: &mut Source, input: &Input) -> (&'static str, Value) {
         None => Value::Null,
     };
     authorization.choice("type", &[("simple", ())]);
-    let acls: Vec<_> = authorization.children("acls").into_iter().filter_map(acl).collect();
+    let acls: Vec<_> = authorization.at_most("acls", MOST_ACLS).children("acls").into_iter().filter_map(acl).collect();
     let user = compact(json!({
         "cluster": cluster,
         "username": (kind == Some(Login::OwnCertificate)).then(|| format!("CN={}", source.manifest.name())),

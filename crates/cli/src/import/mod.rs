@@ -12,7 +12,7 @@ mod source;
 mod windows;
 mod zookeeper;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -43,8 +43,7 @@ impl Import {
             "the input has nothing to import: give Strimzi's Kafka, KafkaNodePool, KafkaTopic or KafkaUser, or pravega's \
              ZookeeperCluster"
         );
-        let all = |kind| Vec::from_iter(manifests.iter().filter(|manifest| Kind::of(manifest) == Some(kind)));
-        let input = Input { clusters: all(Kind::Kafka), pools: all(Kind::Pool), namespace };
+        let input = Input::new(&manifests, namespace);
         let (mut resources, mut findings, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
         for manifest in &manifests {
             let report = Report::default();
@@ -73,13 +72,37 @@ impl Import {
     }
 }
 
+/// By the name of the `Kafka`, so that no resource is compared with every other.
+type ByCluster<'a> = BTreeMap<String, Vec<&'a Manifest>>;
+
 struct Input<'a> {
-    clusters: Vec<&'a Manifest>,
-    pools: Vec<&'a Manifest>,
+    clusters: ByCluster<'a>,
+    pools: ByCluster<'a>,
     namespace: Option<&'a str>,
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
+    fn new(manifests: &'a [Manifest], namespace: Option<&'a str>) -> Self {
+        let (mut clusters, mut pools) = (ByCluster::new(), ByCluster::new());
+        for manifest in manifests {
+            match (Kind::of(manifest), source::cluster_name(manifest)) {
+                (Some(Kind::Kafka), _) => clusters.entry(manifest.name().to_owned()).or_default().push(manifest),
+                (Some(Kind::Pool), Some(cluster)) => pools.entry(cluster).or_default().push(manifest),
+                _ => {}
+            }
+        }
+        Self { clusters, pools, namespace }
+    }
+
+    /// The `Kafka`s, in any namespace, that have the name in a pool's, a topic's or a user's label.
+    fn named_by(&self, member: &Manifest) -> &[&'a Manifest] {
+        source::cluster_name(member).and_then(|name| self.clusters.get(&name)).map_or(&[], Vec::as_slice)
+    }
+
+    fn has_cluster_of(&self, member: &Manifest) -> bool {
+        self.named_by(member).iter().any(|cluster| source::belongs_to(member, cluster))
+    }
+
     fn convert(&self, manifest: &Manifest, report: &Report) -> Option<Value> {
         let say = |severity, message: &str| report.add(severity, format!("{}: {message}", subject(manifest)));
         let convert = match Kind::of(manifest) {
@@ -92,7 +115,7 @@ impl Input<'_> {
             Some(Kind::User) => members::user,
             Some(Kind::ZooKeeper) => zookeeper::ensemble,
             Some(Kind::Pool) => {
-                if !self.clusters.iter().any(|cluster| source::belongs_to(manifest, cluster)) {
+                if !self.has_cluster_of(manifest) {
                     say(Severity::Error, "is left out: also give the Kafka that its label strimzi.io/cluster names");
                 }
                 return None;

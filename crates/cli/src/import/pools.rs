@@ -62,7 +62,7 @@ pub fn convert(source: &mut Source, kafka: &mut Fields, template: &mut Fields, i
     source.annotations.discard(&["strimzi.io/kraft"]);
     let wants_pools =
         source.annotations.text("strimzi.io/node-pools").is_some_and(|it| it.eq_ignore_ascii_case("enabled"));
-    let own = input.pools.iter().filter(|pool| belongs_to(pool, cluster));
+    let own = input.pools.get(cluster.name()).into_iter().flatten().filter(|pool| belongs_to(pool, cluster));
     let mut pools: Vec<_> =
         own.map(|pool| node_pool(Source::open(pool, kafka.report), cluster.name(), &inherited)).collect();
     let mut zookeeper = source.spec.child("zookeeper");

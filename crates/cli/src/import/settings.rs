@@ -8,6 +8,7 @@ use super::fields::Severity::{Gap, Note};
 use super::fields::{Fields, compact, scalar};
 
 pub const DEFAULT_VERSION: Version = Version { major: 4, minor: 3, patch: 1 };
+pub const MOST_KEYS: usize = 1000;
 
 /// Starts of keys that Strimzi ignores in `config`. Carried over, they would take effect for the first time.
 const IGNORED: [&str; 6] = ["broker.", "controller.", "listener.", "sasl.", "security.", "ssl."];

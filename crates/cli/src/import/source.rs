@@ -52,8 +52,8 @@ pub fn cluster_name(member: &Manifest) -> Option<String> {
 
 /// A manifest without a namespace gets one when it is applied, so it may be in any.
 pub fn belongs_to(member: &Manifest, cluster: &Manifest) -> bool {
-    cluster_name(member).as_deref() == Some(cluster.name())
-        && member.namespace().zip(cluster.namespace()).is_none_or(|(own, other)| own == other)
+    member.namespace().zip(cluster.namespace()).is_none_or(|(own, other)| own == other)
+        && cluster_name(member).as_deref() == Some(cluster.name())
 }
 
 /// Labels or annotations to keep.

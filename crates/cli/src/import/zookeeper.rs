@@ -65,7 +65,7 @@ fn version(mut image: Fields) -> String {
 
 /// A setting that Quorate refuses stays in, and so refuses the ensemble: it may be the one that asks clients to log in.
 fn config(mut config: Fields) -> Map<String, Value> {
-    let mut settings = config.text_map("additionalConfig");
+    let mut settings = config.at_most("additionalConfig", super::settings::MOST_KEYS).text_map("additionalConfig");
     for (old, new) in SAME_NAME.split(' ').map(|key| (key, key)).chain(RENAMED) {
         settings.extend(config.number(old).filter(|value| *value > 0).map(|value| (new.to_owned(), value.into())));
     }

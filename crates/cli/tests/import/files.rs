@@ -87,3 +87,37 @@ fn input_past_a_limit_is_refused() {
     import(format!("a: &a {}\nb: [{}]", "x".repeat(1 << 18), "*a,".repeat(40_000)))
         .fails_with("aliases repeat too much");
 }
+
+#[test]
+fn json_has_the_limits_of_yaml() {
+    let list = |items: String| format!(r#"{{"apiVersion": "v1", "kind": "List", "items": [{items}0]}}"#);
+    import(list("0,".repeat(4_000_000))).fails_with("more than 4000000 values");
+    import(list("0,".repeat(100_000))).fails_with("more than 100000 items");
+    // What is in a string is no value.
+    let text = format!(r#"\"{}"#, ",".repeat(4_000_001));
+    import(format!(r#"{{"apiVersion": "v1", "kind": "Secret", "a": "{text}"}}"#)).fails_with("nothing to import");
+}
+
+#[test]
+fn more_entries_than_quorate_takes_are_refused_at_once() {
+    let keys = Value::Object((0..20_000).map(|n| (format!("my.plugin.setting.{n}"), json!("x"))).collect());
+    let rules = vec![json!({"resource": {"type": "cluster"}, "operations": ["Describe"]}); 501];
+    let (strimzi, pravega) = ("kafka.strimzi.io/v1", "zookeeper.pravega.io/v1beta1");
+    for (version, kind, spec, refusal) in [
+        (
+            strimzi,
+            "Kafka",
+            json!({"kafka": {"config": keys}}),
+            "kafka.config: has 20000 entries, and the limit is 1000",
+        ),
+        (strimzi, "Kafka", json!({"kafka": {"listeners": vec![0; 21]}}), "listeners: has 21 entries"),
+        (strimzi, "KafkaTopic", json!({"config": keys}), "spec.config: has 20000 entries"),
+        (strimzi, "KafkaUser", json!({"authorization": {"acls": rules}}), "acls: has 501 entries"),
+        (pravega, "ZookeeperCluster", json!({"config": {"additionalConfig": keys}}), "additionalConfig: has 20000"),
+    ] {
+        let metadata = json!({"name": "a", "labels": {"strimzi.io/cluster": "a"}});
+        let run = import(json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}).to_string());
+        assert!(run.stderr.contains(refusal) && run.stderr.lines().count() < 20, "{kind}: {}", run.stderr);
+        assert_eq!(run.spec("a"), None);
+    }
+}
