@@ -5,7 +5,7 @@ use pem::{EncodeConfig, LineEnding, Pem};
 use quorate_node_spec::file;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use rustls::sign::CertifiedKey;
-use x509_parser::prelude::{FromDer, X509Certificate};
+use x509_parser::prelude::{FromDer, X509Certificate, X509Version};
 
 use crate::children::Existing;
 use crate::secrets::Entries;
@@ -29,6 +29,13 @@ fn keystore(chain: &str, key: &str, now: Timestamp) -> Result<String, &'static s
     let parsed = chain.iter().map(|der| X509Certificate::from_der(der).map(|(_, certificate)| certificate));
     let parsed: Vec<_> = parsed.collect::<Result<_, _>>().map_err(|_| NO_CERTIFICATE)?;
     let leaf = parsed.first().ok_or(NO_CERTIFICATE)?;
+    // It can name no host, and many clients refuse it, as Quorate's check of what a port presents does.
+    if leaf.version() != X509Version::V3 {
+        return Err(
+            "the first certificate in tls.crt is X.509 version 1 or 2: issue it as version 3, with the hosts in \
+                    subjectAltName (for openssl x509 -req, add -extfile)",
+        );
+    }
     // Java refuses to load any other order.
     if parsed.windows(2).any(|pair| pair[0].issuer() != pair[1].subject()) {
         return Err("tls.crt is out of order: put the server's certificate first, and each signer after it");
@@ -45,6 +52,9 @@ fn keystore(chain: &str, key: &str, now: Timestamp) -> Result<String, &'static s
     CertifiedKey::from_der(chain.clone(), key.clone_key(), &rustls::crypto::ring::default_provider()).map_err(
         |error| match error {
             rustls::Error::InconsistentKeys(_) => "tls.key is not the key of the first certificate in tls.crt",
+            rustls::Error::InvalidCertificate(_) => {
+                "the first certificate in tls.crt is malformed, or has a critical extension that is not known: issue it again"
+            }
             _ => "tls.key is of a kind that is not supported: use RSA with 2048 to 4096 bits, P-256 or P-384",
         },
     )?;
@@ -98,13 +108,33 @@ mod tests {
         assert_eq!(keystore(&certificate.replace('\n', "\r\n"), &sec1, Timestamp::now()), Ok(clean));
     }
 
+    /// Version 1 is the default, so such a certificate lacks the first field of its body.
+    fn as_version_1(certificate: &str) -> String {
+        let fields = |der: &[u8]| yasna::parse_der(der, |reader| reader.collect_sequence_of(|field| field.read_der()));
+        let sequence = |fields: &[Vec<u8>]| {
+            yasna::construct_der(|writer| {
+                writer.write_sequence(|to| fields.iter().for_each(|it| to.next().write_der(it)))
+            })
+        };
+        let mut parts = fields(pem::parse(certificate).unwrap().contents()).unwrap();
+        parts[0] = sequence(&fields(&parts[0]).unwrap()[1..7]);
+        pem::encode(&Pem::new("CERTIFICATE", sequence(&parts)))
+    }
+
     #[test]
     fn each_fault_is_named() {
         let (certificate, key) = certified(|_| {});
         let (expired, its_key) = certified(|parameters| parameters.not_after = rcgen::date_time_ymd(2001, 1, 1));
         let (stranger, other_key) =
             certified(|parameters| parameters.distinguished_name.push(rcgen::DnType::CommonName, "x"));
+        let (unusual, unusual_key) = certified(|parameters| {
+            let mut extension = rcgen::CustomExtension::from_oid_content(&[2, 5, 29, 99], vec![5, 0]);
+            extension.set_criticality(true);
+            parameters.custom_extensions.push(extension);
+        });
         let cases = [
+            (as_version_1(&certificate), key.serialize_pem(), "version 1"),
+            (unusual, unusual_key.serialize_pem(), "critical extension"),
             (certificate.clone(), other_key.serialize_pem(), "not the key"),
             (certificate[..200].to_owned(), key.serialize_pem(), "not a certificate"),
             (certificate.clone(), "secret".to_owned(), "not an unencrypted key"),
