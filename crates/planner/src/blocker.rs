@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::{HUNG_AFTER, NodeId};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Blocker {
     Held,
     SpecRefused,

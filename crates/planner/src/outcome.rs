@@ -1,6 +1,6 @@
 //! From the chosen restarts to a plan: what is recorded, what templates hold, and what is deleted now.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::node::Node;
 use crate::survey::Survey;
@@ -59,12 +59,8 @@ impl Survey<'_> {
         let sets = self.desired.pools.iter().map(|pool| (pool.name.clone(), self.plan_set(pool, &on_trial))).collect();
         self.forget_revisions_not_on_offer(&sets);
 
-        let mut blockers = Vec::new();
-        for blocker in all_blockers {
-            if !blockers.contains(&blocker) {
-                blockers.push(blocker);
-            }
-        }
+        let (mut blockers, mut seen) = (all_blockers, BTreeSet::new());
+        blockers.retain(|blocker| seen.insert(blocker.clone()));
         Plan {
             sets,
             pending: self

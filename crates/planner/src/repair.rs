@@ -157,7 +157,13 @@ fn may_take_target(survey: &Survey<'_>, node: &Node<'_>, unproven: bool, chosen:
 
 /// A pod that Kubernetes cannot create from the kept template becomes the scout, or no change could ever mend it.
 pub(crate) fn recruit_missing(survey: &mut Survey<'_>) {
-    let members: Vec<_> = survey.nodes.values().filter_map(|node| Some((node.id, recruit(survey, node)?))).collect();
+    let mut members = Vec::new();
+    for pool in &survey.desired.pools {
+        // Asked once, as it looks at every node of the pool.
+        let is_newborn = survey.is_newborn(pool);
+        let nodes = survey.nodes_of(pool).filter(|node| node.pod.is_some() || !is_newborn);
+        members.extend(nodes.filter_map(|node| Some((node.id, recruit(survey, node)?))));
+    }
     survey.record.wave.extend(members);
 }
 
@@ -170,7 +176,7 @@ fn recruit(survey: &Survey<'_>, node: &Node<'_>) -> Option<Member> {
     }
     let target = node.target().to_string();
     let mut reasons = member.map(|member| member.reasons.clone()).unwrap_or_default();
-    if survey.is_proven(node.pool, &node.pool.revision) || survey.is_newborn(node.pool) || reasons.contains(&target) {
+    if survey.is_proven(node.pool, &node.pool.revision) || reasons.contains(&target) {
         return None;
     }
     let Some(member) = member.filter(|member| member.pod_uid.is_none() && member.since.is_some()) else {

@@ -72,6 +72,8 @@ impl Election {
 
     /// Spares the next leader the wait.
     pub async fn resign(&self) {
+        // The reconciler's thread may still run, and must begin no write from here on.
+        self.until.send_replace(Instant::now());
         let resign = async {
             let lease = self.leases.get(&self.name).await?;
             if holder(&lease) == Some(&self.identity) {

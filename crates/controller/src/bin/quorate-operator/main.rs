@@ -1,6 +1,7 @@
 //! The operator: leader election, watches, and the pass.
 
 mod lease;
+mod reconciler;
 mod telemetry;
 mod watch;
 
@@ -93,7 +94,7 @@ async fn main() -> Result<()> {
     let mut config = kube::Config::infer().await?;
     // A retried write could land long after the check that allowed it.
     config.default_retry = false;
-    let client = kube::Client::try_from(config)?;
+    let client = kube::Client::try_from(config.clone())?;
     let options = Options {
         image: flags.image.clone(),
         exposed_node_labels: ExposedLabels::new(&flags.exposed_node_labels).context("--exposed-node-labels")?,
@@ -129,10 +130,20 @@ async fn main() -> Result<()> {
         tracing::info!("leading");
         telemetry::LEADS.set(1);
         let extras = Extras { nodes: flags.watch_nodes, previews: flags.answer_previews };
-        let world = World { metrics, ..real::world(client.clone(), mandate) };
+        let resync = Duration::from_secs(flags.resync_seconds);
+        let reconcile = async move || {
+            // A client's connections are driven by the thread that made it.
+            let client = match kube::Client::try_from(config) {
+                Ok(client) => client,
+                Err(error) => return error.into(),
+            };
+            let world = World { metrics, ..real::world(client.clone(), mandate) };
+            watch::run(client, world, options, resync, extras).await;
+            anyhow!("the watches ended")
+        };
         tokio::select! {
             lost = election.hold() => Err(lost),
-            () = watch::run(client, world, options, Duration::from_secs(flags.resync_seconds), extras) => Err(anyhow!("the watches ended")),
+            Err(ended) = reconciler::run(reconciler::STUCK_AFTER, reconcile) => Err(ended),
         }
     };
 
@@ -142,7 +153,7 @@ async fn main() -> Result<()> {
         result = health => return Ok(result?),
         _ = terminate.recv() => {}
     }
-    // The passes were dropped where they stood, which is as safe as a crash.
+    // Reconciles are cut off where they stand, which is as safe as a crash.
     election.resign().await;
     if let Some(traces) = traces {
         tokio::task::spawn_blocking(move || traces.shutdown()).await?.context("cannot export the last traces")?;
