@@ -52,6 +52,8 @@ pub enum StatusReason {
     VolumeGrowing,
     ClaimUnknown,
     PermitWithheld,
+    VolumeCopied,
+    UnknownData,
     Irreplaceable,
     LastCopy,
 
@@ -112,6 +114,8 @@ pub enum StatusReason {
     ClusterMissing,
     ClusterUnavailable,
     NamespaceNotAllowed,
+    NamespaceUnreadable,
+    PrincipalsUnreadable,
     Conflict,
     KafkaRefused,
     Deleting,
@@ -161,6 +165,8 @@ impl StatusReason {
                     | RepairHeld
                     | RestartIneffective
                     | ShardUnprotected
+                    | UnknownData
+                    | VolumeCopied
             )
     }
 
@@ -172,7 +178,10 @@ impl StatusReason {
     /// Whether a Warning event is published when it first appears among the blockers.
     pub fn is_announced(self) -> bool {
         use StatusReason::*;
-        matches!(self, Refused | NodeLabelMissing | CertificateRefused | QuorumLost | LeaderLost)
+        matches!(
+            self,
+            Refused | NodeLabelMissing | CertificateRefused | QuorumLost | LeaderLost | UnknownData | VolumeCopied
+        )
     }
 }
 

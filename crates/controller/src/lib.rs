@@ -24,6 +24,7 @@ mod platform;
 mod pod;
 pub mod preview;
 pub mod real;
+mod refused_volumes;
 mod report;
 mod secrets;
 mod single;

@@ -12,20 +12,24 @@ pub fn read_text(directory: impl AsRef<Path>, name: &str) -> Result<String> {
     fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// An empty file counts as absent, since that is how the downward API shows an absent annotation.
+pub fn read_text_if_present(directory: impl AsRef<Path>, name: &str) -> Result<Option<String>> {
+    let path = directory.as_ref().join(name);
+    match fs::read_to_string(&path) {
+        Ok(text) => Ok(Some(text).filter(|text| !text.is_empty())),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
 pub fn read_json<T: DeserializeOwned>(directory: impl AsRef<Path>, name: &str) -> Result<T> {
     read_json_if_present(&directory, name)?
         .with_context(|| format!("{} is missing", directory.as_ref().join(name).display()))
 }
 
-/// The downward API shows an absent annotation as an empty file.
 pub fn read_json_if_present<T: DeserializeOwned>(directory: impl AsRef<Path>, name: &str) -> Result<Option<T>> {
-    let path = directory.as_ref().join(name);
-    match fs::read(&path) {
-        Ok(bytes) if bytes.is_empty() => Ok(None),
-        Ok(bytes) => serde_json::from_slice(&bytes).with_context(|| format!("cannot parse {}", path.display())),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
-    }
+    let Some(text) = read_text_if_present(&directory, name)? else { return Ok(None) };
+    serde_json::from_str(&text).with_context(|| format!("cannot parse {}", directory.as_ref().join(name).display()))
 }
 
 /// For a file that is written anew at every start.

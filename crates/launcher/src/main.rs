@@ -7,6 +7,7 @@ mod kafka;
 mod meanwhile;
 mod node;
 mod stop;
+mod volume;
 mod waiting;
 mod zookeeper;
 
@@ -20,6 +21,10 @@ use quorate_node_spec::zookeeper::{CLIENT_PORT, DATA};
 use quorate_node_spec::{Server, path};
 
 use crate::node::Node;
+
+/// Files from the volumes of the last release's nodes.
+#[cfg(test)]
+const RELEASED_VOLUMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/released");
 
 #[derive(Parser)]
 #[command(version, about)]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use quorate_node_spec::{LiveSpec, NodeSpec, Settings, file, path};
+use quorate_node_spec::{LiveSpec, NodeSpec, Refusal, Settings, file, path};
 use serde::de::DeserializeOwned;
 
 use crate::files;
@@ -27,6 +27,13 @@ impl Node {
             .and_then(|id| id.parse().ok())
             .with_context(|| format!("the pod name {pod:?} ends in no node id"))?;
         Ok(Self { id, host: format!("{pod}.{}", spec.domain), spec })
+    }
+
+    /// A pod that is restored into another namespace still has the config, and so the name, of its original.
+    pub fn restored_elsewhere(&self) -> Result<Option<Refusal>> {
+        let namespace = files::read_text_if_present(path::POD, file::POD_NAMESPACE)?;
+        let is_elsewhere = namespace.is_some_and(|namespace| !self.spec.domain.ends_with(&format!(".{namespace}.svc")));
+        Ok(is_elsewhere.then(|| Refusal::Copy { domain: self.spec.domain.clone() }))
     }
 
     /// Waits for the node labels, keeps them on the volume, and returns the zone.
@@ -73,6 +80,12 @@ mod tests {
 
     fn labels(pairs: &[(&str, &str)]) -> Settings {
         pairs.iter().map(|(key, value)| ((*key).into(), (*value).into())).collect()
+    }
+
+    #[test]
+    fn the_labels_that_the_last_release_kept_are_read() {
+        let kept: Settings = files::read_json(Path::new(crate::RELEASED_VOLUMES).join("broker"), KEPT_LABELS).unwrap();
+        assert!(kept["topology.kubernetes.io/zone"].starts_with("zone-"), "{kept:?}");
     }
 
     #[test]

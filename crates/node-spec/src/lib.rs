@@ -5,11 +5,13 @@
 
 pub mod app;
 mod properties;
+mod refusal;
 pub mod zookeeper;
 
 use std::collections::BTreeMap;
 
 pub use properties::properties;
+pub use refusal::Refusal;
 use serde::{Deserialize, Serialize};
 
 pub type Settings = BTreeMap<String, String>;
@@ -47,6 +49,8 @@ pub mod file {
     pub const SECRET_SETTINGS: &str = "settings.json";
     /// A [`super::LiveSpec`], in `LIVE`.
     pub const LIVE: &str = "live.json";
+    /// In `LIVE`: the uid of the resource, which a restored copy does not share with its original.
+    pub const RESOURCE_UID: &str = "resource-uid";
     /// In `LIVE`. The server watches it.
     pub const LOGGING: &str = "log4j2.properties";
     /// In `POD`: the annotations of the same name.
@@ -56,14 +60,17 @@ pub mod file {
     pub const ANNOTATIONS: &str = "annotations";
     /// In `POD`: the pod's name, which ends in the node id.
     pub const POD_NAME: &str = "name";
+    pub const POD_NAMESPACE: &str = "namespace";
+    pub const POD_UID: &str = "uid";
     /// In `TLS`.
     pub const CERTIFICATE: &str = "tls.crt";
     pub const KEY: &str = "tls.key";
     pub const CA: &str = "ca.crt";
     /// [`super::Principals`], in `TLS`.
     pub const PRINCIPALS: &str = "principals.json";
-    /// In `POD`: the annotation of the same name.
+    /// In `POD`: the annotations of the same name.
     pub const ADDRESSES: &str = "addresses";
+    pub const ADDRESSES_FOR: &str = "addresses-for";
 
     /// In `TLS`: a listener's key and certificates. The server reloads it.
     pub fn keystore(listener: &str) -> String {
@@ -84,6 +91,8 @@ pub mod annotation {
     pub const NODE_LABELS: &str = "quorate.dev/node-labels";
     /// [`super::Settings`]: the `host:port` to advertise, by listener.
     pub const ADDRESSES: &str = "quorate.dev/addresses";
+    /// Plain text: the uid of the pod that was given those addresses. A restored pod has another.
+    pub const ADDRESSES_FOR: &str = "quorate.dev/addresses-for";
 }
 
 /// What a node starts with, and keeps until its pod is replaced.
@@ -157,7 +166,8 @@ pub struct Principals {
 /// Where a node serves Prometheus metrics.
 pub const METRICS_PORT: u16 = 9404;
 
-/// While a Kafka node waits on an empty disk, its launcher answers every HTTP request here with [`EMPTY_DISK`].
+/// While a Kafka node waits on an empty disk, its launcher answers every HTTP request here with [`EMPTY_DISK`]. One that
+/// refuses its volume answers with [`Refusal::line`].
 pub const WAITING_PORT: u16 = 9089;
 pub const EMPTY_DISK: &str = "quorate: the disk is empty";
 

@@ -21,7 +21,7 @@ pub mod file {
 }
 
 /// What the launcher answers on the client port while it waits for a permit. So the operator knows, and need not guess,
-/// which disks hold nothing.
+/// which disks hold nothing. One that refuses its volume answers with [`crate::Refusal::line`].
 pub const WAITS_EMPTY: &str = "quorate: this member has an empty disk, and waits for a permit";
 pub const WAITS_WITH_DATA: &str = "quorate: this member has imported data, and waits for a permit";
 

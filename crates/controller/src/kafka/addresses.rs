@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use kube::ResourceExt;
 use quorate_api::{Listener, Notice, Role, ServiceKind, StatusReason};
 use quorate_node_spec::{Settings, annotation};
 use quorate_planner::{NodeId, Reason};
@@ -14,8 +15,10 @@ use super::render::Rendered;
 use super::services::Front;
 use crate::children::Existing;
 use crate::conditions::notice;
+use crate::metadata::{self, Changes};
 use crate::nodeset::live::Live;
 use crate::nodeset::node::Node;
+use crate::nodeset::pods;
 use crate::nodeset::roll::Fleet;
 use crate::world::{Kind, World, Write};
 
@@ -104,10 +107,23 @@ impl Addresses {
     /// Tells each pod its addresses. One of a listener that has left the spec stays, as the container may start again.
     pub fn patches(&self, fleet: &Fleet<'_>) -> Vec<Write> {
         let patch = |node: &Node<'_>| {
-            let mut addresses: Settings =
-                crate::nodeset::pods::json_annotation(node.pod?, annotation::ADDRESSES).unwrap_or_default();
+            let pod = node.pod.filter(|pod| pod.metadata.deletion_timestamp.is_none())?;
+            // A pod from a backup has the addresses of its original, which may still run.
+            let is_own =
+                pod.annotations().get(annotation::ADDRESSES_FOR).is_none_or(|uid| Some(uid) == pod.uid().as_ref());
+            let given = pods::json_annotation(pod, annotation::ADDRESSES).filter(|_| is_own);
+            let mut addresses: Settings = given.unwrap_or_default();
             addresses.extend(self.of_node(node.id));
-            node.annotate(annotation::ADDRESSES, (!addresses.is_empty()).then(|| json!(addresses).to_string()))
+            let addresses = (!addresses.is_empty()).then(|| json!(addresses).to_string());
+            let wanted =
+                [(annotation::ADDRESSES_FOR, addresses.as_ref().and(pod.uid())), (annotation::ADDRESSES, addresses)];
+            let changes = wanted.into_iter().filter(|(key, value)| pod.annotations().get(*key) != value.as_ref());
+            metadata::patch(
+                Kind::Pod,
+                &pod.metadata,
+                Changes::new(),
+                changes.map(|(key, value)| (key.to_owned(), value)).collect(),
+            )
         };
         fleet.nodes.values().filter_map(patch).collect()
     }
@@ -160,10 +176,9 @@ pub(super) fn service_writes(rendered: &Rendered, live: &Live, existing: &Existi
                 .map(|revision| revision == pool.set.revision.hash())
         })
         .all(|is_current| is_current);
+    let names: BTreeSet<&str> = wanted.iter().map(|(_, child)| child.name.as_str()).collect();
     let unwanted = existing.all(Kind::Service).filter(|(name, service)| {
-        is_settled
-            && service["metadata"]["labels"][LISTENER_LABEL].is_string()
-            && wanted.iter().all(|(_, child)| child.name != *name)
+        is_settled && service["metadata"]["labels"][LISTENER_LABEL].is_string() && !names.contains(name)
     });
     let deletions = unwanted.filter_map(|(name, _)| existing.delete(Kind::Service, name));
     wanted.iter().filter_map(|(_, child)| existing.apply(child)).chain(deletions).collect()

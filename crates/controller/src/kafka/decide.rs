@@ -93,7 +93,7 @@ pub(crate) async fn decide(
         Err(problem) => return Ok(Decision::stopped_by(problem, &previous)),
     };
 
-    let empty_disks = identity::empty_disks(world, &fleet, &memory.facts).await;
+    let launchers = identity::ask_launchers(world, &fleet, &memory.facts).await;
     let resizes = fleet.resizes(world, &existing, paused).await;
     let resuming = Resuming::observe(world, &fleet, &servers, &memory.roll).await;
     // Handshakes and reads that time out would use up the time for which a safety check holds.
@@ -101,8 +101,8 @@ pub(crate) async fn decide(
         servers = observe(world, &credentials, &rendered, &live, &asked_keys).await;
     }
 
-    identity::found(&mut memory.facts, &fleet, &servers, upgrade::first_release(&rendered).to_string());
-    servers.kafka.empty = empty_disks;
+    identity::found(&mut memory.facts, &fleet, &servers, &launchers, upgrade::first_release(&rendered).to_string());
+    servers.kafka.empty = launchers.empty;
     servers.kafka.doomed = fleet.doomed();
     let permits = identity::permits(&memory.facts, &fleet, &servers.kafka);
     let changes = live_config::converge(&rendered, &mut records, &servers);
@@ -135,7 +135,8 @@ pub(crate) async fn decide(
     let moves = mover.step(world, &plan, fleet.evictions_closed(), record).await;
     let raising = upgrade::raise(world, &rendered, (&fleet, is_over), &servers, &mut memory.facts).await;
 
-    let mut blockers = [labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
+    let mut blockers =
+        [launchers.refusals, labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
     blockers.extend(plan.blockers.iter().map(notice_of));
     blockers.extend(
         [moves.blockers, departures.blockers, awaited].concat().into_iter().chain(raising.as_ref().err().cloned()),

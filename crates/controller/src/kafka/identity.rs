@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use quorate_api::{Founder, KafkaFacts, Notice, Problem, StatusReason, keys};
 use quorate_clients::http::Request;
 use quorate_kafka_config::Release;
-use quorate_node_spec::{EMPTY_DISK, Permit, Purpose, Voter, WAITING_PORT, annotation};
+use quorate_node_spec::{EMPTY_DISK, Permit, Purpose, Refusal, Voter, WAITING_PORT, annotation};
 use quorate_planner::kafka::Kafka;
 use quorate_planner::{Blocker, Nodes};
 use sha2::{Digest, Sha256};
@@ -21,6 +21,7 @@ use crate::nodeset::live::Live;
 use crate::nodeset::node::Node;
 use crate::nodeset::pods;
 use crate::nodeset::roll::Fleet;
+use crate::refused_volumes;
 use crate::world::{World, Write};
 
 const METADATA_VERSION: &str = "quorate.dev/metadata-version";
@@ -46,8 +47,20 @@ pub(super) fn recall(status: &mut KafkaFacts, live: &Live) -> Result<(), Problem
 }
 
 /// Names the founders of a new cluster once they all wait on their disks, and dismisses them at the first leader.
-pub(super) fn found(status: &mut KafkaFacts, fleet: &Fleet<'_>, servers: &Servers, release: String) {
-    if status.cluster_id.is_none() {
+pub(super) fn found(
+    status: &mut KafkaFacts,
+    fleet: &Fleet<'_>,
+    servers: &Servers,
+    launchers: &Launchers,
+    release: String,
+) {
+    // With all their PVCs replaced, nothing of that attempt is left, and it could never finish.
+    let is_replaced =
+        |founder: &Founder| fleet.nodes.get(&founder.id).is_some_and(|node| node.has_other_claim_than(founder));
+    if !status.founders.is_empty() && status.founders.iter().all(is_replaced) {
+        (status.cluster_id, status.founders) = (None, Vec::new());
+    }
+    if status.cluster_id.is_none() && launchers.refusals.is_empty() {
         let founder = |node: &Node<'_>| node.process().and(node.founder());
         if let Some(founders) =
             fleet.nodes.values().filter(|node| node.set.votes).map(founder).collect::<Option<Vec<_>>>()
@@ -70,14 +83,29 @@ pub(super) fn found(status: &mut KafkaFacts, fleet: &Fleet<'_>, servers: &Server
     }
 }
 
-/// The nodes whose launchers say that they wait on an empty disk.
-pub(super) async fn empty_disks(world: &World, fleet: &Fleet<'_>, status: &KafkaFacts) -> Nodes {
-    let may_wait = |node: &&Node<'_>| status.cluster_id.is_some() && !node.serves() && node.process().is_some();
-    let asked = fleet.nodes.values().filter(may_wait).map(|node| async {
+/// What the launchers say that have not started their servers.
+#[derive(Default)]
+pub(super) struct Launchers {
+    /// The nodes that wait on an empty disk.
+    pub empty: Nodes,
+    /// For the nodes that refuse their volumes.
+    pub refusals: Vec<Notice>,
+}
+
+pub(super) async fn ask_launchers(world: &World, fleet: &Fleet<'_>, status: &KafkaFacts) -> Launchers {
+    let may_wait = |node: &&Node<'_>| !node.serves() && node.process().is_some();
+    let asked = fleet.nodes.values().filter(may_wait).map(|node| async move {
         let answer = world.http.send(&Request::get(format!("http://{}:{WAITING_PORT}/", node.set.host(node.id)))).await;
-        answer.is_ok_and(|answer| answer == EMPTY_DISK.as_bytes()).then_some(node.id)
+        Some((node, String::from_utf8(answer.ok()?).ok()?))
     });
-    join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect()
+    let answers: Vec<_> = join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect();
+    // Before a cluster has its id, an empty disk is no loss.
+    let empty = answers.iter().filter(|(_, answer)| status.cluster_id.is_some() && answer == EMPTY_DISK);
+    let refusals = answers.iter().filter_map(|(node, answer)| Some((*node, Refusal::from_line(answer)?)));
+    Launchers {
+        empty: empty.map(|(node, _)| node.id).collect(),
+        refusals: refused_volumes::blockers(refusals.collect()),
+    }
 }
 
 /// Formatting these would let them elect a leader that lacks what was committed.

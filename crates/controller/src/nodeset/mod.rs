@@ -126,7 +126,9 @@ impl NodeSet {
 
     /// The mutable ConfigMap: `live`, and the kind's other files.
     pub(crate) fn live_config(&self, live: &LiveSpec, others: Vec<(&str, String)>) -> Child {
-        let files = others.into_iter().chain([(file::LIVE, format!("{:#}", json!(live)))]);
+        let files = others
+            .into_iter()
+            .chain([(file::LIVE, format!("{:#}", json!(live))), (file::RESOURCE_UID, self.owner.uid.clone())]);
         let data = files.map(|(name, content)| (name.to_owned(), content)).collect();
         let config =
             ConfigMap { metadata: self.child(&self.live_config_name()), data: Some(data), ..Default::default() };

@@ -150,6 +150,9 @@ fn downward_api() -> Volume {
         (file::PERMIT, format!("metadata.annotations['{}']", annotation::PERMIT)),
         (file::NODE_LABELS, format!("metadata.annotations['{}']", annotation::NODE_LABELS)),
         (file::ADDRESSES, format!("metadata.annotations['{}']", annotation::ADDRESSES)),
+        (file::ADDRESSES_FOR, format!("metadata.annotations['{}']", annotation::ADDRESSES_FOR)),
+        (file::POD_NAMESPACE, "metadata.namespace".to_owned()),
+        (file::POD_UID, "metadata.uid".to_owned()),
     ];
     let items = fields.map(|(path, field_path)| DownwardAPIVolumeFile {
         path: path.into(),

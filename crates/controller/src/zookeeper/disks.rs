@@ -70,7 +70,7 @@ pub(super) struct Permits {
 }
 
 pub(super) fn permits(memory: &ZooKeeperFacts, scene: &Scene<'_>, members: &Members) -> Permits {
-    let mut permits = Permits::default();
+    let mut permits = Permits { blockers: members.refusals.clone(), ..Permits::default() };
     let has_quorum = members.ensemble.quorum.is_ok();
     let voters: Nodes = match (memory.founders.is_empty(), memory.voters.is_empty()) {
         (false, _) => memory.founders.iter().map(|founder| founder.id).collect(),

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use quorate_api::MemberRole;
+use quorate_api::{MemberRole, Notice};
 use quorate_clients::zookeeper::Health;
+use quorate_node_spec::Refusal;
 use quorate_node_spec::zookeeper::{CLIENT_PORT, WAITS_EMPTY, WAITS_WITH_DATA};
 use quorate_planner::NodeId;
 use quorate_planner::zookeeper::{Ensemble, Quorum};
@@ -13,6 +14,7 @@ use quorate_planner::zookeeper::{Ensemble, Quorum};
 use super::Scene;
 use crate::nodeset::node::Node;
 use crate::nodeset::{NodeSet, pods};
+use crate::refused_volumes;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum State {
@@ -36,6 +38,8 @@ pub(super) struct Members {
     /// Of those that answered.
     pub states: BTreeMap<NodeId, State>,
     pub ensemble: Ensemble,
+    /// For the members that refuse their volumes.
+    pub refusals: Vec<Notice>,
     /// Of the membership.
     pub version: Option<i64>,
     /// When the leader was heard.
@@ -64,8 +68,14 @@ pub(super) fn address(set: &NodeSet, id: NodeId) -> String {
 
 pub(super) async fn observe(scene: &Scene<'_>) -> Members {
     let mut observed_at = scene.world.clock.now();
-    let asked = scene.fleet.nodes.values().map(|node| async { (node.id, ask(scene, node).await) });
-    let answers = join_all(asked.collect::<Vec<_>>()).await;
+    let asked = scene.fleet.nodes.values().map(|node| async move { (node, ask(scene, node).await) });
+    let healths = join_all(asked.collect::<Vec<_>>()).await;
+    let refusals = healths.iter().filter_map(|(node, health)| match health {
+        Ok(Health::Other(line)) => Some((*node, Refusal::from_line(line)?)),
+        _ => None,
+    });
+    let refusals = refused_volumes::blockers(refusals.collect());
+    let answers: Vec<_> = healths.into_iter().map(|(node, health)| (node.id, health.and_then(state))).collect();
     let states: BTreeMap<_, _> =
         answers.iter().filter_map(|(id, answer)| Some((*id, *answer.as_ref().ok()?))).collect();
 
@@ -99,18 +109,23 @@ pub(super) async fn observe(scene: &Scene<'_>) -> Members {
     }
     let in_sync = answers.into_iter().map(|(id, answer)| (id, answer.map(|state| state.role().is_some()))).collect();
     let ensemble = Ensemble { wanted: scene.wanted.clone(), doomed: scene.fleet.doomed(), in_sync, quorum };
-    Members { states, version, ensemble, observed_at }
+    Members { states, version, refusals, ensemble, observed_at }
 }
 
-async fn ask(scene: &Scene<'_>, node: &Node<'_>) -> Result<State, String> {
+async fn ask(scene: &Scene<'_>, node: &Node<'_>) -> Result<Health, String> {
     node.process().ok_or("its container is not running")?;
-    match scene.world.zookeeper.health(&address(node.set, node.id)).await.map_err(|error| error.to_string())? {
+    scene.world.zookeeper.health(&address(node.set, node.id)).await.map_err(|error| error.to_string())
+}
+
+fn state(health: Health) -> Result<State, String> {
+    match health {
         Health::Leading { synced_voters } => Ok(State::Leading { synced_voters }),
         Health::Following => Ok(State::InSync(MemberRole::Follower)),
         Health::Observing => Ok(State::InSync(MemberRole::Observer)),
         Health::NotServing => Ok(State::Idle),
         Health::Other(line) if line == WAITS_EMPTY => Ok(State::Waiting(Disk::Empty)),
         Health::Other(line) if line == WAITS_WITH_DATA => Ok(State::Waiting(Disk::Imported)),
+        Health::Other(line) if Refusal::from_line(&line).is_some() => Err("it refuses its volume".into()),
         Health::Other(_) => Err("its answer to mntr is malformed".into()),
     }
 }

@@ -1,42 +1,8 @@
-//! The settings of the listeners that clients use, and the addresses that they advertise.
+//! The settings of the listeners that clients use.
 
-use std::path::Path;
-use std::time::{Duration, Instant};
-
-use anyhow::Result;
 use quorate_node_spec::{Authentication, Listener, Settings, file, path};
 
-use crate::files;
-use crate::waiting::{self, Poll};
-
-const KEPT_ADDRESSES: &str = "quorate-addresses.json";
-/// A new pod may have a new address, so the operator gets this long to say so.
-const OPERATORS_HEAD_START: Duration = Duration::from_secs(30);
 const OAUTH: &str = "org.apache.kafka.common.security.oauthbearer";
-
-/// By listener. They are kept on the volume, so that a known broker starts while the operator is away.
-pub fn wait_for_addresses(listeners: &[Listener], volume: &Path) -> Result<Settings> {
-    let kept: Settings = files::read_json_if_present(volume, KEPT_ADDRESSES)?.unwrap_or_default();
-    let missing = |addresses: &Settings| {
-        listeners.iter().find(|listener| listener.exposed && !addresses.contains_key(&listener.name))
-    };
-    let started = Instant::now();
-    let addresses = waiting::until(|| {
-        let given: Settings = files::read_json_if_present(path::POD, file::ADDRESSES)?.unwrap_or_default();
-        Ok(match missing(&given) {
-            None => Poll::Done(given),
-            Some(_) if missing(&kept).is_none() && started.elapsed() > OPERATORS_HEAD_START => Poll::Done(kept.clone()),
-            Some(listener) => Poll::WaitingFor(format!(
-                "the address of the listener {}; the cluster's status.blockers say why it has none",
-                listener.name
-            )),
-        })
-    })?;
-    if addresses != kept {
-        files::write_durably(&volume.join(KEPT_ADDRESSES), &serde_json::to_vec(&addresses)?)?;
-    }
-    Ok(addresses)
-}
 
 pub fn protocol(listener: &Listener) -> &'static str {
     let sasl = matches!(listener.authentication, Some(Authentication::Scram | Authentication::Custom));

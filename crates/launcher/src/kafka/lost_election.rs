@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::METADATA_LOG;
 use crate::files;
 
-const METADATA_LOG: &str = "__cluster_metadata-0";
 const STATE: &str = "quorum-state";
 const NO_DIRECTORY: &str = "AAAAAAAAAAAAAAAAAAAAAA";
 

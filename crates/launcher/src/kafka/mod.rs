@@ -1,6 +1,8 @@
+mod addresses;
 mod java;
 mod listeners;
 mod lost_election;
+mod origin;
 mod properties;
 mod storage;
 
@@ -20,6 +22,7 @@ use crate::node::{self, Node};
 
 /// Below the top of the volume, where `lost+found` would kill a broker.
 const LOG_DIRECTORY: &str = "/var/lib/kafka/data/log";
+const METADATA_LOG: &str = "__cluster_metadata-0";
 const PROPERTIES: &str = "/quorate/run/server.properties";
 const KEYSTORE: &str = "/quorate/run/node.pem";
 
@@ -27,10 +30,20 @@ const NO_PERMIT: &str =
     "the operator's permit to format this empty disk. The cluster's status.blockers say why it is withheld";
 
 pub fn run(node: &Node, server: &Kafka) -> Result<()> {
-    let zone = node.wait_for_labels(Path::new(path::KAFKA_DATA))?;
-    let permit = if storage::is_formatted(Path::new(LOG_DIRECTORY))? { None } else { Some(wait_on_empty_disk()?) };
-
-    let addresses = listeners::wait_for_addresses(&server.listeners, Path::new(path::KAFKA_DATA))?;
+    let (volume, log) = (Path::new(path::KAFKA_DATA), Path::new(LOG_DIRECTORY));
+    let is_formatted = storage::is_formatted(log)?;
+    let refusal = match node.restored_elsewhere()? {
+        None if is_formatted => origin::copy_of(log, &node.spec.domain)?,
+        None => storage::unknown_data(volume)?,
+        refusal => refusal,
+    };
+    if let Some(refusal) = refusal {
+        tell_the_operator(refusal.line());
+        return crate::volume::stay_down(&refusal);
+    }
+    let zone = node.wait_for_labels(volume)?;
+    let permit = if is_formatted { None } else { Some(wait_on_empty_disk()?) };
+    let addresses = addresses::wait(&server.listeners, volume)?;
 
     // Read after the waits, which can be long.
     let live = files::read_json(path::LIVE, file::LIVE)?;
@@ -54,7 +67,7 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     if let Some(permit) = permit {
         storage::format(&java, server, &permit)?;
     }
-    lost_election::withdraw(Path::new(LOG_DIRECTORY), node.id)?;
+    lost_election::withdraw(log, node.id)?;
     eprintln!("quorate: starting node {} as {}", node.id, node.host);
     Err(java.server(server.heap_mebibytes, server.metrics).arg(PROPERTIES).exec())
         .context("cannot run java: the image must be laid out like apache/kafka")
@@ -62,17 +75,17 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
 
 /// Nothing else can tell the operator that a disk was wiped under a claim which has been used.
 fn wait_on_empty_disk() -> Result<Permit> {
-    let telling = crate::meanwhile::answer(WAITING_PORT, |mut stream| {
+    tell_the_operator(EMPTY_DISK.into());
+    node::wait_for_permit(NO_PERMIT)
+}
+
+fn tell_the_operator(answer: String) {
+    let telling = crate::meanwhile::answer(WAITING_PORT, move |mut stream| {
         let _request = stream.read(&mut [0; 2048])?;
-        write!(
-            stream,
-            "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{EMPTY_DISK}",
-            EMPTY_DISK.len()
-        )
+        write!(stream, "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{answer}", answer.len())
     });
-    // A sidecar may have the port. A new claim gets its permit all the same.
+    // A sidecar may have the port. A new PVC gets its permit all the same.
     if let Err(error) = telling {
         eprintln!("quorate: {error:#}");
     }
-    node::wait_for_permit(NO_PERMIT)
 }

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use quorate_node_spec::Refusal;
 use quorate_node_spec::zookeeper::{Seat, server_line};
 
 use crate::files;
@@ -36,6 +37,17 @@ impl<'a> Membership<'a> {
 
     pub fn newest(&self) -> Result<Option<u64>> {
         Ok(self.versions(COMMITTED)?.into_iter().max())
+    }
+
+    /// A member dials the servers in this file, so a copy would join its original.
+    pub fn copy_of(&self, own_domain: &str) -> Result<Option<Refusal>> {
+        let Some(newest) = self.newest()? else { return Ok(None) };
+        let lines = files::read_text(self.0, &format!("{COMMITTED}{newest:x}"))?;
+        let domain = |line: &str| {
+            let (host, _ports) = line.strip_prefix("server.")?.split_once('=')?.1.split_once(':')?;
+            Some(host.split_once('.')?.1.to_owned())
+        };
+        Ok(crate::volume::copy_of(own_domain, lines.lines().filter_map(domain).collect()))
     }
 
     pub fn begin(&self, voters: &[String]) -> Result<()> {
@@ -74,6 +86,17 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         files.iter().for_each(|(name, content)| fs::write(directory.path().join(name), content).unwrap());
         directory
+    }
+
+    #[test]
+    fn a_volume_of_the_last_release_is_known_under_its_own_name_only() {
+        let directory = Path::new(crate::RELEASED_VOLUMES).join("zookeeper/quorate");
+        let (membership, own) = (Membership::open(&directory).unwrap(), "zk-zookeeper-nodes.from-release.svc");
+        assert_eq!(membership.copy_of(own).unwrap(), None);
+        for other in ["zk-zookeeper-nodes.drill.svc", "other-zookeeper-nodes.from-release.svc"] {
+            assert_eq!(membership.copy_of(other).unwrap(), Some(Refusal::Copy { domain: own.into() }));
+        }
+        assert_eq!(Membership::open(with_files(&[]).path()).unwrap().copy_of(own).unwrap(), None);
     }
 
     #[test]

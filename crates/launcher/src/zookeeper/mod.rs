@@ -9,8 +9,8 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use quorate_node_spec::path;
 use quorate_node_spec::zookeeper::{DATA, Permit, WAITS_EMPTY, WAITS_WITH_DATA, ZooKeeper, file};
+use quorate_node_spec::{Refusal, path};
 
 use self::membership::Membership;
 use crate::files;
@@ -31,10 +31,18 @@ const NO_PERMIT: &str =
 pub fn run(node: &Node, server: &ZooKeeper) -> Result<()> {
     ensure!(Path::new("lib").is_dir(), "the image must be laid out like zookeeper, with lib in its working directory");
     let (volume, membership) = (Path::new(DATA), Membership::open(Path::new(CONFIG_DIRECTORY))?);
-    node.wait_for_labels(volume)?;
     let (has_data, known) = (import::has_snapshot(&volume.join(DATABASE))?, membership.newest()?);
+    let refusal = match node.restored_elsewhere()?.or(membership.copy_of(&node.spec.domain)?) {
+        None if !has_data => unknown_data(volume)?,
+        refusal => refusal,
+    };
+    if let Some(refusal) = refusal {
+        port::answer_meanwhile(refusal.line())?;
+        return crate::volume::stay_down(&refusal);
+    }
+    node.wait_for_labels(volume)?;
     if !has_data || known.is_none() {
-        port::answer_meanwhile(if has_data { WAITS_WITH_DATA } else { WAITS_EMPTY })?;
+        port::answer_meanwhile(if has_data { WAITS_WITH_DATA } else { WAITS_EMPTY }.into())?;
         let permit: Permit = node::wait_for_permit(NO_PERMIT)?;
         match permit.founding {
             true => files::write_durably(&volume.join(INITIALIZE), b"")?,
@@ -56,6 +64,16 @@ pub fn run(node: &Node, server: &ZooKeeper) -> Result<()> {
         .context("cannot run java: the image must be laid out like zookeeper")
 }
 
+/// For a volume with no snapshot in its place. Other images keep theirs in a directory further down.
+fn unknown_data(volume: &Path) -> Result<Option<Refusal>> {
+    // What is in the member's own directory is ZooKeeper's to judge.
+    crate::volume::unknown_data(volume, DATABASE, |path| {
+        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        path.parent().is_some_and(|directory| directory.ends_with(DATABASE))
+            && (name.starts_with("snapshot.") || name.starts_with("log."))
+    })
+}
+
 /// What `zkServer.sh` would run, from the same variables.
 fn command(environment: &Environment, server: &ZooKeeper, super_digest: &str) -> Command {
     let heap = environment.variable("ZK_SERVER_HEAP").unwrap_or_else(|| server.heap_mebibytes.to_string());
@@ -74,6 +92,18 @@ fn command(environment: &Environment, server: &ZooKeeper, super_digest: &str) ->
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_volume_with_another_images_data_is_not_empty() -> Result<()> {
+        for (files, is_empty) in [
+            (&["lost+found/", "version-2/currentEpoch", "importing/snapshot.0", "log.txt"][..], true),
+            (&["data/version-2/snapshot.0"], false),
+            (&["datalog/version-2/log.1"], false),
+        ] {
+            assert_eq!(unknown_data(crate::volume::with_files(files)?.path())?.is_none(), is_empty, "{files:?}");
+        }
+        Ok(())
+    }
 
     #[test]
     fn the_stock_variables_are_honoured_but_cannot_lift_the_guards() {

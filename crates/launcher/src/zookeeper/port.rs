@@ -33,7 +33,7 @@ pub fn serves(address: &str) -> Result<()> {
 }
 
 /// Answers for the server until this process becomes it, which closes the port.
-pub fn answer_meanwhile(answer: &'static str) -> Result<()> {
+pub fn answer_meanwhile(answer: String) -> Result<()> {
     crate::meanwhile::answer(CLIENT_PORT, move |mut stream| {
         let mut command = [0; 4];
         stream.read_exact(&mut command)?;
