@@ -23,7 +23,8 @@ replicas: 1
 # The namespaces to watch. Empty: all of them, with a ClusterRole. Otherwise: a Role in each.
 watchNamespaces: []
 
-# With watchNamespaces: a ClusterRole on KafkaTopics, without which deleting a watched namespace can hang on them.
+# With watchNamespaces: a ClusterRole on KafkaTopics, and to read the watched Namespaces. Without it, deleting one can
+# hang on its topics, and does not revoke its users.
 finishNamespaceDeletion: true
 
 # Regular expressions for the node labels that a cluster may have copied to its pods. Each must match a whole key.

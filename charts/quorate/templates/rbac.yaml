@@ -84,11 +84,16 @@
   verbs: [get{{ if include "quorate.watchesNodes" . }}, list, watch{{ end }}]
 {{- end }}
 
-{{/* A namespace that is deleted loses its Role at once, while its topics' finalizers wait for the operator. */}}
+{{/* A namespace that is deleted loses its Role at once, while its topics' finalizers wait for the operator.
+     Its users are revoked only once the Namespace is seen to be deleted. */}}
 {{- define "quorate.rules.leftovers" -}}
 - apiGroups: [quorate.dev]
   resources: [kafkatopics]
   verbs: [list, watch, patch]
+- apiGroups: [""]
+  resources: [namespaces]
+  resourceNames: {{ .Values.watchNamespaces | uniq | toJson }}
+  verbs: [get]
 {{- end }}
 
 {{/* In its own namespace: the fleet's overrides, the ledger of their spread, and the Lease. */}}

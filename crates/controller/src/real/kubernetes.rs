@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
-use k8s_openapi::api::core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Secret, Service};
+use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Node, PersistentVolumeClaim, Pod, Secret, Service};
 use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
@@ -47,6 +47,7 @@ fn collection(kind: Kind, namespace: &str) -> Request {
         Kind::PersistentVolumeClaim => PersistentVolumeClaim::url_path(&(), namespace),
         Kind::Event => Event::url_path(&(), namespace),
         Kind::Node => Node::url_path(&(), None),
+        Kind::Namespace => Namespace::url_path(&(), None),
     })
 }
 

@@ -45,6 +45,7 @@ pub enum Kind {
     Pod,
     PersistentVolumeClaim,
     Node,
+    Namespace,
     Event,
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use quorate_api::{KafkaCluster, KafkaClusterStatus, NodeStatus, Notice, Role, StatusReason, admits};
+use quorate_api::{KafkaCluster, KafkaClusterStatus, NodeStatus, Notice, Pool, Role, StatusReason, admits};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
 
 use super::{BatchChange, Results};
@@ -69,7 +69,7 @@ impl Cluster {
         let (mut existing, operator) = (Existing::new(world, &owner), Holder::Operator.secret_name(&owner));
         let (_, accepted) = accepted::secret_name(&owner);
         existing.look_up(vec![(Kind::ConfigMap, accepted), (Kind::Secret, operator.clone())]).await?;
-        let intent = match Input::read(&existing, &owner, |_| false) {
+        let mut intent = match Input::read(&existing, &owner, |_| false) {
             Some(accepted) => accepted.intent,
             None => Intent {
                 spec: decode::<KafkaCluster>(&resource)?.spec,
@@ -77,6 +77,13 @@ impl Cluster {
                 overrides: Default::default(),
             },
         };
+        // Going back to `Retain` counts at once, even in a spec that is paused or refused.
+        let newer: Vec<Pool> = decode(&resource["spec"]["pools"]).unwrap_or_default();
+        for pool in &mut intent.spec.pools {
+            if let Some(newer) = newer.iter().find(|newer| newer.name == pool.name) {
+                pool.storage.retain_like(&newer.storage);
+            }
+        }
         let credentials = Entries::read(&existing, &operator).map(|entries| entries.credentials());
         Ok(Some(Self {
             owner: owner.with_common(

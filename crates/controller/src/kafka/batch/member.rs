@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::unseen::Forbidden;
 use crate::Options;
 use crate::act::Executor;
 use crate::conditions::{Standing, conditions, notice, refusal};
@@ -42,21 +43,25 @@ pub(super) fn refused(problem: Problem) -> Standing {
     Standing::Stalled(refusal(&[problem]))
 }
 
-/// Those that name the cluster, oldest first, from every namespace that is watched.
+/// Those that name the cluster, oldest first, from every watched namespace that can be read.
 pub(super) async fn list<S: DeserializeOwned, F: Stored + Default>(
     world: &World,
     options: &Options,
     kind: Kind,
     namespace: &str,
     name: &str,
-) -> Result<Vec<Member<S, F>>, ApiError> {
+) -> Result<(Vec<Member<S, F>>, Forbidden), ApiError> {
+    let mut forbidden = Forbidden::default();
     let (mut members, selector) = (Vec::new(), format!("spec.cluster.name={name}"));
     for scope in options.scopes() {
         let mut token = None;
         loop {
             let (resources, next) = match world.kubernetes.page(kind, &scope, &selector, token).await {
-                // A namespace takes the operator's rights in it along when it is deleted.
-                Err(ApiError::Refused { code: 403, .. }) if !scope.is_empty() && scope != namespace => break,
+                // One tenant's namespace must not stop the others.
+                Err(ApiError::Refused { code: 403, .. }) if !scope.is_empty() && scope != namespace => {
+                    forbidden.0.push(scope.clone());
+                    break;
+                }
                 page => page?,
             };
             for resource in resources {
@@ -72,7 +77,7 @@ pub(super) async fn list<S: DeserializeOwned, F: Stored + Default>(
         }
     }
     members.sort_by(|a, b| a.age().cmp(&b.age()));
-    Ok(members)
+    Ok((members, forbidden))
 }
 
 impl<S: DeserializeOwned, F: Stored + Default> Member<S, F> {

@@ -5,6 +5,7 @@ mod cluster;
 mod member;
 mod requests;
 pub mod topics;
+mod unseen;
 pub mod users;
 
 use futures::{StreamExt, stream};

@@ -44,6 +44,7 @@ pub(super) async fn finish(
                 keep(world, topic, format!("The topic {} is kept, as another KafkaTopic names it", topic.name())).await;
                 endings.push((*topic, None));
             }
+            (Some(_), _) if claims.doubt().is_some() => endings.push((*topic, claims.doubt())),
             (Some(_), Err(why)) => endings.push((*topic, Some(why.message.clone()))),
             (Some((cluster, id)), Ok(seen)) => {
                 holder = Some((cluster, &seen.broker));

@@ -6,7 +6,7 @@ mod rules;
 
 use std::collections::BTreeMap;
 
-use quorate_api::{KafkaTopicSpec, Notice, TopicFacts};
+use quorate_api::{KafkaTopicSpec, Notice, StatusReason, TopicFacts};
 use quorate_clients::kafka::{TopicLayout, TopicSize};
 use quorate_kafka_config::Catalog;
 
@@ -14,9 +14,10 @@ use self::converge::{Converger, Work};
 use self::rules::Claims;
 use super::cluster::{Cluster, Named, unavailable};
 use super::member::{self, Member, Report, refused};
+use super::unseen::Unseen;
 use super::{Unsettled, bounded, write};
 use crate::children::Existing;
-use crate::conditions::Standing;
+use crate::conditions::{Standing, notice};
 use crate::kafka::replica_requests::{self, Requests};
 use crate::owner::Owner;
 use crate::world::{ApiError, Endpoint, Kind, World};
@@ -43,7 +44,7 @@ struct Copies {
 }
 
 pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str) -> Result<Outcome, ApiError> {
-    let topics: Vec<Topic> = member::list(world, options, Kind::KafkaTopic, namespace, name).await?;
+    let (topics, forbidden): (Vec<Topic>, _) = member::list(world, options, Kind::KafkaTopic, namespace, name).await?;
     if topics.is_empty() {
         let owner = Owner::read(world, Kind::KafkaCluster, namespace, name).await.ok().flatten();
         if let Some((owner, _)) = owner.filter(|(_, cluster)| cluster["spec"]["paused"] != true) {
@@ -52,7 +53,8 @@ pub async fn pass(world: &World, options: &Options, namespace: &str, name: &str)
         return Ok(Outcome::Gone);
     }
     let named = Named::read(world, options, namespace, name).await?;
-    let claims = Claims::new(&named, &topics);
+    let unseen = Unseen::among(world, options, &named, forbidden).await;
+    let claims = Claims::new(&named, &topics, unseen.first());
     let seen = match &named.cluster {
         Some(cluster) => observe(world, cluster).await,
         None => Err(unavailable("it is missing")),
@@ -128,6 +130,10 @@ fn prepare<'a>(
     let spec = topic.spec.as_ref().map_err(|problem| unchanged(refused(problem.clone())))?;
     let seen = seen.as_ref().map_err(|why| unchanged(Standing::Reconciling(why.clone())))?;
     let size = seen.sizes.get(topic.name()).copied();
+    if let Some(why) = claims.doubt().filter(|_| size.is_some() && facts.topic_id.is_none()) {
+        let why = notice(StatusReason::NamespaceUnreadable, format!("the topic is not adopted yet: {why}"));
+        return Err(unchanged(Standing::Reconciling(why)).into());
+    }
     let config = rules::validate(spec, size, facts.topic_id.is_some(), cluster, seen.catalog)
         .map_err(|problem| unchanged(refused(problem)))?;
     Ok(Work::new(topic, spec, config, size, seen.copies.get(topic.name()).copied()))

@@ -40,11 +40,13 @@ pub(super) struct Claims<'a> {
     /// The topics that a resource which is to stay asks for.
     wanted: BTreeSet<&'a str>,
     canarys: Option<String>,
+    /// A namespace whose resources are missing from the above.
+    unseen: Option<&'a str>,
 }
 
 impl<'a> Claims<'a> {
     /// The oldest gets a topic, and then keeps it. `topics` are oldest first.
-    pub fn new(named: &'a Named<'a>, topics: &'a [Topic]) -> Self {
+    pub fn new(named: &'a Named<'a>, topics: &'a [Topic], unseen: Option<&'a str>) -> Self {
         let claimants = topics.iter().filter(|topic| {
             named.admitting(&topic.owner.namespace).is_ok() && (topic.deleted.is_none() || topic.has_finalizer())
         });
@@ -54,7 +56,17 @@ impl<'a> Claims<'a> {
         for topic in holding.into_iter().chain(others) {
             holders.entry(folded(topic.name())).or_insert(topic);
         }
-        Self { named, holders, wanted, canarys: named.cluster.as_ref().and_then(Cluster::canary_topic) }
+        Self { named, holders, wanted, unseen, canarys: named.cluster.as_ref().and_then(Cluster::canary_topic) }
+    }
+
+    /// Why another resource may hold or want a topic, although none that was listed does.
+    pub fn doubt(&self) -> Option<String> {
+        self.unseen.map(|namespace| {
+            format!(
+                "a KafkaTopic in the namespace {namespace} may name it, and the operator cannot list those: restore its \
+                 RoleBinding there, or remove the namespace from the cluster's spec.allowedNamespaces"
+            )
+        })
     }
 
     pub fn is_wanted(&self, name: &str) -> bool {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use quorate_api::{Login, Problem, UserFacts};
+use quorate_api::{Login, Problem, StatusReason, UserFacts};
 
 use super::User;
-use super::ledger::Ledger;
+use super::ledger::{Entry, Ledger};
 use super::rights::Rights;
-use crate::conditions::Standing;
+use crate::conditions::{Standing, notice};
 use crate::kafka::batch::cluster::Named;
 use crate::kafka::batch::member::refused;
 
@@ -34,8 +34,14 @@ impl User {
     }
 }
 
-/// The oldest gets a principal, and then keeps it. `users` are oldest first.
-pub(super) fn settle<'a>(named: &Named<'_>, users: &'a [User], ledger: &Ledger) -> Vec<Claim<'a>> {
+/// The oldest gets a principal, and then keeps it. `users` are oldest first. `unseen` are held by users that
+/// could not be listed.
+pub(super) fn settle<'a>(
+    named: &Named<'_>,
+    users: &'a [User],
+    ledger: &Ledger,
+    unseen: &BTreeMap<String, Entry>,
+) -> Vec<Claim<'a>> {
     let asked: Vec<_> = users.iter().map(|user| (user, principal(named, user, ledger))).collect();
     let claimants = asked.iter().filter_map(|(user, principal)| Some((*user, principal.as_ref().ok()?)));
     let (holding, others): (Vec<_>, Vec<_>) =
@@ -46,6 +52,7 @@ pub(super) fn settle<'a>(named: &Named<'_>, users: &'a [User], ledger: &Ledger) 
     }
     let claim = |(user, principal): (&'a User, Result<String, Standing>)| {
         let held = principal.and_then(|principal| match holders.get(&principal) {
+            _ if unseen.contains_key(&principal) => Err(held_unseen(&principal, unseen)),
             Some(holder) if holder.owner.uid != user.owner.uid => {
                 Err(holder.holds("spec.username", &format!("User:{principal}")))
             }
@@ -59,6 +66,16 @@ pub(super) fn settle<'a>(named: &Named<'_>, users: &'a [User], ledger: &Ledger) 
         Claim { user, principal, rights }
     };
     asked.into_iter().map(claim).collect()
+}
+
+fn held_unseen(principal: &str, unseen: &BTreeMap<String, Entry>) -> Standing {
+    let namespace = unseen.get(principal).and_then(|entry| entry.namespace.as_ref());
+    let place = namespace.map_or_else(|| "a namespace".to_owned(), |namespace| format!("the namespace {namespace}"));
+    let message = format!(
+        "spec.username: User:{principal} is held in {place}, where the operator cannot list KafkaUsers: choose another \
+         name, or remove that namespace from the cluster's spec.allowedNamespaces"
+    );
+    Standing::Stalled(notice(StatusReason::Conflict, message))
 }
 
 fn principal(named: &Named<'_>, user: &User, ledger: &Ledger) -> Result<String, Standing> {

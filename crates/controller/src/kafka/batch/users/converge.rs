@@ -13,6 +13,8 @@ use crate::kafka::batch::cluster::{Cluster, failure, unavailable};
 use crate::world::{Endpoint, KafkaError, World};
 
 const PER_REQUEST: usize = 1000;
+/// For each filter of a DeleteAcls request, the active controller scans every ACL on the thread that also runs elections.
+const DELETIONS_PER_REQUEST: usize = 50;
 
 pub(super) struct Converger<'a> {
     world: &'a World,
@@ -58,12 +60,12 @@ impl<'a> Converger<'a> {
         let wanted: BTreeSet<&Acl> = self.wanted.values().flatten().flat_map(|rights| &rights.acls).collect();
         let found: BTreeSet<&Acl> = found.iter().collect();
         // Additions first, so that a rule which is rewritten leaves no gap.
-        let steps: [(_, fn(_) -> _, _); 2] = [
-            (&wanted - &found, BatchChange::CreateAcls, "add an ACL"),
-            (&found - &wanted, BatchChange::DeleteAcls, "remove an ACL"),
+        let steps: [(_, fn(_) -> _, _, _); 2] = [
+            (&wanted - &found, BatchChange::CreateAcls, "add an ACL", PER_REQUEST),
+            (&found - &wanted, BatchChange::DeleteAcls, "remove an ACL", DELETIONS_PER_REQUEST),
         ];
-        for (acls, change, what) in steps {
-            for acls in Vec::from_iter(acls).chunks(PER_REQUEST) {
+        for (acls, change, what, per_request) in steps {
+            for acls in Vec::from_iter(acls).chunks(per_request) {
                 let principals = acls.iter().map(|acl| acl.principal["User:".len()..].to_owned()).collect();
                 self.send(&controller, change(acls.iter().copied().cloned().collect()), principals, what).await;
             }

@@ -1,7 +1,7 @@
 //! The principals that Quorate has given anything to. One that no resource holds any longer is revoked, so a user needs
 //! no finalizer, and its deletion takes effect even if Kafka or the operator was away.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use quorate_api::{Notice, StatusReason};
@@ -11,14 +11,17 @@ use serde_json::json;
 use super::rights::Rights;
 use crate::children::{Child, Existing};
 use crate::conditions::notice;
+use crate::kafka::batch::unseen::Unseen;
 use crate::kafka::batch::write;
 use crate::owner::Owner;
-use crate::world::{Kind, Verb, World};
+use crate::world::{Kind, World};
 
 const FILE: &str = "principals.json";
 /// A ConfigMap takes a mebibyte.
-const LARGEST: usize = 1_000_000;
+const LARGEST: usize = 1_048_000;
+/// Without the principal and the namespace.
 const LONGEST_ENTRY: usize = 84;
+const NAMESPACE_FIELD: &str = r#","ns":"""#;
 
 #[derive(Serialize, Deserialize, Debug, Clone, Copy, PartialEq)]
 pub(super) enum Password {
@@ -32,6 +35,9 @@ pub(super) struct Entry {
     /// A resource's uid, or a companion's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub holder: Option<String>,
+    /// The holder's namespace; empty for the cluster's own, to save room. Older entries lack it.
+    #[serde(default, rename = "ns", skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
     /// Without this, a password that it has was made elsewhere, and is left alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub password: Option<Password>,
@@ -50,7 +56,9 @@ pub(super) struct Ledger {
 /// What a holder asks for its principal.
 pub(super) struct Grant<'a> {
     pub holder: &'a str,
-    /// `None` while its spec is refused, which changes nothing.
+    /// As an entry has it.
+    pub namespace: Option<&'a str>,
+    /// `None` while its spec is refused or cannot be seen, which changes nothing.
     pub rights: Option<&'a Rights>,
 }
 
@@ -59,21 +67,55 @@ impl Ledger {
         (Kind::ConfigMap, owner.name_for("principals"))
     }
 
-    pub fn read(owner: &Owner, existing: &Existing<'_>) -> Self {
+    /// One that cannot be read is not begun anew, since all that it lists would then never be revoked.
+    pub fn read(owner: &Owner, existing: &Existing<'_>) -> Result<Self, Notice> {
         let (kind, name) = Self::name(owner);
-        let text = existing.get(kind, &name).filter(|it| existing.is_ours(it)).and_then(|it| it["data"][FILE].as_str());
-        let entries: BTreeMap<_, _> = text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-        Self { stored: entries.clone(), entries }
+        let Some(config) = existing.get(kind, &name).filter(|it| existing.is_ours(it)) else {
+            return Ok(Self::default());
+        };
+        let entries: BTreeMap<_, _> = serde_json::from_str(config["data"][FILE].as_str().unwrap_or_default()).map_err(|_| {
+            let message = format!(
+                "{FILE} in the ConfigMap {}/{name} cannot be read, so no user is changed. Restore it from a backup. Or delete \
+                 the ConfigMap, and remove the passwords and ACLs of deleted users by hand",
+                owner.namespace
+            );
+            notice(StatusReason::PrincipalsUnreadable, message)
+        })?;
+        Ok(Self { stored: entries.clone(), entries })
+    }
+
+    /// A holder's namespace, as an entry has it.
+    pub fn namespace<'a>(cluster: &Owner, holder: &'a Owner) -> &'a str {
+        if holder.namespace == cluster.namespace { "" } else { &holder.namespace }
     }
 
     /// The most bytes that an entry takes.
-    pub fn cost(principal: &str) -> usize {
-        json!(principal).to_string().len() + LONGEST_ENTRY
+    pub fn cost(principal: &str, namespace: Option<&str>) -> usize {
+        json!(principal).to_string().len()
+            + LONGEST_ENTRY
+            + namespace.map_or(0, |name| NAMESPACE_FIELD.len() + name.len())
     }
 
     /// The bytes left for new users. A ledger that could not be stored would stop revocation too.
     pub fn room(&self) -> Option<usize> {
-        LARGEST.checked_sub(self.entries.keys().map(|principal| Self::cost(principal)).sum())
+        let costs = self.entries.iter().map(|(principal, entry)| Self::cost(principal, entry.namespace.as_deref()));
+        LARGEST.checked_sub(costs.sum())
+    }
+
+    /// The entries whose holders are not among `listed`, and may yet exist in a namespace that could not be listed.
+    pub fn unseen(&self, unseen: &Unseen<'_>, listed: &BTreeSet<&str>) -> BTreeMap<String, Entry> {
+        let may_exist = |entry: &Entry| {
+            entry.holder.as_deref().is_some_and(|holder| !listed.contains(holder))
+                && match entry.namespace.as_deref() {
+                    Some(namespace) => !namespace.is_empty() && unseen.contains(namespace),
+                    None => unseen.first().is_some(),
+                }
+        };
+        self.entries
+            .iter()
+            .filter(|(_, entry)| may_exist(entry))
+            .map(|(name, entry)| (name.clone(), entry.clone()))
+            .collect()
     }
 
     pub fn holder(&self, principal: &str) -> Option<&str> {
@@ -99,6 +141,16 @@ impl Ledger {
             };
             entry.holder = grant.filter(|_| rights.is_some()).map(|grant| grant.holder.to_owned());
             entry.acls |= has_authorizer && rights.is_some();
+            entry.namespace.take_if(|_| !is_same);
+        }
+        // A ledger that was filled with older entries has no room for every namespace.
+        let mut room = self.room();
+        for (principal, entry) in
+            self.entries.iter_mut().filter(|(_, it)| it.holder.is_some() && it.namespace.is_none())
+        {
+            let namespace = grants.get(principal.as_str()).and_then(|grant| grant.namespace);
+            room = room.and_then(|room| room.checked_sub(Self::cost("", namespace) - Self::cost("", None)));
+            entry.namespace = room.and(namespace).map(str::to_owned);
         }
     }
 
@@ -111,13 +163,26 @@ impl Ledger {
                 format!("the cluster's ConfigMap {name} belongs to something else: remove it"),
             ));
         }
-        if self.entries != self.stored {
+        if !self.entries.is_empty() || existing.get(kind, &name).is_some() {
             let data = [(FILE.to_owned(), json!(self.entries).to_string())].into();
             let config = ConfigMap { metadata: owner.heir(&name), data: Some(data), ..Default::default() };
-            write(world, owner, vec![Child::new(kind, &config).write(Verb::Apply)]).await?;
+            write(world, owner, Vec::from_iter(existing.keep_up(&Child::new(kind, &config)))).await?;
             self.stored.clone_from(&self.entries);
         }
         Ok(())
+    }
+
+    /// For later in the same reconcile, when the version that was read at first may be outdated by its own write.
+    pub async fn store_again(&mut self, world: &World, owner: &Owner) -> Result<(), Notice> {
+        if self.entries == self.stored {
+            return Ok(());
+        }
+        let mut existing = Existing::new(world, owner);
+        existing.look_up(vec![Self::name(owner)]).await.map_err(|error| notice(StatusReason::ActionFailed, error))?;
+        match Self::read(owner, &existing)?.stored == self.stored {
+            true => self.store(world, owner, &existing).await,
+            false => Err(notice(StatusReason::ActionFailed, "the list of principals has changed meanwhile")),
+        }
     }
 }
 
@@ -139,9 +204,30 @@ mod tests {
             ("made elsewhere, and deleted", &plain, None, (None, None)),
         ] {
             let mut ledger = Ledger::default();
-            ledger.book(&[("p", Grant { holder: "a", rights: Some(before) })].into(), true);
-            ledger.book(&next.map(|(holder, rights)| ("p", Grant { holder, rights })).into_iter().collect(), true);
+            ledger.book(&[("p", Grant { holder: "a", namespace: Some(""), rights: Some(before) })].into(), true);
+            ledger.book(
+                &next
+                    .map(|(holder, rights)| ("p", Grant { holder, namespace: Some(""), rights }))
+                    .into_iter()
+                    .collect(),
+                true,
+            );
             assert_eq!((ledger.holder("p"), ledger.entries["p"].password), expected, "{case}");
         }
+    }
+
+    #[test]
+    fn a_full_ledger_of_the_last_release_still_fits_a_config_map() {
+        let (rights, holder, namespace) =
+            (Rights { has_password: true, ..Default::default() }, "u".repeat(36), "n".repeat(63));
+        let principals = Vec::from_iter((0..7936).map(|n| format!("{n:040}")));
+        let mut ledger = Ledger::default();
+        for namespace in [None, Some(namespace.as_str())] {
+            let grant = || Grant { holder: &holder, namespace, rights: Some(&rights) };
+            ledger.book(&principals.iter().map(|principal| (principal.as_str(), grant())).collect(), true);
+        }
+        assert!(json!(ledger.entries).to_string().len() < 1 << 20);
+        assert!(ledger.entries.values().all(|entry| entry.holder.is_some()));
+        assert!(ledger.entries.values().any(|entry| entry.namespace.is_some()));
     }
 }

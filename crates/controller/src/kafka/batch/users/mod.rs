@@ -9,18 +9,20 @@ mod rights;
 
 use std::collections::BTreeMap;
 
-use quorate_api::{KafkaUserSpec, Notice, Problem, StatusReason, UserFacts};
+use quorate_api::{KafkaUserSpec, Problem, StatusReason, UserFacts};
 
 use self::claims::Claim;
 use self::converge::Converger;
 use self::credentials::{ITERATIONS, Issued, Issuer};
-use self::ledger::{Grant, Ledger, Password};
+use self::ledger::{Entry, Grant, Ledger, Password};
 use self::rights::Rights;
 use super::cluster::{Cluster, Named, failure, unavailable};
 use super::member::{self, Member, Report, refused};
+use super::unseen::Unseen;
 use super::{BatchChange, Unsettled, bounded};
 use crate::children::Existing;
 use crate::conditions::{Standing, notice};
+use crate::owner::Owner;
 use crate::tls::{Authority, Trust};
 use crate::world::{ApiError, Kind, World};
 use crate::{Options, Outcome};
@@ -42,40 +44,55 @@ pub async fn pass(
     name: &str,
     round: usize,
 ) -> Result<Outcome, ApiError> {
-    let mut users: Vec<User> = member::list(world, options, Kind::KafkaUser, namespace, name).await?;
+    let (mut users, forbidden): (Vec<User>, _) = member::list(world, options, Kind::KafkaUser, namespace, name).await?;
     users.retain(|user| user.deleted.is_none());
     let named = Named::read(world, options, namespace, name).await?;
     let Some(cluster) = &named.cluster else {
-        let claims = claims::settle(&named, &users, &Ledger::default());
-        return Ok(postpone(world, claims, &unavailable("it is missing")).await.outcome(&named));
+        let claims = claims::settle(&named, &users, &Ledger::default(), &BTreeMap::new());
+        return Ok(postpone(world, claims, Standing::Reconciling(unavailable("it is missing"))).await.outcome(&named));
     };
     let (owner, spec) = (&cluster.owner, &cluster.intent.spec);
     let mut existing = Existing::new(world, owner);
     existing.look_up(vec![Ledger::name(owner)]).await?;
-    let mut ledger = Ledger::read(owner, &existing);
+    let mut ledger = match Ledger::read(owner, &existing) {
+        Ok(ledger) => ledger,
+        Err(why) => {
+            let claims = claims::settle(&named, &users, &Ledger::default(), &BTreeMap::new());
+            postpone(world, claims, Standing::Stalled(why.clone())).await;
+            return Ok(Outcome::Waiting(why.message));
+        }
+    };
     if users.is_empty() && ledger.entries.is_empty() && spec.authorization.is_none() {
         return Ok(Outcome::Gone);
     }
     existing.look_up([Issuer::secret_names(cluster), vec![Trust::Internal.secret_name(owner)]].concat()).await?;
 
-    let mut claims = claims::settle(&named, &users, &ledger);
+    let listed = users.iter().map(|user| user.owner.uid.as_str()).collect();
+    let unseen = ledger.unseen(&Unseen::among(world, options, &named, forbidden).await, &listed);
+    let mut claims = claims::settle(&named, &users, &ledger, &unseen);
     let salt = Authority::read(owner, &existing, Trust::Internal).map(|authority| authority.salt());
     let salt = match cluster.pause().map_or_else(|| salt.ok_or(unavailable("it is not running yet")), Err) {
         Ok(salt) => salt,
         Err(why) => {
-            let mut unsettled = postpone(world, claims, &why).await;
+            let mut unsettled = postpone(world, claims, Standing::Reconciling(why)).await;
+            // Going back to `Retain` must reach the ledger before the cluster is deleted, paused or not.
+            let (kind, name) = Ledger::name(owner);
+            let is_owned = existing.get(kind, &name).is_some_and(|it| it["metadata"]["ownerReferences"].is_array());
+            if is_owned && !owner.leaves_nothing {
+                unsettled.count(ledger.store(world, owner, &existing).await.is_err());
+            }
             unsettled.count(!cluster.paused);
             return Ok(unsettled.outcome(&named));
         }
     };
     let issuer = Issuer::new(world, cluster, &existing, &salt).await;
-    screen_newcomers(&mut claims, &issuer, &ledger).await;
+    screen_newcomers(owner, &mut claims, &issuer, &ledger).await;
     let companions = spec.authorization.as_ref().map(|_| Rights::of_companions(cluster, &salt)).unwrap_or_default();
-    let grants = grants(&claims, &companions);
+    let grants = grants(owner, &claims, &companions, &unseen);
     // Before anything is granted, so that it can be revoked whatever happens next.
     ledger.book(&grants, spec.authorization.is_some());
     if let Err(why) = ledger.store(world, owner, &existing).await {
-        postpone(world, claims, &why).await;
+        postpone(world, claims, Standing::Reconciling(why.clone())).await;
         return Ok(Outcome::Waiting(why.message));
     }
 
@@ -96,20 +113,21 @@ pub async fn pass(
         tokio::task::yield_now().await;
     }
     converger.revoke(&mut ledger).await;
-    unsettled.count(ledger.store(world, owner, &existing).await.is_err() || !converger.changed.is_empty());
+    unsettled.count(ledger.store_again(world, owner).await.is_err() || !converger.changed.is_empty());
     unsettled.count(converger.failures.values().any(|failure| matches!(failure, Standing::Reconciling(_))));
     Ok(unsettled.outcome(&named))
 }
 
 /// A principal may be in use already, as during a migration. A resource that is refused must not take it over.
-async fn screen_newcomers(claims: &mut [Claim<'_>], issuer: &Issuer<'_>, ledger: &Ledger) {
+async fn screen_newcomers(cluster: &Owner, claims: &mut [Claim<'_>], issuer: &Issuer<'_>, ledger: &Ledger) {
     let mut room = ledger.room();
     let checks = claims.iter_mut().filter_map(|claim| {
         let principal = claim
             .principal
             .as_ref()
             .filter(|principal| claim.rights.is_ok() && ledger.holder(principal) != Some(&claim.user.owner.uid))?;
-        room = room.and_then(|room| room.checked_sub(Ledger::cost(principal)));
+        let cost = Ledger::cost(principal, Some(Ledger::namespace(cluster, &claim.user.owner)));
+        room = room.and_then(|room| room.checked_sub(cost));
         let full = room.is_none().then(|| {
             refused(Problem::new("spec.cluster", "the cluster has as many users as Quorate can keep: remove some"))
         });
@@ -123,22 +141,28 @@ async fn screen_newcomers(claims: &mut [Claim<'_>], issuer: &Issuer<'_>, ledger:
 }
 
 fn grants<'a>(
+    cluster: &Owner,
     claims: &'a [Claim<'_>],
     companions: &'a [(crate::kafka::companions::Which, String, Rights)],
+    unseen: &'a BTreeMap<String, Entry>,
 ) -> BTreeMap<&'a str, Grant<'a>> {
+    let unseen = unseen.iter().filter_map(|(principal, Entry { holder, namespace, .. })| {
+        Some((principal.as_str(), Grant { holder: holder.as_deref()?, namespace: namespace.as_deref(), rights: None }))
+    });
     let users = claims.iter().filter_map(|Claim { user, principal, rights }| {
-        Some((principal.as_deref()?, Grant { holder: &user.owner.uid, rights: rights.as_ref().ok() }))
+        let namespace = Some(Ledger::namespace(cluster, &user.owner));
+        Some((principal.as_deref()?, Grant { holder: &user.owner.uid, namespace, rights: rights.as_ref().ok() }))
     });
     let companions = (companions.iter()).map(|(which, principal, rights)| {
-        (principal.as_str(), Grant { holder: which.container(), rights: Some(rights) })
+        (principal.as_str(), Grant { holder: which.container(), namespace: Some(""), rights: Some(rights) })
     });
-    users.chain(companions).collect()
+    unseen.chain(users).chain(companions).collect()
 }
 
 /// For when nothing can be done in Kafka.
-async fn postpone(world: &World, claims: Vec<Claim<'_>>, why: &Notice) -> Unsettled {
+async fn postpone(world: &World, claims: Vec<Claim<'_>>, why: Standing) -> Unsettled {
     let reports = claims.iter().map(|claim| {
-        let standing = claim.rights.as_ref().err().cloned().unwrap_or_else(|| Standing::Reconciling(why.clone()));
+        let standing = claim.rights.as_ref().err().cloned().unwrap_or_else(|| why.clone());
         claim.user.report(world, Report::new(standing, claim.facts(claim.user.status.facts.clone())))
     });
     Unsettled(bounded(reports.collect()).await.into_iter().filter(|is_stored| !is_stored).count())
