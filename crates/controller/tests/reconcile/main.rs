@@ -1,0 +1,12 @@
+//! The real reconciles, against an API server in memory.
+
+#![allow(clippy::unwrap_used, reason = "the helpers of tests may panic too")]
+
+mod api_server;
+mod revisions;
+mod rig;
+mod servers;
+mod stored;
+mod topics;
+mod users;
+mod volumes;

@@ -1,0 +1,159 @@
+//! Servers that answer nothing but what a test gives them: users' records, and what launchers say.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard};
+
+use async_trait::async_trait;
+use quorate_clients::handshake::Presented;
+use quorate_clients::kafka::*;
+use quorate_clients::{http, zookeeper};
+use quorate_controller::kafka::batch;
+use quorate_controller::world::{
+    BatchChange, Endpoint, Handshakes, Http, HttpError, KafkaAdmin, KafkaBatches, KafkaChange, KafkaError, Port,
+    ZooKeeper, ZooKeeperChange,
+};
+
+#[derive(Default)]
+pub struct Servers(Mutex<State>);
+
+#[derive(Default)]
+pub struct State {
+    /// What the launcher of each pod answers while it waits.
+    pub launchers: BTreeMap<String, String>,
+    pub topics: Vec<TopicLayout>,
+    pub acls: Vec<Acl>,
+    /// The iterations of each user's.
+    pub passwords: BTreeMap<String, u32>,
+    pub changes: Vec<BatchChange>,
+}
+
+impl Servers {
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap()
+    }
+
+    fn launcher(&self, address: &str) -> Option<String> {
+        self.state().launchers.get(address.trim_start_matches("http://").split('.').next()?).cloned()
+    }
+}
+
+fn silence<T>() -> Result<T, KafkaError> {
+    Err(KafkaError::Unsupported("this test's".into()))
+}
+
+#[async_trait]
+impl KafkaAdmin for Servers {
+    async fn describe_controller(&self, _: &Endpoint) -> Result<ControllerView, KafkaError> {
+        silence()
+    }
+    async fn quorum(&self, _: &Endpoint) -> Result<Quorum, KafkaError> {
+        silence()
+    }
+    async fn placement(&self, _: &Endpoint) -> Result<Placement, KafkaError> {
+        silence()
+    }
+    async fn node_config(
+        &self,
+        _: &Endpoint,
+        _: i32,
+        _: &[String],
+    ) -> Result<BTreeMap<String, ConfigEntry>, KafkaError> {
+        silence()
+    }
+    async fn cluster_defaults(&self, _: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError> {
+        silence()
+    }
+    async fn loggers(&self, _: &Endpoint, _: i32) -> Result<BTreeMap<String, String>, KafkaError> {
+        silence()
+    }
+    async fn reassignments(&self, _: &Endpoint) -> Result<ByPartition<Reassignment>, KafkaError> {
+        silence()
+    }
+    async fn sizes(&self, _: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
+        silence()
+    }
+    async fn brokers(&self, _: &Endpoint) -> Result<Vec<RegisteredBroker>, KafkaError> {
+        silence()
+    }
+    async fn metadata_level(&self, _: &Endpoint) -> Result<MetadataLevel, KafkaError> {
+        silence()
+    }
+    async fn change(&self, _: &Endpoint, _: &KafkaChange) -> Result<(), KafkaError> {
+        silence()
+    }
+}
+
+#[async_trait]
+impl KafkaBatches for Servers {
+    async fn topics(&self, _: &Endpoint) -> Result<Vec<TopicLayout>, KafkaError> {
+        Ok(self.state().topics.clone())
+    }
+    async fn topic_configs(
+        &self,
+        _: &Endpoint,
+        _: &[(String, Vec<String>)],
+    ) -> Result<Results<TopicConfig>, KafkaError> {
+        silence()
+    }
+    async fn acls(&self, _: &Endpoint) -> Result<Vec<Acl>, KafkaError> {
+        Ok(self.state().acls.clone())
+    }
+    async fn passwords(&self, _: &Endpoint) -> Result<BTreeMap<String, u32>, KafkaError> {
+        Ok(self.state().passwords.clone())
+    }
+    async fn quotas(&self, _: &Endpoint) -> Result<BTreeMap<String, Quotas>, KafkaError> {
+        Ok(BTreeMap::new())
+    }
+    async fn change_all(&self, _: &Endpoint, change: &BatchChange) -> Result<batch::Results, KafkaError> {
+        let mut state = self.state();
+        let items = match change {
+            BatchChange::CreateAcls(acls) => {
+                state.acls.extend(acls.iter().cloned());
+                acls.len()
+            }
+            BatchChange::DeleteAcls(acls) => {
+                state.acls.retain(|acl| !acls.contains(acl));
+                acls.len()
+            }
+            BatchChange::SetPasswords(passwords, iterations) => {
+                state.passwords.extend(passwords.iter().map(|password| (password.user.clone(), iterations.get())));
+                passwords.len()
+            }
+            BatchChange::DeletePasswords(users) => {
+                state.passwords.retain(|user, _| !users.contains(user));
+                users.len()
+            }
+            BatchChange::DeleteTopics(ids) => ids.len(),
+            _ => return silence(),
+        };
+        state.changes.push(change.clone());
+        Ok((0..items).map(|_| Ok(None)).collect())
+    }
+}
+
+#[async_trait]
+impl ZooKeeper for Servers {
+    async fn health(&self, address: &str) -> Result<zookeeper::Health, zookeeper::Error> {
+        self.launcher(address).map(zookeeper::Health::Other).ok_or(zookeeper::Error::Unanswered)
+    }
+    async fn membership(&self, _: &str) -> Result<zookeeper::Membership, zookeeper::Error> {
+        Err(zookeeper::Error::Unanswered)
+    }
+    async fn change(&self, _: &ZooKeeperChange) -> Result<(), zookeeper::Error> {
+        Err(zookeeper::Error::Unanswered)
+    }
+}
+
+#[async_trait]
+impl Http for Servers {
+    async fn send(&self, request: &http::Request) -> Result<Vec<u8>, HttpError> {
+        self.launcher(&request.url).map(String::into_bytes).ok_or(HttpError::Unanswered)
+    }
+}
+
+#[async_trait]
+impl Handshakes for Servers {
+    async fn presented(&self, _: &Port, _: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync)) -> Option<Presented> {
+        None
+    }
+}
