@@ -20,6 +20,9 @@ jobs:
       QUORATE_BACKEND: kind
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade scenario builds the last release.
+          fetch-depth: 0
       - name: Install Rust
         run: |
           rustup toolchain install stable --profile minimal --component rustfmt,clippy

@@ -3,6 +3,8 @@
 
 mod admin;
 pub mod audit;
+pub mod backup;
+pub mod budget;
 mod cluster;
 mod drain;
 pub mod login;
@@ -18,6 +20,7 @@ mod resource;
 pub mod shell;
 pub mod tls;
 mod traffic;
+mod volume;
 mod wait;
 mod witness;
 pub mod zookeeper;

@@ -9,9 +9,11 @@ use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 
 use crate::shell::{clusterctl, project_file, run};
-use crate::{block_on, client, eventually};
+use crate::{block_on, budget, client, eventually};
 
 pub const NAMESPACE: &str = "quorate";
+/// Putting the release back has a time budget of its own, as the scenario's may be spent.
+const RESTORING_SECONDS: u32 = 300;
 
 pub fn pods() -> Result<Vec<String>> {
     let pods = block_on(Api::<Pod>::namespaced(client(), NAMESPACE).list(&ListParams::default()))?;
@@ -59,9 +61,12 @@ pub fn values() -> Result<String> {
 
 /// Installs or upgrades the chart with these values, and waits until the earlier pods have gone.
 pub fn install(values: &str, settings: &[&str]) -> Result<()> {
-    let chart = project_file("charts/quorate")?;
+    install_chart(&project_file("charts/quorate")?, values, settings)
+}
+
+pub fn install_chart(chart: &str, values: &str, settings: &[&str]) -> Result<()> {
     let mut arguments =
-        vec!["upgrade", "--install", "quorate", &chart, "-n", NAMESPACE, "--wait", "--reset-values", "-f", "-"];
+        vec!["upgrade", "--install", "quorate", chart, "-n", NAMESPACE, "--wait", "--reset-values", "-f", "-"];
     arguments.extend(settings.iter().flat_map(|setting| ["--set", setting]));
     run("helm", &arguments, values)?;
     let replicas: usize =
@@ -76,7 +81,7 @@ pub fn install(values: &str, settings: &[&str]) -> Result<()> {
 pub fn with<T>(settings: &[&str], scenario: impl FnOnce() -> Result<T>) -> Result<T> {
     let values = values()?;
     let outcome = install(&values, settings).and_then(|()| scenario());
-    install(&values, &[])?;
+    budget::within(RESTORING_SECONDS, || install(&values, &[])).0?;
     outcome
 }
 

@@ -13,6 +13,12 @@ use crate::{Cluster, eventually};
 #[derive(Debug, PartialEq)]
 pub struct Processes(BTreeMap<String, (String, i32)>);
 
+impl Processes {
+    pub fn retain(&mut self, is_of_interest: impl Fn(&str) -> bool) {
+        self.0.retain(|pod, _| is_of_interest(pod));
+    }
+}
+
 impl Cluster {
     pub fn processes(&self) -> Result<Processes> {
         let process = |pod: &Pod| {

@@ -14,7 +14,7 @@ use rdkafka::producer::{FutureProducer, FutureRecord};
 use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
-use crate::{Cluster, block_on, eventually};
+use crate::{Cluster, block_on, budget, eventually};
 
 /// It has the cluster's default replication and minimum.
 pub const TOPIC: &str = "ledger";
@@ -127,6 +127,9 @@ impl Traffic {
     /// Each record that was acknowledged, and why each other was not.
     pub fn stop(self) -> Result<Vec<Result<String>>> {
         drop(self.stop);
+        if budget::is_set() {
+            eventually("every record has its answer", || self.producer.is_finished().then_some(()).context("not yet"))?;
+        }
         self.producer.join().map_err(|_| anyhow!("the producer panicked"))
     }
 }

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
 
+use crate::budget;
+
 /// Long enough for a full roll on two busy cores. `QUORATE_PATIENCE` gives other seconds.
 const PATIENCE: Duration = Duration::from_secs(600);
 const POLL: Duration = Duration::from_millis(500);
@@ -22,7 +24,7 @@ pub fn client() -> kube::Client {
     CLIENT.clone()
 }
 
-/// Tries until `check` passes, and reports its last failure if it never does.
+/// Tries until `check` passes, and reports its last failure if it never does, or not within the time budget.
 pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Result<T>) -> Result<T> {
     let start = Instant::now();
     let patience = std::env::var("QUORATE_PATIENCE")
@@ -31,6 +33,9 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Result<T>) -> Result
         .map_or(PATIENCE, Duration::from_secs);
     loop {
         match check() {
+            Err(error) if budget::overrun().is_some() => {
+                return Err(error.context(format!("the time budget ran out while waiting until {what}")));
+            }
             Err(_) if start.elapsed() < patience => sleep(POLL),
             outcome => return outcome.with_context(|| format!("gave up waiting until {what}")),
         }

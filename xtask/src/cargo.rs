@@ -46,11 +46,14 @@ pub fn build(profile: Profile) -> Result<()> {
 }
 
 pub fn binary(profile: Profile, name: &str) -> PathBuf {
-    let directory = match profile {
+    directory(profile).join(name)
+}
+
+pub fn directory(profile: Profile) -> PathBuf {
+    output(match profile {
         Profile::Debug => "debug",
         Profile::Release => "release",
-    };
-    output(directory).join(name)
+    })
 }
 
 /// Where Cargo puts what a profile builds.

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use oci_spec::image::{ANNOTATION_REF_NAME, Arch, MediaType};
@@ -21,7 +21,7 @@ pub const TAG: &str = "dev";
 pub const NEXT_TAG: &str = "next";
 
 const ENTRYPOINT: &str = "quorate-operator";
-const BINARIES: [&str; 4] = ["quorate-operator", "quorate-launcher", "quorate-canary", "quorate-admin-server"];
+pub const BINARIES: [&str; 4] = ["quorate-operator", "quorate-launcher", "quorate-canary", "quorate-admin-server"];
 
 const JMX_AGENT_SHA256: &str = "7d61f737fd661610ccc14aea79764faa1ea94a340cbc8f0029b3d2edea3d80c1";
 
@@ -35,7 +35,11 @@ pub struct Image {
 
 /// Packs binaries that are already built.
 pub fn pack(profile: Profile, tag: &str) -> Result<Image> {
-    let mut layer = layer(profile, &BINARIES)?;
+    pack_from(&cargo::directory(profile), tag)
+}
+
+pub fn pack_from(binaries: &Path, tag: &str) -> Result<Image> {
+    let mut layer = layer(binaries, &BINARIES)?;
     let agent = fs::read(maven::jmx_agent()?)?;
     ensure!(hex::encode(Sha256::digest(&agent)) == JMX_AGENT_SHA256, "the JMX exporter is not the jar that is pinned");
     append(&mut layer, IMAGE_JMX_AGENT.trim_start_matches('/'), 0o644, &agent)?;
@@ -51,7 +55,7 @@ pub fn pack(profile: Profile, tag: &str) -> Result<Image> {
 }
 
 pub fn pack_stand_in() -> Result<Image> {
-    store(&layer(Profile::Debug, &[STAND_IN])?.into_inner()?, STAND_IN, STAND_IN, TAG)
+    store(&layer(&cargo::directory(Profile::Debug), &[STAND_IN])?.into_inner()?, STAND_IN, STAND_IN, TAG)
 }
 
 fn store(layer: &[u8], repository: &str, entrypoint: &str, tag: &str) -> Result<Image> {
@@ -62,10 +66,10 @@ fn store(layer: &[u8], repository: &str, entrypoint: &str, tag: &str) -> Result<
     Ok(Image { archive, digest })
 }
 
-fn layer(profile: Profile, binaries: &[&str]) -> Result<tar::Builder<Vec<u8>>> {
+fn layer(directory: &Path, binaries: &[&str]) -> Result<tar::Builder<Vec<u8>>> {
     let mut layer = tar::Builder::new(Vec::new());
     for name in binaries {
-        let path = cargo::binary(profile, name);
+        let path = directory.join(name);
         let binary = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(
             elf::is_static(&binary)?,

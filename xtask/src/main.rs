@@ -11,6 +11,7 @@ mod kafka_keys;
 mod maven;
 mod paths;
 mod process;
+mod released;
 mod soak;
 mod stock_images;
 mod suite;
@@ -55,13 +56,7 @@ enum Task {
     /// Remove the cluster and its data
     Down,
     /// Run lints, unit tests and end-to-end scenarios
-    Test {
-        /// Include the slow scenarios
-        #[arg(long)]
-        full: bool,
-        /// Run only scenarios whose names contain this
-        name: Option<String>,
-    },
+    Test(suite::Selection),
     /// Measure a release build
     Bench {
         /// `waves`, `planner`, `nodes`, `partitions`, `batches` or `fleet`. Default: all
@@ -92,6 +87,8 @@ enum Task {
         #[arg(long)]
         release: bool,
     },
+    /// Build the last release from the git history, and print the directory of its image and chart
+    Released,
     /// Start an empty cluster from what is already built
     #[command(hide = true)]
     Start,
@@ -150,7 +147,7 @@ fn run(task: Task) -> Result<()> {
             return Err(error).context("cannot read the log");
         }
         Task::Down => cluster::choose()?.stop()?,
-        Task::Test { full, name } => suite::test(full, name.as_deref())?,
+        Task::Test(selection) => suite::test(selection)?,
         Task::Bench { case } => suite::bench(case.as_deref())?,
         Task::Soak { real: true, minutes, seed, .. } => soak::real(minutes, seed)?,
         Task::Soak { real: false, seed, schedules, .. } => soak::simulated(schedules, seed)?,
@@ -165,6 +162,7 @@ fn run(task: Task) -> Result<()> {
             let image = image::pack(profile, image::TAG)?;
             println!("{} {}", image.archive.display(), image.digest);
         }
+        Task::Released => println!("{}", released::build()?.display()),
         Task::Start => install::start(cluster::choose()?)?,
         Task::Load { archive } => cluster::running()?.load(&archive)?,
         Task::LoadStandIn => cluster::running()?.load(&image::pack_stand_in()?.archive)?,

@@ -11,7 +11,7 @@ use crate::suite;
 const SIMULATOR: &str = "quorate-simulator";
 const PROFILE: &str = "simulator";
 pub const CHAOS: &str = "quorate-chaos";
-/// The run that `test` makes.
+/// The run that `test --full` makes.
 pub const BRIEF: [&str; 2] = ["--brief", "--seed=1"];
 
 pub fn real(minutes: Option<u32>, seed: Option<u64>) -> Result<()> {

@@ -9,33 +9,66 @@ use anyhow::Result;
 use crate::cargo::{self, Profile};
 use crate::cluster::Cluster;
 use crate::process::{Checked, step};
-use crate::{cluster, install, kafka_keys, paths, soak, tools};
+use crate::{cluster, install, kafka_keys, paths, released, soak, tools};
 
-pub fn test(full: bool, name: Option<&str>) -> Result<()> {
+const SCENARIOS: &str = "quorate-e2e";
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Include the slow scenarios, and chaos
+    #[arg(long)]
+    full: bool,
+    /// Go on after a scenario has failed
+    #[arg(long)]
+    keep_going: bool,
+    /// Run only the scenarios whose names contain this, or only `simulator` or `chaos`
+    name: Option<String>,
+}
+
+pub fn test(Selection { full, keep_going, name }: Selection) -> Result<()> {
+    let name = name.as_deref();
+    let (simulates, makes_chaos) =
+        (name.is_none_or(|name| name == "simulator"), name.map_or(full, |name| name == "chaos"));
+    let arguments: Vec<_> = full.then_some("--include-ignored").into_iter().chain(name).collect();
+
     cargo::require_c_toolchain()?;
     lint()?;
     cargo::build(Profile::Debug)?;
+    let scenarios = match name {
+        Some("simulator" | "chaos") => String::new(),
+        _ => Command::new(cargo::binary(Profile::Debug, SCENARIOS)).arg("--list").args(&arguments).read()?,
+    };
     step("Unit and property tests");
     cargo::command().args(["test", "--workspace"]).run()?;
     step("Checking that generated files are current");
     codegen().arg("--check").run()?;
     kafka_keys::check()?;
+    if full && scenarios.contains(released::SCENARIOS) {
+        released::build()?;
+    }
 
-    let arguments = full.then_some("--include-ignored").into_iter().chain(name);
-    let is_chosen = |part: &str| name.is_none_or(|name| name == part);
     with_cluster(Profile::Debug, |cluster| {
         thread::scope(|scope| {
             // The scenarios mostly wait.
-            let simulation = is_chosen("simulator").then(|| scope.spawn(soak::simulate_aside));
-            run_binary(cluster, Profile::Debug, "quorate-e2e", arguments)?;
-            if is_chosen("chaos") {
-                run_binary(cluster, Profile::Debug, soak::CHAOS, soak::BRIEF)?;
+            let simulation = simulates.then(|| scope.spawn(soak::simulate_aside));
+            let mut outcome = Ok(());
+            if !scenarios.is_empty() {
+                let mut run = binary(cluster, Profile::Debug, SCENARIOS)?;
+                outcome = run.args(arguments).envs(keep_going.then_some(("QUORATE_KEEP_GOING", "1"))).run();
+            }
+            if makes_chaos && (outcome.is_ok() || keep_going) {
+                outcome = outcome.and(binary(cluster, Profile::Debug, soak::CHAOS)?.args(soak::BRIEF).run());
             }
             if let Some(simulation) = simulation {
                 step("Simulating");
-                println!("{}", simulation.join().unwrap_or_else(|panic| resume_unwind(panic))?);
+                let report = simulation.join().unwrap_or_else(|panic| resume_unwind(panic));
+                let printed = report.map(|report| println!("{report}"));
+                outcome = match (outcome, printed) {
+                    (Err(first), Err(second)) => Err(second.context(first)),
+                    (first, second) => first.and(second),
+                };
             }
-            Ok(())
+            outcome
         })
     })
 }
@@ -63,18 +96,15 @@ fn lint() -> Result<()> {
     Command::new(tools::bin("helm")?).arg("lint").arg(paths::root().join("charts/quorate")).run()
 }
 
-pub fn on_cluster<'a>(profile: Profile, binary: &str, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
-    with_cluster(profile, |cluster| run_binary(cluster, profile, binary, arguments))
+pub fn on_cluster<'a>(profile: Profile, name: &str, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    with_cluster(profile, |cluster| binary(cluster, profile, name)?.args(arguments).run())
 }
 
-fn run_binary<'a>(
-    cluster: &'static dyn Cluster,
-    profile: Profile,
-    binary: &str,
-    arguments: impl IntoIterator<Item = &'a str>,
-) -> Result<()> {
-    step(format!("Running {binary}"));
-    cluster.command(cargo::binary(profile, binary))?.current_dir(paths::root()).args(arguments).run()
+fn binary(cluster: &'static dyn Cluster, profile: Profile, name: &str) -> Result<Command> {
+    step(format!("Running {name}"));
+    let mut command = cluster.command(cargo::binary(profile, name))?;
+    command.current_dir(paths::root());
+    Ok(command)
 }
 
 /// A cluster that was already running is left running.

@@ -122,6 +122,7 @@ impl dyn Cluster {
             .env("QUORATE_CLUSTER_DOMAIN", DOMAIN)
             .env("QUORATE_AUDIT_LOG", self.state().join("audit/audit.log"))
             .env("QUORATE_KAFKA_JARS", crate::maven::KAFKA.jars(TOOLS_VERSION)?)
+            .env("QUORATE_RELEASED", crate::released::directory()?)
             .env("QUORATE_ROOT", paths::root())
             .env("QUORATE_CLUSTERCTL", cargo::binary(Profile::Debug, "xtask"))
             .arg(program);

@@ -72,6 +72,9 @@ impl KafkaAdmin for Servers {
     async fn sizes(&self, _: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
         silence()
     }
+    async fn coordinators_are_loading(&self, _: &Endpoint) -> Result<bool, KafkaError> {
+        silence()
+    }
     async fn brokers(&self, _: &Endpoint) -> Result<Vec<RegisteredBroker>, KafkaError> {
         silence()
     }

@@ -109,9 +109,11 @@ pub fn the_examples_of_nifi_and_elasticsearch_are_accepted() -> Result<()> {
         manifest["spec"]["pod"]["nodeSelector"] = json!({"quorate.dev/nowhere": "true"});
         let app = Cluster::apply("app-examples", &manifest)?;
         app.blocker("PodUnschedulable")?;
+        eventually("every node has its pod", || (app.pods()?.len() == 3).then_some(()).context("not yet"))?;
+        let blockers = status(&app)?.blockers;
         ensure!(
-            status(&app)?.blockers.iter().all(|blocker| blocker.reason != StatusReason::Refused),
-            "{example} is refused"
+            blockers.iter().all(|blocker| blocker.reason != StatusReason::Refused),
+            "{example} is refused: {blockers:?}"
         );
     }
     Ok(())

@@ -76,7 +76,7 @@ pub fn a_pool_with_both_roles_hands_over_to_another_and_back() -> Result<()> {
         has_voters(&cluster, [id])?;
         ensure!(cluster.pods()?.len() == 1, "{:?}", cluster.hosts()?);
     }
-    let events = cluster.kubectl(&["get", "events"])?;
-    ensure!(!events.contains("brokers would remain"), "{events}");
+    let refusals = cluster.events("Refused")?;
+    ensure!(refusals.is_empty(), "{refusals:?}");
     traffic.finish().map(drop)
 }

@@ -3,18 +3,42 @@
 use anyhow::{Context, Result, ensure};
 use quorate_e2e::shell::{kubectl, run};
 use quorate_e2e::zookeeper::Writer;
-use quorate_e2e::{Admin, Cluster, Traffic, Witness, block_on, eventually, operator, throughout};
+use quorate_e2e::{Admin, Cluster, TOPIC, Traffic, Witness, block_on, eventually, operator, throughout};
 use serde_json::{Value, json};
 
 use crate::shared::{self, CONTROLLERS};
 
-fn volume(cluster: &Cluster, pod: &str) -> Result<String> {
-    cluster.kubectl(&["get", "pvc", &format!("data-{pod}"), "-o", "jsonpath={.spec.volumeName}"])
-}
-
 fn follower(cluster: &Cluster) -> Result<String> {
     let leader = Admin::new(cluster)?.quorum()?.leader;
     cluster.pod_of(CONTROLLERS.into_iter().find(|id| *id != leader).context("no follower")?)
+}
+
+pub fn a_broker_that_loses_its_disk_is_formatted_by_permit_and_refilled() -> Result<()> {
+    let cluster = shared::elastic()?;
+    let (traffic, before, pod) = (Traffic::start(&cluster)?, cluster.processes()?, cluster.pod_of(101)?);
+    let records = || -> Result<u64> {
+        let segment = cluster.volume_path(&pod)?.join(format!("log/{TOPIC}-0/00000000000000000000.log"));
+        Ok(std::fs::metadata(segment)?.len())
+    };
+    let (old_directory, old_bytes) = (cluster.formatted_with(&pod, "directory.id")?, records()?);
+    ensure!(old_bytes > 0, "the broker has no record to lose");
+
+    // While the cluster is paused, nobody gives a permit.
+    cluster.change(json!({"paused": true}))?;
+    eventually("the pause is seen", || cluster.status())?;
+    cluster.signal(&pod, "STOP")?;
+    std::fs::remove_dir_all(cluster.volume_path(&pod)?.join("log"))?;
+    cluster.signal(&pod, "KILL")?;
+    eventually("the launcher waits on the empty disk", || cluster.waits_on_empty_disk(&pod))?;
+    throughout(3, || cluster.may_not_format(&pod))?;
+
+    cluster.change(json!({"paused": false}))?;
+    cluster.has_restarted(&before, &[&pod])?;
+    cluster.is_whole()?;
+    ensure!(cluster.formatted_with(&pod, "directory.id")? != old_directory, "it was not formatted");
+    ensure!(Some(cluster.formatted_with(&pod, "cluster.id")?) == cluster.status()?.facts.cluster_id);
+    ensure!(records()? >= old_bytes, "the disk lacks records");
+    traffic.finish().map(drop)
 }
 
 pub fn a_volume_is_replaced_unless_it_has_a_last_copy() -> Result<()> {
@@ -26,7 +50,7 @@ pub fn a_volume_is_replaced_unless_it_has_a_last_copy() -> Result<()> {
         Ok(topics.iter().find(|topic| topic.name == "lone").context("no topic")?.partitions[0].replicas[0])
     })?;
     let pods = [cluster.pod_of(holder)?, follower(&cluster)?];
-    let (before, volumes) = (cluster.processes()?, [volume(&cluster, &pods[0])?, volume(&cluster, &pods[1])?]);
+    let (before, volumes) = (cluster.processes()?, [cluster.volume(&pods[0])?, cluster.volume(&pods[1])?]);
     // That lets the only copy restart, but never be erased.
     cluster.change(json!({"restarts": {"unprotected": "Allow"}}))?;
     cluster.annotate(&format!("pod/{}", pods[0]), "quorate.dev/replace=true")?;
@@ -38,7 +62,7 @@ pub fn a_volume_is_replaced_unless_it_has_a_last_copy() -> Result<()> {
     cluster.change(json!({"restarts": null}))?;
     cluster.has_restarted(&before, &[&pods[0], &pods[1]])?;
     for (pod, old) in pods.iter().zip(volumes) {
-        ensure!(volume(&cluster, pod)? != old, "{pod} kept its volume");
+        ensure!(cluster.volume(pod)? != old, "{pod} kept its volume");
     }
     witness.finish().map(drop)
 }
@@ -46,10 +70,10 @@ pub fn a_volume_is_replaced_unless_it_has_a_last_copy() -> Result<()> {
 pub fn a_members_volume_is_replaced() -> Result<()> {
     let zk = shared::ensemble()?;
     let (writer, before, pod) = (Writer::start(&zk)?, zk.processes()?, zk.member_pod(2));
-    let old = volume(&zk, &pod)?;
+    let old = zk.volume(&pod)?;
     zk.annotate(&format!("pod/{pod}"), "quorate.dev/replace=true")?;
     zk.has_restarted(&before, &[&pod])?;
-    ensure!(volume(&zk, &pod)? != old, "it kept its volume");
+    ensure!(zk.volume(&pod)? != old, "it kept its volume");
     writer.finish()
 }
 
@@ -58,13 +82,13 @@ pub fn a_disk_that_is_wiped_under_its_claim_rejoins() -> Result<()> {
     let (traffic, before) = (Traffic::start(&cluster)?, cluster.processes()?);
     let pods = [cluster.pod_of(101)?, follower(&cluster)?];
     for pod in &pods {
-        let path = kubectl(&["get", "pv", &volume(&cluster, pod)?, "-o", "jsonpath={.spec.hostPath.path}"])?;
+        let path = cluster.volume_path(pod)?;
         cluster.signal(pod, "STOP")?;
-        std::fs::remove_dir_all(format!("{path}/log"))?;
+        std::fs::remove_dir_all(path.join("log"))?;
         cluster.signal(pod, "KILL")?;
     }
     for pod in &pods {
-        eventually("it formats", || cluster.log(pod)?.find("formatting the empty disk").context("not yet"))?;
+        eventually("it is formatted again", || cluster.formatted_with(pod, "directory.id"))?;
     }
     cluster.has_restarted(&before, &[&pods[0], &pods[1]])?;
     traffic.finish().map(drop)
@@ -74,11 +98,10 @@ pub fn a_disk_that_is_wiped_under_its_claim_rejoins() -> Result<()> {
 pub fn a_former_candidate_starts_without_a_vote() -> Result<()> {
     let cluster = shared::zones()?;
     let (before, pod) = (cluster.processes()?, cluster.pod_of(101)?);
-    let path = kubectl(&["get", "pv", &volume(&cluster, &pod)?, "-o", "jsonpath={.spec.hostPath.path}"])?;
-    let meta = std::fs::read_to_string(format!("{path}/log/meta.properties"))?;
-    let directory = meta.lines().find_map(|line| line.strip_prefix("directory.id=")).context("no directory id")?;
+    let path = cluster.volume_path(&pod)?;
+    let directory = cluster.formatted_with(&pod, "directory.id")?;
     cluster.signal(&pod, "STOP")?;
-    let file = format!("{path}/log/__cluster_metadata-0/quorum-state");
+    let file = path.join("log/__cluster_metadata-0/quorum-state");
     let mut state: serde_json::Value = serde_json::from_str(&std::fs::read_to_string(&file)?)?;
     (state["votedId"], state["votedDirectoryId"]) = (json!(101), json!(directory));
     std::fs::write(&file, state.to_string())?;
@@ -117,7 +140,7 @@ pub fn a_claim_that_goes_during_a_roll_is_repaired_first() -> Result<()> {
 pub fn a_lost_majority_is_not_formatted_and_returns_with_a_volume() -> Result<()> {
     let cluster = Cluster::create("majority", &Cluster::example("kafka-minimal.yaml")?)?;
     let records_are_there = Traffic::start(&cluster)?.finish()?;
-    let (kept, pods) = (volume(&cluster, "demo-node-1")?, ["demo-node-1", "demo-node-2"]);
+    let (kept, pods) = (cluster.volume("demo-node-1")?, ["demo-node-1", "demo-node-2"]);
     let patch =
         |spec: Value| kubectl(&["patch", "pv", &kept, "--type=merge", "-p", &json!({"spec": spec}).to_string()]);
     patch(json!({"persistentVolumeReclaimPolicy": "Retain"}))?;
@@ -127,10 +150,7 @@ pub fn a_lost_majority_is_not_formatted_and_returns_with_a_volume() -> Result<()
     })?;
     ensure!(cluster.blocker("QuorumLost")?.contains("the controllers [1, 2] have lost their disks"));
     cluster.condition("Stalled")?;
-    throughout(10, || {
-        pods.iter()
-            .try_for_each(|pod| cluster.log(pod)?.find("formatting").map_or(Ok(()), |_| None.context("it formats")))
-    })?;
+    throughout(10, || pods.iter().try_for_each(|pod| cluster.may_not_format(pod)))?;
 
     // The manual's steps.
     let reserved = json!({"claimRef": {"namespace": cluster.namespace, "name": "data-demo-node-1", "uid": null, "resourceVersion": null}});
@@ -140,7 +160,7 @@ pub fn a_lost_majority_is_not_formatted_and_returns_with_a_volume() -> Result<()
     patch(reserved)?;
     cluster.change(json!({"paused": false}))?;
     cluster.is_whole()?;
-    ensure!(volume(&cluster, "demo-node-1")? == kept, "it got another volume");
+    ensure!(cluster.volume("demo-node-1")? == kept, "it got another volume");
     patch(json!({"persistentVolumeReclaimPolicy": "Delete"}))?;
     records_are_there()
 }
@@ -163,7 +183,7 @@ pub fn a_partition_whose_last_copy_in_sync_is_lost_waits_for_a_person() -> Resul
     cluster.signal(behind, "CONT")?;
     ensure!(cluster.blocker("LeaderLost")?.contains("broker 101 has lost its disk"));
     cluster.condition("Stalled")?;
-    throughout(10, || cluster.log(lost)?.find("formatting").map_or(Ok(()), |_| None.context("it formats")))?;
+    throughout(10, || cluster.may_not_format(lost))?;
 
     // The manual's steps.
     cluster.change(json!({"config": {"unclean.leader.election.enable": true}}))?;

@@ -19,14 +19,17 @@ mod listeners;
 mod live_config;
 mod mesh;
 mod opensearch;
+mod operator_upgrade;
 mod overrides;
 mod placement;
 mod previews;
 mod recovery;
 mod refusals;
 mod release;
+mod restores;
 mod rights;
 mod rolls;
+mod runner;
 mod scouts;
 mod shared;
 mod sizes;
@@ -42,48 +45,32 @@ mod zookeeper;
 mod zookeeper_faults;
 
 use std::process::ExitCode;
-use std::time::Instant;
 
 use anyhow::Result;
-use libtest_mimic::{Arguments, Trial};
-use quorate_e2e::Cluster;
 
-#[derive(PartialEq)]
-enum Suite {
-    Quick,
-    Full,
-}
+use crate::runner::{Scenario, Suite};
 
-fn trial(name: &'static str, suite: Suite, scenario: fn() -> Result<()>) -> Trial {
-    let run = move || {
-        let start = Instant::now();
-        println!();
-        let outcome = scenario().inspect_err(|_| exits::report());
-        let cleaned = shared::tidy(outcome.is_ok());
-        print!("    {} s ", start.elapsed().as_secs());
-        outcome.and(cleaned).map_err(|error| {
-            println!("{error:#}");
-            format!("{error:#}").into()
-        })
-    };
-    Trial::test(name, run).with_ignored_flag(suite == Suite::Full)
-}
-
-macro_rules! trials {
-    ($($suite:ident $module:ident::$scenario:ident,)*) => {
-        vec![$(trial(concat!(stringify!($module), "::", stringify!($scenario)), Suite::$suite, $module::$scenario)),*]
+/// Each line is a suite, a scenario, and its time budget in seconds where the suite's default does not fit.
+macro_rules! scenarios {
+    ($($suite:ident $module:ident::$scenario:ident $(within $budget:literal)?,)*) => {
+        [$(Scenario {
+            name: concat!(stringify!($module), "::", stringify!($scenario)),
+            suite: Suite::$suite,
+            budget: [$($budget,)? Suite::$suite.budget()][0],
+            run: $module::$scenario,
+        }),*]
     };
 }
 
 fn main() -> Result<ExitCode> {
-    let trials = trials![
+    let scenarios = scenarios![
         Quick zookeeper::three_members_form_and_keep_strangers_out,
         Quick zookeeper::bad_input_harms_nothing,
-        Quick zookeeper::scaling_restarts_no_member_that_stays,
+        Quick zookeeper::scaling_restarts_no_member_that_stays within 420,
         Quick zookeeper::a_roll_costs_one_election,
         Quick terminal::a_restart_is_held_watched_and_resumed_as_foreseen,
         Quick zookeeper_faults::a_wiped_leader_heals_unaided,
-        Quick drains::an_ensemble_is_drained_with_no_pause,
+        Quick drains::an_ensemble_is_drained_with_no_pause within 420,
         Full disks::a_members_volume_is_replaced,
         Full zookeeper::a_users_certificate_is_renewed_live_and_a_bad_one_is_refused,
         Full zookeeper::it_shrinks_to_one_and_grows_over_the_old_volumes,
@@ -94,25 +81,26 @@ fn main() -> Result<ExitCode> {
         Full certificates::an_ensembles_ca_is_replaced,
         Full zookeeper_faults::an_ensemble_returns_over_its_volumes,
         Full zookeeper::version_3_8_runs_and_is_upgraded,
-        Quick zookeeper_faults::data_moves_in_from_a_plain_zookeeper,
+        Quick zookeeper_faults::data_moves_in_from_a_plain_zookeeper within 420,
         Full disks::an_ensembles_claims_go_only_as_asked,
-        Quick brokers::newcomers_get_their_share_and_leavers_are_emptied_first,
+        Quick brokers::newcomers_get_their_share_and_leavers_are_emptied_first within 600,
         Quick brokers::a_topic_changes_its_replicas,
+        Quick disks::a_broker_that_loses_its_disk_is_formatted_by_permit_and_refilled within 420,
         Full brokers::a_slow_scale_down_is_throttled_never_rolled_and_can_be_taken_back,
         Full controllers::a_pool_with_both_roles_hands_over_to_another_and_back,
-        Full controllers::the_quorum_grows_shrinks_and_moves_to_a_new_pool,
-        Quick sizes::they_change_in_place_where_they_can,
+        Full controllers::the_quorum_grows_shrinks_and_moves_to_a_new_pool within 1500,
+        Quick sizes::they_change_in_place_where_they_can within 420,
         Full sizes::memory_that_moves_the_heap_is_a_restart_and_cpu_is_not,
-        Full upgrades::each_is_one_roll_and_can_be_taken_back_until_the_metadata_is_raised,
+        Full upgrades::each_is_one_roll_and_can_be_taken_back_until_the_metadata_is_raised within 1500,
         Full disks::a_lost_majority_is_not_formatted_and_returns_with_a_volume,
         Full disks::a_partition_whose_last_copy_in_sync_is_lost_waits_for_a_person,
         Full disks::a_cluster_returns_over_nothing_but_its_claims,
         Full solr::it_is_drained_with_no_pause,
-        Quick listeners::each_kind_carries_records_and_reloads_its_certificates,
+        Quick listeners::each_kind_carries_records_and_reloads_its_certificates within 420,
         Full listeners::a_new_broker_restarts_no_other_and_a_new_address_only_its_own,
         Full listeners::authorization_reaches_the_controllers_first,
-        Full certificates::renewal_restarts_nothing_and_a_new_ca_takes_two_rolls,
-        Full certificates::an_aging_node_restarts_despite_a_hold_and_an_aging_ca_is_replaced,
+        Full certificates::renewal_restarts_nothing_and_a_new_ca_takes_two_rolls within 1500,
+        Full certificates::an_aging_node_restarts_despite_a_hold_and_an_aging_ca_is_replaced within 1500,
         Quick topics::a_topic_is_made_changed_and_adopted_without_harm,
         Quick topics::what_would_harm_a_topic_is_refused_and_stops_no_other,
         Quick users::each_secret_works_as_it_is_and_deletion_revokes,
@@ -122,7 +110,7 @@ fn main() -> Result<ExitCode> {
         Full users::a_certificate_follows_a_new_ca_and_the_old_one_works_meanwhile,
         Full topics::a_paused_cluster_keeps_the_data_and_holds_no_deletion_for_long,
         Full topics::deleting_a_watched_namespace_does_not_hang_or_stop_the_others,
-        Quick topics::deleting_a_namespace_or_the_cluster_does_not_hang,
+        Quick topics::deleting_a_namespace_or_the_cluster_does_not_hang within 600,
         Full rights::authorization_is_turned_on_and_the_canary_follows_growth,
         Quick refusals::the_api_server_refuses_what_needs_no_live_data,
         Quick refusals::a_malformed_cluster_or_a_foreign_child_stops_nothing_else,
@@ -130,7 +118,7 @@ fn main() -> Result<ExitCode> {
         Full isolation::the_api_server_takes_each_limit_and_no_more,
         Quick apps::bad_input_is_named,
         Quick apps::the_examples_of_nifi_and_elasticsearch_are_accepted,
-        Quick solr::it_waits_for_its_ensemble_and_answers_every_query_through_a_roll,
+        Quick solr::it_waits_for_its_ensemble_and_answers_every_query_through_a_roll within 600,
         Quick values::spellings_change_nothing_and_text_stays_intact,
         Quick values::a_secret_setting_is_a_restart_and_stays_secret,
         Quick previews::a_plan_changes_nothing_and_needs_no_right_to,
@@ -140,7 +128,7 @@ fn main() -> Result<ExitCode> {
         Quick chart::values_are_checked_and_taken_as_people_write_them,
         Quick chart::pull_settings_and_assigned_users_reach_new_pods_and_restart_none,
         Quick telemetry::spans_arrive_over_either_protocol_and_logs_are_json,
-        Quick telemetry::prometheus_has_every_series_of_the_alerts_and_the_dashboard,
+        Quick telemetry::prometheus_has_every_series_of_the_alerts_and_the_dashboard within 420,
         Quick controls::hold_and_pause_keep_a_change_waiting,
         Quick controls::each_annotation_is_one_restart,
         Quick controls::an_unprotected_topic_follows_the_policy,
@@ -173,14 +161,14 @@ fn main() -> Result<ExitCode> {
         Quick refusals::a_bad_setting_reaches_nothing,
         Quick refusals::unsafe_changes_wait_for_their_revert,
         Full rolls::a_broker_key_restarts_no_controller,
-        Quick rolls::nine_nodes_take_five_waves,
-        Quick rolls::a_lagging_broker_blocks_only_what_is_unsafe,
-        Quick recovery::a_bad_image_takes_one_node_and_heals_on_revert,
+        Quick rolls::nine_nodes_take_five_waves within 600,
+        Quick rolls::a_lagging_broker_blocks_only_what_is_unsafe within 600,
+        Quick recovery::a_bad_image_takes_one_node_and_heals_on_revert within 420,
         Quick placement::a_known_broker_starts_while_the_operator_is_away,
-        Quick drains::no_second_pod_is_evicted_until_the_first_is_seen_in_sync,
+        Quick drains::no_second_pod_is_evicted_until_the_first_is_seen_in_sync within 420,
         Full drains::a_tainted_zone_is_left_in_one_wave_despite_a_hold,
         Full drains::a_broken_pod_does_not_block_a_drain,
-        Full drains::every_node_is_drained_with_no_pause,
+        Full drains::every_node_is_drained_with_no_pause within 1500,
         Full disks::a_volume_is_replaced_unless_it_has_a_last_copy,
         Full disks::a_disk_that_is_wiped_under_its_claim_rejoins,
         Quick disks::a_former_candidate_starts_without_a_vote,
@@ -212,14 +200,9 @@ fn main() -> Result<ExitCode> {
         Full formation::a_cluster_returns_over_its_volumes,
         Full formation::the_oldest_and_newest_versions_run,
         Full formation::a_new_version_is_one_restart_and_can_be_taken_back,
+        Full restores::a_volume_with_strimzis_data_is_not_formatted,
+        Full restores::a_backup_runs_under_its_own_name_only_and_never_at_the_originals_address within 1500,
+        Full operator_upgrade::from_the_last_release_nothing_restarts_and_nothing_is_lost within 1200,
     ];
-    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
-    if arguments.list {
-        return Ok(libtest_mimic::run(&arguments, trials).exit_code());
-    }
-    quorate_e2e::mesh::Injector::unregister()?;
-    Cluster::remove_all_but(&[])?;
-    let conclusion = libtest_mimic::run(&arguments, trials);
-    Cluster::remove_all_but(&[])?;
-    Ok(conclusion.exit_code())
+    runner::run(&scenarios)
 }

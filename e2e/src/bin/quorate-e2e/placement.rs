@@ -59,9 +59,10 @@ pub fn a_label_is_refused_or_reported() -> Result<()> {
     ensure!(missing.contains(ROW) && missing.contains(ONLY_POD), "{missing}");
     eventually("the launcher says what it waits for", || {
         let log = cluster.log(ONLY_POD)?;
-        ensure!(log.contains(&format!("copy the node label {ROW}")) && !log.contains("starting node"), "{log}");
+        ensure!(log.contains(&format!("copy the node label {ROW}")), "{log}");
         Ok(())
     })?;
+    cluster.is_unformatted(ONLY_POD)?;
 
     kubectl(&["label", "nodes", "--all", "--overwrite", &format!("{ROW}=7")])?;
     let ready = cluster.ready();

@@ -1,6 +1,6 @@
 //! Things go wrong, and heal.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use quorate_e2e::{Admin, Traffic, Witness, eventually, operator, throughout};
 use serde_json::json;
 
@@ -81,10 +81,9 @@ pub fn lost_disks_rejoin_by_permit() -> Result<()> {
     operator::with(&["replicas=0"], || {
         pods.iter().try_for_each(|pod| cluster.lose_disk(pod))?;
         eventually("the empty controller waits", || {
-            let log = cluster.log(&pods[1])?;
-            ensure!(log.contains("quorate: waiting for") && !log.contains("formatting"), "{log}");
-            Ok(())
-        })
+            cluster.log(&pods[1])?.find("quorate: waiting for").context("not yet")
+        })?;
+        throughout(3, || cluster.may_not_format(&pods[1]))
     })?;
     eventually("the controller votes with its new disk", || {
         let voters = admin.quorum()?.voters;

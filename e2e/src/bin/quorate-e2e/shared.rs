@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
-use quorate_e2e::{Cluster, shell};
+use quorate_e2e::{Cluster, budget, shell};
 use serde_json::{Value, json};
 
 const ZONES: &str = "zones";
@@ -19,6 +19,8 @@ pub const CONTROLLERS: [i32; 3] = [0, 1, 2];
 pub const BROKERS: [i32; 6] = [100, 101, 102, 103, 104, 105];
 /// The pod of [`single`].
 pub const ONLY_POD: &str = "demo-node-0";
+/// The time budget for starting one. Whichever scenario comes first is not charged for it.
+const STARTING_SECONDS: u32 = 600;
 
 static RUNNING: Mutex<BTreeMap<&str, Cluster>> = Mutex::new(BTreeMap::new());
 
@@ -88,8 +90,14 @@ fn shared(namespace: &'static str, manifest: fn() -> Result<Value>) -> Result<Cl
         None => Cluster::apply(namespace, &manifest()?)?,
     };
     running.insert(namespace, cluster.clone());
-    cluster.ready()?;
+    budget::within(STARTING_SECONDS, || cluster.ready()).0?;
     Ok(cluster)
+}
+
+/// For a scenario that needs the operator to itself.
+pub fn remove_all() -> Result<()> {
+    RUNNING.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    Cluster::remove_all_but(&[])
 }
 
 /// Removes a scenario's own clusters. After a failure the shared ones go too, so that it spreads no further.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use quorate_clients::kafka::{AlterMode, Connection, TopicLayout, TopicShape};
 use quorate_e2e::shell::kubectl;
-use quorate_e2e::{Admin, Cluster, Resource, block_on, eventually};
+use quorate_e2e::{Admin, Cluster, Resource, block_on, eventually, throughout};
 use serde_json::{Value, json};
 
 use crate::shared::{self, ALLOWED};
@@ -85,7 +85,9 @@ pub fn a_topic_is_made_changed_and_adopted_without_harm() -> Result<()> {
     old.condition("Ready")?;
     has(&cluster, "Old_One", 4, &[("segment.ms", "7200000"), ("retention.ms", "3")])?;
     let log = quorate_e2e::operator::log()?.split_off(logged);
-    ensure!(!log.lines().any(|line| line.contains("configure the topics") && line.contains("made")), "{log}");
+    // Kafka keeps no trace of a write that changes nothing. The write to Old_One shows that the log would tell.
+    let is_written = |topic| log.lines().any(|line| line.contains("configure the topics") && line.contains(topic));
+    ensure!(is_written("Old_One") && !is_written("made"), "{log}");
 
     // Any pass puts back what has drifted in every topic.
     let by_hand = [("retention.ms".to_owned(), Some("1".to_owned())), ("preallocate".to_owned(), None)].into();
@@ -217,6 +219,13 @@ pub fn deleting_a_watched_namespace_does_not_hang_or_stop_the_others() -> Result
         member("KafkaTopic", &cluster, ALLOWED, "watched", json!({"whenDeleted": "Delete"}))?.condition("Ready")?;
         member("KafkaUser", &cluster, ALLOWED, "watched", json!({"authentication": {"type": "Scram"}}))?
             .condition("Ready")?;
+        // A 403 alone revokes nobody. The next user's Ready shows that the users were reconciled since.
+        kubectl(&["delete", "rolebindings", "--all", "-n", ALLOWED])?;
+        member("KafkaUser", &cluster, &cluster.namespace, "next", json!({}))?.condition("Ready")?;
+        throughout(3, || {
+            ensure!(block_on(broker(&cluster)?.describe_passwords())?.contains_key("watched"), "it was revoked");
+            Ok(())
+        })?;
         kubectl(&["delete", "namespace", ALLOWED, "--timeout=100s"])?;
         is_gone(&cluster, "watched")?;
         crate::users::has_nothing(&cluster, "watched")?;
