@@ -1,8 +1,9 @@
 //! One bad resource delays no other.
 
 use anyhow::{Context, Result, ensure};
-use quorate_e2e::shell::run;
-use quorate_e2e::{Cluster, Resource, eventually};
+use quorate_e2e::audit::Audit;
+use quorate_e2e::shell::{kubectl, run};
+use quorate_e2e::{Cluster, Resource, eventually, operator, throughout};
 use serde_json::{Value, json};
 
 use crate::shared::{self, ONLY_POD};
@@ -107,5 +108,31 @@ pub fn the_api_server_takes_each_limit_and_no_more() -> Result<()> {
         let error = check(most + 1).err().with_context(|| format!("{example} took more than {most}"))?.to_string();
         ensure!(error.contains(words), "{error}");
     }
+    Ok(())
+}
+
+pub fn nineteen_thousand_nodes_do_not_cost_the_lease() -> Result<()> {
+    Cluster::create_namespace("huge")?;
+    // The sandbox could not bear the pods.
+    kubectl(&["create", "quota", "nothing", "-n", "huge", "--hard=pods=0,persistentvolumeclaims=0"])?;
+    let pool = |index: i32| {
+        let (role, replicas) = if index == 0 { ("controller", 3) } else { ("broker", 1000) };
+        json!({"name": format!("p{index}"), "roles": [role], "replicas": replicas, "firstNodeId": index * 1000, "storage": {"size": "1Gi"}})
+    };
+    let mut manifest = Cluster::single_node()?;
+    (manifest["metadata"]["name"], manifest["spec"]["pools"]) = (json!("a"), (0..20).map(pool).collect());
+    let operators = || {
+        let fields = "jsonpath={.items[*].metadata.uid} {.items[*].status.containerStatuses[*].restartCount}";
+        kubectl(&["get", "pods", "-n", operator::NAMESPACE, "-o", fields])
+    };
+    let (before, audit, start) = (operators()?, Audit::from_now()?, std::time::Instant::now());
+    let cluster = Cluster::apply("huge", &manifest)?;
+    cluster.blocker("PodMissing")?;
+    ensure!(cluster.status()?.nodes.len() == 19_003, "not every node is in the status");
+    println!("    the first status took {} s", start.elapsed().as_secs());
+    throughout(40, || (operators()? == before).then_some(()).context("the operator has restarted"))?;
+    // One is due every five seconds.
+    let renewals = audit.writes()?.iter().filter(|write| write.resource == "leases").count();
+    ensure!(renewals as u64 >= start.elapsed().as_secs() / 10, "{renewals} renewals in {:?}", start.elapsed());
     Ok(())
 }

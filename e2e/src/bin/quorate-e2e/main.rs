@@ -116,6 +116,7 @@ fn main() -> Result<ExitCode> {
         Quick refusals::a_malformed_cluster_or_a_foreign_child_stops_nothing_else,
         Full isolation::a_hung_cluster_and_unreadable_resources_delay_no_other,
         Full isolation::the_api_server_takes_each_limit_and_no_more,
+        Full isolation::nineteen_thousand_nodes_do_not_cost_the_lease within 300,
         Quick apps::bad_input_is_named,
         Quick apps::the_examples_of_nifi_and_elasticsearch_are_accepted,
         Quick solr::it_waits_for_its_ensemble_and_answers_every_query_through_a_roll within 600,
