@@ -85,7 +85,7 @@ impl Backup {
                 "labels": metadata["labels"],
                 "annotations": metadata["annotations"],
             });
-            object["status"].take();
+            object.as_object_mut().context("no object")?.remove("status");
             match text(&original["kind"])? {
                 "PersistentVolumeClaim" => {
                     object["spec"]["volumeName"] = self.restore_volume(namespace, text(&metadata["name"])?)?.into();
