@@ -35,6 +35,16 @@ impl Cluster {
         Ok(manifest)
     }
 
+    /// The smallest example with controller 0 alone, and this many brokers from 100 on.
+    pub fn with_brokers(brokers: i32) -> Result<Value> {
+        let mut manifest = Self::example("kafka-minimal.yaml")?;
+        manifest["spec"]["pools"] = json!([
+            {"name": "controller", "roles": ["controller"], "replicas": 1, "storage": {"size": "1Gi"}},
+            {"name": "broker", "roles": ["broker"], "replicas": brokers, "firstNodeId": 100, "storage": {"size": "1Gi"}},
+        ]);
+        Ok(manifest)
+    }
+
     /// The example with three controllers and six brokers.
     pub fn in_zones() -> Result<Value> {
         let mut manifest = Self::example("kafka-zones.yaml")?;

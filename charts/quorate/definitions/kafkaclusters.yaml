@@ -9464,6 +9464,15 @@ spec:
                   - name
                   type: object
                 type: array
+              metadataLevel:
+                description: >-
+                  The level of `metadata.version` that `metadataVersion` stands for, if that
+                  release is later than all that Quorate knows.
+                format: int16
+                maximum: 32767.0
+                minimum: -32768.0
+                nullable: true
+                type: integer
               metadataVersion:
                 description: >-
                   The release whose metadata format the cluster has. `spec.version` cannot go
@@ -9576,6 +9585,11 @@ spec:
               rebalance:
                 description: The operator's record of moving replicas.
                 properties:
+                  bytes:
+                    description: The bytes that they copy, as measured before they began.
+                    format: int64
+                    nullable: true
+                    type: integer
                   filled:
                     description: "With `onScaleUp`: the brokers that have had their share."
                     items:
@@ -9619,6 +9633,11 @@ spec:
                     format: int64
                     nullable: true
                     type: integer
+                  throttledSince:
+                    description: When the brokers were given that throttle.
+                    format: date-time
+                    nullable: true
+                    type: string
                   token:
                     description: The last `quorate.dev/rebalance` token that was carried out.
                     nullable: true

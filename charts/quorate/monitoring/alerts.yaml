@@ -37,6 +37,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A certificate on {{ $labels.listener }} of {{ $labels.resource_namespace }}/{{ $labels.resource }} expires within a week."
+      - alert: QuorateVolumeFilling
+        expr: quorate_volume_used_percent > 85
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The volume of {{ $labels.node_pod }} in {{ $labels.resource_namespace }} is {{ $value }}% full."
       - alert: KafkaPartitionsUnderMinimum
         expr: sum by (resource_namespace, resource) (kafka_server_replicamanager_underminisrpartitioncount{resource!=""}) > 0
         for: 2m

@@ -25,6 +25,10 @@ pub struct KafkaFacts {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metadata_version: Option<String>,
 
+    /// The level of `metadata.version` that `metadataVersion` stands for, if that release is later than all that Quorate knows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metadata_level: Option<i16>,
+
     /// The controllers that may found the quorum. Emptied for good when the first leader is elected.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub founders: Vec<Founder>,

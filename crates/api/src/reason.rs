@@ -82,9 +82,13 @@ pub enum StatusReason {
     ReplicasMoving,
     MoveUnprotected,
     Unmovable,
+    DiskFull,
+    DiskFilling,
+    ReassignmentSlow,
 
     // Kafka's settings and version.
     LiveChangePending,
+    LiveChangeFailed,
     UnknownSetting,
     StaleDefaults,
     MetadataVersionPending,
@@ -120,6 +124,8 @@ pub enum StatusReason {
     KafkaRefused,
     Deleting,
     AclsIgnored,
+    RestoringUsers,
+    UsersMissing,
 
     // Overrides.
     OverrideRefused,
@@ -152,9 +158,11 @@ impl StatusReason {
                     | CertificateExpired
                     | CertificateRefused
                     | ClaimUnknown
+                    | DiskFull
                     | EnsembleForbidden
                     | FounderLost
                     | LeaderLost
+                    | LiveChangeFailed
                     | MetadataVersionRefused
                     | MoveUnprotected
                     | NodeLabelMissing
@@ -167,6 +175,7 @@ impl StatusReason {
                     | ShardUnprotected
                     | UnknownData
                     | VolumeCopied
+                    | UsersMissing
             )
     }
 

@@ -1,6 +1,7 @@
 //! How replicas move between brokers.
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +52,12 @@ pub struct RebalanceStatus {
     /// The bytes a second that the brokers have been given for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub throttle: Option<i64>,
+    /// The bytes that they copy, as measured before they began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<i64>,
+    /// When the brokers were given that throttle.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub throttled_since: Option<Time>,
     /// The last `quorate.dev/rebalance` token that was carried out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,

@@ -27,6 +27,10 @@ pub(crate) fn unless_empty<T>(items: Vec<T>) -> Option<Vec<T>> {
     (!items.is_empty()).then_some(items)
 }
 
+pub(crate) fn has_handler(probe: &Probe) -> bool {
+    probe.exec.is_some() || probe.http_get.is_some() || probe.grpc.is_some() || probe.tcp_socket.is_some()
+}
+
 impl Parts {
     pub fn with(self, settings: &PodSettings) -> PodSpec {
         let user = settings.clone();
@@ -37,7 +41,7 @@ impl Parts {
         mounts.extend(self.main.volume_mounts.iter().flatten().cloned().chain(user.volume_mounts));
 
         let with_handler = |mut probe: Probe| {
-            if probe.exec.is_none() && probe.http_get.is_none() && probe.grpc.is_none() && probe.tcp_socket.is_none() {
+            if !has_handler(&probe) {
                 probe.merge_from(self.check.clone());
             }
             probe

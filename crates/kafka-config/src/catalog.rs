@@ -12,28 +12,48 @@ static CATALOGS: [Catalog; 5] = [
     Catalog::new((4, 4), include_str!("../keys/4.4.tsv")),
 ];
 
+/// For a release that came after the tables.
+static LATER: Catalog = Catalog {
+    release: CATALOGS[CATALOGS.len() - 1].release,
+    table: CATALOGS[CATALOGS.len() - 1].table,
+    is_a_guess: true,
+    keys: OnceLock::new(),
+};
+
 /// The server settings of one Kafka release.
 pub struct Catalog {
     release: (u32, u32),
     table: &'static str,
+    /// The table is that of an earlier release.
+    is_a_guess: bool,
     keys: OnceLock<BTreeMap<&'static str, Key>>,
 }
 
 impl Catalog {
     const fn new(release: (u32, u32), table: &'static str) -> Self {
-        Self { release, table, keys: OnceLock::new() }
+        Self { release, table, is_a_guess: false, keys: OnceLock::new() }
     }
 
     /// The table of that release, or the newest one for a release that came after it.
     pub fn for_version(v: Version) -> &'static Catalog {
-        let [.., newest] = &CATALOGS;
         let exact = CATALOGS.iter().find(|c| c.release == (v.major, v.minor));
-        exact.unwrap_or(newest)
+        exact.unwrap_or(&LATER)
     }
 
     /// Whether this release knows the key and takes the value.
     pub fn accepts(&self, key: &str, value: &str) -> bool {
-        self.definition(key).is_some_and(|key| key.check(value).is_ok())
+        self.definition(key).is_some_and(|key| self.check_value(key, value).is_ok())
+    }
+
+    /// The canonical value, or else what the key takes. Ranges widen, so one from an earlier release refuses nothing.
+    pub(crate) fn check_value(&self, key: &Key, text: &str) -> Result<String, String> {
+        let may_have_widened = self.is_a_guess && !key.has_rules_of_quorate();
+        key.check(text).or_else(|expected| key.kind.canonical(text).filter(|_| may_have_widened).ok_or(expected))
+    }
+
+    /// Whether topics inherit the key, so that a wrong value on a broker can cost records.
+    pub fn is_topic_default(&self, key: &str) -> bool {
+        self.keys().get(key).is_some_and(|key| key.topic_name.is_some())
     }
 
     pub(crate) fn keys(&self) -> &BTreeMap<&'static str, Key> {
@@ -68,7 +88,7 @@ impl Catalog {
     }
 
     /// What holds when nothing sets the key, if that can be written as a value of it.
-    pub(crate) fn built_in(&self, name: &str) -> Option<String> {
+    pub fn built_in(&self, name: &str) -> Option<String> {
         let key = self.keys().get(name)?;
         match key.default {
             Some(default) => key.kind.canonical(default),

@@ -72,6 +72,11 @@ impl Key {
         })
     }
 
+    /// Whether its limits keep a node from failing, and do not come from Kafka's own definition.
+    pub fn has_rules_of_quorate(&self) -> bool {
+        self.is_thread_pool() || LATE_RULES.iter().any(|(key, _)| *key == self.name)
+    }
+
     pub fn is_thread_pool(&self) -> bool {
         THREAD_POOLS.contains(&self.name)
     }

@@ -6,6 +6,7 @@
 //! [`Catalog::converge`] walks a running node to the live ones.
 
 mod catalog;
+mod conflicts;
 mod converge;
 mod defaults;
 mod effect;
@@ -19,6 +20,7 @@ mod value;
 mod version;
 
 pub use catalog::Catalog;
+pub use conflicts::{CertificateKey, Surroundings};
 pub use converge::{Convergence, Reported, Wanted};
 pub use defaults::size_defaults;
 pub use effect::{Effect, Roles};

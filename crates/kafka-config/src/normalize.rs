@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::catalog::split_listener;
+use crate::conflicts::{USE_CONFIG_FROM, has_placeholder};
 use crate::reserved::{key_objection, value_objection};
 use crate::value::{Kind, flattened, shortened};
 use crate::{Catalog, MIN_IN_SYNC, Settings};
@@ -33,6 +34,8 @@ pub struct Normalized {
     pub refusals: Vec<Refusal>,
     /// Keys of `settings` that this release does not define. A plugin may read them.
     pub unknown: Vec<String>,
+    /// Keys of `settings` whose values the newest known release would refuse, each with what that takes.
+    pub out_of_range: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,6 +73,9 @@ impl Catalog {
         }
         let keys = normalized.settings.keys();
         normalized.unknown = keys.filter(|key| self.definition(key).is_none()).cloned().collect();
+        let expected =
+            |(key, value): (&String, &String)| Some((key.clone(), self.definition(key)?.check(value).err()?));
+        normalized.out_of_range = normalized.settings.iter().filter_map(expected).collect();
         normalized
     }
 
@@ -92,7 +98,10 @@ impl Catalog {
             return Err(format!("has a value of more than {LONGEST_VALUE} bytes; shorten it"));
         }
         let value = match self.definition(name) {
-            Some(key) => key.check(text).map_err(|expected| match source {
+            Some(key) => self.check_value(key, text).map_err(|expected| match source {
+                Source::Plain(_) if has_placeholder(text) => {
+                    format!("must be {expected}, not a config provider's placeholder{USE_CONFIG_FROM}")
+                }
                 Source::Plain(_) => format!("is {:?}, but must be {expected}", shortened(text)),
                 Source::Secret => format!("must be {expected}"),
             })?,

@@ -23,6 +23,12 @@ pub enum VersionError {
 }
 
 impl Version {
+    /// Whether, as the active controller, it stores a dynamic setting for one dedicated controller. Earlier releases look
+    /// for the id only among the brokers and the voters of a static quorum.
+    pub fn configures_single_controllers(self) -> bool {
+        (self.major, self.minor) >= (4, 3)
+    }
+
     /// Major and minor, such as `4.3`.
     pub fn release(self) -> String {
         crate::Release::of(self).to_string()

@@ -35,6 +35,18 @@ pub enum Blocker {
     Unmovable {
         partition: String,
     },
+    /// A replica has no other place, and would take this broker's volume to that many percent.
+    DiskFull {
+        node: NodeId,
+        partition: String,
+        percent: u64,
+    },
+    /// A broker has started without these SCRAM users. If they are `managed`, Quorate holds their passwords.
+    UsersMissing {
+        node: NodeId,
+        users: String,
+        managed: bool,
+    },
     /// A listener has no address to start with.
     ListenerUnready {
         listener: String,
@@ -211,6 +223,18 @@ impl fmt::Display for Blocker {
             Self::MoveUnprotected { partition, replicas } => write!(
                 f,
                 "partition {partition} would take no acks=all writes while it moves; set its topic's min.insync.replicas to {replicas}, or spec.restarts.unprotected to Allow"
+            ),
+            Self::DiskFull { node, partition, percent } => write!(
+                f,
+                "partition {partition} would take the volume of broker {node} to {percent}%: raise storage.size, add a broker in its zone, or take the change back"
+            ),
+            Self::UsersMissing { node, users, managed: true } => write!(
+                f,
+                "broker {node} has lost the SCRAM users {users}; their passwords are being set again, unchanged"
+            ),
+            Self::UsersMissing { node, users, managed: false } => write!(
+                f,
+                "broker {node} has lost the SCRAM users {users}, whose passwords Quorate does not hold, so no other node restarts: set each password again with kafka-configs.sh, or delete the user"
             ),
             Self::Unmovable { partition } => {
                 write!(f, "partition {partition} moves once it has a leader, and the replicas that stay are in sync")

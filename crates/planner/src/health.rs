@@ -1,4 +1,4 @@
-//! Servers that run but are unwell: a broker that stays out of an ISR, and a server that hangs.
+//! Servers that run but are unwell: a broker that stays out of an ISR or stays fenced, and a server that hangs.
 
 use std::time::Duration;
 
@@ -20,9 +20,11 @@ impl Survey<'_> {
             let Some(process) = node.live_pod().map(|pod| pod.process()) else { continue };
             let earlier = earlier.get(&node.id).filter(|timer| timer.process == process);
             // One failed observation does not restart the timer.
-            if node.is_only_behind() || earlier.is_some() {
+            let is_fenced = matches!(node.serving, Err(Blocker::BrokerFenced { .. }));
+            if node.is_only_behind() || is_fenced || earlier.is_some() {
                 let timer = Timer::resume(earlier, process, now);
-                node.lags = node.is_only_behind() && timer.left_of(LAGGING_AFTER, now).is_zero();
+                let has_lasted = timer.left_of(LAGGING_AFTER, now).is_zero();
+                (node.lags, node.stays_fenced) = (node.is_only_behind() && has_lasted, is_fenced && has_lasted);
                 self.record.lagging.insert(node.id, timer);
             }
         }

@@ -19,6 +19,8 @@ pub(crate) struct Node<'a> {
     pub serving: Result<(), Blocker>,
     /// Whether it has been missing from some ISR for a while, and is otherwise well.
     pub lags: bool,
+    /// Whether it has been fenced for a while, though it answers and follows the quorum.
+    pub stays_fenced: bool,
     pub silence: Option<Silence>,
     /// Without those that a restart has already failed to clear.
     pub reasons: Vec<Reason>,
@@ -27,7 +29,16 @@ pub(crate) struct Node<'a> {
 impl<'a> Node<'a> {
     pub fn new(id: NodeId, pool: &'a Pool, is_leaving: bool, observed: &'a Observed<'a>) -> Self {
         let pod = observed.pods.get(&id);
-        let mut node = Self { id, pool, pod, serving: Ok(()), lags: false, silence: None, reasons: Vec::new() };
+        let mut node = Self {
+            id,
+            pool,
+            pod,
+            serving: Ok(()),
+            lags: false,
+            stays_fenced: false,
+            silence: None,
+            reasons: Vec::new(),
+        };
         let name = node.pod_name();
         node.serving = match node.state() {
             None => Err(Blocker::PodMissing { pod: name }),

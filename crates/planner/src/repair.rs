@@ -116,6 +116,11 @@ fn updated(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart
     match pod.state {
         PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),
         PodState::Starting if unproven => Some(Vec::new()),
+        // A setting can fence every broker and still pass its probation, if only the active controller reads it. No check
+        // of the ISRs would then let its revert through, so only the vote is checked.
+        PodState::Ready if node.stays_fenced => {
+            (chosen.is_empty() && !is_leaned_on(survey, node, chosen)).then(Vec::new)
+        }
         // An open port is no proof that the server works, nor that it does not: so this one is checked.
         PodState::Ready | PodState::SidecarUnready if unproven => checked(),
         // It keeps its wave open, so no later wave could replace it.

@@ -1,12 +1,15 @@
-//! A storage driver whose volumes are directories, each tied to a zone as a cloud's disks are.
+//! A storage driver whose volumes are file systems in memory, each tied to a zone as a cloud's disks are.
 
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::{Node, PersistentVolume, PersistentVolumeClaim};
 use k8s_openapi::api::storage::v1::StorageClass;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams};
 use kube::{Api, Client, Resource, ResourceExt};
 use quorate_api::quantity::millis;
@@ -49,7 +52,7 @@ pub async fn run(state: &State, client: &Client) -> Result<()> {
             }
         }
         for claim in claims.state().iter() {
-            if let Err(error) = expand(client, claim).await {
+            if let Err(error) = expand(state, client, claim).await {
                 tracing::warn!(claim = claim.name_any(), "cannot expand: {error:#}");
             }
         }
@@ -98,6 +101,9 @@ async fn provision(state: &State, client: &Client, claim: &PersistentVolumeClaim
     let zone = node.labels().get(ZONE_LABEL).context("no zone")?;
 
     let dir = state.volume(&name);
+    fs::create_dir_all(&dir)?;
+    let size = spec.resources.as_ref().and_then(|resources| resources.requests.as_ref()?.get("storage"));
+    mount(&dir, "mode=0777", size.context("no size")?)?;
     // As on ext4. Kafka refuses a log directory that has one.
     fs::create_dir_all(dir.join("lost+found"))?;
     let volume = serde_json::from_value(json!({
@@ -118,11 +124,22 @@ async fn provision(state: &State, client: &Client, claim: &PersistentVolumeClaim
     Ok(())
 }
 
-/// A directory has no size, so only the books change.
-async fn expand(client: &Client, claim: &PersistentVolumeClaim) -> Result<()> {
+/// So a server sees the size of its claim, and fills it, however full the host's disk is.
+fn mount(dir: &Path, options: &str, size: &Quantity) -> Result<()> {
+    let options = format!("{options},size={}", millis(&size.0).context("the size is no quantity")? / 1000);
+    ensure!(
+        Command::new("mount").args(["-t", "tmpfs", "-o", &options, "volume"]).arg(dir).status()?.success(),
+        "mount failed"
+    );
+    Ok(())
+}
+
+async fn expand(state: &State, client: &Client, claim: &PersistentVolumeClaim) -> Result<()> {
     let asked = claim.spec.as_ref().and_then(|spec| spec.resources.as_ref()?.requests.as_ref()?.get("storage"));
     let has = claim.status.as_ref().and_then(|status| status.capacity.as_ref()?.get("storage"));
-    if asked.zip(has).is_some_and(|(asked, has)| millis(&asked.0) > millis(&has.0)) {
+    if let Some((asked, _)) = asked.zip(has).filter(|(asked, has)| millis(&asked.0) > millis(&has.0)) {
+        let volume = claim.spec.as_ref().and_then(|spec| spec.volume_name.as_ref()).context("no volume")?;
+        mount(&state.volume(volume), "remount", asked)?;
         let grown = Patch::Merge(json!({"status": {"capacity": {"storage": asked}}}));
         let claims = Api::<PersistentVolumeClaim>::namespaced(client.clone(), &claim.namespace().unwrap_or_default());
         claims.patch_status(&claim.name_any(), &PatchParams::default(), &grown).await?;
@@ -133,6 +150,8 @@ async fn expand(client: &Client, claim: &PersistentVolumeClaim) -> Result<()> {
 async fn reclaim(state: &State, client: &Client, name: &str) -> Result<()> {
     let dir = state.volume(name);
     if dir.exists() {
+        // It fails on a directory that a scenario has made by hand.
+        Command::new("umount").args(["--lazy", "--quiet"]).arg(&dir).status()?;
         tokio::fs::remove_dir_all(dir).await?;
     }
     let volumes = Api::<PersistentVolume>::all(client.clone());

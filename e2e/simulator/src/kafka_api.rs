@@ -17,6 +17,8 @@ use crate::store::node_of;
 use crate::universe::{NodeId, TICK, Universe};
 use crate::workloads::zone_of;
 
+const DISK_BYTES: u64 = 1 << 40;
+
 pub fn addressed(host: &str) -> NodeId {
     node_of(host.split('.').next().unwrap_or_default())
 }
@@ -226,6 +228,16 @@ impl KafkaAdmin for Operator {
         let (universe, id) = self.reach(at)?;
         let held = universe.brokers.partitions.iter().filter(|partition| partition.replicas.contains(&id));
         Ok(held.map(|it| ((it.topic.to_owned(), it.index), u64::from(it.index.unsigned_abs()) << 30)).collect())
+    }
+
+    async fn disk_space(&self, at: &Endpoint) -> Result<wire::DiskSpace, KafkaError> {
+        let used: u64 = self.sizes(at).await?.values().sum();
+        Ok(wire::DiskSpace { total_bytes: DISK_BYTES, usable_bytes: DISK_BYTES.saturating_sub(used) })
+    }
+
+    /// A broker that has fetched the log has applied it.
+    async fn await_metadata(&self, at: &Endpoint, _: i64) -> Result<(), KafkaError> {
+        self.reach(at).map(drop)
     }
 
     async fn brokers(&self, at: &Endpoint) -> Result<Vec<wire::RegisteredBroker>, KafkaError> {

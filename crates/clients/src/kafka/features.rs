@@ -1,9 +1,13 @@
+use std::time::Duration;
+
 use kafka_protocol::messages::{ApiVersionsRequest, UpdateFeaturesRequest, update_features_request::FeatureUpdateKey};
 
-use super::{AlterMode, Connection, Error, error::accepted, text};
+use super::{AlterMode, Connection, Error, connection::within, error::accepted, text};
 
 const METADATA_VERSION: &str = "metadata.version";
 const UPGRADE: i8 = 1;
+const LONGEST_LAG: Duration = Duration::from_secs(3);
+const LAG_POLL: Duration = Duration::from_millis(25);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct MetadataLevel {
@@ -21,6 +25,19 @@ impl Connection {
         let supported = answer.supported_features.iter().find(|feature| feature.name.as_str() == METADATA_VERSION);
         let (in_force, supported) = in_force.zip(supported).ok_or(Error::Incomplete("the metadata version"))?;
         Ok(MetadataLevel { in_force: in_force.max_version_level, highest_supported: supported.max_version })
+    }
+
+    /// Waits until the node has applied the metadata log up to `offset`. It fetches on one thread and applies on another,
+    /// so one that the quorum calls caught up can still answer with old ISRs.
+    pub async fn await_metadata(&mut self, offset: i64) -> Result<(), Error> {
+        within(LONGEST_LAG, async {
+            // Kafka gives the applied offset as the epoch of its features.
+            while self.call(&introduction()).await?.finalized_features_epoch < offset {
+                tokio::time::sleep(LAG_POLL).await;
+            }
+            Ok(())
+        })
+        .await
     }
 
     /// Ask the active controller or any broker. It cannot be taken back.

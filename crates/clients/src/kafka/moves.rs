@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{
-    AlterPartitionReassignmentsRequest, BrokerId, DescribeLogDirsRequest, ListPartitionReassignmentsRequest,
+    AlterPartitionReassignmentsRequest, BrokerId, ListPartitionReassignmentsRequest,
     alter_partition_reassignments_request::{ReassignablePartition, ReassignableTopic},
     list_partition_reassignments_request::ListPartitionReassignmentsTopics,
 };
@@ -85,19 +85,5 @@ impl Connection {
             }
         }
         Ok(all)
-    }
-
-    /// The bytes of each replica on the broker that is asked.
-    pub async fn describe_sizes(&mut self) -> Result<ByPartition<u64>, Error> {
-        let answer = self.call(&DescribeLogDirsRequest::default().with_topics(None)).await?;
-        accepted(answer.error_code, None)?;
-        let mut sizes = ByPartition::new();
-        for topic in answer.results.iter().flat_map(|directory| &directory.topics) {
-            for partition in &topic.partitions {
-                let size = partition.partition_size.try_into().unwrap_or_default();
-                sizes.insert((topic.name.to_string(), partition.partition_index), size);
-            }
-        }
-        Ok(sizes)
     }
 }

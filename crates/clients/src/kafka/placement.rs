@@ -31,7 +31,7 @@ pub struct Broker {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Topic {
     pub name: String,
-    /// As configured, so it can exceed the number of replicas.
+    /// As configured, so it can exceed the number of replicas. The largest number if Kafka cannot tell.
     pub min_in_sync: usize,
     pub partitions: Vec<Partition>,
 }
@@ -125,6 +125,10 @@ impl Connection {
             let name = result.resource_name.to_string();
             if is_deleted(result.error_code) {
                 return Ok((name, None));
+            }
+            // Kafka cannot parse this topic's settings. That must hold up its own brokers, and no others.
+            if result.error_code == ResponseError::UnknownServerError.code() {
+                return Ok((name, Some(usize::MAX)));
             }
             accepted(result.error_code, result.error_message.as_ref())?;
             let minimum = (result.configs.iter())

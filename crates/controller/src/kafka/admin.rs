@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use quorate_clients::kafka::{
-    AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, ControllerView, MetadataLevel, Placement, Quorum,
-    Reassignment, RegisteredBroker,
+    AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, ControllerView, DiskSpace, MetadataLevel,
+    Placement, Quorum, Reassignment, RegisteredBroker,
 };
 use uuid::Uuid;
 
@@ -28,6 +28,9 @@ pub trait KafkaAdmin: Send + Sync {
     async fn loggers(&self, at: &Endpoint, node: i32) -> Result<BTreeMap<String, String>, KafkaError>;
     async fn reassignments(&self, at: &Endpoint) -> Result<ByPartition<Reassignment>, KafkaError>;
     async fn sizes(&self, at: &Endpoint) -> Result<ByPartition<u64>, KafkaError>;
+    async fn disk_space(&self, at: &Endpoint) -> Result<DiskSpace, KafkaError>;
+    /// Returns once the node has applied the metadata log up to this offset.
+    async fn await_metadata(&self, at: &Endpoint, offset: i64) -> Result<(), KafkaError>;
     async fn brokers(&self, at: &Endpoint) -> Result<Vec<RegisteredBroker>, KafkaError>;
     async fn metadata_level(&self, at: &Endpoint) -> Result<MetadataLevel, KafkaError>;
     async fn coordinators_are_loading(&self, at: &Endpoint) -> Result<bool, KafkaError>;
@@ -35,6 +38,7 @@ pub trait KafkaAdmin: Send + Sync {
 }
 
 #[derive(Clone)]
+#[cfg_attr(test, derive(Default))]
 pub struct Endpoint {
     pub host: String,
     pub port: u16,

@@ -15,7 +15,7 @@ use super::observe::observe;
 use super::rebalance::{self, Mover};
 use super::render::Intent;
 use super::restarts::{self, Roll};
-use super::{canary, certificates, companions, identity, live_config, membership, moves_backup, status, upgrade};
+use super::{canary, certificates, companions, identity, live, membership, moves_backup, scram, status, upgrade};
 use crate::Options;
 use crate::act::{Action, OBSERVE_AGAIN_AFTER};
 use crate::admission::{Context, Judge, accepted};
@@ -74,11 +74,13 @@ pub(crate) async fn decide(
     let former_pools = membership::former_pools(owner, &cluster.spec, accepted.as_ref(), &live);
     let input = input::with_secrets(intent, former_pools, &mut existing).await?;
     let (in_force, objection) = admission.choose(input, &mut adoption, &mut existing).await?;
-    let Some(InForce { input, mut rendered, children, mut records, mut servers, asked_keys, news }) = in_force else {
+    let Some(InForce { input, mut rendered, children, mut records, mut ledger, mut servers, asked_keys, news }) =
+        in_force
+    else {
         return Ok(Decision::refusing(objection, &previous));
     };
 
-    let departures = membership::release(&mut rendered, &mut servers, &live, &memory.facts);
+    let departures = membership::release(&mut rendered, &mut servers, &live, &memory.facts, &ledger);
     let shapes = rendered.shapes();
     let missing = references::missing(&shapes[..rendered.pools.len()], &mut existing).await?;
     existing.look_up([companions::secret_names(&rendered, &existing), keys::secret_names(&rendered)].concat()).await?;
@@ -94,6 +96,7 @@ pub(crate) async fn decide(
     };
 
     let launchers = identity::ask_launchers(world, &fleet, &memory.facts).await;
+    let missing_users = scram::missing_users(world, &rendered, &servers).await;
     let resizes = fleet.resizes(world, &existing, paused).await;
     let resuming = Resuming::observe(world, &fleet, &servers, &memory.roll).await;
     // Handshakes and reads that time out would use up the time for which a safety check holds.
@@ -105,17 +108,22 @@ pub(crate) async fn decide(
     servers.kafka.empty = launchers.empty;
     servers.kafka.doomed = fleet.doomed();
     let permits = identity::permits(&memory.facts, &fleet, &servers.kafka);
-    let changes = live_config::converge(&rendered, &mut records, &servers);
+    let changes = live::converge(&rendered, &mut records, &mut ledger, &fleet, &servers, world.clock.now());
     let upkeep = companions::keep_up(world, &rendered, &keys.cas, &live, &existing);
     let keep_up = |children: Vec<Child>| chain(children.iter().filter_map(|child| existing.keep_up(child)));
     let live_configs = rendered.pools.iter().zip(&records).map(|(pool, record)| record.config_map(&rendered, pool));
     let mut accepting = keep_up(input.children(&rendered.owner).into_iter().chain(live_configs).collect());
     accepting.extend(news);
-    let mut prepare = vec![keep_up(tls.secrets), accepting];
+    let mut prepare = vec![keep_up(tls.secrets), accepting, chain(ledger.writes(&fleet, &live))];
     prepare.extend(children.into_iter().map(|child| keep_up(vec![child])));
     let hold = objection.hold(cluster.spec.restarts.as_ref(), &labels, &missing);
     let refused = hold_while_refused(&prepare, &previous.blockers).filter(|_| !fleet.forecasts);
-    let hold = Blocker::firmest([hold, refused, rebalance::hold(&memory.facts.rebalance)]);
+    let hold = Blocker::firmest([
+        hold,
+        refused,
+        missing_users.values().next().cloned(),
+        rebalance::hold(&memory.facts.rebalance),
+    ]);
     fleet.take_token(&mut memory.roll, cluster.annotations().get(RESTART));
     let roll = Roll {
         rendered: &rendered,
@@ -126,6 +134,7 @@ pub(crate) async fn decide(
         addresses: &addresses,
         resuming: &resuming,
         certificates: &tls.restarts,
+        missing_users: &missing_users,
     };
     let restarts::Planned { plan, forecast, zones, is_over } = roll.plan(world, hold, &resizes, &mut memory.roll);
     let (mut effects, awaited) = fleet.effects(&plan, resizes, departures.retirements, &existing);
@@ -135,21 +144,24 @@ pub(crate) async fn decide(
     let moves = mover.step(world, &plan, fleet.evictions_closed(), record).await;
     let raising = upgrade::raise(world, &rendered, (&fleet, is_over), &servers, &mut memory.facts).await;
 
+    let (failed, pending): (Vec<_>, Vec<_>) =
+        changes.blockers.iter().cloned().partition(|blocker| blocker.reason.needs_a_person());
     let mut blockers =
-        [launchers.refusals, labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
-    blockers.extend(plan.blockers.iter().map(notice_of));
+        [launchers.refusals, failed, labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
+    let unlisted = missing_users.values().filter(|blocker| !plan.blockers.contains(blocker));
+    blockers.extend(unlisted.chain(&plan.blockers).map(notice_of));
     blockers.extend(
         [moves.blockers, departures.blockers, awaited].concat().into_iter().chain(raising.as_ref().err().cloned()),
     );
     let is_done = accepted.as_ref() == Some(&input) && upkeep.blockers.is_empty();
-    blockers.extend(
-        changes.blockers.iter().chain(&addresses.blockers).chain(&tls.blockers).chain(&upkeep.blockers).cloned(),
-    );
+    blockers.extend(pending.iter().chain(&addresses.blockers).chain(&tls.blockers).chain(&upkeep.blockers).cloned());
     let faring =
         Faring { whole: progress(&blockers, is_done && is_over), companions: progress(&upkeep.blockers, is_done) };
     let mut seen = status::seen(&rendered, &fleet, &servers, &plan, zones, &addresses, &tls.expiries);
     seen.overrides = adoption.report(&input.intent.overrides, faring, &shapes, &previous.overrides);
-    seen.warnings.extend(adoption::refusals(&seen.overrides).chain(tls.warnings));
+    seen.warnings.extend(rebalance::slowness(&memory.facts.rebalance, world.clock.now()));
+    world.metrics.note_volumes(owner, status::volumes_used(&fleet, &servers));
+    seen.warnings.extend(adoption::refusals(&seen.overrides).chain(tls.warnings).chain(changes.warnings.clone()));
 
     let commit = (memory != previous).then(|| json!(memory));
     let mut reassigning = chain(moves_backup::back_up(&fleet, &memory.facts.rebalance));
@@ -164,6 +176,7 @@ pub(crate) async fn decide(
     let membership = roll.change_voters(&plan).into_iter().chain(departures.actions);
     let mut converge = Vec::from_iter(independent(children).chain(independent(membership)).chain(raising.ok()));
     let election = resuming.elections(&servers);
+    converge.extend(departures.unregistrations);
     converge.extend(changes.chains.into_iter().chain(tls.reloads).chain(independent(upkeep.writes)));
     converge.extend(independent(moves.election).chain([reassigning]));
     // Leadership goes back before the next wave takes the present leaders down.

@@ -3,7 +3,7 @@
 use quorate_api::{Notice, StatusReason};
 use quorate_kafka_config::size_defaults;
 
-use super::live_record::{LiveRecord, RecordChange};
+use super::live::{LiveRecord, RecordChange};
 use super::observe::Servers;
 use super::render::Rendered;
 use crate::conditions::notice;

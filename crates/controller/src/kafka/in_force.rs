@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use quorate_api::{KafkaClusterSpec, KafkaFacts, Problem, Role};
+use quorate_api::{KafkaClusterSpec, KafkaFacts, Problem, Role, StatusReason};
 
 use super::input::{self, Input};
-use super::live_record::{self, LiveRecord, RecordChange};
+use super::live::{self, Ledger, LiveRecord, RecordChange};
 use super::observe::{Servers, observe};
 use super::render::{Rendered, Secrets, render_at};
 use super::validation::Verdict;
@@ -15,6 +15,7 @@ use super::{exposure, growth, membership, rebalance, services, unsupported, upgr
 use crate::act::Action;
 use crate::admission::{Age, Context, Judge, Objection, Workloads};
 use crate::children::{Child, Existing};
+use crate::conditions::notice;
 use crate::nodeset::object_names;
 use crate::overrides::Shape;
 use crate::world::{ApiError, Credentials};
@@ -33,6 +34,7 @@ pub(super) struct InForce {
     pub children: Vec<Child>,
     /// By pool.
     pub records: Vec<LiveRecord>,
+    pub ledger: Ledger,
     pub servers: Servers,
     /// The settings that each node was asked about.
     pub asked_keys: BTreeSet<String>,
@@ -121,7 +123,11 @@ impl Judge for Admission<'_> {
         let mut changes: Vec<RecordChange> = rendered.pools.iter().map(change).collect();
         let recorded =
             changes.iter().flat_map(|change| change.before.iter().chain([&change.after])).flat_map(LiveRecord::keys);
-        let keys = recorded.chain([growth::REPLICATION, exposure::ADVERTISED].map(str::to_owned)).collect();
+        let ledger = Ledger::read(live);
+        let keys = recorded
+            .chain(ledger.keys())
+            .chain([growth::REPLICATION, exposure::ADVERTISED].map(str::to_owned))
+            .collect();
         let servers = observe(world, &self.credentials, &rendered, live, &keys).await;
         let warnings = growth::defer_defaults(&rendered, &mut changes, &servers);
         rendered.warnings.extend(warnings);
@@ -133,6 +139,29 @@ impl Judge for Admission<'_> {
         if let Some(problem) = upgrade::refusal(&rendered, self.facts, &servers, age).or_else(too_few) {
             return Ok(Err(Objection::refusal(vec![problem])));
         }
+        // Only when it is first asked for: later edits, such as larger volumes, must get through.
+        let starts_leaving =
+            |accepted: &Input| !accepted.intent.spec.nodes_with(Role::Broker).is_disjoint(&rendered.leaving);
+        if age == Age::New
+            && accepted.is_some_and(starts_leaving)
+            && let Some(problem) = rebalance::too_little_room(world, &rendered, &servers, existing).await
+        {
+            return Ok(Err(Objection::refusal(vec![problem])));
+        }
+        if age == Age::New && accepted.is_some_and(|accepted| accepted.intent.spec.version != input.intent.spec.version)
+        {
+            match upgrade::unreadable_topics(world, &rendered, &servers).await {
+                Ok(None) => {}
+                Ok(Some(problem)) => return Ok(Err(Objection::refusal(vec![problem]))),
+                Err(error) => {
+                    let why = notice(
+                        StatusReason::NotValidated,
+                        format!("the new version waits until the topics' settings can be read: {error}"),
+                    );
+                    return Ok(Err(Objection { problems: Vec::new(), unvalidated: Some(why) }));
+                }
+            }
+        }
         if age == Age::New {
             match self.ask_kafka(&rendered, &changes, &servers).await {
                 Verdict::Valid => {}
@@ -142,8 +171,8 @@ impl Judge for Admission<'_> {
                 Verdict::Invalid(problem) => return Ok(Err(Objection::refusal(vec![problem]))),
             }
         }
-        let news = live_record::news(&rendered, &changes);
+        let news = live::news(&rendered, &changes);
         let records = changes.into_iter().map(|change| change.after).collect();
-        Ok(Ok(InForce { input, rendered, children, records, servers, asked_keys: keys, news }))
+        Ok(Ok(InForce { input, rendered, children, records, ledger, servers, asked_keys: keys, news }))
     }
 }

@@ -4,13 +4,16 @@
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 use quorate_api::{KafkaClusterSpec, KafkaFacts, Notice, Pool, StatusReason, keys};
+use quorate_clients::kafka::{AlterMode, ConfigChanges, ConfigTarget};
 use quorate_planner::{Blocker, NodeId, Nodes};
 
 use super::input::Input;
+use super::live::Ledger;
 use super::observe::Servers;
 use super::render::{Intent, Rendered};
 use crate::act::Action;
 use crate::conditions::notice;
+use crate::effects::{Chain, chain};
 use crate::nodeset::claims;
 use crate::nodeset::live::{Live, numbered};
 use crate::owner::Owner;
@@ -75,11 +78,18 @@ pub(super) struct Departures {
     /// To be written before a StatefulSet forgets the nodes.
     pub retirements: Vec<Write>,
     pub actions: Vec<Action>,
+    pub unregistrations: Vec<Chain>,
     pub blockers: Vec<Notice>,
 }
 
 /// Takes the nodes that can stop, or have, out of `rendered` and `servers`.
-pub(super) fn release(rendered: &mut Rendered, servers: &mut Servers, live: &Live, facts: &KafkaFacts) -> Departures {
+pub(super) fn release(
+    rendered: &mut Rendered,
+    servers: &mut Servers,
+    live: &Live,
+    facts: &KafkaFacts,
+    ledger: &Ledger,
+) -> Departures {
     let (mut departures, mut released, mut stopping) = (Departures::default(), Nodes::new(), Nodes::new());
     let is_throttled =
         |id: NodeId| facts.rebalance.moves.iter().any(|step| step.from.contains(&id) || step.to.contains(&id));
@@ -135,7 +145,18 @@ pub(super) fn release(rendered: &mut Rendered, servers: &mut Servers, live: &Liv
             .filter(|id| !servers.kafka.brokers.contains(id) && !stopping.contains(id));
         let idle =
             gone.filter(|id| !placement.is_unfenced(*id) && placement.replicas_on(*id) == 0 && !is_throttled(*id));
-        departures.actions.extend(idle.map(|id| Action::Kafka(broker.clone(), KafkaChange::Unregister(id))));
+        // Kafka keeps an id's dynamic settings for the next broker that has it, and takes no change once it is unregistered.
+        let unregister = |id| {
+            let changes: ConfigChanges = ledger.keys_of(id).into_iter().map(|key| (key, None)).collect();
+            let clearing = servers.leader.clone().filter(|_| !changes.is_empty()).map(|leader| {
+                Action::Kafka(
+                    leader,
+                    KafkaChange::Config { target: ConfigTarget::Node(id), changes, mode: AlterMode::Apply },
+                )
+            });
+            chain(clearing.into_iter().chain([Action::Kafka(broker.clone(), KafkaChange::Unregister(id))]))
+        };
+        departures.unregistrations.extend(idle.map(unregister));
     }
     departures
 }

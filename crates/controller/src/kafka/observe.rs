@@ -12,7 +12,7 @@ use quorate_clients::kafka as wire;
 use quorate_kafka_config::{Reported, Settings, Version};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
 use quorate_planner::NodeId;
-use quorate_planner::kafka::{Kafka, Moving, Partition, Placement, Quorum, Replica, Topic};
+use quorate_planner::kafka::{Disk, Kafka, Moving, Partition, Placement, Quorum, Replica, Topic};
 
 use super::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
 use crate::nodeset::live::Live;
@@ -22,15 +22,22 @@ use crate::world::{Credentials, Endpoint, KafkaAdmin, KafkaError, World};
 /// Kafka's default fetch timeout. A healthy follower fetches every half second.
 const CAUGHT_UP_WITHIN_MS: i64 = 2000;
 
+/// A follower learns that a record is committed only with its next fetch, so it is always this many records behind.
+const COMMIT_NOTICE_LAG: i64 = 2;
+const MOST_BROKERS_TRIED: usize = 2;
+
 /// What one node's process said.
+#[cfg_attr(test, derive(Default))]
 pub(super) struct Report {
     /// A broker's replication port, or else the controller port.
     pub endpoint: Endpoint,
     pub version: Option<Version>,
     pub config: BTreeMap<String, Reported>,
     pub loggers: Settings,
+    /// From a broker, if it can tell.
+    pub disk: Option<Disk>,
     /// From a controller.
-    view: Option<wire::ControllerView>,
+    pub view: Option<wire::ControllerView>,
 }
 
 pub(super) struct Servers {
@@ -92,20 +99,26 @@ pub(super) async fn observe(
     let rows = quorum
         .iter()
         .flat_map(|quorum| quorum.voters.iter().chain(&quorum.observers).filter(|row| is_caught_up(quorum, row)));
-    let source = rows
+    let mut sources: Vec<_> = rows
         .filter(|row| brokers.contains(&row.id))
         .filter_map(|row| Some((row.log_end_offset, reports.get(&row.id)?)))
-        .max_by_key(|(offset, _)| *offset);
-    let described = match source {
-        Some((_, report)) => describe(admin, &report.endpoint).await.map_err(|error| error.to_string()),
-        None => Err(silence("broker", &brokers)),
+        .collect();
+    sources.sort_by_key(|(offset, _)| *offset);
+    let offset = quorum.as_ref().map_or(0, |quorum| quorum.high_watermark - 1 - COMMIT_NOTICE_LAG);
+    let mut described = Err(silence("broker", &brokers));
+    for (_, report) in sources.iter().rev().take(MOST_BROKERS_TRIED) {
+        let answer = describe(admin, &report.endpoint, offset).await;
+        described = answer
+            .map(|(placement, cluster)| (placement, (report.endpoint.clone(), cluster)))
+            .map_err(|error| error.to_string());
+        if described.is_ok() {
+            break;
+        }
+    }
+    let (placement, informed, cluster) = match described {
+        Ok((placement, (broker, cluster))) => (Ok(placement), Some((broker, cluster.defaults.clone())), Some(cluster)),
+        Err(cause) => (Err(cause), None, None),
     };
-    let (placement, cluster) = match described {
-        Ok((placement, cluster)) => (Ok(placement), Some(cluster)),
-        Err(cause) => (Err(cause), None),
-    };
-    let informed =
-        source.zip(cluster.as_ref()).map(|((_, report), cluster)| (report.endpoint.clone(), cluster.defaults.clone()));
 
     let restarts = rendered.intent.spec.restarts.as_ref();
     let kafka = Kafka {
@@ -161,7 +174,9 @@ async fn ask(
         )
     };
     let version = pod.annotations().get(VERSION_ANNOTATION).and_then(|version| version.parse().ok());
-    Ok(Report { endpoint, version, config: config.into_iter().map(reported).collect(), loggers, view })
+    let space = if roles.broker { admin.disk_space(&endpoint).await.ok() } else { None };
+    let disk = space.map(|it| Disk { total: it.total_bytes, used: it.total_bytes.saturating_sub(it.usable_bytes) });
+    Ok(Report { endpoint, disk, version, config: config.into_iter().map(reported).collect(), loggers, view })
 }
 
 fn controller_port(endpoint: &Endpoint) -> Endpoint {
@@ -196,7 +211,8 @@ struct Cluster {
     metadata_level: wire::MetadataLevel,
 }
 
-async fn describe(admin: &dyn KafkaAdmin, broker: &Endpoint) -> Result<(Placement, Cluster), KafkaError> {
+async fn describe(admin: &dyn KafkaAdmin, broker: &Endpoint, offset: i64) -> Result<(Placement, Cluster), KafkaError> {
+    admin.await_metadata(broker, offset).await?;
     // In this order, so that the placement's minimums are no older than the default, nor it than the moves.
     let (defaults, metadata_level) = (admin.cluster_defaults(broker).await?, admin.metadata_level(broker).await?);
     let cluster = Cluster { defaults, metadata_level, brokers: admin.brokers(broker).await? };

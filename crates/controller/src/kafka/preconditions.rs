@@ -41,7 +41,8 @@ impl<'a> Preconditions<'a> {
 
 impl Safety for Preconditions<'_> {
     fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
-        self.kafka.caught_up(node)
+        self.kafka.caught_up(node)?;
+        self.roll.missing_users.get(&node).cloned().map_or(Ok(()), Err)
     }
 
     /// Once only the active controller lacks an authorizer it must not go last, since the brokers wait for it.

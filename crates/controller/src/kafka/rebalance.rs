@@ -4,9 +4,11 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use quorate_api::{NodeStatus, Notice, PartitionMove, Problem, Rebalance, RebalanceStatus, StatusReason};
 use quorate_clients::kafka::{AlterMode, ByPartition, ConfigChanges, ConfigTarget};
-use quorate_planner::kafka::{Goal, Move, Placement, Progress, Sizes, Spread};
+use quorate_planner::kafka::{FULL_PERCENT, Goal, Move, Placement, Progress, Sizes, Spread};
 use quorate_planner::{Blocker, NodeId, Nodes, Plan};
 
 use super::companions::Companion;
@@ -16,13 +18,14 @@ use super::replica_requests;
 use super::status::listed;
 use crate::act::Action;
 use crate::children::Existing;
-use crate::conditions::notice;
+use crate::conditions::{notice, notice_of};
 use crate::effects::Chain;
 use crate::nodeset::roll::short_token;
 use crate::world::{Endpoint, KafkaChange, World};
 
 const RATES: [&str; 2] = ["leader.replication.throttled.rate", "follower.replication.throttled.rate"];
 const REPLICAS: [&str; 2] = ["leader.replication.throttled.replicas", "follower.replication.throttled.replicas"];
+const LEEWAY: SignedDuration = SignedDuration::from_mins(5);
 
 fn settings(rendered: &Rendered) -> Rebalance {
     rendered.intent.spec.rebalance.clone().unwrap_or_default()
@@ -33,6 +36,7 @@ fn goal(rendered: &Rendered, servers: &Servers, existing: &Existing<'_>) -> Goal
     let zone = |id: NodeId| (id, servers.registered.get(&id).cloned().flatten());
     Goal {
         brokers: rendered.staying_brokers().into_iter().map(zone).collect(),
+        disks: servers.reports.iter().filter_map(|(id, report)| Some((*id, report.disk?))).collect(),
         replicas: replica_requests::read(existing, &rendered.owner),
         spread: None,
         canary: rendered.companions.iter().find_map(Companion::canary_topic),
@@ -51,6 +55,48 @@ pub(super) fn too_few_brokers(rendered: &Rendered, servers: &Servers, existing: 
         "{brokers} brokers would remain, and the topics {topics} have more replicas than that: keep more brokers, or lower their replicas first"
     );
     Some(Problem::new("spec.pools", message))
+}
+
+/// Why the volumes that are to stay are too small. If that cannot be seen now, each batch is still checked.
+pub(super) async fn too_little_room(
+    world: &World,
+    rendered: &Rendered,
+    servers: &Servers,
+    existing: &Existing<'_>,
+) -> Option<Problem> {
+    let (placement, sizes) = (servers.kafka.placement.as_ref().ok()?, sizes(world, servers).await.ok()?);
+    let (id, disk) = placement.fullest_target(&goal(rendered, servers, existing), &sizes)?;
+    let message = format!(
+        "the replicas of the brokers that leave would take the volume of broker {id} to {}%, and the limit is {FULL_PERCENT}%: keep more brokers, or raise storage.size first",
+        disk.percent()
+    );
+    (disk.percent() > FULL_PERCENT).then(|| Problem::new("spec.pools", message))
+}
+
+/// Each partition's largest replica. A broker that is leaving may be dead, and is then left to the other replicas.
+async fn sizes(world: &World, servers: &Servers) -> Result<Sizes, String> {
+    let asked = servers.kafka.brokers.iter().filter_map(|id| Some((*id, servers.reports.get(id)?)));
+    let asked = asked.map(|(id, report)| async move { (id, report.disk, world.kafka.sizes(&report.endpoint).await) });
+    let mut sizes = Sizes::new();
+    for (id, disk, answer) in join_all(asked.collect::<Vec<_>>()).await {
+        if (disk.is_none() || answer.is_err()) && !servers.kafka.leaving.contains(&id) {
+            return Err(format!("broker {id} says how full its volume is"));
+        }
+        for ((topic, partition), size) in answer.into_iter().flatten() {
+            let largest = sizes.entry(topic).or_default().entry(partition).or_default();
+            *largest = size.max(*largest);
+        }
+    }
+    Ok(sizes)
+}
+
+/// Kafka charges every follower's fetches to the throttle, so one that is too low leaves a new replica behind for ever.
+pub(super) fn slowness(record: &RebalanceStatus, now: Timestamp) -> Option<Notice> {
+    let expected = SignedDuration::from_secs(record.bytes?.checked_div(record.throttle?)?);
+    let message = "a batch of partition reassignments is taking far longer than its size calls for: raise spec.rebalance.throttle above the write rate of those partitions times their replicas, or lower spec.rebalance.maxMoves";
+    let is_late =
+        now.duration_since(record.throttled_since.as_ref()?.0) > expected.saturating_mul(2).saturating_add(LEEWAY);
+    is_late.then(|| notice(StatusReason::ReassignmentSlow, message))
 }
 
 /// A batch that takes replicas away could void the check of an eviction too.
@@ -136,7 +182,7 @@ impl<'a> Mover<'a> {
             ));
             return Step {
                 blockers: report.blockers,
-                ..self.follow(placement, broker, &plan.down, evictions_closed, record)
+                ..self.follow(placement, broker, &plan.down, evictions_closed, record, world.clock.now())
             };
         }
         if misplaced == 0 && self.goal.spread.is_none() {
@@ -146,7 +192,20 @@ impl<'a> Mover<'a> {
             return waits(format!("moves wait until node {id} is back from its restart{left}"));
         }
 
-        let (moves, blocker) = placement.next_moves(&self.goal, &self.sizes(world).await, &plan.down);
+        let sizes = match sizes(world, self.servers).await {
+            Ok(sizes) => sizes,
+            Err(awaited) => return waits(format!("moves wait until {awaited}{left}")),
+        };
+        // Without its volume's size, nothing can be put on it.
+        if let Some(id) = self.goal.brokers.keys().find(|id| !self.goal.disks.contains_key(id)) {
+            return waits(format!("moves wait until broker {id} has caught up{left}"));
+        }
+        let (moves, blocker) = placement.next_moves(&self.goal, &sizes, &plan.down);
+        let copied = moves.iter().filter_map(|step| {
+            let copies = step.to.iter().filter(|id| !step.from.contains(id)).count();
+            i64::try_from(sizes.get(&step.topic)?.get(&step.partition)?.checked_mul(copies as u64)?).ok()
+        });
+        record.bytes = copied.reduce(i64::saturating_add);
         let absent = self.goal.brokers.keys().find(|id| plan.down.contains(id));
         // Begun by the next pass, which sees whether the partitions are still as this one took them to be.
         record.moves = moves
@@ -154,6 +213,9 @@ impl<'a> Mover<'a> {
             .map(|Move { topic, partition, from, to }| PartitionMove { topic, partition, from, to })
             .collect();
         match (record.moves.len(), blocker, absent, placement.count_moving(&self.goal)) {
+            (0, Some(blocker), ..) if notice_of(&blocker).reason.needs_a_person() => {
+                Step { blockers: vec![notice_of(&blocker)], ..Step::default() }
+            }
             (0, Some(blocker), ..) => waits(format!("moves wait: {blocker}{left}")),
             (0, _, Some(id), _) => waits(format!("moves wait until broker {id} has caught up{left}")),
             (0, _, _, 0) => {
@@ -164,20 +226,14 @@ impl<'a> Mover<'a> {
                 Step::default()
             }
             (0, _, _, moving) => waits(format!("moves wait for {moving} reassignments that others have begun{left}")),
-            (count, ..) => waits(format!("{count} partitions are about to move{left}")),
+            (count, ..) => {
+                let fullest = placement.fullest_target(&self.goal, &sizes);
+                let projection = fullest.map(|(id, disk)| {
+                    format!("; the fullest volume to take any, broker {id}'s, ends at {}%", disk.percent())
+                });
+                waits(format!("{count} partitions are about to move{left}{}", projection.unwrap_or_default()))
+            }
         }
-    }
-
-    /// A broker that does not say leaves it to the other copies.
-    async fn sizes(&self, world: &World) -> Sizes {
-        let brokers = self.servers.kafka.brokers.iter().filter_map(|id| self.servers.reports.get(id));
-        let answers = join_all(brokers.map(|report| world.kafka.sizes(&report.endpoint)).collect::<Vec<_>>()).await;
-        let mut sizes = Sizes::new();
-        for ((topic, partition), size) in answers.into_iter().flatten().flatten() {
-            let largest = sizes.entry(topic).or_default().entry(partition).or_default();
-            *largest = size.max(*largest);
-        }
-        sizes
     }
 
     fn follow(
@@ -187,8 +243,10 @@ impl<'a> Mover<'a> {
         down: &Nodes,
         evictions_closed: bool,
         record: &RebalanceStatus,
+        now: Timestamp,
     ) -> Step {
-        let (mut orders, mut is_over) = (ByPartition::new(), true);
+        // Lifting the throttles would also lift those of reassignments that others have begun meanwhile.
+        let (mut orders, mut is_over) = (ByPartition::new(), placement.count_moving(&self.goal) == 0);
         for PartitionMove { topic, partition, from, to } in record.moves.iter().cloned() {
             let step = Move { topic, partition, from, to };
             let progress = placement.progress(&step, &self.goal, down);
@@ -215,7 +273,13 @@ impl<'a> Mover<'a> {
         if is_over || rate != record.throttle {
             step.actions.extend(self.throttle(&record.moves, rate, broker));
             let moves = if is_over { Vec::new() } else { record.moves.clone() };
-            step.then = Some(RebalanceStatus { moves, throttle: rate, ..record.clone() });
+            step.then = Some(RebalanceStatus {
+                moves,
+                throttle: rate,
+                bytes: record.bytes.filter(|_| !is_over),
+                throttled_since: rate.map(|_| Time(now)),
+                ..record.clone()
+            });
         }
         step.actions.extend((!orders.is_empty()).then(|| Action::Kafka(broker.clone(), KafkaChange::Reassign(orders))));
         step

@@ -11,7 +11,7 @@ use super::companions::{self, Companion, Which};
 use super::services::{self, Front};
 use super::settings::Resolver;
 pub use super::settings::{PoolSettings, SecretValues};
-use super::{certificates, exposure, listeners, logging, upgrade};
+use super::{certificates, exposure, listeners, logging, settings, upgrade};
 use crate::Options;
 use crate::admission::Age;
 use crate::children::labels;
@@ -152,8 +152,10 @@ pub(crate) fn render_at(
         let settings = resolver.pool(pool);
         RenderedPool { set: shared.node_set(pool, &settings), settings, loggers }
     };
-    let pools = spec.pools.iter().zip(loggers).map(pool).collect();
+    let pools: Vec<RenderedPool> = spec.pools.iter().zip(loggers).map(pool).collect();
     let warnings = resolver.warnings;
+    problems.extend(settings::conflicts(Catalog::for_version(version), spec, &pools));
+    problems.extend(spec.pools.iter().filter_map(unguarded_liveness_probe));
     let pools = age.admit(pools, problems)?;
 
     let companions = companions::render(owner, spec, &intent.overrides, options);
@@ -167,6 +169,18 @@ pub(crate) fn render_at(
         node_labels,
         warnings,
     })
+}
+
+/// A broker's ports are closed while it recovers its log, so such a probe would kill it at every attempt.
+fn unguarded_liveness_probe(pool: &Pool) -> Option<Problem> {
+    let probes =
+        pool.pod.as_ref()?.probes.as_ref().filter(|probes| pool.has(Role::Broker) && probes.startup.is_none())?;
+    let message = "checks a port that is closed while a broker recovers its log, and would kill it each time: remove it, or add a startup probe that outlasts a recovery";
+    probes
+        .liveness
+        .as_ref()
+        .filter(|probe| !crate::pod::has_handler(probe))
+        .map(|_| Problem::new(format!("{}.pod.probes.liveness", pool.field()), message))
 }
 
 struct Shared<'a> {

@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::addresses::{Addresses, advertised};
 use super::canary::Verdict;
 use super::leadership::Resuming;
-use super::live_config::LiveChanges;
+use super::live::LiveChanges;
 use super::observe::Servers;
 use super::preconditions::Preconditions;
 use super::render::Rendered;
@@ -33,6 +33,8 @@ pub(super) struct Roll<'a> {
     pub canary: &'a Verdict,
     pub addresses: &'a Addresses,
     pub resuming: &'a Resuming,
+    /// The brokers that have started without some SCRAM users.
+    pub missing_users: &'a BTreeMap<NodeId, Blocker>,
     /// What each node's certificate calls for.
     pub certificates: &'a BTreeMap<NodeId, Vec<Reason>>,
 }

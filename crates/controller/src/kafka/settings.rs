@@ -1,11 +1,12 @@
 //! A pool's settings, from the spec's layers, in one spelling.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_api::{KafkaClusterSpec, Notice, Pool, Problem, RawConfig, Role, StatusReason};
-use quorate_kafka_config::{Catalog, Effect, Roles, Scope, Settings};
+use quorate_api::{KafkaClusterSpec, Listener, Notice, Pool, Problem, RawConfig, Role, StatusReason};
+use quorate_kafka_config::{Catalog, CertificateKey, Effect, Refusal, Roles, Scope, Settings, Surroundings};
 
 use super::listeners;
+use super::render::RenderedPool;
 use crate::conditions::notice;
 
 /// The values of `configFrom`, by the key as the user wrote it.
@@ -18,6 +19,13 @@ pub struct PoolSettings {
     /// The part of it that needs a restart.
     pub fixed: Settings,
     pub secret: Settings,
+}
+
+impl PoolSettings {
+    /// The keys that only a node's file sets.
+    pub(super) fn file_keys(&self) -> BTreeSet<String> {
+        self.fixed.keys().chain(self.secret.keys()).cloned().collect()
+    }
 }
 
 pub(super) struct Resolver<'a> {
@@ -83,6 +91,44 @@ impl<'a> Resolver<'a> {
             )
         };
         self.warnings.extend(normalized.unknown.iter().map(|key| notice(StatusReason::UnknownSetting, unknown(key))));
+        self.warnings.extend(normalized.out_of_range.iter().map(|(key, expected)| {
+            let message = format!(
+                "{field}[{key}]: the newest Kafka that Quorate knows takes only {expected}. It is passed on as it is"
+            );
+            notice(StatusReason::UnknownSetting, message)
+        }));
         normalized.settings
     }
+}
+
+/// What is wrong with the pools' settings taken together. They stay as they are, so no revision depends on this.
+pub(super) fn conflicts(catalog: &Catalog, spec: &KafkaClusterSpec, pools: &[RenderedPool]) -> BTreeSet<Problem> {
+    let brokers: Vec<&Settings> =
+        pools.iter().filter(|it| it.settings.roles.broker).map(|it| &it.settings.plain).collect();
+    let with_tls = spec.listeners.iter().filter_map(|listener| {
+        let is_own = listener.tls.as_ref()?.secret_name.is_none();
+        Some((listener.name.as_str(), if is_own { CertificateKey::Ecdsa } else { CertificateKey::Unknown }))
+    });
+    let tls_listeners: Vec<_> = with_tls.collect();
+    let mut problems = BTreeSet::new();
+    for (pool, RenderedPool { set, settings, .. }) in spec.pools.iter().zip(pools) {
+        let around = Surroundings {
+            roles: settings.roles,
+            heap_mebibytes: set
+                .pod
+                .env
+                .iter()
+                .all(|variable| variable.name != "KAFKA_HEAP_OPTS")
+                .then(|| pool.heap_mebibytes()),
+            nodes: spec.pools.iter().map(|pool| pool.node_ids().len()).sum(),
+            brokers: &brokers,
+            tls_listeners: &tls_listeners,
+        };
+        for Refusal { key, message } in catalog.conflicts(&settings.plain, &around) {
+            let listener = spec.listeners.iter().find(|listener| listeners::config(listener).contains_key(&key));
+            let owner = pool.config.contains_key(&key).then(|| pool.field()).or(listener.map(Listener::field));
+            problems.insert(Problem::new(format!("{}.config[{key}]", owner.as_deref().unwrap_or("spec")), message));
+        }
+    }
+    problems
 }

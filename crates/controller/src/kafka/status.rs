@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use quorate_api::{KafkaClusterStatus, KafkaFacts, ListenerStatus, NodeStatus, Notice, StatusReason};
+use quorate_planner::kafka::FULL_PERCENT;
 use quorate_planner::{NodeId, Plan, Safety};
 
 use super::addresses::Addresses;
 use super::observe::Servers;
 use super::render::Rendered;
 use crate::conditions::notice;
+use crate::nodeset::node::Node;
 use crate::nodeset::roll::Fleet;
 use crate::pass::Facts;
 
@@ -64,7 +66,11 @@ pub(super) fn seen(
             active_controller: servers.kafka.leader(),
             ..Default::default()
         },
-        warnings: unprotected(servers).into_iter().chain(rendered.warnings.clone()).collect(),
+        warnings: unprotected(servers)
+            .into_iter()
+            .chain(filling(&volumes_used(fleet, servers)))
+            .chain(rendered.warnings.clone())
+            .collect(),
         ..Default::default()
     }
 }
@@ -75,6 +81,21 @@ pub(super) fn listed<'a>(topics: impl IntoIterator<Item = &'a str>) -> Option<St
     let more = if topics.len() > MOST_TOPICS_NAMED { " and others" } else { "" };
     topics.truncate(MOST_TOPICS_NAMED);
     (!topics.is_empty()).then(|| topics.join(", ") + more)
+}
+
+/// Percent, by pod.
+pub(super) fn volumes_used(fleet: &Fleet<'_>, servers: &Servers) -> BTreeMap<String, u64> {
+    let used = |node: &Node<'_>| Some((node.set.pod_name(node.id), servers.reports.get(&node.id)?.disk?.percent()));
+    fleet.nodes.values().filter_map(used).collect()
+}
+
+/// It gives no figure, or every megabyte would rewrite the status.
+fn filling(used: &BTreeMap<String, u64>) -> Option<Notice> {
+    let pods = listed(used.iter().filter(|(_, percent)| **percent > FULL_PERCENT).map(|(pod, _)| pod.as_str()))?;
+    let message = format!(
+        "the volumes of {pods} are over {FULL_PERCENT}% full, and a broker stops when its volume is full: raise storage.size, or shorten retention"
+    );
+    Some(notice(StatusReason::DiskFilling, message))
 }
 
 fn unprotected(servers: &Servers) -> Option<Notice> {

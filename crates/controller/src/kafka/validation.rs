@@ -8,7 +8,7 @@ use quorate_kafka_config::{Catalog, Version};
 use quorate_planner::PodState;
 
 use super::in_force::Admission;
-use super::live_record::{LiveRecord, RecordChange};
+use super::live::{LiveRecord, RecordChange};
 use super::observe::Servers;
 use super::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
 use crate::conditions::notice;
@@ -66,7 +66,9 @@ impl Admission<'_> {
         let Some((id, report)) = ready.iter().find_map(|id| Some((*id, servers.reports.get(id)?))) else {
             return if ready.is_empty() { Verdict::Valid } else { unknown("none answers".into()) };
         };
-        let changes = Catalog::for_version(version).converge(&record.wanted(version, pool), &report.config).alter;
+        let mut wanted = record.wanted(true, version, pool.settings.roles, pool.settings.file_keys());
+        wanted.settings.retain(|key, _| report.config.contains_key(key));
+        let changes = Catalog::for_version(version).converge(&wanted, &report.config).alter;
         if changes.is_empty() {
             return Verdict::Valid;
         }

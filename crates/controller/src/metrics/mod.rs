@@ -39,6 +39,8 @@ pub struct Metrics(Mutex<All>);
 struct Figures {
     /// The earliest over the nodes, by listener.
     expiries: BTreeMap<String, Timestamp>,
+    /// Percent, by pod.
+    volumes_used: BTreeMap<String, u64>,
     restarts: BTreeMap<Cause, u64>,
     live_changes: BTreeMap<Way, u64>,
     restarts_avoided: usize,
@@ -66,6 +68,10 @@ impl Metrics {
 
     pub(crate) fn note_expiries(&self, owner: &Owner, by_listener: BTreeMap<String, Timestamp>) {
         self.update(owner, |figures| figures.expiries = by_listener);
+    }
+
+    pub(crate) fn note_volumes(&self, owner: &Owner, percent_by_pod: BTreeMap<String, u64>) {
+        self.update(owner, |figures| figures.volumes_used = percent_by_pod);
     }
 
     pub(crate) fn count(&self, owner: &Owner, tally: &Tally) {

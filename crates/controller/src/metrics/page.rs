@@ -21,7 +21,7 @@ struct Metric {
 }
 
 /// Counters start at zero for every value of their label, or `increase` would miss the first event.
-const METRICS: [Metric; 9] = [
+const METRICS: [Metric; 10] = [
     Metric {
         name: "restarts",
         help: "Pods that the operator has deleted to restart them",
@@ -77,6 +77,13 @@ const METRICS: [Metric; 9] = [
         kind: Gauge,
         label: Some("feature"),
         values: |all| all.features.iter().map(|feature| (*feature, 1.0)).collect(),
+    },
+    Metric {
+        name: "volume_used_percent",
+        help: "How full a broker's volume is",
+        kind: Gauge,
+        label: Some("node_pod"),
+        values: |all| all.volumes_used.iter().map(|(pod, percent)| (pod.as_str(), *percent as f64)).collect(),
     },
     Metric {
         name: "certificate_expiry_timestamp_seconds",

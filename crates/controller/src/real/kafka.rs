@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use quorate_clients::kafka::{
-    AlterMode, ByPartition, ConfigEntry, Connection, ControllerView, MetadataLevel, Placement, Quorum, Reassignment,
-    RegisteredBroker, ResponseError, Tls,
+    AlterMode, ByPartition, ConfigEntry, Connection, ControllerView, DiskSpace, MetadataLevel, Placement, Quorum,
+    Reassignment, RegisteredBroker, ResponseError, Tls,
 };
 use quorate_node_spec::{CONTROLLER_LISTENER, CONTROLLER_PORT};
 
@@ -126,6 +126,14 @@ impl KafkaAdmin for Connections {
 
     async fn sizes(&self, at: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
         self.call("sizes", at, |connection| connection.describe_sizes().boxed()).await
+    }
+
+    async fn disk_space(&self, at: &Endpoint) -> Result<DiskSpace, KafkaError> {
+        self.call("disk_space", at, |connection| connection.describe_disk_space().boxed()).await
+    }
+
+    async fn await_metadata(&self, at: &Endpoint, offset: i64) -> Result<(), KafkaError> {
+        self.call("await_metadata", at, |connection| connection.await_metadata(offset).boxed()).await
     }
 
     async fn brokers(&self, at: &Endpoint) -> Result<Vec<RegisteredBroker>, KafkaError> {

@@ -72,6 +72,12 @@ impl KafkaAdmin for Servers {
     async fn sizes(&self, _: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
         silence()
     }
+    async fn disk_space(&self, _: &Endpoint) -> Result<quorate_clients::kafka::DiskSpace, KafkaError> {
+        silence()
+    }
+    async fn await_metadata(&self, _: &Endpoint, _: i64) -> Result<(), KafkaError> {
+        silence()
+    }
     async fn coordinators_are_loading(&self, _: &Endpoint) -> Result<bool, KafkaError> {
         silence()
     }

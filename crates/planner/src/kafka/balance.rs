@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Goal, Move, Partition, Placement, Spread, Topic};
+use super::{Disk, Goal, Move, Partition, Placement, Spread, Topic};
 use crate::{NodeId, Nodes};
 
 /// Bytes, by topic and partition.
@@ -23,6 +23,8 @@ pub(super) struct Loads<'a> {
     loads: BTreeMap<NodeId, u64>,
     /// How many partitions prefer each broker as their leader, with the booked moves.
     leads: BTreeMap<NodeId, usize>,
+    /// With the replicas that are booked to arrive. Those that leave free nothing until the batch is over.
+    pub disks: BTreeMap<NodeId, Disk>,
     booked: BTreeSet<(&'a str, i32)>,
 }
 
@@ -35,16 +37,39 @@ impl<'a> Loads<'a> {
         for first in placement.partitions().filter_map(|(_, partition)| partition.replicas.first()) {
             *leads.entry(*first).or_default() += 1;
         }
-        let mut this = Self { placement, goal, sizes, tare, loads: BTreeMap::new(), leads, booked: BTreeSet::new() };
+        let mut this = Self {
+            placement,
+            goal,
+            sizes,
+            tare,
+            loads: BTreeMap::new(),
+            leads,
+            disks: goal.disks.clone(),
+            booked: BTreeSet::new(),
+        };
         let load = |id: &NodeId| placement.on(*id).map(|(topic, partition)| this.weight(topic, partition)).sum();
         this.loads = goal.brokers.keys().map(|id| (*id, load(id))).collect();
         this
     }
 
+    fn bytes(&self, topic: &Topic, partition: &Partition) -> u64 {
+        self.sizes.get(&topic.name).and_then(|sizes| sizes.get(&partition.index)).copied().unwrap_or_default()
+    }
+
     /// Capped, so that no sum of them overflows.
     fn weight(&self, topic: &Topic, partition: &Partition) -> u64 {
-        let size = self.sizes.get(&topic.name).and_then(|sizes| sizes.get(&partition.index));
-        size.map_or(self.tare, |size| size.saturating_add(self.tare)).min(1 << 42)
+        self.bytes(topic, partition).saturating_add(self.tare).min(1 << 42)
+    }
+
+    fn fits(&self, broker: NodeId, bytes: u64) -> bool {
+        self.disks.get(&broker).is_none_or(|disk| disk.fits(bytes))
+    }
+
+    /// A new replica among `to` that does not fit, and its disk as it would be.
+    pub fn overflow(&self, topic: &Topic, partition: &Partition, to: &[NodeId]) -> Option<(NodeId, Disk)> {
+        let bytes = self.bytes(topic, partition);
+        let broker = to.iter().find(|id| !partition.replicas.contains(id) && !self.fits(**id, bytes))?;
+        Some((*broker, self.disks.get(broker)?.with(bytes)))
     }
 
     /// How many of the other replicas share the broker's zone. A broker without one is a zone of its own.
@@ -56,13 +81,21 @@ impl<'a> Loads<'a> {
             .count()
     }
 
-    fn best_beside(&self, replicas: &[NodeId]) -> Option<NodeId> {
+    /// A full disk is no reason to give up a zone, so the answer may not fit.
+    fn best_beside(&self, replicas: &[NodeId], bytes: u64) -> Option<NodeId> {
         let free = self.loads.iter().filter(|(id, _)| !replicas.contains(id));
-        free.min_by_key(|(id, load)| (self.neighbours(**id, replicas), **load)).map(|(id, _)| *id)
+        free.min_by_key(|(id, load)| (self.neighbours(**id, replicas), !self.fits(**id, bytes), **load))
+            .map(|(id, _)| *id)
     }
 
     /// `wanted` replicas on brokers that stay, keeping as many as can be kept. Fewer if there are too few brokers.
-    pub fn place(&self, partition: &Partition, wanted: usize, counts: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+    pub fn place(
+        &self,
+        topic: &Topic,
+        partition: &Partition,
+        wanted: usize,
+        counts: impl Fn(NodeId) -> bool,
+    ) -> Vec<NodeId> {
         let mut kept: Vec<NodeId> =
             partition.replicas.iter().copied().filter(|id| self.loads.contains_key(id)).collect();
         while kept.len() > wanted {
@@ -74,7 +107,8 @@ impl<'a> Loads<'a> {
         }
         // A newcomer takes the place of one that goes, and with it any claim to lead.
         let mut vacated = (0..).zip(&partition.replicas).filter(|(_, id)| !self.loads.contains_key(id));
-        while let Some(newcomer) = self.best_beside(&kept).filter(|_| kept.len() < wanted) {
+        while let Some(newcomer) = self.best_beside(&kept, self.bytes(topic, partition)).filter(|_| kept.len() < wanted)
+        {
             kept.insert(vacated.next().map_or(kept.len(), |(place, _)| kept.len().min(place)), newcomer);
         }
         // Or the same newcomer would come first each time, and lead all that a departing pool led.
@@ -95,6 +129,10 @@ impl<'a> Loads<'a> {
         for id in &to {
             self.loads.entry(*id).and_modify(|load| *load += weight);
         }
+        let bytes = self.bytes(topic, partition);
+        for id in to.iter().filter(|id| !partition.replicas.contains(id)) {
+            self.disks.entry(*id).and_modify(|disk| *disk = disk.with(bytes));
+        }
         if let Some((old, new)) = partition.replicas.first().zip(to.first()) {
             self.leads.entry(*old).and_modify(|leads| *leads -= 1);
             *self.leads.entry(*new).or_default() += 1;
@@ -108,7 +146,7 @@ impl<'a> Loads<'a> {
         if *spread == Spread::Evenly {
             for (topic, partition) in self.placement.partitions() {
                 let is_open = moves.len() < most && self.is_free(topic, partition, down);
-                if let Some(to) = is_open.then(|| self.over_more_zones(partition)).flatten() {
+                if let Some(to) = is_open.then(|| self.over_more_zones(topic, partition)).flatten() {
                     moves.push(self.book(topic, partition, to));
                 }
             }
@@ -135,10 +173,11 @@ impl<'a> Loads<'a> {
         after.cmp(&self.neighbours(source, &partition.replicas))
     }
 
-    fn over_more_zones(&self, partition: &Partition) -> Option<Vec<NodeId>> {
+    fn over_more_zones(&self, topic: &Topic, partition: &Partition) -> Option<Vec<NodeId>> {
         let crowded = partition.replicas.iter().filter(|id| self.neighbours(**id, &partition.replicas) > 0);
         let source = *crowded.max_by_key(|id| (self.neighbours(**id, &partition.replicas), self.loads.get(id)))?;
-        let target = self.best_beside(&partition.replicas)?;
+        let bytes = self.bytes(topic, partition);
+        let target = self.best_beside(&partition.replicas, bytes).filter(|target| self.fits(*target, bytes))?;
         self.crowding(partition, source, target).is_lt().then(|| swapped(partition, source, target))
     }
 
@@ -154,6 +193,7 @@ impl<'a> Loads<'a> {
                 let fitting = self.placement.on(source).filter(|(topic, partition)| {
                     !partition.replicas.contains(&target)
                         && self.weight(topic, partition) <= gap / 3 * 2
+                        && self.fits(target, self.bytes(topic, partition))
                         && self.crowding(partition, source, target).is_le()
                         && self.is_free(topic, partition, down)
                 });

@@ -1,6 +1,7 @@
 //! What "safe" means for Kafka.
 
 mod balance;
+mod disk;
 mod holdings;
 mod moves;
 mod placement;
@@ -9,6 +10,7 @@ mod quorum;
 use std::collections::BTreeMap;
 
 pub use self::balance::Sizes;
+pub use self::disk::{Disk, FULL_PERCENT};
 pub use self::moves::{Goal, Move, Progress, Spread};
 pub use self::placement::{Moving, Partition, Placement, Topic};
 pub use self::quorum::{Quorum, Replica, VoterChange};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::balance::{Loads, Sizes};
-use super::{Partition, Placement, Topic};
+use super::{Disk, Partition, Placement, Topic};
 use crate::{Blocker, NodeId, Nodes};
 
 /// Where replicas belong.
@@ -11,6 +11,8 @@ use crate::{Blocker, NodeId, Nodes};
 pub struct Goal {
     /// The brokers that stay, each with its zone.
     pub brokers: BTreeMap<NodeId, Option<String>>,
+    /// Their volumes, where the size is known.
+    pub disks: BTreeMap<NodeId, Disk>,
     /// The topics that are to have another number of replicas.
     pub replicas: BTreeMap<String, usize>,
     pub spread: Option<Spread>,
@@ -63,7 +65,11 @@ impl Goal {
 
     fn wants(&self, topic: &Topic, Move { from, to, .. }: &Move) -> bool {
         let has_purpose = !self.all_stay(from) || from.len() != to.len() || self.spread.is_some();
-        has_purpose && self.all_stay(to) && self.replicas_of(topic, to.len()) == to.len()
+        let mut targets = to.iter().filter(|id| !from.contains(id)).filter_map(|id| self.disks.get(id));
+        has_purpose
+            && !targets.any(|disk| disk.is_critical())
+            && self.all_stay(to)
+            && self.replicas_of(topic, to.len()) == to.len()
     }
 }
 
@@ -125,13 +131,19 @@ impl Placement {
                 break;
             }
             let wanted = goal.replicas_of(topic, partition.replicas.len());
-            let to = loads.place(partition, wanted, |replica| self.counts(partition, replica, down));
+            let to = loads.place(topic, partition, wanted, |replica| self.counts(partition, replica, down));
             let stops_writes =
                 topic.is_below_its_setting(partition) && to.iter().any(|id| !partition.replicas.contains(id));
             if stops_writes && !goal.allow_unprotected {
                 blocker.get_or_insert_with(|| Blocker::MoveUnprotected {
                     partition: topic.name_of(partition),
                     replicas: partition.replicas.len(),
+                });
+            } else if let Some((node, disk)) = loads.overflow(topic, partition, &to) {
+                blocker.get_or_insert_with(|| Blocker::DiskFull {
+                    node,
+                    partition: topic.name_of(partition),
+                    percent: disk.percent(),
                 });
             } else if to.len() == wanted && self.can_move(topic, partition, &to, down) {
                 moves.push(loads.book(topic, partition, to));
@@ -145,6 +157,19 @@ impl Placement {
             blocker = blocker.or(behind);
         }
         (moves, blocker)
+    }
+
+    /// Of the volumes that receive anything, the fullest once every partition that must move has done so.
+    pub fn fullest_target(&self, goal: &Goal, sizes: &Sizes) -> Option<(NodeId, Disk)> {
+        let mut loads = Loads::new(self, goal, sizes);
+        for (topic, partition) in
+            self.misplaced(goal).filter(|(topic, partition)| self.moving(topic, partition).is_none())
+        {
+            let to = loads.place(topic, partition, goal.replicas_of(topic, partition.replicas.len()), |_| true);
+            loads.book(topic, partition, to);
+        }
+        let targets = loads.disks.into_iter().filter(|(id, disk)| goal.disks.get(id) != Some(disk));
+        targets.max_by_key(|(_, disk)| disk.percent())
     }
 
     /// The new replicas are in sync before the old ones go, so only those that stay can fall short.

@@ -190,3 +190,22 @@ fn an_unready_scout_that_takes_part_is_kept_while_it_makes_up_for_another() {
         check(&mut world, &restart, &[]);
     }
 }
+
+#[test]
+fn a_setting_that_fences_every_broker_once_the_leader_has_it_heals_on_revert() {
+    let mut world = cluster(&[("combined", 3)]);
+    world.change("bad");
+    check(&mut world, "1 | 2 | 0", &[]);
+    let run = |world: &mut crate::world::World| {
+        for _ in 0..300 {
+            world.kafka.fences_every_broker = world.nodes_on("bad").contains(&world.kafka.leader);
+            world.tick();
+        }
+    };
+    run(&mut world);
+    assert_eq!(world.take_waves(), "");
+    world.change("v1");
+    run(&mut world);
+    assert_eq!(world.nodes_on("v1"), [0, 1, 2]);
+    assert!(world.history.iter().all(|plan| plan.restarts.len() == 1) && world.history.len() == 3);
+}

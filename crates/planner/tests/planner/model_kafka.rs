@@ -18,6 +18,8 @@ pub struct ModelKafka {
     /// Each is a topic of its own, `t<position>`. Here `in_sync` holds the replicas that are able to be.
     pub partitions: Vec<Copies>,
     pub lagging: Nodes,
+    /// As with a session that is shorter than a heartbeat.
+    pub fences_every_broker: bool,
     pub unreachable: bool,
     /// The nodes that the operator cannot reach, though their peers can.
     pub cut_off: Nodes,
@@ -46,7 +48,7 @@ impl ModelKafka {
     }
 
     fn in_sync(&self, copies: &Copies) -> Vec<NodeId> {
-        copies.in_sync.iter().copied().filter(|node| self.is_listed(node)).collect()
+        copies.in_sync.iter().copied().filter(|node| self.is_listed(node) && !self.fences_every_broker).collect()
     }
 
     pub fn observe(&self, running: &Nodes) -> Kafka {
@@ -60,7 +62,10 @@ impl ModelKafka {
             Topic { name: format!("t{index}"), min_in_sync: copies.minimum, partitions: vec![partition] }
         };
         let unfenced = self.brokers.iter().copied().filter(|id| running.contains(id) || self.is_listed(id));
-        let placement = Placement::new(unfenced.collect(), self.partitions.iter().enumerate().map(topic).collect());
+        let placement = Placement::new(
+            unfenced.filter(|_| !self.fences_every_broker).collect(),
+            self.partitions.iter().enumerate().map(topic).collect(),
+        );
         let reached =
             |answers: bool| (answers && !self.unreachable).then_some(()).ok_or_else(|| "timed out".to_owned());
         Kafka {

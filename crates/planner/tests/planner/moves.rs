@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use quorate_planner::kafka::{Goal, Kafka, Move, Moving, Partition, Placement, Progress, Sizes, Spread, Topic};
+use quorate_planner::kafka::{Disk, Goal, Kafka, Move, Moving, Partition, Placement, Progress, Sizes, Spread, Topic};
 use quorate_planner::{Blocker, NodeId, Nodes, Safety};
 
 use crate::disks::healthy;
@@ -293,4 +293,49 @@ proptest! {
         let lacking = |held: &Vec<NodeId>| replicas.saturating_sub(held.iter().filter(|id| **id < after).count());
         prop_assert!(is_spread || copied == original.iter().map(lacking).sum::<usize>());
     }
+}
+
+/// Disks of 100 GiB, with this much on each of the brokers from 0 on.
+fn with_disks(used: &[u64]) -> Goal {
+    let disks: BTreeMap<_, _> =
+        (0..).zip(used).map(|(id, used)| (id, Disk { total: 100 << 30, used: used << 30 })).collect();
+    Goal { disks, most_moves: 100, ..goal(0..used.len() as NodeId) }
+}
+
+fn each_of(partitions: i32, gibibytes: u64) -> Sizes {
+    [("t".into(), (0..partitions).map(|index| (index, gibibytes << 30)).collect())].into()
+}
+
+#[test]
+fn a_scale_down_stops_before_it_fills_the_last_broker_of_a_zone() {
+    // Broker 5 leaves, and broker 2 is alone in their zone.
+    let (placed, sizes, goal) = (placement(&ring(6, 12), &[]), each_of(12, 9), with_disks(&[54; 5]));
+    assert_eq!(placed.fullest_target(&goal, &sizes).map(|(id, disk)| (id, disk.percent())), Some((2, 108)));
+    let (moves, blocker) = placed.next_moves(&goal, &sizes, &Nodes::new());
+    assert!(
+        moves.len() == 3 && matches!(blocker, Some(Blocker::DiskFull { node: 2, percent: 90, .. })),
+        "{moves:?} {blocker:?}"
+    );
+}
+
+#[test]
+fn a_replica_goes_to_the_broker_of_its_zone_that_has_room() {
+    let (placed, sizes) = (placement(&vec![vec![0, 1, 8]], &[]), each_of(1, 10));
+    let target = |used: &[u64]| placed.next_moves(&with_disks(used), &sizes, &Nodes::new()).0[0].to[2];
+    assert_eq!([target(&[0, 0, 80, 0, 0, 0]), target(&[0, 0, 0, 0, 0, 80])], [5, 2]);
+}
+
+#[test]
+fn a_spread_fills_no_small_volume() {
+    let goal = Goal { spread: Some(Spread::Evenly), ..with_disks(&[0, 0, 0, 70]) };
+    assert_eq!(placement(&ring(3, 8), &[]).next_moves(&goal, &each_of(8, 10), &Nodes::new()).0.len(), 1);
+}
+
+#[test]
+fn a_reassignment_whose_target_is_nearly_full_is_cancelled() {
+    let moving = [("t".into(), [(0, Moving { adding: vec![2], removing: vec![5] })].into())].into();
+    let placed = placement(&vec![vec![0, 1, 2, 5]], &[2]).with_moving(moving);
+    let step = Move { topic: "t".into(), partition: 0, from: vec![0, 1, 5], to: vec![0, 1, 2] };
+    let progress = |used| placed.progress(&step, &with_disks(&[0, 0, used]), &Nodes::new());
+    assert_eq!([progress(90), progress(96)], [Progress::Copying, Progress::ToCancel]);
 }

@@ -9,6 +9,7 @@ mod chart;
 mod companions;
 mod controllers;
 mod controls;
+mod disk_space;
 mod disks;
 mod drains;
 mod exits;
@@ -17,6 +18,7 @@ mod gitops;
 mod isolation;
 mod listeners;
 mod live_config;
+mod live_faults;
 mod mesh;
 mod opensearch;
 mod operator_upgrade;
@@ -25,12 +27,14 @@ mod placement;
 mod previews;
 mod recovery;
 mod refusals;
+mod refused_writes;
 mod release;
 mod restores;
 mod rights;
 mod rolls;
 mod runner;
 mod scouts;
+mod scram;
 mod shared;
 mod sizes;
 mod solr;
@@ -136,6 +140,7 @@ fn main() -> Result<ExitCode> {
         Quick controls::a_listener_keeps_its_old_port_until_the_restart,
         Quick controls::a_window_holds_planned_restarts_and_nothing_else,
         Quick recovery::a_bad_setting_heals_on_revert,
+        Quick refused_writes::additions_by_hand_are_removed_and_deleted_children_come_back,
         Full recovery::a_server_that_is_stopped_as_it_starts_does_stop,
         Quick recovery::a_pool_that_never_started_can_be_taken_back,
         Quick recovery::nothing_restarts_while_kafka_is_unreachable,
@@ -199,6 +204,17 @@ fn main() -> Result<ExitCode> {
         Full formation::combined_nodes_roll_one_by_one_with_a_soak,
         Full formation::a_pool_of_brokers_is_added_and_grows,
         Full formation::a_cluster_returns_over_its_volumes,
+        Full live_faults::a_removed_setting_returns_neither_with_a_broker_id_nor_with_the_resource,
+        Full live_faults::a_value_that_crashes_a_broker_reaches_one_and_its_revert_brings_that_back,
+        Full live_faults::a_value_that_stops_the_quorum_is_stalled_until_the_runbook_is_followed,
+        Full live_faults::a_read_only_setting_that_fences_every_broker_heals_on_revert,
+        Full live_faults::dedicated_controllers_of_4_0_take_settings_live,
+        Full live_faults::dedicated_controllers_of_4_4_take_settings_live,
+        Full live_faults::a_topic_that_the_next_release_cannot_read_refuses_the_upgrade,
+        Full refused_writes::the_pdb_closes_and_a_forced_restart_works_while_config_maps_are_refused,
+        Full refused_writes::a_stricter_rule_switches_nothing_off_and_a_reconcile_that_stops_closes_the_pdb,
+        Full scram::a_roll_restores_the_users_that_a_broker_loses_and_stops_at_one_that_it_cannot,
+        Full disk_space::a_scale_down_that_would_fill_a_volume_waits_for_a_larger_one,
         Full formation::the_oldest_and_newest_versions_run,
         Full formation::a_new_version_is_one_restart_and_can_be_taken_back,
         Full restores::a_volume_with_strimzis_data_is_not_formatted,

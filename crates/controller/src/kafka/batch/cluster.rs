@@ -114,6 +114,14 @@ impl Cluster {
         self.endpoint(brokers.min_by_key(|node| (!node.caught_up, node.leaving)), REPLICATION_PORT)
     }
 
+    /// Such a broker never counts as caught up.
+    pub fn brokers_that_may_lack_users(&self) -> Vec<Endpoint> {
+        let is_awaited = self.status.blockers.iter().any(|blocker| blocker.reason == StatusReason::RestoringUsers);
+        let brokers =
+            self.status.nodes.iter().filter(|node| is_awaited && !node.caught_up && node.roles.contains(&Role::Broker));
+        brokers.filter_map(|node| self.endpoint(Some(node), REPLICATION_PORT).ok()).collect()
+    }
+
     pub fn active_controller(&self) -> Result<Endpoint, Notice> {
         let active = self.status.facts.active_controller;
         self.endpoint(self.status.nodes.iter().find(|node| Some(node.id) == active), CONTROLLER_PORT)

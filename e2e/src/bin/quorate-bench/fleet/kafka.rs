@@ -58,6 +58,7 @@ impl Kafka {
             ListPartitionReassignmentsRequest::KEY => {
                 call.reply(|_: ListPartitionReassignmentsRequest| Default::default())
             }
+            DescribeLogDirsRequest::KEY => call.reply(log_dirs),
             MetadataRequest::KEY => call.reply(|_: MetadataRequest| self.metadata()),
             DescribeConfigsRequest::KEY => call.reply(|request| self.describe(request)),
             IncrementalAlterConfigsRequest::KEY => call.reply(|request| self.alter(request)),
@@ -162,4 +163,10 @@ fn quorum(_: DescribeQuorumRequest) -> DescribeQuorumResponse {
     let voter = |id| ReplicaState::default().with_replica_id(BrokerId(id)).with_last_caught_up_timestamp(now);
     let log = PartitionData::default().with_leader_id(BrokerId(NODES[0])).with_current_voters(NODES.map(voter).into());
     DescribeQuorumResponse::default().with_topics(vec![TopicData::default().with_partitions(vec![log])])
+}
+
+fn log_dirs(_: DescribeLogDirsRequest) -> DescribeLogDirsResponse {
+    let directory = describe_log_dirs_response::DescribeLogDirsResult::default();
+    DescribeLogDirsResponse::default()
+        .with_results(vec![directory.with_total_bytes(1 << 30).with_usable_bytes(1 << 29)])
 }

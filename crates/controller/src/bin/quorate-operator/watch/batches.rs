@@ -8,6 +8,7 @@ use futures::{StreamExt, stream};
 use kube::api::DynamicObject;
 use kube::runtime::watcher::Event;
 use kube::{Api, ResourceExt};
+use quorate_api::StatusReason;
 use serde_json::json;
 
 use super::schedule::{Due, Job, Subject, Trigger};
@@ -32,7 +33,10 @@ pub(super) fn triggers(api: Api<DynamicObject>, subjects: &'static [Subject]) ->
         let running = named.is_null().then(|| {
             let conditions = status["conditions"].as_array().into_iter().flatten();
             let holding: Vec<_> = conditions.map(|condition| &condition["status"]).collect();
-            json!([status["observedGeneration"], status["activeController"], status["listeners"], holding])
+            let blockers = status["blockers"].as_array().into_iter().flatten();
+            let lost_users: Vec<_> =
+                blockers.filter(|blocker| blocker["reason"] == json!(StatusReason::RestoringUsers)).collect();
+            json!([status["observedGeneration"], status["activeController"], status["listeners"], holding, lost_users])
         });
         let (uid, state) = (hasher.hash_one(&metadata.uid), hasher.hash_one((metadata.generation, running)));
         let earlier = if is_gone { known.remove(&uid) } else { known.insert(uid, state) };

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use futures::future::join_all;
 use quorate_api::{AuthenticationKind, Lifetime, Lifetimes, Login, Notice, Problem, UserAuthentication, UserFacts};
 use quorate_clients::kafka::Password;
 use quorate_node_spec::file;
@@ -22,7 +23,7 @@ use crate::tls::{Authority, Subject, Trust, Usage};
 use crate::world::{Kind, Verb, World, Write};
 
 /// Kafka tells nothing of a password but this. Its tools choose 4096, so one that was set by hand shows.
-pub(super) const ITERATIONS: NonZeroU32 = NonZeroU32::new(4097).unwrap();
+pub(in crate::kafka) const ITERATIONS: NonZeroU32 = NonZeroU32::new(4097).unwrap();
 
 pub(super) struct Issuer<'a> {
     world: &'a World,
@@ -54,7 +55,19 @@ impl<'a> Issuer<'a> {
     }
 
     pub async fn new(world: &'a World, cluster: &'a Cluster, secrets: &'a Existing<'a>, salt: &'a str) -> Self {
-        let passwords = async { world.batches.passwords(&cluster.broker()?).await.map_err(unavailable) };
+        let passwords = async {
+            let mut known = world.batches.passwords(&cluster.broker()?).await.map_err(unavailable)?;
+            // A user that any broker has lost counts as lost, and gets its password set again.
+            let brokers = cluster.brokers_that_may_lack_users();
+            for other in join_all(brokers.iter().map(|broker| world.batches.passwords(broker)).collect::<Vec<_>>())
+                .await
+                .into_iter()
+                .flatten()
+            {
+                known.retain(|user, _| other.contains_key(user));
+            }
+            Ok(known)
+        };
         Self {
             world,
             cluster,

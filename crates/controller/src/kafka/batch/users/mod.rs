@@ -13,7 +13,8 @@ use quorate_api::{KafkaUserSpec, Problem, StatusReason, UserFacts};
 
 use self::claims::Claim;
 use self::converge::Converger;
-use self::credentials::{ITERATIONS, Issued, Issuer};
+pub(in crate::kafka) use self::credentials::ITERATIONS;
+use self::credentials::{Issued, Issuer};
 use self::ledger::{Entry, Grant, Ledger, Password};
 use self::rights::Rights;
 use super::cluster::{Cluster, Named, failure, unavailable};

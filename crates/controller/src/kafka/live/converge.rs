@@ -1,0 +1,330 @@
+//! Comparing the recorded live settings with what each node reports, and the changes that close the gap. Pure.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use jiff::Timestamp;
+use quorate_api::{Notice, StatusReason};
+use quorate_clients::kafka::{AlterMode, ConfigChanges, ConfigTarget};
+use quorate_kafka_config::{Catalog, Convergence, Effect, Reported, Roles, Settings, Version, Wanted};
+use quorate_planner::{NodeId, Nodes, PodState, Safety};
+
+use super::ledger::{Keys, Ledger, Overrides};
+use super::record::{LiveRecord, Removed};
+use super::{cluster_default, scout};
+use crate::act::Action;
+use crate::conditions::notice;
+use crate::effects::Chain;
+use crate::kafka::observe::{Report, Servers};
+use crate::kafka::render::{Rendered, RenderedPool};
+use crate::metrics::{Tally, Way};
+use crate::nodeset::pods;
+use crate::nodeset::roll::Fleet;
+use crate::world::{Endpoint, KafkaChange};
+
+#[derive(Default)]
+pub(in crate::kafka) struct LiveChanges {
+    pub chains: Vec<Chain>,
+    pub blockers: Vec<Notice>,
+    pub warnings: Vec<Notice>,
+    /// The keys that a node can only take or forget by restarting.
+    pub needs_restart: BTreeMap<NodeId, BTreeSet<String>>,
+    /// Whether the partitions' minimum is about to change, which would void a safety check.
+    pub minimum_changes: bool,
+    /// A broker that is stopped while its request handlers shrink can hang in shutdown.
+    pub resizes_handlers: bool,
+}
+
+pub(super) struct Pool<'a> {
+    pub name: &'a str,
+    pub ids: Range<NodeId>,
+    pub roles: Roles,
+    /// Whether Kafka stores a setting for a single one of its nodes.
+    pub is_addressable: bool,
+    pub from_file: Keys,
+    pub record: &'a mut LiveRecord,
+}
+
+/// What was observed.
+pub(super) struct View<'a> {
+    pub now: Timestamp,
+    /// The spec's.
+    pub version: Version,
+    pub reports: &'a BTreeMap<NodeId, Report>,
+    /// The nodes whose pods are ready.
+    pub ready: Nodes,
+    /// Those of them that answer and are not fenced, each with its process.
+    pub serving: BTreeMap<NodeId, String>,
+    pub crash_looping: Nodes,
+    /// Those that have fetched the whole metadata log.
+    pub current: Nodes,
+    /// The brokers that Kafka is seen not to know.
+    pub unregistered: Nodes,
+    pub active_controller: Option<NodeId>,
+    pub leader: Option<&'a Endpoint>,
+    /// A broker whose metadata is current, and the cluster's dynamic defaults as it has them.
+    pub broker: Option<&'a Endpoint>,
+    pub cluster_defaults: Option<&'a Settings>,
+}
+
+/// `records` are by pool. They and the ledger are updated, and must be stored before any of the changes is made.
+pub(in crate::kafka) fn converge(
+    rendered: &Rendered,
+    records: &mut [LiveRecord],
+    ledger: &mut Ledger,
+    fleet: &Fleet<'_>,
+    servers: &Servers,
+    now: Timestamp,
+) -> LiveChanges {
+    let voting = rendered.pools.iter().zip(&*records).filter(|(pool, _)| pool.set.votes);
+    let reaches_controllers =
+        voting.flat_map(|(_, record)| record.versions()).all(Version::configures_single_controllers);
+    let mut pools: Vec<Pool<'_>> = (rendered.pools.iter().zip(records))
+        .map(|(pool, record)| Pool {
+            name: &pool.set.pool,
+            ids: pool.set.ids.clone(),
+            roles: pool.settings.roles,
+            is_addressable: pool.settings.roles.broker || reaches_controllers,
+            from_file: pool.settings.file_keys(),
+            record,
+        })
+        .collect();
+    let mut changes = settings(&mut pools, &View::new(rendered, fleet, servers, now), ledger);
+    rendered.pools.iter().for_each(|pool| changes.log_levels(pool, servers));
+    changes
+}
+
+impl<'a> View<'a> {
+    fn new(rendered: &Rendered, fleet: &Fleet<'_>, servers: &'a Servers, now: Timestamp) -> Self {
+        let (kafka, nodes) = (&servers.kafka, || fleet.nodes.values());
+        let ready: Nodes = nodes().filter(|node| node.serves()).map(|node| node.id).collect();
+        let is_fenced =
+            |id: &NodeId| kafka.brokers.contains(id) && kafka.placement.as_ref().is_ok_and(|all| !all.is_unfenced(*id));
+        let serving = servers.reports.iter().filter(|(id, _)| ready.contains(id) && !is_fenced(id));
+        let crash_looping = nodes().filter(|node| {
+            node.pod
+                .is_some_and(|pod| matches!(pods::state(pod, node.set.server.container), PodState::FailingToStart(_)))
+        });
+        let replicas = kafka.quorum.iter().flat_map(|quorum| quorum.voters.iter().chain(&quorum.observers));
+        let unknown =
+            kafka.brokers.iter().filter(|id| servers.informed.is_some() && !servers.registered.contains_key(id));
+        Self {
+            now,
+            version: rendered.version,
+            reports: &servers.reports,
+            serving: serving.map(|(id, report)| (*id, report.endpoint.process.clone())).collect(),
+            crash_looping: crash_looping.map(|node| node.id).collect(),
+            current: replicas.filter(|replica| replica.caught_up).map(|replica| replica.id).collect(),
+            unregistered: unknown.copied().collect(),
+            active_controller: kafka.leader(),
+            leader: servers.leader.as_ref(),
+            broker: servers.informed.as_ref().map(|(broker, _)| broker),
+            cluster_defaults: servers.informed.as_ref().map(|(_, defaults)| defaults),
+            ready,
+        }
+    }
+}
+
+impl Pool<'_> {
+    /// For one node, or for all that are no scout.
+    pub fn wanted(&self, id: Option<NodeId>, version: Version) -> Wanted {
+        self.record.wanted(id.is_some() && id == self.record.scout(), version, self.roles, self.from_file.clone())
+    }
+
+    /// With what the ledger adds: keys that this id had from an earlier spec, and those of [`cluster_default`].
+    fn wanted_with(&self, id: NodeId, version: Version, ledger: &Ledger) -> Wanted {
+        let (catalog, mut wanted) = (Catalog::for_version(version), self.wanted(Some(id), version));
+        let is_live = |key: &&String| catalog.effect(key, self.roles) == Effect::Live;
+        let Overrides { set, pinned } = ledger.nodes.get(&id).cloned().unwrap_or_default();
+        wanted.removing.extend(set.iter().filter(is_live).cloned());
+        wanted.pinned.extend(pinned.iter().filter(is_live).cloned());
+        for key in
+            ledger.cluster.iter().filter(is_live).filter(|key| self.is_addressable && !self.from_file.contains(*key))
+        {
+            let value = wanted.settings.remove(key).or_else(|| catalog.built_in(key));
+            wanted.settings.extend(value.map(|value| (key.clone(), value)));
+        }
+        wanted
+    }
+}
+
+/// Without the keys that the node does not know, as when a patch release has added one. It would never report them set.
+pub(super) fn known_to(reported: &BTreeMap<String, Reported>, mut wanted: Wanted) -> Wanted {
+    wanted.settings.retain(|key, _| reported.contains_key(key));
+    wanted
+}
+
+/// The next alter of a node that has answered.
+pub(super) fn step(pool: &Pool<'_>, id: NodeId, view: &View<'_>, ledger: &Ledger) -> Option<Convergence> {
+    let (report, version) = view.reports.get(&id).and_then(|report| Some((report, report.version?)))?;
+    let wanted = known_to(&report.config, pool.wanted_with(id, version, ledger));
+    let mut step = Catalog::for_version(version).converge(&wanted, &report.config);
+    // The right value is not enough if it comes from a cluster default that is about to change.
+    let inherits = |key: &String| {
+        pool.is_addressable
+            && ledger.cluster.contains(key)
+            && report.config.get(key).is_some_and(|it| it.node_override.is_none())
+    };
+    for (key, value) in wanted.settings.into_iter().filter(|(key, _)| inherits(key)) {
+        step.not_in_effect.insert(key.clone());
+        step.alter.entry(key).or_insert(Some(value));
+    }
+    Some(step)
+}
+
+pub(super) fn settings(pools: &mut [Pool<'_>], view: &View<'_>, ledger: &mut Ledger) -> LiveChanges {
+    let keys = pools.iter().flat_map(|pool| pool.record.live_keys(pool.roles));
+    ledger.admit(pools.iter().flat_map(|pool| pool.ids.clone()), keys);
+    let mut changes = LiveChanges { blockers: scout::advance(pools, view, ledger), ..LiveChanges::default() };
+
+    let is_trying = pools.iter().any(|pool| pool.record.trial.is_some());
+    let shared = (!is_trying).then(|| cluster_default::step(pools, view, ledger));
+    if let (Some(shared), Some(in_force)) = (&shared, view.cluster_defaults) {
+        ledger.cluster.retain(|key| in_force.contains_key(key) || shared.alter.contains_key(key));
+        ledger.cluster.extend(shared.alter.keys().cloned());
+    }
+    for pool in pools.iter_mut() {
+        changes.converge_pool(pool, view, ledger, shared.as_ref().map(|shared| &shared.carried));
+    }
+    let shared = shared.unwrap_or_default().alter;
+    changes.await_keys("the controllers", shared.keys());
+    // Only once every other node has its own override.
+    if changes.chains.is_empty() {
+        changes.resizes_handlers |= shared.contains_key("num.io.threads");
+        changes.alter(view.broker, ConfigTarget::ClusterDefault, shared);
+    }
+
+    let mut defaults: Settings =
+        pools.iter().flat_map(|pool| pool.record.cluster_defaults(view.version, pool.roles)).collect();
+    defaults.retain(|key, value| view.cluster_defaults.is_some_and(|in_force| in_force.get(key) != Some(value)));
+    changes.minimum_changes = !defaults.is_empty();
+    changes.await_keys("the cluster", defaults.keys());
+    let defaults = defaults.into_iter().map(|(key, value)| (key, Some(value))).collect();
+    changes.alter(view.broker, ConfigTarget::ClusterDefault, defaults);
+    changes
+}
+
+impl LiveChanges {
+    /// `carried` are the keys that reach nodes which are not addressable, if that is known yet.
+    fn converge_pool(&mut self, pool: &mut Pool<'_>, view: &View<'_>, ledger: &mut Ledger, carried: Option<&Keys>) {
+        // The others still run on what is being removed.
+        let mut left = if pool.record.trial.is_some() { pool.record.removed.clone() } else { Removed::default() };
+        pool.record.behind.retain(|id| pool.ids.contains(id) && pool.is_addressable);
+        for id in pool.ids.clone() {
+            let (Some(step), Some(report)) = (step(pool, id, view, ledger), view.reports.get(&id)) else {
+                // A silent node may still have any of them.
+                left.removing.extend(pool.record.removed.removing.clone());
+                left.pinned.extend(pool.record.removed.pinned.clone());
+                self.reach_silent(pool, id, view, ledger);
+                continue;
+            };
+            // A node that has dropped its overrides looks done with every key, until the alter revives them.
+            let removing = pool.record.removed.removing.iter();
+            left.removing
+                .extend(removing.filter(|key| !step.alter.is_empty() || step.not_in_effect.contains(*key)).cloned());
+            left.pinned.extend(step.still_pinned.iter().filter(|_| pool.is_addressable).cloned());
+            let wanted = pool.wanted_with(id, report.version.unwrap_or(view.version), ledger);
+            self.warn_of_unknown(pool, wanted.settings.keys().filter(|key| !report.config.contains_key(*key)));
+            self.await_keys(&format!("node {id}"), step.not_in_effect.difference(&step.needs_restart));
+            if !pool.is_addressable {
+                let stranded = step.alter.into_keys().filter(|key| carried.is_some_and(|all| !all.contains(key)));
+                ledger.nodes.insert(id, Overrides::default());
+                self.needs_restart.insert(id, stranded.chain(step.needs_restart).collect());
+                continue;
+            }
+
+            let is_settled = step.alter.is_empty() && view.current.contains(&id);
+            if is_settled && pool.record.scout() != Some(id) {
+                pool.record.behind.remove(&id);
+            }
+            enter(ledger.nodes.entry(id).or_default(), &wanted, &step, report, is_settled);
+            self.resizes_handlers |= step.alter.contains_key("num.io.threads");
+            // A broker validates its own changes. Those of a controller are taken only by the active one.
+            let at = if pool.roles.broker { Some(&report.endpoint) } else { view.leader };
+            self.alter(at, ConfigTarget::Node(id), step.alter);
+            self.needs_restart.insert(id, step.needs_restart);
+        }
+        left.pinned.retain(|key| !left.removing.contains(key));
+        pool.record.removed = left;
+    }
+
+    /// A node that is down starts with the overrides that Kafka has stored for it, and one of them may be why it is down.
+    /// The active controller replaces them.
+    fn reach_silent(&mut self, pool: &Pool<'_>, id: NodeId, view: &View<'_>, ledger: &Ledger) {
+        let stored = ledger.nodes.get(&id).map(|overrides| overrides.set.clone()).unwrap_or_default();
+        if stored.is_empty() || !pool.record.behind.contains(&id) || view.unregistered.contains(&id) {
+            return;
+        }
+        if view.leader.is_none() && pool.roles.controller && view.crash_looping.contains(&id) {
+            let keys = Vec::from_iter(stored.clone()).join(", ");
+            let message = format!(
+                "node {id} fails to start, perhaps on a live setting ({keys}), and with no quorum nothing can change that setting. Revert the spec, and follow \"A live setting has stopped the quorum\" in docs/settings.md"
+            );
+            self.blockers.push(notice(StatusReason::LiveChangeFailed, message));
+        }
+        let (catalog, mut wanted) = (Catalog::for_version(view.version), pool.wanted_with(id, view.version, ledger));
+        // The default is spelt out, since the file that the node has read may still have the old value.
+        let default = |key: &String| {
+            view.cluster_defaults.and_then(|all| all.get(key).cloned()).or_else(|| catalog.built_in(key))
+        };
+        let change = |key: String| {
+            let value =
+                wanted.settings.remove(&key).or_else(|| default(&key).filter(|_| !pool.from_file.contains(&key)));
+            (key, value)
+        };
+        self.alter(view.leader, ConfigTarget::Node(id), stored.into_iter().map(change).collect());
+    }
+
+    fn log_levels(&mut self, pool: &RenderedPool, servers: &Servers) {
+        for (id, report) in servers.reports.range(pool.set.ids.clone()) {
+            let differing =
+                pool.loggers.iter().filter(|(name, level)| report.loggers.get(*name).is_some_and(|now| now != *level));
+            let levels: ConfigChanges = differing.map(|(name, level)| (name.clone(), Some(level.clone()))).collect();
+            self.await_keys(&format!("the loggers of node {id}"), levels.keys());
+            if !levels.is_empty() {
+                let tally = Tally::Live { way: Way::LogLevels, nodes: 1, keys: levels.keys().cloned().collect() };
+                let change =
+                    KafkaChange::Config { target: ConfigTarget::Loggers(*id), changes: levels, mode: AlterMode::Apply };
+                self.chains.push(Action::Kafka(report.endpoint.clone(), change).counted(tally));
+            }
+        }
+    }
+
+    fn alter(&mut self, at: Option<&Endpoint>, target: ConfigTarget, changes: ConfigChanges) {
+        if let Some(at) = at.filter(|_| !changes.is_empty()) {
+            self.chains
+                .push(vec![Action::Kafka(at.clone(), KafkaChange::Config { target, changes, mode: AlterMode::Apply })]);
+        }
+    }
+
+    fn await_keys<'a>(&mut self, place: &str, keys: impl Iterator<Item = &'a String>) {
+        let keys: Vec<&str> = keys.map(String::as_str).collect();
+        if !keys.is_empty() {
+            self.blockers.push(notice(
+                StatusReason::LiveChangePending,
+                format!("not yet in effect on {place}: {}", keys.join(", ")),
+            ));
+        }
+    }
+
+    fn warn_of_unknown<'a>(&mut self, pool: &Pool<'_>, keys: impl Iterator<Item = &'a String>) {
+        for key in keys {
+            let message = format!("config[{key}]: the Kafka that the pool {} runs does not know the key", pool.name);
+            let warning = notice(StatusReason::UnknownSetting, message);
+            if !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
+    }
+}
+
+/// Enters what is set or about to be. A key is struck only once the node is settled and seen without it.
+fn enter(entry: &mut Overrides, wanted: &Wanted, step: &Convergence, report: &Report, is_settled: bool) {
+    let is_stored = |key: &&String| report.config.get(*key).is_some_and(|it| it.node_override.is_some());
+    if is_settled {
+        entry.set.retain(|key| wanted.settings.contains_key(key) || step.needs_restart.contains(key));
+        entry.pinned.clone_from(&step.still_pinned);
+    }
+    let altered = step.alter.iter().filter(|(_, value)| value.is_some()).map(|(key, _)| key);
+    entry.set.extend(wanted.settings.keys().chain(&step.not_in_effect).filter(is_stored).chain(altered).cloned());
+}

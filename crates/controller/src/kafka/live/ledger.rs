@@ -1,0 +1,111 @@
+//! Which dynamic settings Quorate has stored in Kafka, and for which node ids.
+//!
+//! Kafka keeps them by id in its metadata log, after the node, its pool and the resource itself have gone. So this record
+//! is on the controllers' PVCs, which last exactly as long as that log.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use kube::ResourceExt;
+use quorate_planner::{NodeId, Nodes};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::metadata::{self, Changes};
+use crate::nodeset::live::Live;
+use crate::nodeset::roll::Fleet;
+use crate::world::{Kind, Write};
+
+const ANNOTATION: &str = "quorate.dev/dynamic-config";
+
+pub(super) type Keys = BTreeSet<String>;
+
+/// The overrides that one node id may have from Quorate.
+#[derive(Serialize, Deserialize, Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(default)]
+pub(super) struct Overrides {
+    /// With a value of some spec.
+    pub set: Keys,
+    /// With the default, against the file that the node started on. Any other value there is someone else's.
+    pub pinned: Keys,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(in crate::kafka) struct Ledger {
+    pub(super) nodes: BTreeMap<NodeId, Overrides>,
+    /// Set as the default of the whole cluster.
+    pub(super) cluster: Keys,
+    /// Every live key that a spec has had. An id that is new here may have left before there was a ledger.
+    ever: Keys,
+}
+
+/// Nodes with the same overrides share an entry, as annotations are limited in size.
+#[derive(Serialize, Deserialize, Default)]
+#[serde(default)]
+struct Stored {
+    nodes: Vec<(Nodes, Overrides)>,
+    cluster: Keys,
+    ever: Keys,
+}
+
+impl Ledger {
+    /// The union of all copies: one that is behind can only have an override removed once more.
+    pub fn read(live: &Live) -> Self {
+        let copies = live.claims.values().filter_map(|claim| claim.annotations().get(ANNOTATION));
+        Self::union(copies.map(String::as_str))
+    }
+
+    pub(super) fn union<'a>(copies: impl Iterator<Item = &'a str>) -> Self {
+        let mut ledger = Self::default();
+        for stored in copies.filter_map(|copy| serde_json::from_str::<Stored>(copy).ok()) {
+            for (id, overrides) in stored.nodes.iter().flat_map(|(ids, it)| ids.iter().map(move |id| (*id, it))) {
+                let entry = ledger.nodes.entry(id).or_default();
+                entry.set.extend(overrides.set.iter().cloned());
+                entry.pinned.extend(overrides.pinned.iter().cloned());
+            }
+            ledger.cluster.extend(stored.cluster);
+            ledger.ever.extend(stored.ever);
+        }
+        ledger
+    }
+
+    /// The keys to ask the nodes about.
+    pub fn keys(&self) -> impl Iterator<Item = String> {
+        let of_nodes = self.nodes.values().flat_map(|overrides| overrides.set.union(&overrides.pinned));
+        of_nodes.chain(&self.cluster).chain(&self.ever).cloned()
+    }
+
+    /// All that an id may have.
+    pub fn keys_of(&self, id: NodeId) -> Keys {
+        self.nodes.get(&id).map(|overrides| &overrides.set | &overrides.pinned).unwrap_or_default()
+    }
+
+    pub(super) fn admit(&mut self, ids: impl Iterator<Item = NodeId>, keys: impl Iterator<Item = String>) {
+        for id in ids {
+            self.nodes.entry(id).or_insert_with(|| Overrides { set: self.ever.clone(), pinned: Keys::new() });
+        }
+        self.ever.extend(keys);
+    }
+
+    pub(super) fn text(&self) -> Option<String> {
+        let mut groups = BTreeMap::<&Overrides, Nodes>::new();
+        self.nodes.iter().for_each(|(id, overrides)| _ = groups.entry(overrides).or_default().insert(*id));
+        let nodes = groups.into_iter().map(|(overrides, ids)| (ids, overrides.clone())).collect();
+        let stored = Stored { nodes, cluster: self.cluster.clone(), ever: self.ever.clone() };
+        self.keys().next().map(|_| json!(stored).to_string())
+    }
+
+    /// The PVC of a controller that has left loses its copy last, as it would never be brought up to date.
+    pub fn writes(&self, fleet: &Fleet<'_>, live: &Live) -> Vec<Write> {
+        let voters = fleet.nodes.values().filter(|node| node.set.votes && node.is_marked());
+        let holders: Vec<&PersistentVolumeClaim> = voters.filter_map(|node| node.claim).collect();
+        let others = live.claims.values().filter(|claim| !holders.is_empty() && !holders.contains(claim));
+        let text = self.text();
+        let wanted = holders.iter().map(|claim| (*claim, text.clone())).chain(others.map(|claim| (claim, None)));
+        let patch = |(claim, text): (&PersistentVolumeClaim, Option<String>)| {
+            let changes = [(ANNOTATION.to_owned(), text)].into();
+            metadata::patch(Kind::PersistentVolumeClaim, &claim.metadata, Changes::new(), changes)
+        };
+        wanted.filter(|(claim, text)| claim.annotations().get(ANNOTATION) != text.as_ref()).filter_map(patch).collect()
+    }
+}

@@ -1,0 +1,256 @@
+//! A pool's mutable ConfigMap: the live settings that have been validated, and the keys on their way out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use jiff::Timestamp;
+use quorate_kafka_config::{Catalog, Effect, Roles, Settings, Version, Wanted, size_defaults};
+use quorate_node_spec::{LiveSpec, file};
+use quorate_planner::{NodeId, Nodes};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::ledger::Keys;
+use crate::act::{Action, Event};
+use crate::children::{Child, Existing};
+use crate::kafka::logging;
+use crate::kafka::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
+use crate::metrics::{Tally, Way};
+use crate::nodeset::live::Live;
+use crate::world::Kind;
+
+const REMOVED_FILE: &str = "removed.json";
+const ROLLOUT_FILE: &str = "rollout.json";
+
+type ByVersion = BTreeMap<String, Settings>;
+
+/// Keys that have left the spec. Without this, they could not be told from keys that someone set by hand.
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(default)]
+pub(in crate::kafka) struct Removed {
+    /// Not yet back at their defaults on every node.
+    pub removing: BTreeSet<String>,
+    /// Held at their defaults on nodes that started with them in their file.
+    pub pinned: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Default)]
+pub(in crate::kafka) struct LiveRecord {
+    /// By Kafka version.
+    pub settings: ByVersion,
+    pub removed: Removed,
+    pub(super) trial: Option<Trial>,
+    /// The nodes that have not been seen with their settings since those last changed.
+    pub(super) behind: Nodes,
+}
+
+/// A change that only its scout may have so far.
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub(super) struct Trial {
+    /// What the others keep, and what any node starts with. It is stored in the file that the launcher reads.
+    #[serde(skip)]
+    proven: ByVersion,
+    pub scout: Option<NodeId>,
+    pub serving: Option<Serving>,
+}
+
+/// The scout's process has been seen serving with the change since then.
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub(super) struct Serving {
+    pub process: String,
+    pub since: Timestamp,
+}
+
+#[derive(Serialize, Deserialize, Default, PartialEq)]
+#[serde(default)]
+struct Rollout {
+    /// With the settings that are being tried.
+    trial: Option<(Trial, ByVersion)>,
+    behind: Nodes,
+}
+
+/// A pool's record, as it is and as it would be.
+pub(in crate::kafka) struct RecordChange {
+    pub before: Option<LiveRecord>,
+    pub after: LiveRecord,
+}
+
+impl RecordChange {
+    pub fn postpone(&mut self) {
+        if let Some(before) = &self.before {
+            self.after = before.clone();
+        }
+    }
+}
+
+/// `changes` are by pool.
+pub(in crate::kafka) fn news(rendered: &Rendered, changes: &[RecordChange]) -> Vec<Action> {
+    let (mut keys, mut nodes) = (BTreeSet::new(), 0);
+    for (pool, RecordChange { before, after }) in rendered.pools.iter().zip(changes) {
+        let changed = before
+            .as_ref()
+            .map(|before| Vec::from_iter(changed_keys(&before.settings, &after.settings)))
+            .unwrap_or_default();
+        nodes += if changed.is_empty() { 0 } else { pool.set.ids.len() };
+        keys.extend(changed);
+    }
+    let keys = Vec::from_iter(keys);
+    let event = Event::normal("LiveChange", format!("Applying with no restart: {}", keys.join(", ")));
+    let news = Action::Publish(event).counted(Tally::Live { way: Way::Settings, nodes, keys });
+    if nodes > 0 { news } else { Vec::new() }
+}
+
+/// The keys that differ for a version that both have.
+fn changed_keys<'a>(earlier: &'a ByVersion, later: &'a ByVersion) -> impl Iterator<Item = String> {
+    let both = later.iter().filter_map(|(version, now)| Some((earlier.get(version)?, now)));
+    both.flat_map(|(then, now)| crate::metadata::changes(then, now).into_keys())
+}
+
+fn with_effect(all: &ByVersion, version: Version, roles: Roles, effect: Effect) -> Settings {
+    let mut settings = all.get(&version.to_string()).cloned().unwrap_or_default();
+    settings.retain(|key, _| Catalog::for_version(version).effect(key, roles) == effect);
+    settings
+}
+
+impl LiveRecord {
+    pub fn read(existing: &Existing<'_>, pool: &RenderedPool) -> Option<Self> {
+        fn parse<T: DeserializeOwned>(config: &serde_json::Value, name: &str) -> Option<T> {
+            serde_json::from_str(config["data"][name].as_str()?).ok()
+        }
+        let config = existing.get(Kind::ConfigMap, &pool.set.live_config_name())?;
+        let proven = parse::<LiveSpec>(config, file::LIVE)?.settings;
+        let Rollout { trial, behind } = parse(config, ROLLOUT_FILE).unwrap_or_default();
+        let (trial, settings) = match trial {
+            Some((trial, tried)) => (Some(Trial { proven, ..trial }), tried),
+            None => (None, proven),
+        };
+        Some(Self { settings, removed: parse(config, REMOVED_FILE).unwrap_or_default(), trial, behind })
+    }
+
+    /// What the record becomes if the rendered settings pass. There is an entry for each version that a node may start on.
+    pub fn next(&self, rendered: &Rendered, pool: &RenderedPool, live: &Live) -> Self {
+        let mut wanted = size_defaults(rendered.staying_brokers().len());
+        wanted.extend(pool.settings.plain.clone());
+        wanted.retain(|key, _| !pool.settings.secret.contains_key(key));
+        let entry = |version: Version| {
+            let catalog = Catalog::for_version(version);
+            let earlier = self.settings.get(&version.to_string());
+            let value = |(key, value): (&String, &String)| {
+                let live = matches!(catalog.effect(key, pool.settings.roles), Effect::Live | Effect::ClusterDefault);
+                let value = if catalog.accepts(key, value) {
+                    Some(value)
+                } else {
+                    earlier.and_then(|earlier| earlier.get(key))
+                };
+                Some((key.clone(), value.filter(|_| live)?.clone()))
+            };
+            (version.to_string(), wanted.iter().filter_map(value).collect())
+        };
+        let in_use = live.in_use(&pool.set, VERSION_ANNOTATION);
+        let versions = in_use.iter().filter_map(|version| version.parse().ok()).chain([rendered.version]);
+        self.with_settings(versions.map(entry).collect(), pool.settings.roles)
+    }
+
+    pub(super) fn with_settings(&self, settings: ByVersion, roles: Roles) -> Self {
+        let mut next = Self { settings, ..self.clone() };
+        let kept = next.set_keys();
+        next.removed.removing.extend(self.set_keys());
+        next.removed.removing.retain(|key| !kept.contains(key));
+        next.removed.pinned.retain(|key| !kept.contains(key));
+
+        if next.settings != self.settings {
+            let proven = |(version, now): (&String, &Settings)| {
+                (version.clone(), self.proven().get(version).unwrap_or(now).clone())
+            };
+            next.trial =
+                Some(Trial { proven: next.settings.iter().map(proven).collect(), scout: self.scout(), serving: None });
+            // As after a revert. A scout that had the change is still among those behind.
+            if next.keys_on_trial(roles).is_empty() {
+                next.trial = None;
+            }
+        }
+        next
+    }
+
+    fn proven(&self) -> &ByVersion {
+        self.trial.as_ref().map_or(&self.settings, |trial| &trial.proven)
+    }
+
+    pub(super) fn scout(&self) -> Option<NodeId> {
+        self.trial.as_ref()?.scout
+    }
+
+    /// Lets the change go to all the `nodes`.
+    pub(super) fn end_trial(&mut self, nodes: Range<NodeId>) {
+        if self.trial.take().is_some() {
+            self.behind.extend(nodes);
+        }
+    }
+
+    pub(super) fn keys_on_trial(&self, roles: Roles) -> Vec<String> {
+        let live = self.live_keys(roles);
+        let changed: Keys = changed_keys(self.proven(), &self.settings).filter(|key| live.contains(key)).collect();
+        changed.into_iter().collect()
+    }
+
+    pub(super) fn versions(&self) -> impl Iterator<Item = Version> {
+        self.settings.keys().filter_map(|version| version.parse().ok())
+    }
+
+    /// Those that are set, or on their way out, node by node.
+    pub(super) fn live_keys(&self, roles: Roles) -> Keys {
+        let is_live = |key: &String| {
+            self.versions().any(|version| Catalog::for_version(version).effect(key, roles) == Effect::Live)
+        };
+        self.keys().filter(is_live).collect()
+    }
+
+    fn set_keys(&self) -> BTreeSet<String> {
+        self.settings.values().flat_map(Settings::keys).cloned().collect()
+    }
+
+    /// The keys to ask a node about.
+    pub fn keys(&self) -> impl Iterator<Item = String> {
+        self.set_keys().into_iter().chain(self.removed.removing.clone()).chain(self.removed.pinned.clone())
+    }
+
+    /// They exist only for the whole cluster, so no node can try them first.
+    pub(super) fn cluster_defaults(&self, version: Version, roles: Roles) -> Settings {
+        with_effect(&self.settings, version, roles, Effect::ClusterDefault)
+    }
+
+    pub fn wanted(&self, is_scout: bool, version: Version, roles: Roles, from_file: Keys) -> Wanted {
+        let live_here = |keys: &Keys| {
+            keys.iter()
+                .filter(|key| Catalog::for_version(version).effect(key, roles) == Effect::Live)
+                .cloned()
+                .collect()
+        };
+        Wanted {
+            settings: with_effect(if is_scout { &self.settings } else { self.proven() }, version, roles, Effect::Live),
+            removing: live_here(&self.removed.removing),
+            pinned: live_here(&self.removed.pinned),
+            from_file,
+        }
+    }
+
+    pub fn config_map(&self, rendered: &Rendered, pool: &RenderedPool) -> Child {
+        let live = LiveSpec {
+            zookeeper: Settings::new(),
+            founding: false,
+            peers: rendered.peers(),
+            node_labels: rendered.intent.node_labels.iter().cloned().collect(),
+            defaults: size_defaults(rendered.staying_brokers().len()),
+            settings: self.proven().clone(),
+        };
+        let rollout = Rollout {
+            trial: self.trial.clone().map(|trial| (trial, self.settings.clone())),
+            behind: self.behind.clone(),
+        };
+        let mut others =
+            vec![(file::LOGGING, logging::file(&pool.loggers)), (REMOVED_FILE, json!(self.removed).to_string())];
+        others.extend((rollout != Rollout::default()).then(|| (ROLLOUT_FILE, json!(rollout).to_string())));
+        pool.set.live_config(&live, others)
+    }
+}

@@ -1,0 +1,90 @@
+//! A live change goes to one node first, and to the others once that node has gone on serving with it.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use quorate_api::{Notice, StatusReason};
+use quorate_kafka_config::Roles;
+use quorate_planner::NodeId;
+
+use super::converge::{Pool, View, step};
+use super::ledger::Ledger;
+use super::record::Serving;
+use crate::conditions::notice;
+
+/// A value that a server cannot apply, such as a buffer beyond its heap, ends it within this time.
+const MUST_SERVE_FOR: SignedDuration = SignedDuration::from_secs(1);
+
+/// Chooses scouts and ends trials. Returns what the others wait for.
+pub(super) fn advance(pools: &mut [Pool<'_>], view: &View<'_>, ledger: &Ledger) -> Vec<Notice> {
+    for pool in pools.iter_mut() {
+        judge(pool, view, ledger);
+    }
+    for index in 0..pools.len() {
+        // Pools of one role back each other up, so they take turns.
+        let overlaps = |a: Roles, b: Roles| a.broker && b.broker || a.controller && b.controller;
+        let is_busy =
+            pools.iter().any(|other| overlaps(other.roles, pools[index].roles) && other.record.scout().is_some());
+        choose(&mut pools[index], view, is_busy);
+    }
+    // These take a change all at once, so they go last.
+    if pools.iter().all(|pool| !pool.is_addressable || pool.record.trial.is_none()) {
+        pools.iter_mut().for_each(|pool| pool.record.end_trial(pool.ids.clone()));
+    }
+    pools.iter().filter_map(|pool| waiting(pool, view)).collect()
+}
+
+fn judge(pool: &mut Pool<'_>, view: &View<'_>, ledger: &Ledger) {
+    let Some(id) = pool.record.scout() else { return };
+    let has_change = step(pool, id, view, ledger).is_some_and(|step| step.alter.is_empty());
+    let process = view.serving.get(&id).filter(|_| has_change);
+    let is_member = pool.ids.contains(&id) && pool.is_addressable;
+    let Some(trial) = &mut pool.record.trial else { return };
+    trial.scout = trial.scout.filter(|_| is_member);
+    trial.serving = process.map(|process| {
+        let earlier = trial.serving.take().filter(|serving| serving.process == *process);
+        earlier.unwrap_or_else(|| Serving { process: process.clone(), since: view.now })
+    });
+    if trial.serving.as_ref().is_some_and(|serving| has_served(serving, view.now)) {
+        pool.record.end_trial(pool.ids.clone());
+    }
+}
+
+fn has_served(serving: &Serving, now: Timestamp) -> bool {
+    now.duration_since(serving.since).abs() >= MUST_SERVE_FOR
+}
+
+fn choose(pool: &mut Pool<'_>, view: &View<'_>, is_busy: bool) {
+    let Some(trial) = pool.record.trial.as_mut().filter(|trial| trial.scout.is_none() && pool.is_addressable) else {
+        return;
+    };
+    let serving: &BTreeMap<NodeId, String> = &view.serving;
+    let candidates = pool.ids.clone().filter(|id| serving.contains_key(id));
+    match candidates.min_by_key(|id| view.active_controller == Some(*id)) {
+        Some(_) if is_busy => {}
+        Some(id) => {
+            trial.scout = Some(id);
+            pool.record.behind.insert(id);
+        }
+        // With the whole pool down there is nothing to protect, and the change may be the cure.
+        None if pool.ids.clone().all(|id| !view.ready.contains(&id) || view.reports.contains_key(&id)) => {
+            pool.record.end_trial(pool.ids.clone())
+        }
+        None => {}
+    }
+}
+
+fn waiting(pool: &Pool<'_>, view: &View<'_>) -> Option<Notice> {
+    let (trial, name) = (pool.record.trial.as_ref()?, pool.name);
+    let keys = pool.record.keys_on_trial(pool.roles).join(", ");
+    let message = match trial.scout {
+        Some(id) if view.serving.contains_key(&id) => {
+            format!("{keys}: node {id} takes the change first, and the rest of the pool {name} once it still serves")
+        }
+        Some(id) => format!(
+            "{keys}: node {id} was given the change first and does not serve, so no other node of the pool {name} gets it. If the change is the cause, revert it"
+        ),
+        None => format!("{keys}: the pool {name} gets the change once one node has tried it"),
+    };
+    Some(notice(StatusReason::LiveChangePending, message))
+}
