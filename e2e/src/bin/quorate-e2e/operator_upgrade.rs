@@ -9,7 +9,7 @@ use quorate_e2e::{Admin, Cluster, Resource, Traffic, eventually, operator, throu
 use reqwest::Method;
 use serde_json::json;
 
-use crate::{apps, restores, shared};
+use crate::{apps, restores, shared, solr};
 
 const NAMESPACE: &str = "from-release";
 const USERS: [&str; 2] = ["checkout", "audit"];
@@ -49,7 +49,7 @@ fn reconciled(cluster: &Cluster) -> Result<()> {
 pub fn from_the_last_release_nothing_restarts_and_nothing_is_lost() -> Result<()> {
     let clusters = [("KafkaCluster", "demo"), ("ZooKeeperEnsemble", "zk"), ("StatefulApp", "catalog")]
         .map(|(kind, name)| Cluster { kind: kind.into(), namespace: NAMESPACE.into(), name: name.into() });
-    let [kafka, zk, _] = &clusters;
+    let [kafka, zk, catalog] = &clusters;
     let books = format!("http://catalog-solr.{NAMESPACE}.svc:8983/solr");
     let nodes = |cluster: &Cluster| {
         let mut processes = cluster.processes()?;
@@ -67,7 +67,10 @@ pub fn from_the_last_release_nothing_restarts_and_nothing_is_lost() -> Result<()
         };
         let logins = USERS.map(login).into_iter().collect::<Result<Vec<_>>>()?;
         logins.iter().try_for_each(|login| delivers(&login.librdkafka()?, "payments", "before"))?;
-        apps::get(&format!("{books}/admin/collections?action=CREATE&name=books&numShards=1"))?;
+        solr::upload_config(catalog)?;
+        apps::get(&format!(
+            "{books}/admin/collections?action=CREATE&name=books&numShards=1&collection.configName=books"
+        ))?;
         apps::call(Method::POST, &format!("{books}/books/update?commit=true"), r#"[{"id": "kept"}]"#)?;
         let before = clusters.iter().map(nodes).collect::<Result<Vec<_>>>()?;
         Ok((before, credentials()?, logins, Backup::take(NAMESPACE)?, Traffic::start(kafka)?, Writer::start(zk)?))

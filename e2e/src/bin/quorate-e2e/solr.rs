@@ -26,12 +26,18 @@ fn url(app: &Cluster, path: &str) -> String {
     format!("http://catalog-solr.{}.svc:8983/solr/{path}", app.namespace)
 }
 
-/// Three documents, with a replica on each node.
-fn create_books(app: &Cluster) -> Result<()> {
+/// The config set `books`. The sandbox's image has none.
+pub fn upload_config(app: &Cluster) -> Result<()> {
     for (file, content) in [("solrconfig.xml", CONFIG), ("schema.xml", SCHEMA)] {
         let upload = url(app, &format!("admin/configs?action=UPLOAD&name=books&overwrite=true&filePath={file}"));
         eventually("the Service leads to Solr", || call(Method::POST, &upload, content))?;
     }
+    Ok(())
+}
+
+/// Three documents, with a replica on each node.
+fn create_books(app: &Cluster) -> Result<()> {
+    upload_config(app)?;
     let create =
         "action=CREATE&name=books&numShards=1&replicationFactor=2&collection.configName=books&waitForFinalState=true";
     get(&url(app, &format!("admin/collections?{create}")))?;
