@@ -70,6 +70,12 @@ impl Survey<'_> {
                 .map(|node| (node.id, node.reasons.clone()))
                 .collect(),
             down: self.down(),
+            lagging: self
+                .nodes
+                .values()
+                .filter(|node| node.lags && !self.is_undeleted(node))
+                .map(|node| node.id)
+                .collect(),
             evictable: drain::evictable(&self),
             record: self.record,
             returned: self.returned,

@@ -17,6 +17,8 @@ pub struct Plan {
     pub returned: Nodes,
     /// The nodes that cannot be counted on, the wave included.
     pub down: Nodes,
+    /// Those among them that are only missing from an ISR, and are not about to stop. Their votes count.
+    pub lagging: Nodes,
     /// The nodes of which any one may be evicted.
     pub evictable: Nodes,
     pub pending: BTreeMap<NodeId, Vec<Reason>>,

@@ -125,7 +125,8 @@ impl Roll<'_> {
 
     /// A new controller joins as an observer, as do one that lost its disk and a founder that was too slow.
     pub fn change_voters(&self, plan: &Plan) -> Option<Action> {
-        let change = match self.servers.kafka.voter_change(&plan.down).filter(|_| self.fleet.evictions_closed())? {
+        let down = &plan.down - &plan.lagging;
+        let change = match self.servers.kafka.voter_change(&down).filter(|_| self.fleet.evictions_closed())? {
             VoterChange::Remove(Replica { id, directory, .. }) => {
                 KafkaChange::RemoveVoter { id, directory: Uuid::from_u128(directory) }
             }

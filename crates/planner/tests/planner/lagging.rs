@@ -79,3 +79,13 @@ fn a_broker_that_was_evicted_and_stays_behind_does_not_hold_every_restart() {
     world.request([6], &Reason::PodToken("now".into()));
     check(&mut world, "6", &["broker 4 is not in sync"]);
 }
+
+#[test]
+fn its_vote_counts_for_a_change_of_voters_until_it_is_to_stop() {
+    let mut world = with_a_failed_replica(4, [3, 5]);
+    assert_eq!(world.tick().lagging, [].into());
+    world.run(12);
+    assert_eq!(world.tick().lagging, [4].into());
+    world.request([4], &Reason::PodToken("now".into()));
+    assert_eq!(world.tick().lagging, [].into());
+}
