@@ -172,7 +172,7 @@ impl NodeSet {
         self.owner.metadata().never_pruned()
     }
 
-    /// Kubernetes refuses any change to it, so it keeps its first metadata and size, and claims are patched.
+    /// Kubernetes refuses any change to it, also in a dry run, so it keeps its first metadata, class and size.
     fn claim_template(&self, live: Option<&StatefulSet>) -> PersistentVolumeClaim {
         let first = live.and_then(|live| Some(first_claim(live.spec.as_ref()?)?.metadata.clone()));
         let size = live.and_then(claim_size).unwrap_or(&self.storage.size);
@@ -183,7 +183,7 @@ impl NodeSet {
             }),
             spec: Some(PersistentVolumeClaimSpec {
                 access_modes: Some(vec!["ReadWriteOnce".into()]),
-                storage_class_name: self.storage.class.clone(),
+                storage_class_name: live.map_or(self.storage.class.as_ref(), claim_class).cloned(),
                 resources: Some(VolumeResourceRequirements {
                     requests: Some([("storage".to_owned(), size.clone())].into()),
                     limits: None,
