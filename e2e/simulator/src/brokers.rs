@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use quorate_kafka_config::Release;
 use quorate_node_spec::{Permit, Settings};
 
-use crate::machine::Machine;
+use crate::excuses::Excuse;
+use crate::machine::{Machine, Phase};
+use crate::sabotage::Sabotage;
 use crate::universe::{NodeId, Universe};
 
 /// Kafka lists a dead broker as in sync for this many ticks.
@@ -96,13 +98,23 @@ impl Universe {
                     .for_each(|partition| drop_from_sync(partition, |other| other == *id && machine.behind > 0));
             }
         }
-        let crashed = |id: &NodeId| machines.get(id).is_some_and(|machine| machine.restarts > 0);
+        let crashed =
+            |id: &NodeId| machines.get(id).is_some_and(|machine| machine.restarts > 0 || machine.phase == Phase::Hung);
         let is_listed = |id: &NodeId, seen: u32| seen == *tick || crashed(id) && seen + SESSION > *tick;
         brokers.unfenced =
             brokers.registered.iter().filter(|(id, (seen, _))| is_listed(id, *seen)).map(|(id, _)| *id).collect();
 
         let mut partitions = std::mem::take(&mut self.brokers.partitions);
         partitions.iter_mut().enumerate().for_each(|(key, partition)| self.step_partition(key, partition));
+        // A replica that has failed fetches again once its partition has a new leader epoch, or it is no follower.
+        for (id, machine) in &mut self.machines {
+            machine.failed_replica.take_if(|key| {
+                let partition = &partitions[*key];
+                partition.moving.is_some()
+                    || !partition.replicas.contains(id)
+                    || partition.leader.is_none_or(|it| it == *id)
+            });
+        }
         self.brokers.partitions = partitions;
     }
 
@@ -117,14 +129,19 @@ impl Universe {
         }
     }
 
-    /// The longest log that runs takes the lead. The check on leaders then tells whether anything was lost.
+    /// As in Kafka, the first replica that runs takes the lead, whatever its log lacks.
     pub fn elect_uncleanly(&mut self, name: &str) {
         let Some(key) = self.brokers.partitions.iter().position(|it| it.name() == name && it.leader.is_none()) else {
             return;
         };
-        let running = self.brokers.partitions[key].replicas.iter().filter(|id| self.brokers.unfenced.contains(id));
-        let longest = running.copied().max_by_key(|id| self.disk_of(*id).and_then(|disk| disk.logs.get(&key)));
-        self.brokers.partitions[key].in_sync = Vec::from_iter(longest);
+        let mut replicas = self.brokers.partitions[key].replicas.iter().copied();
+        let Some(leader) = replicas.find(|id| self.brokers.unfenced.contains(id)) else { return };
+        let log = self.disk_of(leader).and_then(|disk| disk.logs.get(&key)).copied().unwrap_or_default();
+        let partition = &mut self.brokers.partitions[key];
+        if log < partition.acknowledged {
+            self.ledger.excuse(Excuse::UncleanElection);
+        }
+        (partition.in_sync, partition.acknowledged) = (vec![leader], log.min(partition.acknowledged));
     }
 
     fn step_partition(&mut self, key: usize, partition: &mut Partition) {
@@ -133,9 +150,11 @@ impl Universe {
         let acknowledged = partition.acknowledged;
         // Only a leader sees that a follower lags.
         let is_led = partition.leader.is_some_and(|leader| is(leader, Machine::runs));
+        let fetches =
+            |id: NodeId| self.machines.get(&id).is_some_and(|it| it.follows() && it.failed_replica != Some(key));
+        let is_short = |id: NodeId| log(id) < acknowledged && !self.is_sabotaged(Sabotage::Fsync);
         drop_from_sync(partition, |id| {
-            !self.brokers.unfenced.contains(&id)
-                || is(id, Machine::runs) && (is_led && !is(id, Machine::follows) || log(id) < acknowledged)
+            !self.brokers.unfenced.contains(&id) || is(id, Machine::runs) && (is_led && !fetches(id) || is_short(id))
         });
         let can_lead = |id: &NodeId| partition.in_sync.contains(id) && self.brokers.unfenced.contains(id);
         partition.leader =
@@ -148,10 +167,8 @@ impl Universe {
         let is_copied = |id: &NodeId| {
             partition.moving.as_ref().is_none_or(|moving| moving.from.contains(id) || moving.copied_at <= self.tick)
         };
-        let joining = partition
-            .replicas
-            .iter()
-            .filter(|id| !partition.in_sync.contains(id) && is(**id, Machine::follows) && is_copied(id));
+        let joining =
+            partition.replicas.iter().filter(|id| !partition.in_sync.contains(id) && fetches(**id) && is_copied(id));
         partition.in_sync.extend(joining.copied().collect::<Vec<_>>());
         let is_writable = partition.in_sync.len() >= partition.minimum.min(partition.replicas.len());
         partition.acknowledged += u64::from(is_writable && partition.in_sync.iter().all(|id| is(*id, Machine::runs)));

@@ -5,22 +5,22 @@ use quorate_controller::world::Kind;
 use serde_json::{Value, json};
 
 use crate::brokers::Partition;
-use crate::machine::BAD_IMAGE;
+use crate::machine::{BAD_IMAGE, LATE_IMAGE};
+use crate::revisions::PROBATION_TICKS;
 use crate::store::{node_of, uid};
-use crate::universe::{NAME, NodeId, Universe};
+use crate::universe::{NAME, NodeId, TICK, Universe};
 
 pub const LIVE_KEY: &str = "log.cleaner.backoff.ms";
 /// Its number of replicas changes.
 pub const ELASTIC_TOPIC: &str = "spare";
-/// Five ticks. It is short so that a storm of faults also meets the waves that follow it.
-const PROBATION: &str = "25s";
 const REQUESTS: &str = "k.replicas";
 
-#[derive(Clone, Copy, Debug)]
-enum Change {
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Change {
     Setting,
     Token,
     BadImage,
+    LateImage,
     Revert,
     Cpu,
     Scale,
@@ -38,8 +38,13 @@ enum Change {
 
 use Change::*;
 
-const FOR_ALL: [Change; 12] = [Setting, Token, BadImage, Revert, Cpu, Scale, Scale, Scale, Size, Label, Hold, Replace];
+const FOR_ALL: [Change; 13] =
+    [Setting, Token, BadImage, LateImage, Revert, Cpu, Scale, Scale, Scale, Size, Label, Hold, Replace];
 const FOR_KAFKA: [Change; 6] = [LiveSetting, BrokerSetting, Version, NewPool, Rebalance, TopicReplicas];
+
+fn probation() -> String {
+    format!("{:#}", TICK * PROBATION_TICKS.cast_signed())
+}
 
 fn sizing(replicas: NodeId) -> Value {
     json!({"replicas": replicas, "storage": {"size": "1Gi", "whenScaled": "Delete"}, "resources": {"requests": {"cpu": "1"}}})
@@ -56,14 +61,14 @@ pub fn kafka(pools: &[(&[&str], NodeId)]) -> Value {
         pool
     };
     json!({
-        "restarts": {"probation": PROBATION}, "version": "4.3.1", "config": {LIVE_KEY: 1000}, "zoneAwareness": {}, "rebalance": {"onScaleUp": true, "maxMoves": 4},
+        "restarts": {"probation": probation()}, "version": "4.3.1", "config": {LIVE_KEY: 1000}, "zoneAwareness": {}, "rebalance": {"onScaleUp": true, "maxMoves": 4},
         "pools": Vec::from_iter(pools.iter().zip(0..).map(pool)), "listeners": [{"name": "plain", "port": 9092}],
     })
 }
 
 pub fn ensemble(members: NodeId) -> Value {
     let mut spec = sizing(members);
-    (spec["version"], spec["restarts"]) = (json!("3.9.4"), json!({"probation": PROBATION}));
+    (spec["version"], spec["restarts"]) = (json!("3.9.4"), json!({"probation": probation()}));
     spec
 }
 
@@ -94,6 +99,23 @@ impl Universe {
         self.store.edit(self.kind, NAME, change);
     }
 
+    /// A JSON pointer to the part of the spec that asks for the node.
+    pub fn pool_of(&self, node: NodeId) -> Option<String> {
+        let has = |pool: &Value| {
+            let first = pool["firstNodeId"].as_i64().unwrap_or(if self.is_kafka() { 0 } else { 1 });
+            (first..first + pool["replicas"].as_i64().unwrap_or_default()).contains(&node.into())
+        };
+        let spec = &self.resource()["spec"];
+        match spec["pools"].as_array() {
+            Some(pools) => pools.iter().position(has).map(|index| format!("/spec/pools/{index}")),
+            None => has(spec).then(|| "/spec".to_owned()),
+        }
+    }
+
+    pub fn is_wanted(&self, node: NodeId) -> bool {
+        self.pool_of(node).is_some()
+    }
+
     /// The number of replicas that has been asked for.
     pub fn requested_replicas(&self) -> Option<u64> {
         let requests = self.store.get(Kind::ConfigMap, REQUESTS)?["data"]["replicas.json"].as_str()?;
@@ -101,8 +123,9 @@ impl Universe {
     }
 
     pub fn make_a_change(&mut self) {
-        let choices = [&FOR_ALL[..], if self.is_kafka() { &FOR_KAFKA } else { &[] }].concat();
-        let (change, mut resource) = (choices[self.dice.usize(..choices.len())], self.resource().clone());
+        let mut choices = [&FOR_ALL[..], if self.is_kafka() { &FOR_KAFKA } else { &[] }].concat();
+        choices.retain(|change| !self.omissions.changes.contains(change));
+        let (Some(change), mut resource) = (self.dice.choice(choices), self.resource().clone()) else { return };
         let (value, spec) = (self.dice.i32(1..=3), &mut resource["spec"]);
         let pools = spec["pools"].as_array().map_or(0, Vec::len);
         let index = self.dice.usize(..pools.max(1));
@@ -116,6 +139,7 @@ impl Universe {
             BrokerSetting => merge("", json!({"config": {"auto.create.topics.enable": value == 1}})),
             LiveSetting => merge("", json!({"config": {LIVE_KEY: value}})),
             BadImage => merge("", json!({"image": BAD_IMAGE})),
+            LateImage => merge("", json!({"image": LATE_IMAGE})),
             Revert => {
                 merge("", json!({"image": null, "config": {"queued.max.requests": null, "maxClientCnxns": null}}))
             }
@@ -153,8 +177,10 @@ impl Universe {
             self.ledger.owing.extend(self.store.all(Kind::Pod).map(|(_, pod)| uid(pod).to_owned()));
         }
         // For any other, no node may restart at all.
-        self.ledger.change +=
-            u32::from(matches!(change, Setting | BrokerSetting | Token | BadImage | Revert | Version | Cpu));
+        self.ledger.change += u32::from(matches!(
+            change,
+            Setting | BrokerSetting | Token | BadImage | LateImage | Revert | Version | Cpu
+        ));
         self.note(format_args!("USER: {change:?} {value} {pool}"));
         self.store.put(self.kind, NAME, resource);
     }
@@ -187,6 +213,7 @@ impl Universe {
         };
         let stuck: Vec<_> = self.store.names(Kind::Pod).into_iter().filter(|pod| is_small && !is_broker(pod)).collect();
         stuck.iter().for_each(|pod| self.withdraw_replacement(pod));
+        self.refused = None;
         self.note("USER: relents");
     }
 }

@@ -1,84 +1,157 @@
-//! What goes wrong with nodes.
+//! What goes wrong with nodes, and with Kubernetes.
 
 use quorate_controller::world::Kind;
+use serde_json::json;
 
+use crate::brokers::Partition;
 use crate::machine::{Disk, Phase};
+use crate::revisions::set_of;
+use crate::sabotage::Sabotage;
 use crate::store::{is_going, text};
 use crate::universe::{NodeId, Universe};
-use crate::workloads::is_labelled;
 
-#[derive(Clone, Copy, Debug)]
-enum Fault {
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Fault {
     Crash,
     Lag,
     CutOff,
+    Hang,
+    ReplicaFails,
+    DiskFull,
     Drain,
     Taint,
     PodDeleted,
     ClaimLost,
     DiskWiped,
+    WritesRefused,
+    SetOrphaned,
+    TemplateDamaged,
 }
 
 use Fault::*;
 
-const FAULTS: [Fault; 12] =
-    [Crash, Crash, Lag, Lag, CutOff, Drain, Drain, Drain, Taint, PodDeleted, ClaimLost, DiskWiped];
+/// With their weights.
+const FAULTS: [(Fault, usize); 14] = [
+    (Crash, 4),
+    (Lag, 4),
+    (CutOff, 2),
+    (Hang, 1),
+    (ReplicaFails, 1),
+    (DiskFull, 1),
+    (Drain, 6),
+    (Taint, 2),
+    (PodDeleted, 2),
+    (ClaimLost, 2),
+    (DiskWiped, 2),
+    (WritesRefused, 2),
+    (SetOrphaned, 1),
+    (TemplateDamaged, 1),
+];
+
+/// Nothing can close a PDB whose own writes are refused.
+const REFUSABLE: [Kind; 6] =
+    [Kind::ConfigMap, Kind::Secret, Kind::Service, Kind::StatefulSet, Kind::Pod, Kind::PersistentVolumeClaim];
 
 impl Universe {
-    /// No disk is lost under a pass: with what that pass is about to do, it could be the last copy.
-    pub fn make_a_fault(&mut self, spares_disks: bool) {
-        let (fault, ticks) = (FAULTS[self.dice.usize(..FAULTS.len())], self.dice.u32(2..9));
-        let Some(id) = self.dice.choice(self.machines.keys().copied()) else { return };
+    /// No disk is lost under a reconcile: with what that is about to do, it could be the last copy.
+    pub fn make_a_fault(&mut self, is_under_a_pass: bool) {
+        let faults = FAULTS.iter().filter(|(fault, _)| !self.omissions.faults.contains(fault));
+        let faults = Vec::from_iter(faults.flat_map(|(fault, weight)| std::iter::repeat_n(*fault, *weight)));
+        let (Some(fault), ticks) = (self.dice.choice(faults), self.dice.u32(2..9)) else { return };
+        let Some((id, machine)) = self.dice.choice(&self.machines).filter(|(_, machine)| machine.runs()) else {
+            return;
+        };
+        let (id, pod) = (*id, machine.pod.clone());
         let loses_disk = matches!(fault, ClaimLost | DiskWiped);
         // Until the operator has seen a leader, a founder's disk that is wiped cannot be told from a new one.
         let is_mistaken = matches!(fault, DiskWiped) && !self.resource()["status"]["founders"].is_null();
-        let is_harmless = !loses_disk || !spares_disks && !is_mistaken && self.can_lose_disk(id);
-        let (is_kafka, was_up) = (self.is_kafka(), self.is_up(id));
-        let Some(machine) = self.machines.get_mut(&id).filter(|machine| machine.runs() && is_harmless) else { return };
-        let pod = machine.pod.clone();
+        if loses_disk && (is_under_a_pass || is_mistaken || !self.can_lose_disk(id)) {
+            return;
+        }
+        self.note(format_args!("FAULT: {fault:?} {pod}, {ticks}"));
         match fault {
+            // Kubernetes miscounts a PDB over pods that have lost their StatefulSet, until the operator has seen that.
+            Drain if self.is_orphaned => {}
             Drain => {
                 let mut nodes = Vec::from_iter(self.machines.keys().copied());
                 self.dice.shuffle(&mut nodes);
-                return nodes.into_iter().for_each(|node| self.evict(node));
+                nodes.into_iter().for_each(|node| self.evict(node));
             }
-            Taint => drop(self.tainted.insert(
-                self.store.get(Kind::Pod, &pod).map(|pod| text(pod, "/spec/nodeName")).unwrap_or_default().to_owned(),
-            )),
-            CutOff => machine.cut_off = ticks,
+            Taint => {
+                let host = self.store.get(Kind::Pod, &pod).map(|pod| text(pod, "/spec/nodeName").to_owned());
+                self.tainted.extend(host);
+            }
+            WritesRefused => {
+                let kind = REFUSABLE[self.dice.usize(..REFUSABLE.len())];
+                self.note(format_args!("  of every {kind}"));
+                self.refused = Some((kind, self.tick + 3 * ticks));
+            }
+            SetOrphaned => {
+                self.is_orphaned = true;
+                self.seen_sets.remove(set_of(&pod));
+                self.store.remove(Kind::StatefulSet, set_of(&pod));
+            }
+            TemplateDamaged => self.store.edit(Kind::StatefulSet, set_of(&pod), |set| {
+                set["metadata"]["annotations"]["quorate.dev/kept-template"] = json!("{");
+            }),
+            CutOff => drop(self.machines.entry(id).and_modify(|machine| machine.cut_off = ticks)),
+            ReplicaFails => self.fail_replica(id),
+            Crash | Lag | Hang | DiskFull | PodDeleted | ClaimLost | DiskWiped => self.take_down(id, fault, ticks),
+        }
+    }
+
+    fn fail_replica(&mut self, id: NodeId) {
+        let follows = |it: &Partition| it.in_sync.contains(&id) && it.leader != Some(id) && it.moving.is_none();
+        let Some(key) = self.brokers.partitions.iter().position(follows) else { return };
+        self.strike(id);
+        self.machines.entry(id).and_modify(|machine| machine.failed_replica = Some(key));
+        // Kafka takes a moment to notice, and nothing can see it sooner.
+        self.advance();
+    }
+
+    fn take_down(&mut self, id: NodeId, fault: Fault, ticks: u32) {
+        let (is_kafka, was_up, forgets) = (self.is_kafka(), self.is_up(id), self.is_sabotaged(Sabotage::Fsync));
+        self.strike(id);
+        let Some(machine) = self.machines.get_mut(&id) else { return };
+        let (pod, disk) = (machine.pod.clone(), self.disks.entry(machine.disk.clone()).or_default());
+        match fault {
             Lag if is_kafka => {
                 machine.behind = ticks;
-                self.brokers
-                    .stale_views
-                    .entry(id)
-                    .or_insert((self.brokers.unfenced.clone(), self.brokers.partitions.clone()));
+                let view = (self.brokers.unfenced.clone(), self.brokers.partitions.clone());
+                self.brokers.stale_views.entry(id).or_insert(view);
+                // Kafka takes a moment to notice a lag, and nothing can see it sooner.
+                self.advance();
             }
             Lag => {
                 machine.behind = ticks;
                 self.quorum.deceived.extend((was_up && self.quorum.leader != Some(id)).then_some(id));
             }
-            Crash => (machine.phase, machine.restarts) = (Phase::Starting(ticks / 2), machine.restarts + 1),
-            DiskWiped => {
-                (machine.phase, machine.restarts) = (Phase::Created, machine.restarts + 1);
-                self.disks.insert(machine.disk.clone(), Disk::default());
+            Crash if forgets => {
+                let (Self { machines, disks, .. }, phase) = (self, Phase::Starting(1));
+                machines.values_mut().for_each(|machine| machine.crash(phase));
+                disks
+                    .values_mut()
+                    .for_each(|disk| (disk.offset, disk.logs) = (if is_kafka { disk.offset } else { 0 }, [].into()));
             }
-            PodDeleted | ClaimLost => {
+            Crash => machine.crash(Phase::Starting(ticks / 2)),
+            Hang => machine.phase = Phase::Hung,
+            DiskFull => {
+                machine.crash(Phase::Failing);
+                disk.is_full = true;
+            }
+            DiskWiped => {
+                machine.crash(Phase::Created);
+                *disk = Disk::default();
+            }
+            _ => {
                 self.ledger.restarted.remove(&id);
                 self.store.begin_deletion(Kind::Pod, &pod);
-                if loses_disk {
+                if matches!(fault, ClaimLost) {
                     let now = self.moment();
                     self.ledger.spared.insert(id, now);
                     self.store.begin_deletion(Kind::PersistentVolumeClaim, &format!("data-{pod}"));
                 }
             }
-        }
-        self.note(format_args!("FAULT: {fault:?} {pod}, {ticks}"));
-        if loses_disk || was_up && !matches!(fault, Taint | CutOff) {
-            self.ledger.strike(id, was_up && !self.store.get(Kind::Pod, &pod).is_some_and(is_labelled));
-        }
-        // Kafka takes a moment to notice a lag, and nothing can see it sooner.
-        if matches!(fault, Lag) && is_kafka {
-            self.advance();
         }
     }
 

@@ -11,6 +11,8 @@ use quorate_node_spec::Settings;
 use uuid::Uuid;
 
 use crate::brokers::{Moving, Partition};
+use crate::changes::LIVE_KEY;
+use crate::ledger::Duty;
 use crate::operator::{Operator, Passage};
 use crate::sabotage::Sabotage;
 use crate::store::node_of;
@@ -114,7 +116,7 @@ impl Universe {
             return Err(refused("no such broker"));
         }
         self.note(format_args!("    {} from {from:?} to {to:?}", partition.name()));
-        self.check_move(&partition, to.as_ref().unwrap_or(&from), to.is_none(), began);
+        self.check_move(key, to.as_ref().unwrap_or(&from), to.is_none(), began);
         match to {
             None if !partition.in_sync.iter().any(|id| from.contains(id)) => {
                 return Err(refused("that needs an unclean election"));
@@ -143,8 +145,14 @@ impl KafkaAdmin for Operator {
     }
 
     async fn quorum(&self, at: &Endpoint) -> Result<wire::Quorum, KafkaError> {
-        let (universe, _) = self.reach(at)?;
-        let (leader, quorum) = (universe.leader()?, &universe.quorum);
+        let (mut universe, _) = self.reach(at)?;
+        let (leader, tick) = (universe.leader()?, universe.tick);
+        let fetching = universe.quorum.heard.iter().filter(|(_, heard)| **heard == tick);
+        let fetching = Vec::from_iter(fetching.map(|((id, _), _)| (*id, Duty::Vote)));
+        let duties = &mut universe.ledger.reads(self.began).duties;
+        duties.retain(|(_, duty)| *duty != Duty::Vote);
+        duties.extend(fetching);
+        let quorum = &universe.quorum;
         let row = |&(id, directory): &(NodeId, u128)| {
             let heard = if universe.is_sabotaged(Sabotage::CaughtUp) {
                 Some(&universe.tick)
@@ -166,7 +174,7 @@ impl KafkaAdmin for Operator {
     }
 
     async fn placement(&self, at: &Endpoint) -> Result<wire::Placement, KafkaError> {
-        let (universe, id) = self.reach(at)?;
+        let (mut universe, id) = self.reach(at)?;
         let stale = universe.brokers.stale_views.get(&id).map(|(unfenced, partitions)| (unfenced, partitions));
         let (unfenced, partitions) = stale.unwrap_or((&universe.brokers.unfenced, &universe.brokers.partitions));
         let topic = |partitions: &[Partition]| {
@@ -188,8 +196,21 @@ impl KafkaAdmin for Operator {
         };
         let topics =
             partitions.chunk_by(|a, b| a.topic == b.topic).filter(|_| !universe.is_sabotaged(Sabotage::Placement));
-        let brokers = unfenced.iter().map(|id| wire::Broker { id: *id, rack: Some(zone_of(*id)) }).collect();
-        Ok(wire::Placement { brokers, topics: topics.map(topic).collect() })
+        let registered = universe.brokers.registered.keys();
+        let brokers = registered
+            .filter(|id| unfenced.contains(id) || universe.is_sabotaged(Sabotage::Fencing))
+            .map(|id| wire::Broker { id: *id, rack: Some(zone_of(*id)) })
+            .collect();
+        let placement = wire::Placement { brokers, topics: topics.map(topic).collect() };
+        let listed = partitions
+            .iter()
+            .enumerate()
+            .flat_map(|(key, it)| it.in_sync.iter().map(move |id| (*id, Duty::Replica(key))));
+        let listed = Vec::from_iter(listed);
+        let duties = &mut universe.ledger.reads(self.began).duties;
+        duties.retain(|(_, duty)| *duty == Duty::Vote);
+        duties.extend(listed);
+        Ok(placement)
     }
 
     async fn node_config(
@@ -198,8 +219,21 @@ impl KafkaAdmin for Operator {
         node: i32,
         keys: &[String],
     ) -> Result<BTreeMap<String, ConfigEntry>, KafkaError> {
-        let (universe, _) = self.reach(at)?;
-        Ok(keys.iter().map(|key| (key.clone(), universe.setting(node, key))).collect())
+        let (mut universe, id) = self.reach(at)?;
+        universe.ledger.note_answer(self.began, id);
+        let entry = |key: &String| {
+            let wanted = universe.resource()["spec"]["config"].get(key).map(ToString::to_string);
+            match wanted.filter(|_| key == LIVE_KEY && universe.is_sabotaged(Sabotage::Settings)) {
+                Some(it) => ConfigEntry {
+                    effective: Some(it.clone()),
+                    file: Some(it),
+                    node_override: None,
+                    cluster_default: None,
+                },
+                None => universe.setting(node, key),
+            }
+        };
+        Ok(keys.iter().map(|key| (key.clone(), entry(key))).collect())
     }
 
     async fn cluster_defaults(&self, at: &Endpoint) -> Result<Settings, KafkaError> {
@@ -281,6 +315,11 @@ impl KafkaAdmin for Operator {
 }
 
 impl Universe {
+    /// Kafka's own, for the one key that is set live.
+    pub fn default_setting(&self, key: &str) -> Option<String> {
+        (key == LIVE_KEY).then(|| "15000".to_owned())
+    }
+
     pub fn setting(&self, node: NodeId, key: &str) -> ConfigEntry {
         let [node_override, cluster_default, file] = [
             self.brokers.overrides.get(&node),
@@ -288,7 +327,10 @@ impl Universe {
             self.machines.get(&node).map(|it| &it.file),
         ]
         .map(|settings| settings?.get(key).cloned());
-        let effective = [&node_override, &cluster_default, &file].into_iter().find_map(Clone::clone);
+        let effective = [&node_override, &cluster_default, &file]
+            .into_iter()
+            .find_map(Clone::clone)
+            .or_else(|| self.default_setting(key));
         ConfigEntry { effective, node_override, cluster_default, file }
     }
 }

@@ -8,14 +8,23 @@ use quorate_node_spec::{self as node_spec, LiveSpec, NodeSpec, Permit, Purpose, 
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::store::{annotation, is_going, text};
+use crate::revisions::{PROBATION_TICKS, image};
+use crate::store::{annotation, is_going};
 use crate::universe::{NAME, NodeId, Universe};
+use crate::workloads::is_ready;
 
 pub const BAD_IMAGE: &str = "broken:1";
+/// Its server starts, catches up, and exits just before a probation would end.
+pub const LATE_IMAGE: &str = "fails-late:1";
+pub const HARMFUL_IMAGES: [&str; 2] = [BAD_IMAGE, LATE_IMAGE];
+/// How long a hung server outlives its deletion, unless that shortens its grace period.
+const GRACE_TICKS: u32 = 20;
 
 #[derive(Clone, Default)]
 pub struct Disk {
     pub is_formatted: bool,
+    /// No server starts on it until it has grown, which it does only while it is being mounted.
+    pub is_full: bool,
     /// Kafka tells voters apart by it. ZooKeeper has none.
     pub directory: u128,
     /// An empty ZooKeeper member votes only once it has synced, unless it founds.
@@ -35,6 +44,8 @@ pub enum Phase {
     Starting(u32),
     Stopping(u32),
     Running,
+    /// Its process is frozen, and its port stays open.
+    Hung,
 }
 
 #[derive(Clone)]
@@ -47,13 +58,24 @@ pub struct Machine {
     pub behind: u32,
     /// Ticks until the operator can reach it.
     pub cut_off: u32,
+    /// The moment at which its pod was made.
+    pub created: u64,
+    /// Ticks for which this process has run.
+    pub uptime: u32,
+    /// Whether a reconcile has found this process caught up, and has stored its status.
+    pub was_seen_serving: bool,
+    /// The partition that this process has stopped fetching.
+    pub failed_replica: Option<usize>,
+    /// Ticks of calm for which it has hung, and the last of those in which all else was well.
+    pub hung_for: u32,
+    pub hung_alone: u32,
     pub kafka: Option<node_spec::Kafka>,
     pub file: Settings,
     pub certificate: Vec<u8>,
 }
 
 impl Machine {
-    pub fn new(pod: String, disk: String) -> Self {
+    pub fn new(pod: String, disk: String, created: u64) -> Self {
         Self {
             pod,
             disk,
@@ -61,10 +83,22 @@ impl Machine {
             restarts: 0,
             behind: 0,
             cut_off: 0,
+            created,
+            uptime: 0,
+            was_seen_serving: false,
+            failed_replica: None,
+            hung_for: 0,
+            hung_alone: 0,
             kafka: None,
             file: Settings::new(),
             certificate: Vec::new(),
         }
+    }
+
+    /// Its process ends, and its container starts again.
+    pub fn crash(&mut self, phase: Phase) {
+        (self.phase, self.restarts, self.uptime) = (phase, self.restarts + 1, 0);
+        (self.was_seen_serving, self.failed_replica) = (false, None);
     }
 
     pub fn runs(&self) -> bool {
@@ -90,14 +124,19 @@ impl Universe {
     }
 
     pub fn step_machines(&mut self) {
+        self.exit_late();
         for (id, mut machine) in std::mem::take(&mut self.machines) {
-            let is_deleted = self.store.get(Kind::Pod, &machine.pod).is_none_or(is_going);
+            let pod = self.store.get(Kind::Pod, &machine.pod);
+            let is_deleted = pod.is_none_or(is_going);
+            let has_full_grace = pod.is_some_and(|pod| pod["metadata"]["deletionGracePeriodSeconds"].is_null());
+            machine.uptime += u32::from(machine.runs());
             machine.cut_off = machine.cut_off.saturating_sub(1);
             machine.behind = machine.behind.saturating_sub(machine.runs().into());
             machine.phase = match machine.phase {
                 Phase::Stopping(ticks) => Phase::Stopping(ticks.saturating_sub(1)),
+                Phase::Hung if is_deleted => Phase::Stopping(if has_full_grace { GRACE_TICKS } else { 2 }),
                 _ if is_deleted => Phase::Stopping(self.dice.u32(..5) / 3),
-                Phase::Created | Phase::AwaitsPermit => self.launch(id, &mut machine),
+                Phase::Created | Phase::AwaitsPermit | Phase::Failing => self.launch(id, &mut machine),
                 Phase::Starting(ticks) => Phase::Starting(ticks.saturating_sub(1)),
                 phase => phase,
             };
@@ -113,13 +152,25 @@ impl Universe {
         }
     }
 
+    fn exit_late(&mut self) {
+        let is_due = |machine: &Machine| {
+            let image = self.store.get(Kind::Pod, &machine.pod).map(image);
+            machine.runs() && machine.uptime + 1 >= PROBATION_TICKS && image == Some(LATE_IMAGE)
+        };
+        for id in Vec::from_iter(self.machines.iter().filter(|(_, machine)| is_due(machine)).map(|(id, _)| *id)) {
+            self.strike(id);
+            self.note(format_args!("node {id} exits"));
+            self.machines.entry(id).and_modify(|machine| machine.crash(Phase::Starting(3)));
+        }
+    }
+
     fn file<T: DeserializeOwned>(&self, config: &str, name: &str) -> Option<T> {
         serde_json::from_str(self.store.get(Kind::ConfigMap, config)?["data"][name].as_str()?).ok()
     }
 
     fn launch(&mut self, id: NodeId, machine: &mut Machine) -> Phase {
         let Some(pod) = self.store.get(Kind::Pod, &machine.pod) else { return Phase::Created };
-        if text(pod, "/spec/containers/0/image") == BAD_IMAGE {
+        if image(pod) == BAD_IMAGE || self.disks.get(&machine.disk).is_some_and(|disk| disk.is_full) {
             return Phase::Failing;
         }
         let fixed = self.file::<NodeSpec>(annotation(pod, "quorate.dev/fixed-config").unwrap_or_default(), file::NODE);
@@ -182,6 +233,7 @@ impl Universe {
         for (id, machine) in &self.machines {
             let Some(pod) = self.store.get(Kind::Pod, &machine.pod) else { continue };
             let is_ready = match &machine.kafka {
+                Some(_) if machine.phase == Phase::Hung => is_ready(pod),
                 Some(kafka) => machine.runs() && (!kafka.broker || self.brokers.has_opened(*id, machine)),
                 None => {
                     machine.follows() && self.quorum.leader.is_some()

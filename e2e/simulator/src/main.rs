@@ -4,13 +4,17 @@ mod advice;
 mod brokers;
 mod changes;
 mod checks;
+mod excuses;
 mod faults;
 mod kafka_api;
+mod ledger;
 mod machine;
 mod operator;
 mod other_ports;
 mod portrait;
 mod quorum;
+mod readiness;
+mod revisions;
 mod roll;
 mod sabotage;
 mod schedule;
@@ -28,8 +32,9 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 use clap::{Parser, ValueEnum};
 
+use crate::excuses::Excuse;
 use crate::sabotage::Sabotage;
-use crate::universe::Universe;
+use crate::universe::{Omissions, Universe};
 
 /// A pass is mostly JSON being built and dropped.
 #[global_allocator]
@@ -56,32 +61,43 @@ enum Command {
         /// List every failure
         #[arg(long)]
         keep_going: bool,
+        #[command(flatten)]
+        omissions: Omissions,
     },
     /// Break each safety rule in turn, and fail unless a schedule notices
-    Sabotage,
+    Sabotage {
+        /// Only these
+        only: Vec<Sabotage>,
+    },
     /// Time a roll of 63 nodes
     Roll,
 }
 
 fn main() -> Result<()> {
     match Command::parse() {
-        Command::Run { schedules, seed, trace, keep_going } => {
-            run(seed..seed.saturating_add(schedules), trace, keep_going)
+        Command::Run { schedules, seed, trace, keep_going, omissions } => {
+            run(seed..seed.saturating_add(schedules), trace, keep_going, &omissions)
         }
-        Command::Sabotage => sabotage(),
+        Command::Sabotage { only } => sabotage(if only.is_empty() { Sabotage::value_variants() } else { &only }),
         Command::Roll => roll::measure(),
     }
 }
 
 /// On every core, until `visit` says to stop.
-fn search(seeds: Range<u64>, sabotage: Option<Sabotage>, mut visit: impl FnMut(u64, Universe) -> bool) {
+fn search(
+    seeds: Range<u64>,
+    sabotage: Option<Sabotage>,
+    omissions: &Omissions,
+    mut visit: impl FnMut(u64, Universe) -> bool,
+) {
     let (next, stop) = (&AtomicU64::new(seeds.start), &AtomicBool::new(false));
     let (sender, ended) = mpsc::sync_channel(16);
     thread::scope(|scope| {
         for sender in vec![sender; thread::available_parallelism().map_or(1, usize::from)] {
             let seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
                 .take_while(move |seed| *seed < seeds.end && !stop.load(Relaxed));
-            let work = move || seeds.for_each(|seed| drop(sender.send((seed, schedule::run(seed, sabotage)))));
+            let work =
+                move || seeds.for_each(|seed| drop(sender.send((seed, schedule::run(seed, sabotage, omissions)))));
             thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work).expect("a thread starts");
         }
         for (seed, universe) in ended {
@@ -92,11 +108,13 @@ fn search(seeds: Range<u64>, sabotage: Option<Sabotage>, mut visit: impl FnMut(u
     });
 }
 
-fn run(seeds: Range<u64>, lines: usize, keep_going: bool) -> Result<()> {
+fn run(seeds: Range<u64>, lines: usize, keep_going: bool, omissions: &Omissions) -> Result<()> {
     let (start, mut totals, mut failures) = (Instant::now(), BTreeMap::<&str, u64>::new(), Vec::new());
-    let [once, again] = [(); 2].map(|()| schedule::run(seeds.start, None).trace);
+    let [once, again] = [(); 2].map(|()| schedule::run(seeds.start, None, omissions).trace);
     ensure!(once == again, "seed {} does not give the same schedule twice", seeds.start);
-    search(seeds, None, |seed, universe| {
+    let mut excuses: BTreeMap<Excuse, u64> = Excuse::value_variants().iter().map(|excuse| (*excuse, 0)).collect();
+    search(seeds, None, omissions, |seed, universe| {
+        universe.ledger.excuses.iter().for_each(|(excuse, count)| *excuses.entry(*excuse).or_default() += count);
         let counts = universe.ledger.checked.into_iter().chain([("schedules", 1), ("passes", universe.ledger.passes)]);
         counts.for_each(|(what, count)| *totals.entry(what).or_default() += count);
         if totals["schedules"] % 5000 == 0 {
@@ -110,6 +128,8 @@ fn run(seeds: Range<u64>, lines: usize, keep_going: bool) -> Result<()> {
     });
     let totals: Vec<String> = totals.iter().map(|(what, count)| format!("{count} {what}")).collect();
     println!("{} in {:.0?}", totals.join(", "), start.elapsed());
+    println!("Excused:");
+    excuses.iter().for_each(|(excuse, count)| println!("{count:>8} {excuse:?}"));
     match failures.first() {
         Some(seed) => {
             bail!("{} failed; repeat one with `cargo xtask soak --seed {seed} --schedules 1`", failures.len())
@@ -118,10 +138,10 @@ fn run(seeds: Range<u64>, lines: usize, keep_going: bool) -> Result<()> {
     }
 }
 
-fn sabotage() -> Result<()> {
-    for sabotage in Sabotage::value_variants() {
+fn sabotage(all: &[Sabotage]) -> Result<()> {
+    for sabotage in all {
         let mut unseen = sabotage.symptoms().to_vec();
-        search(0..SEARCH, Some(*sabotage), |seed, universe| {
+        search(0..SEARCH, Some(*sabotage), &Omissions::default(), |seed, universe| {
             let violation = universe.ledger.violation.unwrap_or_default();
             if unseen.extract_if(.., |symptom| violation.contains(*symptom)).count() > 0 {
                 println!("{sabotage:?} is caught by seed {seed}: {violation:.100}");

@@ -123,8 +123,13 @@ impl Shared {
             Kind::KafkaCluster => finish(kafka::pass(&world, &OPTIONS, NAMESPACE, NAME)),
             _ => finish(zookeeper::pass(&world, &OPTIONS, NAMESPACE, NAME)),
         };
+        let mut universe = self.lock();
+        // Refused writes are no excuse for a PDB that stays open.
+        if is_whole && (outcome.is_ok() || universe.refused_kind().is_some()) {
+            (universe.ledger.last_whole_pass, universe.is_orphaned) = (began, false);
+        }
         if is_whole && outcome.is_ok() {
-            self.lock().ledger.last_whole_pass = began;
+            universe.after_whole_pass(began);
         }
         outcome
     }
@@ -165,7 +170,25 @@ impl Operator {
 }
 
 impl Universe {
+    fn after_whole_pass(&mut self, began: u64) {
+        let nodes = self.resource()["status"]["nodes"].as_array().cloned().unwrap_or_default();
+        let answered = self.ledger.reads(began).answered.clone();
+        for (id, machine) in self.machines.iter_mut().filter(|(id, _)| answered.contains_key(id)) {
+            machine.was_seen_serving |= nodes.iter().any(|node| node["id"] == *id && node["caughtUp"] == true);
+        }
+        self.check_status();
+        if self.refused_kind().is_none() {
+            self.check_templates();
+        }
+    }
+
     fn take(&mut self, write: &Write, began: u64, change: u32) -> Result<Value, ApiError> {
+        if self.refused_kind() == Some(write.kind)
+            && !matches!(write.verb, Verb::DryRun(_) | Verb::Resize { dry_run: true, .. })
+        {
+            self.note(format_args!("  {write}: refused"));
+            return Err(ApiError::Refused { code: 403, message: "refused".into() });
+        }
         let is_current = |uid: &String| {
             self.store.get(write.kind, &write.name).is_some_and(|it| it["metadata"]["uid"] == *uid && !is_going(it))
         };
@@ -199,7 +222,7 @@ impl Universe {
 #[async_trait]
 impl Kubernetes for Operator {
     async fn get(&self, kind: Kind, _: &str, name: &str) -> Result<Option<Value>, ApiError> {
-        let universe = self.read();
+        let mut universe = self.read();
         if kind == Kind::Node {
             return Ok(Some(
                 json!({"metadata": {"labels": {"topology.kubernetes.io/zone": name.rsplit_once('-').map(|(zone, _)| zone)}}}),
@@ -211,8 +234,14 @@ impl Kubernetes for Operator {
             if let Fate::Stale(earlier) = &self.fate {
                 found = Some(earlier.clone());
             }
-            if let Some(resource) = found.as_mut().filter(|_| universe.is_sabotaged(Sabotage::Record)) {
-                resource["status"]["roll"]["futile"] = json!([]);
+            if let Some(resource) = &mut found {
+                universe.ledger.reads(self.began).is_held = resource["spec"]["restarts"]["hold"] == true;
+                match universe.sabotage {
+                    Some(Sabotage::Record) => resource["status"]["roll"]["futile"] = json!([]),
+                    Some(Sabotage::Probation) => resource["spec"]["restarts"]["probation"] = json!("0s"),
+                    Some(Sabotage::Hold) => resource["spec"]["restarts"]["hold"] = json!(false),
+                    _ => {}
+                }
             }
         }
         Ok(found)
@@ -223,10 +252,14 @@ impl Kubernetes for Operator {
         let shown = |(name, object): (&String, &Value)| {
             let mut object = object.clone();
             if kind == Kind::Pod
-                && universe.is_sabotaged(Sabotage::Record)
+                && matches!(universe.sabotage, Some(Sabotage::Record | Sabotage::Webhook))
                 && universe.ledger.restarted.get(&node_of(name)) > Some(&0)
             {
                 object["metadata"]["annotations"][quorate_api::keys::REVISION] = json!("lost");
+            }
+            if kind == Kind::ConfigMap && name.ends_with(".kept-template") && universe.is_sabotaged(Sabotage::Fallback)
+            {
+                object["data"]["template.json"] = json!("");
             }
             object
         };
@@ -245,7 +278,10 @@ impl Kubernetes for Operator {
 
     async fn write(&self, _: &str, write: &Write) -> Result<Value, ApiError> {
         let (passage, change, mut universe) = (self.passage(), self.change.load(Relaxed), self.shared.lock());
-        if self.was_held_up.load(Relaxed) && write.kind == Kind::Pod && matches!(write.verb, Verb::Delete { .. }) {
+        if self.was_held_up.load(Relaxed)
+            && write.kind == Kind::Pod
+            && matches!(write.verb, Verb::Delete { .. } | Verb::Hurry { .. })
+        {
             universe.fail(format!("{} is deleted on an old check", write.name));
         }
         match passage {

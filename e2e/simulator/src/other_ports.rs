@@ -14,6 +14,7 @@ use quorate_controller::world::{
 use quorate_node_spec::{EMPTY_DISK, zookeeper::WAITS_EMPTY};
 
 use crate::kafka_api::addressed;
+use crate::ledger::Duty;
 use crate::machine::{Machine, Phase};
 use crate::operator::{Operator, Passage};
 use crate::sabotage::Sabotage;
@@ -32,7 +33,11 @@ impl Universe {
 #[async_trait]
 impl ZooKeeper for Operator {
     async fn health(&self, address: &str) -> Result<Health, Error> {
-        let (universe, id) = (self.read(), addressed(address));
+        let (mut universe, id) = (self.read(), addressed(address));
+        if universe.reachable(address).is_some_and(Machine::follows) {
+            universe.ledger.note_answer(self.began, id);
+            universe.ledger.reads(self.began).duties.insert((id, Duty::Vote));
+        }
         let (machine, lies) =
             (universe.reachable(address).ok_or(Error::Unanswered)?, universe.is_sabotaged(Sabotage::CaughtUp));
         let is_synced = |id: &&i32| lies || universe.machines.get(id).is_some_and(Machine::follows);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::checks::Blame;
+use crate::ledger::Blame;
 use crate::machine::Machine;
 use crate::universe::{NodeId, Universe};
 

@@ -20,6 +20,20 @@ pub enum Sabotage {
     Record,
     /// Throttles are never lifted.
     Throttle,
+    /// A crash strikes every node, and disks forget what they had synced.
+    Fsync,
+    /// `restarts.probation` reads 0s.
+    Probation,
+    /// `restarts.hold` reads false.
+    Hold,
+    /// The copy of the kept template cannot be read.
+    Fallback,
+    /// Every broker reads as unfenced.
+    Fencing,
+    /// A live setting always reads as in effect.
+    Settings,
+    /// New pods lose their revision.
+    Webhook,
 }
 
 impl Sabotage {
@@ -27,11 +41,18 @@ impl Sabotage {
     pub fn symptoms(self) -> &'static [&'static str] {
         match self {
             Self::Minimum | Self::Budget => &["stopping broker"],
-            Self::InSync => &["stopping broker", "last copy"],
-            Self::CaughtUp => &["stopping node"],
+            Self::InSync => &["stopping broker", "last copy", "moving"],
+            Self::CaughtUp => &["stopping node", "changing the vote"],
             Self::Placement => &["scaled away with"],
             Self::Record => &["restarted again"],
             Self::Throttle => &["the throttles"],
+            Self::Fsync => &["without its acknowledged records", "lacks a committed write"],
+            Self::Probation => &["before its probation", "has not lasted"],
+            Self::Hold => &["under a hold"],
+            Self::Fallback => &["has not lasted"],
+            Self::Fencing => &["hangs for over two minutes"],
+            Self::Settings => &["it is Ready, but"],
+            Self::Webhook => &["called ineffective"],
         }
     }
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::changes::{ensemble, kafka};
 use crate::operator::{Fate, Shared};
 use crate::sabotage::Sabotage;
-use crate::universe::Universe;
+use crate::universe::{Omissions, Universe};
 
 /// Far more than the longest chain of changes takes.
 const PATIENCE: u32 = 400;
@@ -42,7 +42,7 @@ pub fn running(kind: Kind, spec: &Value) -> Universe {
     universe.create_topics();
     universe.advance();
     universe.ledger.restarted = universe.machines.keys().map(|id| (*id, 0)).collect();
-    (universe.ledger.passes, universe.ledger.checked) = Default::default();
+    (universe.ledger.passes, universe.ledger.checked, universe.ledger.excuses) = Default::default();
     universe.trace.clear();
     universe
 }
@@ -73,12 +73,12 @@ pub fn settle(shared: &Shared) {
 }
 
 /// Gives the universe at the end, with the violation if there was one.
-pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Universe {
+pub fn run(seed: u64, sabotage: Option<Sabotage>, omissions: &Omissions) -> Universe {
     let mut dice = Rng::with_seed(seed);
     let start = &STARTS[dice.usize(..STARTS.len())];
     let is_new = dice.u8(..10) == 0;
     let mut universe = if is_new { Universe::new(start.kind, &start.resource()["spec"]) } else { start.clone() };
-    (universe.dice, universe.sabotage) = (dice.fork(), sabotage);
+    (universe.dice, universe.sabotage, universe.omissions) = (dice.fork(), sabotage, omissions.clone());
     let shared = Shared::new(universe);
 
     let mut past = Vec::new();
@@ -99,7 +99,6 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Universe {
     }
     settle(&shared);
     let mut universe = shared.lock().clone();
-    universe.check_requests_are_met();
     if universe.ledger.violation.is_none() {
         compare_with_fresh_install(&mut universe);
     }

@@ -131,6 +131,9 @@ impl Store {
                     return Ok(self.remove(kind, name).unwrap_or_default());
                 }
                 object["metadata"]["deletionTimestamp"] = json!(LONG_AGO);
+                if let Verb::Hurry { grace_seconds, .. } = verb {
+                    object["metadata"]["deletionGracePeriodSeconds"] = json!(grace_seconds);
+                }
                 object
             }
         };

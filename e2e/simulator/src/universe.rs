@@ -9,7 +9,9 @@ use quorate_controller::world::{Hosts, Kind};
 use serde_json::{Value, json};
 
 use crate::brokers::Brokers;
-use crate::checks::Ledger;
+use crate::changes::Change;
+use crate::faults::Fault;
+use crate::ledger::Ledger;
 use crate::machine::{Disk, Machine};
 use crate::quorum::Quorum;
 use crate::sabotage::Sabotage;
@@ -40,9 +42,25 @@ pub struct Universe {
     pub brokers: Brokers,
     /// Kubernetes nodes that are tainted for removal.
     pub tainted: BTreeSet<String>,
+    /// Kubernetes refuses every write of this kind before this tick, as a full quota or a broken webhook does.
+    pub refused: Option<(Kind, u32)>,
+    /// Whether a StatefulSet has been deleted by hand since the last whole reconcile.
+    pub is_orphaned: bool,
     pub ledger: Ledger,
     pub sabotage: Option<Sabotage>,
+    pub omissions: Omissions,
     pub trace: Vec<String>,
+}
+
+/// What schedules are drawn without, to find out which ingredient a failure needs.
+#[derive(Clone, Default, clap::Args)]
+pub struct Omissions {
+    /// Changes that no user makes
+    #[arg(long = "without-changes", value_delimiter = ',')]
+    pub changes: Vec<Change>,
+    /// Faults that never strike
+    #[arg(long = "without-faults", value_delimiter = ',')]
+    pub faults: Vec<Fault>,
 }
 
 impl Universe {
@@ -63,8 +81,11 @@ impl Universe {
             quorum: Quorum::default(),
             brokers: Brokers::default(),
             tainted: BTreeSet::new(),
+            refused: None,
+            is_orphaned: false,
             ledger: Ledger::default(),
             sabotage: None,
+            omissions: Omissions::default(),
             trace: Vec::new(),
         }
     }
@@ -85,6 +106,10 @@ impl Universe {
         self.trace.push(format!("{:>4} {what}", self.tick));
     }
 
+    pub fn refused_kind(&self) -> Option<Kind> {
+        self.refused.filter(|(_, until)| self.tick < *until).map(|(kind, _)| kind)
+    }
+
     pub fn hosts(&self) -> Arc<Hosts> {
         let hosts = Hosts::default();
         for name in &self.tainted {
@@ -103,5 +128,6 @@ impl Universe {
         self.step_brokers();
         self.report_pods();
         self.count_budgets();
+        self.note_lasting_revisions();
     }
 }

@@ -4,7 +4,7 @@ use quorate_api::keys;
 use quorate_controller::world::Kind;
 use serde_json::{Value, json};
 
-use crate::checks::Blame;
+use crate::ledger::Blame;
 use crate::machine::{Disk, Machine};
 use crate::store::{LONG_AGO, is_going, node_of, text, uid};
 use crate::universe::{NodeId, Universe};
@@ -13,7 +13,7 @@ pub fn zone_of(node: NodeId) -> String {
     format!("zone-{}", node % 3)
 }
 
-fn ids(spec: &Value) -> std::ops::Range<NodeId> {
+pub fn ids(spec: &Value) -> std::ops::Range<NodeId> {
     let number = |value: &Value| value.as_i64().and_then(|number| NodeId::try_from(number).ok()).unwrap_or_default();
     let first = number(&spec["ordinals"]["start"]);
     first..first + number(&spec["replicas"])
@@ -92,24 +92,40 @@ impl Universe {
             "Kubernetes creates {name}, {}",
             text(template, "/metadata/annotations/quorate.dev~1revision")
         ));
-        self.machines.insert(id, Machine::new(name, disk));
+        let machine = Machine::new(name, disk, self.ledger.moment());
+        self.count_harmful_pods(&machine);
+        self.machines.insert(id, machine);
     }
 
     pub fn step_claims(&mut self) {
         for name in self.store.names(Kind::PersistentVolumeClaim) {
             let Some(claim) = self.store.get(Kind::PersistentVolumeClaim, &name) else { continue };
             if !is_going(claim) {
-                self.store.set_status(
-                    Kind::PersistentVolumeClaim,
-                    &name,
-                    json!({"capacity": claim["spec"]["resources"]["requests"]}),
-                );
+                self.grow(&name, &claim.clone());
             } else if self.store.get(Kind::Pod, name.trim_start_matches("data-")).is_none() {
                 self.disks.remove(uid(claim));
                 self.store.remove(Kind::PersistentVolumeClaim, &name);
                 self.write_off(node_of(&name));
             }
         }
+    }
+
+    /// A full volume stands for storage that grows only offline: when a pod that was made after the request mounts it.
+    fn grow(&mut self, name: &str, claim: &Value) {
+        let wanted = &claim["spec"]["resources"]["requests"];
+        let Some(disk) = self.disks.get_mut(uid(claim)).filter(|_| *wanted != claim["status"]["capacity"]) else {
+            return;
+        };
+        let pod = self.store.get(Kind::Pod, name.trim_start_matches("data-")).map(uid);
+        let waits_for = claim["status"]["conditions"][0]["message"].as_str().or(pod);
+        let status = if disk.is_full && (pod.is_none() || pod == waits_for) {
+            let pending = json!({"type": "FileSystemResizePending", "status": "True", "lastTransitionTime": LONG_AGO, "message": waits_for});
+            json!({"capacity": claim["status"]["capacity"], "conditions": [pending]})
+        } else {
+            disk.is_full = false;
+            json!({"capacity": wanted})
+        };
+        self.store.set_status(Kind::PersistentVolumeClaim, name, status);
     }
 
     pub fn count_budgets(&mut self) {
@@ -125,7 +141,8 @@ impl Universe {
                 .all(Kind::StatefulSet)
                 .filter(|(set, _)| pods.iter().any(|(pod, _)| **pod == format!("{set}-{}", node_of(pod))));
             let expected = owners.map(|(_, set)| ids(&set["spec"]).len() as i64).sum::<i64>();
-            let desired = budget["spec"]["minAvailable"].as_i64().unwrap_or(expected);
+            let may_be_down = budget["spec"]["maxUnavailable"].as_i64().unwrap_or_default();
+            let desired = budget["spec"]["minAvailable"].as_i64().unwrap_or((expected - may_be_down).max(0));
             let allowed =
                 if budget["spec"]["minAvailable"].is_null() && expected == 0 { 0 } else { (healthy - desired).max(0) };
             let status = json!({

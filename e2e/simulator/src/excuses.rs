@@ -1,0 +1,31 @@
+//! Every way in which a step can break a rule and still pass. Each use is counted, and `docs/safety.md` states them all.
+
+use clap::ValueEnum;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Excuse {
+    /// A step was safe by all that its reconcile had read, and another node failed after that.
+    SecondFailure,
+    /// A node failed after the last reconcile, and the PDB let one eviction pass before the next could close it.
+    EvictionBeforeReconcile,
+    /// One of a quorum of one or two voters was stopped.
+    SmallQuorum,
+    /// With no leader, a pod was replaced that was unready on a revision which had never worked.
+    UnprovenWithoutLeader,
+    /// A restart that the user had forced.
+    Forced,
+    /// With a minimum of 1, a broker took records alone after Quorate had deleted its PVC.
+    LoneCopyReplaced,
+    /// The same, after someone else had.
+    LoneCopyLost,
+    /// The user held an unclean election, and it lost records.
+    UncleanElection,
+    /// A harmful image reached a second pod of a pool. The checks on restarts and templates bound how.
+    SecondPodOnHarmfulImage,
+    /// Status left a choice to a person.
+    AdviceFollowed,
+    /// A server hung before any reconcile had seen it serve, so the user had to ask for its restart.
+    HungUnseen,
+    /// A server hung while the rest of the cluster could not confirm that or spare it, so the user had to force it.
+    HungUnconfirmed,
+}
