@@ -28,6 +28,7 @@ impl Universe {
             self.note(format_args!("USER: follows the advice of {}", blocker["reason"]));
             self.ledger.excuse(Excuse::AdviceFollowed);
         }
+        self.recover_from_harmful_settings();
         for (id, machine) in self.machines.clone() {
             if self.store.get(Kind::Pod, &machine.pod).is_none_or(is_going) {
                 continue;

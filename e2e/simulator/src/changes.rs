@@ -5,6 +5,7 @@ use quorate_controller::world::Kind;
 use serde_json::{Value, json};
 
 use crate::brokers::Partition;
+use crate::live_settings::HARMFUL_VALUE;
 use crate::machine::{BAD_IMAGE, LATE_IMAGE};
 use crate::revisions::PROBATION_TICKS;
 use crate::store::{node_of, uid};
@@ -29,6 +30,8 @@ pub enum Change {
     Hold,
     Replace,
     LiveSetting,
+    HarmfulSetting,
+    RemoveSetting,
     BrokerSetting,
     Version,
     NewPool,
@@ -40,7 +43,8 @@ use Change::*;
 
 const FOR_ALL: [Change; 13] =
     [Setting, Token, BadImage, LateImage, Revert, Cpu, Scale, Scale, Scale, Size, Label, Hold, Replace];
-const FOR_KAFKA: [Change; 6] = [LiveSetting, BrokerSetting, Version, NewPool, Rebalance, TopicReplicas];
+const FOR_KAFKA: [Change; 8] =
+    [LiveSetting, HarmfulSetting, RemoveSetting, BrokerSetting, Version, NewPool, Rebalance, TopicReplicas];
 
 fn probation() -> String {
     format!("{:#}", TICK * PROBATION_TICKS.cast_signed())
@@ -138,6 +142,8 @@ impl Universe {
             Setting => merge("", json!({"config": {"queued.max.requests": value}})),
             BrokerSetting => merge("", json!({"config": {"auto.create.topics.enable": value == 1}})),
             LiveSetting => merge("", json!({"config": {LIVE_KEY: value}})),
+            HarmfulSetting => merge("", json!({"config": {LIVE_KEY: HARMFUL_VALUE}})),
+            RemoveSetting => merge("", json!({"config": {LIVE_KEY: null}})),
             BadImage => merge("", json!({"image": BAD_IMAGE})),
             LateImage => merge("", json!({"image": LATE_IMAGE})),
             Revert => {
@@ -199,12 +205,15 @@ impl Universe {
         self.store.put(Kind::ConfigMap, REQUESTS, json!({"metadata": metadata, "data": data}));
     }
 
-    /// Takes back what nothing could carry out: a bad image, a hold, and a new disk for a quorum that cannot spare one.
+    /// Takes back what nothing could carry out: a bad image or setting, a hold, and a new disk for a quorum that cannot spare one.
     pub fn relent(&mut self) {
         self.ledger.change += u32::from(!self.resource()["spec"]["image"].is_null());
         self.edit_resource(|resource| {
             json_patch::merge(&mut resource["spec"], &json!({"image": null, "restarts": {"hold": null}}))
         });
+        if self.resource()["spec"]["config"][LIVE_KEY] == HARMFUL_VALUE {
+            self.edit_resource(|resource| resource["spec"]["config"][LIVE_KEY] = json!(1000));
+        }
         let spec = &self.resource()["spec"];
         let voting = spec["pools"].as_array().and_then(|pools| pools.first()).unwrap_or(spec);
         let is_small = voting["replicas"].as_i64().min(self.quorum.voters.len().try_into().ok()) < Some(3);

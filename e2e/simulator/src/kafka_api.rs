@@ -65,7 +65,10 @@ impl Universe {
             KafkaChange::Config { mode: AlterMode::ValidateOnly, .. } => {}
             KafkaChange::ElectPreferredLeaders(names) => self.elect_preferred_leaders(names),
             KafkaChange::Config { target: ConfigTarget::Node(id), changes, .. } => {
-                alter(self.brokers.overrides.entry(*id).or_default(), changes)
+                alter(self.brokers.overrides.entry(*id).or_default(), changes);
+                if changes.contains_key(LIVE_KEY) {
+                    self.check_live_change(*id);
+                }
             }
             KafkaChange::Config { changes, .. } => alter(&mut self.brokers.defaults, changes),
             KafkaChange::ThrottleTopics(topics) => {

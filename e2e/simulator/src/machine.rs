@@ -8,6 +8,7 @@ use quorate_node_spec::{self as node_spec, LiveSpec, NodeSpec, Permit, Purpose, 
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+use crate::changes::LIVE_KEY;
 use crate::revisions::{PROBATION_TICKS, image};
 use crate::store::{annotation, is_going};
 use crate::universe::{NAME, NodeId, Universe};
@@ -125,6 +126,7 @@ impl Universe {
 
     pub fn step_machines(&mut self) {
         self.exit_late();
+        self.exit_on_harmful_settings();
         for (id, mut machine) in std::mem::take(&mut self.machines) {
             let pod = self.store.get(Kind::Pod, &machine.pod);
             let is_deleted = pod.is_none_or(is_going);
@@ -193,6 +195,9 @@ impl Universe {
             let sources = [Some(&live.defaults), live.settings.get(&kafka.version), Some(&kafka.settings)];
             machine.file = sources.into_iter().flatten().flat_map(Settings::clone).collect();
             machine.kafka = Some(kafka);
+            if machine.is_broker() && self.is_harmed(id, machine.file.get(LIVE_KEY)) {
+                return Phase::Failing;
+            }
         }
         if self.disks.get(&machine.disk).is_some_and(|disk| !disk.is_formatted) {
             let permit = annotation(pod, node_spec::annotation::PERMIT).unwrap_or_default().to_owned();

@@ -8,6 +8,7 @@ mod excuses;
 mod faults;
 mod kafka_api;
 mod ledger;
+mod live_settings;
 mod machine;
 mod operator;
 mod other_ports;

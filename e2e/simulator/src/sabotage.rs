@@ -32,6 +32,8 @@ pub enum Sabotage {
     Fencing,
     /// A live setting always reads as in effect.
     Settings,
+    /// A broker outlives a harmful setting, so it passes as a scout.
+    Survivor,
     /// New pods lose their revision.
     Webhook,
 }
@@ -52,6 +54,7 @@ impl Sabotage {
             Self::Fallback => &["has not lasted"],
             Self::Fencing => &["hangs for over two minutes"],
             Self::Settings => &["it is Ready, but"],
+            Self::Survivor => &["is given the live value"],
             Self::Webhook => &["called ineffective"],
         }
     }
