@@ -135,7 +135,8 @@ impl Placement {
         gone: &Nodes,
         allow_unprotected: bool,
     ) -> Result<Option<Warning>, Blocker> {
-        if self.holdings.is_surely_spare(node, gone) {
+        // The summary knows nothing of reassignments.
+        if self.moving.is_empty() && self.holdings.is_surely_spare(node, gone) {
             return Ok(None);
         }
         let mut warning = None;
@@ -147,6 +148,7 @@ impl Placement {
             let left = others().filter(counts).count();
             let minimum = topic.minimum(partition);
             if left >= minimum {
+                self.survives_reassignment(topic, partition, node, gone)?;
                 continue;
             }
             let name = || topic.name_of(partition);
@@ -163,6 +165,28 @@ impl Placement {
             warning.get_or_insert_with(|| Warning::UnprotectedPartition { partition: name() });
         }
         Ok(warning)
+    }
+
+    /// Kafka drops the old replicas once the new ones are in the ISR, whether or not those that stay are.
+    fn survives_reassignment(
+        &self,
+        topic: &Topic,
+        partition: &Partition,
+        node: NodeId,
+        gone: &Nodes,
+    ) -> Result<(), Blocker> {
+        // It cannot end while a new replica is away.
+        let can_end = |moving: &&Moving| !moving.adding.contains(&node);
+        let Some(Moving { adding, removing }) = self.moving(topic, partition).filter(can_end) else { return Ok(()) };
+        let target = Vec::from_iter(partition.replicas.iter().copied().filter(|id| !removing.contains(id)));
+        let is_absent = |id: &NodeId| *id != node && !adding.contains(id) && !self.counts(partition, *id, gone);
+        let absent = Vec::from_iter(target.iter().copied().filter(is_absent));
+        let left = target.iter().filter(|id| **id != node).count() - absent.len();
+        let minimum = topic.min_in_sync.min(target.len());
+        if left >= minimum || absent.is_empty() || !target.contains(&node) {
+            return Ok(());
+        }
+        Err(Blocker::PartitionAtRisk { node, partition: topic.name_of(partition), left, minimum, absent })
     }
 
     pub(super) fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {

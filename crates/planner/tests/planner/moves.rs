@@ -175,6 +175,17 @@ fn a_copy_that_is_still_arriving_does_not_hold_its_broker_behind() {
 }
 
 #[test]
+fn a_restart_counts_on_no_replica_that_a_reassignment_is_about_to_remove() {
+    let partition =
+        Partition { index: 0, leader: Some(3), replicas: vec![1, 2, 5, 6, 3, 4], in_sync: vec![1, 2, 3, 4, 5] };
+    let topic = Topic { name: "t".into(), min_in_sync: 3, partitions: vec![partition] };
+    let placement = Ok(Placement::new((0..9).collect(), vec![topic]).with_moving(moving(0, &[5, 6], &[3, 4])));
+    let kafka = Kafka { placement, controllers: Nodes::new(), brokers: (0..9).collect(), ..healthy() };
+    let can_spare = |(node, gone): (NodeId, &[NodeId])| kafka.can_spare(node, &gone.iter().copied().collect()).is_ok();
+    assert_eq!([(1, &[][..]), (1, &[3]), (3, &[1]), (2, &[1])].map(can_spare), [true, true, true, false]);
+}
+
+#[test]
 fn no_batch_begins_beside_another_move_but_the_canarys_or_while_a_broker_is_fenced() {
     let layout = vec![vec![0, 1, 2, 3], vec![3, 1, 2], vec![3, 1, 2], vec![0, 1, 2]];
     let placed = placement(&layout, &[]).with_moving(moving(0, &[0], &[3]));

@@ -22,7 +22,7 @@ fn scale(cluster: &Cluster, brokers: i32) -> Result<()> {
 
 /// A heap that Quorate does not see, so that it cannot refuse what will not fit.
 fn with_heap(mebibytes: u32) -> Value {
-    let options = format!("-Xmx{mebibytes}m -XX:TieredStopAtLevel=1 -XX:-UseG1GC -XX:+UseSerialGC");
+    let options = format!("-Xms64m -Xmx{mebibytes}m -XX:TieredStopAtLevel=1 -XX:-UseG1GC -XX:+UseSerialGC");
     json!({"env": [{"name": "_JAVA_OPTIONS", "value": options}]})
 }
 
