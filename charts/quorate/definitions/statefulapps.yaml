@@ -3450,6 +3450,29 @@ spec:
                       - since
                       type: object
                     type: array
+                  restoringUsers:
+                    description: >-
+                      The brokers whose SCRAM users are being restored, and since when none has come
+                      back.
+                    items:
+                      properties:
+                        id:
+                          description: The node's id.
+                          format: int32
+                          type: integer
+                        process:
+                          description: Names the run of its server. Another run starts the timer again.
+                          type: string
+                        since:
+                          description: When the timer started.
+                          format: date-time
+                          type: string
+                      required:
+                      - id
+                      - process
+                      - since
+                      type: object
+                    type: array
                   resuming:
                     description: The brokers that are back, and have yet to take over what they should lead.
                     items:

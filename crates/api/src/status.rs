@@ -141,6 +141,9 @@ pub struct RollStatus {
     /// The brokers that are back, and have yet to take over what they should lead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resuming: Vec<NodeTimer>,
+    /// The brokers whose SCRAM users are being restored, and since when none has come back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restoring_users: Vec<NodeTimer>,
     /// The running processes that have been seen serving. Only these are restarted as hung.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub served: Vec<String>,

@@ -16,6 +16,8 @@ pub struct App {
     pub upgraded: Nodes,
     /// Whether each node's own process answered. The cluster goes on listing a dead one for a while.
     pub answers: BTreeMap<NodeId, Result<(), String>>,
+    /// Those among the others that gave no reply at all.
+    pub unresponsive: Nodes,
     pub cluster: Result<Cluster, String>,
     /// Whether a shard with one copy may lose it for a restart.
     pub allow_unprotected: bool,
@@ -147,10 +149,21 @@ impl Safety for App {
         Some(if has_left { Silence::Out } else { Silence::Unconfirmed })
     }
 
+    fn is_unresponsive(&self, node: NodeId) -> bool {
+        self.unresponsive.contains(&node)
+    }
+
     fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
         let mut cluster = self.cluster.clone().ok()?;
         cluster.members.extend(nodes);
         let (wanted, upgraded, answers) = (self.wanted.clone(), self.upgraded.clone(), self.answers.clone());
-        Some(Box::new(Self { wanted, upgraded, answers, cluster: Ok(cluster), ..*self }))
+        Some(Box::new(Self {
+            wanted,
+            upgraded,
+            answers,
+            unresponsive: &self.unresponsive - nodes,
+            cluster: Ok(cluster),
+            ..*self
+        }))
     }
 }

@@ -234,7 +234,7 @@ impl fmt::Display for Blocker {
             ),
             Self::UsersMissing { node, users, managed: false } => write!(
                 f,
-                "broker {node} has lost the SCRAM users {users}, whose passwords Quorate does not hold, so no other node restarts: set each password again with kafka-configs.sh, or delete the user"
+                "broker {node} has lost the SCRAM users {users}, whose passwords Quorate does not hold, so no other node restarts: mend the KafkaUser if there is one, set each password again with kafka-configs.sh, or delete the user"
             ),
             Self::Unmovable { partition } => {
                 write!(f, "partition {partition} moves once it has a leader, and the replicas that stay are in sync")

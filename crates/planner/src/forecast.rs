@@ -37,7 +37,15 @@ pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
     }
     let set = |pool: &Pool| {
         let proven = observed.sets.get(&pool.name).map(|set| set.proven.clone()).unwrap_or_default();
-        (pool.name.clone(), Set { template: Some(pool.revision.clone()), kept: Some(pool.revision.clone()), proven })
+        (
+            pool.name.clone(),
+            Set {
+                template: Some(pool.revision.clone()),
+                kept: Some(pool.revision.clone()),
+                proven,
+                lacks_config: false,
+            },
+        )
     };
     let now = plan(desired, observed);
     let left = now.blockers.iter().filter_map(|blocker| match blocker {

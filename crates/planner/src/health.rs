@@ -18,9 +18,11 @@ impl Survey<'_> {
         let (earlier, now) = (std::mem::take(&mut self.record.lagging), self.observed.now);
         for node in self.nodes.values_mut().filter(|node| node.serving.is_err()) {
             let Some(process) = node.live_pod().map(|pod| pod.process()) else { continue };
-            let earlier = earlier.get(&node.id).filter(|timer| timer.process == process);
-            // One failed observation does not restart the timer.
-            let is_fenced = matches!(node.serving, Err(Blocker::BrokerFenced { .. }));
+            let (is_fenced, since_fenced) =
+                (matches!(node.serving, Err(Blocker::BrokerFenced { .. })), format!("{process}/fenced"));
+            // One failed observation does not restart the timer. Being fenced for the first time does.
+            let earlier = earlier.get(&node.id).filter(|timer| [&process, &since_fenced].contains(&&timer.process));
+            let process = if is_fenced { since_fenced } else { earlier.map_or(process, |timer| timer.process.clone()) };
             if node.is_only_behind() || is_fenced || earlier.is_some() {
                 let timer = Timer::resume(earlier, process, now);
                 let has_lasted = timer.left_of(LAGGING_AFTER, now).is_zero();
@@ -40,7 +42,8 @@ impl Survey<'_> {
                 continue;
             }
             self.record.served.insert(process.clone());
-            if node.has_dropped_out() && !matches!(node.state(), Some(PodState::FailingToStart(_))) {
+            let is_crashing = matches!(node.state(), Some(PodState::FailingToStart(_)));
+            if node.has_dropped_out() && !is_crashing && self.observed.safety.is_unresponsive(node.id) {
                 let timer = Timer::resume(earlier.get(&node.id), process, now);
                 let is_asked =
                     node.reasons.iter().any(|it| matches!(it, Reason::PodToken(_) | Reason::ClusterToken(_)));

@@ -65,6 +65,8 @@ pub struct Set {
     pub kept: Option<String>,
     /// The revisions that have passed their probation on a node of this pool.
     pub proven: BTreeSet<String>,
+    /// Whether the desired revision's config has yet to be written, so that no pod could start on it.
+    pub lacks_config: bool,
 }
 
 #[derive(Debug, Clone)]

@@ -11,7 +11,7 @@ use crate::{
 impl Survey<'_> {
     pub fn into_plan(mut self, chosen: Vec<Restart>, mut all_blockers: Vec<Blocker>) -> Plan {
         let mut on_trial: Nodes =
-            chosen.iter().filter(|restart| restart.kind.takes_target()).map(|restart| restart.node).collect();
+            chosen.iter().filter(|restart| self.takes_target(restart)).map(|restart| restart.node).collect();
         let mut restarts = Vec::new();
         for restart in chosen {
             let Some(node) = self.nodes.get(&restart.node) else {
@@ -21,7 +21,7 @@ impl Survey<'_> {
             let (template, kept) = (set.and_then(|set| set.template.as_ref()), set.and_then(|set| set.kept.as_ref()));
             // Deleted any sooner, the pod would come back as it was, or as a scout that nobody chose.
             let has_template = match template {
-                Some(template) if !restart.kind.takes_target() => {
+                Some(template) if !self.takes_target(&restart) => {
                     self.is_proven(node.pool, template) || kept == Some(template)
                 }
                 _ => template == Some(&node.pool.revision),
@@ -43,7 +43,7 @@ impl Survey<'_> {
                 pod_uid: Some(restart.pod_uid.clone()),
                 reasons: match restart.kind {
                     RestartKind::Drain => node.drain().iter().map(ToString::to_string).collect(),
-                    RestartKind::Recovery => {
+                    _ if !self.takes_target(&restart) => {
                         let cleared = node.reasons.iter().filter(|reason| **reason != node.target());
                         cleared.map(Reason::to_string).collect()
                     }
@@ -81,6 +81,15 @@ impl Survey<'_> {
             returned: self.returned,
             restarts,
             blockers,
+        }
+    }
+
+    /// Whether the new pod gets the desired revision, proven or not.
+    fn takes_target(&self, restart: &Restart) -> bool {
+        match restart.kind {
+            RestartKind::Planned | RestartKind::Repair => true,
+            RestartKind::Drain | RestartKind::Recovery => false,
+            RestartKind::Forced => self.nodes.get(&restart.node).is_some_and(|node| !self.lacks_config(node.pool)),
         }
     }
 

@@ -79,13 +79,6 @@ pub enum RestartKind {
     Forced,
 }
 
-impl RestartKind {
-    /// Whether the new pod gets the desired revision, proven or not.
-    pub(crate) fn takes_target(self) -> bool {
-        !matches!(self, Self::Drain | Self::Recovery)
-    }
-}
-
 impl Restart {
     /// Whether the node's volume is to be deleted too. That is never done unchecked.
     pub fn erases(&self) -> bool {

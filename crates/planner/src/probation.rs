@@ -93,6 +93,8 @@ impl<'a> Survey<'a> {
         let is_scout = self.on_probation().any(|(scout, ..)| scout.id == node.id);
         let tries_its_target =
             |scout: &Node<'_>, pod: &Pod| scout.pool.name == node.pool.name && pod.revision == node.pool.revision;
-        node.is_outdated() && self.on_probation().any(|(scout, pod, _)| !is_scout || tries_its_target(scout, pod))
+        // One that could be resized in place would get the new revision from a restart too.
+        let would_change = node.live_pod().is_some_and(|pod| pod.revision != node.pool.revision);
+        would_change && self.on_probation().any(|(scout, pod, _)| !is_scout || tries_its_target(scout, pod))
     }
 }

@@ -29,7 +29,9 @@ pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
         let held = (update.is_some() || recovery.is_some()).then(|| Blocker::RepairHeld { pod: node.pod_name() });
         let repair = match update {
             Some(warnings) => node.restart(RestartKind::Repair, warnings),
-            None if node.loses_disk() && is_out(survey, node, &gone) => node.restart(RestartKind::Repair, Vec::new()),
+            None if node.loses_disk() && is_out(survey, node, &gone) => {
+                node.restart(same_revision(survey, node).unwrap_or(RestartKind::Recovery), Vec::new())
+            }
             None => recovery.or_else(|| node.restart(RestartKind::Drain, Vec::new()).filter(|_| is_stranded)),
         };
         let Some(repair) = repair else { continue };
@@ -71,13 +73,18 @@ fn recovery(
         Some(Silence::PartlyOut) if !is_crashing => survey.observed.safety.can_spare(node.id, gone)?,
         _ => Vec::new(),
     };
-    // A scout stays the scout, or its failure would be hidden and the revision tried on the next node.
+    Ok(same_revision(survey, node).and_then(|kind| node.restart(kind, warnings)))
+}
+
+/// The kind of restart that spreads no revision. A scout stays the scout, or its failure would be hidden and the revision
+/// tried on the next node. `None` while the scout's template would reach a missing pod too.
+fn same_revision(survey: &Survey<'_>, node: &Node<'_>) -> Option<RestartKind> {
     let is_scout = node.live_pod().is_some_and(|pod| pod.revision == node.pool.revision)
         && !survey.is_proven(node.pool, &node.pool.revision);
     if is_scout && survey.nodes_of(node.pool).any(|other| other.live_pod().is_none()) {
-        return Ok(None);
+        return None;
     }
-    Ok(node.restart(if is_scout { RestartKind::Repair } else { RestartKind::Recovery }, warnings))
+    Some(if is_scout { RestartKind::Repair } else { RestartKind::Recovery })
 }
 
 /// Many nodes that hang at once point to a cause that no restart cures, so they are taken one at a time.
@@ -101,7 +108,7 @@ fn is_out(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes) -> bool {
 
 /// `Some` if an outdated pod is to be replaced now.
 fn updated(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart]) -> Option<Vec<Warning>> {
-    let pod = node.live_pod().filter(|_| node.is_outdated())?;
+    let pod = node.live_pod().filter(|_| node.is_outdated() && !survey.lacks_config(node.pool))?;
     let unproven = !survey.is_proven(node.pool, &pod.revision);
     if !may_take_target(survey, node, unproven, chosen) {
         return None;

@@ -37,6 +37,11 @@ pub trait Safety {
     /// `Some` if the node's own process did not answer.
     fn silence(&self, node: NodeId) -> Option<Silence>;
 
+    /// Whether a silent node gave no reply at all. One that replies that it has left may have been taken out on purpose.
+    fn is_unresponsive(&self, _node: NodeId) -> bool {
+        true
+    }
+
     /// For a forecast: the check as it will be once these nodes have restarted, if that differs.
     fn once_restarted<'a>(&'a self, _nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
         None

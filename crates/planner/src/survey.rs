@@ -33,6 +33,7 @@ impl<'a> Survey<'a> {
         survey.note_hung_servers();
         survey.set_aside_futile_reasons();
         survey.release_the_returned();
+        survey.give_up_on_dead_machines();
         survey.follow_the_absent();
         survey
     }
@@ -49,6 +50,10 @@ impl<'a> Survey<'a> {
     pub fn keeps_proven(&self, pool: &Pool) -> bool {
         let kept = self.observed.sets.get(&pool.name).and_then(|set| set.kept.as_ref());
         kept.into_iter().chain([&pool.revision]).any(|revision| self.is_proven(pool, revision))
+    }
+
+    pub fn lacks_config(&self, pool: &Pool) -> bool {
+        self.observed.sets.get(&pool.name).is_some_and(|set| set.lacks_config)
     }
 
     /// Whether the pool has nothing to lose: no node of it has ever been seen up, and none might be.
@@ -146,6 +151,17 @@ impl<'a> Survey<'a> {
                 self.record.futile.insert(node.id, Futile { pod_uid: pod.uid.clone(), reasons, since });
             }
         }
+    }
+
+    /// A hung pod that does not go is on a dead machine. It stays down, but nothing is gained by waiting for it.
+    fn give_up_on_dead_machines(&mut self) {
+        let is_dead = |(id, member): &(&NodeId, &Member)| {
+            let stays = |node: &Node<'_>| node.state() == Some(&PodState::Terminating) && !node.is_replaced(member);
+            member.has_reason(&Reason::Hung) && self.has_settled(member) && self.nodes.get(id).is_some_and(stays)
+        };
+        let dead: Nodes = self.record.wave.iter().filter(is_dead).map(|(id, _)| *id).collect();
+        self.record.wave.retain(|id, _| !dead.contains(id));
+        self.record.away.extend(dead);
     }
 
     fn release_the_returned(&mut self) {

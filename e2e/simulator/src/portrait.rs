@@ -7,6 +7,8 @@ use quorate_controller::world::Kind;
 use serde_json::{Value, json};
 
 use crate::changes::{ELASTIC_TOPIC, LIVE_KEY};
+use crate::machine::Machine;
+use crate::revisions::set_of;
 use crate::store::{annotation, node_of, text};
 use crate::universe::Universe;
 
@@ -52,7 +54,17 @@ impl Universe {
             let is_a_pods =
                 self.store.all(Kind::Pod).any(|(_, pod)| annotation(pod, "quorate.dev/fixed-config") == Some(name));
             if configs.contains(&name.as_str()) || !is_a_pods {
-                add(Kind::ConfigMap, name, config, config["data"].clone());
+                let mut data = config["data"].clone();
+                // A removed setting stays pinned at its default for as long as a process has it from its file.
+                let has_it_from_file =
+                    |it: &Machine| *name == format!("{}-live", set_of(&it.pod)) && it.file.contains_key(LIVE_KEY);
+                if self.resource()["spec"]["config"][LIVE_KEY].is_null() && self.machines.values().any(has_it_from_file)
+                {
+                    data["removed.json"] = json!(
+                        text(&data, "/removed.json").replace(&format!("\"pinned\":[\"{LIVE_KEY}\"]"), "\"pinned\":[]")
+                    );
+                }
+                add(Kind::ConfigMap, name, config, data);
             }
         }
         for (name, pod) in self.store.all(Kind::Pod) {

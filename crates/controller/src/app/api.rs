@@ -120,6 +120,7 @@ pub(super) mod scripted {
             wanted: (0..nodes).collect(),
             upgraded: [].into(),
             answers,
+            unresponsive: [].into(),
             cluster: Ok(view.cluster),
             allow_unprotected: false,
         }

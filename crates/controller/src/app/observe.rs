@@ -28,14 +28,18 @@ pub(super) async fn observe<'a>(scene: &Scene<'a>, access: &Result<Access, Strin
     let greet = |id: NodeId| async move {
         let base = format!("{scheme}://{}:{port}", scene.set.host(id));
         let (http, domain) = (&*scene.world.http, scene.set.node_spec.domain.as_str());
-        let mut api = Api { http, base, access: access.clone()?, set: scene.set.name(), domain };
-        profile.greet(&mut api).await.map(|()| api).map_err(explain)
+        let mut api =
+            Api { http, base, access: access.clone().map_err(|cure| (None, cure))?, set: scene.set.name(), domain };
+        profile.greet(&mut api).await.map(|()| api).map_err(|error| (Some(error.clone()), explain(error)))
     };
     let running: Vec<NodeId> = scene.fleet.nodes.values().filter(|node| node.serves()).map(|node| node.id).collect();
     let greetings = stream::iter(running).map(|id| async move { (id, greet(id).await) });
-    let greetings: BTreeMap<NodeId, Result<Api<'a>, String>> = greetings.buffer_unordered(MOST_AT_ONCE).collect().await;
+    let greetings: BTreeMap<NodeId, Result<Api<'a>, (Option<HttpError>, String)>> =
+        greetings.buffer_unordered(MOST_AT_ONCE).collect().await;
     let answers: BTreeMap<_, _> =
-        greetings.iter().map(|(id, api)| (*id, api.as_ref().map(drop).map_err(String::clone))).collect();
+        greetings.iter().map(|(id, api)| (*id, api.as_ref().map(drop).map_err(|(_, cause)| cause.clone()))).collect();
+    let unresponsive = greetings.iter().filter(|(_, api)| matches!(api, Err((Some(HttpError::Unanswered), _))));
+    let unresponsive = unresponsive.map(|(id, _)| *id).collect();
 
     // Not the node that has just restarted, which may have joined another cluster, or be alone.
     let greeted = greetings.into_iter().filter_map(|(id, api)| Some((scene.down.contains(&id), api.ok()?)));
@@ -52,6 +56,7 @@ pub(super) async fn observe<'a>(scene: &Scene<'a>, access: &Result<Access, Strin
         upgraded: upgraded.iter().filter(|_| !behind.is_empty()).map(|node| node.id).collect(),
         wanted: scene.wanted.clone(),
         answers,
+        unresponsive,
         cluster: source.as_ref().map(|(_, view)| view.cluster.clone()).map_err(String::clone),
         allow_unprotected: roll::allows_unprotected(scene.spec.set.restarts.as_ref(), scene.wanted.len()),
     };

@@ -84,7 +84,7 @@ pub(crate) async fn decide(
     let shapes = rendered.shapes();
     let missing = references::missing(&shapes[..rendered.pools.len()], &mut existing).await?;
     existing.look_up([companions::secret_names(&rendered, &existing), keys::secret_names(&rendered)].concat()).await?;
-    let mut fleet = Fleet::new(rendered.pools.iter().map(|pool| &pool.set).collect(), &live);
+    let mut fleet = Fleet::new(rendered.pools.iter().map(|pool| &pool.set).collect(), &live, &existing);
     (fleet.leaving, fleet.forecasts) = (rendered.leaving.clone(), options.purpose.is_preview());
     let labels = node_labels::copy(&*world.kubernetes, &rendered.node_labels, fleet.pods().collect()).await;
     let canary = canary::ask(world, &rendered).await;
@@ -96,7 +96,7 @@ pub(crate) async fn decide(
     };
 
     let launchers = identity::ask_launchers(world, &fleet, &memory.facts).await;
-    let missing_users = scram::missing_users(world, &rendered, &servers).await;
+    let users = scram::Comparison::observe(world, &rendered, &servers, &mut memory.roll.restoring_users).await;
     let resizes = fleet.resizes(world, &existing, paused).await;
     let resuming = Resuming::observe(world, &fleet, &servers, &memory.roll).await;
     // Handshakes and reads that time out would use up the time for which a safety check holds.
@@ -121,7 +121,7 @@ pub(crate) async fn decide(
     let hold = Blocker::firmest([
         hold,
         refused,
-        missing_users.values().next().cloned(),
+        users.missing.values().next().cloned(),
         rebalance::hold(&memory.facts.rebalance),
     ]);
     fleet.take_token(&mut memory.roll, cluster.annotations().get(RESTART));
@@ -134,7 +134,7 @@ pub(crate) async fn decide(
         addresses: &addresses,
         resuming: &resuming,
         certificates: &tls.restarts,
-        missing_users: &missing_users,
+        users: &users,
     };
     let restarts::Planned { plan, forecast, zones, is_over } = roll.plan(world, hold, &resizes, &mut memory.roll);
     let (mut effects, awaited) = fleet.effects(&plan, resizes, departures.retirements, &existing);
@@ -148,7 +148,7 @@ pub(crate) async fn decide(
         changes.blockers.iter().cloned().partition(|blocker| blocker.reason.needs_a_person());
     let mut blockers =
         [launchers.refusals, failed, labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
-    let unlisted = missing_users.values().filter(|blocker| !plan.blockers.contains(blocker));
+    let unlisted = users.missing.values().filter(|blocker| !plan.blockers.contains(blocker));
     blockers.extend(unlisted.chain(&plan.blockers).map(notice_of));
     blockers.extend(
         [moves.blockers, departures.blockers, awaited].concat().into_iter().chain(raising.as_ref().err().cloned()),

@@ -42,7 +42,7 @@ impl<'a> Preconditions<'a> {
 impl Safety for Preconditions<'_> {
     fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
         self.kafka.caught_up(node)?;
-        self.roll.missing_users.get(&node).cloned().map_or(Ok(()), Err)
+        if self.kafka.brokers.contains(&node) { self.roll.users.knows_every_user(node) } else { Ok(()) }
     }
 
     /// Once only the active controller lacks an authorizer it must not go last, since the brokers wait for it.

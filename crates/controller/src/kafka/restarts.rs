@@ -17,6 +17,7 @@ use super::live::LiveChanges;
 use super::observe::Servers;
 use super::preconditions::Preconditions;
 use super::render::Rendered;
+use super::scram::Comparison;
 use crate::act::Action;
 use crate::digest::digest;
 use crate::nodeset::resize::Resizes;
@@ -33,8 +34,7 @@ pub(super) struct Roll<'a> {
     pub canary: &'a Verdict,
     pub addresses: &'a Addresses,
     pub resuming: &'a Resuming,
-    /// The brokers that have started without some SCRAM users.
-    pub missing_users: &'a BTreeMap<NodeId, Blocker>,
+    pub users: &'a Comparison,
     /// What each node's certificate calls for.
     pub certificates: &'a BTreeMap<NodeId, Vec<Reason>>,
 }

@@ -6,79 +6,134 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
-use quorate_api::AuthenticationKind;
-use quorate_planner::{Blocker, NodeId};
+use jiff::{SignedDuration, Timestamp};
+use quorate_api::{AuthenticationKind, NodeTimer};
+use quorate_planner::{Blocker, NodeId, Nodes};
 
 use super::batch::users::ITERATIONS;
-use super::observe::Servers;
+use super::observe::{Report, Servers};
 use super::render::Rendered;
 use super::status::listed;
-use crate::world::{Endpoint, World};
+use crate::nodeset::record::stored_time;
+use crate::world::World;
+
+/// If no user has come back for this long, Quorate cannot set their passwords: a Secret may have gone.
+const PATIENCE: SignedDuration = SignedDuration::from_mins(2);
 
 /// The iterations of each user's password.
 type Users = BTreeMap<String, u32>;
 
-/// Why each such broker is not back.
-pub(super) async fn missing_users(world: &World, rendered: &Rendered, servers: &Servers) -> BTreeMap<NodeId, Blocker> {
-    let mut kinds = rendered.intent.spec.listeners.iter().filter_map(|listener| listener.authentication_kind());
-    if !kinds.any(|kind| kind != AuthenticationKind::MutualTls) {
-        return BTreeMap::new();
-    }
-    let mut missing = compare(world, servers).await;
-    // A user that is being created or deleted reaches the nodes a moment apart.
-    if !missing.is_empty() && all_have_applied_the_log(world, servers).await {
-        let again = compare(world, servers).await;
-        for (id, users) in &mut missing {
-            users.retain(|user, _| again.get(id).is_some_and(|still| still.contains_key(user)));
+#[derive(Default)]
+pub(super) struct Comparison {
+    /// Why each broker that lacks users is not back.
+    pub missing: BTreeMap<NodeId, Blocker>,
+    /// `None` if no listener takes passwords.
+    compared: Option<Nodes>,
+}
+
+impl Comparison {
+    /// `timers` say since when each broker has lacked as many users, and are brought up to date.
+    pub async fn observe(world: &World, rendered: &Rendered, servers: &Servers, timers: &mut Vec<NodeTimer>) -> Self {
+        let mut kinds = rendered.intent.spec.listeners.iter().filter_map(|listener| listener.authentication_kind());
+        if !kinds.any(|kind| kind != AuthenticationKind::MutualTls) {
+            timers.clear();
+            return Self::default();
         }
+        let known = ask(world, servers).await;
+        let mut missing = gaps(&known);
+        // A user that is being created or deleted reaches the brokers a moment apart.
+        if !missing.is_empty() && all_have_applied_the_log(world, servers).await {
+            let again = ask(world, servers).await;
+            let still = gaps(&again);
+            for (id, users) in missing.iter_mut().filter(|(id, _)| again.contains_key(id)) {
+                users.retain(|user, _| still.get(id).is_some_and(|still| still.contains_key(user)));
+            }
+        }
+        Self { missing: blockers(&missing, timers, world.clock.now()), compared: Some(known.into_keys().collect()) }
     }
-    missing.into_iter().filter_map(|(id, users)| Some((id, blocker(id, &users)?))).collect()
+
+    pub fn knows_every_user(&self, broker: NodeId) -> Result<(), Blocker> {
+        if self.compared.as_ref().is_some_and(|compared| !compared.contains(&broker)) {
+            let what = format!("the SCRAM users of broker {broker}");
+            return Err(Blocker::NotObserved { what, cause: "it has not listed them".into() });
+        }
+        self.missing.get(&broker).cloned().map_or(Ok(()), Err)
+    }
+}
+
+/// One that is cut off from the quorum would still list users that have been deleted. Controllers list none.
+fn unfenced(servers: &Servers) -> impl Iterator<Item = (&NodeId, &Report)> {
+    servers.reports.iter().filter(|(id, _)| servers.kafka.placement.as_ref().is_ok_and(|all| all.is_unfenced(**id)))
 }
 
 async fn all_have_applied_the_log(world: &World, servers: &Servers) -> bool {
     let Some(leader) = &servers.leader else { return false };
     let Ok(quorum) = world.kafka.quorum(leader).await else { return false };
-    let waits =
-        servers.reports.values().map(|report| world.kafka.await_metadata(&report.endpoint, quorum.high_watermark - 1));
+    let waits = unfenced(servers).map(|(_, it)| world.kafka.await_metadata(&it.endpoint, quorum.high_watermark - 1));
     join_all(waits.collect::<Vec<_>>()).await.iter().all(Result::is_ok)
 }
 
-async fn compare(world: &World, servers: &Servers) -> BTreeMap<NodeId, Users> {
-    let ask = async |at: &Endpoint| world.batches.passwords(at).await.ok();
-    // One that is cut off from the quorum would still list users that have been deleted.
-    let is_current = |id: &NodeId| servers.kafka.placement.as_ref().is_ok_and(|all| all.is_unfenced(*id));
-    let brokers = servers.reports.iter().filter(|(id, _)| is_current(id));
-    let asked = brokers.map(async |(id, report)| Some((*id, ask(&report.endpoint).await?)));
-    let brokers = join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect();
-    let controller = match &servers.leader {
-        Some(leader) => ask(leader).await,
-        None => None,
-    };
-    gaps(&brokers, controller.unwrap_or_default())
+async fn ask(world: &World, servers: &Servers) -> BTreeMap<NodeId, Users> {
+    let asked =
+        unfenced(servers).map(async |(id, report)| Some((*id, world.batches.passwords(&report.endpoint).await.ok()?)));
+    join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect()
 }
 
-/// The active controller may have restarted into the same fault, so any node's word counts.
-fn gaps(brokers: &BTreeMap<NodeId, Users>, mut all: Users) -> BTreeMap<NodeId, Users> {
-    all.extend(brokers.values().flat_map(Users::clone));
+/// What each broker lacks of the users that any other knows.
+fn gaps(brokers: &BTreeMap<NodeId, Users>) -> BTreeMap<NodeId, Users> {
+    let all: Users = brokers.values().flat_map(Users::clone).collect();
     let lacking =
         |known: &Users| all.clone().into_iter().filter(|(user, _)| !known.contains_key(user)).collect::<Users>();
     brokers.iter().map(|(id, known)| (*id, lacking(known))).filter(|(_, users)| !users.is_empty()).collect()
 }
 
 /// Quorate's own users come first, since they need nobody's help.
-fn blocker(node: NodeId, missing: &Users) -> Option<Blocker> {
-    let of = |managed: bool| {
-        let users = missing.iter().filter(|(_, iterations)| (**iterations == ITERATIONS.get()) == managed);
-        Some(Blocker::UsersMissing { node, users: listed(users.map(|(user, _)| user.as_str()))?, managed })
+fn blockers(
+    missing: &BTreeMap<NodeId, Users>,
+    timers: &mut Vec<NodeTimer>,
+    now: Timestamp,
+) -> BTreeMap<NodeId, Blocker> {
+    let earlier = std::mem::take(timers);
+    let blocker = |(&node, users): (&NodeId, &Users)| {
+        let ours = || users.iter().filter(|(_, iterations)| **iterations == ITERATIONS.get());
+        let (users, managed) = match listed(ours().map(|(user, _)| user.as_str())) {
+            Some(names) => {
+                let process = format!("{} users", ours().count());
+                let timer = earlier.iter().find(|timer| timer.id == node && timer.process == process).cloned();
+                let timer = timer.unwrap_or(NodeTimer { id: node, process, since: stored_time(now.into())? });
+                let is_hopeful = now.duration_since(timer.since.0) < PATIENCE;
+                timers.push(timer);
+                (names, is_hopeful)
+            }
+            None => (listed(users.keys().map(String::as_str))?, false),
+        };
+        Some((node, Blocker::UsersMissing { node, users, managed }))
     };
-    of(true).or_else(|| of(false))
+    missing.iter().filter_map(blocker).collect()
 }
 
-#[test]
-fn a_broker_is_named_with_the_users_that_any_other_node_knows() {
-    let (ours, theirs) = (("ours".to_owned(), ITERATIONS.get()), ("theirs".to_owned(), 4096));
-    let brokers = [(1, Users::from([ours.clone()])), (2, Users::new()), (3, [ours, theirs.clone()].into())].into();
-    let found: Vec<_> = gaps(&brokers, [theirs].into()).iter().filter_map(|(id, users)| blocker(*id, users)).collect();
-    let expected = |node, users: &str, managed| Blocker::UsersMissing { node, users: users.into(), managed };
-    assert_eq!(found, [expected(1, "theirs", false), expected(2, "ours", true)]);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broker_is_named_with_the_users_that_another_knows_and_waited_for_only_so_long() {
+        let (ours, theirs) = (("ours".to_owned(), ITERATIONS.get()), ("theirs".to_owned(), 4096));
+        let missing = gaps(&[(1, Users::from([ours.clone()])), (2, Users::new()), (3, [ours, theirs].into())].into());
+        let (mut timers, expected) =
+            (Vec::new(), |node, users: &str, managed| Blocker::UsersMissing { node, users: users.into(), managed });
+        for (seconds, is_hopeful) in [(0, true), (119, true), (120, false)] {
+            let found = blockers(&missing, &mut timers, Timestamp::constant(seconds, 0));
+            assert_eq!(
+                Vec::from_iter(found.into_values()),
+                [expected(1, "theirs", false), expected(2, "ours", is_hopeful)]
+            );
+        }
+    }
+
+    #[test]
+    fn a_broker_that_was_not_compared_is_not_back() {
+        let comparison = Comparison { compared: Some([1].into()), ..Comparison::default() };
+        assert_eq!([1, 2].map(|broker| comparison.knows_every_user(broker).is_ok()), [true, false]);
+    }
 }

@@ -32,15 +32,15 @@ pub(crate) struct Resizes {
     pub in_place: Nodes,
     pub chains: Vec<Chain>,
     pub blockers: Vec<Notice>,
-    /// Whether a pod has begun to resize, and must be seen through.
-    is_under_way: bool,
+    /// For the pods that have not begun. One that has must be seen through.
+    beginnings: Vec<Chain>,
 }
 
 impl Resizes {
     /// New resources are a new revision, which can fail late even if it is reached in place.
     pub fn unless_on_probation(mut self, plan: &Plan) -> Self {
-        if plan.is_on_probation() && !self.is_under_way {
-            self.chains.clear();
+        if !plan.is_on_probation() {
+            self.chains.append(&mut self.beginnings);
         }
         self
     }
@@ -53,7 +53,7 @@ impl Resizes {
             let has_change = |pod: &Pod| pod.annotations().contains_key(RESIZING) || node.outdated_parts().is_empty();
             node.id != next.node.id && node.pod.is_none_or(has_change) && !node.serves()
         };
-        self.is_under_way |= next.has_begun();
+        let chains = if next.has_begun() { &mut self.chains } else { &mut self.beginnings };
         let (pod, mut hopeless) = (next.pod.name_any(), None);
         if !paused && (next.has_begun() || !nodes.iter().any(is_unsettled)) {
             let outcome = world.kubernetes.write(&next.node.set.owner.namespace, &next.write(true)).await;
@@ -61,13 +61,12 @@ impl Resizes {
             match outcome.and_then(|resized| decode::<Pod>(&resized)).map(|resized| resources_of(&resized, next.node)) {
                 Ok(admitted) if amounts(&admitted) != amounts(&next.asked) => {
                     let mark = next.node.annotate(RESIZING, Some("true".into()));
-                    self.chains.push(chain(mark.into_iter().chain([next.write(false)])));
+                    chains.push(chain(mark.into_iter().chain([next.write(false)])));
                 }
                 Ok(_) if next.is_done() => {
                     let event = Event::normal("Resize", format!("Pod {pod} has its new resources, with no restart"));
                     let news = [Action::Publish(event), Action::Count(Tally::on_one_node(Way::Resources))];
-                    self.chains
-                        .extend(next.conclusion().map(|write| chain([Action::Write(write)].into_iter().chain(news))));
+                    chains.extend(next.conclusion().map(|write| chain([Action::Write(write)].into_iter().chain(news))));
                 }
                 Ok(_) => hopeless = next.is_hopeless(world.clock.now()).then_some(next.node.id),
                 // Kubernetes is too old, or cannot make this change in place: a restart can.

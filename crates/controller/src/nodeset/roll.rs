@@ -1,6 +1,6 @@
 //! Between Kubernetes and the planner: what it is told about sets of nodes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
@@ -37,10 +37,12 @@ pub(crate) struct Fleet<'a> {
     pub is_complete: bool,
     /// Whether a plan comes with all the waves that would follow.
     pub forecasts: bool,
+    /// The sets whose desired revision's config has yet to be written.
+    pub(super) unconfigured: BTreeSet<String>,
 }
 
 impl<'a> Fleet<'a> {
-    pub fn new(sets: Vec<&'a NodeSet>, live: &'a Live) -> Self {
+    pub fn new(sets: Vec<&'a NodeSet>, live: &'a Live, existing: &Existing<'_>) -> Self {
         let node = |set: &'a NodeSet, id| Node {
             id,
             set,
@@ -48,7 +50,10 @@ impl<'a> Fleet<'a> {
             claim: live.claims.get(&set.claim_name(id)),
         };
         let nodes = sets.iter().flat_map(|set| set.ids.clone().map(move |id| (id, node(set, id)))).collect();
-        Self { sets, live, nodes, leaving: Nodes::new(), is_complete: true, forecasts: false }
+        let lacks_config =
+            |set: &&&NodeSet| set.fixed_config().iter().any(|child| existing.get(child.kind, &child.name).is_none());
+        let unconfigured = sets.iter().filter(lacks_config).map(|set| set.name()).collect();
+        Self { sets, live, nodes, leaving: Nodes::new(), is_complete: true, forecasts: false, unconfigured }
     }
 
     pub(super) fn budgets(&self) -> Option<Budgets<'a>> {
@@ -132,10 +137,13 @@ impl<'a> Fleet<'a> {
             let pod = observe_pod(world, self.live, node, roll, findings.remove(&node.id).unwrap_or_default())?;
             Some((node.id, quorate_planner::Pod { resizes: resizes.in_place.contains(&node.id), ..pod }))
         });
+        // A preview writes no config, and plans as if it had.
+        let observe =
+            |set: &NodeSet| set.observe(self.live, !self.forecasts && self.unconfigured.contains(&set.name()));
         let observed = Observed {
             now: world.clock.now().into(),
             pods_read_at: self.live.read_at.into(),
-            sets: self.sets.iter().map(|set| (set.name(), set.observe(self.live))).collect(),
+            sets: self.sets.iter().map(|set| (set.name(), observe(set))).collect(),
             pods: pods.collect(),
             used: self.used(),
             evictions_closed: self.evictions_closed(),

@@ -53,13 +53,14 @@ pub(super) fn claim_class(live: &StatefulSet) -> Option<&String> {
 }
 
 impl NodeSet {
-    pub(super) fn observe(&self, all: &Live) -> Set {
+    pub(super) fn observe(&self, all: &Live, lacks_config: bool) -> Set {
         let template = all.sets.get(&self.name()).filter(|live| is_seen(live)).and_then(template_annotations);
         let kept = self.kept_templates::<IgnoredAny>(all).next();
         Set {
             template: template.and_then(|annotations| annotations.get(keys::REVISION)).cloned(),
             kept: kept.and_then(|mut kept| kept.annotations.remove(keys::REVISION)),
             proven: self.proven_revisions(all).unwrap_or_else(|| self.common_revision(all)),
+            lacks_config,
         }
     }
 

@@ -41,7 +41,12 @@ impl Fleet<'_> {
                 }
                 false => optional.extend(set.bequeath(self.live)),
             }
-            roll.extend(chain(write));
+            // A new set waits for the objects that it needs, and holds up no repair of another.
+            if self.is_new(set) {
+                effects.disrupt.push(chain(write))
+            } else {
+                roll.extend(chain(write))
+            }
             let copy = plan.sets.get(&set.name()).map(|plan| set.fallback(self.live, plan).copy(set));
             optional.extend(copy.and_then(|copy| existing.keep_up(&copy)));
             effects.recover.extend(set.replace_claims_of_wrong_class(self.live));
@@ -51,7 +56,7 @@ impl Fleet<'_> {
             let deletion = delete(node, restart, &plan.record);
             if restart.kind == RestartKind::Forced { effects.recover.push(deletion) } else { roll.extend(deletion) }
         }
-        if self.only_recovers(plan, existing) {
+        if self.only_recovers(plan) {
             effects.recover.insert(0, roll)
         } else {
             effects.disrupt.push(roll)
@@ -94,12 +99,16 @@ impl Fleet<'_> {
         (effects, Vec::from_iter((!step.is_settled).then_some(waits)))
     }
 
+    fn is_new(&self, set: &NodeSet) -> bool {
+        !self.live.sets.contains_key(&set.name())
+            && self.nodes.range(set.ids.clone()).all(|(_, node)| node.claim.is_none())
+    }
+
     /// Whether the plan stops no node that serves, and starts none on an object that has yet to be written.
-    fn only_recovers(&self, plan: &Plan, existing: &Existing<'_>) -> bool {
+    fn only_recovers(&self, plan: &Plan) -> bool {
         let can_start = |set: &&NodeSet| {
             let keeps_template = plan.sets.get(&set.name()).is_some_and(|plan| plan.template == Template::Keep);
-            let has_config = || set.fixed_config().iter().all(|child| existing.get(child.kind, &child.name).is_some());
-            self.live.sets.contains_key(&set.name()) && (keeps_template || has_config())
+            keeps_template || self.is_new(set) || !self.unconfigured.contains(&set.name())
         };
         plan.restarts
             .iter()

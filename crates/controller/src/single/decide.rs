@@ -69,7 +69,7 @@ pub(crate) async fn decide<S: System>(
 
     let (wanted, mut memory) = (set.ids.clone(), previous.clone());
     set.ids.end = wanted.end.max(running_end(&set, &live));
-    let fleet = Fleet::new(vec![&set], &live);
+    let fleet = Fleet::new(vec![&set], &live, &existing);
     let down = fleet.down(&previous.roll);
     let scene = Scene {
         world,
@@ -89,7 +89,7 @@ pub(crate) async fn decide<S: System>(
     let members_end = set.ids.end;
     set.ids.end = wanted.end.max(examined.needed.last().map_or(0, |id| id + 1));
 
-    let mut fleet = Fleet::new(vec![&set], &live);
+    let mut fleet = Fleet::new(vec![&set], &live, &existing);
     (fleet.is_complete, fleet.forecasts) = (examined.is_complete, options.purpose.is_preview());
     let copies = node_labels::copy(&*world.kubernetes, &copied_labels, fleet.pods().collect()).await;
     let live_spec = LiveSpec { node_labels: input.intent.node_labels.iter().cloned().collect(), ..examined.live };

@@ -3,12 +3,15 @@
 use quorate_planner::app::{App, Cluster, Replica};
 use quorate_planner::{Blocker, NodeId, Nodes, Safety, Warning};
 
+use crate::scenario::cluster;
+
 fn app(nodes: NodeId, copies: &[(Option<NodeId>, bool)]) -> App {
     let wanted: Nodes = (0..nodes).collect();
     let copies = copies.iter().map(|&(node, active)| Replica { node, active }).collect();
     let cluster = Cluster { members: wanted.clone(), shards: [("s".into(), copies)].into(), ..Default::default() };
     App {
         answers: wanted.iter().map(|id| (*id, Ok(()))).collect(),
+        unresponsive: Nodes::new(),
         upgraded: Nodes::new(),
         wanted,
         cluster: Ok(cluster),
@@ -111,4 +114,23 @@ fn a_sole_voter_among_two_nodes_restarts_with_a_warning() {
     let mut app = app(2, &[(Some(0), true), (Some(1), true)]);
     app.cluster.iter_mut().for_each(|cluster| cluster.voters = [0].into());
     assert_eq!(app.can_spare(0, &Nodes::new()), Ok(vec![Warning::SmallQuorum { voters: 1 }]));
+}
+
+#[test]
+fn a_node_that_replies_that_it_is_disconnected_is_not_hung() {
+    let is_restarted = |unresponsive: Nodes| {
+        let mut app = App { unresponsive, ..app(3, &[]) };
+        app.answers.insert(2, Err("it has not joined its cluster".into()));
+        app.cluster.as_mut().unwrap().members.remove(&2);
+        let mut world = cluster(&[("broker", 3)]);
+        world.kafka.voters = [0].into();
+        world.tick();
+        (0..12).any(|_| {
+            world.advance();
+            let plan = world.ask_with(&app, quorate_planner::plan);
+            world.record = plan.record;
+            !plan.restarts.is_empty()
+        })
+    };
+    assert_eq!([Nodes::new(), [2].into()].map(is_restarted), [false, true]);
 }

@@ -110,3 +110,25 @@ fn brokers_that_crash_on_full_volumes_are_all_remounted_despite_a_hold() {
     world.faults.nodes.clear();
     check(&mut world, "0 1 2", &[]);
 }
+
+#[test]
+fn a_dead_machine_stops_neither_evictions_nor_the_restart_of_another_hung_node() {
+    let mut world = standard();
+    world.ticks_to_stop = 10_000;
+    hang(&mut world, 4);
+    world.run(30);
+    world.ticks_to_stop = 2;
+    assert_eq!((world.take_waves(), world.tick().evictable), ("4".into(), [0, 1, 2, 7].into()));
+    hang(&mut world, 1);
+    check(&mut world, "1", &["broker-4"]);
+}
+
+#[test]
+fn force_keeps_the_running_revision_while_the_new_one_has_no_config() {
+    let mut world = standard();
+    (world.faults.configs_refused, world.desired.policy.hold) = (true, Some(Blocker::SpecRefused));
+    world.change("v2");
+    world.request([4], &Reason::Forced);
+    check(&mut world, "4", &["until the spec is accepted"]);
+    assert_eq!(world.nodes_on("v2"), []);
+}

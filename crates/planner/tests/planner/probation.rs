@@ -165,3 +165,14 @@ fn a_fix_does_not_wait_to_reach_pods_that_crash() {
     world.run(15);
     assert_eq!(world.nodes_on("v2"), [3, 6]);
 }
+
+#[test]
+fn a_restart_of_pods_that_could_resize_waits_for_the_scout_too() {
+    let mut world = on_probation(standard());
+    world.change_pool("broker", "v2");
+    world.resizing = (3..9).collect();
+    world.request(3..9, &Reason::ClusterToken("now".into()));
+    world.run_until(|world| world.returned == [3]);
+    world.run(PROBATION_TICKS - 2);
+    assert_eq!(world.nodes_on("v2"), [3]);
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use quorate_planner::{
-    Desired, NodeId, Nodes, Observed, Plan, Pod, PodState, Reason, Record, RestartKind, Set, Template, plan,
+    Desired, NodeId, Nodes, Observed, Plan, Pod, PodState, Reason, Record, RestartKind, Safety, Set, Template, plan,
 };
 
 use crate::checker::check_wave;
@@ -64,6 +64,8 @@ pub struct Faults {
     pub lasting_requests: Vec<Reason>,
     /// The controller dies after it stores the record, before it deletes.
     pub deletes_lost: bool,
+    /// The new revisions' ConfigMaps cannot be written.
+    pub configs_refused: bool,
 }
 
 pub struct World {
@@ -184,7 +186,12 @@ impl World {
 
     /// Gives `planner` what a controller would observe.
     pub fn ask<T>(&self, planner: fn(&Desired, &Observed<'_>) -> T) -> T {
+        self.ask_with(&self.kafka.observe(&self.running_for(0)), planner)
+    }
+
+    pub fn ask_with<T>(&self, safety: &dyn Safety, planner: fn(&Desired, &Observed<'_>) -> T) -> T {
         let set = |set: &StatefulSet| Set {
+            lacks_config: self.faults.configs_refused,
             template: (set.written == set.in_force).then(|| set.written.clone()),
             kept: Some(set.kept.clone()),
             proven: set.proven.clone(),
@@ -208,7 +215,7 @@ impl World {
             used: self.used.clone(),
             evictions_closed: !self.evictions_open,
             record: self.record.clone(),
-            safety: &self.kafka.observe(&self.running_for(0)),
+            safety,
         };
         planner(&self.desired, &observed)
     }

@@ -73,8 +73,12 @@ fn time(moment: Moment, count: i32, partitions: i32) -> Result<Duration> {
         zone: Some((id % ZONES).to_string()),
         requests: Vec::new(),
     };
-    let set =
-        Set { template: Some("new".into()), kept: Some("new".into()), proven: ["old".into(), "new".into()].into() };
+    let set = Set {
+        template: Some("new".into()),
+        kept: Some("new".into()),
+        proven: ["old".into(), "new".into()].into(),
+        lacks_config: false,
+    };
     let voters = controllers.clone().map(|id| Replica { id, directory: 1, caught_up: true }).collect();
     let mut kafka = Kafka {
         controllers: controllers.collect(),

@@ -18,6 +18,7 @@ use crate::effects::Chain;
 use crate::kafka::observe::{Report, Servers};
 use crate::kafka::render::{Rendered, RenderedPool};
 use crate::metrics::{Tally, Way};
+use crate::nodeset::node::Node;
 use crate::nodeset::pods;
 use crate::nodeset::roll::Fleet;
 use crate::world::{Endpoint, KafkaChange};
@@ -56,6 +57,8 @@ pub(super) struct View<'a> {
     /// Those of them that answer and are not fenced, each with its process.
     pub serving: BTreeMap<NodeId, String>,
     pub crash_looping: Nodes,
+    /// Those that a restart is to bring to another revision.
+    pub outdated: Nodes,
     /// Those that have fetched the whole metadata log.
     pub current: Nodes,
     /// The brokers that Kafka is seen not to know.
@@ -105,6 +108,7 @@ impl<'a> View<'a> {
             node.pod
                 .is_some_and(|pod| matches!(pods::state(pod, node.set.server.container), PodState::FailingToStart(_)))
         });
+        let is_outdated = |node: &&Node<'_>| !kafka.leaving.contains(&node.id) && !node.outdated_parts().is_empty();
         let replicas = kafka.quorum.iter().flat_map(|quorum| quorum.voters.iter().chain(&quorum.observers));
         let unknown =
             kafka.brokers.iter().filter(|id| servers.informed.is_some() && !servers.registered.contains_key(id));
@@ -114,6 +118,7 @@ impl<'a> View<'a> {
             reports: &servers.reports,
             serving: serving.map(|(id, report)| (*id, report.endpoint.process.clone())).collect(),
             crash_looping: crash_looping.map(|node| node.id).collect(),
+            outdated: nodes().filter(is_outdated).map(|node| node.id).collect(),
             current: replicas.filter(|replica| replica.caught_up).map(|replica| replica.id).collect(),
             unregistered: unknown.copied().collect(),
             active_controller: kafka.leader(),
@@ -180,7 +185,11 @@ pub(super) fn settings(pools: &mut [Pool<'_>], view: &View<'_>, ledger: &mut Led
     let is_trying = pools.iter().any(|pool| pool.record.trial.is_some());
     let shared = (!is_trying).then(|| cluster_default::step(pools, view, ledger));
     if let (Some(shared), Some(in_force)) = (&shared, view.cluster_defaults) {
-        ledger.cluster.retain(|key| in_force.contains_key(key) || shared.alter.contains_key(key));
+        // The broker that was asked may be behind the other nodes.
+        let is_reported = |key: &String| {
+            view.reports.values().any(|it| it.config.get(key).is_some_and(|it| it.cluster_default.is_some()))
+        };
+        ledger.cluster.retain(|key| in_force.contains_key(key) || shared.alter.contains_key(key) || is_reported(key));
         ledger.cluster.extend(shared.alter.keys().cloned());
     }
     for pool in pools.iter_mut() {
@@ -192,6 +201,10 @@ pub(super) fn settings(pools: &mut [Pool<'_>], view: &View<'_>, ledger: &mut Led
     if changes.chains.is_empty() {
         changes.resizes_handlers |= shared.contains_key("num.io.threads");
         changes.alter(view.broker, ConfigTarget::ClusterDefault, shared);
+    }
+    for pool in pools.iter() {
+        let silent = pool.ids.clone().filter(|id| step(pool, *id, view, ledger).is_none());
+        silent.for_each(|id| changes.reach_silent(pool, id, view, ledger));
     }
 
     let mut defaults: Settings =
@@ -215,7 +228,6 @@ impl LiveChanges {
                 // A silent node may still have any of them.
                 left.removing.extend(pool.record.removed.removing.clone());
                 left.pinned.extend(pool.record.removed.pinned.clone());
-                self.reach_silent(pool, id, view, ledger);
                 continue;
             };
             // A node that has dropped its overrides looks done with every key, until the alter revives them.
@@ -228,7 +240,7 @@ impl LiveChanges {
             self.await_keys(&format!("node {id}"), step.not_in_effect.difference(&step.needs_restart));
             if !pool.is_addressable {
                 let stranded = step.alter.into_keys().filter(|key| carried.is_some_and(|all| !all.contains(key)));
-                ledger.nodes.insert(id, Overrides::default());
+                self.clear_controller(id, report, view, ledger);
                 self.needs_restart.insert(id, stranded.chain(step.needs_restart).collect());
                 continue;
             }
@@ -246,6 +258,28 @@ impl LiveChanges {
         }
         left.pinned.retain(|key| !left.removing.contains(key));
         pool.record.removed = left;
+    }
+
+    /// After a rollback from Kafka 4.3, a dedicated controller's own overrides would hide the cluster's default for good.
+    /// Only an active controller that still runs 4.3 can remove them.
+    fn clear_controller(&mut self, id: NodeId, report: &Report, view: &View<'_>, ledger: &mut Ledger) {
+        let mut set = ledger.keys_of(id);
+        set.retain(|key| report.config.get(key).is_some_and(|it| it.node_override.is_some()));
+        let active = view.active_controller.and_then(|id| view.reports.get(&id)?.version);
+        match active.filter(|_| !set.is_empty()).map(Version::configures_single_controllers) {
+            Some(true) => {
+                self.alter(view.leader, ConfigTarget::Node(id), set.iter().map(|key| (key.clone(), None)).collect())
+            }
+            Some(false) => {
+                let keys = Vec::from_iter(set.clone()).join(", ");
+                let message = format!(
+                    "controller {id} has dynamic settings ({keys}) that Kafka can remove only from 4.3 on: raise spec.version again, wait for Ready, and lower it once more"
+                );
+                self.blockers.push(notice(StatusReason::LiveChangeFailed, message));
+            }
+            None => {}
+        }
+        ledger.nodes.insert(id, Overrides { set, pinned: Keys::new() });
     }
 
     /// A node that is down starts with the overrides that Kafka has stored for it, and one of them may be why it is down.

@@ -39,15 +39,22 @@ fn judge(pool: &mut Pool<'_>, view: &View<'_>, ledger: &Ledger) {
     let has_change = step(pool, id, view, ledger).is_some_and(|step| step.alter.is_empty());
     let process = view.serving.get(&id).filter(|_| has_change);
     let is_member = pool.ids.contains(&id) && pool.is_addressable;
+    let vouches = speaks_for_its_pool(pool, id, view);
     let Some(trial) = &mut pool.record.trial else { return };
     trial.scout = trial.scout.filter(|_| is_member);
     trial.serving = process.map(|process| {
         let earlier = trial.serving.take().filter(|serving| serving.process == *process);
         earlier.unwrap_or_else(|| Serving { process: process.clone(), since: view.now })
     });
-    if trial.serving.as_ref().is_some_and(|serving| has_served(serving, view.now)) {
+    if vouches && trial.serving.as_ref().is_some_and(|serving| has_served(serving, view.now)) {
         pool.record.end_trial(pool.ids.clone());
     }
+}
+
+/// A value can work on a new revision, as with a larger heap, and still end the nodes that run the old one.
+fn speaks_for_its_pool(pool: &Pool<'_>, scout: NodeId, view: &View<'_>) -> bool {
+    view.outdated.contains(&scout)
+        || pool.ids.clone().all(|id| !view.outdated.contains(&id) || !view.serving.contains_key(&id))
 }
 
 fn has_served(serving: &Serving, now: Timestamp) -> bool {
@@ -60,7 +67,12 @@ fn choose(pool: &mut Pool<'_>, view: &View<'_>, is_busy: bool) {
     };
     let serving: &BTreeMap<NodeId, String> = &view.serving;
     let candidates = pool.ids.clone().filter(|id| serving.contains_key(id));
-    match candidates.min_by_key(|id| view.active_controller == Some(*id)) {
+    // During a rolling restart it is the node that keeps the old revision longest.
+    let rank = |id: &NodeId| {
+        let is_outdated = view.outdated.contains(id);
+        (!is_outdated, view.active_controller == Some(*id), if is_outdated { -id } else { *id })
+    };
+    match candidates.min_by_key(rank) {
         Some(_) if is_busy => {}
         Some(id) => {
             trial.scout = Some(id);
@@ -78,6 +90,9 @@ fn waiting(pool: &Pool<'_>, view: &View<'_>) -> Option<Notice> {
     let (trial, name) = (pool.record.trial.as_ref()?, pool.name);
     let keys = pool.record.keys_on_trial(pool.roles).join(", ");
     let message = match trial.scout {
+        Some(id) if view.serving.contains_key(&id) && !speaks_for_its_pool(pool, id, view) => format!(
+            "{keys}: node {id} has tried the change on the new revision, so the rest of the pool {name} gets it after its restart"
+        ),
         Some(id) if view.serving.contains_key(&id) => {
             format!("{keys}: node {id} takes the change first, and the rest of the pool {name} once it still serves")
         }

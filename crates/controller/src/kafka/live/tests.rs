@@ -41,6 +41,10 @@ struct Cluster {
     defaults: Settings,
     now: Timestamp,
     ever_down: Nodes,
+    /// The nodes that have restarted with a heap that holds any buffer. While there are some, the others are outdated.
+    large_heaps: Nodes,
+    /// What the nodes run, if it is not the spec's.
+    running: Option<Version>,
 }
 
 impl Cluster {
@@ -55,6 +59,8 @@ impl Cluster {
             defaults: Settings::new(),
             now: Timestamp::UNIX_EPOCH,
             ever_down: Nodes::new(),
+            large_heaps: Nodes::new(),
+            running: None,
         };
         cluster.set([config, config]);
         cluster
@@ -81,11 +87,13 @@ impl Cluster {
 
     fn reconcile(&mut self) -> LiveChanges {
         let endpoint = Endpoint { host: String::new(), port: 0, process: "p".into(), credentials: Default::default() };
-        let (down, up): (Nodes, Nodes) = (self.ids.iter().cloned().flatten())
-            .partition(|id| self.reported(*id, BUFFER).effective.as_deref() == Some(HUGE));
+        let (down, up): (Nodes, Nodes) = (self.ids.iter().cloned().flatten()).partition(|id| {
+            self.reported(*id, BUFFER).effective.as_deref() == Some(HUGE) && !self.large_heaps.contains(id)
+        });
+        let running = self.running.unwrap_or(self.version);
         let report = |id: &NodeId| {
             let config = [RETENTION, THREADS, BUFFER].map(|key| (key.to_owned(), self.reported(*id, key))).into();
-            (*id, Report { endpoint: endpoint.clone(), version: Some(self.version), config, ..Report::default() })
+            (*id, Report { endpoint: endpoint.clone(), version: Some(running), config, ..Report::default() })
         };
         let (reports, defaults) = (up.iter().map(report).collect(), self.defaults.clone());
         self.now += SignedDuration::from_millis(500);
@@ -96,6 +104,7 @@ impl Cluster {
             reports: &reports,
             serving: up.iter().map(|id| (*id, "p".to_owned())).collect(),
             ready: up.clone(),
+            outdated: if self.large_heaps.is_empty() { Nodes::new() } else { &up - &self.large_heaps },
             current: up,
             crash_looping: down,
             unregistered: Nodes::new(),
@@ -121,7 +130,9 @@ impl Cluster {
         for action in changes.chains.iter().flatten() {
             let Action::Kafka(_, KafkaChange::Config { target, changes, .. }) = action else { panic!("{action}") };
             let stored = match *target {
-                ConfigTarget::Node(id) if id < 100 && !is_addressable(ROLES[0]) => panic!("No node with id {id} found"),
+                ConfigTarget::Node(id) if id < 100 && !running.configures_single_controllers() => {
+                    panic!("No node with id {id} found")
+                }
                 ConfigTarget::Node(id) => self.overrides.entry(id).or_default(),
                 _ => &mut self.defaults,
             };
@@ -206,4 +217,30 @@ fn a_topic_default_that_brokers_do_not_share_never_becomes_the_cluster_s() {
     let mut cluster = Cluster::new("4.0.2", &[]);
     let changes = cluster.set([&[(RETENTION, "1")], &[(RETENTION, "-1")]]);
     assert!(cluster.defaults.is_empty() && changes.needs_restart[&0].contains(RETENTION));
+}
+
+#[test]
+fn a_value_that_needs_the_new_heap_reaches_the_others_only_once_they_have_it() {
+    let mut cluster = Cluster::new("4.3.1", &[]);
+    let configs: Configs<'_> = [&[], &[(BUFFER, HUGE)]];
+    cluster.set(configs);
+    cluster.large_heaps = [100].into();
+    assert!(cluster.set(configs).blockers[0].message.contains("after its restart"));
+    cluster.large_heaps = (100..103).collect();
+    assert_eq!(cluster.set(configs).blockers, []);
+    assert_eq!((cluster.in_effect(1, BUFFER), cluster.ever_down), (vec![HUGE.to_owned(); 3], [100].into()));
+}
+
+#[test]
+fn a_rollback_from_4_3_clears_the_controllers_overrides_or_says_how_to() {
+    for is_in_time in [true, false] {
+        let mut cluster = Cluster::new("4.3.1", &[]);
+        cluster.set([&[(THREADS, "12")]; 2]);
+        (cluster.running, cluster.version) = (is_in_time.then_some(cluster.version), "4.0.2".parse().unwrap());
+        cluster.set([&[(THREADS, "12")]; 2]);
+        cluster.running = None;
+        let blockers = cluster.set([&[(THREADS, "10")]; 2]).blockers;
+        assert_eq!(blockers.iter().any(|it| it.reason == StatusReason::LiveChangeFailed), !is_in_time);
+        assert_eq!(cluster.in_effect(0, THREADS), [if is_in_time { "10" } else { "12" }; 3]);
+    }
 }
