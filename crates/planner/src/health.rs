@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::node::Node;
 use crate::survey::Survey;
-use crate::{Blocker, PodState, Reason, Silence, Timer};
+use crate::{Blocker, Member, NodeId, Nodes, PodState, Reason, Silence, Timer};
 
 /// Twice the default `replica.lag.time.max.ms`. By then Kafka has dropped a broker from every ISR that it cannot follow,
 /// so the ISRs that still list it can be believed.
@@ -12,6 +12,9 @@ pub const LAGGING_AFTER: Duration = Duration::from_secs(60);
 
 /// On top of the seconds that a cluster takes to drop a node. It outlasts a garbage collection, and is short enough to restart a node within two minutes of its hanging.
 pub const HUNG_AFTER: Duration = Duration::from_secs(30);
+
+/// Far beyond the grace period of a hung pod, and the time that a working kubelet needs to remove it.
+const DEAD_AFTER: Duration = Duration::from_secs(120);
 
 impl Survey<'_> {
     pub fn note_lagging_brokers(&mut self) {
@@ -51,6 +54,19 @@ impl Survey<'_> {
                 self.record.unresponsive.insert(node.id, timer);
             }
         }
+    }
+
+    /// A hung pod that does not go is on a dead machine. It stays down, but nothing is gained by waiting for it.
+    pub fn give_up_on_dead_machines(&mut self) {
+        let is_dead = |(id, member): &(&NodeId, &Member)| {
+            let stays = |node: &Node<'_>| node.state() == Some(&PodState::Terminating) && !node.is_replaced(member);
+            member.has_reason(&Reason::Hung)
+                && member.since.is_some_and(|since| since + DEAD_AFTER <= self.observed.now)
+                && self.nodes.get(id).is_some_and(stays)
+        };
+        let dead: Nodes = self.record.wave.iter().filter(is_dead).map(|(id, _)| *id).collect();
+        self.record.wave.retain(|id, _| !dead.contains(id));
+        self.record.away.extend(dead);
     }
 
     /// For the nodes that will count as hung unless they come back.

@@ -153,17 +153,6 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// A hung pod that does not go is on a dead machine. It stays down, but nothing is gained by waiting for it.
-    fn give_up_on_dead_machines(&mut self) {
-        let is_dead = |(id, member): &(&NodeId, &Member)| {
-            let stays = |node: &Node<'_>| node.state() == Some(&PodState::Terminating) && !node.is_replaced(member);
-            member.has_reason(&Reason::Hung) && self.has_settled(member) && self.nodes.get(id).is_some_and(stays)
-        };
-        let dead: Nodes = self.record.wave.iter().filter(is_dead).map(|(id, _)| *id).collect();
-        self.record.wave.retain(|id, _| !dead.contains(id));
-        self.record.away.extend(dead);
-    }
-
     fn release_the_returned(&mut self) {
         self.record.wave.retain(|id, member| {
             let Some(node) = self.nodes.get(id) else {

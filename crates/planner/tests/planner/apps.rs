@@ -123,8 +123,7 @@ fn a_node_that_replies_that_it_is_disconnected_is_not_hung() {
         app.answers.insert(2, Err("it has not joined its cluster".into()));
         app.cluster.as_mut().unwrap().members.remove(&2);
         let mut world = cluster(&[("broker", 3)]);
-        world.kafka.voters = [0].into();
-        world.tick();
+        world.record = world.ask_with(&self::app(3, &[]), quorate_planner::plan).record;
         (0..12).any(|_| {
             world.advance();
             let plan = world.ask_with(&app, quorate_planner::plan);

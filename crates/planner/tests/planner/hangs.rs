@@ -116,7 +116,7 @@ fn a_dead_machine_stops_neither_evictions_nor_the_restart_of_another_hung_node()
     let mut world = standard();
     world.ticks_to_stop = 10_000;
     hang(&mut world, 4);
-    world.run(30);
+    world.run(45);
     world.ticks_to_stop = 2;
     assert_eq!((world.take_waves(), world.tick().evictable), ("4".into(), [0, 1, 2, 7].into()));
     hang(&mut world, 1);

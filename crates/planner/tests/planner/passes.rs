@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use quorate_planner::RestartKind::{Drain, Forced, Planned, Repair};
+use quorate_planner::RestartKind::{Drain, Forced, Planned, Recovery};
 use quorate_planner::{Blocker, NodeId, PodState, Reason, RestartKind, Template};
 
 use crate::scenario::{cluster, crashing, standard};
@@ -80,9 +80,9 @@ fn a_failing_pod_that_is_forced_is_deleted_once() {
 fn a_volume_is_replaced_past_a_hold_only_if_stopping_its_node_takes_nothing_away() {
     for (state, lagging, expected) in [
         (PodState::SidecarUnready, vec![], vec![]),
-        (PodState::Ready, vec![4], vec![(4, Repair)]),
-        (PodState::Ready, vec![4, 5], vec![(4, Repair)]),
-        (PodState::Starting, vec![5], vec![(4, Repair)]),
+        (PodState::Ready, vec![4], vec![(4, Recovery)]),
+        (PodState::Ready, vec![4, 5], vec![(4, Recovery)]),
+        (PodState::Starting, vec![5], vec![(4, Recovery)]),
     ] {
         let mut world = standard();
         world.desired.policy.hold = Some(Blocker::Held);
