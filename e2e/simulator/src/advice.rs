@@ -2,7 +2,7 @@
 
 use quorate_api::{keys, quantity};
 use quorate_controller::world::Kind;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::changes::LIVE_KEY;
 use crate::excuses::Excuse;
@@ -90,8 +90,7 @@ impl Universe {
     }
 
     fn put_live_setting_back(&mut self) {
-        let accepted = self.store.get(Kind::ConfigMap, "k-accepted-spec").map(|it| text(it, "/data/accepted.json"));
-        let accepted: Value = serde_json::from_str(accepted.unwrap_or_default()).unwrap_or_default();
+        let accepted = self.accepted();
         self.edit_resource(|resource| {
             resource["spec"]["config"][LIVE_KEY] = accepted["spec"]["config"][LIVE_KEY].clone()
         });

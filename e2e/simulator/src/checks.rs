@@ -134,6 +134,8 @@ impl Universe {
             self.ledger.restarted.remove(&node);
             return self.ledger.excuse(Excuse::Forced);
         }
+        // A restart while the newest change waits to be validated is for the one before.
+        let change = change.saturating_sub((change == self.ledger.change && self.awaits_validation()).into());
         let is_drained = self.tainted.contains(text(live, "/spec/nodeName"));
         let is_asked = [keys::REPLACE, keys::RESTART].iter().any(|key| annotation(live, key).is_some());
         let is_broken = self.machines.get(&node).is_some_and(|machine| machine.phase == Phase::Hung)

@@ -32,6 +32,23 @@ impl Universe {
         }
     }
 
+    pub fn accepted(&self) -> Value {
+        let accepted = self.store.get(Kind::ConfigMap, "k-accepted-spec").map(|it| text(it, "/data/accepted.json"));
+        serde_json::from_str(accepted.unwrap_or_default()).unwrap_or_default()
+    }
+
+    /// Whether the spec has a change for a restart that the accepted spec lacks.
+    pub fn awaits_validation(&self) -> bool {
+        let parts = |spec: &Value| {
+            let pools =
+                spec["pools"].as_array().into_iter().flatten().map(|pool| &pool["resources"]["requests"]["cpu"]);
+            let parts =
+                [&spec["version"], &spec["image"]].into_iter().chain(READ_ONLY_KEYS.map(|key| &spec["config"][key]));
+            Vec::from_iter(parts.chain(pools).map(|part| part.to_string().replace('"', "")))
+        };
+        self.is_kafka() && parts(&self.accepted()["spec"]) != parts(&self.resource()["spec"])
+    }
+
     /// How a pod differs from the spec and from what was asked of it.
     fn differs(&self, name: &str, pod: &Value) -> Option<String> {
         let (spec, id) = (&self.resource()["spec"], node_of(name));

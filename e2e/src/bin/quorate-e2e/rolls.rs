@@ -75,33 +75,28 @@ pub fn a_lagging_broker_blocks_only_what_is_unsafe() -> Result<()> {
         placement.topics.iter().flat_map(|topic| topic.partitions.iter().map(move |partition| (topic, partition)));
     let held: Vec<_> = partitions.filter(|(_, partition)| partition.replicas.contains(&LAGGARD)).collect();
     let needed: BTreeSet<i32> = held.iter().flat_map(|(_, partition)| partition.replicas.clone()).collect();
-    let needed: BTreeSet<String> = needed.into_iter().map(|id| cluster.pod_of(id)).collect::<Result<_>>()?;
+    let peer = *needed.iter().find(|id| **id != LAGGARD).context("it shares no partition")?;
+    let spare = *BROKERS.iter().find(|id| !needed.contains(id)).context("it shares partitions with all")?;
+    let (peer_pod, spare_pod) = (cluster.pod_of(peer)?, cluster.pod_of(spare)?);
 
     let before = cluster.processes()?;
     // No pause here: for some seconds Kafka goes on listing the frozen broker as in sync.
     cluster.signal(&pod, "STOP")?;
-    cluster.change(json!({"config": {READ_BY_ALL: 502}}))?;
+    cluster.annotate(&format!("pod/{peer_pod}"), "quorate.dev/restart=now")?;
     let blocker = cluster.blocker("PartitionAtRisk")?;
+    cluster.annotate(&format!("pod/{spare_pod}"), "quorate.dev/restart=now")?;
     let names_one = held
         .iter()
         .any(|(topic, partition)| blocker.contains(&format!("partition {}-{} ", topic.name, partition.index)));
     ensure!(names_one && blocker.contains(&format!("[{LAGGARD}]")), "{blocker}");
     let foreseen = cluster.foresee(|_| {})?;
     ensure!(!foreseen.blocked.is_empty() && !foreseen.blockers.is_empty(), "{foreseen:?}");
-    throughout(10, || {
-        let restarted = cluster.restarted_since(&before)?;
-        ensure!(
-            restarted.iter().all(|pod| !needed.contains(pod)),
-            "{restarted:?} restarted, and {needed:?} are needed"
-        );
-        Ok(())
-    })?;
-    println!("    restarted while it lagged: {:?}\n    blocker: {blocker}", cluster.restarted_since(&before)?);
 
-    cluster.signal(&pod, "CONT")?;
-    cluster.ready()?;
+    // The frozen broker stays so until Quorate restarts it as hung. Only then can its peer go.
+    cluster.has_restarted(&before, &Vec::from_iter(BTreeSet::from([&*pod, &peer_pod, &spare_pod])))?;
     let roll = witness.finish()?;
-    ensure!(roll.restarted() == all_nine(), "{roll:?}");
+    let order = roll.waves.concat();
+    ensure!(order.first() == Some(&spare) && order.last() == Some(&peer), "{roll:?}");
     Ok(())
 }
 

@@ -161,7 +161,8 @@ impl LiveRecord {
 
         if next.settings != self.settings {
             let proven = |(version, now): (&String, &Settings)| {
-                (version.clone(), self.proven().get(version).unwrap_or(now).clone())
+                let known = self.proven().get(version).cloned();
+                (version.clone(), known.unwrap_or_else(|| self.proven_for_new_version(version, now, &next.settings)))
             };
             next.trial =
                 Some(Trial { proven: next.settings.iter().map(proven).collect(), scout: self.scout(), serving: None });
@@ -171,6 +172,19 @@ impl LiveRecord {
             }
         }
         next
+    }
+
+    /// A value that is on trial stays so, or every node would start with it on its upgrade.
+    fn proven_for_new_version(&self, version: &str, wanted: &Settings, all: &ByVersion) -> Settings {
+        let (mut settings, catalog) = (wanted.clone(), version.parse().map(Catalog::for_version));
+        for key in changed_keys(self.proven(), all) {
+            let earlier = self.proven().values().rev().find_map(|proven| proven.get(&key));
+            match earlier.filter(|value| catalog.as_ref().is_ok_and(|catalog| catalog.accepts(&key, value))) {
+                Some(value) => settings.insert(key, value.clone()),
+                None => settings.remove(&key),
+            };
+        }
+        settings
     }
 
     fn proven(&self) -> &ByVersion {

@@ -244,3 +244,14 @@ fn a_rollback_from_4_3_clears_the_controllers_overrides_or_says_how_to() {
         assert_eq!(cluster.in_effect(0, THREADS), [if is_in_time { "10" } else { "12" }; 3]);
     }
 }
+
+#[test]
+fn a_value_on_trial_is_not_proven_by_a_new_version() {
+    let record = |earlier: &LiveRecord, versions: &[&str], config| {
+        earlier.with_settings(versions.iter().map(|it| ((*it).to_owned(), pairs(config))).collect(), ROLES[1])
+    };
+    let running = record(&LiveRecord::default(), &["4.3.1"], &[(BUFFER, "1000000")][..]);
+    let upgrading = record(&running, &["4.3.1", "4.4.0"], &[(BUFFER, HUGE), (THREADS, "9")]);
+    let for_others = upgrading.wanted(false, "4.4.0".parse().unwrap(), ROLES[1], [].into());
+    assert_eq!(for_others.settings, pairs(&[(BUFFER, "1000000")]));
+}
