@@ -28,6 +28,10 @@ impl Universe {
             self.note(format_args!("USER: follows the advice of {}", blocker["reason"]));
             self.ledger.excuse(Excuse::AdviceFollowed);
         }
+        // It was put back only to let another edit through.
+        if self.accepted()["spec"]["image"].is_null() && self.quorum.leader.is_some() {
+            self.revert_harmful_setting();
+        }
         self.recover_from_harmful_settings();
         for (id, machine) in self.machines.clone() {
             if self.store.get(Kind::Pod, &machine.pod).is_none_or(is_going) {

@@ -211,9 +211,7 @@ impl Universe {
         self.edit_resource(|resource| {
             json_patch::merge(&mut resource["spec"], &json!({"image": null, "restarts": {"hold": null}}))
         });
-        if self.resource()["spec"]["config"][LIVE_KEY] == HARMFUL_VALUE {
-            self.edit_resource(|resource| resource["spec"]["config"][LIVE_KEY] = json!(1000));
-        }
+        self.revert_harmful_setting();
         let spec = &self.resource()["spec"];
         let voting = spec["pools"].as_array().and_then(|pools| pools.first()).unwrap_or(spec);
         let is_small = voting["replicas"].as_i64().min(self.quorum.voters.len().try_into().ok()) < Some(3);

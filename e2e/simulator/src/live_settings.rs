@@ -47,6 +47,12 @@ impl Universe {
         }
     }
 
+    pub fn revert_harmful_setting(&mut self) {
+        if self.resource()["spec"]["config"][LIVE_KEY] == HARMFUL_VALUE {
+            self.edit_resource(|resource| resource["spec"]["config"][LIVE_KEY] = 1000.into());
+        }
+    }
+
     /// With no leader, nothing but the manual's runbook can take a stored value back.
     pub fn recover_from_harmful_settings(&mut self) {
         let is_stored = |id: &NodeId| self.is_harmed(*id, None) && self.quorum.voters.contains_key(id);

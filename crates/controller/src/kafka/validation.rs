@@ -25,7 +25,7 @@ impl Admission<'_> {
     pub async fn ask_kafka(&self, rendered: &Rendered, changes: &[RecordChange], servers: &Servers) -> Verdict {
         for (pool, RecordChange { before, after }) in rendered.pools.iter().zip(changes) {
             let changed = after.settings.iter().filter(|(version, settings)| {
-                before.as_ref().and_then(|before| before.settings.get(*version)) != Some(settings)
+                !before.as_ref().is_some_and(|before| before.has_validated(version, settings))
             });
             let versions: BTreeSet<Version> = changed.filter_map(|(version, _)| version.parse().ok()).collect();
             for version in versions {

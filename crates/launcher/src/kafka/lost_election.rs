@@ -12,14 +12,15 @@ use crate::files;
 const STATE: &str = "quorum-state";
 const NO_DIRECTORY: &str = "AAAAAAAAAAAAAAAAAAAAAA";
 
-/// Safe, as that vote counted for nobody else, and a node that knows an epoch's leader casts no other in that epoch.
+/// Safe, as that vote counted for nobody else, and a node that has withdrawn never becomes the leader of that epoch.
 pub fn withdraw(log_directory: &Path, node: i32) -> Result<()> {
     let directory = log_directory.join(METADATA_LOG);
     // A file that cannot be read is Kafka's to report.
     let Ok(mut state) = files::read_json::<Value>(&directory, STATE) else { return Ok(()) };
-    let winner = state["leaderId"].as_i64().filter(|leader| *leader >= 0 && *leader != i64::from(node));
-    let Some(winner) = winner.filter(|_| state["data_version"] == 1 && state["votedId"] == node) else { return Ok(()) };
-    eprintln!("quorate: withdrawing from the election that node {winner} has won");
+    if state["data_version"] != 1 || state["votedId"] != node || state["leaderId"] == node {
+        return Ok(());
+    }
+    eprintln!("quorate: withdrawing from the election that this node has not won");
     (state["votedId"], state["votedDirectoryId"]) = (json!(-1), json!(NO_DIRECTORY));
     files::write_durably(&directory.join(STATE), state.to_string().as_bytes())
 }
@@ -31,7 +32,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_vote_for_itself_in_an_epoch_that_another_won_is_withdrawn() -> Result<()> {
+    fn only_a_vote_for_itself_in_an_epoch_that_it_has_not_won_is_withdrawn() -> Result<()> {
         let log = tempfile::tempdir()?;
         withdraw(log.path(), 3)?;
         fs::create_dir(log.path().join(METADATA_LOG))?;
@@ -46,10 +47,10 @@ mod tests {
                 .to_string()
         };
         let own = "Mul6o6YLLldHVAKHr4NdIg";
-        for winner in [0, 2] {
+        for winner in [-1, 0, 2] {
             assert_eq!(after(&state(winner, 3, own, 1))?, state(winner, -1, NO_DIRECTORY, 1));
         }
-        for kept in [state(-1, 3, own, 1), state(3, 3, own, 1), state(2, 2, own, 1), state(2, 3, own, 2), "{".into()] {
+        for kept in [state(3, 3, own, 1), state(2, 2, own, 1), state(2, 3, own, 2), "{".into()] {
             assert_eq!(after(&kept)?, kept);
         }
         Ok(())

@@ -25,7 +25,8 @@ pub fn the_pdb_closes_and_a_forced_restart_works_while_config_maps_are_refused()
     let (before, count) =
         (cluster.processes()?, cluster.kubectl(&["get", "configmaps", "-o", "name"])?.lines().count());
     cluster.kubectl(&["create", "quota", "full", &format!("--hard=count/configmaps={count}")])?;
-    cluster.change(json!({"config": {"queued.max.requests": 300}}))?;
+    // Under a hold no wave begins, so the PDB stays open.
+    cluster.change(json!({"config": {"queued.max.requests": 300}, "restarts": {"hold": true}}))?;
     ensure!(cluster.blocker("ActionFailed")?.contains("quota"), "the cause is not named");
     evictions_allowed(&cluster, 1)?;
     cluster.untouched_since(&before)?;

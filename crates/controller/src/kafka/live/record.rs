@@ -187,6 +187,11 @@ impl LiveRecord {
         settings
     }
 
+    /// The revert of a trial needs no validation, for which the trial may have left no quorum.
+    pub fn has_validated(&self, version: &str, settings: &Settings) -> bool {
+        [&self.settings, self.proven()].iter().any(|all| all.get(version) == Some(settings))
+    }
+
     fn proven(&self) -> &ByVersion {
         self.trial.as_ref().map_or(&self.settings, |trial| &trial.proven)
     }
