@@ -102,7 +102,8 @@ impl Universe {
 
     fn fail_replica(&mut self, id: NodeId) {
         let follows = |it: &Partition| it.in_sync.contains(&id) && it.leader != Some(id) && it.moving.is_none();
-        let Some(key) = self.brokers.partitions.iter().position(follows) else { return };
+        let followed = self.brokers.partitions.iter().enumerate().filter(|(_, it)| follows(it)).map(|(key, _)| key);
+        let Some(key) = self.dice.choice(Vec::from_iter(followed)) else { return };
         self.strike(id);
         self.machines.entry(id).and_modify(|machine| machine.failed_replica = Some(key));
         // Kafka takes a moment to notice, and nothing can see it sooner.

@@ -115,6 +115,8 @@ impl Universe {
         };
         let mut partition = self.brokers.partitions[key].clone();
         let from = partition.moving.as_ref().map_or(&partition.replicas, |moving| &moving.from).clone();
+        let behind = from.iter().find(|id| !partition.in_sync.contains(id) && self.is_sabotaged(Sabotage::Target));
+        let to = to.map(|to| behind.map_or(to, |id| vec![*id]));
         if to.iter().flatten().any(|id| !self.brokers.registered.contains_key(id)) {
             return Err(refused("no such broker"));
         }

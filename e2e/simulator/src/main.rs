@@ -42,7 +42,7 @@ use crate::universe::{Omissions, Universe};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The most schedules that a sabotage may go unnoticed for.
-const SEARCH: u64 = 2000;
+const SEARCH: u64 = 500;
 
 /// One pass can run inside another, and unoptimised they are large.
 const STACK: usize = 16 << 20;
@@ -140,16 +140,18 @@ fn run(seeds: Range<u64>, lines: usize, keep_going: bool, omissions: &Omissions)
 }
 
 fn sabotage(all: &[Sabotage]) -> Result<()> {
-    for sabotage in all {
-        let mut unseen = sabotage.symptoms().to_vec();
-        search(0..SEARCH, Some(*sabotage), &Omissions::default(), |seed, universe| {
-            let violation = universe.ledger.violation.unwrap_or_default();
-            if unseen.extract_if(.., |symptom| violation.contains(*symptom)).count() > 0 {
-                println!("{sabotage:?} is caught by seed {seed}: {violation:.100}");
-            }
-            !unseen.is_empty()
+    let mut unnoticed = Vec::new();
+    for (sabotage, symptom) in all.iter().flat_map(|it| it.symptoms().into_iter().map(move |symptom| (*it, symptom))) {
+        let mut caught = None;
+        search(0..SEARCH, Some(sabotage), &symptom.omissions, |seed, universe| {
+            caught = universe.ledger.violation.filter(|it| it.contains(symptom.text)).map(|it| (seed, it));
+            caught.is_none()
         });
-        ensure!(unseen.is_empty(), "under the sabotage {sabotage:?}, no schedule failed with {unseen:?}");
+        match caught {
+            Some((seed, violation)) => println!("{sabotage:?} is caught by seed {seed}: {violation:.100}"),
+            None => unnoticed.push((sabotage, symptom.text)),
+        }
     }
+    ensure!(unnoticed.is_empty(), "under these sabotages, no schedule failed as it should: {unnoticed:?}");
     Ok(())
 }

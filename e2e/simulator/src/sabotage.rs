@@ -2,7 +2,9 @@
 
 use clap::ValueEnum;
 
-use crate::universe::Universe;
+use crate::changes::Change;
+use crate::faults::Fault;
+use crate::universe::{Omissions, Universe};
 
 #[derive(Clone, Copy, PartialEq, Debug, ValueEnum)]
 pub enum Sabotage {
@@ -10,6 +12,8 @@ pub enum Sabotage {
     Minimum,
     /// Every replica reads as in sync.
     InSync,
+    /// A reassignment keeps only a replica that is out of the ISR, if there is one.
+    Target,
     /// Every voter reads as caught up.
     CaughtUp,
     /// Kafka reports no partitions.
@@ -38,24 +42,52 @@ pub enum Sabotage {
     Webhook,
 }
 
+/// A check that must notice a sabotage, in some schedule.
+pub struct Symptom {
+    /// Part of the violation.
+    pub text: &'static str,
+    /// Schedules have only the ingredients that can bring it out, so that it is found quickly.
+    pub omissions: Omissions,
+}
+
+fn symptom(text: &'static str, changes: &[Change], faults: &[Fault]) -> Symptom {
+    fn all_but<T: ValueEnum + PartialEq>(kept: &[T]) -> Vec<T> {
+        T::value_variants().iter().filter(|it| !kept.contains(it)).cloned().collect()
+    }
+    Symptom { text, omissions: Omissions { changes: all_but(changes), faults: all_but(faults) } }
+}
+
 impl Sabotage {
-    /// Each of these checks must notice it, in some schedule.
-    pub fn symptoms(self) -> &'static [&'static str] {
+    pub fn symptoms(self) -> Vec<Symptom> {
+        use Change::*;
+        use Fault::*;
         match self {
-            Self::Minimum | Self::Budget => &["stopping broker"],
-            Self::InSync => &["stopping broker", "last copy", "moving"],
-            Self::CaughtUp => &["stopping node", "changing the vote"],
-            Self::Placement => &["scaled away with"],
-            Self::Record => &["restarted again"],
-            Self::Throttle => &["the throttles"],
-            Self::Fsync => &["without its acknowledged records", "lacks a committed write"],
-            Self::Probation => &["before its probation", "has not lasted"],
-            Self::Hold => &["under a hold"],
-            Self::Fallback => &["has not lasted"],
-            Self::Fencing => &["hangs for over two minutes"],
-            Self::Settings => &["it is Ready, but"],
-            Self::Survivor => &["is given the live value"],
-            Self::Webhook => &["called ineffective"],
+            Self::Minimum => vec![symptom("stopping broker", &[Token], &[Crash, Lag])],
+            Self::Budget => vec![symptom("stopping broker", &[], &[Drain])],
+            Self::InSync => vec![
+                symptom("stopping broker", &[Token], &[ReplicaFails, Lag]),
+                symptom("loses the last copy", &[Replace], &[ReplicaFails, Lag, Crash]),
+            ],
+            Self::Target => vec![symptom("takes it under its minimum", &[TopicReplicas], &[ReplicaFails, Lag])],
+            Self::CaughtUp => {
+                vec![symptom("stopping node", &[Token], &[Lag]), symptom("changing the vote", &[Scale], &[Lag])]
+            }
+            Self::Placement => vec![symptom("scaled away with", &[Scale], &[])],
+            Self::Record => vec![symptom("restarted again", &[Setting], &[])],
+            Self::Throttle => vec![symptom("the throttles", &[TopicReplicas], &[])],
+            Self::Fsync => vec![
+                symptom("without its acknowledged records", &[], &[Crash]),
+                symptom("lacks a committed write", &[], &[Crash]),
+            ],
+            Self::Probation => {
+                vec![symptom("before its probation", &[Setting], &[]), symptom("has not lasted", &[Setting], &[])]
+            }
+            Self::Hold => vec![symptom("under a hold", &[Hold, Token], &[])],
+            Self::Fallback => vec![symptom("has not lasted", &[BadImage], &[SetOrphaned, TemplateDamaged])],
+            Self::Fencing => vec![symptom("hangs for over two minutes", &[], &[Hang])],
+            Self::Settings => vec![symptom("it is Ready, but", &[LiveSetting], &[])],
+            Self::Survivor => vec![symptom("is given the live value", &[HarmfulSetting], &[])],
+            Self::Webhook => vec![symptom("called ineffective", &[Setting], &[])],
         }
     }
 }

@@ -56,16 +56,19 @@ impl<'a> Fleet<'a> {
         Self { sets, live, nodes, leaving: Nodes::new(), is_complete: true, forecasts: false, unconfigured }
     }
 
+    /// Whether its StatefulSet is to shrink, or to be deleted and made anew.
+    pub(super) fn disowns_pods(&self, set: &NodeSet) -> bool {
+        self.live.sets.get(&set.name()).is_some_and(|live| {
+            let shrinks = self.live.running_end(&set.name()).is_some_and(|end| end > set.ids.end);
+            shrinks || set.has_outgrown(live) || set.corrects_class(self.live)
+        })
+    }
+
     pub(super) fn budgets(&self) -> Option<Budgets<'a>> {
         let is_lasting = |set: &&NodeSet| {
             self.live.sets.get(&set.name()).is_some_and(|live| {
                 let has_adopted = live.status.as_ref().is_some_and(|status| status.observed_generation.is_some());
-                let shrinks = self.live.running_end(&set.name()).is_some_and(|end| end > set.ids.end);
-                has_adopted
-                    && live.metadata.deletion_timestamp.is_none()
-                    && !set.has_outgrown(live)
-                    && !set.corrects_class(self.live)
-                    && !shrinks
+                has_adopted && live.metadata.deletion_timestamp.is_none() && !self.disowns_pods(set)
             })
         };
         let is_surplus = |pod: &Pod| self.pods().all(|own| own.metadata.uid != pod.metadata.uid);

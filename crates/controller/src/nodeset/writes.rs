@@ -26,6 +26,8 @@ impl Fleet<'_> {
     ) -> (Effects, Vec<Notice>) {
         let resizes = resizes.unless_on_probation(plan);
         let (mut effects, mut blockers) = self.pdb_effects(plan, existing);
+        // Kubernetes miscounts a PDB over pods that lose their StatefulSet, so that waits until the PDB is closed.
+        let awaits_pdb = !effects.protect.is_empty() && self.sets.iter().any(|set| self.disowns_pods(set));
         let nodes = || self.nodes.values();
         effects.protect.extend(independent(self.sets.iter().flat_map(|set| set.claims_to_keep(self.live))));
 
@@ -56,7 +58,7 @@ impl Fleet<'_> {
             let deletion = delete(node, restart, &plan.record);
             if restart.kind == RestartKind::Forced { effects.recover.push(deletion) } else { roll.extend(deletion) }
         }
-        if self.only_recovers(plan) {
+        if self.only_recovers(plan) && !awaits_pdb {
             effects.recover.insert(0, roll)
         } else {
             effects.disrupt.push(roll)
