@@ -33,6 +33,7 @@ impl Universe {
             self.revert_harmful_setting();
         }
         self.recover_from_harmful_settings();
+        self.break_mutual_lag();
         for (id, machine) in self.machines.clone() {
             if self.store.get(Kind::Pod, &machine.pod).is_none_or(is_going) {
                 continue;
@@ -45,6 +46,21 @@ impl Universe {
             if self.disk_of(id).is_some_and(|disk| disk.is_full) {
                 self.raise_storage_size(id, &machine);
             }
+        }
+    }
+
+    /// Each broker that has stopped fetching a partition is needed for one that another has stopped fetching. No restart is safe.
+    fn break_mutual_lag(&mut self) {
+        let failed = Vec::from_iter(self.machines.iter().filter_map(|(id, it)| Some((*id, it.failed_replica?))));
+        let is_needed = |(id, _): &(NodeId, usize)| {
+            let mut short = failed.iter().map(|(_, key)| &self.brokers.partitions[*key]);
+            short.any(|partition| partition.in_sync.contains(id) && partition.in_sync.len() <= partition.minimum)
+        };
+        let Some((id, _)) = failed.first().filter(|_| failed.iter().all(is_needed)) else { return };
+        if self.machines.keys().all(|id| self.is_up(*id))
+            && self.ask(&self.machines[id].pod.clone(), keys::FORCE_RESTART)
+        {
+            self.ledger.excuse(Excuse::MutualLag);
         }
     }
 

@@ -28,4 +28,6 @@ pub enum Excuse {
     HungUnseen,
     /// A server hung while the rest of the cluster could not confirm that or spare it, so the user had to force it.
     HungUnconfirmed,
+    /// The user had to force a restart, as each broker with a failed replica was needed for the partition of another.
+    MutualLag,
 }
