@@ -41,7 +41,8 @@ pub enum Phase {
     Created,
     Failing,
     AwaitsPermit,
-    /// These two have the ticks that are left.
+    /// These three have the ticks that are left.
+    BackingOff(u32),
     Starting(u32),
     Stopping(u32),
     Running,
@@ -139,6 +140,8 @@ impl Universe {
                 Phase::Hung if is_deleted => Phase::Stopping(if has_full_grace { GRACE_TICKS } else { 2 }),
                 _ if is_deleted => Phase::Stopping(self.dice.u32(..5) / 3),
                 Phase::Created | Phase::AwaitsPermit | Phase::Failing => self.launch(id, &mut machine),
+                Phase::BackingOff(0) => Phase::Starting(2),
+                Phase::BackingOff(ticks) => Phase::BackingOff(ticks - 1),
                 Phase::Starting(ticks) => Phase::Starting(ticks.saturating_sub(1)),
                 phase => phase,
             };
@@ -162,7 +165,9 @@ impl Universe {
         for id in Vec::from_iter(self.machines.iter().filter(|(_, machine)| is_due(machine)).map(|(id, _)| *id)) {
             self.strike(id);
             self.note(format_args!("node {id} exits"));
-            self.machines.entry(id).and_modify(|machine| machine.crash(Phase::Starting(3)));
+            // A kubelet backs off from a container's second exit on.
+            let next = if self.machines[&id].restarts == 0 { Phase::Starting(3) } else { Phase::BackingOff(2) };
+            self.machines.entry(id).and_modify(|machine| machine.crash(next));
         }
     }
 
@@ -247,7 +252,7 @@ impl Universe {
             };
             let state = match machine.phase {
                 Phase::Created => json!({"waiting": {"reason": "ContainerCreating"}}),
-                Phase::Failing => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+                Phase::Failing | Phase::BackingOff(_) => json!({"waiting": {"reason": "CrashLoopBackOff"}}),
                 _ => json!({"running": {}}),
             };
             let main = &pod["spec"]["containers"][0];

@@ -53,6 +53,8 @@ pub(super) struct Trial {
     proven: ByVersion,
     pub scout: Option<NodeId>,
     pub serving: Option<Serving>,
+    /// Since when no node of the pool has served.
+    pub all_down_since: Option<Timestamp>,
 }
 
 /// The scout's process has been seen serving with the change since then.
@@ -164,8 +166,12 @@ impl LiveRecord {
                 let known = self.proven().get(version).cloned();
                 (version.clone(), known.unwrap_or_else(|| self.proven_for_new_version(version, now, &next.settings)))
             };
-            next.trial =
-                Some(Trial { proven: next.settings.iter().map(proven).collect(), scout: self.scout(), serving: None });
+            next.trial = Some(Trial {
+                proven: next.settings.iter().map(proven).collect(),
+                scout: self.scout(),
+                serving: None,
+                all_down_since: None,
+            });
             // As after a revert. A scout that had the change is still among those behind.
             if next.keys_on_trial(roles).is_empty() {
                 next.trial = None;

@@ -15,6 +15,9 @@ use crate::conditions::notice;
 /// A value that a server cannot apply, such as a buffer beyond its heap, ends it within this time.
 const MUST_SERVE_FOR: SignedDuration = SignedDuration::from_secs(1);
 
+/// How long a pool that is all down, and does not crash, gets to bring up a scout.
+const START_PATIENCE: SignedDuration = SignedDuration::from_mins(2);
+
 /// Chooses scouts and ends trials. Returns what the others wait for.
 pub(super) fn advance(pools: &mut [Pool<'_>], view: &View<'_>, ledger: &Ledger) -> Vec<Notice> {
     for pool in pools.iter_mut() {
@@ -72,6 +75,7 @@ fn choose(pool: &mut Pool<'_>, view: &View<'_>, is_busy: bool) {
         let is_outdated = view.outdated.contains(id);
         (!is_outdated, view.active_controller == Some(*id), if is_outdated { -id } else { *id })
     };
+    let all_down_since = trial.all_down_since.take().unwrap_or(view.now);
     match candidates.min_by_key(rank) {
         Some(_) if is_busy => {}
         Some(id) => {
@@ -80,7 +84,11 @@ fn choose(pool: &mut Pool<'_>, view: &View<'_>, is_busy: bool) {
         }
         // With the whole pool down there is nothing to protect, and the change may be the cure.
         None if pool.ids.clone().all(|id| !view.ready.contains(&id) || view.reports.contains_key(&id)) => {
-            pool.record.end_trial(pool.ids.clone())
+            trial.all_down_since = Some(all_down_since);
+            let crashes = pool.ids.clone().all(|id| view.crash_looping.contains(&id));
+            if crashes || view.now.duration_since(all_down_since).abs() >= START_PATIENCE {
+                pool.record.end_trial(pool.ids.clone());
+            }
         }
         None => {}
     }

@@ -41,6 +41,7 @@ struct Cluster {
     defaults: Settings,
     now: Timestamp,
     ever_down: Nodes,
+    starting: Nodes,
     /// The nodes that have restarted with a heap that holds any buffer. While there are some, the others are outdated.
     large_heaps: Nodes,
     /// What the nodes run, if it is not the spec's.
@@ -59,6 +60,7 @@ impl Cluster {
             defaults: Settings::new(),
             now: Timestamp::UNIX_EPOCH,
             ever_down: Nodes::new(),
+            starting: Nodes::new(),
             large_heaps: Nodes::new(),
             running: None,
         };
@@ -90,6 +92,7 @@ impl Cluster {
         let (down, up): (Nodes, Nodes) = (self.ids.iter().cloned().flatten()).partition(|id| {
             self.reported(*id, BUFFER).effective.as_deref() == Some(HUGE) && !self.large_heaps.contains(id)
         });
+        let up = &up - &self.starting;
         let running = self.running.unwrap_or(self.version);
         let report = |id: &NodeId| {
             let config = [RETENTION, THREADS, BUFFER].map(|key| (key.to_owned(), self.reported(*id, key))).into();
@@ -254,4 +257,15 @@ fn a_value_on_trial_is_not_proven_by_a_new_version() {
     let upgrading = record(&running, &["4.3.1", "4.4.0"], &[(BUFFER, HUGE), (THREADS, "9")]);
     let for_others = upgrading.wanted(false, "4.4.0".parse().unwrap(), ROLES[1], [].into());
     assert_eq!(for_others.settings, pairs(&[(BUFFER, "1000000")]));
+}
+
+#[test]
+fn a_pool_that_is_only_starting_gets_two_minutes_to_bring_up_a_scout() {
+    let mut cluster = Cluster::new("4.3.1", &[]);
+    cluster.starting = (100..103).collect();
+    for (seconds, is_on_trial) in [(0, true), (100, true), (10, false)] {
+        cluster.now += SignedDuration::from_secs(seconds);
+        cluster.set([&[], &[(THREADS, "9")]]);
+        assert_eq!(cluster.records[1].trial.is_some(), is_on_trial);
+    }
 }
