@@ -54,12 +54,13 @@ impl Universe {
     }
 
     pub fn note_lasting_revisions(&mut self) {
+        let probation = if self.resource()["spec"]["restarts"]["probation"] == "0s" { 0 } else { PROBATION_TICKS };
         let mut revisions = std::mem::take(&mut self.ledger.revisions);
         revisions.settled.retain(|settled| self.store.all(Kind::Pod).any(|(_, pod)| revision(pod) == settled));
         for (set, lasted) in &mut revisions.lasted {
             let staying = || self.pods_of(set).filter(|(id, _)| self.is_wanted(*id));
             for (id, pod) in self.pods_of(set) {
-                let has_lasted = self.machines.get(&id).is_some_and(|it| it.runs() && it.uptime >= PROBATION_TICKS);
+                let has_lasted = self.machines.get(&id).is_some_and(|it| it.runs() && it.uptime >= probation);
                 if has_lasted || staying().all(|(_, other)| revision(other) == revision(pod)) {
                     lasted.insert(revision(pod).to_owned());
                 }
