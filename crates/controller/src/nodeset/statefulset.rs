@@ -141,9 +141,14 @@ impl NodeSet {
         self.ids.clone().filter_map(|id| all.claims.get(&self.claim_name(id)))
     }
 
-    /// For a set with no StatefulSet: it is new, or its claims say that it was.
+    /// For a set with no StatefulSet: it is new, or its claims say that it was. Until they are told, its pods show it.
     fn is_born_spread(&self, all: &Live, label: &String) -> bool {
+        let pods = self.ids.clone().filter_map(|id| all.pods.get(&self.pod_name(id)));
+        let mut constraints = pods.filter_map(|pod| pod.spec.as_ref()?.topology_spread_constraints.as_ref()).flatten();
+        let required = self.pod_spec(Spread::Required).topology_spread_constraints.unwrap_or_default();
+        let preferred = self.pod_spec(Spread::Preferred).topology_spread_constraints.unwrap_or_default();
         self.claims(all).next().is_none()
+            || constraints.any(|it| required.contains(it) && !preferred.contains(it))
             || self.claims(all).any(|claim| claim.annotations().get(SPREAD_FROM_BIRTH) == Some(label))
     }
 

@@ -97,9 +97,12 @@ impl Ledger {
 
     /// The PVC of a controller that has left loses its copy last, as it would never be brought up to date.
     pub fn writes(&self, fleet: &Fleet<'_>, live: &Live) -> Vec<Write> {
-        let voters = fleet.nodes.values().filter(|node| node.set.votes && node.is_marked());
-        let holders: Vec<&PersistentVolumeClaim> = voters.filter_map(|node| node.claim).collect();
-        let others = live.claims.values().filter(|claim| !holders.is_empty() && !holders.contains(claim));
+        let voters = || fleet.nodes.values().filter(|node| node.set.votes);
+        // A new cluster can take a live change before any of its PVCs is marked.
+        let has_marks = voters().any(|node| node.is_marked());
+        let holders: Vec<&PersistentVolumeClaim> =
+            voters().filter(|node| node.is_marked() || !has_marks).filter_map(|node| node.claim).collect();
+        let others = live.claims.values().filter(|claim| has_marks && !holders.contains(claim));
         let text = self.text();
         let wanted = holders.iter().map(|claim| (*claim, text.clone())).chain(others.map(|claim| (claim, None)));
         let patch = |(claim, text): (&PersistentVolumeClaim, Option<String>)| {
