@@ -1,17 +1,21 @@
 //! Every write is an [`Action`], and this is the one place that carries them out.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::api::events::v1::Event as KubernetesEvent;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
+use kube::ResourceExt;
 use quorate_api::{Notice, StatusReason};
 use serde_json::{Value, json};
 
+use crate::children::Existing;
 use crate::conditions::{notice, shortened};
 use crate::effects::Chain;
 use crate::metrics::Tally;
+use crate::nodeset::live::Live;
 use crate::owner::Owner;
 use crate::pass::Decision;
 use crate::world::{
@@ -23,6 +27,32 @@ const CHECKS_HOLD_FOR: SignedDuration = SignedDuration::from_secs(10);
 
 /// An observation that is older than this when planning starts leaves too little time to act, and is made again.
 pub(crate) const OBSERVE_AGAIN_AFTER: SignedDuration = SignedDuration::from_secs(2);
+
+/// What a reconcile's safety checks rest on.
+pub(crate) struct Observation {
+    /// When the ISRs and the quorum were read.
+    at: Timestamp,
+    /// The uids of the nodes' pods, by name. They were listed earlier still.
+    pods: BTreeMap<String, Option<String>>,
+}
+
+impl Observation {
+    pub fn new(at: Timestamp, live: &Live) -> Self {
+        Self { at, pods: live.node_pods().map(|pod| (pod.name_any(), pod.uid())).collect() }
+    }
+
+    /// A server answers, and stays in the ISR, for a while after its pod was deleted. Only Kubernetes knows that it is going.
+    async fn check_pods(&self, world: &World, owner: &Owner) -> Result<(), String> {
+        let mut existing = Existing::new(world, owner);
+        existing.list(&[Kind::Pod]).await.map_err(|error| format!("the pods cannot be listed again ({error})"))?;
+        let stays = |name: &str, uid: &Option<String>| {
+            let metadata = existing.get(Kind::Pod, name).map(|pod| &pod["metadata"]);
+            metadata.is_some_and(|it| it["uid"] == json!(uid) && it["deletionTimestamp"].is_null())
+        };
+        let deleted = self.pods.iter().find(|(name, uid)| !stays(name, uid));
+        deleted.map_or(Ok(()), |(name, _)| Err(format!("pod {name} was deleted during the safety check")))
+    }
+}
 
 pub enum Action {
     Write(Write),
@@ -115,14 +145,16 @@ pub(crate) struct Executor<'a> {
     owner: &'a Owner,
     /// The resource as it is stored, after this pass's own writes.
     resource: Value,
-    observed_at: Timestamp,
+    observation: Option<&'a Observation>,
+    /// Made once, before the first step that needs it, so that this reconcile's own deletions do not count.
+    pod_check: Option<Result<(), String>>,
     pub failures: Vec<Notice>,
     pub results: crate::kafka::batch::Results,
 }
 
 impl<'a> Executor<'a> {
     pub fn new(world: &'a World, owner: &'a Owner, resource: Value) -> Self {
-        Self { world, owner, resource, observed_at: world.clock.now(), failures: Vec::new(), results: Vec::new() }
+        Self { world, owner, resource, observation: None, pod_check: None, failures: Vec::new(), results: Vec::new() }
     }
 
     pub fn stored(&self) -> &Value {
@@ -134,9 +166,9 @@ impl<'a> Executor<'a> {
     }
 
     /// An `Err` means that something has changed since it was read. Anything else that fails is added to `failures`.
-    pub async fn apply<R, F>(&mut self, decision: &Decision<R, F>) -> Result<(), ApiError> {
+    pub async fn apply<R, F>(&mut self, decision: &'a Decision<R, F>) -> Result<(), ApiError> {
         let Decision { booking, effects, paused, .. } = decision;
-        self.observed_at = decision.observed_at.unwrap_or(self.observed_at);
+        self.observation = decision.observation.as_ref();
         let is_protected = self.run_all(&effects.protect).await?;
         let has_more = !paused && (effects.commit.is_some() || effects.held_by_a_pause().next().is_some());
         if has_more || booking.is_some() {
@@ -173,10 +205,11 @@ impl<'a> Executor<'a> {
     /// Says whether the chain ran to its end.
     pub async fn run(&mut self, chain: &[Action]) -> Result<bool, ApiError> {
         for action in chain {
-            let age = self.world.clock.now().duration_since(self.observed_at);
-            let failure = if action.rests_on_a_check() && age > CHECKS_HOLD_FOR {
-                let why = format!("the safety check is over 10 s old, so it is made again before this step: {action}");
-                notice(StatusReason::CheckExpired, why)
+            let failure = if let Err(why) = self.recheck(action).await {
+                notice(
+                    StatusReason::CheckExpired,
+                    format!("{why}, so the check is made again before this step: {action}"),
+                )
             } else if let Err(cause) = self.perform(action).await? {
                 notice(StatusReason::ActionFailed, format!("cannot {action}: {cause}"))
             } else {
@@ -187,6 +220,20 @@ impl<'a> Executor<'a> {
             return Ok(false);
         }
         Ok(true)
+    }
+
+    /// Whether the safety check that the action rests on still holds.
+    async fn recheck(&mut self, action: &Action) -> Result<(), String> {
+        let Some(observation) = self.observation.filter(|_| action.rests_on_a_check()) else { return Ok(()) };
+        // Kubernetes itself counts the pods for a PDB.
+        if !matches!(action, Action::Write(write) if write.kind == Kind::PodDisruptionBudget) {
+            if self.pod_check.is_none() {
+                self.pod_check = Some(observation.check_pods(self.world, self.owner).await);
+            }
+            self.pod_check.clone().transpose()?;
+        }
+        let is_fresh = self.world.clock.now().duration_since(observation.at) <= CHECKS_HOLD_FOR;
+        is_fresh.then_some(()).ok_or_else(|| "the safety check is over 10 s old".to_owned())
     }
 
     async fn perform(&mut self, action: &Action) -> Result<Result<(), String>, ApiError> {

@@ -1,13 +1,12 @@
 //! The frame of every cluster's pass: read the resource, decide, act, and report.
 
-use jiff::Timestamp;
 use quorate_api::{Notice, Problem, Status, StatusReason};
 use quorate_planner::{Blocker, Forecast};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::act::{Action, Executor};
+use crate::act::{Action, Executor, Observation};
 use crate::admission::Objection;
 use crate::children::Existing;
 use crate::conditions::{Standing, conditions, notice};
@@ -31,8 +30,8 @@ pub(crate) struct Decision<R, F> {
     /// Takes or gives up a slot among the clusters that roll out an override.
     pub booking: Option<Action>,
     pub effects: Effects,
-    /// When the ISRs and the quorum were read. `None` if the reconcile stopped before that.
-    pub observed_at: Option<Timestamp>,
+    /// `None` if the reconcile stopped before it had asked the servers.
+    pub observation: Option<Observation>,
     /// What was seen. The conditions come after acting.
     pub status: Status<R, F>,
     /// Why the spec is refused.
@@ -57,7 +56,7 @@ impl<R: Stored, F: Facts> Decision<R, F> {
         Self {
             booking: None,
             effects: Effects::default(),
-            observed_at: None,
+            observation: None,
             status,
             problems: objection.problems,
             serving: None,
@@ -99,7 +98,7 @@ where
     };
 
     let mut executor = Executor::new(world, &owner, resource);
-    if !decision.as_ref().is_ok_and(|decision| decision.observed_at.is_some()) {
+    if !decision.as_ref().is_ok_and(|decision| decision.observation.is_some()) {
         close_pdb(world, &owner, &mut executor).await?;
     }
     let decision = decision?;

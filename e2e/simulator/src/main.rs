@@ -14,6 +14,8 @@ mod operator;
 mod other_ports;
 mod portrait;
 mod quorum;
+#[cfg(test)]
+mod rare_cases;
 mod readiness;
 mod revisions;
 mod roll;

@@ -17,7 +17,7 @@ use super::render::Intent;
 use super::restarts::{self, Roll};
 use super::{canary, certificates, companions, identity, live, membership, moves_backup, scram, status, upgrade};
 use crate::Options;
-use crate::act::{Action, OBSERVE_AGAIN_AFTER};
+use crate::act::{Action, OBSERVE_AGAIN_AFTER, Observation};
 use crate::admission::{Context, Judge, accepted};
 use crate::children::{Child, Existing};
 use crate::conditions::notice_of;
@@ -192,7 +192,7 @@ pub(crate) async fn decide(
     Ok(Decision {
         booking: adoption.ledger.action(options),
         effects,
-        observed_at: Some(servers.observed_at),
+        observation: Some(Observation::new(servers.observed_at, &live)),
         status: KafkaClusterStatus { blockers, ..seen },
         problems: objection.problems,
         serving: canary.serving(),

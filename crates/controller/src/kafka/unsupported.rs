@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use k8s_openapi::api::apps::v1::StatefulSetSpec;
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
 use quorate_api::{KafkaFacts, Listener, Pool, Problem, Role, keys};
+use quorate_planner::NodeId;
 
 use super::membership::is_in_use;
 use super::render::{Intent, Rendered};
 use super::services::role_label;
-use crate::nodeset::claims;
 use crate::nodeset::live::Live;
+use crate::nodeset::{claims, pods};
 
 pub(super) fn problems(
     rendered: &Rendered,
@@ -26,7 +28,7 @@ pub(super) fn problems(
     }
     // A changed first id would be taken for either of these.
     if problems.is_empty() {
-        problems.extend(shared_ids(pools).chain(forgotten_nodes(rendered, live)));
+        problems.extend(shared_ids(pools).chain(forgotten_nodes(rendered, accepted.is_some(), live, status)));
     }
     let accepted = accepted.filter(|_| status.cluster_id.is_some());
     problems.extend(accepted.into_iter().flat_map(|accepted| moved_ports(&rendered.intent, accepted)));
@@ -48,12 +50,21 @@ fn shared_ids(pools: &[Pool]) -> impl Iterator<Item = Problem> {
 }
 
 /// Pools that no accepted spec describes, as after a restore. They cannot be run, so they cannot be emptied.
-fn forgotten_nodes(rendered: &Rendered, live: &Live) -> Vec<Problem> {
+fn forgotten_nodes(rendered: &Rendered, has_accepted_spec: bool, live: &Live, status: &KafkaFacts) -> Vec<Problem> {
     let sets = || rendered.pools.iter().map(|pool| &pool.set);
     let unknown = live.sets.iter().filter(|(name, _)| sets().all(|wanted| wanted.name() != **name));
+    // A StatefulSet whose creation landed after its pool was removed has never had a server. It goes, and its PVCs stay.
+    let may_have_run = |set: &str, id: NodeId, claim: &PersistentVolumeClaim| {
+        !has_accepted_spec
+            || is_in_use(claim)
+            || status.founders.iter().any(|founder| founder.id == id)
+            || live.pods.get(&format!("{set}-{id}")).is_some_and(pods::reads_ready)
+    };
     let running = unknown.filter(|(name, set)| {
         set.spec.as_ref().is_some_and(|spec| spec.replicas != Some(0))
-            && claims::of_set(live, name).any(|(_, claim)| claims::is_bound(claim) && !claims::is_retired(claim))
+            && claims::of_set(live, name).any(|(id, claim)| {
+                claims::is_bound(claim) && !claims::is_retired(claim) && may_have_run(name, id, claim)
+            })
     });
     let pools = running.filter_map(|(_, set)| set.labels().get(keys::POOL));
     let pools = pools.map(|pool| {

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::in_force::{Admission, Rendered};
 use super::{Scene, System};
 use crate::Options;
+use crate::act::Observation;
 use crate::admission::{Context, Input, Intent, Judge};
 use crate::children::{Child, Existing};
 use crate::conditions::{notice, notice_of};
@@ -147,7 +148,7 @@ pub(crate) async fn decide<S: System>(
     Ok(Decision {
         booking: adoption.ledger.action(options),
         effects,
-        observed_at: Some(examined.observed_at),
+        observation: Some(Observation::new(examined.observed_at, &live)),
         status,
         problems: objection.problems,
         serving: None,

@@ -1,0 +1,100 @@
+//! Races that are too rare for the schedules that `cargo xtask test` runs, each tried at every point of a reconcile.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use quorate_api::keys;
+use quorate_controller::world::Kind;
+use serde_json::json;
+
+use crate::changes::{ensemble, kafka};
+use crate::machine::BAD_IMAGE;
+use crate::operator::{Fate, Shared};
+use crate::schedule::{running, settle};
+use crate::store::is_going;
+use crate::universe::Universe;
+
+fn assert_safe(shared: &Shared) {
+    let universe = shared.lock();
+    assert_eq!(universe.ledger.violation, None, "{}", universe.trace.join("\n"));
+}
+
+#[test]
+fn a_template_that_lands_after_its_revert_reaches_no_pod() {
+    let start = running(Kind::ZooKeeperEnsemble, &ensemble(3));
+    let mut late_templates = 0;
+    for (write, seed) in (1..8).flat_map(|write| (0..4).map(move |seed| (write, seed))) {
+        let shared = Shared::new(Universe { dice: Rng::with_seed(seed), ..start.clone() });
+        shared.lock().edit_resource(|it| it["spec"]["image"] = json!(BAD_IMAGE));
+        drop(shared.pass(Fate::Late(write)));
+        shared.advance();
+        shared.lock().ledger.change += 1;
+        shared.lock().edit_resource(|it| {
+            json_patch::merge(it, &json!({"spec": {"image": null}, "metadata": {"annotations": {keys::RESTART: "1"}}}))
+        });
+        for _ in 0..6 {
+            drop(shared.pass(Fate::Whole));
+            shared.advance();
+        }
+        assert_safe(&shared);
+        let universe = shared.lock();
+        let is_late_template = |lines: &&[String]| lines[0].ends_with("late:") && lines[1].contains("StatefulSet");
+        late_templates += universe.trace.windows(2).filter(is_late_template).count();
+    }
+    assert!(late_templates > 0);
+}
+
+#[test]
+fn no_node_is_restarted_beside_a_pod_that_was_deleted_while_the_servers_were_asked() {
+    let shared = Shared::new(running(Kind::KafkaCluster, &kafka(&[(&["controller", "broker"], 3)])));
+    shared.lock().ledger.change += 1;
+    shared.lock().edit_resource(|it| it["metadata"]["annotations"][keys::RESTART] = json!("1"));
+    let going = |shared: &Shared| {
+        let universe = shared.lock();
+        Vec::from_iter(universe.store.all(Kind::Pod).filter(|(_, pod)| is_going(pod)).map(|(name, _)| name.clone()))
+    };
+    let (before_the_restart, first) = loop {
+        let before = shared.lock().clone();
+        drop(shared.pass(Fate::Whole));
+        if let Some(first) = going(&shared).pop() {
+            break (before, first);
+        }
+        shared.advance();
+    };
+    let other = i32::from(first == "k-p0-0");
+    let delete = move |shared: &Shared| {
+        shared.lock().strike(other);
+        shared.lock().store.begin_deletion(Kind::Pod, &format!("k-p0-{other}"));
+    };
+    let mut withheld = 0;
+    for read in 1..45 {
+        let shared = Shared::new(before_the_restart.clone());
+        drop(shared.pass(Fate::Frozen(read, Arc::new(delete))));
+        assert_safe(&shared);
+        withheld += shared.lock().resource()["status"]["blockers"].to_string().matches("was deleted during").count();
+    }
+    assert!(withheld > 0);
+}
+
+#[test]
+fn a_statefulset_that_is_created_after_its_pool_was_renamed_is_removed() {
+    let spec = kafka(&[(&["controller", "broker"], 1)]);
+    let late_creation = (1..40).find_map(|write| {
+        let shared = Shared::new(Universe::new(Kind::KafkaCluster, &spec));
+        drop(shared.pass(Fate::Late(write)));
+        let lacks = |kind| shared.lock().store.names(kind).is_empty();
+        let is_late =
+            lacks(Kind::StatefulSet) && shared.lock().store.get(Kind::ConfigMap, "k-p0.kept-template").is_some();
+        is_late.then_some(shared)
+    });
+    let shared = late_creation.unwrap();
+    shared
+        .lock()
+        .edit_resource(|it| json_patch::merge(&mut it["spec"]["pools"][0], &json!({"name": "p9", "firstNodeId": 9})));
+    drop(shared.pass(Fate::Whole));
+    (0..4).for_each(|_| shared.advance());
+    assert_eq!(shared.lock().store.names(Kind::StatefulSet), ["k-p0", "k-p9"]);
+    settle(&shared);
+    assert_safe(&shared);
+    assert_eq!(shared.lock().store.names(Kind::StatefulSet), ["k-p9"]);
+}
