@@ -46,6 +46,10 @@ impl<'a> Survey<'a> {
         self.proven.get(pool.name.as_str()).is_some_and(|proven| proven.contains(revision))
     }
 
+    pub fn has_proven(&self, pool: &Pool) -> bool {
+        self.proven.get(pool.name.as_str()).is_some_and(|proven| !proven.is_empty())
+    }
+
     /// Whether a pod that is recreated outside a trial gets a proven revision.
     pub fn keeps_proven(&self, pool: &Pool) -> bool {
         let kept = self.observed.sets.get(&pool.name).and_then(|set| set.kept.as_ref());
@@ -58,8 +62,7 @@ impl<'a> Survey<'a> {
 
     /// Whether the pool has nothing to lose: no node of it has ever been seen up, and none might be.
     pub fn is_newborn(&self, pool: &Pool) -> bool {
-        self.proven.get(pool.name.as_str()).is_none_or(BTreeSet::is_empty)
-            && !self.nodes_of(pool).any(|node| node.state() == Some(&PodState::Ready))
+        !self.has_proven(pool) && !self.nodes_of(pool).any(|node| node.state() == Some(&PodState::Ready))
     }
 
     pub fn down(&self) -> Nodes {

@@ -1,5 +1,6 @@
 //! A bad change reaches one node, and a revert or a fix heals it.
 
+use quorate_planner::kafka::{Kafka, Placement};
 use quorate_planner::{Blocker, PodState};
 
 use crate::scenario::{AFTER_THE_SCOUT, FULL_ROLL, check, cluster, crashing, standard};
@@ -208,4 +209,15 @@ fn a_setting_that_fences_every_broker_once_the_leader_has_it_heals_on_revert() {
     run(&mut world);
     assert_eq!(world.nodes_on("v1"), [0, 1, 2]);
     assert!(world.history.iter().all(|plan| plan.restarts.len() == 1) && world.history.len() == 3);
+}
+
+#[test]
+fn a_new_pool_that_has_yet_to_join_takes_no_held_change() {
+    let mut world = standard();
+    world.sets.get_mut("broker").unwrap().proven.clear();
+    world.change("v2");
+    let joining = Kafka { placement: Ok(Placement::new([].into(), Vec::new())), ..crate::disks::healthy() };
+    assert!(!world.ask_with(&joining, quorate_planner::plan).record.wave.is_empty());
+    world.desired.policy.hold = Some(Blocker::Held);
+    assert_eq!(world.ask_with(&joining, quorate_planner::plan).record.wave, [].into());
 }
