@@ -191,7 +191,12 @@ impl<'a> Wave<'a> {
                 .survey
                 .nodes_of(node.pool)
                 .find(|other| other.id != node.id && self.survey.futile_reasons(other).contains(&target));
-            if let Some(rival) = self.survey.rival_scouts(node).next().or(futile).filter(|_| node.is_outdated()) {
+            // One that could be resized in place would get the new revision from a restart too.
+            let would_try = !self.survey.is_proven(node.pool, &node.pool.revision)
+                && node.live_pod().is_some_and(|pod| pod.resizes);
+            if let Some(rival) =
+                self.survey.rival_scouts(node).next().or(futile).filter(|_| node.is_outdated() || would_try)
+            {
                 self.blockers.push(Blocker::AwaitingScout { pod: rival.pod_name() });
                 return false;
             }

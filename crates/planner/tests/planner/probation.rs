@@ -176,3 +176,15 @@ fn a_restart_of_pods_that_could_resize_waits_for_the_scout_too() {
     world.run(PROBATION_TICKS - 2);
     assert_eq!(world.nodes_on("v2"), [3]);
 }
+
+#[test]
+fn it_waits_as_well_for_a_scout_that_is_down() {
+    let mut world = on_probation(standard());
+    world.change_pool("broker", "v2");
+    world.resizing = (3..9).collect();
+    world.request(3..9, &Reason::ClusterToken("now".into()));
+    world.pods.get_mut(&3).unwrap().revision = "v2".into();
+    world.faults.nodes.insert(3, PodState::Starting);
+    world.run(PROBATION_TICKS);
+    assert_eq!(world.nodes_on("v2"), [3]);
+}
