@@ -1,3 +1,5 @@
+# A value that is left blank, as null or "", means its default.
+
 # The operator runs from this image, and every node copies its launcher from it.
 image:
   repository: quorate
@@ -28,7 +30,7 @@ watchNamespaces: []
 finishNamespaceDeletion: true
 
 # Regular expressions for the node labels that a cluster may have copied to its pods. Each must match a whole key.
-# Empty: the operator gets no right to read nodes, and `zoneAwareness` is refused.
+# With [] the operator gets no right to read nodes, and `zoneAwareness` is refused.
 exposedNodeLabels:
   - topology.kubernetes.io/.*
 
@@ -55,6 +57,8 @@ logFormat: text
 env: []
 
 monitoring:
+  # The namespaces whose pods may scrape the operator and every cluster, such as Prometheus'.
+  namespaces: []
   # These two need the Prometheus operator's resource types.
   podMonitors: false
   alerts: false

@@ -11,7 +11,7 @@ spec:
       replicas: 3
       storage: {size: 10Gi}
   listeners:
-    - {name: plain, port: 9092}
+    - {name: plain, port: 9092}    # anonymous, so only pods of this namespace can reach it
   canary: {}
   adminServer:
     resources:

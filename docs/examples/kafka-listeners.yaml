@@ -14,6 +14,7 @@ spec:
           - {name: KAFKA_OPTS, value: "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=file:/oauth/keys.json"}
         volumes: [{name: oauth, secret: {secretName: oauth}}]
         volumeMounts: [{name: oauth, mountPath: /oauth}]
+  authorization: {}
   listeners:
     - name: inside
       port: 9093
@@ -37,6 +38,7 @@ spec:
     - name: outside
       port: 9096
       tls: {}
+      authentication: {type: Scram}
       expose:
         type: LoadBalancer
         brokers:

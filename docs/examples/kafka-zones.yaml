@@ -27,4 +27,4 @@ spec:
       pod:
         labels: {team: payments}
   listeners:
-    - {name: plain, port: 9092}
+    - {name: plain, port: 9092}    # anonymous, so only pods of this namespace can reach it

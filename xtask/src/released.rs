@@ -13,7 +13,7 @@ use crate::{image, paths};
 const COMMIT: &str = "7907c75e4f4bd9cc3e96a1a91f448b1dbd8e14ae";
 const TAG: &str = "released";
 /// The module of the scenarios that need it.
-pub const SCENARIOS: &str = "operator_upgrade::";
+pub const SCENARIOS: &str = "the_last_release";
 
 /// Holds `image.tar` and `chart/`, once it is built.
 pub fn directory() -> Result<PathBuf> {

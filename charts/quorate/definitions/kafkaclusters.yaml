@@ -41,6 +41,69 @@ spec:
                 description: "Present (`{}` is enough): a REST server for topics, records and consumer groups."
                 nullable: true
                 properties:
+                  networkPolicyPeers:
+                    description: "Who may reach it, as in a NetworkPolicy's `from`. Default: the cluster's namespace and `allowedNamespaces`."
+                    items:
+                      properties:
+                        ipBlock:
+                          properties:
+                            cidr:
+                              type: string
+                            except:
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                        podSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                      type: object
+                    type: array
                   pod:
                     description: >-
                       Additions to its pod, as on a pool. Its settings are variables, so they go in
@@ -2951,8 +3014,8 @@ spec:
                 type: object
               allowedNamespaces:
                 description: >-
-                  The namespaces whose topics and users it accepts, besides its own. `*` is all
-                  of them.
+                  The namespaces whose topics and users it accepts, and whose pods may reach its
+                  anonymous listeners, besides its own. `*` is all of them.
                 items:
                   maxLength: 63
                   pattern: ^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
@@ -6005,6 +6068,9 @@ spec:
                         reach the pods by name.
                       nullable: true
                       properties:
+                        allowInsecure:
+                          description: "`true`: a `NodePort` or `LoadBalancer` may expose a listener that lacks TLS or authentication."
+                          type: boolean
                         bootstrap:
                           description: The Service `<cluster>-<listener>-bootstrap`.
                           nullable: true
@@ -6088,7 +6154,9 @@ spec:
                       - message: "controller and replication are Kafka's own listeners: choose another name"
                         rule: "!(self in ['controller', 'replication'])"
                     networkPolicyPeers:
-                      description: "Who may reach the port, as in a NetworkPolicy's `from`. Default: everyone."
+                      description: |-
+                        Who may reach the port, as in a NetworkPolicy's `from`. Default: everyone if it has `authentication` or `expose`, and otherwise
+                        the cluster's namespace and `allowedNamespaces`.
                       items:
                         properties:
                           ipBlock:
@@ -6211,6 +6279,72 @@ spec:
               metrics:
                 description: "Present (`{}` is enough): Prometheus metrics on each node, port 9404. Turning them on or off is a roll."
                 nullable: true
+                properties:
+                  networkPolicyPeers:
+                    description: >-
+                      Who may scrape, as in a NetworkPolicy's `from`, besides its own namespace and
+                      the chart's `monitoring.namespaces`.
+                    items:
+                      properties:
+                        ipBlock:
+                          properties:
+                            cidr:
+                              type: string
+                            except:
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                        podSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                      type: object
+                    type: array
                 type: object
               paused:
                 default: false
@@ -9337,6 +9471,9 @@ spec:
                     maxItems: 20
                     type: array
                 type: object
+              sharedHosts:
+                description: "`true`: brokers, and likewise controllers, may share a Kubernetes node, as on a laptop. Default: a new one waits for a Kubernetes node of its own."
+                type: boolean
               version:
                 description: The Kafka release, such as `4.3.1`. Settings are validated against it.
                 maxLength: 32
@@ -9374,6 +9511,11 @@ spec:
                 format: int32
                 nullable: true
                 type: integer
+              awaitsAcls:
+                description: >-
+                  Whether `authorization` is being turned on, and the users' ACLs have yet to be
+                  stored.
+                type: boolean
               blockers:
                 description: What the operator waits for.
                 items:
@@ -9424,6 +9566,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              enforcesAcls:
+                description: Whether every broker denies what no ACL allows.
+                type: boolean
               founders:
                 description: >-
                   The controllers that may found the quorum. Emptied for good when the first
@@ -9442,6 +9587,10 @@ spec:
                   - id
                   type: object
                 type: array
+              hasTopics:
+                description: Whether there were any topics when the brokers last answered.
+                nullable: true
+                type: boolean
               listeners:
                 description: Where clients connect.
                 items:
@@ -9608,6 +9757,13 @@ spec:
                             format: int32
                             type: integer
                           type: array
+                        minimum:
+                          description: >-
+                            The `min.insync.replicas` that its topic has been given until the moves are
+                            over, so that it goes on taking writes.
+                          format: int32
+                          nullable: true
+                          type: integer
                         partition:
                           description: The partition's index.
                           format: int32

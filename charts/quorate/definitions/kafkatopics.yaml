@@ -73,7 +73,7 @@ spec:
                 nullable: true
                 type: integer
               replicas:
-                description: "The copies of each partition. A change moves replicas, as `spec.rebalance` of the cluster says. Default: the cluster's for a new topic, and otherwise what the topic has."
+                description: "The copies of each partition. A change moves replicas, as `spec.rebalance` of the cluster says. Default: the cluster's, or what the topic has if that is more."
                 format: int32
                 maximum: 1000.0
                 minimum: 1.0

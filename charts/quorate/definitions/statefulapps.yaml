@@ -39,6 +39,16 @@ spec:
           spec:
             description: What the app should be.
             properties:
+              allowedNamespaces:
+                description: >-
+                  The namespaces whose pods may reach its API, besides its own. `*` is all of
+                  them.
+                items:
+                  maxLength: 63
+                  pattern: ^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$
+                  type: string
+                maxItems: 500
+                type: array
               command:
                 description: "What to run once the node's variables are set and ZooKeeper serves. Default: the stock image's entry point."
                 items:
@@ -101,6 +111,71 @@ spec:
                 maxLength: 512
                 pattern: ^\S+$
                 type: string
+              networkPolicyPeers:
+                description: >-
+                  Who may reach its API, as in a NetworkPolicy's `from`, in place of those
+                  namespaces.
+                items:
+                  properties:
+                    ipBlock:
+                      properties:
+                        cidr:
+                          type: string
+                        except:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - cidr
+                      type: object
+                    namespaceSelector:
+                      properties:
+                        matchExpressions:
+                          items:
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              values:
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          type: object
+                      type: object
+                    podSelector:
+                      properties:
+                        matchExpressions:
+                          items:
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              values:
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          type: object
+                      type: object
+                  type: object
+                type: array
               paused:
                 default: false
                 description: "`true`: the operator changes nothing, and only reports."
@@ -3076,6 +3151,9 @@ spec:
                     maxItems: 20
                     type: array
                 type: object
+              sharedHosts:
+                description: "`true`: its nodes may share a Kubernetes node, as on a laptop. Default: a new one waits for a Kubernetes node of its own."
+                type: boolean
               storage:
                 description: Each node's volume.
                 properties:

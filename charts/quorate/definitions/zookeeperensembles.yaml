@@ -70,7 +70,7 @@ spec:
                     type: string
                 type: object
               clientTls:
-                description: "Present (`{}` is enough): also a TLS port for clients, 2281."
+                description: "Present (`{}` is enough): also a TLS port for clients, 2281. Port 2181 is then open only to the `StatefulApp`s that use it."
                 nullable: true
                 properties:
                   secretName:
@@ -110,6 +110,72 @@ spec:
               metrics:
                 description: "Present (`{}` is enough): Prometheus metrics on each member, port 9404."
                 nullable: true
+                properties:
+                  networkPolicyPeers:
+                    description: >-
+                      Who may scrape, as in a NetworkPolicy's `from`, besides its own namespace and
+                      the chart's `monitoring.namespaces`.
+                    items:
+                      properties:
+                        ipBlock:
+                          properties:
+                            cidr:
+                              type: string
+                            except:
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                        podSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                      type: object
+                    type: array
                 type: object
               paused:
                 default: false
@@ -3086,6 +3152,9 @@ spec:
                     maxItems: 20
                     type: array
                 type: object
+              sharedHosts:
+                description: "`true`: its nodes may share a Kubernetes node, as on a laptop. Default: a new one waits for a Kubernetes node of its own."
+                type: boolean
               storage:
                 description: Each node's volume.
                 properties:

@@ -52,7 +52,7 @@ subjects:
 
 {{/* Takes a value and its default. Empty if it is false, however that is written. */}}
 {{- define "quorate.isOn" -}}
-{{- if ternary (last .) (eq (lower (toString (first .))) "true") (kindIs "invalid" (first .)) }}true{{ end }}
+{{- if ternary (last .) (eq (lower (toString (first .))) "true") (or (kindIs "invalid" (first .)) (eq (toString (first .)) "")) }}true{{ end }}
 {{- end }}
 
 {{- define "quorate.watchesNodes" -}}
@@ -74,4 +74,39 @@ subjects:
 
 {{- define "quorate.monitoringLabels" -}}
 {{ merge (dict) (.Values.monitoring.labels | default dict) (include "quorate.labels" . | fromYaml) | toYaml }}
+{{- end }}
+
+{{/* Helm drops a value that is null, along with its default. So the defaults stand here again. */}}
+{{- define "quorate.fillBlanks" -}}
+{{- $defaults := dict
+  "image" (dict "repository" "quorate" "pullPolicy" "IfNotPresent")
+  "replicas" 1
+  "finishNamespaceDeletion" true
+  "exposedNodeLabels" (list "topology.kubernetes.io/.*")
+  "answerPreviews" true
+  "maxRollingClusters" 3
+  "resyncSeconds" 30
+  "logLevel" "info"
+  "logFormat" "text"
+  "imagePullSecrets" (list)
+  "watchNamespaces" (list)
+  "env" (list)
+  "monitoring" (dict "namespaces" (list) "labels" (dict))
+  "crds" (dict "install" true)
+  "podLabels" (dict)
+  "resources" (dict "requests" (dict "cpu" "20m" "memory" "64Mi")) }}
+{{- include "quorate.fill" (list .Values $defaults) }}
+{{- end }}
+
+{{/* Takes values and their defaults. `false`, 0 and an empty list are no blanks. */}}
+{{- define "quorate.fill" -}}
+{{- $values := first . }}
+{{- range $key, $default := last . }}
+{{- $value := index $values $key }}
+{{- if or (kindIs "invalid" $value) (eq (toString $value) "") }}
+{{- $_ := set $values $key $default }}
+{{- else if and (kindIs "map" $default) (ne $key "resources") }}
+{{- include "quorate.fill" (list $value $default) }}
+{{- end }}
+{{- end }}
 {{- end }}

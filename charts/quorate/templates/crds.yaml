@@ -1,4 +1,5 @@
-{{- if include "quorate.isOn" (list .Values.crds.install false) }}
+{{- include "quorate.fillBlanks" . -}}
+{{- if include "quorate.isOn" (list .Values.crds.install true) }}
 {{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
 ---
 {{ $.Files.Get $path }}

@@ -1,3 +1,4 @@
+{{- include "quorate.fillBlanks" . -}}
 {{- $pullSecrets := include "quorate.pullSecrets" . | fromJsonArray -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -40,14 +41,14 @@ spec:
             {{- if include "quorate.watchesNodes" . }}
             - --watch-nodes
             {{- end }}
-            - {{ print "--log-format=" (.Values.logFormat | default "text") | quote }}
+            - {{ print "--log-format=" .Values.logFormat | quote }}
             {{- if include "quorate.answersPreviews" . }}
             - --answer-previews
             {{- end }}
             {{- if include "quorate.isOn" (list .Values.platformAssignsUsers (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
             - --platform-assigns-users
             {{- end }}
-            {{- if ne (.Values.image.pullPolicy | default "IfNotPresent") "IfNotPresent" }}
+            {{- if ne .Values.image.pullPolicy "IfNotPresent" }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
             {{- end }}
             {{- range $pullSecrets }}
@@ -58,6 +59,9 @@ spec:
             {{- end }}
             {{- range .Values.watchNamespaces | uniq }}
             - {{ print "--namespaces=" . | quote }}
+            {{- end }}
+            {{- range .Values.monitoring.namespaces }}
+            - {{ print "--monitoring-namespaces=" . | quote }}
             {{- end }}
             {{- range .Values.exposedNodeLabels }}
             - {{ print "--exposed-node-labels=" . | quote }}

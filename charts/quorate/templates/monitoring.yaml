@@ -1,4 +1,5 @@
-{{- $monitoring := .Values.monitoring | default dict }}
+{{- include "quorate.fillBlanks" . -}}
+{{- $monitoring := .Values.monitoring }}
 {{- if include "quorate.isOn" (list $monitoring.podMonitors false) }}
 {{- $watched := ternary (dict "any" true) (dict "matchNames" .Values.watchNamespaces) (empty .Values.watchNamespaces) }}
 {{- $monitors := dict

@@ -1,3 +1,4 @@
+{{- include "quorate.fillBlanks" . -}}
 {{- define "quorate.rules.overrides" -}}
 - apiGroups: [quorate.dev]
   resources: [operandoverrides]
@@ -52,7 +53,7 @@
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [networking.k8s.io]
   resources: [networkpolicies]
-  verbs: [get, list, create, patch]
+  verbs: [get, list, create, patch, delete]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list, watch, create, patch]
@@ -129,6 +130,6 @@ metadata:
 {{- if or .Values.exposedNodeLabels (include "quorate.watchesNodes" .) }}
 {{- include "quorate.grant" (dict "root" . "name" (print $name "-nodes") "namespace" "" "rules" "quorate.rules.nodes") }}
 {{- end }}
-{{- if and .Values.watchNamespaces (include "quorate.isOn" (list .Values.finishNamespaceDeletion false)) }}
+{{- if and .Values.watchNamespaces (include "quorate.isOn" (list .Values.finishNamespaceDeletion true)) }}
 {{- include "quorate.grant" (dict "root" . "name" (print $name "-leftovers") "namespace" "" "rules" "quorate.rules.leftovers") }}
 {{- end }}

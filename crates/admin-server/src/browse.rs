@@ -8,13 +8,14 @@ use axum::extract::{Path, Query, State};
 use quorate_clients::kafka::LogPosition;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, KafkaResult};
-use rdkafka::{ClientConfig, Offset, TopicPartitionList, types::RDKafkaErrorCode};
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList, types::RDKafkaErrorCode};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, oneshot};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::error::{ApiError, Code, Result};
-use crate::{Server, cluster, names::TopicName, paging, record::Record};
+use crate::record::{Record, Uncommitted};
+use crate::{Server, cluster, names::TopicName, paging};
 
 const CLIENT_ID: &str = "quorate-admin-server";
 const LARGEST_PAGE: usize = 1 << 20;
@@ -32,6 +33,17 @@ pub struct Browse {
     offset: Option<i64>,
     #[param(minimum = 1, maximum = 1000, default = 100)]
     limit: Option<usize>,
+    /// `uncommitted` adds the records of open and aborted transactions, and marks them.
+    #[param(inline)]
+    isolation: Option<Isolation>,
+}
+
+#[derive(Clone, Copy, PartialEq, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Isolation {
+    #[default]
+    Committed,
+    Uncommitted,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -40,7 +52,7 @@ pub struct Records {
     items: Vec<Record>,
     start_offset: i64,
     end_offset: i64,
-    /// Pass this as `offset`. Null at the partition's end.
+    /// Pass this as `offset`. Null at the partition's end, or where an open transaction begins.
     next: Option<i64>,
 }
 
@@ -51,7 +63,7 @@ struct Read {
     limit: usize,
 }
 
-/// Read a partition's records, those of open and aborted transactions included.
+/// Read a partition's committed records.
 #[utoipa::path(
     get, path = "/topics/{name}/records", params(("name" = String, Path), Browse),
     responses((status = OK, body = Records))
@@ -88,8 +100,12 @@ pub async fn browse_records(
     // The permit lasts until the consumer has closed, which the caller need not wait for.
     tokio::task::spawn_blocking(move || {
         let _permit = permit;
-        let consumer = read.consumer(config);
-        let page = consumer.as_ref().map_err(internal).and_then(|consumer| read.page(consumer));
+        let isolation = browse.isolation.unwrap_or_default();
+        let consumer = read.consumer(config.clone(), isolation);
+        let mut page = consumer.as_ref().map_err(internal).and_then(|consumer| read.page(consumer));
+        if isolation == Isolation::Uncommitted {
+            page = page.and_then(|(mut records, next)| read.mark(config, &mut records).map(|()| (records, next)));
+        }
         drop(answer.send(page));
     });
     let (items, next) = answered.await.map_err(internal)??;
@@ -97,14 +113,17 @@ pub async fn browse_records(
 }
 
 impl Read {
-    fn consumer(&self, mut config: ClientConfig) -> KafkaResult<BaseConsumer> {
+    fn consumer(&self, mut config: ClientConfig, isolation: Isolation) -> KafkaResult<BaseConsumer> {
         let consumer: BaseConsumer = config
             // librdkafka wants one even for manual assignment. The group is never joined or committed to.
             .set("group.id", CLIENT_ID)
             .set("enable.auto.commit", "false")
             .set("enable.partition.eof", "true")
             .set("auto.offset.reset", "earliest")
-            .set("isolation.level", "read_uncommitted")
+            .set(
+                "isolation.level",
+                if isolation == Isolation::Committed { "read_committed" } else { "read_uncommitted" },
+            )
             .set("fetch.wait.max.ms", "100")
             .set("fetch.queue.backoff.ms", "10")
             .set("queued.min.messages", self.limit.to_string())
@@ -115,6 +134,30 @@ impl Read {
         assignment.add_partition_offset(&self.topic, self.partition, Offset::Offset(self.offsets.start))?;
         consumer.assign(&assignment)?;
         Ok(consumer)
+    }
+
+    /// A consumer is not told what became of a record's transaction, so a second one reads what is committed.
+    fn mark(&self, config: ClientConfig, records: &mut [Record]) -> Result<()> {
+        let unavailable = || Code::KafkaUnavailable.with("cannot tell which records are committed; try again");
+        let consumer = self.consumer(config, Isolation::Committed).map_err(internal)?;
+        let deadline = Instant::now() + LONGEST_READ;
+        let (_, stable) =
+            consumer.fetch_watermarks(&self.topic, self.partition, LONGEST_READ).map_err(|_| unavailable())?;
+        let mut committed = -1;
+        for record in records {
+            while committed < record.offset && record.offset < stable {
+                match consumer.poll(deadline.checked_duration_since(Instant::now()).ok_or_else(unavailable)?) {
+                    Some(Ok(message)) => committed = message.offset(),
+                    Some(Err(KafkaError::PartitionEOF(_))) => committed = i64::MAX,
+                    _ => {}
+                }
+            }
+            record.uncommitted = match record.offset {
+                offset if offset >= stable => Some(Uncommitted::Pending),
+                offset => (offset != committed).then_some(Uncommitted::Aborted),
+            };
+        }
+        Ok(())
     }
 
     /// The records, and where the next page starts.
@@ -142,7 +185,10 @@ impl Read {
                 None => {}
             }
         }
-        if records.is_empty() {
+        let position = consumer.position().ok().and_then(|all| all.elements().first()?.offset().to_raw());
+        // Aborted records may fill all the time that a page has.
+        next = next.max(position.unwrap_or_default());
+        if next == self.offsets.start {
             let cause = failure.unwrap_or_else(|| "no answer in time".into());
             return Err(Code::KafkaUnavailable.with(format!("cannot read: {cause}; check the leader, and try again")));
         }

@@ -12,11 +12,13 @@ mod record;
 mod routes;
 mod topics;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Parser;
-use quorate_companion::{Kafka, settings::Common};
+use quorate_companion::Kafka;
+use quorate_companion::settings::{Common, path};
 
 const KAFKA_DEADLINE: Duration = Duration::from_secs(10);
 const LARGEST_BODY: usize = 64 << 10;
@@ -29,6 +31,9 @@ struct Settings {
     common: Common,
     #[command(flatten)]
     tokens: auth::Tokens,
+    /// A PEM key and its certificate. With them it speaks HTTPS.
+    #[arg(long, env, value_parser = path)]
+    https_keystore_file: Option<PathBuf>,
 }
 
 /// No connection outlives its request, so an idle server holds none.
@@ -39,11 +44,11 @@ struct Server {
 }
 
 fn main() -> anyhow::Result<()> {
-    let Settings { common, tokens } = Settings::parse();
+    let Settings { common, tokens, https_keystore_file } = Settings::parse();
     let port = common.port;
     let server = Server { kafka: Arc::new(Kafka::new(common, KAFKA_DEADLINE)?), tokens: Arc::new(tokens) };
     quorate_companion::run(async {
         server.tokens.warn_of_unusable_files();
-        quorate_companion::serve(port, routes::router(server)).await
+        quorate_companion::serve(port, https_keystore_file, routes::router(server)).await
     })
 }

@@ -23,6 +23,18 @@ pub struct Record {
     value: Option<Content>,
     /// The first 256, without any whose key is not UTF-8.
     headers: Vec<Header>,
+    /// Only with `isolation=uncommitted`, on a record that a `read_committed` consumer does not get.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncommitted: Option<Uncommitted>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Uncommitted {
+    /// Its transaction was aborted.
+    Aborted,
+    /// It is part of an open transaction, or comes after the start of one.
+    Pending,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -67,6 +79,7 @@ impl Record {
             key,
             value,
             headers: headers.collect(),
+            uncommitted: None,
         }
     }
 

@@ -45,14 +45,28 @@ pub fn router(server: Server) -> Router {
 async fn admit(State(server): State<Server>, request: Request, next: Next) -> Result<Response> {
     let (method, uri) = (request.method().clone(), request.uri().clone());
     server.tokens.authorize(&method, request.headers())?;
-    let _permit = (timeout(LONGEST_QUEUEING, UNDER_WAY.acquire()).await)
+    let permit = (timeout(LONGEST_QUEUEING, UNDER_WAY.acquire()).await)
         .map_err(|_| Code::Busy.with("too many requests are under way; try again later"))?;
-    let response = timeout(DEADLINE, next.run(request)).await.map_err(|_| error::timed_out());
-    let status = response.as_ref().map_or(504, |response| response.status().as_u16());
-    if !method.is_safe() || status >= 500 {
-        tracing::info!(%method, path = uri.path(), status);
+    let is_change = !method.is_safe();
+    let work = async move {
+        if is_change {
+            tracing::info!(%method, path = uri.path(), "begun");
+        }
+        let response = timeout(DEADLINE, next.run(request)).await.map_err(|_| error::timed_out());
+        let status = response.as_ref().map_or(504, |response| response.status().as_u16());
+        if is_change || status >= 500 {
+            tracing::info!(%method, path = uri.path(), status);
+        }
+        drop(permit);
+        response
+    };
+    // A client that hangs up ends this future, which must not leave a change half done, or out of the log.
+    match is_change {
+        true => tokio::spawn(work)
+            .await
+            .map_err(|_| Code::Internal.with("the request failed; the admin server's log says why"))?,
+        false => work.await,
     }
-    response
 }
 
 fn add_what_all_share(document: &mut utoipa::openapi::OpenApi) {

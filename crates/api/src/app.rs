@@ -1,9 +1,11 @@
 use std::net::Ipv6Addr;
 
+use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::schema::embedded;
 use crate::{Founder, Problem, SetSpec, Status};
 
 pub const APP_CONTAINER: &str = "app";
@@ -48,6 +50,16 @@ pub struct StatefulAppSpec {
     /// How the operator reaches the system's HTTP API.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub health: Option<Health>,
+
+    /// The namespaces whose pods may reach its API, besides its own. `*` is all of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 500), inner(length(max = 63), pattern(r"^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")))]
+    pub allowed_namespaces: Vec<String>,
+
+    /// Who may reach its API, as in a NetworkPolicy's `from`, in place of those namespaces.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "embedded::<Vec<NetworkPolicyPeer>>")]
+    pub network_policy_peers: Vec<NetworkPolicyPeer>,
 
     #[serde(flatten)]
     pub set: SetSpec,

@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use k8s_openapi::api::core::v1::ResourceRequirements;
+use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
@@ -77,6 +78,10 @@ pub struct KafkaClusterSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone_awareness: Option<ZoneAwareness>,
 
+    /// `true`: brokers, and likewise controllers, may share a Kubernetes node, as on a laptop. Default: a new one waits for a Kubernetes node of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared_hosts: bool,
+
     /// Groups of identical nodes, one StatefulSet each.
     #[schemars(length(min = 1, max = 20))]
     #[x_kube(
@@ -99,7 +104,7 @@ pub struct KafkaClusterSpec {
     )]
     pub listeners: Vec<Listener>,
 
-    /// The namespaces whose topics and users it accepts, besides its own. `*` is all of them.
+    /// The namespaces whose topics and users it accepts, and whose pods may reach its anonymous listeners, besides its own. `*` is all of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 500), inner(length(max = 63), pattern(r"^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")))]
     pub allowed_namespaces: Vec<String>,
@@ -126,7 +131,7 @@ pub struct KafkaClusterSpec {
 
     /// Present (`{}` is enough): a REST server for topics, records and consumer groups.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub admin_server: Option<Companion>,
+    pub admin_server: Option<AdminServer>,
 
     /// Present (`{}` is enough): Prometheus metrics on each node, port 9404. Turning them on or off is a roll.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -203,6 +208,18 @@ pub struct Companion {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "embedded::<PodSettings>")]
     pub pod: Option<PodSettings>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct AdminServer {
+    /// Who may reach it, as in a NetworkPolicy's `from`. Default: the cluster's namespace and `allowedNamespaces`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "embedded::<Vec<NetworkPolicyPeer>>")]
+    pub network_policy_peers: Vec<NetworkPolicyPeer>,
+
+    #[serde(flatten)]
+    pub companion: Companion,
 }
 
 impl KafkaClusterSpec {

@@ -37,6 +37,18 @@ pub struct KafkaFacts {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub voters: Vec<i32>,
 
+    /// Whether there were any topics when the brokers last answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub has_topics: Option<bool>,
+
+    /// Whether `authorization` is being turned on, and the users' ACLs have yet to be stored.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_acls: bool,
+
+    /// Whether every broker denies what no ACL allows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub enforces_acls: bool,
+
     /// The operator's record of moving replicas.
     #[serde(default, skip_serializing_if = "RebalanceStatus::is_empty")]
     pub rebalance: RebalanceStatus,

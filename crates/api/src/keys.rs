@@ -18,11 +18,16 @@ pub const REBALANCE: &str = "quorate.dev/rebalance";
 pub const REPLACE_CA: &str = "quorate.dev/replace-ca";
 /// The same for the CA of its listeners and users.
 pub const REPLACE_CLIENTS_CA: &str = "quorate.dev/replace-clients-ca";
-/// On a ZooKeeper member's pod: let its empty disk vote, although writes may be lost.
+/// On the pod of a ZooKeeper member or a broker: let it start on its empty disk, although writes may be lost.
 pub const RECOVER: &str = "quorate.dev/recover";
 /// On a cluster: comma-separated node labels to copy onto its pods.
 pub const DOWNWARD_NODE_LABELS: &str = "quorate.dev/downward-node-labels";
 
+/// On a topic: take over one that has records, although that deletes some or moves its keys.
+pub const ADOPT: &str = "quorate.dev/adopt";
+
+/// On a broker's pod: the finalizer that keeps it from coming back until its volume has been checked and deleted.
+pub const REPLACE_VOLUME: &str = "quorate.dev/replace-volume";
 /// On a topic with `whenDeleted: Delete`: the finalizer that holds it until its data has gone.
 pub const DELETE_TOPIC: &str = "quorate.dev/delete-topic";
 

@@ -45,7 +45,8 @@ pub struct Listener {
     #[schemars(schema_with = "settings")]
     pub config: RawConfig,
 
-    /// Who may reach the port, as in a NetworkPolicy's `from`. Default: everyone.
+    /// Who may reach the port, as in a NetworkPolicy's `from`. Default: everyone if it has `authentication` or `expose`, and otherwise
+    /// the cluster's namespace and `allowedNamespaces`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "embedded::<Vec<NetworkPolicyPeer>>")]
     pub network_policy_peers: Vec<NetworkPolicyPeer>,
@@ -81,6 +82,10 @@ pub struct Expose {
     /// The type of the Services.
     #[serde(rename = "type")]
     pub kind: ServiceKind,
+
+    /// `true`: a `NodePort` or `LoadBalancer` may expose a listener that lacks TLS or authentication.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_insecure: bool,
 
     /// The Service `<cluster>-<listener>-bootstrap`.
     #[serde(default, skip_serializing_if = "Option::is_none")]

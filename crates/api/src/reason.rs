@@ -43,6 +43,8 @@ pub enum StatusReason {
     PodMissing,
     PodTerminating,
     PodUnschedulable,
+    NoFreeHost,
+    SharedHost,
     PodFailing,
     PodNotReady,
     NodeLabelMissing,
@@ -56,6 +58,8 @@ pub enum StatusReason {
     UnknownData,
     Irreplaceable,
     LastCopy,
+    DataLost,
+    ReplacingVolume,
 
     // Quorums, partitions and shards.
     VoterBehind,
@@ -121,6 +125,7 @@ pub enum StatusReason {
     NamespaceUnreadable,
     PrincipalsUnreadable,
     Conflict,
+    AdoptionUnconfirmed,
     KafkaRefused,
     Deleting,
     AclsIgnored,
@@ -158,6 +163,7 @@ impl StatusReason {
                     | CertificateExpired
                     | CertificateRefused
                     | ClaimUnknown
+                    | DataLost
                     | DiskFull
                     | EnsembleForbidden
                     | FounderLost
@@ -189,7 +195,14 @@ impl StatusReason {
         use StatusReason::*;
         matches!(
             self,
-            Refused | NodeLabelMissing | CertificateRefused | QuorumLost | LeaderLost | UnknownData | VolumeCopied
+            Refused
+                | NodeLabelMissing
+                | CertificateRefused
+                | QuorumLost
+                | LeaderLost
+                | DataLost
+                | UnknownData
+                | VolumeCopied
         )
     }
 }

@@ -82,4 +82,7 @@ pub struct PartitionMove {
     pub from: Vec<i32>,
     /// The brokers that are to hold it.
     pub to: Vec<i32>,
+    /// The `min.insync.replicas` that its topic has been given until the moves are over, so that it goes on taking writes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub minimum: Option<i32>,
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::ResourceRequirements;
+use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -39,6 +40,10 @@ pub struct SetSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone_awareness: Option<ZoneAwareness>,
 
+    /// `true`: its nodes may share a Kubernetes node, as on a laptop. Default: a new one waits for a Kubernetes node of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared_hosts: bool,
+
     /// How nodes are restarted when they must be. They go one at a time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Restarts>,
@@ -72,7 +77,13 @@ pub struct Tls {
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
-pub struct Metrics {}
+#[serde(rename_all = "camelCase")]
+pub struct Metrics {
+    /// Who may scrape, as in a NetworkPolicy's `from`, besides its own namespace and the chart's `monitoring.namespaces`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(schema_with = "embedded::<Vec<NetworkPolicyPeer>>")]
+    pub network_policy_peers: Vec<NetworkPolicyPeer>,
+}
 
 /// Whether a resource in `home` that lists `allowed` admits `namespace`.
 pub fn admits(home: &str, allowed: &[String], namespace: &str) -> bool {

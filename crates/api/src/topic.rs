@@ -52,7 +52,7 @@ pub struct KafkaTopicSpec {
     #[schemars(range(min = 1, max = 100_000))]
     pub partitions: Option<i32>,
 
-    /// The copies of each partition. A change moves replicas, as `spec.rebalance` of the cluster says. Default: the cluster's for a new topic, and otherwise what the topic has.
+    /// The copies of each partition. A change moves replicas, as `spec.rebalance` of the cluster says. Default: the cluster's, or what the topic has if that is more.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 1000))]
     pub replicas: Option<i32>,

@@ -33,8 +33,8 @@ impl KafkaClusterSpec {
         problems.extend(self.rebalance.as_ref().and_then(|rebalance| rebalance.bytes_per_second().err()));
         Lifetimes::of(self.certificates.as_ref(), &mut problems);
         for (at, container, companion) in [
-            ("spec.canary", CANARY_CONTAINER, &self.canary),
-            ("spec.adminServer", ADMIN_SERVER_CONTAINER, &self.admin_server),
+            ("spec.canary", CANARY_CONTAINER, self.canary.as_ref()),
+            ("spec.adminServer", ADMIN_SERVER_CONTAINER, self.admin_server.as_ref().map(|it| &it.companion)),
         ] {
             let Some(Companion { resources, pod }) = companion else { continue };
             problems.extend(

@@ -50,7 +50,7 @@ pub struct ZooKeeperEnsembleSpec {
     #[schemars(length(max = 500), inner(length(max = 63), pattern(r"^([*]|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")))]
     pub allowed_namespaces: Vec<String>,
 
-    /// Present (`{}` is enough): also a TLS port for clients, 2281.
+    /// Present (`{}` is enough): also a TLS port for clients, 2281. Port 2181 is then open only to the `StatefulApp`s that use it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client_tls: Option<Tls>,
 

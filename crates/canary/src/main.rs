@@ -48,7 +48,7 @@ fn main() -> Result<()> {
     quorate_companion::run(async {
         let work = async { tokio::join!(topic::keep(&canary), rounds::run(&canary), connections::check(&canary)) };
         tokio::select! {
-            outcome = quorate_companion::serve(canary.settings.common.port, routes) => outcome,
+            outcome = quorate_companion::serve(canary.settings.common.port, None, routes) => outcome,
             _ = work => Ok(()),
         }
     })

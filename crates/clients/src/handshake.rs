@@ -26,8 +26,7 @@ pub struct Presented {
 
 /// `None` if the port presents no certificate in time.
 pub async fn presented(host: &str, port: u16) -> Option<Presented> {
-    #[allow(deprecated, reason = "ring builds without cmake")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let provider = crate::tls::provider();
     let recorder = Arc::new(Recorder { seen: Mutex::default(), provider: provider.clone() });
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().ok()?;
     let config = builder

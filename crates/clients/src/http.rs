@@ -31,6 +31,8 @@ pub enum Error {
 pub struct Request {
     pub method: Method,
     pub url: String,
+    /// The body.
+    pub json: Option<String>,
     pub login: Option<Login>,
     pub trust: Arc<Trust>,
     pub deadline: Duration,
@@ -65,6 +67,7 @@ impl Request {
         Self {
             method: Method::GET,
             url,
+            json: None,
             login: None,
             trust: Arc::default(),
             deadline: Duration::from_secs(2),
@@ -78,7 +81,10 @@ impl Request {
         // What answers must not send the caller, or its credentials, elsewhere.
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).no_proxy();
         let client = client.tls_backend_preconfigured(tls).timeout(self.deadline).build().map_err(failure)?;
-        let request = client.request(self.method.clone(), &self.url);
+        let mut request = client.request(self.method.clone(), &self.url);
+        if let Some(json) = &self.json {
+            request = request.header(reqwest::header::CONTENT_TYPE, "application/json").body(json.clone());
+        }
         let request = match &self.login {
             Some(Login::Basic { username, password }) => request.basic_auth(username, Some(password)),
             Some(Login::Form { username, password }) => request.form(&[("username", username), ("password", password)]),

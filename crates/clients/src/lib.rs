@@ -3,5 +3,5 @@
 pub mod handshake;
 pub mod http;
 pub mod kafka;
-mod tls;
+pub mod tls;
 pub mod zookeeper;

@@ -67,6 +67,24 @@ pub enum Change {
     CreatePath(String),
 }
 
+/// Has no `Debug`, as it holds a password.
+#[derive(Clone)]
+pub struct Login {
+    /// `user:password`.
+    pub secret: String,
+    /// `None` for a port without TLS.
+    pub tls: Option<Pinned>,
+}
+
+/// A server that is known by its very certificate, since the CA of one that a user brought may not be at hand.
+#[derive(Clone)]
+pub struct Pinned {
+    /// The server's key and chain, in PEM.
+    pub keystore: String,
+    /// Whether the client shows the same certificate, to a server that demands one.
+    pub presents_it: bool,
+}
+
 async fn in_time<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     tokio::time::timeout(DEADLINE, work).await.map_err(|_| Error::Unanswered)?
 }
@@ -124,8 +142,8 @@ fn parse_membership(config: &str) -> Option<Membership> {
     (!voters.is_empty()).then_some(Membership { voters, version })
 }
 
-/// `login` is `user:password`. After an error the change may still have been made.
-pub async fn change(address: &str, login: Option<&str>, change: &Change) -> Result<(), Error> {
+/// After an error the change may still have been made.
+pub async fn change(address: &str, login: Option<&Login>, change: &Change) -> Result<(), Error> {
     let change = change.clone();
     session::run(address, login, async move |client| {
         let (joining, leaving, version) = match &change {

@@ -1,10 +1,6 @@
-//! Logging, HTTP and signals.
-
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+//! Logging and signals.
 
 use anyhow::{Context, Result};
-use axum::{Router, routing::get};
-use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
@@ -30,13 +26,4 @@ pub fn run(work: impl Future<Output = Result<()>>) -> Result<()> {
     // A name lookup or a closing client could take many seconds.
     runtime.shutdown_background();
     outcome
-}
-
-/// Serves `routes`, and `/healthz` outside all their layers.
-pub async fn serve(port: u16, routes: Router) -> Result<()> {
-    let addresses: [SocketAddr; 2] = [(Ipv6Addr::UNSPECIFIED, port).into(), (Ipv4Addr::UNSPECIFIED, port).into()];
-    let listener = (TcpListener::bind(&addresses[..]).await)
-        .with_context(|| format!("cannot listen on port {port}: set PORT to a free one"))?;
-    tracing::info!(port, "listening");
-    Ok(axum::serve(listener, routes.route("/healthz", get(async || "ok"))).await?)
 }

@@ -90,6 +90,7 @@ pub(crate) fn notice_of(blocker: &Blocker) -> Notice {
         Blocker::PodMissing { .. } => StatusReason::PodMissing,
         Blocker::PodTerminating { .. } => StatusReason::PodTerminating,
         Blocker::PodUnschedulable { .. } => StatusReason::PodUnschedulable,
+        Blocker::NoFreeHost { .. } => StatusReason::NoFreeHost,
         Blocker::PodFailing { .. } => StatusReason::PodFailing,
         Blocker::PodNotReady { .. } => StatusReason::PodNotReady,
         Blocker::AwaitingScout { .. } => StatusReason::AwaitingScout,
@@ -110,6 +111,7 @@ pub(crate) fn notice_of(blocker: &Blocker) -> Notice {
         Blocker::ShardUnprotected { .. } => StatusReason::ShardUnprotected,
         Blocker::LastCopy { .. } => StatusReason::LastCopy,
         Blocker::LeaderLost { .. } => StatusReason::LeaderLost,
+        Blocker::DataLost { .. } => StatusReason::DataLost,
         Blocker::RepairHeld { .. } => StatusReason::RepairHeld,
         Blocker::StillNeeded { .. } => StatusReason::StillNeeded,
     };

@@ -46,6 +46,8 @@ pub struct Options {
     pub namespace: String,
     /// The namespaces to act in. Empty: all.
     pub watched: Vec<String>,
+    /// The namespaces whose pods may scrape metrics.
+    pub monitoring_namespaces: Vec<String>,
     /// The ConfigMap, in the operator's namespace, that tracks how overrides spread.
     pub ledger: String,
     pub max_rolling_clusters: usize,

@@ -6,17 +6,15 @@ use k8s_openapi::api::networking::v1::{
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use quorate_api::EVERY_NAMESPACE;
+use quorate_api::{EVERY_NAMESPACE, Metrics};
 use serde_json::Value;
 
 use crate::Options;
 use crate::children::{Child, Labels, labels};
-use crate::nodeset::NODE_LABEL;
 use crate::owner::Owner;
 use crate::world::{Kind, decode};
 
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
-const LAST_PORT: i32 = 65535;
 
 /// A port's name in a Service, and its number.
 pub(crate) type Port = (String, i32);
@@ -91,39 +89,62 @@ pub(crate) fn namespaces_peer(names: Vec<String>) -> NetworkPolicyPeer {
     }
 }
 
-/// Some ports, and who may reach them.
-pub(crate) type Guard = (Vec<i32>, Vec<NetworkPolicyPeer>);
-
-/// Those of a [`policy`] that exists.
-pub(crate) fn guards(policy: &Value) -> Vec<Guard> {
-    let guard = |rule: &Value| {
-        let ports = rule["ports"].as_array()?.iter().map(|port| decode(&port["port"]).ok()).collect::<Option<_>>()?;
-        Some((ports, decode(&rule["from"]).ok()?))
-    };
-    policy["spec"]["ingress"].as_array().into_iter().flatten().filter_map(guard).collect()
+/// Its own namespace and the `allowed` ones, unless the user has chosen `peers`.
+pub(crate) fn neighbours(owner: &Owner, allowed: &[String], peers: &[NetworkPolicyPeer]) -> Vec<NetworkPolicyPeer> {
+    match peers {
+        [] => vec![namespaces_peer([std::slice::from_ref(&owner.namespace), allowed].concat())],
+        chosen => chosen.to_vec(),
+    }
 }
 
-/// Keeps each guarded port of the owner's nodes to its peers. Every other port stays open, for sidecars and meshes.
-pub(crate) fn policy(owner: &Owner, name: &str, guarded: Vec<Guard>) -> Child {
-    let range = |protocol: &str, first: i32, last: i32| NetworkPolicyPort {
-        protocol: Some(protocol.into()),
-        port: Some(IntOrString::Int(first)),
-        end_port: (last > first).then_some(last),
+pub(crate) fn scrapers(owner: &Owner, options: &Options, metrics: Option<&Metrics>) -> Vec<NetworkPolicyPeer> {
+    let chosen = metrics.into_iter().flat_map(|metrics| metrics.network_policy_peers.clone());
+    neighbours(owner, &options.monitoring_namespaces, &[]).into_iter().chain(chosen).collect()
+}
+
+/// A TCP port, and who may reach it.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Rule {
+    pub port: i32,
+    /// `None` is everyone.
+    pub from: Option<Vec<NetworkPolicyPeer>>,
+}
+
+impl Rule {
+    pub fn new(port: impl Into<i32>, from: impl IntoIterator<Item = NetworkPolicyPeer>) -> Self {
+        Self { port: port.into(), from: Some(from.into_iter().collect()) }
+    }
+}
+
+/// Those of a [`policy`] that exists.
+pub(crate) fn rules(policy: &Value) -> Vec<Rule> {
+    let ingress: Vec<NetworkPolicyIngressRule> = decode(&policy["spec"]["ingress"]).unwrap_or_default();
+    let each = |NetworkPolicyIngressRule { from, ports }| {
+        let single = ports.into_iter().flatten().filter(|port: &NetworkPolicyPort| port.end_port.is_none());
+        single.filter_map(move |port| match port.port? {
+            IntOrString::Int(port) => Some(Rule { port, from: from.clone() }),
+            IntOrString::String(_) => None,
+        })
     };
-    let mut bounds: Vec<i32> = guarded.iter().flat_map(|(ports, _)| ports.clone()).chain([0, LAST_PORT + 1]).collect();
-    bounds.sort_unstable();
-    let between =
-        bounds.windows(2).filter(|pair| pair[1] - pair[0] > 1).map(|pair| range("TCP", pair[0] + 1, pair[1] - 1));
-    let open =
-        NetworkPolicyIngressRule { from: None, ports: Some(between.chain([range("UDP", 1, LAST_PORT)]).collect()) };
-    let rule = |(ports, peers): (Vec<i32>, _)| NetworkPolicyIngressRule {
-        from: Some(peers),
-        ports: Some(ports.into_iter().map(|port| range("TCP", port, port)).collect()),
+    ingress.into_iter().flat_map(each).collect()
+}
+
+/// For a workload whose own name a user may have given to a policy of theirs.
+pub(crate) fn policy_name(workload: &str) -> String {
+    format!("{workload}.quorate")
+}
+
+/// Closes every other port of the selected pods. Policies add up, so users can open those of their sidecars.
+pub(crate) fn policy(owner: &Owner, name: &str, pods: Labels, rules: Vec<Rule>) -> Child {
+    let rule = |Rule { port, from }| {
+        let port =
+            NetworkPolicyPort { protocol: Some("TCP".into()), port: Some(IntOrString::Int(port)), end_port: None };
+        NetworkPolicyIngressRule { from, ports: Some(vec![port]) }
     };
     let spec = NetworkPolicySpec {
-        pod_selector: Some(matching(pods_with(owner, NODE_LABEL))),
+        pod_selector: Some(matching(pods)),
         policy_types: Some(vec!["Ingress".into()]),
-        ingress: Some(guarded.into_iter().map(rule).chain([open]).collect()),
+        ingress: Some(rules.into_iter().map(rule).collect()),
         egress: None,
     };
     Child::new(Kind::NetworkPolicy, &NetworkPolicy { metadata: owner.child(name), spec: Some(spec) })
@@ -136,15 +157,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_guarded_ports_are_closed_to_others() {
+    fn rules_read_back_without_the_ranges_of_an_earlier_release() {
         let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "uid");
-        let policy = policy(&owner, "k", vec![(vec![9091, 9090, LAST_PORT], vec![pods_peer(owner.selector())])]);
-        let open = json!({"ports": [
-            {"protocol": "TCP", "port": 1, "endPort": 9089},
-            {"protocol": "TCP", "port": 9092, "endPort": 65534},
-            {"protocol": "UDP", "port": 1, "endPort": 65535},
-        ]});
-        assert_eq!(policy.body["spec"]["ingress"][1], open);
-        assert_eq!(guards(&policy.body), [(vec![9091, 9090, LAST_PORT], vec![pods_peer(owner.selector())])]);
+        let written = vec![Rule::new(9091, [pods_peer(owner.selector())]), Rule { port: 9093, from: None }];
+        let mut policy = policy(&owner, "k", owner.selector(), written.clone()).body;
+        policy["spec"]["ingress"].as_array_mut().unwrap().push(json!({"ports": [{"port": 1, "endPort": 9089}]}));
+        assert_eq!(rules(&policy), written);
     }
 }

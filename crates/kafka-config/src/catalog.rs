@@ -2,6 +2,7 @@ use std::{collections::BTreeMap, sync::OnceLock};
 
 use crate::Version;
 use crate::key::{Key, Synonym};
+use crate::value::Kind;
 
 /// Oldest first.
 static CATALOGS: [Catalog; 5] = [
@@ -49,6 +50,12 @@ impl Catalog {
     pub(crate) fn check_value(&self, key: &Key, text: &str) -> Result<String, String> {
         let may_have_widened = self.is_a_guess && !key.has_rules_of_quorate();
         key.check(text).or_else(|expected| key.kind.canonical(text).filter(|_| may_have_widened).ok_or(expected))
+    }
+
+    /// Whether the key is one of Kafka's own, for a server or a topic, and no password. A plugin's could be anything.
+    pub fn is_harmless(name: &str) -> bool {
+        let of_topic = || LATER.keys().values().find(|key| key.topic_name == Some(name));
+        Self::definition_in_any_release(name).or_else(of_topic).is_some_and(|key| key.kind != Kind::Password)
     }
 
     /// Whether topics inherit the key, so that a wrong value on a broker can cost records.

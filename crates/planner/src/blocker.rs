@@ -74,6 +74,10 @@ pub enum Blocker {
     PodUnschedulable {
         pod: String,
     },
+    /// A new pod waits for a Kubernetes node of its own.
+    NoFreeHost {
+        pod: String,
+    },
     PodFailing {
         pod: String,
         cause: String,
@@ -160,6 +164,11 @@ pub enum Blocker {
         node: NodeId,
         partition: String,
     },
+    /// A broker is on an empty disk, and no other has a replica of this partition. `None` if no broker is left to name one.
+    DataLost {
+        node: NodeId,
+        partition: Option<String>,
+    },
     /// A pod that a restart would mend cannot lose its disk, and was asked to.
     RepairHeld {
         pod: String,
@@ -173,7 +182,10 @@ pub enum Blocker {
 impl Blocker {
     /// Whether it is only a wish or a matter of order, which an expiring certificate overrules.
     pub fn yields_to_expiry(&self) -> bool {
-        matches!(self, Self::Held | Self::SpecRefused | Self::ReplicasMoving | Self::Repairing { .. })
+        matches!(
+            self,
+            Self::Held | Self::SpecRefused | Self::ReplicasMoving | Self::Repairing { .. } | Self::NoFreeHost { .. }
+        )
     }
 
     /// A drain spreads no change, so what the canary makes of one does not matter to it.
@@ -203,7 +215,7 @@ impl fmt::Display for Blocker {
                 write!(f, "a broker restarts only once it has its address on the listener {listener}")
             }
             Self::AwaitingAuthorizer => {
-                write!(f, "brokers restart once the controllers can store the ACLs that they will enforce")
+                write!(f, "brokers restart once the controllers have stored the ACLs that they will enforce")
             }
             Self::AwaitingCanary => write!(f, "the next wave waits for the canary to try the last one"),
             Self::CanaryFailing { brokers } => {
@@ -247,6 +259,10 @@ impl fmt::Display for Blocker {
             Self::PodUnschedulable { pod } => {
                 write!(f, "pod {pod} cannot be scheduled; see its events")
             }
+            Self::NoFreeHost { pod } => write!(
+                f,
+                "pod {pod} waits for a Kubernetes node that has none of its peers: add one, or set spec.sharedHosts: true, with which one machine's failure can take several"
+            ),
             Self::PodFailing { pod, cause } => {
                 write!(f, "pod {pod} fails to start ({cause}); mend or revert the spec, and it is replaced")
             }
@@ -316,6 +332,11 @@ impl fmt::Display for Blocker {
             Self::LeaderLost { node, partition } => write!(
                 f,
                 "partition {partition} has no leader: broker {node} has lost its disk, and no other copy is in sync. Give that volume back, or have Kafka hold an unclean election, which may lose the latest records"
+            ),
+            Self::DataLost { node, partition } => write!(
+                f,
+                "broker {node} has lost its disk, and no other has a replica of {}. Give that volume back, or annotate its pod with quorate.dev/recover=true to start without those records",
+                partition.as_ref().map_or("any topic".to_owned(), |name| format!("partition {name}"))
             ),
             Self::RepairHeld { pod } => write!(
                 f,

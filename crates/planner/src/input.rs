@@ -126,6 +126,10 @@ pub enum Reason {
     Expiry(String),
     /// To grow the file system of its volume to this size.
     Volume(String),
+    /// To read the defaults of a cluster that has grown, which have this replication factor.
+    Defaults(usize),
+    /// To be scheduled without the requirement of a Kubernetes node of its own.
+    SharedHost,
     /// To start on a new, empty volume.
     Replace,
     /// To leave this Kubernetes node. Neither hold nor window delays this.
@@ -143,7 +147,10 @@ impl Reason {
 
     /// Whether it is one node's own affair, and no change that a scout should try first.
     pub(crate) fn is_personal(&self) -> bool {
-        matches!(self, Self::PodToken(_) | Self::Replace | Self::Drain(_) | Self::Hung | Self::Forced)
+        matches!(
+            self,
+            Self::PodToken(_) | Self::SharedHost | Self::Replace | Self::Drain(_) | Self::Hung | Self::Forced
+        )
     }
 
     pub(crate) fn awaits_window(&self) -> bool {
@@ -163,6 +170,8 @@ impl fmt::Display for Reason {
             Self::Certificate(which) => write!(f, "certificate:{which}"),
             Self::Expiry(end) => write!(f, "expiry:{end}"),
             Self::Volume(size) => write!(f, "volume:{size}"),
+            Self::Defaults(replicas) => write!(f, "defaults:{replicas}"),
+            Self::SharedHost => f.write_str("shared-host"),
             Self::Replace => f.write_str("replace"),
             Self::Drain(host) => write!(f, "drain:{host}"),
             Self::Hung => f.write_str("hung"),

@@ -50,8 +50,8 @@ pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
     (restarts, blockers)
 }
 
-/// A new start for a pod that is out of service already: one that hangs, one that was asked to restart, and one that
-/// crashes until its volume has grown.
+/// A new start for a pod that is out of service already: one that hangs, one that was asked to restart, one that
+/// crashes until its volume has grown, and one that waits for a Kubernetes node of its own and need not.
 fn recovery(
     survey: &Survey<'_>,
     node: &Node<'_>,
@@ -61,7 +61,7 @@ fn recovery(
     let is_crashing = matches!(node.state(), Some(PodState::FailingToStart(_)));
     let calls_for_it = |reason: &Reason| match reason {
         Reason::Volume(_) => is_crashing,
-        Reason::Hung => true,
+        Reason::Hung | Reason::SharedHost => true,
         // Only a request that names the pod may cut the recovery of a log short.
         Reason::PodToken(_) => is_crashing || node.has_dropped_out(),
         _ => false,
@@ -119,10 +119,12 @@ fn updated(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart
     if pod.state == PodState::Unschedulable && was_drained && is_held && !unproven {
         return None;
     }
+    // A new pool has proven nothing yet, but may have the very revision that another runs on.
+    let never_worked = survey.desired.pools.iter().all(|pool| !survey.is_proven(pool, &pod.revision));
     let checked = || survey.observed.safety.can_spare(node.id, gone).ok();
     match pod.state {
         PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),
-        PodState::Starting if unproven => Some(Vec::new()),
+        PodState::Starting if unproven && (never_worked || survey.has_proven(node.pool)) => Some(Vec::new()),
         // A setting can fence every broker and still pass its probation, if only the active controller reads it. No check
         // of the ISRs would then let its revert through, so only the vote is checked.
         PodState::Ready if node.stays_fenced => {

@@ -138,7 +138,7 @@ impl<'a> Survey<'a> {
             let tried_earlier = earlier.map(|futile| &futile.reasons);
             let tried: Vec<&String> = just_tried.into_iter().chain(tried_earlier).flatten().collect();
             let (futile, open): (Vec<_>, Vec<_>) = node.reasons.drain(..).partition(|reason| {
-                !matches!(reason, Reason::Forced | Reason::Replace | Reason::Hung)
+                !matches!(reason, Reason::Forced | Reason::Replace | Reason::Hung | Reason::SharedHost)
                     && tried.contains(&&reason.to_string())
             });
             node.reasons = open;

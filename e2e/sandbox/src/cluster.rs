@@ -10,7 +10,7 @@ use kube::{Api, Client, Config};
 
 use crate::control_plane::ControlPlane;
 use crate::state::{Settings, State};
-use crate::{credentials, kubelet, namespaces, network, nodes, services, storage};
+use crate::{credentials, kubelet, namespaces, network, nodes, policies, services, storage};
 
 /// One thread: a descriptor that is opened for one child cannot leak into another.
 #[tokio::main(flavor = "current_thread")]
@@ -47,10 +47,12 @@ pub async fn run(state: State) -> Result<()> {
 async fn stand_ins(state: &State, settings: &Settings, client: &Client) -> Result<()> {
     nodes::register(client).await?;
     storage::create_class(client).await?;
+    let (openings, enforced) = tokio::sync::watch::channel(Default::default());
     tokio::try_join!(
         kubelet::run(state, settings, client),
         storage::run(state, client),
-        services::run(client),
+        services::run(client, enforced),
+        policies::run(state, client, openings),
         announce_ready(state, client),
     )?;
     Ok(())

@@ -1,5 +1,5 @@
 //! A Kubernetes cluster for machines without Docker: the real control plane in its own
-//! namespaces, with stand-ins for the kubelet, kube-proxy and a storage driver.
+//! namespaces, with stand-ins for the kubelet, kube-proxy, a network plugin and a storage driver.
 //!
 //! `start` detaches `supervise`, which stays in the host's network to fetch images. That
 //! runs `init` as the first process of new namespaces, which runs `cluster`.
@@ -16,6 +16,7 @@ mod mirror;
 mod namespaces;
 mod network;
 mod nodes;
+mod policies;
 mod services;
 mod state;
 mod storage;

@@ -124,15 +124,16 @@ pub async fn rejoin(pod_dir: &Path) -> Result<()> {
     configure_pod(pod_dir, "rule delete priority 4\nrule delete priority 3").await
 }
 
-async fn configure_pod(dir: &Path, script: &str) -> Result<()> {
+pub async fn configure_pod(dir: &Path, script: &str) -> Result<()> {
     let mut ip = Command::new("nsenter");
     ip.arg(format!("--net={}", dir.join(NAMESPACE_FILE).display())).arg("ip");
     ip_batch(ip, dir, script).await
 }
 
 async fn ip_batch(mut ip: Command, dir: &Path, script: &str) -> Result<()> {
-    fs::write(dir.join("ip-batch"), format!("{script}\n"))?;
-    run(ip.current_dir(dir).args(["-batch", "ip-batch"])).await
+    let batch = tempfile::NamedTempFile::new_in(dir)?;
+    fs::write(&batch, format!("{script}\n"))?;
+    run(ip.current_dir(dir).arg("-batch").arg(batch.path())).await
 }
 
 async fn run(command: &mut Command) -> Result<()> {

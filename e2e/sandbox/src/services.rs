@@ -14,12 +14,13 @@ use tokio::sync::{Notify, watch};
 
 use crate::mirror::mirror;
 use crate::network::NODE_ADDRESS;
+use crate::policies::Openings;
 
 type Routes = HashMap<SocketAddr, Vec<SocketAddr>>;
 
 const RETRY: Duration = Duration::from_secs(5);
 
-pub async fn run(client: &Client) -> Result<()> {
+pub async fn run(client: &Client, openings: watch::Receiver<Openings>) -> Result<()> {
     let changed = Arc::new(Notify::new());
     let services = mirror::<Service>(client, &changed).await?;
     let slices = mirror::<EndpointSlice>(client, &changed).await?;
@@ -36,7 +37,7 @@ pub async fn run(client: &Client) -> Result<()> {
                 Ok(listener) => {
                     let (sender, receiver) = watch::channel(backends);
                     relays.insert(address, sender);
-                    tokio::spawn(relay(listener, receiver));
+                    tokio::spawn(relay(listener, receiver, openings.clone()));
                 }
                 Err(error) => tracing::warn!(%address, %error, "cannot serve a ClusterIP"),
             }
@@ -90,15 +91,22 @@ fn ready(slice: &EndpointSlice, port: &ServicePort) -> Vec<SocketAddr> {
 }
 
 /// Accepts until the route is withdrawn. Open connections outlive it.
-async fn relay(listener: TcpListener, mut backends: watch::Receiver<Vec<SocketAddr>>) {
+async fn relay(
+    listener: TcpListener,
+    mut backends: watch::Receiver<Vec<SocketAddr>>,
+    openings: watch::Receiver<Openings>,
+) {
     let mut turn = 0;
     loop {
         tokio::select! {
             route = backends.changed() => if route.is_err() { return },
-            Ok((client, _)) = listener.accept() => {
+            Ok((client, from)) = listener.accept() => {
                 let backends = backends.borrow();
                 turn = (turn + 1) % backends.len();
-                tokio::spawn(forward(client, backends[turn]));
+                // The backend sees the node's address, so its policies are enforced here.
+                if openings.borrow().allow(from.ip(), backends[turn]) {
+                    tokio::spawn(forward(client, backends[turn]));
+                }
             }
         }
     }

@@ -112,7 +112,7 @@ impl Universe {
     fn put_live_setting_back(&mut self) {
         let accepted = self.accepted();
         self.edit_resource(|resource| {
-            resource["spec"]["config"][LIVE_KEY] = accepted["spec"]["config"][LIVE_KEY].clone()
+            json_patch::merge(&mut resource["spec"]["config"], &json!({LIVE_KEY: accepted["spec"]["config"][LIVE_KEY]}))
         });
     }
 

@@ -141,7 +141,7 @@ impl Universe {
         let is_broken = self.machines.get(&node).is_some_and(|machine| machine.phase == Phase::Hung)
             || self.disk_of(node).is_some_and(|disk| disk.is_full);
         let loses_disk = self.store.get(Kind::PersistentVolumeClaim, &format!("data-{pod}")).is_some_and(is_going);
-        self.ledger.spared.extend(loses_disk.then_some((node, began)));
+        self.ledger.spared.entry(node).and_modify(|checked| *checked = if loses_disk { began } else { *checked });
         if is_drained || is_asked || is_broken || loses_disk {
             self.ledger.restarted.remove(&node);
         } else if self.ledger.restarted.insert(node, change) == Some(change) {
@@ -157,8 +157,6 @@ impl Universe {
     pub fn check_erasure(&mut self, claim: &str, began: u64) {
         self.ledger.count("deletions of a claim");
         let node = node_of(claim);
-        self.ledger.spared.insert(node, began);
-        self.ledger.erased.insert(node);
         self.judge(Blame::Pass(began), |this, blame| {
             let others =
                 this.store.all(Kind::PersistentVolumeClaim).filter(|(name, it)| *name != claim && !is_going(it));
@@ -186,7 +184,6 @@ impl Universe {
 
     /// Once a node's disk has gone. With a minimum of one, it may have taken records alone since it was checked.
     pub fn write_off(&mut self, node: NodeId) {
-        let excuse = if self.ledger.erased.remove(&node) { Excuse::LoneCopyReplaced } else { Excuse::LoneCopyLost };
         let Some(checked) = self.ledger.spared.remove(&node) else { return };
         for (key, partition) in self.brokers.partitions.iter_mut().enumerate() {
             let has_failed_since =
@@ -195,7 +192,7 @@ impl Universe {
             let is_later = self.ledger.acknowledged.get(&checked).is_some_and(|then| then.get(key) <= Some(&left));
             if partition.minimum == 1 && has_failed_since && is_later && left < partition.acknowledged {
                 partition.acknowledged = left;
-                self.ledger.excuse(excuse);
+                self.ledger.excuse(Excuse::LoneCopyLost);
             }
         }
     }

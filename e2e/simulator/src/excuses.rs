@@ -14,9 +14,7 @@ pub enum Excuse {
     UnprovenWithoutLeader,
     /// A restart that the user had forced.
     Forced,
-    /// With a minimum of 1, a broker took records alone after Quorate had deleted its PVC.
-    LoneCopyReplaced,
-    /// The same, after someone else had.
+    /// With a minimum of 1, a broker took records alone after someone else had deleted its PVC.
     LoneCopyLost,
     /// The user held an unclean election, and it lost records.
     UncleanElection,

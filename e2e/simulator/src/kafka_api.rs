@@ -71,7 +71,7 @@ impl Universe {
                 }
             }
             KafkaChange::Config { changes, .. } => alter(&mut self.brokers.defaults, changes),
-            KafkaChange::ThrottleTopics(topics) => {
+            KafkaChange::ConfigureTopics(topics) => {
                 topics.iter().for_each(|(topic, changes)| {
                     alter(self.brokers.topic_settings.entry(topic.clone()).or_default(), changes)
                 });

@@ -20,10 +20,8 @@ pub struct Ledger {
     pub counted_in: BTreeSet<NodeId>,
     /// The nodes that were up and not evictable when they were last struck. The open PDB does not count them.
     unwatched: BTreeSet<NodeId>,
-    /// For each node whose PVC is going, when it was last known to hold no last copy.
+    /// For each node whose PVC someone else has deleted, when it was last known to hold no last copy.
     pub spared: BTreeMap<NodeId, u64>,
-    /// The nodes whose PVCs Quorate has deleted.
-    pub erased: BTreeSet<NodeId>,
     /// What each partition had acknowledged, at each such moment and the start of each reconcile.
     pub acknowledged: BTreeMap<u64, Vec<u64>>,
     /// The uids of the pods that a token has asked to restart.

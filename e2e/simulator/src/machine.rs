@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::changes::LIVE_KEY;
 use crate::revisions::{PROBATION_TICKS, image};
-use crate::store::{annotation, is_going};
+use crate::store::{annotation, has_finalizer, is_going};
 use crate::universe::{NAME, NodeId, Universe};
 use crate::workloads::is_ready;
 
@@ -146,6 +146,17 @@ impl Universe {
                 phase => phase,
             };
             match machine.phase {
+                Phase::Stopping(0) if self.store.get(Kind::Pod, &machine.pod).is_some_and(has_finalizer) => {
+                    let now = json!(self.now());
+                    self.store.edit(Kind::Pod, &machine.pod, |pod| {
+                        if pod["metadata"]["deletionGracePeriodSeconds"] != 0 {
+                            json_patch::merge(
+                                &mut pod["metadata"],
+                                &json!({"deletionGracePeriodSeconds": 0, "deletionTimestamp": now}),
+                            );
+                        }
+                    });
+                }
                 Phase::Stopping(0) => {
                     self.store.remove(Kind::Pod, &machine.pod);
                     continue;

@@ -23,7 +23,7 @@ fn assert_safe(shared: &Shared) {
 fn a_template_that_lands_after_its_revert_reaches_no_pod() {
     let start = running(Kind::ZooKeeperEnsemble, &ensemble(3));
     let mut late_templates = 0;
-    for (write, seed) in (1..8).flat_map(|write| (0..4).map(move |seed| (write, seed))) {
+    for (write, seed) in (1..10).flat_map(|write| (0..4).map(move |seed| (write, seed))) {
         let shared = Shared::new(Universe { dice: Rng::with_seed(seed), ..start.clone() });
         shared.lock().edit_resource(|it| it["spec"]["image"] = json!(BAD_IMAGE));
         drop(shared.pass(Fate::Late(write)));

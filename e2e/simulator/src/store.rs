@@ -33,6 +33,10 @@ pub fn is_going(object: &Value) -> bool {
     !object["metadata"]["deletionTimestamp"].is_null()
 }
 
+pub fn has_finalizer(object: &Value) -> bool {
+    !object["metadata"]["finalizers"][0].is_null()
+}
+
 /// The number at the end of a pod's or a claim's name.
 pub fn node_of(name: &str) -> i32 {
     name.rsplit('-').next().and_then(|id| id.parse().ok()).unwrap_or(-1)

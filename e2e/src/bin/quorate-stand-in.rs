@@ -11,6 +11,7 @@ use axum::routing::get;
 use clap::Parser;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 /// Long enough to tell containers that take turns from those that start or stop together.
@@ -35,6 +36,8 @@ enum Part {
         #[arg(long, env = "APP_PROBES")]
         probes: String,
     },
+    /// List in the termination message each `host:port` that takes a connection, and keeps it
+    Dial { addresses: Vec<String> },
     /// Listen on a port, and be slow to stop
     App { port: u16 },
 }
@@ -62,6 +65,15 @@ async fn main() -> Result<()> {
             }
             std::fs::write(TERMINATION_LOG, if is_last { "stopped last" } else { "stopped early" })?;
         }
+        Part::Dial { addresses } => {
+            // Until the network plugin has heard of this pod.
+            sleep(LINGER).await;
+            let mut dialled = JoinSet::new();
+            for address in addresses {
+                dialled.spawn(async move { keeps_connection(&address).await.then_some(address) });
+            }
+            std::fs::write(TERMINATION_LOG, Vec::from_iter(dialled.join_all().await.into_iter().flatten()).join(" "))?;
+        }
         Part::App { port } => {
             serve(port, Router::new()).await?;
             terminate.recv().await;
@@ -82,4 +94,10 @@ async fn probe(pod: IpAddr, port: u16) -> StatusCode {
 
 async fn accepts(host: IpAddr, port: u16) -> bool {
     matches!(timeout(Duration::from_secs(3), TcpStream::connect((host, port))).await, Ok(Ok(_)))
+}
+
+/// A proxy in front of a Service takes the connection first, and then hangs up.
+async fn keeps_connection(address: &str) -> bool {
+    let Ok(Ok(stream)) = timeout(Duration::from_secs(4), TcpStream::connect(address)).await else { return false };
+    timeout(Duration::from_secs(1), stream.readable()).await.is_err()
 }

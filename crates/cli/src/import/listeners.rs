@@ -62,7 +62,7 @@ fn listener(mut listener: Fields, on_bootstrap: &Map<String, Value>, pools: &Poo
             "becomes ClusterIP Services: put a route or an ingress that passes TLS through in front",
         );
     }
-    let converted = compact(json!({
+    let mut converted = compact(json!({
         "name": listener.require("name").text("name").map(|name| name.to_lowercase()),
         "port": listener.require("port").number("port"),
         "authentication": authentication(listener.child("authentication"), has_tls),
@@ -73,6 +73,18 @@ fn listener(mut listener: Fields, on_bootstrap: &Map<String, Value>, pools: &Poo
             "max.connection.creation.rate": configuration.number("maxConnectionCreationRate"),
         })),
     }));
+    let is_anonymous = converted.get("authentication").is_none();
+    if matches!(kind, Type::NodePort | Type::LoadBalancer) && (!has_tls || is_anonymous) {
+        converted["expose"]["allowInsecure"] = json!(true);
+        listener.say(
+            Note,
+            "type",
+            "exposes a listener that lacks TLS or authentication, so expose.allowInsecure is set",
+        );
+    } else if kind == Type::Internal && is_anonymous && converted.get("networkPolicyPeers").is_none() {
+        let message = "is not set, so only the cluster's namespace and spec.allowedNamespaces can reach this listener";
+        listener.say(Note, "authentication", message);
+    }
     let mut peers = converted["networkPolicyPeers"].as_array().into_iter().flatten();
     if peers.any(|peer| peer.get("podSelector").is_some() && peer.get("namespaceSelector").is_none()) {
         listener.say(Note, "networkPolicyPeers", "a podSelector alone now means pods in the new cluster's namespace");

@@ -1,56 +1,90 @@
-//! People put secrets where they do not belong: in variables, in settings, and on command lines.
+//! People put secrets where they do not belong: in variables, settings, annotations and command lines. Wherever users choose the
+//! keys, a value is shown only if its key is known to be harmless. What is blanked there is also sought in logs and messages.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
+use quorate_controller::zookeeper;
+use quorate_kafka_config::Catalog;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 const BLANK: &str = "<redacted>";
-const TELLING_WORDS: [&str; 14] = [
-    "password",
-    "passwd",
-    "secret",
-    "token",
-    "jaas",
-    "credential",
-    "keystore.key",
-    "apikey",
-    "api.key",
-    "access.key",
-    "account.key",
-    "private.key",
-    "user.info",
-    "connection.string",
-];
-/// They name a Secret, or are Quorate's own.
-const HARMLESS_KEYS: [&str; 3] = ["secretName", "clientCaSecret", "token"];
 /// A shorter value would be found in everything.
 const SHORTEST_SOUGHT: usize = 6;
+/// The fields whose keys are settings of a server or a storage driver. Quorate's own files have them by version.
+const SETTINGS: [&str; 7] = ["config", "settings", "defaults", "volumeAttributes", "options", "parameters", "trial"];
+/// The keys of Quorate's own that stand among those.
+const RECORD_KEYS: [&str; 5] = ["scout", "serving", "process", "since", "all_down_since"];
+/// It has a hash of each setting, by which a weak one could be guessed.
+const REVISION_PARTS: &str = "/revision-parts";
+const HARMLESS_DOMAINS: [&str; 4] = ["quorate.dev", "kubernetes.io", "k8s.io", "argoproj.io"];
+/// What has such a name may be a secret even if it looks like a word. `value` is any variable's.
+const TELLING_WORDS: [&str; 6] = ["value", "pass", "secret", "token", "key", "credential"];
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+static URL_CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| pattern(r"://([^\s/]+)@"));
+static PRINCIPAL_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(quorate-[a-z-]+@)[0-9a-f]{32}"));
+/// How Kafka and its plugins print their settings as they start. A value may go on until the next setting or log record.
+static LOGGED_SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(\t([\w.-]+) = ).+(?:\n[^\t\[\n].*)*"));
+
+#[derive(Clone, Copy, PartialEq)]
+enum Keys {
+    /// A schema has chosen them.
+    Fields,
+    Settings,
+    Annotations,
+}
 
 /// Remembers what it has blanked, since a log or a message may repeat it.
 #[derive(Default)]
-pub struct Redactor(BTreeSet<String>);
+pub struct Redactor {
+    sought: BTreeSet<String>,
+    /// The keys of `configFrom`, whose values the report never sees.
+    secret_keys: BTreeSet<String>,
+}
 
-fn is_telling(text: &str) -> bool {
-    let text = text.to_lowercase().replace(['_', '-'], ".");
-    TELLING_WORDS.iter().any(|word| text.contains(word))
+impl Keys {
+    fn shows(self, key: &str) -> bool {
+        let domain = key.split_once('/').map_or("", |(domain, _)| domain);
+        match self {
+            Self::Fields => !matches!(key, "args" | "command" | "value"),
+            Self::Settings => Catalog::is_harmless(key) || zookeeper::is_harmless(key) || RECORD_KEYS.contains(&key),
+            // Those of an ingress controller can hold whole snippets of its configuration.
+            Self::Annotations => {
+                !key.ends_with(REVISION_PARTS)
+                    && !domain.contains("ingress")
+                    && HARMLESS_DOMAINS.iter().any(|own| domain.ends_with(own))
+            }
+        }
+    }
 }
 
 impl Redactor {
     pub fn blank(&mut self, value: &mut Value) {
+        self.blank_among(Keys::Fields, value);
+    }
+
+    fn blank_among(&mut self, keys: Keys, value: &mut Value) {
         match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.blank(item)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.blank_among(keys, item)),
             Value::Object(fields) => {
                 fields.remove("managedFields");
-                // A variable or a header. Its name need not tell.
-                let named = fields.get("name").and_then(Value::as_str).map(is_telling);
+                let secret_key =
+                    fields.get("key").and_then(Value::as_str).filter(|_| fields.contains_key("secretKeyRef"));
+                self.secret_keys.extend(secret_key.map(str::to_owned));
                 for (key, value) in fields {
-                    match key.as_str() {
-                        "value" if named.is_some() => self.take(value, named == Some(true)),
-                        "args" | "command" => self.take(value, false),
-                        key if is_telling(key) && !HARMLESS_KEYS.contains(&key) && is_plain(value) => {
-                            self.take(value, true)
-                        }
-                        _ => self.blank(value),
+                    let inner = match key.as_str() {
+                        key if keys == Keys::Settings || SETTINGS.contains(&key) => Keys::Settings,
+                        "annotations" | "commonAnnotations" => Keys::Annotations,
+                        _ => Keys::Fields,
+                    };
+                    match keys.shows(key) || value.is_object() {
+                        true => self.blank_among(inner, value),
+                        false => self.take(key, value),
                     }
                 }
             }
@@ -65,39 +99,75 @@ impl Redactor {
         }
     }
 
-    fn take(&mut self, value: &mut Value, is_secret: bool) {
+    fn take(&mut self, key: &str, value: &mut Value) {
         let taken = std::mem::replace(value, BLANK.into());
-        for item in taken.as_array().map_or(std::slice::from_ref(&taken), Vec::as_slice) {
-            let text = item.as_str().map_or_else(|| item.to_string(), str::to_owned);
-            // A login module's options, or `-Dpassword=...` among other flags.
-            let options =
-                text.split_whitespace().filter_map(|word| word.split_once('=')).filter(|(key, _)| is_telling(key));
-            let mut sought: Vec<&str> = options.map(|(_, value)| value.trim_matches(['"', '\'', ';'])).collect();
-            sought.extend(is_secret.then_some(text.trim()));
-            self.0.extend(sought.into_iter().filter(|it| it.len() >= SHORTEST_SOUGHT).map(str::to_owned));
+        let items = taken.as_array().map_or(std::slice::from_ref(&taken), Vec::as_slice);
+        let texts =
+            Vec::from_iter(items.iter().map(|item| item.as_str().map_or_else(|| item.to_string(), str::to_owned)));
+        let mut before = key;
+        for text in &texts {
+            self.seek(before, text.trim());
+            before = if text.trim().contains(' ') { "" } else { before };
+            // A login module's options, `-Dpassword=...` among other flags, or a word after `--password`.
+            for word in text.split_whitespace() {
+                let (name, value) = word.split_once('=').unwrap_or((before, word));
+                self.seek(name, value.trim_matches(['"', '\'', ';']));
+                before = word;
+            }
+            for credentials in URL_CREDENTIALS.captures_iter(text) {
+                self.seek("password", credentials[1].rsplit(':').next().unwrap_or_default());
+            }
         }
     }
 
-    /// The longest first, as one may hold another.
+    /// Words and paths are what logs are made of, so they are sought only if their name tells.
+    fn seek(&mut self, name: &str, value: &str) {
+        let is_telling = TELLING_WORDS.iter().any(|word| name.to_lowercase().contains(word));
+        let is_common =
+            value.starts_with(['/', '-']) && !value.contains('=') || value.bytes().all(|it| it.is_ascii_lowercase());
+        if value.len() >= SHORTEST_SOUGHT && (is_telling || !is_common) {
+            self.sought.insert(value.to_owned());
+        }
+    }
+
+    /// For a log or a message.
     pub fn scrub(&self, text: &str) -> String {
-        let mut secrets = Vec::from_iter(&self.0);
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        secrets.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, BLANK))
+        let is_secret =
+            |key: &str| !Catalog::is_harmless(key) || self.secret_keys.iter().any(|secret| secret.ends_with(key));
+        let logged =
+            |line: &Captures<'_>| if is_secret(&line[2]) { format!("{}{BLANK}", &line[1]) } else { line[0].to_owned() };
+        let mut text = without_credentials(&LOGGED_SETTING.replace_all(text, logged));
+        for key in &self.secret_keys {
+            let assignment = pattern(&format!(r"({}\s*[=:]\s*)[^\n]+", regex::escape(key)));
+            text = assignment.replace_all(&text, format!("${{1}}{BLANK}")).into_owned();
+        }
+        // The longest first, as one may hold another.
+        let mut sought = Vec::from_iter(&self.sought);
+        sought.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        sought.into_iter().fold(text, |text, secret| text.replace(secret, BLANK))
     }
 
     pub fn scrub_all(&self, value: &mut Value) {
         match value {
             Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_all(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|item| self.scrub_all(item)),
-            Value::String(text) => *text = self.scrub(text),
+            Value::Object(fields) => {
+                for (key, value) in fields {
+                    match value {
+                        Value::String(text) if key == "message" || key == "note" => *text = self.scrub(text),
+                        _ => self.scrub_all(value),
+                    }
+                }
+            }
+            Value::String(text) => *text = without_credentials(text),
             _ => {}
         }
     }
 }
 
-/// Not a structure or a switch, such as `secretKeyRef` or `automountServiceAccountToken`.
-fn is_plain(value: &Value) -> bool {
-    value.is_string() || value.is_number() || value.as_array().is_some_and(|items| items.iter().all(is_plain))
+/// These can stand in the value of any key.
+fn without_credentials(text: &str) -> String {
+    let text = URL_CREDENTIALS.replace_all(text, format!("://{BLANK}@"));
+    PRINCIPAL_KEY.replace_all(&text, format!("${{1}}{BLANK}")).into_owned()
 }
 
 #[cfg(test)]
@@ -109,17 +179,39 @@ mod tests {
     #[test]
     fn a_secret_goes_from_wherever_it_stands_or_is_repeated() {
         let spec = json!({
-            "config": {"plain.sasl.jaas.config": "Module required password=\"hunter-1\";", "SSL_KEY_PASSWORD": 22_222_222, "num.io.threads": 8},
-            "env": [{"name": "DSN", "value": "db://u:hunter-3@h"}, {"name": "OPTS", "value": "-Xmx1g -Dx.password=hunter-4"}],
-            "args": ["--token=hunter-5"],
-            "secretName": "kept-name",
+            "config": {
+                "plain.sasl.jaas.config": "Module required password=\"hunter-1\";",
+                "ssl.key.password": 22_222_222,
+                "my.plugin.passphrase": "hunterplain",
+                "my.plugin.accessKey": "hunter-6",
+                "my.plugin.url": "https://u:hunter-7@h",
+                "sasl.oauthbearer.jwks.endpoint.url": "https://u:hunter-8@kept-host",
+                "token": "hunter-9",
+                "num.io.threads": 8,
+                "tickTime": 1234,
+            },
+            "configFrom": [{"key": "listener.name.a.sasl.oauthbearer.sub.claim.name", "secretKeyRef": {"name": "kept-name", "key": "k"}}],
+            "env": [{"name": "DSN", "value": "db://u:hunter-3@h"}, {"name": "PW", "value": "hunterlower"}, {"name": "OPTS", "value": "-Xmx1g -Dx.password=hunter-4"}],
+            "args": ["--token=hunter-5", "--password", "hunterword", "server"],
+            "pod": {"annotations": {"agent.example.com/login": "hunter-10"}},
         });
-        let mut object = json!({"spec": spec, "annotations": {"kept": spec.to_string()}, "message": "bad: hunter-1"});
+        let live = json!({"settings": {"4.3.1": {"my.plugin.id": "hunter-11"}}}).to_string();
+        let annotations = json!({"quorate.dev/kept": spec.to_string()});
+        let mut object =
+            json!({"spec": spec, "annotations": annotations, "data": {"live.json": live}, "message": "bad: hunter-1"});
         let mut redactor = Redactor::default();
         redactor.blank(&mut object);
         redactor.scrub_all(&mut object);
-        let text = object.to_string() + &redactor.scrub("log: -Xmx1g hunter-4 hunter-5 22222222");
+        let log = format!(
+            "server: -Xmx1g hunter-3 hunter-4 hunter-5 hunter-6 hunter-7 hunterplain hunterword hunterlower 22222222\n\
+             \tsasl.oauthbearer.sub.claim.name = hunter-12\n\tother.plugin.key = hunter-13\nhunter-14\n\tnum.io.threads = 8\n\
+             [12:00] Principal = User:quorate-canary@{} is Denied",
+            "2".repeat(32)
+        );
+        let text = object.to_string() + &redactor.scrub(&log);
         assert!(!text.contains("hunter") && !text.contains("2222"), "{text}");
-        assert!(["num.io.threads\":8", "kept-name", "log: -Xmx1g"].iter().all(|kept| text.contains(kept)), "{text}");
+        for kept in ["num.io.threads\":8", "1234", "kept-name", "kept-host", "server: -Xmx1g", "num.io.threads = 8"] {
+            assert!(text.contains(kept), "{kept} in {text}");
+        }
     }
 }

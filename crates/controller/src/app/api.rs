@@ -62,6 +62,7 @@ impl Api<'_> {
         Request {
             method,
             url: format!("{}{path}", self.base),
+            json: None,
             login,
             trust,
             deadline: DEADLINE,

@@ -20,7 +20,7 @@ use quorate_planner::{Blocker, NodeId, Nodes, Safety};
 use self::api::Access;
 use self::observe::Observation;
 use crate::act::Action;
-use crate::children::Existing;
+use crate::children::{Child, Existing};
 use crate::conditions::{notice, notice_of};
 use crate::effects::{Effects, independent};
 use crate::owner::Owner;
@@ -62,6 +62,10 @@ impl System for StatefulApp {
         render::design(owner, spec, problems)
     }
 
+    fn network_policy(owner: &Owner, spec: &Self::Spec, options: &Options) -> Child {
+        render::network_policy(owner, spec, options)
+    }
+
     fn refusals(spec: &Self::Spec, accepted: &Self::Spec, memory: &AppFacts) -> Vec<Problem> {
         let impasses = memory.formed.then(|| render::impasses(spec, accepted));
         ensemble::chroot_change(spec, accepted).into_iter().chain(impasses.into_iter().flatten()).collect()
@@ -81,12 +85,20 @@ impl System for StatefulApp {
             }
             Err(why) => Some(why),
         };
-        let health = scene.spec.health.clone().unwrap_or_default();
+        // Whoever may ask for a preview must not choose which Secret is sent, or where.
+        let trusted = if scene.options.purpose.is_preview() { scene.accepted } else { Some(scene.spec) };
+        let health = trusted.and_then(|spec| spec.health.clone()).unwrap_or_default();
         existing.look_up(Access::secrets(&health)).await?;
         let access = Access::read(&health, existing);
-        let observation = observe::observe(scene, &access).await;
+        let observation = observe::observe(scene, render::endpoint(trusted.unwrap_or(scene.spec)), &access).await;
         let observed_at = scene.world.clock.now();
         let Shrinking { needed, change, waits } = shrink(scene, &observation);
+        let placement = observation
+            .source
+            .as_ref()
+            .and_then(|(api, view)| profile::of(scene.spec.system).place_by_zone(api, view, scene.spec));
+        let placing =
+            placement.as_ref().map(|it| notice(StatusReason::LiveChangePending, format!("about to {}", it.purpose)));
         let app = observation.app;
 
         let needs_founders =
@@ -101,6 +113,7 @@ impl System for StatefulApp {
             .into_iter()
             .chain(access.err().map(|cure| notice(StatusReason::ReferenceMissing, cure)))
             .chain(waits)
+            .chain(placing)
             .chain(scene.lost_founders(&memory.founders));
 
         let cluster = app.cluster.clone().unwrap_or_default();
@@ -115,11 +128,15 @@ impl System for StatefulApp {
                 && app.cluster.as_ref().is_ok_and(|cluster| cluster.members == app.wanted),
             hold,
             requests: [].into(),
+            pod_labels: zookeeper
+                .values()
+                .flat_map(|it| crate::zookeeper::client_labels(it, &scene.set.owner.namespace))
+                .collect(),
             live: LiveSpec { zookeeper, founding: needs_founders && !memory.formed, ..Default::default() },
             children: Vec::new(),
             effects: Effects {
                 recover: independent(writes).collect(),
-                converge: independent(change.map(Action::Http)).collect(),
+                converge: independent(change.into_iter().chain(placement).map(Action::Http)).collect(),
                 ..Effects::default()
             },
             observed_at,

@@ -7,9 +7,9 @@ use quorate_api::Scheme;
 use quorate_planner::NodeId;
 use quorate_planner::app::App;
 
+use super::Scene;
 use super::api::{Access, Api};
 use super::profile::{self, View};
-use super::{Scene, render};
 use crate::nodeset::node::Node;
 use crate::nodeset::roll;
 use crate::world::HttpError;
@@ -22,8 +22,12 @@ pub(super) struct Observation<'a> {
     pub source: Option<(Api<'a>, View)>,
 }
 
-pub(super) async fn observe<'a>(scene: &Scene<'a>, access: &Result<Access, String>) -> Observation<'a> {
-    let (profile, (scheme, port)) = (profile::of(scene.spec.system), render::endpoint(scene.spec));
+pub(super) async fn observe<'a>(
+    scene: &Scene<'a>,
+    (scheme, port): (Scheme, u16),
+    access: &Result<Access, String>,
+) -> Observation<'a> {
+    let profile = profile::of(scene.spec.system);
     let scheme = if scheme == Scheme::Https { "https" } else { "http" };
     let greet = |id: NodeId| async move {
         let base = format!("{scheme}://{}:{port}", scene.set.host(id));

@@ -40,6 +40,11 @@ pub(super) trait Profile: Sync {
     fn exclude(&self, _api: &Api<'_>, _view: &View, _leaving: &Nodes) -> Option<HttpChange> {
         None
     }
+
+    /// The request, if one is needed, that makes it place replicas as `zoneAwareness` says.
+    fn place_by_zone(&self, _api: &Api<'_>, _view: &View, _spec: &StatefulAppSpec) -> Option<HttpChange> {
+        None
+    }
 }
 
 /// The stock image.
@@ -74,6 +79,8 @@ pub(super) struct View {
     pub cluster: Cluster,
     /// The nodes that are kept from voting.
     pub excluded: Nodes,
+    /// Solr's placement plugin, as it was configured.
+    pub placement: Option<serde_json::Value>,
 }
 
 pub(super) fn variable(precedence: Precedence, name: &str, value: impl ToString) -> Variable {

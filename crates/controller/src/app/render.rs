@@ -7,7 +7,10 @@ use quorate_node_spec::app::{App, Precedence, placeholder};
 use super::ensemble;
 use super::profile::{self, Setup};
 use super::solr::ZK_HOST;
-use crate::nodeset::{Revision, port_is_open};
+use crate::Options;
+use crate::children::Child;
+use crate::network::{self, Rule};
+use crate::nodeset::{NODE_LABEL, Revision, port_is_open};
 use crate::owner::Owner;
 use crate::single::{Design, nodes_service};
 
@@ -77,6 +80,15 @@ pub(super) fn design(owner: &Owner, spec: &StatefulAppSpec, problems: &mut Vec<P
         revision,
         warnings: Vec::new(),
     }
+}
+
+pub(super) fn network_policy(owner: &Owner, spec: &StatefulAppSpec, options: &Options) -> Child {
+    let (stock, nodes) = (profile::of(spec.system).stock(), network::pods_with(owner, NODE_LABEL));
+    let clients = network::neighbours(owner, &spec.allowed_namespaces, &spec.network_policy_peers);
+    let own = [network::pods_peer(nodes.clone()), network::operator_peer(options)];
+    let between_nodes = stock.node_ports.iter().map(|(_, port)| Rule::new(*port, [network::pods_peer(nodes.clone())]));
+    let rules = between_nodes.chain([Rule::new(endpoint(spec).1, clients.into_iter().chain(own))]).collect();
+    network::policy(owner, &network::policy_name(&format!("{}-{}", owner.name, stock.pool)), nodes, rules)
 }
 
 /// Changes that no roll could finish, as the first node to take them would be cut off from the rest.

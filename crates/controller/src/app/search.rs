@@ -169,7 +169,7 @@ impl Profile for Search {
         }
         let excluded =
             coordination.voting_config_exclusions.iter().filter_map(|exclusion| api.node(&exclusion.node_name));
-        Ok(View { cluster, excluded: excluded.collect() })
+        Ok(View { cluster, excluded: excluded.collect(), placement: None })
     }
 
     fn exclude(&self, api: &Api<'_>, view: &View, leaving: &Nodes) -> Option<HttpChange> {

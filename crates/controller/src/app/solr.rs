@@ -3,18 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
-use quorate_api::Scheme;
+use quorate_api::{Scheme, StatefulAppSpec};
+use quorate_clients::http::{Method, Request};
 use quorate_node_spec::app::placeholder::{HOST, ZONE, ZOOKEEPER};
 use quorate_node_spec::app::{Precedence, Variable};
 use quorate_planner::app::{Cluster, Replica};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
 use super::api::Api;
 use super::profile::{Profile, Setup, Stock, View, variable};
-use crate::world::HttpError;
+use crate::world::{HttpChange, HttpError};
 
 pub(super) const ZK_HOST: &str = "ZK_HOST";
+
+const PLACEMENT: &str = ".placement-plugin";
+const AFFINITY: &str = "org.apache.solr.cluster.placement.plugins.AffinityPlacementFactory";
+/// The variable and the system property that choose a plugin for a cluster that has none configured.
+const DEFAULT_PLACEMENT: (&str, &str) = ("SOLR_PLACEMENTPLUGIN_DEFAULT", "solr.placementplugin.default");
 
 pub(super) struct Solr;
 
@@ -28,6 +35,8 @@ struct ClusterStatus {
 struct State {
     collections: BTreeMap<String, Collection>,
     live_nodes: BTreeSet<String>,
+    #[serde(default)]
+    properties: Value,
 }
 
 #[derive(Deserialize)]
@@ -110,7 +119,24 @@ impl Profile for Solr {
             shards: shards.collect(),
             ..Default::default()
         };
-        Ok(View { cluster, ..Default::default() })
+        Ok(View { cluster, placement: state.properties["plugin"].get(PLACEMENT).cloned(), ..Default::default() })
+    }
+
+    /// A plugin that the user has chosen is left alone.
+    fn place_by_zone(&self, api: &Api<'_>, view: &View, spec: &StatefulAppSpec) -> Option<HttpChange> {
+        // By default it refuses any node with less than some gigabytes free.
+        let ours = json!({"name": PLACEMENT, "class": AFFINITY, "config": {"minimalFreeDiskGB": 0}});
+        let mut env = spec.set.pod.iter().flat_map(|pod| &pod.env);
+        let has_default = env.any(|it| {
+            it.name == DEFAULT_PLACEMENT.0 || it.value.as_ref().is_some_and(|it| it.contains(DEFAULT_PLACEMENT.1))
+        });
+        let (purpose, body) = match (&view.placement, spec.set.zone_awareness.is_some() && !has_default) {
+            (None, true) => ("have Solr place replicas by zone", json!({"add": ours})),
+            (Some(found), false) if *found == ours => ("remove Solr's placement by zone", json!({"remove": PLACEMENT})),
+            _ => return None,
+        };
+        let request = Request { json: Some(body.to_string()), ..api.request(Method::POST, "/api/cluster/plugin") };
+        Some(HttpChange { purpose: purpose.into(), request })
     }
 }
 
@@ -118,7 +144,6 @@ impl Profile for Solr {
 mod tests {
     use quorate_planner::app::App;
     use quorate_planner::{Nodes, Safety};
-    use serde_json::json;
 
     use super::*;
     use crate::app::api::scripted::{Script, app};

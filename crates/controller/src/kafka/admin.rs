@@ -73,8 +73,8 @@ pub enum KafkaChange {
         id: i32,
         directory: Uuid,
     },
-    /// Says which replicas of each topic are throttled. A topic that has been deleted is fine.
-    ThrottleTopics(Vec<(String, ConfigChanges)>),
+    /// A topic that has been deleted is fine.
+    ConfigureTopics(Vec<(String, ConfigChanges)>),
     /// `None` cancels a move.
     Reassign(ByPartition<Option<Vec<i32>>>),
     Unregister(i32),
@@ -100,7 +100,7 @@ impl fmt::Display for KafkaChange {
             }
             Self::AddVoter { id, .. } => write!(f, "make controller {id} a voter"),
             Self::RemoveVoter { id, .. } => write!(f, "remove controller {id} from the voters"),
-            Self::ThrottleTopics(topics) => write!(f, "change the throttles of {} topics", topics.len()),
+            Self::ConfigureTopics(topics) => write!(f, "change the throttles or minimums of {} topics", topics.len()),
             Self::Reassign(partitions) => write!(f, "reassign {} partitions", partitions.len()),
             Self::Unregister(id) => write!(f, "unregister broker {id}"),
             Self::RaiseMetadata { level, .. } => write!(f, "raise metadata.version to level {level}"),

@@ -1,4 +1,4 @@
-//! The canary and the admin server: their Deployments, Services and Secrets.
+//! The canary and the admin server: their Deployments, Services, NetworkPolicies and Secrets.
 
 use k8s_openapi::api::apps::v1::{Deployment, DeploymentSpec};
 use k8s_openapi::api::core::v1::{
@@ -8,7 +8,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::ResourceExt;
 use quorate_api::{
-    ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, Companion as Settings, KafkaClusterSpec, Notice, StatusReason, keys,
+    ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, Companion as Settings, KafkaClusterSpec, Notice, Problem, StatusReason,
+    Tls, keys,
 };
 use quorate_node_spec::{CANARY_TOPIC, REPLICATION_PORT, file, path};
 use quorate_planner::{Nodes, PodState};
@@ -22,19 +23,22 @@ use crate::children::{Child, Existing, Labels};
 use crate::conditions::notice;
 use crate::digest::digest;
 use crate::metadata::Metadata;
+use crate::network::{self, Rule};
 use crate::nodeset::live::Live;
 use crate::nodeset::pods;
 use crate::overrides::{Overrides, env};
 use crate::owner::Owner;
 use crate::pod::{self, Access, Parts};
 use crate::secrets::Entries;
-use crate::tls::Authorities;
+use crate::tls::{Authorities, Faults, Request, Stores};
 use crate::world::{Kind, World, Write, decode};
 
 pub(super) const PORT: i32 = 8080;
 const LABEL: &str = "quorate.dev/companion";
 const TOKENS: &str = "/quorate/tokens";
 const TOKEN_FILES: [(&str, &str); 2] = [("TOKEN_FILE", "token"), ("READ_ONLY_TOKEN_FILE", "read-only-token")];
+/// In the admin server's TLS Secret: the key and certificate that its clients see.
+const KEYSTORE: &str = "https.pem";
 /// The user of Quorate's image.
 const USER: i64 = 65532;
 
@@ -69,6 +73,7 @@ impl Which {
         vec![
             (Kind::Secret, Holder::Companion(self).secret_name(owner)),
             (Kind::Service, name.clone()),
+            (Kind::NetworkPolicy, network::policy_name(&name)),
             (Kind::Deployment, name),
         ]
     }
@@ -77,7 +82,10 @@ impl Which {
 pub struct Companion {
     pub which: Which,
     pub spec: PodSpec,
+    pub(super) policy: Child,
     metadata: Metadata,
+    /// The admin server takes tokens, so it has TLS once any listener does.
+    has_tls: bool,
 }
 
 pub(super) fn render(
@@ -86,19 +94,39 @@ pub(super) fn render(
     overrides: &Overrides,
     options: &Options,
 ) -> Vec<Companion> {
-    let wanted = Which::ALL.into_iter().zip([&spec.canary, &spec.admin_server]);
-    wanted
-        .filter_map(|(which, settings)| Some(Companion::new(which, owner, settings.as_ref()?, overrides, options)))
-        .collect()
+    let canary = spec.canary.as_ref().map(|settings| {
+        let scrapers = network::scrapers(owner, options, spec.metrics.as_ref());
+        (Which::Canary, settings, Rule::new(PORT, scrapers.into_iter().chain([network::operator_peer(options)])))
+    });
+    let admin_server = spec.admin_server.as_ref().map(|server| {
+        let peers = network::neighbours(owner, &spec.allowed_namespaces, &server.network_policy_peers);
+        (Which::AdminServer, &server.companion, Rule::new(PORT, peers))
+    });
+    let companion = |(which, settings, rule): (Which, &Settings, Rule)| {
+        let has_tls = which == Which::AdminServer && spec.listeners.iter().any(|listener| listener.tls.is_some());
+        let (pod, metadata) = Companion::pod(which, owner, settings, has_tls, overrides, options);
+        let policy =
+            network::policy(owner, &network::policy_name(&which.name(owner)), which.selector(owner), vec![rule]);
+        Companion { which, spec: pod, policy, metadata, has_tls }
+    };
+    canary.into_iter().chain(admin_server).map(companion).collect()
 }
 
 impl Companion {
-    fn new(which: Which, owner: &Owner, settings: &Settings, overrides: &Overrides, options: &Options) -> Self {
+    fn pod(
+        which: Which,
+        owner: &Owner,
+        settings: &Settings,
+        has_tls: bool,
+        overrides: &Overrides,
+        options: &Options,
+    ) -> (PodSpec, Metadata) {
         let (mut image, platform) = (options.image.clone(), &options.platform);
         let tls = [("TLS_CA_FILE", file::CA), ("TLS_CERT_FILE", file::CERTIFICATE), ("TLS_KEY_FILE", file::KEY)];
         let mut variables =
             vec![("KAFKA_BOOTSTRAP_SERVERS", format!("{}:{REPLICATION_PORT}", Front::Bootstrap.host(owner)))];
         variables.extend(tls.map(|(name, file)| (name, format!("{}/{file}", path::TLS))));
+        variables.extend(has_tls.then(|| ("HTTPS_KEYSTORE_FILE", format!("{}/{KEYSTORE}", path::TLS))));
         let mut volumes = vec![pod::own_volume(
             "tls",
             path::TLS,
@@ -128,12 +156,16 @@ impl Companion {
             resources: settings.resources.clone(),
             ..Default::default()
         };
-        let health =
-            HTTPGetAction { path: Some("/healthz".into()), port: IntOrString::Int(PORT), ..Default::default() };
+        let health = HTTPGetAction {
+            path: Some("/healthz".into()),
+            port: IntOrString::Int(PORT),
+            scheme: has_tls.then(|| "HTTPS".into()),
+            ..Default::default()
+        };
         let check = Probe { http_get: Some(health), ..Default::default() };
         let spec =
             Parts { main, installer: None, volumes, check, user: platform.user(USER), grace_seconds: 30 }.with(&user);
-        Self { which, spec, metadata: pod::metadata(owner, which.container(), &user, which.selector(owner)) }
+        (spec, pod::metadata(owner, which.container(), &user, which.selector(owner)))
     }
 
     /// Tells a canary to take its topic off these brokers, which it would otherwise put back.
@@ -176,11 +208,36 @@ impl Companion {
         )
     }
 
+    fn certificate(
+        &self,
+        world: &World,
+        owner: &Owner,
+        cas: &Authorities,
+        existing: &Existing<'_>,
+    ) -> Result<Child, Problem> {
+        let holder = Holder::Companion(self.which);
+        let mut certificate = holder.certificate(world, owner, cas, existing)?;
+        if self.has_tls {
+            let name = self.which.name(owner);
+            let keystore = Entries::read(existing, &holder.secret_name(owner)).unwrap_or_default().text(KEYSTORE);
+            let request = Request {
+                field: "spec.adminServer".into(),
+                tls: &Tls::default(),
+                // With `localhost`, for `kubectl port-forward`.
+                hosts: vec![owner.host(&name), format!("{name}.{}", owner.namespace), name, "localhost".into()],
+                advertised: Vec::new(),
+                earlier: Stores { keystore, ..Default::default() },
+            };
+            certificate.entries.set(KEYSTORE, cas.keystore(world, existing, &request, &mut Faults::default())?);
+        }
+        Ok(certificate.child(owner))
+    }
+
     fn service(&self, owner: &Owner) -> Child {
         let port = ServicePort {
             name: Some("http".into()),
             port: PORT,
-            app_protocol: Some("http".into()),
+            app_protocol: Some(if self.has_tls { "https" } else { "http" }.into()),
             ..Default::default()
         };
         let spec =
@@ -222,7 +279,7 @@ pub(super) fn keep_up(
     let (mut writes, mut blockers) = (Vec::new(), Vec::new());
     for companion in &rendered.companions {
         let name = companion.which.name(owner);
-        let certificate = match Holder::Companion(companion.which).certificate(world, owner, cas, existing) {
+        let certificate = match companion.certificate(world, owner, cas, existing) {
             Ok(certificate) => certificate,
             Err(problem) => {
                 blockers.push(notice(StatusReason::CompanionFailing, problem));
@@ -230,8 +287,12 @@ pub(super) fn keep_up(
             }
         };
         let running: Option<Deployment> = existing.get(Kind::Deployment, &name).and_then(|found| decode(found).ok());
-        let secrets = [certificate.child(owner)].into_iter().chain(tokens(world, owner, companion.which, existing));
-        writes.extend(secrets.chain([companion.service(owner)]).filter_map(|child| existing.apply(&child)));
+        let secrets = [certificate].into_iter().chain(tokens(world, owner, companion.which, existing));
+        writes.extend(
+            secrets
+                .chain([companion.policy.clone(), companion.service(owner)])
+                .filter_map(|child| existing.apply(&child)),
+        );
         let deployment = existing.apply(&companion.deployment(owner, running.as_ref()));
 
         let is_its = |pod: &&k8s_openapi::api::core::v1::Pod| {

@@ -10,12 +10,15 @@ use super::addresses::{self, Addresses};
 use super::in_force::{Admission, InForce};
 use super::input;
 use super::keys::{self, Keys, Sight};
-use super::leadership::Resuming;
+use super::leadership::{self, Resuming};
 use super::observe::observe;
 use super::rebalance::{self, Mover};
 use super::render::Intent;
 use super::restarts::{self, Roll};
-use super::{canary, certificates, companions, identity, live, membership, moves_backup, scram, status, upgrade};
+use super::{
+    authorization, canary, certificates, companions, identity, live, membership, moves_backup, replacement, scram,
+    status, upgrade,
+};
 use crate::Options;
 use crate::act::{Action, OBSERVE_AGAIN_AFTER, Observation};
 use crate::admission::{Context, Judge, accepted};
@@ -74,7 +77,7 @@ pub(crate) async fn decide(
     let former_pools = membership::former_pools(owner, &cluster.spec, accepted.as_ref(), &live);
     let input = input::with_secrets(intent, former_pools, &mut existing).await?;
     let (in_force, objection) = admission.choose(input, &mut adoption, &mut existing).await?;
-    let Some(InForce { input, mut rendered, children, mut records, mut ledger, mut servers, asked_keys, news }) =
+    let Some(InForce { input, mut rendered, children, mut records, mut ledger, mut servers, asked_keys, news, growth }) =
         in_force
     else {
         return Ok(Decision::refusing(objection, &previous));
@@ -111,7 +114,15 @@ pub(crate) async fn decide(
     let changes = live::converge(&rendered, &mut records, &mut ledger, &fleet, &servers, world.clock.now());
     let upkeep = companions::keep_up(world, &rendered, &keys.cas, &live, &existing);
     let keep_up = |children: Vec<Child>| chain(children.iter().filter_map(|child| existing.keep_up(child)));
-    let live_configs = rendered.pools.iter().zip(&records).map(|(pool, record)| record.config_map(&rendered, pool));
+    let awaits_acls = authorization::awaits_acls(memory.facts.awaits_acls, &rendered, &fleet, &existing);
+    memory.facts.awaits_acls = awaits_acls;
+    memory.facts.enforces_acls =
+        !awaits_acls && authorization::is_enforced(memory.facts.enforces_acls, &rendered, &fleet, &servers);
+    let live_configs = rendered
+        .pools
+        .iter()
+        .zip(&records)
+        .map(|(pool, record)| record.config_map(&rendered, pool, authorization::defaults(pool, awaits_acls)));
     let mut accepting = keep_up(input.children(&rendered.owner).into_iter().chain(live_configs).collect());
     accepting.extend(news);
     let mut prepare = vec![keep_up(tls.secrets), accepting, chain(ledger.writes(&fleet, &live))];
@@ -123,6 +134,7 @@ pub(crate) async fn decide(
         refused,
         users.missing.values().next().cloned(),
         rebalance::hold(&memory.facts.rebalance),
+        fleet.awaited_host(),
     ]);
     fleet.take_token(&mut memory.roll, cluster.annotations().get(RESTART));
     let roll = Roll {
@@ -135,9 +147,13 @@ pub(crate) async fn decide(
         resuming: &resuming,
         certificates: &tls.restarts,
         users: &users,
+        growth: &growth,
+        awaits_acls,
     };
     let restarts::Planned { plan, forecast, zones, is_over } = roll.plan(world, hold, &resizes, &mut memory.roll);
     let (mut effects, awaited) = fleet.effects(&plan, resizes, departures.retirements, &existing);
+    let pods = Vec::from_iter(live.pods.values());
+    let replacements = replacement::finish(&fleet, &pods, &servers.kafka, &plan, world.clock.now());
     let record = &mut memory.facts.rebalance;
     let mover =
         Mover::new(&rendered, &servers, &existing, cluster.annotations().get(REBALANCE), &previous.nodes, record);
@@ -146,13 +162,23 @@ pub(crate) async fn decide(
 
     let (failed, pending): (Vec<_>, Vec<_>) =
         changes.blockers.iter().cloned().partition(|blocker| blocker.reason.needs_a_person());
-    let mut blockers =
-        [launchers.refusals, failed, labels.blockers, permits.blockers, Vec::from_iter(objection.unvalidated)].concat();
+    let mut blockers = [
+        Vec::from_iter(fleet.awaited_host().filter(|it| !plan.blockers.contains(it)).as_ref().map(notice_of)),
+        replacements.blockers,
+        launchers.refusals,
+        failed,
+        labels.blockers,
+        permits.blockers,
+        Vec::from_iter(objection.unvalidated),
+    ]
+    .concat();
     let unlisted = users.missing.values().filter(|blocker| !plan.blockers.contains(blocker));
     blockers.extend(unlisted.chain(&plan.blockers).map(notice_of));
     blockers.extend(
         [moves.blockers, departures.blockers, awaited].concat().into_iter().chain(raising.as_ref().err().cloned()),
     );
+    let acls = awaits_acls.then(|| authorization::notice_of_waiting(&rendered));
+    blockers.extend(growth.blockers.iter().cloned().chain(acls.clone()));
     let is_done = accepted.as_ref() == Some(&input) && upkeep.blockers.is_empty();
     blockers.extend(pending.iter().chain(&addresses.blockers).chain(&tls.blockers).chain(&upkeep.blockers).cloned());
     let faring =
@@ -160,6 +186,7 @@ pub(crate) async fn decide(
     let mut seen = status::seen(&rendered, &fleet, &servers, &plan, zones, &addresses, &tls.expiries);
     seen.overrides = adoption.report(&input.intent.overrides, faring, &shapes, &previous.overrides);
     seen.warnings.extend(rebalance::slowness(&memory.facts.rebalance, world.clock.now()));
+    seen.warnings.extend(fleet.shared_hosts().into_iter().chain(acls.filter(|_| fleet.forecasts)));
     world.metrics.note_volumes(owner, status::volumes_used(&fleet, &servers));
     seen.warnings.extend(adoption::refusals(&seen.overrides).chain(tls.warnings).chain(changes.warnings.clone()));
 
@@ -176,7 +203,8 @@ pub(crate) async fn decide(
     let membership = roll.change_voters(&plan).into_iter().chain(departures.actions);
     let mut converge = Vec::from_iter(independent(children).chain(independent(membership)).chain(raising.ok()));
     let election = resuming.elections(&servers);
-    converge.extend(departures.unregistrations);
+    converge.extend(independent(leadership::elect_overlooked(&servers)));
+    converge.extend(departures.unregistrations.into_iter().chain(independent(growth.actions)));
     converge.extend(changes.chains.into_iter().chain(tls.reloads).chain(independent(upkeep.writes)));
     converge.extend(independent(moves.election).chain([reassigning]));
     // Leadership goes back before the next wave takes the present leaders down.
@@ -184,7 +212,7 @@ pub(crate) async fn decide(
     effects.merge(Effects {
         prepare,
         commit,
-        recover: independent(pod_needs).collect(),
+        recover: independent(pod_needs).chain(replacements.chains).collect(),
         converge,
         ..Effects::default()
     });

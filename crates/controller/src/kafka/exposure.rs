@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_api::{KafkaClusterSpec, Pool, Problem, Role, ServiceKind};
+use quorate_api::{KafkaClusterSpec, Listener, Pool, Problem, Role, ServiceKind};
 
 use super::door::{Door, ID, is_host};
 use super::render::Rendered;
@@ -54,6 +54,7 @@ pub(super) fn problems(owner: &Owner, spec: &KafkaClusterSpec) -> BTreeSet<Probl
     let brokers = || spec.pools.iter().filter(|pool| pool.has(Role::Broker)).flat_map(Pool::node_ids).map(Some);
     let mut problems = BTreeMap::new();
     for listener in &spec.listeners {
+        problems.extend(insecurity(listener).map(|message| (format!("{}.expose", listener.field()), message)));
         let mut taken = BTreeSet::new();
         for (broker, door) in
             brokers().chain([None]).filter_map(|broker| Some((broker, Door::new(owner, listener, broker)?)))
@@ -92,4 +93,22 @@ pub(super) fn problems(owner: &Owner, spec: &KafkaClusterSpec) -> BTreeSet<Probl
         }
     }
     problems.into_iter().map(|(field, message)| Problem::new(field, message)).collect()
+}
+
+pub(super) fn leaves_kubernetes(listener: &Listener) -> bool {
+    listener.expose.as_ref().is_some_and(|expose| expose.kind != ServiceKind::ClusterIP)
+}
+
+fn insecurity(listener: &Listener) -> Option<String> {
+    let expose = listener.expose.as_ref().filter(|it| leaves_kubernetes(listener) && !it.allow_insecure)?;
+    let lacking = match (&listener.tls, &listener.authentication) {
+        (Some(_), Some(_)) => return None,
+        (Some(_), None) => "authentication",
+        (None, Some(_)) => "tls",
+        (None, None) => "tls and authentication",
+    };
+    Some(format!(
+        "a {:?} would expose a listener without {lacking}: add that, or set expose.allowInsecure: true",
+        expose.kind
+    ))
 }

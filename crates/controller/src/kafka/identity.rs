@@ -71,12 +71,15 @@ pub(super) fn found(
         }
     }
     if !status.founders.is_empty() {
-        status.metadata_version = Some(release);
+        (status.metadata_version, status.has_topics) = (Some(release), Some(false));
     }
     if let Some(id) = servers.cluster_id().filter(|_| !status.founders.is_empty()) {
         // It is another id if the claims were new but the volumes behind them were not.
         status.cluster_id = Some(id.clone());
         status.founders.clear();
+    }
+    if let Ok(placement) = &servers.kafka.placement {
+        status.has_topics = Some(placement.has_topics());
     }
     if let Ok(quorum) = &servers.kafka.quorum {
         status.voters = Vec::from_iter(Nodes::from_iter(quorum.voters.iter().map(|voter| voter.id)));
@@ -178,7 +181,7 @@ pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> 
             Some(Purpose::Join)
         } else {
             let withheld = |blocker| match blocker {
-                Blocker::LeaderLost { .. } => notice_of(&blocker),
+                Blocker::LeaderLost { .. } | Blocker::DataLost { .. } => notice_of(&blocker),
                 _ => notice(
                     StatusReason::PermitWithheld,
                     format!("node {} has a new disk, and may not format it: {blocker}", node.id),
@@ -186,6 +189,10 @@ pub(super) fn permits(status: &KafkaFacts, fleet: &Fleet<'_>, kafka: &Kafka) -> 
             };
             kafka
                 .may_join(node.id, &holders)
+                .and_then(|()| match pods::asks_for(pod, keys::RECOVER) {
+                    true => Ok(()),
+                    false => kafka.has_other_replicas(node.id, &holders, status.has_topics != Some(false)),
+                })
                 .map_err(|blocker| permits.blockers.push(withheld(blocker)))
                 .ok()
                 .map(|()| Purpose::Join)

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use quorate_api::{KafkaClusterSpec, KafkaFacts, Problem, Role, StatusReason};
 
+use super::growth::{self, Growth, Progress};
 use super::input::{self, Input};
 use super::live::{self, Ledger, LiveRecord, RecordChange};
 use super::observe::{Servers, observe};
 use super::render::{Rendered, Secrets, render_at};
 use super::validation::Verdict;
-use super::{exposure, growth, membership, rebalance, services, unsupported, upgrade};
+use super::{authorization, exposure, membership, network_policy, rebalance, services, unsupported, upgrade};
 use crate::act::Action;
 use crate::admission::{Age, Context, Judge, Objection, Workloads};
 use crate::children::{Child, Existing};
@@ -40,6 +41,7 @@ pub(super) struct InForce {
     pub asked_keys: BTreeSet<String>,
     /// Tells of the live keys whose new values this pass records.
     pub news: Vec<Action>,
+    pub growth: Growth,
 }
 
 #[async_trait]
@@ -69,10 +71,11 @@ impl Judge for Admission<'_> {
     fn workloads(&self, rendered: &Rendered) -> Workloads {
         let pools = rendered.intent.spec.pools.iter().zip(&rendered.pools);
         let pools = pools.map(|(pool, rendered)| (pool.field(), rendered.set.final_statefulset(self.context.live)));
-        let companions = rendered.companions.iter().map(|companion| {
-            (format!("the {}", companion.which.container()), companion.deployment(&rendered.owner, None))
+        let companions = rendered.companions.iter().flat_map(|companion| {
+            let field = format!("the {}", companion.which.container());
+            [(field.clone(), companion.deployment(&rendered.owner, None)), (field, companion.policy.clone())]
         });
-        let policy = services::network_policy(rendered, self.context.options, Vec::new());
+        let policy = network_policy::render(rendered, self.context.options, &Default::default());
         pools
             .chain(companions)
             .chain(exposure::services(rendered))
@@ -126,11 +129,16 @@ impl Judge for Admission<'_> {
         let ledger = Ledger::read(live);
         let keys = recorded
             .chain(ledger.keys())
-            .chain([growth::REPLICATION, exposure::ADVERTISED].map(str::to_owned))
+            .chain(growth::keys())
+            .chain([exposure::ADVERTISED, authorization::LENIENT].map(str::to_owned))
             .collect();
         let servers = observe(world, &self.credentials, &rendered, live, &keys).await;
-        let warnings = growth::defer_defaults(&rendered, &mut changes, &servers);
-        rendered.warnings.extend(warnings);
+        let is_widening =
+            !growth::requests(&rendered, &servers, existing).is_empty() || !self.facts.rebalance.moves.is_empty();
+        let progress =
+            Progress { rendered: &rendered, servers: &servers, is_widening, is_preview: options.purpose.is_preview() };
+        let mut growth = progress.step(&mut changes);
+        rendered.warnings.append(&mut growth.warnings);
 
         // A move that ends between two of Kafka's answers leaves its partition looking wider than it is.
         let is_under_way = accepted == Some(&input) && !self.facts.rebalance.moves.is_empty();
@@ -173,6 +181,6 @@ impl Judge for Admission<'_> {
         }
         let news = live::news(&rendered, &changes);
         let records = changes.into_iter().map(|change| change.after).collect();
-        Ok(Ok(InForce { input, rendered, children, records, ledger, servers, asked_keys: keys, news }))
+        Ok(Ok(InForce { input, rendered, children, records, ledger, servers, asked_keys: keys, news, growth }))
     }
 }

@@ -94,6 +94,13 @@ async fn next_step(world: &World, servers: &Servers, timer: &NodeTimer) -> Optio
     }
 }
 
+/// Kafka holds no unclean election for this, but takes a partition's last known leader.
+pub(super) fn elect_overlooked(servers: &Servers) -> Option<Action> {
+    let (placement, (broker, _)) = (servers.kafka.placement.as_ref().ok()?, servers.informed.as_ref()?);
+    let partitions = Vec::from_iter(placement.overlooked().take(ELECTIONS_PER_REQUEST));
+    (!partitions.is_empty()).then(|| Action::Kafka(broker.clone(), KafkaChange::ElectPreferredLeaders(partitions)))
+}
+
 #[cfg(test)]
 mod tests {
     use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;

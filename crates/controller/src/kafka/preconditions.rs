@@ -1,15 +1,11 @@
 //! What a broker needs before it restarts, besides Kafka's own safety: its addresses, and the ACLs that it will enforce.
-//!
-//! ACLs can be stored only once the active controller has an authorizer. A broker that got its own sooner would refuse
-//! every client until the roll's end, so when `authorization` is turned on the controllers go first.
 
 use std::collections::BTreeMap;
 
-use kube::ResourceExt;
 use quorate_planner::kafka::Kafka;
 use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety, Silence, Warning};
 
-use super::render::AUTHORIZER_ANNOTATION;
+use super::authorization;
 use super::restarts::Roll;
 
 pub(super) struct Preconditions<'a> {
@@ -23,19 +19,13 @@ pub(super) struct Preconditions<'a> {
 
 impl<'a> Preconditions<'a> {
     pub fn new(roll: &'a Roll<'a>) -> Self {
-        let lacks_it = |id: &NodeId| {
-            let pod = roll.fleet.nodes.get(id).and_then(|node| node.pod);
-            roll.rendered.intent.spec.authorization.is_some()
-                && pod.is_some_and(|pod| !pod.annotations().contains_key(AUTHORIZER_ANNOTATION))
-        };
-        let kafka = &roll.servers.kafka;
-        let lacking = kafka.controllers.iter().copied().filter(lacks_it).collect();
+        let (kafka, lacking) = (&roll.servers.kafka, authorization::lacking(roll.rendered, roll.fleet));
         Self { roll, kafka, lacking, unaddressed: roll.addresses.awaited.clone() }
     }
 
     /// Until then nothing can let the canary in.
-    pub fn can_store_acls(&self) -> bool {
-        self.lacking.is_empty()
+    pub fn has_acls(&self) -> bool {
+        self.lacking.is_empty() && (!self.roll.awaits_acls || self.roll.fleet.forecasts)
     }
 }
 
@@ -56,7 +46,7 @@ impl Safety for Preconditions<'_> {
         }
         let expires =
             self.roll.certificates.get(&node).into_iter().flatten().any(|reason| matches!(reason, Reason::Expiry(_)));
-        if !self.can_store_acls() && !self.kafka.controllers.contains(&node) && !expires {
+        if !self.has_acls() && !self.kafka.controllers.contains(&node) && !expires {
             return Err(Blocker::AwaitingAuthorizer);
         }
         self.kafka.can_spare(node, gone)

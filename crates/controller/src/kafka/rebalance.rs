@@ -12,9 +12,9 @@ use quorate_planner::kafka::{FULL_PERCENT, Goal, Move, Placement, Progress, Size
 use quorate_planner::{Blocker, NodeId, Nodes, Plan};
 
 use super::companions::Companion;
+use super::growth::{self, MINIMUM};
 use super::observe::Servers;
 use super::render::Rendered;
-use super::replica_requests;
 use super::status::listed;
 use crate::act::Action;
 use crate::children::Existing;
@@ -37,7 +37,8 @@ fn goal(rendered: &Rendered, servers: &Servers, existing: &Existing<'_>) -> Goal
     Goal {
         brokers: rendered.staying_brokers().into_iter().map(zone).collect(),
         disks: servers.reports.iter().filter_map(|(id, report)| Some((*id, report.disk?))).collect(),
-        replicas: replica_requests::read(existing, &rendered.owner),
+        replicas: growth::requests(rendered, servers, existing),
+        lowerable: [].into(),
         spread: None,
         canary: rendered.companions.iter().find_map(Companion::canary_topic),
         most_moves: settings(rendered).most_moves(),
@@ -88,6 +89,29 @@ async fn sizes(world: &World, servers: &Servers) -> Result<Sizes, String> {
         }
     }
     Ok(sizes)
+}
+
+/// A topic with fewer replicas than its `min.insync.replicas` takes no writes from when a replica is added until that has caught up.
+/// Gives the minimum that such a topic has in effect, unless it has a setting of its own, which is left alone.
+async fn lowerable_minimums(
+    world: &World,
+    broker: &Endpoint,
+    placement: &Placement,
+    goal: &Goal,
+) -> BTreeMap<String, i32> {
+    let narrow = goal.replicas.iter().filter_map(|(name, wanted)| {
+        let topic = placement.topic(name)?;
+        let fewest = topic.partitions.iter().map(|partition| partition.replicas.len()).min()?;
+        (fewest < topic.min_in_sync.min(*wanted)).then_some((name.clone(), i32::try_from(fewest).ok()?))
+    });
+    let narrow = Vec::from_iter(narrow);
+    if narrow.is_empty() {
+        return BTreeMap::new();
+    }
+    let asked = Vec::from_iter(narrow.iter().map(|(name, _)| (name.clone(), vec![MINIMUM.to_owned()])));
+    let configs = world.batches.topic_configs(broker, &asked).await.unwrap_or_default();
+    let inherited = narrow.into_iter().zip(configs).filter(|(_, it)| it.as_ref().is_ok_and(|it| it.own.is_empty()));
+    inherited.map(|(minimum, _)| minimum).collect()
 }
 
 /// Kafka charges every follower's fetches to the throttle, so one that is too low leaves a new replica behind for ever.
@@ -158,7 +182,13 @@ impl<'a> Mover<'a> {
         }
     }
 
-    pub async fn step(self, world: &World, plan: &Plan, evictions_closed: bool, record: &mut RebalanceStatus) -> Step {
+    pub async fn step(
+        mut self,
+        world: &World,
+        plan: &Plan,
+        evictions_closed: bool,
+        record: &mut RebalanceStatus,
+    ) -> Step {
         let waits =
             |why: String| Step { blockers: vec![notice(StatusReason::MovingReplicas, why)], ..Default::default() };
         let (Ok(placement), Some((broker, _))) = (&self.servers.kafka.placement, &self.servers.informed) else {
@@ -175,7 +205,7 @@ impl<'a> Mover<'a> {
         } else {
             String::new()
         };
-        if let Some(PartitionMove { topic, partition, from, to }) = record.moves.first() {
+        if let Some(PartitionMove { topic, partition, from, to, .. }) = record.moves.first() {
             let count = record.moves.len();
             let report = waits(format!(
                 "{count} partitions are on the move, such as {topic}-{partition} from {from:?} to {to:?}{left}"
@@ -200,6 +230,8 @@ impl<'a> Mover<'a> {
         if let Some(id) = self.goal.brokers.keys().find(|id| !self.goal.disks.contains_key(id)) {
             return waits(format!("moves wait until broker {id} has caught up{left}"));
         }
+        let minimums = lowerable_minimums(world, broker, placement, &self.goal).await;
+        self.goal.lowerable = minimums.keys().cloned().collect();
         let (moves, blocker) = placement.next_moves(&self.goal, &sizes, &plan.down);
         let copied = moves.iter().filter_map(|step| {
             let copies = step.to.iter().filter(|id| !step.from.contains(id)).count();
@@ -210,7 +242,13 @@ impl<'a> Mover<'a> {
         // Begun by the next pass, which sees whether the partitions are still as this one took them to be.
         record.moves = moves
             .into_iter()
-            .map(|Move { topic, partition, from, to }| PartitionMove { topic, partition, from, to })
+            .map(|Move { topic, partition, from, to }| PartitionMove {
+                minimum: minimums.get(&topic).copied(),
+                topic,
+                partition,
+                from,
+                to,
+            })
             .collect();
         match (record.moves.len(), blocker, absent, placement.count_moving(&self.goal)) {
             (0, Some(blocker), ..) if notice_of(&blocker).reason.needs_a_person() => {
@@ -247,7 +285,7 @@ impl<'a> Mover<'a> {
     ) -> Step {
         // Lifting the throttles would also lift those of reassignments that others have begun meanwhile.
         let (mut orders, mut is_over) = (ByPartition::new(), placement.count_moving(&self.goal) == 0);
-        for PartitionMove { topic, partition, from, to } in record.moves.iter().cloned() {
+        for PartitionMove { topic, partition, from, to, .. } in record.moves.iter().cloned() {
             let step = Move { topic, partition, from, to };
             let progress = placement.progress(&step, &self.goal, down);
             is_over &= progress == Progress::Over;
@@ -285,17 +323,19 @@ impl<'a> Mover<'a> {
         step
     }
 
-    /// Limits the copying of these moves to `rate`, or lifts the limits.
+    /// Limits the copying of these moves to `rate` and lowers their minimums, or takes both back.
     fn throttle(&self, moves: &[PartitionMove], rate: Option<i64>, broker: &Endpoint) -> Vec<Action> {
         let mut lists = BTreeMap::<&String, [Vec<String>; 2]>::new();
-        for PartitionMove { topic, partition, from, to } in moves {
+        for PartitionMove { topic, partition, from, to, .. } in moves {
             let [sources, targets] = lists.entry(topic).or_default();
             sources.extend(from.iter().map(|id| format!("{partition}:{id}")));
             targets.extend(to.iter().filter(|id| !from.contains(id)).map(|id| format!("{partition}:{id}")));
         }
         let topics = lists.into_iter().map(|(topic, lists)| {
             let values = lists.map(|list| rate.filter(|_| !list.is_empty()).map(|_| list.join(",")));
-            (topic.clone(), REPLICAS.map(str::to_owned).into_iter().zip(values).collect())
+            let minimum = moves.iter().find_map(|step| step.minimum.filter(|_| step.topic == *topic));
+            let minimum = minimum.map(|it| (MINIMUM.to_owned(), rate.map(|_| it.to_string())));
+            (topic.clone(), REPLICAS.map(str::to_owned).into_iter().zip(values).chain(minimum).collect())
         });
         let rates: ConfigChanges = RATES.map(|key| (key.to_owned(), rate.map(|rate| rate.to_string()))).into();
         let involved: Nodes = moves.iter().flat_map(|step| step.from.iter().chain(&step.to)).copied().collect();
@@ -306,6 +346,6 @@ impl<'a> Mover<'a> {
                 KafkaChange::Config { target: ConfigTarget::Node(id), changes: rates.clone(), mode: AlterMode::Apply };
             Action::Kafka(self.servers.reports.get(&id).map_or(at, |report| &report.endpoint).clone(), change)
         });
-        brokers.chain([Action::Kafka(broker.clone(), KafkaChange::ThrottleTopics(topics.collect()))]).collect()
+        brokers.chain([Action::Kafka(broker.clone(), KafkaChange::ConfigureTopics(topics.collect()))]).collect()
     }
 }

@@ -16,7 +16,7 @@ use crate::Options;
 use crate::admission::Age;
 use crate::children::labels;
 use crate::network;
-use crate::nodeset::{Customized, NodeSet, STOCK_USER, Server, port_is_open, tls_volume};
+use crate::nodeset::{Customized, NODE_LABEL, NodeSet, STOCK_USER, Server, port_is_open, tls_volume};
 use crate::overrides::{Overrides, Shape};
 use crate::owner::Owner;
 
@@ -25,6 +25,8 @@ pub(super) const VERSION_ANNOTATION: &str = "quorate.dev/version";
 
 /// On a pod whose server enforces ACLs.
 pub(super) const AUTHORIZER_ANNOTATION: &str = "quorate.dev/authorizer";
+
+pub(super) const LISTENERS_PART: &str = "listeners";
 
 /// When a whole cluster is deleted, a broker that finds the controllers gone waits five minutes for leave to shut down.
 const LINGER_SECONDS: i64 = 6;
@@ -143,6 +145,7 @@ pub(crate) fn render_at(
         super_users: spec.authorization.as_ref().map(Authorization::super_principals),
         zone_label: zone_label.as_ref(),
         metrics: spec.metrics.is_some(),
+        shares_hosts: spec.shared_hosts,
         salt: secrets.salt,
         overrides: &intent.overrides,
         options,
@@ -191,6 +194,7 @@ struct Shared<'a> {
     super_users: Option<Vec<String>>,
     zone_label: Option<&'a String>,
     metrics: bool,
+    shares_hosts: bool,
     salt: &'a str,
     overrides: &'a Overrides,
     options: &'a Options,
@@ -224,7 +228,7 @@ impl Shared<'_> {
         revision.add("version", &server.version);
         revision.add("metrics", &self.metrics.then_some(true));
         installer.args = self.metrics.then(|| vec!["--jmx-agent".into()]);
-        revision.add("listeners", &server.listeners.iter().map(listeners::in_revision).collect::<Vec<_>>());
+        revision.add(LISTENERS_PART, &server.listeners.iter().map(listeners::in_revision).collect::<Vec<_>>());
         revision.add("authorization", &server.super_users.as_ref().map(|users| [users]));
         revision.add("zoneAwareness", &zone_label);
         for (key, value) in &settings.fixed {
@@ -269,6 +273,9 @@ impl Shared<'_> {
             storage: pool.storage.clone(),
             pod,
             spread_over: self.zone_label.cloned(),
+            apart_from: if let [role] = pool.roles[..] { services::role_label(role) } else { NODE_LABEL },
+            shares_hosts: self.shares_hosts,
+            stops_before_erasure: broker,
             installer,
             node_spec: NodeSpec {
                 domain: Front::Nodes.host(self.owner),

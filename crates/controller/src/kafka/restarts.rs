@@ -11,7 +11,9 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::addresses::{Addresses, advertised};
+use super::authorization;
 use super::canary::Verdict;
+use super::growth::Growth;
 use super::leadership::Resuming;
 use super::live::LiveChanges;
 use super::observe::Servers;
@@ -35,6 +37,9 @@ pub(super) struct Roll<'a> {
     pub addresses: &'a Addresses,
     pub resuming: &'a Resuming,
     pub users: &'a Comparison,
+    pub growth: &'a Growth,
+    /// Whether `authorization` is being turned on, and the users' ACLs have yet to be stored.
+    pub awaits_acls: bool,
     /// What each node's certificate calls for.
     pub certificates: &'a BTreeMap<NodeId, Vec<Reason>>,
 }
@@ -60,7 +65,7 @@ impl Roll<'_> {
         let revisions: Vec<String> = self.rendered.pools.iter().map(|pool| pool.set.revision.hash()).collect();
         let change = digest(&json!([revisions, record.token]));
         let safety = Preconditions::new(self);
-        let gate = self.canary.gate(record, &change, now).filter(|_| safety.can_store_acls());
+        let gate = self.canary.gate(record, &change, now).filter(|_| safety.has_acls());
         let minimum = self.changes.minimum_changes.then(|| changing("min.insync.replicas"));
         let voters = self.voter_change(record).map(|_| Blocker::MembershipChanging);
         let resuming = self.resuming.hold(now).filter(|_| !self.fleet.forecasts);
@@ -99,7 +104,13 @@ impl Roll<'_> {
             let settings = self.changes.needs_restart.get(&node.id).into_iter().flatten().cloned().map(Reason::Setting);
             let certificate = self.certificates.get(&node.id).into_iter().flatten().cloned();
             let address = self.addresses.restart(node.id, self.servers).or_else(|| self.foreseen_address(node.id));
-            let requests = settings.chain(certificate).chain(address).collect();
+            let strictness = authorization::restart(self.rendered, self.servers, node.id).filter(|_| !self.awaits_acls);
+            let requests = settings
+                .chain(certificate)
+                .chain(address)
+                .chain(self.growth.restarts.get(&node.id).cloned())
+                .chain(strictness)
+                .collect();
             (node.id, Findings { zone, requests })
         });
         findings.collect()

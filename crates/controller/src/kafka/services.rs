@@ -1,16 +1,16 @@
-//! A cluster's Services and its network policy.
+//! A cluster's Services.
 
 use quorate_api::{Listener, Role};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
 
+use super::network_policy;
 use super::render::Rendered;
 use crate::Options;
 use crate::children::{Child, Existing};
-use crate::network::{self, Guard, Port, Reach};
+use crate::network::{self, Port, Reach};
 use crate::nodeset::NODE_LABEL;
 use crate::nodeset::live::Live;
 use crate::owner::Owner;
-use crate::world::Kind;
 
 /// On a pod: the comma-separated ports that its server listens on.
 pub(super) const PORTS_ANNOTATION: &str = "quorate.dev/ports";
@@ -72,32 +72,10 @@ fn listeners_in_use(rendered: &Rendered, live: &Live) -> Vec<Listener> {
     listeners
 }
 
-/// `retiring` are the guards of ports that brokers keep until they restart.
-pub(super) fn network_policy(rendered: &Rendered, options: &Options, retiring: Vec<Guard>) -> Child {
-    let (owner, operator) = (&rendered.owner, network::operator_peer(options));
-    let mut guarded = vec![
-        (
-            vec![CONTROLLER_PORT.into()],
-            vec![network::pods_peer(network::pods_with(owner, NODE_LABEL)), operator.clone()],
-        ),
-        // The companions come in here.
-        (vec![REPLICATION_PORT.into()], vec![network::pods_peer(owner.selector()), operator.clone()]),
-    ];
-    for listener in rendered.intent.spec.listeners.iter().filter(|listener| !listener.network_policy_peers.is_empty()) {
-        // The operator checks which certificate is served.
-        let peers =
-            listener.network_policy_peers.iter().cloned().chain(listener.tls.as_ref().map(|_| operator.clone()));
-        guarded.push((vec![listener.port], peers.collect()));
-    }
-    network::policy(owner, &owner.name, [guarded, retiring].concat())
-}
-
 pub(super) fn render(rendered: &Rendered, live: &Live, options: &Options, existing: &Existing<'_>) -> Vec<Child> {
     let (owner, listeners) = (&rendered.owner, &listeners_in_use(rendered, live));
-    let is_retiring =
-        |port: &i32| listeners[rendered.intent.spec.listeners.len()..].iter().any(|listener| listener.port == *port);
-    let mut retiring = existing.get(Kind::NetworkPolicy, &owner.name).map(network::guards).unwrap_or_default();
-    retiring.retain(|(ports, _)| ports.iter().all(is_retiring));
+    let retiring = listeners[rendered.intent.spec.listeners.len()..].iter().map(|listener| listener.port);
+    let earlier = network_policy::Earlier::read(rendered, live, existing, retiring.collect());
     let service = |front: Front, label: &str, roles: &[Role], reach| {
         network::service(owner, &front.name(owner), label, &ports(roles, listeners), reach)
     };
@@ -105,6 +83,6 @@ pub(super) fn render(rendered: &Rendered, live: &Live, options: &Options, existi
         service(Front::Nodes, NODE_LABEL, &[Role::Controller, Role::Broker], Reach::EachPod),
         service(Front::Controllers, role_label(Role::Controller), &[Role::Controller], Reach::EachPod),
         service(Front::Bootstrap, role_label(Role::Broker), &[Role::Broker], Reach::AnyReadyPod),
-        network_policy(rendered, options, retiring),
+        network_policy::render(rendered, options, &earlier),
     ]
 }

@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 
 use k8s_openapi::api::apps::v1::StatefulSetSpec;
-use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 use quorate_api::{KafkaFacts, Listener, Pool, Problem, Role, keys};
+use quorate_node_spec as node_spec;
 use quorate_planner::NodeId;
 
+use super::exposure;
+use super::listeners::TLS_ANNOTATION;
 use super::membership::is_in_use;
 use super::render::{Intent, Rendered};
-use super::services::role_label;
+use super::services::{PORTS_ANNOTATION, role_label};
 use crate::nodeset::live::Live;
 use crate::nodeset::{claims, pods};
 
@@ -32,7 +35,30 @@ pub(super) fn problems(
     }
     let accepted = accepted.filter(|_| status.cluster_id.is_some());
     problems.extend(accepted.into_iter().flat_map(|accepted| moved_ports(&rendered.intent, accepted)));
+    problems.extend(accepted.into_iter().flat_map(|accepted| exposed_too_early(&rendered.intent, accepted, live)));
     problems
+}
+
+/// A listener's Services are made at once, but it gets its TLS and authentication only as each broker restarts.
+fn exposed_too_early(intent: &Intent, accepted: &Intent, live: &Live) -> Vec<Problem> {
+    let problem = |listener: &Listener| {
+        let was_public =
+            accepted.spec.listeners.iter().any(|it| it.port == listener.port && exposure::leaves_kubernetes(it));
+        let is_open_on = |pod: &Pod| {
+            let with_tls: Vec<node_spec::Listener> = pods::json_annotation(pod, TLS_ANNOTATION).unwrap_or_default();
+            pod.annotations()
+                .get(PORTS_ANNOTATION)
+                .is_some_and(|all| all.split(',').any(|it| it == listener.port.to_string()))
+                && !with_tls.iter().any(|it| i32::from(it.port) == listener.port && it.authentication.is_some())
+        };
+        let is_guarded = exposure::leaves_kubernetes(listener) && !listener.expose.as_ref()?.allow_insecure;
+        let pod = live.node_pods().find(|pod| is_guarded && !was_public && is_open_on(pod))?.name_any();
+        let message = format!(
+            "pod {pod} still serves this port without TLS or authentication: add expose once the cluster is Ready with both"
+        );
+        Some(Problem::new(format!("{}.expose", listener.field()), message))
+    };
+    intent.spec.listeners.iter().filter_map(problem).collect()
 }
 
 /// The schema keeps the spec's own ranges apart, but knows nothing of nodes that are leaving.

@@ -54,10 +54,10 @@ impl From<&Reason> for Cause {
             Reason::Replace => Self::Replace,
             Reason::Drain(_) => Self::Drain,
             Reason::Revision(_) => Self::Revision,
-            Reason::Setting(_) => Self::Setting,
+            Reason::Setting(_) | Reason::Defaults(_) => Self::Setting,
             Reason::Address(_) => Self::Address,
             Reason::Certificate(_) | Reason::Expiry(_) => Self::Certificate,
-            Reason::Volume(_) => Self::Volume,
+            Reason::Volume(_) | Reason::SharedHost => Self::Volume,
             Reason::ClusterToken(_) | Reason::PodToken(_) => Self::Requested,
         }
     }

@@ -39,7 +39,7 @@ pub(crate) fn retire(claim: &Claim, retired: bool) -> Option<Write> {
         .filter(|_| is_retired(claim) != retired)
 }
 
-pub(super) fn delete(claim: &Claim) -> Option<Write> {
+pub(crate) fn delete(claim: &Claim) -> Option<Write> {
     let uid = claim.uid().filter(|_| claim.metadata.deletion_timestamp.is_none())?;
     Some(Write { kind: Kind::PersistentVolumeClaim, name: claim.name_any(), verb: Verb::Delete { uid } })
 }
@@ -76,6 +76,17 @@ impl NodeSet {
             }
         };
         of_set(live, &name).filter_map(write).collect()
+    }
+
+    /// The first PVC that is to go with its node, and has yet to be deleted.
+    pub(super) fn awaited_deletion(&self, live: &Live) -> Option<Notice> {
+        let has_left =
+            |(id, claim): &(NodeId, &Claim)| is_retired(claim) && !self.ids.contains(id) && delete(claim).is_some();
+        let (_, claim) = of_set(live, &self.name()).find(has_left).filter(|_| self.storage.goes_with_node())?;
+        Some(notice(
+            StatusReason::Scaling,
+            format!("the PVC {} is deleted once its node has surely left", claim.name_any()),
+        ))
     }
 
     fn ownership(&self, claim: &Claim) -> Option<Write> {

@@ -13,6 +13,7 @@ pub(crate) mod record;
 pub(crate) mod resize;
 mod revision;
 pub(crate) mod roll;
+mod separation;
 pub(crate) mod statefulset;
 mod storage_class;
 mod template;
@@ -65,6 +66,11 @@ pub struct NodeSet {
     pub pod: PodSettings,
     /// The node label to spread the pods over.
     pub spread_over: Option<String>,
+    /// The label of the owner's pods that a new node is kept apart from.
+    pub apart_from: &'static str,
+    pub shares_hosts: bool,
+    /// Whether a server can acknowledge a write alone, so that its volume is checked again once it has stopped.
+    pub stops_before_erasure: bool,
     /// The name, image and variables of `install-launcher`.
     pub installer: Container,
     pub node_spec: NodeSpec,

@@ -8,6 +8,7 @@ use quorate_planner::{NodeId, Plan, PodState, Reason};
 use serde::Serialize;
 use serde_json::json;
 
+use super::live::Live;
 use super::{NodeSet, Revision, node_labels, pods};
 use crate::metadata::{self, Changes};
 use crate::world::{Kind, Write};
@@ -20,7 +21,11 @@ pub(crate) struct Node<'a> {
     pub claim: Option<&'a PersistentVolumeClaim>,
 }
 
-impl Node<'_> {
+impl<'a> Node<'a> {
+    pub fn new(set: &'a NodeSet, id: NodeId, live: &'a Live) -> Self {
+        Self { id, set, pod: live.pods.get(&set.pod_name(id)), claim: live.claims.get(&set.claim_name(id)) }
+    }
+
     /// Its entry in a status, but for what only its kind knows.
     pub fn status<R>(&self, plan: &Plan, zone: Option<String>) -> NodeStatus<R> {
         NodeStatus {
@@ -90,7 +95,7 @@ impl Node<'_> {
     }
 
     /// Kubernetes deletes such a claim with its pod, so any restart would erase it.
-    pub(super) fn claim_is_going(&self) -> bool {
+    pub fn claim_is_going(&self) -> bool {
         self.claim.is_some_and(|claim| claim.metadata.deletion_timestamp.is_some())
     }
 
@@ -118,6 +123,10 @@ impl Node<'_> {
             Reason::Certificate(which) => which.clone(),
             Reason::Expiry(end) => format!("the certificate that it started with expires at {end}"),
             Reason::Volume(size) => format!("its volume grows to {size} only when it is mounted again"),
+            Reason::Defaults(replicas) => {
+                format!("the cluster has grown, and new topics are to get {replicas} replicas")
+            }
+            Reason::SharedHost => "it may share a Kubernetes node".to_owned(),
             Reason::Replace if self.claim_is_going() => "its claim is being deleted".to_owned(),
             Reason::Replace => format!("{} on the pod", keys::REPLACE),
             Reason::Drain(host) => format!("it is to leave the Kubernetes node {host}"),

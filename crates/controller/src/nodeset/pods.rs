@@ -1,11 +1,13 @@
 //! Reading a live pod.
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
 use kube::ResourceExt;
 use quorate_planner::{PodState, Restart};
 use serde::de::DeserializeOwned;
+use serde_json::json;
 
-use crate::world::Verb;
+use crate::world::{Kind, Verb, Write};
 
 /// The pod's [`super::Revision`].
 pub(super) const REVISION_PARTS: &str = "quorate.dev/revision-parts";
@@ -64,8 +66,25 @@ pub(super) fn has_failing_container(pod: &Pod) -> bool {
 }
 
 /// Whether an annotation that asks for something is there, and does not say `false`.
-pub(super) fn asks_for(pod: &Pod, key: &str) -> bool {
+pub(crate) fn asks_for(pod: &Pod, key: &str) -> bool {
     pod.annotations().get(key).is_some_and(|value| !value.trim().eq_ignore_ascii_case("false"))
+}
+
+/// `None` if it is as wanted. The patch replaces the whole list, so it has a precondition.
+pub(crate) fn set_finalizer(pod: &Pod, finalizer: &str, is_wanted: bool) -> Option<Write> {
+    let (ours, mut all): (Vec<_>, Vec<_>) =
+        pod.finalizers().iter().map(String::as_str).partition(|it| *it == finalizer);
+    all.extend(is_wanted.then_some(finalizer));
+    let patch = json!({"metadata": {"resourceVersion": pod.metadata.resource_version, "finalizers": all}});
+    (ours.is_empty() == is_wanted).then(|| Write { kind: Kind::Pod, name: pod.name_any(), verb: Verb::Patch(patch) })
+}
+
+/// For a pod that is deleted, and whose main container has ended: when that was, at the latest.
+pub(crate) fn stopped_at(pod: &Pod, main: &str) -> Option<Timestamp> {
+    let deleted = pod.metadata.deletion_timestamp.as_ref()?.0;
+    let ended = container(pod, main).and_then(|it| it.state.as_ref()?.terminated.as_ref()?.finished_at.as_ref());
+    // A kubelet that is done with a pod sets its grace period to 0.
+    ended.map(|at| at.0).or((pod.metadata.deletion_grace_period_seconds == Some(0)).then_some(deleted))
 }
 
 pub(super) fn deletion(restart: &Restart) -> Verb {
@@ -119,7 +138,7 @@ pub(crate) fn state(pod: &Pod, main: &str) -> PodState {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::Value;
 
     use super::*;
 

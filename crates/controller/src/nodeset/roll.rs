@@ -43,13 +43,7 @@ pub(crate) struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     pub fn new(sets: Vec<&'a NodeSet>, live: &'a Live, existing: &Existing<'_>) -> Self {
-        let node = |set: &'a NodeSet, id| Node {
-            id,
-            set,
-            pod: live.pods.get(&set.pod_name(id)),
-            claim: live.claims.get(&set.claim_name(id)),
-        };
-        let nodes = sets.iter().flat_map(|set| set.ids.clone().map(move |id| (id, node(set, id)))).collect();
+        let nodes = sets.iter().flat_map(|set| set.ids.clone().map(move |id| (id, Node::new(set, id, live)))).collect();
         let lacks_config =
             |set: &&&NodeSet| set.fixed_config().iter().any(|child| existing.get(child.kind, &child.name).is_none());
         let unconfigured = sets.iter().filter(lacks_config).map(|set| set.name()).collect();
@@ -194,6 +188,7 @@ fn observe_pod(
     requests.extend(roll.token.clone().filter(|_| roll.token_pods.contains(&uid)).map(Reason::ClusterToken));
     requests.extend(pod.annotations().get(keys::RESTART).map(|token| Reason::PodToken(short_token(token))));
     requests.extend(node.reason_to_remount(world.clock.now()));
+    requests.extend(node.reason_to_schedule_again(live));
     // The new volume would be as small as the old.
     let is_early = node.serves()
         && node.awaited_growth().is_some()

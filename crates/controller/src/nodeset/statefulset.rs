@@ -130,7 +130,8 @@ impl NodeSet {
             pod_management_policy: Some("Parallel".into()),
             update_strategy: Some(StatefulSetUpdateStrategy { type_: Some("OnDelete".into()), rolling_update: None }),
             revision_history_limit: Some(1),
-            template: self.template(if plan.template == Template::Trial { self.desired(all) } else { fallback.kept }),
+            template: self
+                .template(if plan.template == Template::Trial { self.desired(all) } else { fallback.kept }, all),
             volume_claim_templates: Some(vec![self.claim_template(live)]),
             ..Default::default()
         };
@@ -168,7 +169,8 @@ impl NodeSet {
         claim_size(live).is_some_and(|size| quantity::millis(&size.0) != quantity::millis(&self.storage.size.0))
     }
 
-    fn template(&self, blueprint: Blueprint) -> PodTemplateSpec {
+    fn template(&self, mut blueprint: Blueprint, all: &Live) -> PodTemplateSpec {
+        self.require_own_host(&mut blueprint.spec, all);
         let mut metadata = self.pod_metadata().for_template();
         metadata.annotations.get_or_insert_default().extend(blueprint.annotations);
         PodTemplateSpec { metadata: Some(metadata), spec: Some(blueprint.spec) }

@@ -10,6 +10,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use quorate_api::DATA_VOLUME;
 use quorate_node_spec::{annotation, file, path};
 
+use super::separation::HOSTNAME;
 use super::{NODE_LABEL, NodeSet};
 use crate::metadata::Metadata;
 use crate::pod::Access::{ReadOnly, ReadWrite};
@@ -101,8 +102,8 @@ impl NodeSet {
     fn keep_apart(&self, spec: &mut PodSpec, spread: Spread) {
         let peers = Some(LabelSelector { match_labels: Some(self.selector()), ..Default::default() });
         let term = PodAffinityTerm {
-            label_selector: peers.clone(),
-            topology_key: "kubernetes.io/hostname".into(),
+            label_selector: Some(self.rivals()),
+            topology_key: HOSTNAME.into(),
             ..Default::default()
         };
         spec.affinity.get_or_insert_default().pod_anti_affinity.get_or_insert(PodAntiAffinity {

@@ -69,6 +69,7 @@ impl Fleet<'_> {
         effects.recover.extend(staying().filter_map(Node::grow_claim).map(counted(Way::Volume)));
         blockers.splice(..0, resizes.blockers);
         blockers.extend(staying().filter_map(Node::awaited_growth));
+        blockers.extend(self.sets.iter().filter_map(|set| set.awaited_deletion(self.live)));
 
         optional.extend(self.sets.iter().flat_map(|set| set.claims_to_lose(self.live, self.is_complete)));
         optional.extend(
@@ -160,7 +161,8 @@ impl Fleet<'_> {
     }
 }
 
-/// The claim goes first, or the next pod would get it. Kubernetes keeps it until this one has gone.
+/// The PVC goes first, or the next pod would get it. Kubernetes keeps it until this one has gone. A broker's goes only once
+/// that has stopped, and until then a finalizer keeps the next pod away.
 fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> Chain {
     let pod = node.set.pod_name(node.id);
     let why = node.explain(&restart.reasons).join("; ");
@@ -180,9 +182,14 @@ fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> Chain {
     events.extend(
         risks.map(|warning| Event::warning("UnprotectedRestart", format!("Pod {pod} restarts although {warning}"))),
     );
-    let claim = node.claim.filter(|_| restart.erases()).and_then(claims::delete);
+    let erasure = match node.claim.filter(|_| restart.erases()) {
+        Some(_) if node.set.stops_before_erasure && !node.claim_is_going() => {
+            node.pod.and_then(|pod| pods::set_finalizer(pod, keys::REPLACE_VOLUME, true))
+        }
+        claim => claim.and_then(claims::delete),
+    };
     let deletion = Write { kind: Kind::Pod, name: pod, verb: pods::deletion(restart) };
     let cause = restart.reasons.iter().map(Cause::from).min().unwrap_or(Cause::Revision);
     let news = events.into_iter().map(Action::Publish).chain([Action::Count(Tally::Restart(cause))]);
-    claim.into_iter().chain([deletion]).map(Action::Write).chain(news).collect()
+    erasure.into_iter().chain([deletion]).map(Action::Write).chain(news).collect()
 }

@@ -164,7 +164,7 @@ async fn make(connection: &mut Connection, change: KafkaChange) -> Result<(), Ka
             connection.add_voter(id, directory, CONTROLLER_LISTENER, &host, CONTROLLER_PORT).await
         }
         KafkaChange::RemoveVoter { id, directory } => connection.remove_voter(id, directory).await,
-        KafkaChange::ThrottleTopics(topics) => {
+        KafkaChange::ConfigureTopics(topics) => {
             let results = connection.alter_topic_configs(&topics, AlterMode::Apply).await?;
             let mut refusals = results.into_iter().filter_map(Result::err);
             refusals.find(|error| error.refusal() != Some(ResponseError::UnknownTopicOrPartition)).map_or(Ok(()), Err)

@@ -20,7 +20,7 @@ impl ZooKeeper for Client {
         if !self.0.holds() {
             return Err(Error::Unanswered);
         }
-        let call = zookeeper::change(&change.address, change.login.as_deref(), &change.change);
+        let call = zookeeper::change(&change.address, change.login.as_ref(), &change.change);
         traced(("zookeeper", "change", &change.address), call).await
     }
 }

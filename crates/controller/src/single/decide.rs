@@ -62,7 +62,7 @@ pub(crate) async fn decide<S: System>(
     let (in_force, objection) = admission
         .choose(Ok(Input { intent, secrets: [].into(), former_pools: Vec::new() }), &mut adoption, &mut existing)
         .await?;
-    let Some((input, Rendered { mut set, children, node_labels: copied_labels, warnings })) = in_force else {
+    let Some((input, Rendered { mut set, children, node_labels: copied_labels, warnings, .. })) = in_force else {
         return Ok(Decision::refusing(objection, &previous));
     };
     let (spec, shapes) = (&input.intent.spec, [set.shape()]);
@@ -76,6 +76,7 @@ pub(crate) async fn decide<S: System>(
         world,
         options,
         spec,
+        accepted: accepted.as_ref().map(|accepted| &accepted.intent.spec),
         annotations: (!paused).then_some(&annotations),
         set: &set,
         live: &live,
@@ -87,6 +88,7 @@ pub(crate) async fn decide<S: System>(
         Ok(examined) => examined,
         Err(problem) => return Ok(Decision::stopped_by(problem, &previous)),
     };
+    set.labels.extend(examined.pod_labels);
     let members_end = set.ids.end;
     set.ids.end = wanted.end.max(examined.needed.last().map_or(0, |id| id + 1));
 
@@ -100,7 +102,12 @@ pub(crate) async fn decide<S: System>(
         children.into_iter().chain([set.live_config(&live_spec, Vec::new())]).map(|child| keep_up(vec![child])),
     );
     let refused = hold_while_refused(&prepare, &previous.blockers).filter(|_| !fleet.forecasts);
-    let hold = Blocker::firmest([objection.hold(own_restarts.as_ref(), &copies, &missing), refused, examined.hold]);
+    let hold = Blocker::firmest([
+        objection.hold(own_restarts.as_ref(), &copies, &missing),
+        refused,
+        examined.hold,
+        fleet.awaited_host(),
+    ]);
     let resizes = fleet.resizes(world, &existing, paused).await;
     let findings = fleet.nodes.values().map(|node| {
         (node.id, Findings { zone: node.zone(), requests: examined.requests.remove(&node.id).unwrap_or_default() })
@@ -112,7 +119,8 @@ pub(crate) async fn decide<S: System>(
     let retirements = stopping.filter_map(|claim| claims::retire(claim, true)).collect();
     let (mut effects, awaited) = fleet.effects(&plan, resizes, retirements, &existing);
 
-    let mut blockers = [copies.blockers, examined.blockers].concat();
+    let mut blockers =
+        [Vec::from_iter(fleet.awaited_host().as_ref().map(notice_of)), copies.blockers, examined.blockers].concat();
     for blocker in plan.blockers.iter().map(notice_of) {
         if !blockers.contains(&blocker) {
             blockers.push(blocker);
@@ -134,7 +142,12 @@ pub(crate) async fn decide<S: System>(
         node.leaving = !wanted.contains(&node.id);
         (examined.describe)(node);
     }
-    let warnings = warnings.into_iter().chain(examined.warnings).chain(adoption::refusals(&overrides)).collect();
+    let warnings = warnings
+        .into_iter()
+        .chain(examined.warnings)
+        .chain(fleet.shared_hosts())
+        .chain(adoption::refusals(&overrides))
+        .collect();
 
     effects.merge(Effects {
         prepare,

@@ -23,6 +23,8 @@ pub(super) struct Rendered {
     pub set: NodeSet,
     /// Those that depend on the spec alone.
     pub children: Vec<Child>,
+    /// It is among them.
+    pub policy: Child,
     /// The requested labels, and the zone's.
     pub node_labels: BTreeSet<String>,
     pub warnings: Vec<Notice>,
@@ -83,6 +85,9 @@ impl<S: System> Judge for Admission<'_, S> {
             storage: spec.storage.clone(),
             pod,
             spread_over,
+            apart_from: NODE_LABEL,
+            shares_hosts: spec.shared_hosts,
+            stops_before_erasure: false,
             installer,
             node_spec: NodeSpec { domain: owner.host(&service), zone_label, server: design.server },
             secret_settings: [].into(),
@@ -90,12 +95,14 @@ impl<S: System> Judge for Admission<'_, S> {
             service,
             owner,
         };
+        let policy = S::network_policy(&set.owner, &intent.spec, options);
         let fronts = vec![
             network::service(&set.owner, &set.service, NODE_LABEL, &ports, Reach::EachPod),
             network::service(&set.owner, &set.name(), NODE_LABEL, &design.client_ports, Reach::AnyReadyPod),
+            policy.clone(),
         ];
         let children = [fronts, set.fixed_config()].concat();
-        Ok(Rendered { set, children, node_labels, warnings: design.warnings })
+        Ok(Rendered { set, children, policy, node_labels, warnings: design.warnings })
     }
 
     fn shapes(rendered: &Rendered) -> Vec<Shape> {
@@ -103,7 +110,9 @@ impl<S: System> Judge for Admission<'_, S> {
     }
 
     fn workloads(&self, rendered: &Rendered) -> Workloads {
-        vec![("spec".to_owned(), rendered.set.final_statefulset(self.context.live))]
+        [rendered.set.final_statefulset(self.context.live), rendered.policy.clone()]
+            .map(|it| ("spec".to_owned(), it))
+            .into()
     }
 
     async fn put_in_force(

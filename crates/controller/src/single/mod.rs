@@ -58,6 +58,9 @@ pub(crate) trait System: Send + Sync + 'static {
         design
     }
 
+    /// Pure.
+    fn network_policy(owner: &Owner, spec: &Self::Spec, options: &Options) -> Child;
+
     /// Why a spec cannot take effect as things are, given the one that is in force.
     fn refusals(_spec: &Self::Spec, _accepted: &Self::Spec, _memory: &Self::Facts) -> Vec<Problem> {
         Vec::new()
@@ -105,6 +108,8 @@ pub(crate) struct Scene<'a, S> {
     pub options: &'a Options,
     /// The one that is in force.
     pub spec: &'a S,
+    /// The last one that was accepted. In a preview, only this one is the word of someone who may edit the resource.
+    pub accepted: Option<&'a S>,
     /// The resource's, unless it is paused.
     pub annotations: Option<&'a Labels>,
     pub set: &'a NodeSet,
@@ -149,6 +154,8 @@ pub(crate) struct Examined<R, F> {
     pub requests: BTreeMap<NodeId, Vec<Reason>>,
     /// What a node reads at every start. The node labels are filled in.
     pub live: LiveSpec,
+    /// More labels for each pod.
+    pub pod_labels: Labels,
     /// Written before the StatefulSet, each only if the one before it was.
     pub children: Vec<Child>,
     pub effects: Effects,

@@ -76,8 +76,7 @@ pub trait ZooKeeper: Send + Sync {
 #[derive(Clone)]
 pub struct ZooKeeperChange {
     pub address: String,
-    /// `user:password`.
-    pub login: Option<String>,
+    pub login: Option<zookeeper::Login>,
     pub change: zookeeper::Change,
 }
 

@@ -10,18 +10,20 @@ use async_trait::async_trait;
 use quorate_api::{
     MemberRole, NodeStatus, Notice, Problem, SetSpec, StatusReason, ZooKeeperEnsembleSpec, ZooKeeperFacts,
 };
-use quorate_clients::zookeeper::Change;
+use quorate_clients::zookeeper::{Change, Login};
 use quorate_node_spec::zookeeper::{CLIENT_PORT, Seat, TLS_CLIENT_PORT, server_line};
 use quorate_planner::zookeeper::Step;
 use quorate_planner::{Blocker, Nodes, Safety};
 
 use self::observe::Members;
-pub(crate) use self::render::connection_string;
+pub(crate) use self::render::{client_labels, connection_string};
 use self::secrets::Secrets;
+pub use self::settings::is_harmless;
 use crate::act::{Action, OBSERVE_AGAIN_AFTER};
-use crate::children::Existing;
+use crate::children::{Child, Existing};
 use crate::conditions::notice;
 use crate::effects::{Effects, independent};
+use crate::nodeset::node::Node;
 use crate::owner::Owner;
 use crate::pass::Facts;
 use crate::single::{self, Design, Examined, System};
@@ -68,6 +70,10 @@ impl System for ZooKeeper {
         render::design(owner, spec, problems)
     }
 
+    fn network_policy(owner: &Owner, spec: &Self::Spec, options: &Options) -> Child {
+        render::network_policy(owner, spec, options)
+    }
+
     async fn examine(
         scene: &Scene<'_>,
         memory: &mut ZooKeeperFacts,
@@ -85,7 +91,7 @@ impl System for ZooKeeper {
         let members = if is_stale { observe::observe(scene).await } else { members };
         disks::remember(memory, scene, &members);
         let disks = disks::permits(memory, scene, &members);
-        let (change, waiting) = reconfigure(scene, &members, &secrets.login);
+        let (change, waiting) = reconfigure(scene, &members, &secrets);
 
         let mut needed: Nodes =
             memory.voters.iter().copied().chain(memory.founders.iter().map(|founder| founder.id)).collect();
@@ -113,7 +119,8 @@ impl System for ZooKeeper {
             hold: change.as_ref().map(|_| Blocker::MembershipChanging),
             requests: secrets.requests,
             live: Default::default(),
-            children: secrets.children.into_iter().chain([render::network_policy(scene)]).collect(),
+            children: secrets.children,
+            pod_labels: [].into(),
             effects: Effects {
                 recover: independent(disks.writes).collect(),
                 converge: independent(change.filter(|_| scene.fleet.evictions_closed()).map(Action::ZooKeeper))
@@ -131,7 +138,7 @@ impl System for ZooKeeper {
 }
 
 /// The next change of the membership, and what stands between it and the spec.
-fn reconfigure(scene: &Scene<'_>, members: &Members, login: &str) -> (Option<ZooKeeperChange>, Option<Notice>) {
+fn reconfigure(scene: &Scene<'_>, members: &Members, secrets: &Secrets) -> (Option<ZooKeeperChange>, Option<Notice>) {
     let waits = |why: String| {
         Some(notice(StatusReason::Scaling, format!("the ensemble is to have {} members: {why}", scene.wanted.len())))
     };
@@ -148,8 +155,19 @@ fn reconfigure(scene: &Scene<'_>, members: &Members, login: &str) -> (Option<Zoo
         }
         Err(blocker) => return (None, waits(blocker.to_string())),
     };
-    let change =
-        ZooKeeperChange { address: observe::address(scene.set, quorum.leader), login: Some(login.to_owned()), change };
+    let has_tls = |node: &&Node<'_>| node.outdated_parts().iter().all(|part| part != render::CLIENT_TLS_PART);
+    let with_tls = scene.fleet.nodes.values().filter(|node| node.pod.is_some()).filter(has_tls).count();
+    let (address, tls) = if scene.spec.client_tls.is_some() && with_tls > 0 {
+        // Any member that is in sync passes the request on to the leader.
+        let in_sync = members.roles().into_keys().filter(|id| secrets.serve_certificate.contains(id));
+        let Some(id) = in_sync.max_by_key(|id| (*id == quorum.leader, quorum.voters.contains(id))) else {
+            return (None, waits(format!("no member serves the current certificate on port {TLS_CLIENT_PORT}")));
+        };
+        (format!("{}:{TLS_CLIENT_PORT}", scene.set.host(id)), Some(secrets.tls.clone()))
+    } else {
+        (observe::address(scene.set, quorum.leader), None)
+    };
+    let change = ZooKeeperChange { address, login: Some(Login { secret: secrets.login.clone(), tls }), change };
     let why = waits(format!("the next step is to {change}"));
     (Some(change), why)
 }

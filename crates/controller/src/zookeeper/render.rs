@@ -1,19 +1,24 @@
 //! From what the user asked for to what a member runs. Pure.
 
 use k8s_openapi::api::core::v1::{ExecAction, Probe};
+use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use quorate_api::{Lifetimes, Problem, StatusReason, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
 use quorate_node_spec::zookeeper::{CLIENT_PORT, DATA, ELECTION_PORT, QUORUM_PORT, TLS_CLIENT_PORT, ZooKeeper};
 use quorate_node_spec::{METRICS_PORT, Server, path};
+use serde_json::json;
 
-use super::{Scene, secrets, settings};
-use crate::children::Child;
+use super::{secrets, settings};
+use crate::Options;
+use crate::children::{Child, Labels};
 use crate::conditions::notice;
-use crate::network::{self, Port};
+use crate::digest::digest;
+use crate::network::{self, Port, Rule};
 use crate::nodeset::{NODE_LABEL, Revision, STOCK_USER, tls_volume};
 use crate::owner::Owner;
 use crate::single::{Design, nodes_service};
 
 const POOL: &str = "zookeeper";
+pub(super) const CLIENT_TLS_PART: &str = "clientTls";
 
 /// It follows from the name and the size alone, so it can be written down in advance.
 pub(crate) fn connection_string(name: &str, namespace: &str, members: i32, port: u16) -> String {
@@ -38,7 +43,7 @@ pub(super) fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut
     }
 
     let mut revision = Revision::default();
-    revision.add("clientTls", &spec.client_tls.as_ref().map(|_| true));
+    revision.add(CLIENT_TLS_PART, &spec.client_tls.as_ref().map(|_| true));
     revision.add("metrics", &spec.metrics.as_ref().map(|_| true));
     for (key, value) in &chosen {
         revision.add(&format!("config {key}"), value);
@@ -78,19 +83,50 @@ pub(super) fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut
     }
 }
 
-pub(super) fn network_policy(scene: &Scene<'_>) -> Child {
-    let owner = &scene.set.owner;
-    let namespaces = [vec![owner.namespace.clone()], scene.spec.allowed_namespaces.clone()].concat();
-    let (members, operator) =
-        (network::pods_peer(network::pods_with(owner, NODE_LABEL)), network::operator_peer(scene.options));
-    let guarded = vec![
-        (vec![QUORUM_PORT.into()], vec![members.clone()]),
-        (
-            vec![CLIENT_PORT.into(), TLS_CLIENT_PORT.into()],
-            vec![network::namespaces_peer(namespaces), operator.clone()],
-        ),
+/// The label of a pod that uses this ensemble.
+fn client_label(name: &str, namespace: &str) -> (String, String) {
+    (format!("zookeeper.quorate.dev/{}", digest(&json!([namespace, name]))), "true".to_owned())
+}
+
+/// For a pod in `namespace` that connects to these servers, by the names of an ensemble's members or of its Service.
+pub(crate) fn client_labels(servers: &str, namespace: &str) -> Labels {
+    let label = |server: &str| {
+        let parts = Vec::from_iter(server.split(':').next()?.split('.'));
+        let (members, service) = (nodes_service("", POOL), format!("-{POOL}"));
+        let named = |(at, part): (usize, &&str)| {
+            Some((at, part.strip_suffix(&members).or(part.strip_suffix(&service))?.to_owned()))
+        };
+        let (at, name) = parts.iter().enumerate().find_map(named)?;
+        Some(client_label(&name, parts.get(at + 1).unwrap_or(&namespace)))
+    };
+    servers.split(',').filter_map(label).collect()
+}
+
+pub(super) fn network_policy(owner: &Owner, spec: &ZooKeeperEnsembleSpec, options: &Options) -> Child {
+    let (nodes, operator) = (network::pods_with(owner, NODE_LABEL), network::operator_peer(options));
+    let clients = network::neighbours(owner, &spec.allowed_namespaces, &[]);
+    // Apps cannot use the TLS port yet. Anyone else who reached the plain one would get around its checks.
+    let apps = network::pods_peer([client_label(&owner.name, &owner.namespace)].into()).pod_selector;
+    let pod_selector = spec.client_tls.as_ref().and(apps);
+    let plain = clients.iter().map(|peer| NetworkPolicyPeer { pod_selector: pod_selector.clone(), ..peer.clone() });
+    let mut rules = vec![
+        Rule::new(QUORUM_PORT, [network::pods_peer(nodes.clone())]),
         // The operator sees there which certificate a member started with.
-        (vec![ELECTION_PORT.into()], vec![members, operator]),
+        Rule::new(ELECTION_PORT, [network::pods_peer(nodes.clone()), operator.clone()]),
+        Rule::new(CLIENT_PORT, plain.chain([operator.clone()])),
+        // Also without `clientTls`, as a member keeps the port until it restarts.
+        Rule::new(TLS_CLIENT_PORT, clients.iter().cloned().chain([operator])),
     ];
-    network::policy(owner, &scene.set.name(), guarded)
+    rules.extend(spec.metrics.as_ref().map(|it| Rule::new(METRICS_PORT, network::scrapers(owner, options, Some(it)))));
+    network::policy(owner, &format!("{}-{POOL}", owner.name), nodes, rules)
+}
+
+#[test]
+fn a_client_is_labelled_by_any_name_of_the_ensemble() {
+    let expected = Labels::from([client_label("zk", "data")]);
+    for servers in [&connection_string("zk", "data", 3, CLIENT_PORT), "zk-zookeeper.data.svc.cluster.local:2181"] {
+        assert_eq!(client_labels(servers, "other"), expected, "{servers}");
+    }
+    assert_eq!(client_labels("zk-zookeeper:2181", "data"), expected);
+    assert_eq!(client_labels("zookeeper.example.com:2181", "data"), Labels::new());
 }

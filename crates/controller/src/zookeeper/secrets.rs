@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use quorate_api::{Notice, Problem, StatusReason};
+use quorate_clients::zookeeper::Pinned;
 use quorate_node_spec::file::{CERTIFICATE, KEY};
 use quorate_node_spec::zookeeper::{ELECTION_PORT, TLS_CLIENT_PORT, file};
-use quorate_planner::{NodeId, Reason};
+use quorate_planner::{NodeId, Nodes, Reason};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use super::observe::{Members, State};
-use super::{Scene, render};
+use super::{Scene, render, settings};
 use crate::children::{Child, Existing};
 use crate::conditions::notice;
 use crate::owner::Owner;
@@ -33,14 +34,16 @@ fn users_secret<'a>(scene: &Scene<'a>) -> Option<&'a String> {
 pub(super) fn names(scene: &Scene<'_>) -> Vec<(Kind, String)> {
     let owner = &scene.set.owner;
     let names = [member_secret(owner), owner.name_for("operator")].into_iter().chain(users_secret(scene).cloned());
-    let names = names.map(|name| (Kind::Secret, name)).chain(Authorities::secret_names(owner));
-    names.chain([(Kind::NetworkPolicy, scene.set.name())]).collect()
+    names.map(|name| (Kind::Secret, name)).chain(Authorities::secret_names(owner)).collect()
 }
 
 pub(super) struct Secrets {
     pub children: Vec<Child>,
     /// `user:password`.
     pub login: String,
+    /// How the operator knows the TLS port, and the members that present that certificate now.
+    pub tls: Pinned,
+    pub serve_certificate: Nodes,
     pub blockers: Vec<Notice>,
     pub warnings: Vec<Notice>,
     pub requests: BTreeMap<NodeId, Vec<Reason>>,
@@ -50,9 +53,7 @@ impl Secrets {
     pub async fn open(scene: &Scene<'_>, existing: &Existing<'_>, members: &Members) -> Result<Self, Problem> {
         let (world, set, owner) = (scene.world, scene.set, &scene.set.owner);
         let (member, operator) = (member_secret(owner), owner.name_for("operator"));
-        let foreign =
-            existing.foreign(Kind::Secret, &operator).or_else(|| existing.foreign(Kind::NetworkPolicy, &set.name()));
-        foreign.map_or(Ok(()), Err)?;
+        existing.foreign(Kind::Secret, &operator).map_or(Ok(()), Err)?;
         let cas = Authorities::open(world, owner, existing, scene.annotations, scene.spec.certificates.as_ref())?;
         let hosts = vec![format!("*.{}", set.node_spec.domain), owner.host(&set.name()), set.name()];
         let subject = Subject { common_name: "quorate-node".into(), hosts: hosts.clone(), usage: Usage::Peer };
@@ -125,6 +126,17 @@ impl Secrets {
             blockers: faults.refusals.into_iter().chain(loading).chain(unseen).chain(settled.blockers).collect(),
             warnings: faults.warnings.into_iter().chain(settled.warning).collect(),
             login,
+            serve_certificate: scene
+                .fleet
+                .nodes
+                .keys()
+                .copied()
+                .filter(|id| served.has_seen(*id) && !behind.contains(id))
+                .collect(),
+            tls: Pinned {
+                keystore: stores.keystore,
+                presents_it: settings::needs_client_certificates(&scene.spec.config),
+            },
             requests,
         })
     }

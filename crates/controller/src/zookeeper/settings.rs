@@ -120,6 +120,15 @@ pub(super) fn chosen(config: &RawConfig, problems: &mut Vec<Problem>) -> (Settin
     (settings, warnings)
 }
 
+/// Whether the key is one that Quorate knows. None of those is secret.
+pub fn is_harmless(key: &str) -> bool {
+    key == COMMANDS || KNOWN.iter().any(|(name, _)| *name == key)
+}
+
+pub(super) fn needs_client_certificates(config: &RawConfig) -> bool {
+    chosen(config, &mut Vec::new()).0.get("ssl.clientAuth").is_some_and(|value| value.eq_ignore_ascii_case("need"))
+}
+
 pub(super) fn with_defaults(chosen: Settings) -> Settings {
     DEFAULTS.map(|(key, value)| (key.to_owned(), value.to_owned())).into_iter().chain(chosen).collect()
 }

@@ -25,6 +25,9 @@ fn assert_keeps(new: &Value, old: &Value, at: &str) {
         (Value::Array(new), Value::Array(old)) if new.len() == old.len() => {
             new.iter().zip(old).for_each(|(new, old)| assert_keeps(new, old, &format!("{at}[]")));
         }
+        (Value::String(_), Value::String(_)) if at.ends_with("applied-metadata") => {
+            assert_keeps(&parsed(new), &parsed(old), at)
+        }
         _ => assert_eq!(new, old, "{at}"),
     }
 }

@@ -55,6 +55,17 @@ impl Kafka {
         self.placement()?.can_lose_disk(node, &self.empty)
     }
 
+    /// Whether every partition of a broker on an empty disk has a replica elsewhere. `had_topics` is the last that was seen.
+    pub fn has_other_replicas(&self, node: NodeId, holders: &Nodes, had_topics: bool) -> Result<(), Blocker> {
+        let lost = |partition| Err(Blocker::DataLost { node, partition });
+        match &self.placement {
+            _ if !self.brokers.contains(&node) => Ok(()),
+            Ok(placement) => placement.held_only_by(node, holders).map_or(Ok(()), |name| lost(Some(name))),
+            Err(_) if had_topics && self.brokers.is_disjoint(holders) => lost(None),
+            Err(_) => Ok(()),
+        }
+    }
+
     /// The next change of one voter. Every controller that stays gets its vote before one that leaves gives up its own.
     pub fn voter_change(&self, down: &Nodes) -> Option<VoterChange> {
         let (quorum, staying) = (self.quorum.as_ref().ok()?, &self.controllers - &self.leaving);

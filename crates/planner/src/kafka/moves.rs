@@ -1,6 +1,6 @@
 //! Which partitions must move, and where a move stands. Kafka checks none of this.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::balance::{Loads, Sizes};
 use super::{Disk, Partition, Placement, Topic};
@@ -19,6 +19,8 @@ pub struct Goal {
     /// A topic that places itself, and fits any number of brokers. It is only ever moved off a broker.
     pub canary: Option<String>,
     pub most_moves: usize,
+    /// The topics whose `min.insync.replicas` is lowered while they gain replicas, so that they go on taking writes.
+    pub lowerable: BTreeSet<String>,
     /// Whether a partition may take no writes while it moves.
     pub allow_unprotected: bool,
 }
@@ -134,7 +136,7 @@ impl Placement {
             let to = loads.place(topic, partition, wanted, |replica| self.counts(partition, replica, down));
             let stops_writes =
                 topic.is_below_its_setting(partition) && to.iter().any(|id| !partition.replicas.contains(id));
-            if stops_writes && !goal.allow_unprotected {
+            if stops_writes && !goal.allow_unprotected && !goal.lowerable.contains(&topic.name) {
                 blocker.get_or_insert_with(|| Blocker::MoveUnprotected {
                     partition: topic.name_of(partition),
                     replicas: partition.replicas.len(),
@@ -181,8 +183,7 @@ impl Placement {
     }
 
     pub fn progress(&self, step: &Move, goal: &Goal, down: &Nodes) -> Progress {
-        let found = self.topics.binary_search_by(|topic| topic.name.cmp(&step.topic)).ok().and_then(|at| {
-            let topic = &self.topics[at];
+        let found = self.topic(&step.topic).and_then(|topic| {
             Some((topic, topic.partitions.iter().find(|partition| partition.index == step.partition)?))
         });
         let Some((topic, partition)) = found else { return Progress::Over };

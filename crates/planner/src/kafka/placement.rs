@@ -96,6 +96,14 @@ impl Placement {
         unprotected.map(|topic| topic.name.as_str())
     }
 
+    pub fn has_topics(&self) -> bool {
+        !self.topics.is_empty()
+    }
+
+    pub fn topic(&self, name: &str) -> Option<&Topic> {
+        self.topics.binary_search_by(|topic| topic.name.as_str().cmp(name)).ok().map(|at| &self.topics[at])
+    }
+
     pub fn has_partition_with(&self, replicas: usize) -> bool {
         self.topics.iter().flat_map(|topic| &topic.partitions).any(|partition| partition.replicas.len() == replicas)
     }
@@ -108,6 +116,15 @@ impl Placement {
                 && partition.in_sync.contains(&node)
         });
         owed.map(|(topic, partition)| (topic.name.clone(), partition.index))
+    }
+
+    /// The partitions without a leader although all their brokers run. A broker on a new disk is unfenced before it has told the
+    /// controller of its directory, and nothing then makes the controller look again.
+    pub fn overlooked(&self) -> impl Iterator<Item = (String, i32)> {
+        let overlooked = self
+            .partitions()
+            .filter(|(_, it)| it.leader.is_none() && it.replicas.iter().all(|id| self.is_unfenced(*id)));
+        overlooked.map(|(topic, partition)| (topic.name.clone(), partition.index))
     }
 
     pub(super) fn caught_up(&self, node: NodeId) -> Result<(), Blocker> {
@@ -199,6 +216,13 @@ impl Placement {
                 what: format!("what may be the last copy of {}", topic.name_of(partition)),
             })
         })
+    }
+
+    /// A partition of the node that none of the `holders` has, nor a broker that runs.
+    pub(super) fn held_only_by(&self, node: NodeId, holders: &Nodes) -> Option<String> {
+        let has_it = |id: &NodeId| *id != node && (holders.contains(id) || self.is_unfenced(*id));
+        let (topic, partition) = self.on(node).find(|(_, partition)| !partition.replicas.iter().any(has_it))?;
+        Some(topic.name_of(partition))
     }
 
     pub(super) fn can_lose_disk(&self, node: NodeId, empty: &Nodes) -> Result<(), Blocker> {

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use k8s_openapi::api::core::v1::{Container, HTTPGetAction, Probe};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, timeout};
 
@@ -83,7 +82,7 @@ impl Target<'_> {
             let command: Vec<_> = words.map(|word| expand(word, &self.launch.declared)).collect();
             self.exec(&command).await
         } else if let Some(tcp) = &probe.tcp_socket {
-            self.connect(tcp.host.as_deref(), &tcp.port).await.map(drop)
+            Ok(TcpStream::connect(self.address(tcp.host.as_deref(), &tcp.port)?).await.map(drop)?)
         } else if let Some(get) = &probe.http_get {
             self.get(get).await
         } else {
@@ -97,24 +96,23 @@ impl Target<'_> {
     }
 
     pub async fn get(&self, get: &HTTPGetAction) -> Result<()> {
-        let secure = get.scheme.as_deref() == Some("HTTPS");
-        ensure!(!secure, "the sandbox does not support HTTPS probes");
-        let mut stream = self.connect(get.host.as_deref(), &get.port).await?;
+        let scheme = get.scheme.as_deref().unwrap_or("HTTP").to_lowercase();
         let path = get.path.as_deref().unwrap_or_default().trim_start_matches('/');
-        let host = stream.peer_addr()?;
-        let mut request = format!("GET /{path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n");
-        for header in get.http_headers.iter().flatten() {
-            request += &format!("{}: {}\r\n", header.name, header.value);
-        }
-        stream.write_all((request + "\r\n").as_bytes()).await?;
-        let mut line = String::new();
-        BufReader::new(stream).read_line(&mut line).await?;
-        let status: u16 = line.split_whitespace().nth(1).context("no status")?.parse()?;
-        ensure!((200..400).contains(&status), "status {status}");
+        let (host, port) = self.address(get.host.as_deref(), &get.port)?;
+        // A kubelet checks no certificate.
+        let http = reqwest::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true);
+        let request =
+            http.redirect(reqwest::redirect::Policy::none()).build()?.get(format!("{scheme}://{host}:{port}/{path}"));
+        let headers = get.http_headers.iter().flatten();
+        headers
+            .fold(request, |request, header| request.header(&header.name, &header.value))
+            .send()
+            .await?
+            .error_for_status()?;
         Ok(())
     }
 
-    async fn connect(&self, host: Option<&str>, port: &IntOrString) -> Result<TcpStream> {
+    fn address(&self, host: Option<&str>, port: &IntOrString) -> Result<(String, u16)> {
         let number = match port {
             IntOrString::Int(number) => *number,
             IntOrString::String(name) => {
@@ -123,8 +121,7 @@ impl Target<'_> {
                 port.with_context(|| format!("no port {name}"))?.container_port
             }
         };
-        let own = self.pod.network.address.to_string();
-        Ok(TcpStream::connect((host.unwrap_or(&own), u16::try_from(number)?)).await?)
+        Ok((host.map_or_else(|| self.pod.network.address.to_string(), str::to_owned), u16::try_from(number)?))
     }
 }
 

@@ -1,15 +1,21 @@
 //! The admin server's API, as a user calls it.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Secret;
+use quorate_e2e::shell::clusterctl;
 use quorate_e2e::{Cluster, block_on, eventually};
 use rdkafka::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::message::{Header, OwnedHeaders};
-use rdkafka::producer::{FutureProducer, FutureRecord};
+use rdkafka::producer::{FutureProducer, FutureRecord, Producer};
 use serde_json::{Value, json};
+
+use crate::shared::ONLY_POD;
+use crate::topics::layout;
 
 const NAME: &str = "admin-api";
 const TOPIC: &str = "/topics/admin-api";
@@ -46,9 +52,13 @@ fn as_callers<T>(cluster: &Cluster, call: impl FnOnce(Caller, Caller, [Caller; 2
     let mut data = secret.data.unwrap_or_default();
     let mut token =
         |key: &str| anyhow::Ok(String::from_utf8(data.remove(key).with_context(|| format!("no {key}"))?.0)?);
-    let base = format!("http://{name}.{}.svc:8080", cluster.namespace);
+    let has_tls = cluster.get()?.spec.listeners.iter().any(|listener| listener.tls.is_some());
+    let base = format!("{}://{name}.{}.svc:8080", if has_tls { "https" } else { "http" }, cluster.namespace);
+    let ca = reqwest::Certificate::from_pem_bundle(
+        cluster.secret(&format!("{}-ca-cert", cluster.name), "ca.crt")?.as_bytes(),
+    )?;
     let (token, read_only_token) = (token("token")?, token("read-only-token")?);
-    let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(60)).build()?;
+    let http = reqwest::Client::builder().no_proxy().tls_certs_only(ca).timeout(Duration::from_secs(60)).build()?;
     let caller = |token| Caller { http: &http, base: &base, token };
     call(caller(Some(token.trim())), caller(Some(read_only_token.trim())), [caller(None), caller(Some("wrong"))])
 }
@@ -64,7 +74,8 @@ fn every_route(admin: Caller, reader: Caller, strangers: [Caller; 2], kafka: &Cl
         .and_then(|()| topics(&admin, &reader))
         .and_then(|()| bad_input(&admin))
         .and_then(|()| records(&reader, kafka))
-        .and_then(|()| groups(&admin, &reader, kafka));
+        .and_then(|()| groups(&admin, &reader, kafka))
+        .and_then(|()| transactions(&reader, kafka));
     let deleted = admin.call("DELETE", TOPIC, Value::Null, 204);
     outcome.and(deleted)?;
     eventually("the topic has gone", || admin.refused("GET", TOPIC, Value::Null, 404, "no topic"))
@@ -214,6 +225,64 @@ fn records(reader: &Caller, kafka: &ClientConfig) -> Result<()> {
     same(&json!([column(&page["items"], "offset"), page["next"], page["endOffset"]]), json!([[1, 2], 3, 5]))?;
     let large = &browse("partition=1")?["items"][0]["value"];
     same(&json!([large["size"], large["truncated"]]), json!([300_000, true]))
+}
+
+/// After the one record that partition 1 has.
+fn transactions(reader: &Caller, kafka: &ClientConfig) -> Result<()> {
+    const PATIENCE: Duration = Duration::from_secs(60);
+    let producer: FutureProducer = kafka.clone().set("transactional.id", NAME).create()?;
+    producer.init_transactions(PATIENCE)?;
+    let write = |value: &str| {
+        producer.begin_transaction()?;
+        let record = FutureRecord::<(), _>::to(NAME).partition(1).payload(value);
+        block_on(producer.send(record, Duration::ZERO)).map(drop).map_err(|(error, _)| anyhow::Error::from(error))
+    };
+    write("aborted")?;
+    producer.abort_transaction(PATIENCE)?;
+    write("committed")?;
+    producer.commit_transaction(PATIENCE)?;
+    write("open")?;
+    let browse = |query: &str| {
+        let items = reader.get(&format!("{TOPIC}/records?partition=1&offset=1{query}"))?["items"].take();
+        anyhow::Ok(json!([column(&column(&items, "value"), "data"), column(&items, "uncommitted")]))
+    };
+    same(&browse("")?, json!([["committed"], [null]]))?;
+    same(&browse("&isolation=uncommitted")?, json!([["aborted", "committed", "open"], ["aborted", null, "pending"]]))?;
+    Ok(producer.abort_transaction(PATIENCE)?)
+}
+
+/// For a server without TLS.
+pub fn outlasts_rude_clients(cluster: &Cluster) -> Result<()> {
+    let name = format!("{}-admin-server", cluster.name);
+    let connect = || TcpStream::connect(format!("{name}.{}.svc:8080", cluster.namespace));
+    let mut idle = connect()?;
+    idle.write_all(b"GET /healthz HTTP/1.1\r\n")?;
+
+    cluster.ensure_topic("hung-up", 1, -1)?;
+    let pod = cluster
+        .pods()?
+        .into_iter()
+        .filter_map(|pod| pod.metadata.name)
+        .find(|pod| pod.starts_with(&name))
+        .context("no pod")?;
+    let logged = |times: usize| {
+        let log = clusterctl(&["logs", &pod, "-n", &cluster.namespace, "-c", "admin-server"])?;
+        ensure!(log.matches("/topics/hung-up").count() == times, "{log}");
+        Ok(())
+    };
+    // The frozen broker keeps the request open until its client has gone.
+    let (token, mut rude) = (cluster.secret(&name, "token")?, connect()?);
+    cluster.signal(ONLY_POD, "STOP")?;
+    write!(rude, "DELETE /api/v1/topics/hung-up HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {token}\r\n\r\n")?;
+    let begun = eventually("its start is logged", || logged(1));
+    drop(rude);
+    cluster.signal(ONLY_POD, "CONT")?;
+    begun?;
+    eventually("its end is logged", || logged(2))?;
+    eventually("the topic has gone", || layout(cluster, "hung-up")?.is_none().then_some(()).context("it exists"))?;
+
+    idle.set_read_timeout(Some(Duration::from_secs(60)))?;
+    idle.read_to_end(&mut Vec::new()).map(drop).context("an unfinished request keeps its connection")
 }
 
 fn groups(admin: &Caller, reader: &Caller, kafka: &ClientConfig) -> Result<()> {

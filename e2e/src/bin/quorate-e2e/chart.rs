@@ -1,6 +1,7 @@
 //! The chart's values.
 
 use anyhow::{Context, Result, ensure};
+use quorate_e2e::shell::{project_file, run};
 use quorate_e2e::{eventually, operator, throughout};
 use serde_json::{Value, json};
 
@@ -9,6 +10,13 @@ use crate::shared;
 fn pod(flags: &[&str]) -> Result<Value> {
     let deployment = operator::templates(flags)?.into_iter().find(|object| object["kind"] == "Deployment");
     Ok(deployment.context("no Deployment")?["spec"]["template"]["spec"].take())
+}
+
+fn blanked(value: &Value, blank: &Value, depth: usize) -> Value {
+    match value.as_object().filter(|_| depth > 0) {
+        Some(fields) => fields.iter().map(|(key, value)| (key.clone(), blanked(value, blank, depth - 1))).collect(),
+        None => blank.clone(),
+    }
 }
 
 pub fn values_are_checked_and_taken_as_people_write_them() -> Result<()> {
@@ -25,6 +33,20 @@ pub fn values_are_checked_and_taken_as_people_write_them() -> Result<()> {
     ensure!(rendered == operator::templates(&["--set-string", quoted])?, "quotes change what is made");
     ensure!(!json!(rendered).to_string().contains("previews"), "previews leave a right or a flag behind");
     ensure!(operator::templates(&[])?.iter().all(|it| it["apiVersion"] != "monitoring.coreos.com/v1"));
+
+    let defaults: Value =
+        serde_saphyr::from_str(&std::fs::read_to_string(project_file("charts/quorate/values.yaml")?)?)?;
+    let chart = project_file("charts/quorate")?;
+    let render = |mut values: Value| {
+        values["watchNamespaces"] = json!(["shop"]);
+        run("helm", &["template", &chart, "-f", "-"], &values.to_string())
+    };
+    let expected = render(json!({}))?;
+    for (blank, depth) in [(Value::Null, 1), (Value::Null, 2), (json!(""), 1), (json!(""), 2)] {
+        let mut values = blanked(&defaults, &blank, depth);
+        values["resources"] = blank;
+        ensure!(render(values.clone())? == expected, "{values} is not the default");
+    }
 
     let assigns_users = |flags: &[&str]| anyhow::Ok(pod(flags)?.to_string().contains("--platform-assigns-users"));
     let openshift = "--api-versions=security.openshift.io/v1";

@@ -15,6 +15,7 @@ pub fn the_admin_server_serves_and_goes_when_unwanted() -> Result<()> {
     cluster.ready()?;
     cluster.condition("Serving")?;
     admin_api::exercise(&cluster)?;
+    admin_api::outlasts_rude_clients(&cluster)?;
 
     let certificate = |secret: &str| cluster.kubectl(&["get", "secret", secret, "-o", r"jsonpath={.data.tls\.key}"]);
     let keys = ["demo-operator", "demo-canary-tls", "demo-admin-server-tls"]
@@ -26,7 +27,7 @@ pub fn the_admin_server_serves_and_goes_when_unwanted() -> Result<()> {
     cluster.change(json!({"adminServer": null, "canary": null}))?;
     cluster.ready()?;
     eventually("all that was theirs has gone", || {
-        let all = cluster.kubectl(&["get", "deployments,services,secrets,pods", "-o", "name"])?;
+        let all = cluster.kubectl(&["get", "deployments,services,networkpolicies,secrets,pods", "-o", "name"])?;
         ensure!(!all.contains("canary") && !all.contains("admin-server"), "{all}");
         Ok(())
     })?;

@@ -240,3 +240,47 @@ pub fn an_ensembles_claims_go_only_as_asked() -> Result<()> {
         Ok(())
     })
 }
+
+pub fn a_broker_that_had_an_only_replica_waits_until_the_loss_is_accepted() -> Result<()> {
+    let (cluster, pod) = (Cluster::create("only-replica", &Cluster::with_brokers(1)?)?, "demo-broker-100");
+    let is_accepted = |words: &str| {
+        cluster.lose_disk(pod)?;
+        let stalled = cluster.blocker("DataLost")?;
+        ensure!(stalled.contains(words) && cluster.condition("Stalled")? == stalled, "{stalled}");
+        throughout(5, || cluster.may_not_format(pod))?;
+        cluster.annotate(&format!("pod/{pod}"), "quorate.dev/recover=true")?;
+        cluster.is_whole()
+    };
+    cluster.ensure_topic("lone", 1, 1)?;
+    eventually("the topic is seen", || cluster.status()?.facts.has_topics.filter(|has| *has).context("not yet"))?;
+    is_accepted("any topic")?;
+    cluster.change_pool(1, json!({"replicas": 2}))?;
+    cluster.ready()?;
+    is_accepted("partition lone-0")
+}
+
+pub fn a_replaced_broker_keeps_its_volume_if_the_other_fails_while_it_stops() -> Result<()> {
+    let cluster = Cluster::create("replaced-alone", &Cluster::with_brokers(2)?)?;
+    let (traffic, [pod, other]) = (Traffic::start(&cluster)?, ["demo-broker-100", "demo-broker-101"]);
+    let volume = cluster.volume(pod)?;
+
+    // Frozen, it is slow to stop. The pause keeps the second check back until Kafka has noticed the other's failure.
+    cluster.signal(pod, "STOP")?;
+    cluster.annotate(&format!("pod/{pod}"), "quorate.dev/replace=true")?;
+    eventually("its pod is deleted", || cluster.pod(pod)?.metadata.deletion_timestamp.context("not yet"))?;
+    cluster.change(json!({"paused": true}))?;
+    cluster.signal(other, "STOP")?;
+    drop(cluster.signal(pod, "KILL"));
+    throughout(15, || cluster.pod(pod)?.metadata.deletion_timestamp.map(drop).context("the next pod has come"))?;
+    cluster.change(json!({"paused": false}))?;
+    let kept = eventually("the volume is kept", || cluster.events("VolumeKept")?.pop().context("no event"))?;
+    cluster.signal(other, "CONT")?;
+    ensure!(kept.contains(pod) && cluster.volume(pod)? == volume, "{kept}");
+    cluster.is_whole()?;
+
+    let before = cluster.processes()?;
+    cluster.annotate(&format!("pod/{pod}"), "quorate.dev/replace=true")?;
+    cluster.has_restarted(&before, &[pod])?;
+    ensure!(cluster.volume(pod)? != volume, "it kept its volume");
+    traffic.finish().map(drop)
+}

@@ -72,10 +72,12 @@ fn look_now(cluster: &Cluster) -> Result<()> {
 pub fn each_kind_carries_records_and_reloads_its_certificates() -> Result<()> {
     let mut manifest = Cluster::example("kafka-listeners.yaml")?;
     manifest["spec"]["pools"][0]["replicas"] = json!(1);
+    manifest["spec"]["authorization"]["superUsers"] = json!(["ANONYMOUS", "probe", "CN=partner"]);
     manifest["spec"]["listeners"].as_array_mut().context("no listeners")?.extend([
-        json!({"name": "nodes", "port": 9097, "tls": {}, "expose": {"type": "NodePort", "brokers": {"firstNodePort": 30900}}}),
+        json!({"name": "nodes", "port": 9097, "tls": {}, "expose": {"type": "NodePort", "allowInsecure": true, "brokers": {"firstNodePort": 30900}}}),
         json!({"name": "own", "port": 9098, "tls": {}, "expose": {"type": "ClusterIP"}}),
     ]);
+    manifest["spec"]["listeners"][3]["authentication"] = json!({"type": "MutualTls", "clientCaSecret": "partners-ca"});
     let (server_ca, partners_ca) = (Ca::new("server")?, Ca::new("partners")?);
     let hosts = ["*.demo-nodes.doors.svc".to_owned(), "demo-bootstrap.doors.svc".to_owned()];
     let (rsa, rsa_pair) = bare_key("genrsa -traditional 2048")?;
@@ -98,6 +100,7 @@ pub fn each_kind_carries_records_and_reloads_its_certificates() -> Result<()> {
     cluster.ready()?;
 
     let (before, ca) = (cluster.processes()?, cluster.secret("demo-ca-cert", "ca.crt")?);
+    let certificate = partners_ca.issue("partner", &[])?;
     let advertised = [
         ("inside", format!("{BROKER}:9093")),
         ("outside", format!("{}:9096", service_field(&cluster, "demo-outside-0", ".spec.clusterIP")?)),
@@ -111,7 +114,9 @@ pub fn each_kind_carries_records_and_reloads_its_certificates() -> Result<()> {
         ("own", "demo-own-0.doors.svc:9098".to_owned()),
     ];
     for (listener, expected) in advertised {
-        let found = cluster.probe(listener, &ca)?.carries_a_record().context(listener)?;
+        let probe = cluster.probe(listener, &ca)?;
+        let probe = if listener == "outside" { probe.with_certificate(&certificate) } else { probe };
+        let found = probe.carries_a_record().context(listener)?;
         ensure!(found == [expected], "{listener} advertises {found:?}");
     }
     ensure!(service_field(&cluster, "demo-outside-0", ".metadata.annotations")?.contains("kafka-0.example.com"));
@@ -124,7 +129,7 @@ pub fn each_kind_carries_records_and_reloads_its_certificates() -> Result<()> {
     let partner =
         |ca: &Ca| anyhow::Ok(cluster.probe("partners", &server_ca.pem())?.with_certificate(&ca.issue("partner", &[])?));
     partner(&partners_ca)?.carries_a_record().context("a partner")?;
-    let policy = cluster.kubectl(&["get", "networkpolicy", "demo", "-o", "jsonpath={.spec.ingress[2]}"])?;
+    let policy = cluster.kubectl(&["get", "networkpolicy", "demo", "-o", "jsonpath={.spec.ingress[3]}"])?;
     ensure!(policy.contains(r#""team":"shop""#) && policy.contains("9093"), "{policy}");
 
     // Another subject and another kind of key; and a CA of the same name, with a new key.
@@ -169,7 +174,7 @@ pub fn each_kind_carries_records_and_reloads_its_certificates() -> Result<()> {
         "-o",
         "jsonpath={.spec.ingress[?(@.from)].ports[*].port}",
     ])?;
-    ensure!(guarded == "9090 9091 9099 9093", "{guarded}");
+    ensure!(guarded == "9090 9091 9089 9099 9093", "{guarded}");
     cluster.change(json!({"paused": true}))?;
     cluster.annotate("kafkacluster/demo", "quorate.dev/replace-ca=1")?;
     look_now(&cluster)?;

@@ -15,11 +15,14 @@ mod drains;
 mod exits;
 mod formation;
 mod gitops;
+mod growth;
+mod hosts;
 mod isolation;
 mod listeners;
 mod live_config;
 mod live_faults;
 mod mesh;
+mod network_policies;
 mod opensearch;
 mod operator_upgrade;
 mod overrides;
@@ -87,6 +90,8 @@ fn main() -> Result<ExitCode> {
         Full zookeeper::version_3_8_runs_and_is_upgraded,
         Quick zookeeper_faults::data_moves_in_from_a_plain_zookeeper within 420,
         Full disks::an_ensembles_claims_go_only_as_asked,
+        Quick hosts::a_new_member_waits_for_a_machine_and_one_with_a_volume_never_does,
+        Full hosts::brokers_are_kept_apart_across_pools,
         Quick brokers::newcomers_get_their_share_and_leavers_are_emptied_first within 600,
         Quick brokers::a_topic_changes_its_replicas,
         Quick disks::a_broker_that_loses_its_disk_is_formatted_by_permit_and_refilled within 420,
@@ -99,6 +104,13 @@ fn main() -> Result<ExitCode> {
         Full disks::a_lost_majority_is_not_formatted_and_returns_with_a_volume,
         Full disks::a_partition_whose_last_copy_in_sync_is_lost_waits_for_a_person,
         Full disks::a_cluster_returns_over_nothing_but_its_claims,
+        Full disks::a_broker_that_had_an_only_replica_waits_until_the_loss_is_accepted,
+        Full disks::a_replaced_broker_keeps_its_volume_if_the_other_fails_while_it_stops,
+        Quick growth::from_one_broker_it_ends_as_if_born_with_three within 420,
+        Full growth::from_two_brokers_its_minimum_rises,
+        Full network_policies::metrics_jmx_and_a_listener_that_is_being_secured_open_only_as_asked,
+        Full rights::authorization_locks_no_user_out_of_nodes_with_both_roles,
+        Full solr::replicas_are_placed_by_zone_with_no_further_step,
         Full solr::it_is_drained_with_no_pause,
         Quick listeners::each_kind_carries_records_and_reloads_its_certificates within 420,
         Full listeners::a_new_broker_restarts_no_other_and_a_new_address_only_its_own,
@@ -111,6 +123,7 @@ fn main() -> Result<ExitCode> {
         Full users::changes_apply_live_and_drift_is_put_back,
         Quick users::nobody_takes_anothers_name_or_secret,
         Quick rights::the_companions_have_what_they_need_and_no_more,
+        Quick network_policies::strangers_reach_only_what_asks_who_they_are,
         Full users::a_certificate_follows_a_new_ca_and_the_old_one_works_meanwhile,
         Full topics::a_paused_cluster_keeps_the_data_and_holds_no_deletion_for_long,
         Full topics::deleting_a_watched_namespace_does_not_hang_or_stop_the_others,
@@ -126,6 +139,7 @@ fn main() -> Result<ExitCode> {
         Quick solr::it_waits_for_its_ensemble_and_answers_every_query_through_a_roll within 600,
         Quick values::spellings_change_nothing_and_text_stays_intact,
         Quick values::a_secret_setting_is_a_restart_and_stays_secret,
+        Quick topics::a_topic_with_records_loses_none_to_its_adoption,
         Quick previews::a_plan_changes_nothing_and_needs_no_right_to,
         Quick previews::a_preview_looks_into_no_other_namespace,
         Quick previews::every_example_and_every_import_would_be_taken,
@@ -220,6 +234,7 @@ fn main() -> Result<ExitCode> {
         Full restores::a_volume_with_strimzis_data_is_not_formatted,
         Full restores::a_backup_runs_under_its_own_name_only_and_never_at_the_originals_address within 1500,
         Full operator_upgrade::from_the_last_release_nothing_restarts_and_nothing_is_lost within 1200,
+        Full growth::one_that_grew_under_the_last_release_gets_its_replicas_and_asks_for_the_restart,
     ];
     runner::run(&scenarios)
 }

@@ -63,7 +63,7 @@ pub fn a_backup_runs_under_its_own_name_only_and_never_at_the_originals_address(
     let listeners = json!([
         {"name": "plain", "port": 9092},
         {"name": "passwords", "port": 9093, "tls": {}, "authentication": {"type": "Scram"}},
-        {"name": "outside", "port": 9094, "expose": {"type": "LoadBalancer"}},
+        {"name": "outside", "port": 9094, "expose": {"type": "LoadBalancer", "allowInsecure": true}},
     ]);
     let [kafka, zk] = &start("original", listeners)?;
     assign(kafka, "original.test")?;

@@ -1,8 +1,12 @@
 //! The companions under `authorization`, and turning that on.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
-use quorate_e2e::login::{delivers, is_refused};
-use quorate_e2e::{Admin, Cluster, block_on, eventually};
+use quorate_e2e::login::{Login, delivers, is_refused};
+use quorate_e2e::{Admin, Cluster, Resource, block_on, eventually};
+use rdkafka::ClientConfig;
+use rdkafka::producer::{FutureProducer, FutureRecord};
 use serde_json::{Value, json};
 
 use crate::topics::{says, topic};
@@ -19,7 +23,7 @@ fn rights(acls: &[Value], companion: &str) -> Vec<String> {
 pub fn the_companions_have_what_they_need_and_no_more() -> Result<()> {
     let cluster = shared::secured()?;
     cluster.condition("Serving")?;
-    let all = json!([{"topic": "*", "operations": ["All"]}, {"group": "*", "operations": ["All"]}]);
+    let all = json!(["topic", "group", "transactionalId"].map(|kind| json!({kind: "*", "operations": ["All"]})));
     let client = login(&cluster, "client", json!({"authentication": {"type": "Scram"}, "acls": all}))?;
     admin_api::exercise_with(&cluster, &client.librdkafka()?)?;
 
@@ -34,7 +38,61 @@ pub fn the_companions_have_what_they_need_and_no_more() -> Result<()> {
     let topics = on("Topic *", &["Alter", "AlterConfigs", "Create", "Delete", "Read"]);
     let expected = [look, on("Group *", &["Delete", "Read"]), topics].concat();
     ensure!(rights(&acls, "User:quorate-admin-server@") == expected, "{acls:#?}");
-    ensure!(rights(&acls, "User:client") == ["Group * All", "Topic * All"], "{acls:#?}");
+    ensure!(rights(&acls, "User:client") == ["Group * All", "Topic * All", "TransactionalId * All"], "{acls:#?}");
+    Ok(())
+}
+
+/// A user that had its password before it had ACLs, on a cluster without `authorization`. It keeps that.
+fn held_but_unenforced(cluster: &Cluster) -> Result<(Resource, ClientConfig)> {
+    let client = login(cluster, "early", json!({"authentication": {"type": "Scram"}}))?.librdkafka()?;
+    let early = user(cluster, "early", writer("Scram", "allowed"))?;
+    says(&early, "Stalled", "set spec.authorization")?;
+    Ok((early, client))
+}
+
+pub fn authorization_locks_no_user_out_of_nodes_with_both_roles() -> Result<()> {
+    let mut manifest = Cluster::example("kafka-minimal.yaml")?;
+    manifest["spec"]["listeners"] = json!([
+        {"name": "apps", "port": 9093, "authentication": {"type": "Scram"}},
+        {"name": "certificates", "port": 9094, "tls": {}, "authentication": {"type": "MutualTls"}},
+    ]);
+    let cluster = Cluster::create("combined-acls", &manifest)?;
+    for name in ["allowed", "other"] {
+        topic(&cluster, name, json!({"partitions": 3}))?.condition("Ready")?;
+    }
+    let (early, client) = held_but_unenforced(&cluster)?;
+    let newcomers = [
+        user(&cluster, "limited", writer("Scram", "allowed"))?,
+        user(&cluster, "certified", json!({"authentication": {"type": "MutualTls"}}))?,
+    ];
+    for (newcomer, name) in newcomers.iter().zip(["limited", "certified"]) {
+        says(newcomer, "Stalled", "no new credentials")?;
+        ensure!(Login::read(&cluster.namespace, name).is_err(), "{name} has a Secret");
+    }
+
+    let producer: FutureProducer = client.clone().set("message.timeout.ms", "240000").create()?;
+    cluster.change(json!({"authorization": {}}))?;
+    let mut sent = 0;
+    eventually("authorization is in force", || {
+        for partition in 0..3 {
+            let record = FutureRecord::<(), _>::to("allowed").partition(partition).payload("allowed");
+            if let Err((error, _)) = block_on(producer.send(record, Duration::ZERO)) {
+                return Ok(Err(error));
+            }
+            sent += 1;
+        }
+        ensure!(cluster.status()?.conditions.iter().any(|it| it.type_ == "Ready" && it.status == "True"), "not yet");
+        Ok(Ok(()))
+    })??;
+    println!("    {sent} records, and none refused, through {} restarts", cluster.events("Restart")?.len());
+    is_refused(&client, "other", NO_ACL)?;
+    newcomers.iter().chain([&early]).try_for_each(|user| user.condition("Ready").map(drop))?;
+    let admin = Admin::new(&cluster)?;
+    for node in 0..3 {
+        let lenient =
+            block_on(admin.connect(node)?.describe_node_config(node, &["allow.everyone.if.no.acl.found".into()]))?;
+        ensure!(lenient.is_empty(), "node {node} is still lenient");
+    }
     Ok(())
 }
 
@@ -54,10 +112,7 @@ pub fn authorization_is_turned_on_and_the_canary_follows_growth() -> Result<()> 
     for name in ["allowed", "other"] {
         topic(&cluster, name, json!({}))?.condition("Ready")?;
     }
-    let client = login(&cluster, "early", writer("Scram", "allowed"))?.librdkafka()?;
-    let early = user(&cluster, "early", writer("Scram", "allowed"))?;
-    says(&early, "Ready", "its ACLs do nothing")?;
-    ensure!(early.status::<Value>()?["warnings"][0]["reason"] == "AclsIgnored");
+    let (early, client) = held_but_unenforced(&cluster)?;
     delivers(&client, "other", "unchecked")?;
 
     // The soak keeps the broker as it was, to show that the ACLs do not wait for it.
@@ -72,7 +127,7 @@ pub fn authorization_is_turned_on_and_the_canary_follows_growth() -> Result<()> 
     cluster.ready()?;
     delivers(&client, "allowed", "checked")?;
     is_refused(&client, "other", NO_ACL)?;
-    ensure!(early.status::<Value>()?["warnings"].is_null(), "the warning stayed");
+    early.condition("Ready")?;
 
     cluster.change(json!({"pools": pools(2)}))?;
     cluster.ready()?;

@@ -76,7 +76,7 @@ pub fn secured_for_the_last_time() -> Result<Cluster> {
         ]);
         spec["authorization"] = json!({"superUsers": ["admin"]});
         spec["allowedNamespaces"] = json!([ALLOWED]);
-        spec["config"] = json!({"offsets.topic.num.partitions": 1, "group.initial.rebalance.delay.ms": 0});
+        spec["config"] = json!({"offsets.topic.num.partitions": 1, "transaction.state.log.num.partitions": 1, "group.initial.rebalance.delay.ms": 0});
         spec["canary"] = json!({"pod": {"env": [{"name": "TOPIC", "value": CANARY_TOPIC}]}});
         spec["adminServer"] = json!({});
         Ok(manifest)

@@ -1,11 +1,12 @@
 //! Real Solr on a real ensemble.
 
 use anyhow::{Context, Result, ensure};
-use quorate_e2e::{Cluster, eventually, throughout};
+use quorate_e2e::{Closed, Cluster, eventually, throughout};
 use reqwest::Method;
 use serde_json::json;
 
 use crate::apps::{call, ensemble, get, logs, roll, status};
+use crate::network_policies::reaches;
 
 const CONFIG: &str = r#"<config><luceneMatchVersion>9.12</luceneMatchVersion>
 <schemaFactory class="ClassicIndexSchemaFactory"/>
@@ -55,7 +56,7 @@ pub fn it_waits_for_its_ensemble_and_answers_every_query_through_a_roll() -> Res
     app.blocker("EnsembleMissing")?;
     logs(&app, "catalog-solr-0", "waiting for ZooKeeper's address")?;
     let waiting = app.processes()?;
-    ensemble("solr", &[])?;
+    ensemble("solr", &[])?.change(json!({"clientTls": {}}))?;
     app.ready()?;
     ensure!(app.restarted_since(&waiting)?.iter().all(|pod| pod != "catalog-solr-0"), "it crashed while it waited");
 
@@ -67,6 +68,13 @@ pub fn it_waits_for_its_ensemble_and_answers_every_query_through_a_roll() -> Res
     );
     ensure!(property("solr.autoSoftCommit.maxTime") == Some("3000"), "the user's SOLR_OPTS are lost");
     ensure!(property("zkHost").is_some_and(|address| address.ends_with(":2181/catalog")), "{properties}");
+
+    let api = "catalog-solr.solr.svc:8983".to_owned();
+    let zookeeper = "zk-zookeeper-1.zk-zookeeper-nodes.solr.svc:2181".to_owned();
+    reaches("solr", json!({}), &[&api, &zookeeper], &[&api])?;
+    reaches("strangers", json!({}), &[&api, &zookeeper], &[])?;
+    let probing = app.foresee(|app| app["spec"]["health"] = json!({"credentialsSecret": "someone-elses"}))?;
+    ensure!(!json!(probing).to_string().contains("someone-elses"), "a preview looked for the Secret: {probing:?}");
 
     create_books(&app)?;
     roll(&app, || finds_the_books(&app))
@@ -133,4 +141,28 @@ pub fn it_is_drained_with_no_pause() -> Result<()> {
     app.annotate("pod/catalog-solr-0", "quorate.dev/replace=true")?;
     ensure!(app.blocker("HoldsData")?.contains("books"));
     eventually("the books are found", || finds_the_books(&app))
+}
+
+pub fn replicas_are_placed_by_zone_with_no_further_step() -> Result<()> {
+    let closed = Closed::cordoned(["node-b2", "node-c1", "node-c2"].map(str::to_owned))?;
+    ensemble("solr-zones", &[])?;
+    let app = Cluster::create("solr-zones", &Cluster::example("solr.yaml")?)?;
+    drop(closed);
+    let alone = status(&app)?
+        .nodes
+        .into_iter()
+        .find(|node| node.zone.as_deref() == Some("zone-b"))
+        .context("no node in zone b")?;
+    upload_config(&app)?;
+    let create = "action=CREATE&name=zoned&numShards=4&replicationFactor=2&collection.configName=books";
+    get(&url(&app, &format!("admin/collections?{create}")))?;
+    let state = get(&url(&app, "admin/collections?action=CLUSTERSTATUS"))?;
+    let shards = state["cluster"]["collections"]["zoned"]["shards"].as_object().context("no shards")?;
+    ensure!(shards.len() == 4 && shards.values().all(|shard| shard.to_string().contains(&alone.pod)), "{shards:?}");
+
+    app.change(json!({"zoneAwareness": null}))?;
+    app.ready()?;
+    let state = get(&url(&app, "admin/collections?action=CLUSTERSTATUS"))?;
+    ensure!(!state["cluster"]["properties"].to_string().contains("placement"), "{state}");
+    Ok(())
 }

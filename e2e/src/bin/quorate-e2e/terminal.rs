@@ -78,6 +78,8 @@ pub fn a_rebalance_is_asked_for_and_a_report_holds_no_secret() -> Result<()> {
         resource["spec"]["restarts"] = json!({"hold": true});
         resource["spec"]["pools"][0]["pod"] = json!({"env": [{"name": "DSN", "value": "db://user:planted-1@host"}]});
         resource["spec"]["config"]["my.plugin.password"] = json!("planted-2");
+        resource["spec"]["config"]["my.plugin.url"] = json!("https://user:planted-3@host");
+        resource["spec"]["config"]["my.plugin.accessKey"] = json!("planted-4");
     })?;
     cluster.blocker("Held")?;
     let directory = tempfile::tempdir()?;

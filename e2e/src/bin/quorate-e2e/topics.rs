@@ -232,3 +232,27 @@ pub fn deleting_a_watched_namespace_does_not_hang_or_stop_the_others() -> Result
         topic(&cluster, "afterwards", json!({}))?.condition("Ready").map(drop)
     })
 }
+
+pub fn a_topic_with_records_loses_none_to_its_adoption() -> Result<()> {
+    let cluster = shared::single()?;
+    for name in ["full", "empty"] {
+        cluster.ensure_topic(name, 1, -1)?;
+    }
+    cluster.fill_topic("full", 1, 1)?;
+    let spec = json!({"partitions": 2, "config": {"retention.ms": 60_000, "cleanup.policy": "compact"}, "whenDeleted": "Delete"});
+    let (full, empty) = (topic(&cluster, "full", spec.clone())?, topic(&cluster, "empty", spec)?);
+    empty.condition("Ready")?;
+    for words in [
+        "retention.ms from 604800000 to 60000",
+        "cleanup.policy from delete to compact",
+        "from 1 to 2",
+        "quorate.dev/adopt",
+    ] {
+        says(&full, "Stalled", words)?;
+    }
+    has(&cluster, "full", 1, &[])?;
+    cluster.annotate("kafkatopic/full", "quorate.dev/adopt=true")?;
+    has(&cluster, "full", 2, &[("retention.ms", "60000"), ("cleanup.policy", "compact")])?;
+    full.condition("Ready")?;
+    [full, empty].iter().try_for_each(Resource::delete)
+}

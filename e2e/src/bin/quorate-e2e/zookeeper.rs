@@ -10,6 +10,7 @@ use quorate_e2e::{Cluster, Override, block_on, eventually};
 use serde_json::json;
 use zookeeper_client::EnsembleUpdate;
 
+use crate::network_policies::reaches;
 use crate::shared;
 
 pub const PODS: [&str; 3] = ["zk-zookeeper-1", "zk-zookeeper-2", "zk-zookeeper-3"];
@@ -35,8 +36,8 @@ pub fn three_members_form_and_keep_strangers_out() -> Result<()> {
     let refusal = election.ask("hello").err().context("the election port took a client with no certificate")?;
     ensure!(!format!("{refusal}").contains("temporarily unavailable"), "the election port waits for more");
 
-    let policy = zk.kubectl(&["get", "networkpolicy", "zk-zookeeper", "-o", "jsonpath={.spec.ingress[1].from[0]}"])?;
-    ensure!(policy.contains(r#"["zookeeper","search"]"#), "{policy}");
+    let [plain, election] = [2181, 3888].map(|port| format!("{}:{port}", zk.member_host(1)));
+    reaches("search", json!({}), &[&plain, &election], &[&plain])?;
     eventually("the budget allows one eviction", || {
         let allowed = zk.kubectl(&["get", "pdb", "zk-zookeeper", "-o", "jsonpath={.status.disruptionsAllowed}"])?;
         ensure!(allowed == "1", "it allows {allowed}");

@@ -32,6 +32,10 @@ struct Flags {
     #[arg(long, value_delimiter = ',')]
     namespaces: Vec<String>,
 
+    /// The namespaces whose pods may scrape the metrics of every cluster.
+    #[arg(long, value_delimiter = ',')]
+    monitoring_namespaces: Vec<String>,
+
     /// Comma-separated regular expressions for the node labels that may be copied to pods. Each must match a whole key.
     #[arg(long)]
     exposed_node_labels: Vec<String>,
@@ -95,11 +99,13 @@ async fn main() -> Result<()> {
     // A retried write could land long after the check that allowed it.
     config.default_retry = false;
     let client = kube::Client::try_from(config.clone())?;
+    let names = |list: &[String]| list.iter().map(|name| name.trim().to_owned()).filter(|it| !it.is_empty()).collect();
     let options = Options {
         image: flags.image.clone(),
         exposed_node_labels: ExposedLabels::new(&flags.exposed_node_labels).context("--exposed-node-labels")?,
         namespace: client.default_namespace().to_owned(),
-        watched: flags.namespaces.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect(),
+        watched: names(&flags.namespaces),
+        monitoring_namespaces: names(&flags.monitoring_namespaces),
         ledger: format!("{}-rollouts", flags.lease),
         max_rolling_clusters: flags.max_rolling_clusters.get(),
         platform: Platform {

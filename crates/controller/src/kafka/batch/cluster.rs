@@ -114,6 +114,11 @@ impl Cluster {
         self.endpoint(brokers.min_by_key(|node| (!node.caught_up, node.leaving)), REPLICATION_PORT)
     }
 
+    pub fn brokers(&self) -> Vec<Endpoint> {
+        let brokers = self.status.nodes.iter().filter(|node| node.roles.contains(&Role::Broker));
+        brokers.filter_map(|node| self.endpoint(Some(node), REPLICATION_PORT).ok()).collect()
+    }
+
     /// Such a broker never counts as caught up.
     pub fn brokers_that_may_lack_users(&self) -> Vec<Endpoint> {
         let is_awaited = self.status.blockers.iter().any(|blocker| blocker.reason == StatusReason::RestoringUsers);

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use quorate_api::{MemberStatus, Notice, Problem, StatusReason};
+use quorate_api::{MemberStatus, Notice, Problem, StatusReason, keys};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -23,6 +23,8 @@ pub(super) struct Member<S, F> {
     pub deleted: Option<Timestamp>,
     pub finalizers: Vec<String>,
     pub resource_version: String,
+    /// Whether it has `quorate.dev/adopt: "true"`.
+    pub adopts: bool,
     generation: i64,
     created: Option<Timestamp>,
 }
@@ -93,6 +95,11 @@ impl<S: DeserializeOwned, F: Stored + Default> Member<S, F> {
             spec: decode_resource(resource).map(|WithSpec { spec }| spec),
             status: decode(&resource["status"]).unwrap_or_default(),
             deleted: metadata.deletion_timestamp.map(|time| time.0),
+            adopts: metadata
+                .annotations
+                .unwrap_or_default()
+                .get(keys::ADOPT)
+                .is_some_and(|it| it.trim().eq_ignore_ascii_case("true")),
             finalizers: metadata.finalizers.unwrap_or_default(),
             resource_version: metadata.resource_version.unwrap_or_default(),
             generation: metadata.generation.unwrap_or_default(),

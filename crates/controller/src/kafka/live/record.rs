@@ -14,8 +14,8 @@ use serde_json::json;
 use super::ledger::Keys;
 use crate::act::{Action, Event};
 use crate::children::{Child, Existing};
-use crate::kafka::logging;
 use crate::kafka::render::{Rendered, RenderedPool, VERSION_ANNOTATION};
+use crate::kafka::{growth, logging};
 use crate::metrics::{Tally, Way};
 use crate::nodeset::live::Live;
 use crate::world::Kind;
@@ -43,6 +43,10 @@ pub(in crate::kafka) struct LiveRecord {
     pub(super) trial: Option<Trial>,
     /// The nodes that have not been seen with their settings since those last changed.
     pub(super) behind: Nodes,
+    /// The default replication factor that a node gets at its next start.
+    pub replication: Option<usize>,
+    /// Whether that has risen, and nodes have yet to restart for it.
+    pub has_grown: bool,
 }
 
 /// A change that only its scout may have so far.
@@ -70,6 +74,8 @@ struct Rollout {
     /// With the settings that are being tried.
     trial: Option<(Trial, ByVersion)>,
     behind: Nodes,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    has_grown: bool,
 }
 
 /// A pool's record, as it is and as it would be.
@@ -81,7 +87,7 @@ pub(in crate::kafka) struct RecordChange {
 impl RecordChange {
     pub fn postpone(&mut self) {
         if let Some(before) = &self.before {
-            self.after = before.clone();
+            self.after = LiveRecord { has_grown: self.after.has_grown, ..before.clone() };
         }
     }
 }
@@ -121,13 +127,21 @@ impl LiveRecord {
             serde_json::from_str(config["data"][name].as_str()?).ok()
         }
         let config = existing.get(Kind::ConfigMap, &pool.set.live_config_name())?;
-        let proven = parse::<LiveSpec>(config, file::LIVE)?.settings;
-        let Rollout { trial, behind } = parse(config, ROLLOUT_FILE).unwrap_or_default();
+        let LiveSpec { settings: proven, defaults, .. } = parse(config, file::LIVE)?;
+        let replication = defaults.get(growth::REPLICATION).and_then(|replicas| replicas.parse().ok());
+        let Rollout { trial, behind, has_grown } = parse(config, ROLLOUT_FILE).unwrap_or_default();
         let (trial, settings) = match trial {
             Some((trial, tried)) => (Some(Trial { proven, ..trial }), tried),
             None => (None, proven),
         };
-        Some(Self { settings, removed: parse(config, REMOVED_FILE).unwrap_or_default(), trial, behind })
+        Some(Self {
+            settings,
+            removed: parse(config, REMOVED_FILE).unwrap_or_default(),
+            trial,
+            behind,
+            replication,
+            has_grown,
+        })
     }
 
     /// What the record becomes if the rendered settings pass. There is an entry for each version that a node may start on.
@@ -260,18 +274,20 @@ impl LiveRecord {
         }
     }
 
-    pub fn config_map(&self, rendered: &Rendered, pool: &RenderedPool) -> Child {
+    /// `defaults` go beside those for the cluster's size.
+    pub fn config_map(&self, rendered: &Rendered, pool: &RenderedPool, defaults: Settings) -> Child {
         let live = LiveSpec {
             zookeeper: Settings::new(),
             founding: false,
             peers: rendered.peers(),
             node_labels: rendered.intent.node_labels.iter().cloned().collect(),
-            defaults: size_defaults(rendered.staying_brokers().len()),
+            defaults: size_defaults(rendered.staying_brokers().len()).into_iter().chain(defaults).collect(),
             settings: self.proven().clone(),
         };
         let rollout = Rollout {
             trial: self.trial.clone().map(|trial| (trial, self.settings.clone())),
             behind: self.behind.clone(),
+            has_grown: self.has_grown,
         };
         let mut others =
             vec![(file::LOGGING, logging::file(&pool.loggers)), (REMOVED_FILE, json!(self.removed).to_string())];

@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use kube::api::DynamicObject;
 use kube::runtime::watcher::Event;
 use kube::{Api, ResourceExt};
-use quorate_api::StatusReason;
+use quorate_api::{StatusReason, keys};
 use serde_json::json;
 
 use super::schedule::{Due, Job, Subject, Trigger};
@@ -36,9 +36,20 @@ pub(super) fn triggers(api: Api<DynamicObject>, subjects: &'static [Subject]) ->
             let blockers = status["blockers"].as_array().into_iter().flatten();
             let lost_users: Vec<_> =
                 blockers.filter(|blocker| blocker["reason"] == json!(StatusReason::RestoringUsers)).collect();
-            json!([status["observedGeneration"], status["activeController"], status["listeners"], holding, lost_users])
+            json!([
+                status["observedGeneration"],
+                status["activeController"],
+                status["listeners"],
+                status["awaitsAcls"],
+                status["enforcesAcls"],
+                holding,
+                lost_users
+            ])
         });
-        let (uid, state) = (hasher.hash_one(&metadata.uid), hasher.hash_one((metadata.generation, running)));
+        let (uid, state) = (
+            hasher.hash_one(&metadata.uid),
+            hasher.hash_one((metadata.generation, object.annotations().get(keys::ADOPT), running)),
+        );
         let earlier = if is_gone { known.remove(&uid) } else { known.insert(uid, state) };
         let namespace = named["namespace"].as_str().map(str::to_owned).or(object.namespace())?;
         let cluster = named["name"].as_str().map_or_else(|| object.name_any(), str::to_owned);

@@ -3,8 +3,9 @@
 use quorate_api::{KafkaTopicSpec, StatusReason, TopicFacts};
 use quorate_clients::kafka::{Growth, NewTopic, TopicShape, TopicSize};
 use quorate_kafka_config::{Catalog, Settings, spelling};
+use tokio::sync::OnceCell;
 
-use super::{Copies, Topic, rules};
+use super::{Copies, Topic, adoption, rules};
 use crate::conditions::{Standing, notice};
 use crate::kafka::batch::BatchChange;
 use crate::kafka::batch::cluster::{Cluster, failure, unavailable};
@@ -22,6 +23,8 @@ pub(super) struct Work<'a> {
     /// `None` while it does not exist.
     size: Option<TopicSize>,
     copies: Option<Copies>,
+    /// The number of replicas that it is to have, if any is called for.
+    replicas: Option<usize>,
     /// Whether Kafka has `config`.
     configured: bool,
     failure: Option<Standing>,
@@ -34,9 +37,23 @@ impl<'a> Work<'a> {
         config: Settings,
         size: Option<TopicSize>,
         copies: Option<Copies>,
+        default_replicas: Option<usize>,
     ) -> Self {
-        let configured = config.is_empty() && topic.status.facts.config_keys.is_empty();
-        Self { topic, spec, config, size, copies, configured, failure: None }
+        // Without a number of its own, it grows with the cluster, and never loses a replica.
+        let replicas = match spec.replicas {
+            Some(replicas) => usize::try_from(replicas).ok(),
+            None => default_replicas.filter(|default| copies.is_some_and(|copies| copies.most <= *default)),
+        };
+        let mut work = Self { topic, spec, config, size, copies, replicas, configured: false, failure: None };
+        work.configured =
+            work.config.is_empty() && topic.status.facts.config_keys.is_empty() && !work.needs_confirmation();
+        work
+    }
+
+    /// Whether it is about to take over a topic that it did not create, with no person's word for it.
+    fn needs_confirmation(&self) -> bool {
+        !self.topic.adopts
+            && self.size.is_some_and(|size| self.topic.status.facts.topic_id != Some(size.id.to_string()))
     }
 
     fn name(&self) -> String {
@@ -54,8 +71,8 @@ impl<'a> Work<'a> {
 
     /// The number of replicas that the cluster's pass is to give the topic, if it has another or they are still copying.
     pub fn request(&self) -> Option<(String, usize)> {
-        let (wanted, copies) = (usize::try_from(self.spec.replicas?).ok()?, self.copies?);
-        let is_changing = self.topic.status.facts.replicas.is_some_and(|had| Some(had) != self.spec.replicas);
+        let (wanted, copies) = (self.replicas?, self.copies?);
+        let is_changing = self.topic.status.facts.replicas.is_some_and(|had| usize::try_from(had) != Ok(wanted));
         let is_due = copies.fewest != wanted || copies.most != wanted || is_changing && copies.fewest_in_sync < wanted;
         (is_due && self.configured && self.failure.is_none()).then(|| (self.name(), wanted))
     }
@@ -128,16 +145,29 @@ impl Converger<'_> {
         let described = self.world.batches.topic_configs(self.broker, &asked).await;
         let described = described.unwrap_or_else(|error| vec![Err(error); asked.len()]);
 
-        let (mut changes, mut changing) = (Vec::new(), Vec::new());
+        let (mut changes, mut changing, with_records) = (Vec::new(), Vec::new(), OnceCell::new());
         for (work, found) in works.into_iter().zip(described) {
-            let ours = &work.topic.status.facts.config_keys;
-            match found.map(|found| rules::drift(&work.config, ours, &found.own, self.catalog)) {
-                Ok(drift) if drift.is_empty() => work.configured = true,
-                Ok(drift) => {
-                    changes.push((work.name(), drift));
-                    changing.push(work);
+            let found = match found {
+                Ok(found) => found,
+                Err(error) => {
+                    work.failure = Some(Standing::Reconciling(unavailable(error)));
+                    continue;
                 }
-                Err(error) => work.failure = Some(Standing::Reconciling(unavailable(error))),
+            };
+            let drift = rules::drift(&work.config, &work.topic.status.facts.config_keys, &found.own, self.catalog);
+            let harms =
+                adoption::harms(&drift, &found, work.size.map(|size| size.partitions).zip(work.spec.partitions));
+            let may_lose = work.needs_confirmation() && !harms.is_empty() && {
+                let topics = with_records.get_or_init(|| adoption::topics_with_records(self.world, self.cluster)).await;
+                topics.as_ref().is_none_or(|topics| topics.contains(work.topic.name()))
+            };
+            if may_lose {
+                work.failure = Some(adoption::unconfirmed(&harms));
+            } else if drift.is_empty() {
+                work.configured = true;
+            } else {
+                changes.push((work.name(), drift));
+                changing.push(work);
             }
         }
         let results = self.cluster.send(self.world, self.broker, BatchChange::ConfigureTopics(changes)).await;

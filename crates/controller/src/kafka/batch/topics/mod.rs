@@ -1,12 +1,13 @@
 //! The pass over all the `KafkaTopic`s of one cluster.
 
+mod adoption;
 mod converge;
 mod deletion;
 mod rules;
 
 use std::collections::BTreeMap;
 
-use quorate_api::{KafkaTopicSpec, Notice, StatusReason, TopicFacts};
+use quorate_api::{KafkaTopicSpec, Notice, Role, StatusReason, TopicFacts};
 use quorate_clients::kafka::{TopicLayout, TopicSize};
 use quorate_kafka_config::Catalog;
 
@@ -18,6 +19,7 @@ use super::unseen::Unseen;
 use super::{Unsettled, bounded, write};
 use crate::children::Existing;
 use crate::conditions::{Standing, notice};
+use crate::kafka::growth;
 use crate::kafka::replica_requests::{self, Requests};
 use crate::owner::Owner;
 use crate::world::{ApiError, Endpoint, Kind, World};
@@ -33,6 +35,8 @@ struct Seen {
     catalog: &'static Catalog,
     sizes: BTreeMap<String, TopicSize>,
     copies: BTreeMap<String, Copies>,
+    /// What the cluster's spec gives a new topic.
+    default_replicas: Option<usize>,
 }
 
 /// Over all of a topic's partitions. One that is on the move has more replicas for a while.
@@ -111,7 +115,9 @@ async fn observe(world: &World, cluster: &Cluster) -> Result<Seen, Notice> {
         sizes.insert(name.clone(), TopicSize { id, partitions, replicas });
         copies.insert(name, Copies { fewest, most, fewest_in_sync });
     }
-    Ok(Seen { broker, catalog, sizes, copies })
+    let spec = &cluster.intent.spec;
+    let default_replicas = growth::count(spec, growth::REPLICATION, spec.nodes_with(Role::Broker).len());
+    Ok(Seen { broker, catalog, sizes, copies, default_replicas })
 }
 
 fn prepare<'a>(
@@ -136,7 +142,7 @@ fn prepare<'a>(
     }
     let config = rules::validate(spec, size, facts.topic_id.is_some(), cluster, seen.catalog)
         .map_err(|problem| unchanged(refused(problem)))?;
-    Ok(Work::new(topic, spec, config, size, seen.copies.get(topic.name()).copied()))
+    Ok(Work::new(topic, spec, config, size, seen.copies.get(topic.name()).copied(), seen.default_replicas))
 }
 
 /// Says whether the topic needs no further look for now.

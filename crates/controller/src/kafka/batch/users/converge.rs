@@ -40,7 +40,8 @@ impl<'a> Converger<'a> {
     }
 
     /// The active controller has its authorizer before the brokers, and the ACLs must be there when they get theirs.
-    pub async fn acls(&mut self) {
+    /// Says whether Kafka has all that it will take.
+    pub async fn acls(&mut self) -> bool {
         let observed = async {
             let controller = self.cluster.active_controller()?;
             let found = self.world.batches.acls(&controller).await.map_err(|error| match error.refusal() {
@@ -54,7 +55,10 @@ impl<'a> Converger<'a> {
         };
         let (controller, mut found) = match observed.await {
             Ok(observed) => observed,
-            Err(why) => return self.postpone(why),
+            Err(why) => {
+                self.postpone(why);
+                return false;
+            }
         };
         found.retain(|acl| acl.principal.strip_prefix("User:").is_some_and(|name| self.wanted.contains_key(name)));
         let wanted: BTreeSet<&Acl> = self.wanted.values().flatten().flat_map(|rights| &rights.acls).collect();
@@ -70,6 +74,7 @@ impl<'a> Converger<'a> {
                 self.send(&controller, change(acls.iter().copied().cloned().collect()), principals, what).await;
             }
         }
+        self.failures.values().all(|failure| matches!(failure, Standing::Stalled(_)))
     }
 
     pub async fn quotas(&mut self) {

@@ -99,6 +99,7 @@ impl<'a> Issuer<'a> {
         }
 
         let (name, proof) = self.prepare(user, authentication, &mut existing).await?;
+        self.withheld(user, name, &proof, &existing).map_or(Ok(()), Err)?;
         let entries = client_files::entries(user.username(), &way, &proof);
         self.replace_secret(user, Some((name, entries)), &mut existing).await?;
 
@@ -117,11 +118,28 @@ impl<'a> Issuer<'a> {
         Ok(Issued { facts, password })
     }
 
-    /// Why the user could get no Secret.
+    /// What its Secret has already stays, so a password that a broker has lost is set again.
+    fn withheld(&self, user: &User, secret_name: &str, proof: &Proof, existing: &Existing<'_>) -> Option<Standing> {
+        let earlier = Entries::read(existing, secret_name).unwrap_or_default();
+        let is_new = match proof {
+            Proof::Password(password) => earlier.text(client_files::PASSWORD) != *password,
+            Proof::Certificate { chain, .. } => earlier.text(file::CERTIFICATE) != *chain,
+        };
+        user.unenforced(self.cluster).filter(|_| is_new)
+    }
+
+    /// Why the user could get no Secret, or must not take its principal over.
     pub async fn refusal(&self, user: &User) -> Option<Standing> {
-        let authentication = user.spec.as_ref().ok()?.authentication.as_ref()?;
-        let no_way = self.way(authentication).err().filter(|why| matches!(why, Standing::Stalled(_)));
-        no_way.or(self.prepare(user, authentication, &mut Existing::new(self.world, &user.owner)).await.err())
+        let is_stalled = |why: &Standing| matches!(why, Standing::Stalled(_));
+        let Some(authentication) = &user.spec.as_ref().ok()?.authentication else {
+            return user.unenforced(self.cluster).filter(is_stalled);
+        };
+        let mut existing = Existing::new(self.world, &user.owner);
+        let unfit = match self.prepare(user, authentication, &mut existing).await {
+            Ok((name, proof)) => self.withheld(user, name, &proof, &existing).filter(is_stalled),
+            Err(why) => Some(why),
+        };
+        self.way(authentication).err().filter(is_stalled).or(unfit)
     }
 
     /// The name of its Secret, and what goes in it.

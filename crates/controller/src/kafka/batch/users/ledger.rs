@@ -17,6 +17,8 @@ use crate::owner::Owner;
 use crate::world::{Kind, World};
 
 const FILE: &str = "principals.json";
+/// There once the ACLs have been stored after `authorization` was turned on.
+const ACLS_STORED: &str = "acls-stored";
 /// A ConfigMap takes a mebibyte.
 const LARGEST: usize = 1_048_000;
 /// Without the principal and the namespace.
@@ -50,7 +52,13 @@ pub(super) struct Entry {
 #[derive(Default)]
 pub(super) struct Ledger {
     pub entries: BTreeMap<String, Entry>,
-    stored: BTreeMap<String, Entry>,
+    pub acls_stored: bool,
+    stored: (BTreeMap<String, Entry>, bool),
+}
+
+pub(in crate::kafka) fn are_acls_stored(owner: &Owner, existing: &Existing<'_>) -> bool {
+    let (kind, name) = Ledger::name(owner);
+    existing.get(kind, &name).is_some_and(|config| config["data"][ACLS_STORED].is_string())
 }
 
 /// What a holder asks for its principal.
@@ -81,7 +89,8 @@ impl Ledger {
             );
             notice(StatusReason::PrincipalsUnreadable, message)
         })?;
-        Ok(Self { stored: entries.clone(), entries })
+        let acls_stored = are_acls_stored(owner, existing);
+        Ok(Self { stored: (entries.clone(), acls_stored), entries, acls_stored })
     }
 
     /// A holder's namespace, as an entry has it.
@@ -123,6 +132,7 @@ impl Ledger {
     }
 
     pub fn book(&mut self, grants: &BTreeMap<&str, Grant<'_>>, has_authorizer: bool) {
+        self.acls_stored &= has_authorizer;
         for (principal, _) in grants.iter().filter(|(_, grant)| grant.rights.is_some()) {
             self.entries.entry((*principal).to_owned()).or_default();
         }
@@ -163,18 +173,19 @@ impl Ledger {
                 format!("the cluster's ConfigMap {name} belongs to something else: remove it"),
             ));
         }
-        if !self.entries.is_empty() || existing.get(kind, &name).is_some() {
-            let data = [(FILE.to_owned(), json!(self.entries).to_string())].into();
+        if !self.entries.is_empty() || self.acls_stored || existing.get(kind, &name).is_some() {
+            let mark = self.acls_stored.then(|| (ACLS_STORED.to_owned(), "true".to_owned()));
+            let data = [(FILE.to_owned(), json!(self.entries).to_string())].into_iter().chain(mark).collect();
             let config = ConfigMap { metadata: owner.heir(&name), data: Some(data), ..Default::default() };
             write(world, owner, Vec::from_iter(existing.keep_up(&Child::new(kind, &config)))).await?;
-            self.stored.clone_from(&self.entries);
+            self.stored = (self.entries.clone(), self.acls_stored);
         }
         Ok(())
     }
 
     /// For later in the same reconcile, when the version that was read at first may be outdated by its own write.
     pub async fn store_again(&mut self, world: &World, owner: &Owner) -> Result<(), Notice> {
-        if self.entries == self.stored {
+        if self.entries == self.stored.0 && self.acls_stored == self.stored.1 {
             return Ok(());
         }
         let mut existing = Existing::new(world, owner);

@@ -9,12 +9,13 @@ mod rights;
 
 use std::collections::BTreeMap;
 
-use quorate_api::{KafkaUserSpec, Problem, StatusReason, UserFacts};
+use quorate_api::{KafkaUserSpec, Login, Problem, StatusReason, UserFacts};
 
 use self::claims::Claim;
 use self::converge::Converger;
 pub(in crate::kafka) use self::credentials::ITERATIONS;
 use self::credentials::{Issued, Issuer};
+pub(in crate::kafka) use self::ledger::are_acls_stored;
 use self::ledger::{Entry, Grant, Ledger, Password};
 use self::rights::Rights;
 use super::cluster::{Cluster, Named, failure, unavailable};
@@ -63,7 +64,7 @@ pub async fn pass(
             return Ok(Outcome::Waiting(why.message));
         }
     };
-    if users.is_empty() && ledger.entries.is_empty() && spec.authorization.is_none() {
+    if users.is_empty() && ledger.entries.is_empty() && !ledger.acls_stored && spec.authorization.is_none() {
         return Ok(Outcome::Gone);
     }
     existing.look_up([Issuer::secret_names(cluster), vec![Trust::Internal.secret_name(owner)]].concat()).await?;
@@ -98,9 +99,8 @@ pub async fn pass(
     }
 
     let mut converger = Converger::new(world, cluster, &ledger, &grants);
-    if spec.authorization.is_some() {
-        converger.acls().await;
-    }
+    let have_landed = spec.authorization.is_some() && converger.acls().await;
+    ledger.acls_stored |= have_landed && cluster.status.facts.awaits_acls;
     converger.quotas().await;
     let (mut unsettled, turn) = (Unsettled::default(), round % claims.len().div_ceil(SLICE).max(1));
     for (index, slice) in claims.chunks(SLICE).enumerate() {
@@ -114,6 +114,7 @@ pub async fn pass(
         tokio::task::yield_now().await;
     }
     converger.revoke(&mut ledger).await;
+    unsettled.count(cluster.status.facts.awaits_acls && !ledger.acls_stored);
     unsettled.count(ledger.store_again(world, owner).await.is_err() || !converger.changed.is_empty());
     unsettled.count(converger.failures.values().any(|failure| matches!(failure, Standing::Reconciling(_))));
     Ok(unsettled.outcome(&named))
@@ -217,16 +218,27 @@ fn report(
 ) -> Report<UserFacts> {
     let facts = claim.facts(issued.as_ref().unwrap_or(&claim.user.status.facts).clone());
     let failure = issued.err().or_else(|| failures.get(claim.principal.as_ref()?).cloned());
-    let has_acls = claim.rights.as_ref().is_ok_and(|rights| !rights.acls.is_empty());
-    let ignored = (has_acls && cluster.intent.spec.authorization.is_none()).then(|| {
-        notice(
-            StatusReason::AclsIgnored,
-            "spec.acls: the cluster allows everything to everyone: set spec.authorization there",
-        )
-    });
-    let in_force = || {
-        let but = if ignored.is_some() { ", but the cluster has no authorization, so its ACLs do nothing" } else { "" };
-        Standing::Ready(notice(StatusReason::InForce, format!("the user is as specified{but}")))
-    };
-    Report { standing: failure.unwrap_or_else(in_force), facts, warnings: ignored.into_iter().collect() }
+    let in_force = || Standing::Ready(notice(StatusReason::InForce, "the user is as specified"));
+    Report::new(failure.or_else(|| claim.user.unenforced(cluster)).unwrap_or_else(in_force), facts)
+}
+
+impl User {
+    /// Why it gets no new credentials: without an authorizer they would allow everything, and a certificate could not be revoked.
+    fn unenforced(&self, cluster: &Cluster) -> Option<Standing> {
+        let spec = self
+            .spec
+            .as_ref()
+            .ok()
+            .filter(|_| cluster.intent.spec.authorization.is_none() || !cluster.status.facts.enforces_acls)?;
+        let why = match spec.authentication.as_ref().map(|authentication| authentication.kind) {
+            _ if !spec.acls.is_empty() => "spec.acls: the cluster allows everything to everyone",
+            Some(Login::MutualTls) => "spec.authentication: the cluster could not revoke a certificate",
+            _ => return None,
+        };
+        if cluster.intent.spec.authorization.is_some() {
+            return Some(Standing::Reconciling(unavailable("not every broker is known to enforce ACLs yet")));
+        }
+        let message = format!("{why}, so the user gets no new credentials: set spec.authorization on the cluster");
+        Some(Standing::Stalled(notice(StatusReason::AclsIgnored, message)))
+    }
 }
