@@ -42,7 +42,7 @@ spec:
                 nullable: true
                 properties:
                   networkPolicyPeers:
-                    description: "Who may reach it, as in a NetworkPolicy's `from`. Default: the cluster's namespace and `allowedNamespaces`."
+                    description: "Who may reach it, as in a NetworkPolicy's `from`. If absent or empty: the cluster's namespace and `allowedNamespaces`."
                     items:
                       properties:
                         ipBlock:
@@ -6155,7 +6155,7 @@ spec:
                         rule: "!(self in ['controller', 'replication'])"
                     networkPolicyPeers:
                       description: |-
-                        Who may reach the port, as in a NetworkPolicy's `from`. Default: everyone if it has `authentication` or `expose`, and otherwise
+                        Who may reach the port, as in a NetworkPolicy's `from`. If absent or empty: everyone if it has `authentication` or `expose`, and otherwise
                         the cluster's namespace and `allowedNamespaces`.
                       items:
                         properties:

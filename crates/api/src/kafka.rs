@@ -213,7 +213,7 @@ pub struct Companion {
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct AdminServer {
-    /// Who may reach it, as in a NetworkPolicy's `from`. Default: the cluster's namespace and `allowedNamespaces`.
+    /// Who may reach it, as in a NetworkPolicy's `from`. If absent or empty: the cluster's namespace and `allowedNamespaces`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "embedded::<Vec<NetworkPolicyPeer>>")]
     pub network_policy_peers: Vec<NetworkPolicyPeer>,

@@ -45,7 +45,7 @@ pub struct Listener {
     #[schemars(schema_with = "settings")]
     pub config: RawConfig,
 
-    /// Who may reach the port, as in a NetworkPolicy's `from`. Default: everyone if it has `authentication` or `expose`, and otherwise
+    /// Who may reach the port, as in a NetworkPolicy's `from`. If absent or empty: everyone if it has `authentication` or `expose`, and otherwise
     /// the cluster's namespace and `allowedNamespaces`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "embedded::<Vec<NetworkPolicyPeer>>")]

@@ -14,6 +14,7 @@ pub enum StatusReason {
     Paused,
     StatusUnreadable,
     ActionFailed,
+    WriteRefused,
     CheckExpired,
     NotObserved,
     ReferenceMissing,

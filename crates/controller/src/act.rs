@@ -89,7 +89,7 @@ impl Action {
         match self {
             Self::Write(write) => matches!(
                 (write.kind, &write.verb),
-                (Kind::Pod | Kind::PersistentVolumeClaim, Verb::Delete { .. } | Verb::Hurry { .. })
+                (Kind::Pod | Kind::PersistentVolumeClaim, Verb::Delete { .. } | Verb::DeletePod { .. })
                     | (Kind::StatefulSet | Kind::PodDisruptionBudget, Verb::ApplyTo { .. })
             ),
             Self::Kafka(_, change) => matches!(

@@ -69,7 +69,7 @@ impl<R: Stored, F: Facts> Decision<R, F> {
 /// Holds planned restarts while the objects that they need are refused, so that the plan is left with the repairs.
 pub(crate) fn hold_while_refused(prepare: &[Chain], previous: &[Notice]) -> Option<Blocker> {
     let has_failed = previous.iter().any(|blocker| blocker.reason == StatusReason::ActionFailed);
-    (has_failed && prepare.iter().flatten().next().is_some()).then_some(Blocker::SpecRefused)
+    (has_failed && prepare.iter().flatten().next().is_some()).then_some(Blocker::WriteRefused)
 }
 
 pub(crate) async fn run<K: DeserializeOwned, R: Stored, F: Facts, D>(

@@ -9,6 +9,7 @@ use crate::{HUNG_AFTER, NodeId};
 pub enum Blocker {
     Held,
     SpecRefused,
+    WriteRefused,
     NodeLabelsMissing,
     Soaking,
     /// With the time at which the next one opens.
@@ -184,7 +185,12 @@ impl Blocker {
     pub fn yields_to_expiry(&self) -> bool {
         matches!(
             self,
-            Self::Held | Self::SpecRefused | Self::ReplicasMoving | Self::Repairing { .. } | Self::NoFreeHost { .. }
+            Self::Held
+                | Self::SpecRefused
+                | Self::WriteRefused
+                | Self::ReplicasMoving
+                | Self::Repairing { .. }
+                | Self::NoFreeHost { .. }
         )
     }
 
@@ -206,6 +212,9 @@ impl fmt::Display for Blocker {
         match self {
             Self::Held => write!(f, "restarts wait because spec.restarts.hold is set"),
             Self::SpecRefused => write!(f, "restarts wait until the spec is accepted"),
+            Self::WriteRefused => {
+                write!(f, "restarts wait until Kubernetes accepts the objects that the new pods need")
+            }
             Self::NodeLabelsMissing => {
                 write!(f, "restarts wait until every pod has its node labels")
             }
@@ -225,7 +234,9 @@ impl fmt::Display for Blocker {
             Self::OutsideWindow { until } => {
                 write!(f, "restarts wait for spec.restarts.windows; the next opens at {until}")
             }
-            Self::HandlersResizing => write!(f, "cannot observe num.io.threads: it is being changed"),
+            Self::HandlersResizing => {
+                write!(f, "restarts wait a few seconds for the change of num.io.threads to settle")
+            }
             Self::ReplicasMoving => write!(f, "restarts wait until the replicas that are on the move have arrived"),
             Self::EvictionsOpen => {
                 write!(f, "waiting for Kubernetes to close the disruption budget, and for any eviction to finish")
@@ -362,7 +373,7 @@ impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SmallQuorum { voters } => {
-                write!(f, "a quorum of {voters} has no leader while a voter restarts; three voters would")
+                write!(f, "a quorum of {voters} has no leader while a voter restarts, unlike one of three")
             }
             Self::UnprotectedShard { shard } => {
                 write!(f, "{shard}, and any other shard with one copy, is unavailable meanwhile")

@@ -22,7 +22,8 @@ pub struct Forecast {
 }
 
 pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
-    let policy = Policy { hold: None, window: None, probation: Duration::ZERO, ..desired.policy };
+    let policy =
+        Policy { hold: None, is_held_by_user: false, window: None, probation: Duration::ZERO, ..desired.policy };
     let unhindered = Desired { policy, ..desired.clone() };
     let (mut pods, mut back, mut forecast) = (observed.pods.clone(), Nodes::new(), Forecast::default());
     for pool in &desired.pools {

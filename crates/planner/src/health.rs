@@ -48,8 +48,10 @@ impl Survey<'_> {
             let is_crashing = matches!(node.state(), Some(PodState::FailingToStart(_)));
             if node.has_dropped_out() && !is_crashing && self.observed.safety.is_unresponsive(node.id) {
                 let timer = Timer::resume(earlier.get(&node.id), process, now);
-                let is_asked =
-                    node.reasons.iter().any(|it| matches!(it, Reason::PodToken(_) | Reason::ClusterToken(_)));
+                // An outdated pod would come back as it was, and restart again. It may only have been silent for a moment.
+                let is_asked = node.reasons.iter().any(|it| {
+                    matches!(it, Reason::PodToken(_)) || matches!(it, Reason::ClusterToken(_)) && !node.is_outdated()
+                });
                 node.reasons.extend((is_asked || timer.left_of(HUNG_AFTER, now).is_zero()).then_some(Reason::Hung));
                 self.record.unresponsive.insert(node.id, timer);
             }

@@ -37,6 +37,8 @@ pub struct Policy {
     pub probation: Duration,
     /// Why planned restarts must wait. Repairs do not.
     pub hold: Option<Blocker>,
+    /// Whether `restarts.hold` is set, which a firmer `hold` may hide.
+    pub is_held_by_user: bool,
     /// Why restarts for a change must wait. Those that someone asked for do not.
     pub window: Option<Blocker>,
 }

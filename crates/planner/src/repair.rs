@@ -131,7 +131,7 @@ fn updated(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart
             (chosen.is_empty() && !is_leaned_on(survey, node, chosen)).then(Vec::new)
         }
         // The nodes of a new pool take a while to join, and have had no better revision to go back to.
-        PodState::Ready if survey.desired.policy.hold == Some(Blocker::Held) && !survey.has_proven(node.pool) => None,
+        PodState::Ready if survey.desired.policy.is_held_by_user && !survey.has_proven(node.pool) => None,
         // An open port is no proof that the server works, nor that it does not: so this one is checked.
         PodState::Ready | PodState::SidecarUnready if unproven => checked(),
         // It keeps its wave open, so no later wave could replace it.

@@ -82,12 +82,14 @@ pub async fn run(state: &State, client: &Client, published: watch::Sender<Openin
 /// The last of them, in the order of the set too, is the one that drops.
 fn rules(openings: &BTreeSet<Opening>) -> BTreeSet<String> {
     let open = |(first, last, peer): &Opening| {
-        let (last, to) = (last.min(&LAST_GUARDED_PORT), peer.map_or("all".into(), |peer| peer.to_string()));
-        (first <= last).then(|| format!("priority 11 to {to} ipproto tcp sport {first}-{last} table main"))
+        // Within one priority, the kernel takes a rule that names no address for any that does.
+        let to = peer.map_or("priority 11".into(), |peer| format!("priority 12 to {peer}"));
+        let last = last.min(&LAST_GUARDED_PORT);
+        (first <= last).then(|| format!("{to} ipproto tcp sport {first}-{last} table main"))
     };
     let fixed = [
         format!("priority 10 to {NODE_ADDRESS} table main"),
-        format!("priority 12 ipproto tcp sport 1-{LAST_GUARDED_PORT} blackhole"),
+        format!("priority 13 ipproto tcp sport 1-{LAST_GUARDED_PORT} blackhole"),
     ];
     openings.iter().filter_map(open).chain(fixed).collect()
 }

@@ -41,7 +41,7 @@ impl Universe {
         let Some(machine) = self.machines.get(&node).filter(|_| harmed.contains(&node) && self.is_up(node)) else {
             return;
         };
-        let is_peer = |id: &&NodeId| **id != node && set_of(&self.machines[*id].pod) == set_of(&machine.pod);
+        let is_peer = |id: &&NodeId| **id != node && self.is_in_set(set_of(&machine.pod), &(**id).into());
         if let Some(scout) = harmed.iter().find(is_peer) {
             self.fail(format!("node {node} is given the live value that ends node {scout}"));
         }

@@ -189,11 +189,15 @@ impl Universe {
             self.note(format_args!("  {write}: refused"));
             return Err(ApiError::Refused { code: 403, message: "refused".into() });
         }
+        let is_unchanged = |version: &String| {
+            self.store.get(write.kind, &write.name).is_some_and(|it| it["metadata"]["resourceVersion"] == **version)
+        };
         let is_current = |uid: &String| {
             self.store.get(write.kind, &write.name).is_some_and(|it| it["metadata"]["uid"] == *uid && !is_going(it))
         };
         match (&write.verb, write.kind) {
-            (Verb::Delete { uid } | Verb::Hurry { uid, .. }, Kind::Pod) if is_current(uid) => {
+            (Verb::DeletePod { version: Some(version), .. }, _) if !is_unchanged(version) => {}
+            (Verb::Delete { uid } | Verb::DeletePod { uid, .. }, Kind::Pod) if is_current(uid) => {
                 self.check_restart(&write.name, change, began)
             }
             (Verb::Delete { uid }, Kind::PersistentVolumeClaim) if is_current(uid) => {
@@ -280,7 +284,7 @@ impl Kubernetes for Operator {
         let (passage, change, mut universe) = (self.passage(), self.change.load(Relaxed), self.shared.lock());
         if self.was_held_up.load(Relaxed)
             && write.kind == Kind::Pod
-            && matches!(write.verb, Verb::Delete { .. } | Verb::Hurry { .. })
+            && matches!(write.verb, Verb::Delete { .. } | Verb::DeletePod { .. })
         {
             universe.fail(format!("{} is deleted on an old check", write.name));
         }

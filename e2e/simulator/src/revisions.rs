@@ -103,7 +103,9 @@ impl Universe {
         let Some((set, pod)) = self.pod_of(node).filter(|_| is_well) else { return };
         let Some((next, lasted)) = self.template_of(set).zip(self.ledger.revisions.lasted.get(set)) else { return };
         let is_scout = |(id, other): &(NodeId, &Value)| {
-            revision(other) == next && self.machines.get(id).is_some_and(|machine| machine.created < began)
+            revision(other) == next
+                && self.is_in_set(set, &(*id).into())
+                && self.machines.get(id).is_some_and(|machine| machine.created < began)
         };
         let scout = self.pods_of(set).find(is_scout).filter(|_| next != revision(pod) && !lasted.contains(next));
         if let Some((scout, _)) = scout {
@@ -113,7 +115,10 @@ impl Universe {
 
     /// Before a restart that is no drain.
     pub fn check_hold(&mut self, node: NodeId, began: u64) {
-        let loses_disk = self.ledger.spared.contains_key(&node);
+        let is_behind =
+            self.brokers.partitions.iter().any(|it| it.replicas.contains(&node) && !it.in_sync.contains(&node));
+        let is_replaced = self.pod_of(node).is_some_and(|(_, pod)| annotation(pod, keys::REPLACE).is_some());
+        let loses_disk = self.ledger.spared.contains_key(&node) || is_replaced && is_behind;
         if self.ledger.reads(began).is_held && !loses_disk && self.is_seen_well(node, began) {
             self.fail(format!("node {node} is restarted under a hold"));
         }
@@ -138,7 +143,7 @@ impl Universe {
         }
     }
 
-    fn is_in_set(&self, set: &str, id: &Value) -> bool {
+    pub fn is_in_set(&self, set: &str, id: &Value) -> bool {
         let ids = self.store.get(Kind::StatefulSet, set).map(|set| crate::workloads::ids(&set["spec"]));
         ids.zip(id.as_i64().and_then(|id| NodeId::try_from(id).ok())).is_some_and(|(ids, id)| ids.contains(&id))
     }

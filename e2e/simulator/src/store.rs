@@ -129,13 +129,14 @@ impl Store {
                 }
                 pod
             }
-            Verb::Delete { uid } | Verb::Hurry { uid, .. } | Verb::Orphan { uid } => {
-                let mut object = existing(&json!({"uid": uid}))?;
+            Verb::Delete { uid } | Verb::DeletePod { uid, .. } | Verb::Orphan { uid } => {
+                let version = if let Verb::DeletePod { version, .. } = verb { version.as_ref() } else { None };
+                let mut object = existing(&json!({"uid": uid, "resourceVersion": version}))?;
                 if !matches!((kind, verb), (Kind::Pod | Kind::PersistentVolumeClaim, _) | (_, Verb::Orphan { .. })) {
                     return Ok(self.remove(kind, name).unwrap_or_default());
                 }
                 object["metadata"]["deletionTimestamp"] = json!(LONG_AGO);
-                if let Verb::Hurry { grace_seconds, .. } = verb {
+                if let Verb::DeletePod { grace_seconds: Some(grace_seconds), .. } = verb {
                     object["metadata"]["deletionGracePeriodSeconds"] = json!(grace_seconds);
                 }
                 object

@@ -27,6 +27,7 @@ fn pattern(text: &str) -> Regex {
 }
 
 static URL_CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| pattern(r"://([^\s/]+)@"));
+static URL_QUERY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(://[^\s"'?]+\?)[^\s"'\\]+"#));
 static PRINCIPAL_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(quorate-[a-z-]+@)[0-9a-f]{32}"));
 /// How Kafka and its plugins print their settings as they start. A value may go on until the next setting or log record.
 static LOGGED_SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(\t([\w.-]+) = ).+(?:\n[^\t\[\n].*)*"));
@@ -167,6 +168,7 @@ impl Redactor {
 /// These can stand in the value of any key.
 fn without_credentials(text: &str) -> String {
     let text = URL_CREDENTIALS.replace_all(text, format!("://{BLANK}@"));
+    let text = URL_QUERY.replace_all(&text, format!("${{1}}{BLANK}"));
     PRINCIPAL_KEY.replace_all(&text, format!("${{1}}{BLANK}")).into_owned()
 }
 
@@ -185,7 +187,7 @@ mod tests {
                 "my.plugin.passphrase": "hunterplain",
                 "my.plugin.accessKey": "hunter-6",
                 "my.plugin.url": "https://u:hunter-7@h",
-                "sasl.oauthbearer.jwks.endpoint.url": "https://u:hunter-8@kept-host",
+                "sasl.oauthbearer.jwks.endpoint.url": "https://u:hunter-8@kept-host/keys?client_secret=hunter-query",
                 "token": "hunter-9",
                 "num.io.threads": 8,
                 "tickTime": 1234,

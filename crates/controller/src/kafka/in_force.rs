@@ -79,7 +79,7 @@ impl Judge for Admission<'_> {
         pools
             .chain(companions)
             .chain(exposure::services(rendered))
-            .chain([("spec.listeners".to_owned(), policy)])
+            .chain([("networkPolicyPeers of spec.listeners or spec.metrics".to_owned(), policy)])
             .collect()
     }
 

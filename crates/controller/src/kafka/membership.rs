@@ -27,7 +27,7 @@ const LARGEST_POOL: NodeId = 1000;
 const EMPTY_NODES_GRACE_SECONDS: u32 = 30;
 
 fn hurry(pod: &Pod) -> Option<Write> {
-    let verb = Verb::Hurry { uid: pod.uid()?, grace_seconds: EMPTY_NODES_GRACE_SECONDS };
+    let verb = Verb::DeletePod { uid: pod.uid()?, version: None, grace_seconds: Some(EMPTY_NODES_GRACE_SECONDS) };
     let is_slow = pod.metadata.deletion_grace_period_seconds? > i64::from(EMPTY_NODES_GRACE_SECONDS);
     is_slow.then(|| Write { kind: Kind::Pod, name: pod.name_any(), verb })
 }

@@ -109,7 +109,9 @@ impl Budgets<'_> {
         let all_but_one = Some(Int(count - 1));
         let minimum = self.gate().and_then(|gate| gate.spec.as_ref()?.min_available.clone());
         let is_open = minimum == all_but_one;
-        let may_open = self.shut().is_some_and(|status| status.current_healthy == count);
+        // An opening comes last in a reconcile, too late to replace a `maxUnavailable` that is about to be miscounted.
+        let stays_shut = self.are_owned || minimum.is_some();
+        let may_open = stays_shut && self.shut().is_some_and(|status| status.current_healthy == count);
         let is_prepared = count > 0 && has_begun && labels.is_empty();
         let opens = is_prepared && (is_open || may_open);
         // Kubernetes does not count again when a pod loses its label, but does when the budget changes.

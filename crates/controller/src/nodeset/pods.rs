@@ -87,12 +87,9 @@ pub(crate) fn stopped_at(pod: &Pod, main: &str) -> Option<Timestamp> {
     ended.map(|at| at.0).or((pod.metadata.deletion_grace_period_seconds == Some(0)).then_some(deleted))
 }
 
-pub(super) fn deletion(restart: &Restart) -> Verb {
-    let uid = restart.pod_uid.clone();
-    match restart.grace.and_then(|grace| grace.as_secs().try_into().ok()) {
-        Some(grace_seconds) => Verb::Hurry { uid, grace_seconds },
-        None => Verb::Delete { uid },
-    }
+pub(super) fn deletion(restart: &Restart, version: Option<String>) -> Verb {
+    let grace_seconds = restart.grace.and_then(|grace| grace.as_secs().try_into().ok());
+    Verb::DeletePod { uid: restart.pod_uid.clone(), version, grace_seconds }
 }
 
 /// Also while it shuts down.

@@ -100,6 +100,11 @@ impl<'a> Fleet<'a> {
         self.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect()
     }
 
+    /// The nodes that have left their pools, and that their StatefulSets still run.
+    pub fn lingering(&self) -> Nodes {
+        self.sets.iter().flat_map(|set| set.ids.end..self.live.running_end(&set.name()).unwrap_or_default()).collect()
+    }
+
     /// The nodes whose claims are being deleted.
     pub fn doomed(&self) -> Nodes {
         self.nodes.values().filter(|node| node.claim_is_going()).map(|node| node.id).collect()
@@ -162,6 +167,7 @@ pub(crate) fn policy(world: &World, restarts: Option<&Restarts>, hold: Option<Bl
         soak: restarts.and_then(Restarts::soak_duration).unwrap_or_default(),
         probation: restarts.unwrap_or(&Restarts::default()).probation_duration().unwrap_or_default(),
         hold,
+        is_held_by_user: restarts.is_some_and(|restarts| restarts.hold),
         window: closed_until.map(|until| Blocker::OutsideWindow { until: until.to_string() }),
     }
 }

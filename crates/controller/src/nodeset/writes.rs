@@ -1,8 +1,9 @@
 //! The writes that a plan comes to.
 
+use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use quorate_api::{Notice, StatusReason, keys};
-use quorate_planner::{Plan, Record, Restart, RestartKind, Template};
+use quorate_planner::{Plan, PodState, Record, Restart, RestartKind, Template};
 
 use super::node::Node;
 use super::resize::Resizes;
@@ -188,7 +189,11 @@ fn delete(node: &Node<'_>, restart: &Restart, record: &Record) -> Chain {
         }
         claim => claim.and_then(claims::delete),
     };
-    let deletion = Write { kind: Kind::Pod, name: pod, verb: pods::deletion(restart) };
+    // A pod that crashes goes with no check, so the deletion must not land once its server has started after all.
+    let crashes = |pod: &&Pod| matches!(pods::state(pod, node.set.server.container), PodState::FailingToStart(_));
+    let unchecked = node.pod.filter(|_| restart.kind != RestartKind::Forced && !restart.erases()).filter(crashes);
+    let verb = pods::deletion(restart, unchecked.and_then(ResourceExt::resource_version));
+    let deletion = Write { kind: Kind::Pod, name: pod, verb };
     let cause = restart.reasons.iter().map(Cause::from).min().unwrap_or(Cause::Revision);
     let news = events.into_iter().map(Action::Publish).chain([Action::Count(Tally::Restart(cause))]);
     erasure.into_iter().chain([deletion]).map(Action::Write).chain(news).collect()

@@ -135,8 +135,10 @@ impl Kubernetes for ApiServer {
                 collection.replace_subresource("status", name, &post, serde_json::to_vec(body)?)
             }
             Verb::Delete { uid } => collection.delete(name, &DeleteParams::default().preconditions(only(uid))),
-            Verb::Hurry { uid, grace_seconds } => {
-                collection.delete(name, &DeleteParams::default().grace_period(*grace_seconds).preconditions(only(uid)))
+            Verb::DeletePod { uid, version, grace_seconds } => {
+                let parameters = DeleteParams { grace_period_seconds: *grace_seconds, ..Default::default() };
+                let as_read = Preconditions { resource_version: version.clone(), ..only(uid) };
+                collection.delete(name, &parameters.preconditions(as_read))
             }
             Verb::Orphan { uid } => collection.delete(name, &DeleteParams::orphan().preconditions(only(uid))),
             Verb::Resize { patch, dry_run } => {

@@ -87,10 +87,12 @@ pub enum Verb {
     Delete {
         uid: String,
     },
-    /// Deletes a pod with this grace period, or shortens that of one which is already being deleted.
-    Hurry {
+    DeletePod {
         uid: String,
-        grace_seconds: u32,
+        /// For a deletion that is right only while the pod is as it was read.
+        version: Option<String>,
+        /// In place of its own. This can also shorten that of a pod which is already being deleted.
+        grace_seconds: Option<u32>,
     },
     /// Deletes an object, and leaves what it owns.
     Orphan {
@@ -111,8 +113,8 @@ impl fmt::Display for Write {
             Verb::Create(_) => "create",
             Verb::Patch(_) => "patch",
             Verb::ReplaceStatus(_) => "write the status of",
-            Verb::Delete { .. } => "delete",
-            Verb::Hurry { .. } => "hurry",
+            Verb::Delete { .. } | Verb::DeletePod { grace_seconds: None, .. } => "delete",
+            Verb::DeletePod { .. } => "hurry",
             Verb::Orphan { .. } => "make anew",
             Verb::Resize { .. } => "resize",
         };

@@ -22,6 +22,8 @@ impl Rig {
         let mut rig = Self::new(released());
         rig.options.watched = vec![NAMESPACE.into(), TENANT.into()];
         rig.accept(|spec| spec["allowedNamespaces"] = json!([TENANT]));
+        // The cluster's own reconcile records this.
+        rig.edit("KafkaCluster", "demo", |cluster| cluster["status"]["enforcesAcls"] = json!(true));
         rig.api.state().put("", json!({"kind": "Namespace", "metadata": {"name": TENANT}}));
         rig
     }

@@ -218,6 +218,6 @@ fn a_new_pool_that_has_yet_to_join_takes_no_held_change() {
     world.change("v2");
     let joining = Kafka { placement: Ok(Placement::new([].into(), Vec::new())), ..crate::disks::healthy() };
     assert!(!world.ask_with(&joining, quorate_planner::plan).record.wave.is_empty());
-    world.desired.policy.hold = Some(Blocker::Held);
+    (world.desired.policy.hold, world.desired.policy.is_held_by_user) = (Some(Blocker::MembershipChanging), true);
     assert_eq!(world.ask_with(&joining, quorate_planner::plan).record.wave, [].into());
 }

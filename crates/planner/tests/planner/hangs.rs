@@ -126,9 +126,19 @@ fn a_dead_machine_stops_neither_evictions_nor_the_restart_of_another_hung_node()
 #[test]
 fn force_keeps_the_running_revision_while_the_new_one_has_no_config() {
     let mut world = standard();
-    (world.faults.configs_refused, world.desired.policy.hold) = (true, Some(Blocker::SpecRefused));
+    (world.faults.configs_refused, world.desired.policy.hold) = (true, Some(Blocker::WriteRefused));
     world.change("v2");
     world.request([4], &Reason::Forced);
-    check(&mut world, "4", &["until the spec is accepted"]);
+    check(&mut world, "4", &["until Kubernetes accepts"]);
     assert_eq!(world.nodes_on("v2"), []);
+}
+
+#[test]
+fn a_moment_of_silence_under_a_cluster_wide_request_costs_an_outdated_node_no_extra_restart() {
+    let mut world = standard();
+    hang(&mut world, 4);
+    world.change("v2");
+    world.request([4], &Reason::ClusterToken("all".into()));
+    world.run(4);
+    assert!(!world.take_waves().contains('4'));
 }

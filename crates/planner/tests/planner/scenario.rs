@@ -36,8 +36,14 @@ pub fn cluster(sizes: &[(&str, i32)]) -> World {
     let count = kafka.brokers.len();
     let ring = |first| copies(2, &Vec::from_iter(kafka.brokers.iter().copied().cycle().skip(first).take(count.min(3))));
     kafka.partitions = (0..count).map(ring).collect();
-    let policy =
-        Policy { max_parallel: usize::MAX, soak: Duration::ZERO, probation: Duration::ZERO, hold: None, window: None };
+    let policy = Policy {
+        max_parallel: usize::MAX,
+        soak: Duration::ZERO,
+        probation: Duration::ZERO,
+        hold: None,
+        is_held_by_user: false,
+        window: None,
+    };
     World::new(Desired { pools, leaving: Default::default(), policy }, kafka)
 }
 

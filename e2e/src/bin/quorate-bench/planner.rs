@@ -59,6 +59,7 @@ fn time(moment: Moment, count: i32, partitions: i32) -> Result<Duration> {
             soak: Duration::ZERO,
             probation: Duration::ZERO,
             hold: None,
+            is_held_by_user: false,
             window: None,
         },
     };

@@ -146,7 +146,11 @@ pub fn it_is_drained_with_no_pause() -> Result<()> {
 pub fn replicas_are_placed_by_zone_with_no_further_step() -> Result<()> {
     let closed = Closed::cordoned(["node-b2", "node-c1", "node-c2"].map(str::to_owned))?;
     ensemble("solr-zones", &[])?;
-    let app = Cluster::create("solr-zones", &Cluster::example("solr.yaml")?)?;
+    // Two nodes in one zone and one in another, which the default spread would not allow.
+    let mut example = Cluster::example("solr.yaml")?;
+    example["spec"]["pod"]["topologySpreadConstraints"] =
+        json!([{"topologyKey": "topology.kubernetes.io/zone", "maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}]);
+    let app = Cluster::create("solr-zones", &example)?;
     drop(closed);
     let alone = status(&app)?
         .nodes

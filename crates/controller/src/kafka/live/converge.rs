@@ -57,6 +57,8 @@ pub(super) struct View<'a> {
     /// Those of them that answer and are not fenced, each with its process.
     pub serving: BTreeMap<NodeId, String>,
     pub crash_looping: Nodes,
+    /// Those that have left their pools, and have yet to be scaled away.
+    pub lingering: Nodes,
     /// Those that a restart is to bring to another revision.
     pub outdated: Nodes,
     /// Those that have fetched the whole metadata log.
@@ -118,6 +120,7 @@ impl<'a> View<'a> {
             reports: &servers.reports,
             serving: serving.map(|(id, report)| (*id, report.endpoint.process.clone())).collect(),
             crash_looping: crash_looping.map(|node| node.id).collect(),
+            lingering: fleet.lingering(),
             outdated: nodes().filter(is_outdated).map(|node| node.id).collect(),
             current: replicas.filter(|replica| replica.caught_up).map(|replica| replica.id).collect(),
             unregistered: unknown.copied().collect(),

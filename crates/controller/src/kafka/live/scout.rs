@@ -41,7 +41,7 @@ fn judge(pool: &mut Pool<'_>, view: &View<'_>, ledger: &Ledger) {
     let Some(id) = pool.record.scout() else { return };
     let has_change = step(pool, id, view, ledger).is_some_and(|step| step.alter.is_empty());
     let process = view.serving.get(&id).filter(|_| has_change);
-    let is_member = pool.ids.contains(&id) && pool.is_addressable;
+    let is_member = (pool.ids.contains(&id) || view.lingering.contains(&id)) && pool.is_addressable;
     let vouches = speaks_for_its_pool(pool, id, view);
     let Some(trial) = &mut pool.record.trial else { return };
     trial.scout = trial.scout.filter(|_| is_member);

@@ -110,6 +110,7 @@ impl Cluster {
             outdated: if self.large_heaps.is_empty() { Nodes::new() } else { &up - &self.large_heaps },
             current: up,
             crash_looping: down,
+            lingering: Nodes::new(),
             unregistered: Nodes::new(),
             active_controller: Some(0),
             leader: Some(&endpoint),
