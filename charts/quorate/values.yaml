@@ -13,20 +13,20 @@ image:
 # that has such pods.
 imagePullSecrets: []
 
-# Where to pull a server's image from if it names no registry, such as registry.example.com/hub.
+# The registry for a server's image that names none, such as registry.example.com/hub.
 dockerHubMirror: ""
 
-# Whether admission gives each pod its user and group. Unset: only on OpenShift.
+# Whether the platform assigns each pod's user and group at admission. Unset: only on OpenShift.
 platformAssignsUsers: null
 
-# One leads; the others stand by.
+# Replicas of the operator. One is the leader, and the others stand by.
 replicas: 1
 
 # The namespaces to watch. Empty: all of them, with a ClusterRole. Otherwise: a Role in each.
 watchNamespaces: []
 
-# With watchNamespaces: a ClusterRole on KafkaTopics, and to read the watched Namespaces. Without it, deleting one can
-# hang on its topics, and does not revoke its users.
+# With watchNamespaces: a ClusterRole to list and patch KafkaTopics, and to get the watched Namespaces. Without it,
+# deleting a namespace can hang on its topics' finalizers, and does not revoke its users.
 finishNamespaceDeletion: true
 
 # Regular expressions for the node labels that a cluster may have copied to its pods. Each must match a whole key.
@@ -45,7 +45,7 @@ answerPreviews: true
 # The most clusters that take a change of an OperandOverride at once, after the first is back.
 maxRollingClusters: 3
 
-# Seconds between looks at a cluster that is at rest.
+# Seconds between reconciles of a cluster in which nothing is changing.
 resyncSeconds: 30
 
 # A filter in the syntax of RUST_LOG.
@@ -64,11 +64,11 @@ monitoring:
   alerts: false
   # A ConfigMap that Grafana's sidecar picks up.
   dashboard: false
-  # On all three, for what selects them.
+  # Labels on the PodMonitors, the PrometheusRule and the dashboard's ConfigMap, for whatever selects them.
   labels: {}
 
 crds:
-  # They upgrade with the chart and survive its removal. Turn this off for all but one release in a Kubernetes cluster.
+  # The CRDs upgrade with the chart and survive its removal. Turn this off for all but one release in a Kubernetes cluster.
   install: true
 
 resources:

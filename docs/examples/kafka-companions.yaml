@@ -1,4 +1,4 @@
-# With a canary, an admin server, and a label on every child.
+# With a canary, an admin server, and a label on every object that Quorate creates.
 apiVersion: quorate.dev/v1
 kind: KafkaCluster
 metadata:

@@ -1,4 +1,4 @@
-# Fills the first member's claim for an ensemble named zk. See docs/zookeeper-migration.md.
+# Copies existing data to the first member's PersistentVolumeClaim, for an ensemble named zk. See docs/zookeeper-migration.md.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

@@ -54,10 +54,10 @@ impl Backup {
         let mut objects = list["items"].as_array().context("no items")?.clone();
         objects.retain(|object| object["metadata"]["name"] != "kube-root-ca.crt");
         let (mut volumes, files) = (Vec::new(), tempfile::tempdir()?);
-        for claim in objects.iter().filter(|object| object["kind"] == "PersistentVolumeClaim") {
+        for pvc in objects.iter().filter(|object| object["kind"] == "PersistentVolumeClaim") {
             let volume: Value =
-                serde_json::from_str(&kubectl(&["get", "pv", text(&claim["spec"]["volumeName"])?, "-o", "json"])?)?;
-            let name = text(&claim["metadata"]["name"])?;
+                serde_json::from_str(&kubectl(&["get", "pv", text(&pvc["spec"]["volumeName"])?, "-o", "json"])?)?;
+            let name = text(&pvc["metadata"]["name"])?;
             let from = Path::new(text(&volume["spec"]["hostPath"]["path"])?);
             // A server may rename a file while it is being copied.
             crate::eventually("the volume is copied", || {
@@ -108,12 +108,12 @@ impl Backup {
     }
 
     /// Returns the name of the new PersistentVolume.
-    fn restore_volume(&self, namespace: &str, claim: &str) -> Result<String> {
-        let (_, original) = self.volumes.iter().find(|(name, _)| name == claim).context("no such volume")?;
+    fn restore_volume(&self, namespace: &str, pvc: &str) -> Result<String> {
+        let (_, original) = self.volumes.iter().find(|(name, _)| name == pvc).context("no such volume")?;
         let (name, mut spec) = (format!("restored-{}", fastrand::u64(..)), original["spec"].clone());
         let path = Path::new(text(&spec["hostPath"]["path"])?).with_file_name(&name);
-        copy(&self.files.path().join(claim), &path)?;
-        (spec["hostPath"]["path"], spec["claimRef"]) = (json!(path), json!({"namespace": namespace, "name": claim}));
+        copy(&self.files.path().join(pvc), &path)?;
+        (spec["hostPath"]["path"], spec["claimRef"]) = (json!(path), json!({"namespace": namespace, "name": pvc}));
         let metadata = json!({"name": name, "annotations": original["metadata"]["annotations"]});
         create(&json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": spec}))?;
         Ok(name)

@@ -6,31 +6,31 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "No Quorate operator leads. Nodes go on running, but no change or repair is made."
+          summary: "No Quorate operator holds the leader Lease. Clusters keep running, but no change or repair is made."
       - alert: QuoratePassesFailing
         expr: sum by (kind) (rate(quorate_pass_failures_total[5m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "Passes over {{ $labels.kind }} fail. The operator's log says why."
+          summary: "Reconciles of {{ $labels.kind }} are failing. The operator's log says why."
       - alert: QuorateStalled
         expr: quorate_condition{condition="Stalled"} == 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.resource_namespace }}/{{ $labels.resource }} needs a person. `kubectl quorate status` says why."
+          summary: "{{ $labels.resource_namespace }}/{{ $labels.resource }} is stalled, and needs manual action. `kubectl quorate status` says why."
       - alert: QuorateRestartsBlocked
         expr: quorate_blocked{reason!~"Held|OutsideWindow|Soaking|Paused"} == 1 unless ignoring (reason, condition) quorate_condition{condition="Stalled"} == 1
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "Restarts of {{ $labels.resource_namespace }}/{{ $labels.resource }} wait for {{ $labels.reason }}."
+          summary: "Restarts of {{ $labels.resource_namespace }}/{{ $labels.resource }} are blocked by {{ $labels.reason }}."
       - alert: QuorateNodesBehind
         expr: quorate_nodes{state="all"} - ignoring (state) quorate_nodes{state="caught_up"} > 0
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.resource_namespace }}/{{ $labels.resource }} has had nodes down or behind for an hour."
+          summary: "{{ $labels.resource_namespace }}/{{ $labels.resource }} has had nodes down or lagging for an hour."
       - alert: QuorateCertificateExpiring
         expr: quorate_certificate_expiry_timestamp_seconds - time() < 7 * 86400
         for: 1h
@@ -48,7 +48,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $value }} partitions of {{ $labels.resource_namespace }}/{{ $labels.resource }} take no acks=all writes."
+          summary: "{{ $value }} partitions of {{ $labels.resource_namespace }}/{{ $labels.resource }} are below min.insync.replicas, and take no acks=all writes."
       - alert: KafkaPartitionsOffline
         expr: max by (resource_namespace, resource) (kafka_controller_kafkacontroller_offlinepartitionscount{resource!=""}) > 0
         for: 1m

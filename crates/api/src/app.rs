@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::embedded;
-use crate::{Founder, Problem, SetSpec, Status};
+use crate::{InitialNode, Problem, SetSpec, Status};
 
 pub const APP_CONTAINER: &str = "app";
 
@@ -65,7 +65,7 @@ pub struct StatefulAppSpec {
     pub set: SetSpec,
 }
 
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum AppSystem {
     Solr,
     NiFi,
@@ -155,7 +155,7 @@ pub struct AppFacts {
 
     /// The nodes that may found an Elasticsearch or OpenSearch cluster. Emptied for good once it has formed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub founders: Vec<Founder>,
+    pub founders: Vec<InitialNode>,
 }
 
 impl ZooKeeperUse {

@@ -2,7 +2,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Founder, RebalanceStatus, Role, Status};
+use crate::{InitialNode, RebalanceStatus, Role, Status};
 
 pub type KafkaClusterStatus = Status<Role, KafkaFacts>;
 
@@ -31,7 +31,7 @@ pub struct KafkaFacts {
 
     /// The controllers that may found the quorum. Emptied for good when the first leader is elected.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub founders: Vec<Founder>,
+    pub founders: Vec<InitialNode>,
 
     /// The controllers that voted when a leader was last seen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -1,12 +1,13 @@
 //! Quorate's resources: their types, schemas, defaults and validation. No I/O.
 
+mod access;
 mod app;
 mod certificates;
+mod dependent;
 mod kafka;
 mod kafka_status;
 pub mod keys;
 mod listener;
-mod member;
 #[expect(clippy::duplicated_attributes, reason = "two print columns have the same type")]
 mod overrides;
 mod pod;
@@ -20,30 +21,56 @@ mod schema;
 mod set;
 mod sizing;
 mod status;
+mod storage;
 mod topic;
 mod user;
 mod validate;
 mod window;
+mod zones;
 mod zookeeper;
 
-pub use app::*;
-pub use certificates::*;
-pub use kafka::*;
-pub use kafka_status::*;
-pub use listener::*;
-pub use member::*;
-pub use overrides::*;
-pub use pod::*;
-pub use preview::*;
+pub use access::{EVERY_NAMESPACE, Metrics, Tls, admits};
+pub use app::{
+    APP_CONTAINER, AppFacts, AppRole, AppSystem, EnsembleReference, Health, Scheme, StatefulApp, StatefulAppSpec,
+    StatefulAppStatus, ZooKeeperUse,
+};
+pub use certificates::{Certificates, Lifetime, Lifetimes};
+pub use dependent::{DependentStatus, KafkaClusterRef};
+pub use kafka::{
+    AdminServer, Companion, KafkaCluster, KafkaClusterSpec, Logging, Pool, RawConfig, Role, SecretKeyRef, SecretSetting,
+};
+pub use kafka_status::{KafkaClusterStatus, KafkaFacts, ListenerStatus};
+pub use listener::{
+    Authentication, AuthenticationKind, Authorization, BootstrapService, BrokerServices, Expose, Listener, ServiceKind,
+};
+pub use overrides::{
+    AppliedOverride, ContainerOverride, OperandOverride, OperandOverrideSpec, OperandOverrideStatus, OverrideProgress,
+    OverrideState, Reached, Target, TargetKind,
+};
+pub use pod::{
+    ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, DATA_VOLUME, KAFKA_CONTAINER, LAUNCHER_CONTAINER, OWN_VOLUME_PREFIX,
+    PodSettings, Probes, ZOOKEEPER_CONTAINER,
+};
+pub use preview::{
+    Change, ChangeAction, ChangePreview, ChangePreviewSpec, ChangePreviewStatus, Effect, ForeseenRestart,
+    MOST_PREVIEWED,
+};
 pub use problem::Problem;
 pub use reason::StatusReason;
-pub use rebalance::*;
-pub use restarts::*;
+pub use rebalance::{PartitionReassignment, Rebalance, RebalanceStatus};
+pub use restarts::{Restarts, Unprotected};
 pub use schema::crds;
-pub use set::*;
+pub use set::SetSpec;
 pub use sizing::Sizing;
-pub use status::*;
-pub use topic::*;
-pub use user::*;
-pub use window::*;
-pub use zookeeper::*;
+pub use status::{
+    IneffectiveRestartStatus, InitialNode, NodeStatus, NodeTimer, Notice, RollStatus, Status, WaveMember,
+};
+pub use storage::Storage;
+pub use topic::{KafkaTopic, KafkaTopicSpec, KafkaTopicStatus, TopicFacts, WhenDeleted};
+pub use user::{
+    AclOperation, AclPattern, AclPermission, AclRule, KafkaUser, KafkaUserSpec, KafkaUserStatus, Login, PasswordSource,
+    Quotas, UserAuthentication, UserFacts,
+};
+pub use window::Window;
+pub use zones::ZoneAwareness;
+pub use zookeeper::{MemberRole, ZooKeeperEnsemble, ZooKeeperEnsembleSpec, ZooKeeperEnsembleStatus, ZooKeeperFacts};

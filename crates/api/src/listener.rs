@@ -67,7 +67,7 @@ pub struct Authentication {
     pub client_ca_secret: Option<String>,
 }
 
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum AuthenticationKind {
     Scram,
     MutualTls,
@@ -106,7 +106,7 @@ pub struct Expose {
     pub source_ranges: Vec<String>,
 }
 
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum ServiceKind {
     ClusterIP,
     NodePort,

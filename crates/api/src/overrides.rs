@@ -56,7 +56,7 @@ pub struct Target {
     pub pool: Option<String>,
 }
 
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
 pub enum TargetKind {
     KafkaCluster,
     ZooKeeperEnsemble,

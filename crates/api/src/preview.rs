@@ -61,6 +61,9 @@ pub struct Effect {
     /// Why it would not take effect. With any, the rest is empty.
     pub refusals: Vec<Notice>,
     /// What would be done with no restart.
+    #[serde(default)]
+    pub changes: Vec<Change>,
+    /// The same, as sentences.
     pub live: Vec<String>,
     /// How many restarts would be due, in a wave or not.
     pub restarts: u32,
@@ -86,4 +89,35 @@ pub struct ForeseenRestart {
     pub zone: Option<String>,
     /// Why it would restart.
     pub reasons: Vec<String>,
+}
+
+/// Something that would be done with no restart.
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct Change {
+    /// What is done.
+    pub action: ChangeAction,
+    /// The pods, keys, loggers, listeners or objects that it concerns, up to 100.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
+    /// How many nodes it concerns, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nodes: Option<u32>,
+    /// The change in a sentence. Its wording may differ between releases.
+    pub message: String,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChangeAction {
+    StartNodes,
+    StopNodes,
+    SetConfig,
+    SetLogLevels,
+    ReloadCertificates,
+    ResizePods,
+    PatchMetadata,
+    GrowVolumes,
+    WriteObject,
+    DeleteObject,
+    RaiseMetadataVersion,
+    ReassignPartitions,
 }

@@ -38,7 +38,7 @@ impl Rebalance {
         })
     }
 
-    pub fn most_moves(&self) -> usize {
+    pub fn batch_size(&self) -> usize {
         self.max_moves.and_then(|most| most.try_into().ok()).unwrap_or(20)
     }
 }
@@ -48,7 +48,7 @@ impl Rebalance {
 pub struct RebalanceStatus {
     /// The moves under way. Their topics and brokers carry a throttle until all are over.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub moves: Vec<PartitionMove>,
+    pub moves: Vec<PartitionReassignment>,
     /// The bytes a second that the brokers have been given for them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub throttle: Option<i64>,
@@ -73,7 +73,7 @@ impl RebalanceStatus {
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
-pub struct PartitionMove {
+pub struct PartitionReassignment {
     /// The topic's name.
     pub topic: String,
     /// The partition's index.

@@ -101,7 +101,7 @@ pub struct Notice {
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
-pub struct Founder {
+pub struct InitialNode {
     /// The node's id.
     pub id: i32,
     /// The claim that it may format. No other will do.
@@ -128,7 +128,7 @@ pub struct RollStatus {
     pub canary_watches: Option<String>,
     /// Restarts that did not clear their reason, and are not repeated.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub futile: Vec<FutileRestart>,
+    pub futile: Vec<IneffectiveRestartStatus>,
     /// The nodes that run a new revision, and since when, for `restarts.probation`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub probation: Vec<NodeTimer>,
@@ -179,7 +179,7 @@ pub struct WaveMember {
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
-pub struct FutileRestart {
+pub struct IneffectiveRestartStatus {
     /// The node's id.
     pub id: i32,
     /// The pod that came back.

@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::settings;
-use crate::{KafkaClusterRef, MemberStatus, RawConfig};
+use crate::{DependentStatus, KafkaClusterRef, RawConfig};
 
-pub type KafkaTopicStatus = MemberStatus<TopicFacts>;
+pub type KafkaTopicStatus = DependentStatus<TopicFacts>;
 
 /// What the topic should be.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]

@@ -3,9 +3,9 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{KafkaClusterRef, MemberStatus};
+use crate::{DependentStatus, KafkaClusterRef};
 
-pub type KafkaUserStatus = MemberStatus<UserFacts>;
+pub type KafkaUserStatus = DependentStatus<UserFacts>;
 
 /// Who the user is, and what it may do.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::settings;
-use crate::{Certificates, Founder, Metrics, RawConfig, SetSpec, Status, Tls};
+use crate::{Certificates, InitialNode, Metrics, RawConfig, SetSpec, Status, Tls};
 
 /// What the ensemble should be.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -97,5 +97,5 @@ pub struct ZooKeeperFacts {
 
     /// The members that may found the ensemble. Emptied for good when the first leader is elected.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub founders: Vec<Founder>,
+    pub founders: Vec<InitialNode>,
 }

@@ -66,7 +66,7 @@ impl Control {
             Self::Hold(_) => (None, hold(true.into()), "planned restarts are held; a wave that has begun ends"),
             Self::Resume(_) => (None, hold(Value::Null), "planned restarts go on"),
             Self::Rebalance(_) => {
-                ensure!(target.kind == KAFKA, "{} has no replicas to move: only Kafka has", target.title());
+                ensure!(target.kind == KAFKA, "{} has no partitions to reassign: only Kafka has", target.title());
                 (None, token(keys::REBALANCE), "its replicas are spread evenly")
             }
         };

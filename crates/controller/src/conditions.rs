@@ -10,23 +10,18 @@ const LONGEST_MESSAGE: usize = 1000;
 const MOST_NOTICES: usize = 20;
 
 #[derive(Clone)]
-pub(crate) enum Standing {
+pub enum Phase {
     Ready(Notice),
     Reconciling(Notice),
     /// Only a person can move it on.
     Stalled(Notice),
 }
 
-pub(crate) fn conditions(
-    standing: &Standing,
-    generation: i64,
-    previous: &[Condition],
-    now: Timestamp,
-) -> Vec<Condition> {
-    let (holding, why) = match standing {
-        Standing::Ready(why) => ("Ready", why),
-        Standing::Reconciling(why) => ("Reconciling", why),
-        Standing::Stalled(why) => ("Stalled", why),
+pub fn conditions(phase: &Phase, generation: i64, previous: &[Condition], now: Timestamp) -> Vec<Condition> {
+    let (holding, why) = match phase {
+        Phase::Ready(why) => ("Ready", why),
+        Phase::Reconciling(why) => ("Reconciling", why),
+        Phase::Stalled(why) => ("Stalled", why),
     };
     let one = |kind: &str| {
         let message = if kind == holding || kind == "Ready" { why.message.clone() } else { String::new() };
@@ -35,7 +30,7 @@ pub(crate) fn conditions(
     ["Ready", "Reconciling", "Stalled"].map(one).into()
 }
 
-pub(crate) fn condition(
+pub fn condition(
     kind: &str,
     holds: Option<bool>,
     why: Notice,
@@ -55,16 +50,21 @@ pub(crate) fn condition(
     }
 }
 
-pub(crate) fn refusal(problems: &[Problem]) -> Notice {
+pub fn refusal(problems: &[Problem]) -> Notice {
     notice(StatusReason::Refused, problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
 }
 
-pub(crate) fn notice(reason: StatusReason, message: impl ToString) -> Notice {
+pub fn notice(reason: StatusReason, message: impl ToString) -> Notice {
     Notice { reason, message: shortened(&message.to_string()) }
 }
 
-pub(crate) fn notice_of(blocker: &Blocker) -> Notice {
-    let reason = match blocker {
+/// For a blocker that names no node, or when the nodes' pods are not at hand.
+pub fn notice_of(blocker: &Blocker) -> Notice {
+    notice(reason_of(blocker), blocker)
+}
+
+pub fn reason_of(blocker: &Blocker) -> StatusReason {
+    match blocker {
         Blocker::Held => StatusReason::Held,
         Blocker::SpecRefused => StatusReason::SpecRefused,
         Blocker::WriteRefused => StatusReason::WriteRefused,
@@ -115,11 +115,10 @@ pub(crate) fn notice_of(blocker: &Blocker) -> Notice {
         Blocker::DataLost { .. } => StatusReason::DataLost,
         Blocker::RepairHeld { .. } => StatusReason::RepairHeld,
         Blocker::StillNeeded { .. } => StatusReason::StillNeeded,
-    };
-    notice(reason, blocker)
+    }
 }
 
-pub(crate) fn shortened(message: &str) -> String {
+pub fn shortened(message: &str) -> String {
     match message.len() > LONGEST_MESSAGE {
         true => format!("{}…", &message[..message.floor_char_boundary(LONGEST_MESSAGE)]),
         false => message.to_owned(),
@@ -127,7 +126,7 @@ pub(crate) fn shortened(message: &str) -> String {
 }
 
 /// Keeps a status readable, and within the size of an object, however large the cluster.
-pub(crate) fn capped(mut notices: Vec<Notice>) -> Vec<Notice> {
+pub fn capped(mut notices: Vec<Notice>) -> Vec<Notice> {
     if notices.len() > MOST_NOTICES {
         let more = notices.len() - MOST_NOTICES;
         notices.truncate(MOST_NOTICES);

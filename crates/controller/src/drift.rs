@@ -1,44 +1,7 @@
 //! Whether a live object is still as it was applied.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
-
 use quorate_api::quantity;
-use serde_json::{Value, json};
-
-use crate::digest::digest;
-
-/// The objects that a webhook changed as they were applied, by uid. Applying them again would only fight it.
-/// Forgetting them costs one write each.
-#[derive(Default)]
-pub struct Rewrites(Mutex<BTreeMap<String, String>>);
-
-impl Rewrites {
-    fn entry(live: &Value, body: &Value) -> (String, String) {
-        let metadata = &live["metadata"];
-        let content = json!([
-            without_nulls(&body["spec"]),
-            body["metadata"],
-            body["data"],
-            live["spec"],
-            live["data"],
-            metadata["labels"],
-            metadata["annotations"]
-        ]);
-        (metadata["uid"].to_string(), digest(&content))
-    }
-
-    pub(crate) fn note(&self, stored: &Value, body: &Value) {
-        if !is_as_applied(stored, body) {
-            self.0.lock().unwrap_or_else(PoisonError::into_inner).extend([Self::entry(stored, body)]);
-        }
-    }
-
-    pub(crate) fn knows(&self, live: &Value, body: &Value) -> bool {
-        let (uid, content) = Self::entry(live, body);
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(&uid) == Some(&content)
-    }
-}
+use serde_json::Value;
 
 /// What decides who may connect or be evicted. There, an addition or a missing zero is drift too.
 const EXACT: [(&str, &str); 4] = [
@@ -52,7 +15,7 @@ fn exact_parts(body: &Value) -> impl Iterator<Item = &'static str> {
     EXACT.into_iter().filter(|(kind, _)| body["kind"] == *kind).map(|(_, pointer)| pointer)
 }
 
-pub(crate) fn is_as_applied(live: &Value, body: &Value) -> bool {
+pub fn is_as_applied(live: &Value, body: &Value) -> bool {
     // A list's items come without their kind.
     let mut fields = body.as_object().into_iter().flatten();
     let is_exact = |pointer| match (live.pointer(pointer), body.pointer(pointer)) {
@@ -65,7 +28,7 @@ pub(crate) fn is_as_applied(live: &Value, body: &Value) -> bool {
 }
 
 /// Server-side apply leaves a field that someone else has added, unless the field is applied as `null`.
-pub(crate) fn with_additions_removed(live: &Value, body: &Value) -> Value {
+pub fn with_additions_removed(live: &Value, body: &Value) -> Value {
     let mut cleaned = body.clone();
     if exact_parts(body).any(|pointer| pointer == "/spec") {
         let added = live["spec"].as_object().into_iter().flatten();
@@ -76,7 +39,7 @@ pub(crate) fn with_additions_removed(live: &Value, body: &Value) -> Value {
     cleaned
 }
 
-fn without_nulls(value: &Value) -> Value {
+pub fn without_nulls(value: &Value) -> Value {
     let mut value = value.clone();
     value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
     value
@@ -99,6 +62,8 @@ fn covers(live: &Value, wanted: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]

@@ -32,7 +32,7 @@ pub struct Cluster {
     pub voters: Nodes,
     pub shards: BTreeMap<String, Vec<Replica>>,
     /// What a node holds besides shards.
-    pub holdings: BTreeMap<NodeId, String>,
+    pub data_held: BTreeMap<NodeId, String>,
     /// What else the system says is wrong.
     pub complaint: Option<String>,
 }
@@ -83,7 +83,7 @@ impl App {
         let cluster = self.cluster()?;
         let held = cluster.shards.iter().filter(|(_, copies)| copies.iter().any(|copy| copy.node == Some(node)));
         let mut held: Vec<String> =
-            held.map(|(shard, _)| shard.clone()).chain(cluster.holdings.get(&node).cloned()).collect();
+            held.map(|(shard, _)| shard.clone()).chain(cluster.data_held.get(&node).cloned()).collect();
         if held.len() > MOST_SHARDS_NAMED {
             let more = held.split_off(MOST_SHARDS_NAMED).len();
             held.push(format!("and {more} more"));

@@ -95,7 +95,7 @@ pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
             let pool = desired.pools.iter().find(|pool| pool.nodes.contains(node));
             if let Some((pod, pool)) = pods.get_mut(node).zip(pool) {
                 pod.requests.clear();
-                (pod.uid, pod.state, pod.claim_is_going) = (format!("after {}", pod.uid), PodState::Ready, false);
+                (pod.uid, pod.state, pod.pvc_is_being_deleted) = (format!("after {}", pod.uid), PodState::Ready, false);
                 pod.revision.clone_from(&pool.revision);
             }
             back.insert(*node);
@@ -122,7 +122,7 @@ fn newcomer(pool: &Pool, observed: &Observed<'_>) -> Pod {
         server_restarts: 0,
         sidecar_restarts: 0,
         resizes: observed.pods.range(pool.nodes.clone()).any(|(_, pod)| pod.resizes),
-        claim_is_going: false,
+        pvc_is_being_deleted: false,
         state: PodState::Ready,
         zone: None,
         requests: Vec::new(),
@@ -152,8 +152,8 @@ impl Safety for Returned<'_> {
         self.safety.can_erase(node, gone)
     }
 
-    fn leans_on(&self, node: NodeId, gone: &Nodes) -> bool {
-        self.safety.leans_on(node, gone)
+    fn depends_on(&self, node: NodeId, gone: &Nodes) -> bool {
+        self.safety.depends_on(node, gone)
     }
 
     fn silence(&self, node: NodeId) -> Option<Silence> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::node::Node;
-use crate::survey::Survey;
+use crate::view::ClusterView;
 use crate::{Blocker, Member, NodeId, Nodes, PodState, Reason, Silence, Timer};
 
 /// Twice the default `replica.lag.time.max.ms`. By then Kafka has dropped a broker from every ISR that it cannot follow,
@@ -16,7 +16,7 @@ pub const HUNG_AFTER: Duration = Duration::from_secs(30);
 /// Far beyond the grace period of a hung pod, and the time that a working kubelet needs to remove it.
 const DEAD_AFTER: Duration = Duration::from_secs(120);
 
-impl Survey<'_> {
+impl ClusterView<'_> {
     pub fn note_lagging_brokers(&mut self) {
         let (earlier, now) = (std::mem::take(&mut self.record.lagging), self.observed.now);
         for node in self.nodes.values_mut().filter(|node| node.serving.is_err()) {

@@ -82,7 +82,7 @@ pub struct Pod {
     /// Whether it reaches its pool's revision in place.
     pub resizes: bool,
     /// Whether its claim is being deleted already, so that its disk goes with it.
-    pub claim_is_going: bool,
+    pub pvc_is_being_deleted: bool,
     pub state: PodState,
     pub zone: Option<String>,
     /// Its reasons to restart, apart from its revision.
@@ -148,7 +148,7 @@ impl Reason {
     }
 
     /// Whether it is one node's own affair, and no change that a scout should try first.
-    pub(crate) fn is_personal(&self) -> bool {
+    pub(crate) fn concerns_one_node(&self) -> bool {
         matches!(
             self,
             Self::PodToken(_) | Self::SharedHost | Self::Replace | Self::Drain(_) | Self::Hung | Self::Forced
@@ -156,7 +156,7 @@ impl Reason {
     }
 
     pub(crate) fn awaits_window(&self) -> bool {
-        !self.is_personal() && !matches!(self, Self::ClusterToken(_) | Self::Expiry(_))
+        !self.concerns_one_node() && !matches!(self, Self::ClusterToken(_) | Self::Expiry(_))
     }
 }
 
@@ -190,7 +190,7 @@ pub struct Record {
     /// The nodes whose pods went outside a wave. They are repaired before a roll goes on.
     pub away: Nodes,
     pub last_wave_ended: Option<SystemTime>,
-    pub futile: BTreeMap<NodeId, Futile>,
+    pub ineffective: BTreeMap<NodeId, IneffectiveRestart>,
     /// The nodes that have come back on a revision which is not proven yet.
     pub probation: Timers,
     /// The brokers that run, but are missing from an ISR.
@@ -246,7 +246,7 @@ impl Member {
 
 /// A pod that came back from a restart with these reasons still standing.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Futile {
+pub struct IneffectiveRestart {
     pub pod_uid: String,
     pub reasons: Vec<String>,
     /// When it was first seen with them after it had finished starting.

@@ -11,13 +11,14 @@ mod health;
 mod input;
 pub mod kafka;
 mod majority;
+mod messages;
 mod node;
 mod outcome;
 mod output;
 mod probation;
 mod repair;
 mod safety;
-mod survey;
+mod view;
 mod wave;
 pub mod zookeeper;
 
@@ -30,29 +31,29 @@ pub use input::*;
 pub use output::*;
 pub use safety::{Safety, Silence};
 
-use crate::survey::Survey;
+use crate::view::ClusterView;
 
 /// How long after it was ordered a deletion may still land, and how long Kubernetes gets to recreate a pod.
 pub const SETTLING_TIME: Duration = Duration::from_secs(30);
 
 pub fn plan(desired: &Desired, observed: &Observed<'_>) -> Plan {
-    let mut survey = Survey::new(desired, observed);
-    let mut blockers = survey.waiting_for();
+    let mut view = ClusterView::new(desired, observed);
+    let mut blockers = view.waiting_for();
 
-    let (mut restarts, refused) = repair::restarts(&survey);
+    let (mut restarts, refused) = repair::restarts(&view);
     blockers.extend(refused);
     for choose in [wave::resume, drain::next] {
-        let (chosen, refused) = choose(&survey, &restarts);
+        let (chosen, refused) = choose(&view, &restarts);
         restarts.extend(chosen);
         blockers.extend(refused);
     }
-    survey.withdraw_all_but(&restarts);
-    repair::recruit_missing(&mut survey);
+    view.withdraw_all_but(&restarts);
+    repair::choose_missing_scouts(&mut view);
 
     if restarts.is_empty() {
-        let (next, refused) = wave::next(&survey);
+        let (next, refused) = wave::next(&view);
         restarts = next;
         blockers.extend(refused);
     }
-    survey.into_plan(restarts, blockers)
+    view.into_plan(restarts, blockers)
 }

@@ -29,7 +29,7 @@ impl Voters {
     }
 
     /// Whether the node's vote is needed because another's is missing.
-    pub fn lean_on(&self, node: NodeId, gone: &Nodes) -> bool {
+    pub fn depend_on(&self, node: NodeId, gone: &Nodes) -> bool {
         self.0.contains(&(node, true)) && self.can_spare(node, gone, 0).is_err()
     }
 

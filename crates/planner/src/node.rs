@@ -52,7 +52,8 @@ impl<'a> Node<'a> {
             node.silence = node.serving.is_err().then(|| observed.safety.silence(id)).flatten();
             let is_spared = pod.resizes || is_leaving && node.serving.is_ok();
             node.reasons.extend((pod.revision != pool.revision && !is_spared).then(|| node.target()));
-            let applies = |reason: &&Reason| !is_leaving || reason.is_personal() || matches!(reason, Reason::Expiry(_));
+            let applies =
+                |reason: &&Reason| !is_leaving || reason.concerns_one_node() || matches!(reason, Reason::Expiry(_));
             node.reasons.extend(pod.requests.iter().filter(applies).cloned());
         }
         node
@@ -96,13 +97,13 @@ impl<'a> Node<'a> {
         self.reasons.contains(&Reason::Replace)
     }
 
-    pub fn claim_is_going(&self) -> bool {
-        self.pod.is_some_and(|pod| pod.claim_is_going)
+    pub fn pvc_is_being_deleted(&self) -> bool {
+        self.pod.is_some_and(|pod| pod.pvc_is_being_deleted)
     }
 
     /// Whether it is to lose a claim that is not being deleted yet.
     pub fn awaits_erasure(&self) -> bool {
-        self.loses_disk() && !self.claim_is_going()
+        self.loses_disk() && !self.pvc_is_being_deleted()
     }
 
     /// Passes for a node that keeps its disk. No claim is given up in reliance on one that is going.
@@ -110,8 +111,8 @@ impl<'a> Node<'a> {
         if !self.loses_disk() {
             return Ok(());
         }
-        let doomed = observed.pods.iter().filter(|(_, pod)| pod.claim_is_going && self.awaits_erasure());
-        observed.safety.can_erase(self.id, &doomed.map(|(id, _)| id).chain(gone).copied().collect())
+        let losing_disks = observed.pods.iter().filter(|(_, pod)| pod.pvc_is_being_deleted && self.awaits_erasure());
+        observed.safety.can_erase(self.id, &losing_disks.map(|(id, _)| id).chain(gone).copied().collect())
     }
 
     /// Whether its pod may go while `gone` are down.

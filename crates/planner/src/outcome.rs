@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::node::Node;
-use crate::survey::Survey;
+use crate::view::ClusterView;
 use crate::{
     Blocker, Member, Nodes, Plan, PodState, Pool, Reason, Restart, RestartKind, SetPlan, Silence, Template, drain,
 };
 
-impl Survey<'_> {
+impl ClusterView<'_> {
     pub fn into_plan(mut self, chosen: Vec<Restart>, mut all_blockers: Vec<Blocker>) -> Plan {
         let mut on_trial: Nodes =
             chosen.iter().filter(|restart| self.takes_target(restart)).map(|restart| restart.node).collect();
@@ -96,7 +96,7 @@ impl Survey<'_> {
     /// A restart tries the futile reasons again, and one that keeps an unproven revision needs the trial template too.
     fn reasons_to_record(&self, node: &Node<'_>) -> Vec<String> {
         let open = node.reasons.iter().map(Reason::to_string);
-        let mut reasons: Vec<String> = open.chain(self.futile_reasons(node).iter().cloned()).collect();
+        let mut reasons: Vec<String> = open.chain(self.ineffective_reasons(node).iter().cloned()).collect();
         let target = node.target().to_string();
         if !self.is_proven(node.pool, &node.pool.revision) && !reasons.contains(&target) {
             reasons.push(target);
@@ -127,7 +127,7 @@ impl Survey<'_> {
     }
 
     fn plan_set(&self, pool: &Pool, on_trial: &Nodes) -> SetPlan {
-        let template = if self.is_proven(pool, &pool.revision) || self.is_newborn(pool) {
+        let template = if self.is_proven(pool, &pool.revision) || self.has_never_run(pool) {
             Template::Adopt
         } else if on_trial.range(pool.nodes.clone()).next().is_some() {
             Template::Trial

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crate::node::Node;
-use crate::survey::Survey;
+use crate::view::ClusterView;
 use crate::{Blocker, Pod, Timer, Timers};
 
 /// A restart of any container begins the probation again, as does a revision that is reached in place.
@@ -12,7 +12,7 @@ fn run_of(pod: &Pod) -> String {
     format!("{}/{}/{}", pod.process(), pod.sidecar_restarts, pod.revision)
 }
 
-impl<'a> Survey<'a> {
+impl<'a> ClusterView<'a> {
     pub fn prove_revisions(&mut self) {
         let (now, policy) = (self.observed.now, &self.desired.policy);
         let (earlier, mut timers) = (std::mem::take(&mut self.record.probation), Timers::new());

@@ -1,45 +1,44 @@
 //! Restarts that wait for no wave: forced ones, and those of pods that do not serve anyway.
 
 use crate::node::Node;
-use crate::survey::Survey;
+use crate::view::ClusterView;
 use crate::wave::Choice;
 use crate::{Blocker, Member, Nodes, PodState, Reason, Restart, RestartKind, Silence, Warning};
 
-pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
+pub(crate) fn restarts(view: &ClusterView<'_>) -> Choice {
     let (mut restarts, mut blockers) = Choice::default();
-    let mut gone = survey.gone();
+    let mut gone = view.gone();
     let is_forced = |node: &&Node<'_>| node.reasons.contains(&Reason::Forced);
-    restarts.extend(
-        survey.nodes.values().filter(is_forced).filter_map(|node| node.restart(RestartKind::Forced, Vec::new())),
-    );
+    restarts
+        .extend(view.nodes.values().filter(is_forced).filter_map(|node| node.restart(RestartKind::Forced, Vec::new())));
     gone.extend(restarts.iter().map(|restart| restart.node));
 
-    for node in survey.nodes.values().filter(|node| !node.is_up() && !is_forced(node)) {
+    for node in view.nodes.values().filter(|node| !node.is_up() && !is_forced(node)) {
         let is_stranded = node.drain().is_some()
             && match node.state() {
                 Some(PodState::FailingToStart(_)) => true,
-                Some(PodState::Starting) => survey.observed.safety.can_spare(node.id, &gone).is_ok(),
+                Some(PodState::Starting) => view.observed.safety.can_spare(node.id, &gone).is_ok(),
                 _ => false,
             };
-        let update = updated(survey, node, &gone, &restarts);
-        let recovery = recovery(survey, node, &gone, &restarts).unwrap_or_else(|blocker| {
+        let update = updated(view, node, &gone, &restarts);
+        let recovery = recovery(view, node, &gone, &restarts).unwrap_or_else(|blocker| {
             blockers.push(blocker);
             None
         });
         let held = (update.is_some() || recovery.is_some()).then(|| Blocker::RepairHeld { pod: node.pod_name() });
         let repair = match update {
             Some(warnings) => node.restart(RestartKind::Repair, warnings),
-            None if node.loses_disk() && is_out(survey, node, &gone) => {
-                node.restart(same_revision(survey, node).unwrap_or(RestartKind::Recovery), Vec::new())
+            None if node.loses_disk() && is_out(view, node, &gone) => {
+                node.restart(same_revision(view, node).unwrap_or(RestartKind::Recovery), Vec::new())
             }
             None => recovery.or_else(|| node.restart(RestartKind::Drain, Vec::new()).filter(|_| is_stranded)),
         };
         let Some(repair) = repair else { continue };
-        if node.state() == Some(&PodState::Starting) && is_leaned_on(survey, node, &restarts) {
+        if node.state() == Some(&PodState::Starting) && is_depended_on(view, node, &restarts) {
             blockers.push(Blocker::StillNeeded { pod: node.pod_name() });
             continue;
         }
-        match node.can_lose_disk(survey.observed, &gone) {
+        match node.can_lose_disk(view.observed, &gone) {
             Ok(()) => {
                 gone.insert(node.id);
                 restarts.push(repair);
@@ -53,7 +52,7 @@ pub(crate) fn restarts(survey: &Survey<'_>) -> Choice {
 /// A new start for a pod that is out of service already: one that hangs, one that was asked to restart, one that
 /// crashes until its volume has grown, and one that waits for a Kubernetes node of its own and need not.
 fn recovery(
-    survey: &Survey<'_>,
+    view: &ClusterView<'_>,
     node: &Node<'_>,
     gone: &Nodes,
     chosen: &[Restart],
@@ -66,139 +65,139 @@ fn recovery(
         Reason::PodToken(_) => is_crashing || node.has_dropped_out(),
         _ => false,
     };
-    if !node.reasons.iter().any(calls_for_it) || !is_crashing && another_is_recovering(survey, node, chosen) {
+    if !node.reasons.iter().any(calls_for_it) || !is_crashing && another_is_recovering(view, node, chosen) {
         return Ok(None);
     }
     let warnings = match node.silence {
-        Some(Silence::PartlyOut) if !is_crashing => survey.observed.safety.can_spare(node.id, gone)?,
+        Some(Silence::PartlyOut) if !is_crashing => view.observed.safety.can_spare(node.id, gone)?,
         _ => Vec::new(),
     };
-    Ok(same_revision(survey, node).and_then(|kind| node.restart(kind, warnings)))
+    Ok(same_revision(view, node).and_then(|kind| node.restart(kind, warnings)))
 }
 
 /// The kind of restart that spreads no revision. A scout stays the scout, or its failure would be hidden and the revision
 /// tried on the next node. `None` while the scout's template would reach a missing pod too.
-fn same_revision(survey: &Survey<'_>, node: &Node<'_>) -> Option<RestartKind> {
+fn same_revision(view: &ClusterView<'_>, node: &Node<'_>) -> Option<RestartKind> {
     let is_scout = node.live_pod().is_some_and(|pod| pod.revision == node.pool.revision)
-        && !survey.is_proven(node.pool, &node.pool.revision);
-    if is_scout && survey.nodes_of(node.pool).any(|other| other.live_pod().is_none()) {
+        && !view.is_proven(node.pool, &node.pool.revision);
+    if is_scout && view.nodes_of(node.pool).any(|other| other.live_pod().is_none()) {
         return None;
     }
     Some(if is_scout { RestartKind::Repair } else { RestartKind::Recovery })
 }
 
 /// Many nodes that hang at once point to a cause that no restart cures, so they are taken one at a time.
-fn another_is_recovering(survey: &Survey<'_>, node: &Node<'_>, chosen: &[Restart]) -> bool {
+fn another_is_recovering(view: &ClusterView<'_>, node: &Node<'_>, chosen: &[Restart]) -> bool {
     let is_on_its_way = |other: &Node<'_>, member: &Member| match other.state() {
         None | Some(PodState::Terminating | PodState::Starting) => true,
         Some(_) => !other.is_replaced(member),
     };
-    let mut recovering = survey.record.wave.iter().filter(|(id, it)| **id != node.id && it.has_reason(&Reason::Hung));
-    let is_chosen_already = survey.is_undeleted(node) && survey.record.wave[&node.id].has_reason(&Reason::Hung);
+    let mut recovering = view.record.wave.iter().filter(|(id, it)| **id != node.id && it.has_reason(&Reason::Hung));
+    let is_chosen_already = view.is_undeleted(node) && view.record.wave[&node.id].has_reason(&Reason::Hung);
     chosen.iter().any(|restart| restart.reasons.contains(&Reason::Hung))
         || !is_chosen_already
-            && recovering.any(|(id, member)| survey.nodes.get(id).is_some_and(|other| is_on_its_way(other, member)))
+            && recovering.any(|(id, member)| view.nodes.get(id).is_some_and(|other| is_on_its_way(other, member)))
 }
 
 /// Whether stopping it takes nothing away. A server that runs may be in sync for part of what it holds.
-fn is_out(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes) -> bool {
+fn is_out(view: &ClusterView<'_>, node: &Node<'_>, gone: &Nodes) -> bool {
     let runs = matches!(node.state(), Some(PodState::Ready | PodState::SidecarUnready));
-    node.serving.is_err() && (!runs || survey.observed.safety.can_spare(node.id, gone).is_ok())
+    node.serving.is_err() && (!runs || view.observed.safety.can_spare(node.id, gone).is_ok())
 }
 
 /// `Some` if an outdated pod is to be replaced now.
-fn updated(survey: &Survey<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart]) -> Option<Vec<Warning>> {
-    let pod = node.live_pod().filter(|_| node.is_outdated() && !survey.lacks_config(node.pool))?;
-    let unproven = !survey.is_proven(node.pool, &pod.revision);
-    if !may_take_target(survey, node, unproven, chosen) {
+fn updated(view: &ClusterView<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart]) -> Option<Vec<Warning>> {
+    let pod = node.live_pod().filter(|_| node.is_outdated() && !view.lacks_config(node.pool))?;
+    let unproven = !view.is_proven(node.pool, &pod.revision);
+    if !may_take_target(view, node, unproven, chosen) {
         return None;
     }
     // It only waits for the node that replaces the one it left, which is no reason to take a change that is held.
-    let is_held = survey.desired.policy.hold.is_some() || survey.desired.policy.window.is_some();
-    let was_drained = survey.record.wave.get(&node.id).is_some_and(Member::is_drained);
+    let is_held = view.desired.policy.hold.is_some() || view.desired.policy.window.is_some();
+    let was_drained = view.record.wave.get(&node.id).is_some_and(Member::is_drained);
     if pod.state == PodState::Unschedulable && was_drained && is_held && !unproven {
         return None;
     }
     // A new pool has proven nothing yet, but may have the very revision that another runs on.
-    let never_worked = survey.desired.pools.iter().all(|pool| !survey.is_proven(pool, &pod.revision));
-    let checked = || survey.observed.safety.can_spare(node.id, gone).ok();
+    let never_worked = view.desired.pools.iter().all(|pool| !view.is_proven(pool, &pod.revision));
+    let checked = || view.observed.safety.can_spare(node.id, gone).ok();
     match pod.state {
         PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),
-        PodState::Starting if unproven && (never_worked || survey.has_proven(node.pool)) => Some(Vec::new()),
+        PodState::Starting if unproven && (never_worked || view.has_proven(node.pool)) => Some(Vec::new()),
         // A setting can fence every broker and still pass its probation, if only the active controller reads it. No check
         // of the ISRs would then let its revert through, so only the vote is checked.
         PodState::Ready if node.stays_fenced => {
-            (chosen.is_empty() && !is_leaned_on(survey, node, chosen)).then(Vec::new)
+            (chosen.is_empty() && !is_depended_on(view, node, chosen)).then(Vec::new)
         }
         // The nodes of a new pool take a while to join, and have had no better revision to go back to.
-        PodState::Ready if survey.desired.policy.is_held_by_user && !survey.has_proven(node.pool) => None,
+        PodState::Ready if view.desired.policy.is_held_by_user && !view.has_proven(node.pool) => None,
         // An open port is no proof that the server works, nor that it does not: so this one is checked.
         PodState::Ready | PodState::SidecarUnready if unproven => checked(),
         // It keeps its wave open, so no later wave could replace it.
-        PodState::SidecarUnready if node.serving.is_ok() && holds_up_its_wave(survey, node) => checked(),
+        PodState::SidecarUnready if node.serving.is_ok() && holds_up_its_wave(view, node) => checked(),
         _ => None,
     }
 }
 
 /// Others that are unready count as the cluster itself sees them, or two could wait for each other for ever.
-fn is_leaned_on(survey: &Survey<'_>, node: &Node<'_>, chosen: &[Restart]) -> bool {
-    let going = survey.nodes.values().filter(|other| other.live_pod().is_none() || survey.is_undeleted(other));
+fn is_depended_on(view: &ClusterView<'_>, node: &Node<'_>, chosen: &[Restart]) -> bool {
+    let going = view.nodes.values().filter(|other| other.live_pod().is_none() || view.is_undeleted(other));
     let gone = going.map(|other| other.id).chain(chosen.iter().map(|restart| restart.node));
-    survey.observed.safety.leans_on(node.id, &gone.collect())
+    view.observed.safety.depends_on(node.id, &gone.collect())
 }
 
-fn holds_up_its_wave(survey: &Survey<'_>, node: &Node<'_>) -> bool {
-    survey.record.wave.get(&node.id).is_some_and(|member| node.is_replaced(member))
+fn holds_up_its_wave(view: &ClusterView<'_>, node: &Node<'_>) -> bool {
+    view.record.wave.get(&node.id).is_some_and(|member| node.is_replaced(member))
 }
 
 /// A pod leaves a proven revision for an unproven one only as its pool's scout, or behind one that has started.
-fn may_take_target(survey: &Survey<'_>, node: &Node<'_>, unproven: bool, chosen: &[Restart]) -> bool {
+fn may_take_target(view: &ClusterView<'_>, node: &Node<'_>, unproven: bool, chosen: &[Restart]) -> bool {
     // A scout cannot come back alone to a pool that is all down.
-    let all_down = survey.nodes_of(node.pool).all(|other| other.serving.is_err());
-    if all_down || survey.is_proven(node.pool, &node.pool.revision) {
+    let all_down = view.nodes_of(node.pool).all(|other| other.serving.is_err());
+    if all_down || view.is_proven(node.pool, &node.pool.revision) {
         return true;
     }
     // A pod that crashes has nothing to lose, but one that waits for a Kubernetes node would serve once it had one.
-    if !unproven && node.state() == Some(&PodState::Unschedulable) && survey.awaits_probation(node) {
+    if !unproven && node.state() == Some(&PodState::Unschedulable) && view.awaits_probation(node) {
         return false;
     }
-    let mut rivals = survey.rival_scouts(node);
+    let mut rivals = view.rival_scouts(node);
     if unproven {
         return rivals.all(|rival| rival.live_pod().is_some());
     }
     // Nor can it catch up while the only whole copy is on a pod that fails.
-    rivals.all(|rival| rival.state() == Some(&PodState::Ready) && !survey.is_undeleted(rival))
+    rivals.all(|rival| rival.state() == Some(&PodState::Ready) && !view.is_undeleted(rival))
         && !chosen.iter().any(|restart| node.pool.nodes.contains(&restart.node))
 }
 
 /// A pod that Kubernetes cannot create from the kept template becomes the scout, or no change could ever mend it.
-pub(crate) fn recruit_missing(survey: &mut Survey<'_>) {
+pub(crate) fn choose_missing_scouts(view: &mut ClusterView<'_>) {
     let mut members = Vec::new();
-    for pool in &survey.desired.pools {
+    for pool in &view.desired.pools {
         // Asked once, as it looks at every node of the pool.
-        let is_newborn = survey.is_newborn(pool);
-        let nodes = survey.nodes_of(pool).filter(|node| node.pod.is_some() || !is_newborn);
-        members.extend(nodes.filter_map(|node| Some((node.id, recruit(survey, node)?))));
+        let has_never_run = view.has_never_run(pool);
+        let nodes = view.nodes_of(pool).filter(|node| node.pod.is_some() || !has_never_run);
+        members.extend(nodes.filter_map(|node| Some((node.id, as_missing_scout(view, node)?))));
     }
-    survey.record.wave.extend(members);
+    view.record.wave.extend(members);
 }
 
 /// The node's new entry in the wave. Its time runs only while the pod is missing, not while it shuts down.
-fn recruit(survey: &Survey<'_>, node: &Node<'_>) -> Option<Member> {
-    let member = survey.record.wave.get(&node.id);
+fn as_missing_scout(view: &ClusterView<'_>, node: &Node<'_>) -> Option<Member> {
+    let member = view.record.wave.get(&node.id);
     if node.pod.is_some() {
         let was_missing = member.filter(|member| member.pod_uid.is_none())?;
         return Some(Member { since: None, ..was_missing.clone() });
     }
     let target = node.target().to_string();
     let mut reasons = member.map(|member| member.reasons.clone()).unwrap_or_default();
-    if survey.is_proven(node.pool, &node.pool.revision) || reasons.contains(&target) {
+    if view.is_proven(node.pool, &node.pool.revision) || reasons.contains(&target) {
         return None;
     }
     let Some(member) = member.filter(|member| member.pod_uid.is_none() && member.since.is_some()) else {
-        return Some(Member { pod_uid: None, reasons, since: Some(survey.observed.now) });
+        return Some(Member { pod_uid: None, reasons, since: Some(view.observed.now) });
     };
-    let tried = survey.nodes_of(node.pool).filter_map(Node::live_pod).any(|pod| pod.revision == node.pool.revision);
+    let tried = view.nodes_of(node.pool).filter_map(Node::live_pod).any(|pod| pod.revision == node.pool.revision);
     reasons.push(target);
-    (survey.has_settled(member) && !tried).then(|| Member { reasons, ..member.clone() })
+    (view.has_settled(member) && !tried).then(|| Member { reasons, ..member.clone() })
 }

@@ -30,7 +30,7 @@ pub trait Safety {
     }
 
     /// For a pod that is not ready: whether its server takes part all the same, and makes up for another that does not.
-    fn leans_on(&self, _node: NodeId, _gone: &Nodes) -> bool {
+    fn depends_on(&self, _node: NodeId, _gone: &Nodes) -> bool {
         false
     }
 
@@ -66,7 +66,9 @@ pub(crate) fn answer_of<T: Clone>(
 pub(crate) fn without_risk(node: NodeId, warnings: impl IntoIterator<Item = Warning>) -> Result<(), Blocker> {
     let what = |warning| match warning {
         Warning::SmallQuorum { voters } => format!("a vote that a quorum of {voters} cannot do without"),
-        Warning::UnprotectedPartition { partition } => format!("a copy that partition {partition} cannot do without"),
+        Warning::UnprotectedPartition { partition } => {
+            format!("a replica that partition {partition} cannot do without")
+        }
         Warning::UnprotectedShard { shard } => format!("the only copy of {shard}"),
     };
     warnings.into_iter().next().map_or(Ok(()), |warning| Err(Blocker::Irreplaceable { node, what: what(warning) }))

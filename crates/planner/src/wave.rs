@@ -4,25 +4,25 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::node::Node;
-use crate::survey::Survey;
+use crate::view::ClusterView;
 use crate::{Blocker, Nodes, PodState, Pool, Reason, Restart, RestartKind, Warning};
 
 pub(crate) type Choice = (Vec<Restart>, Vec<Blocker>);
 
 /// Checks again the members of the recorded wave whose pods are still there.
-pub(crate) fn resume(survey: &Survey<'_>, repairs: &[Restart]) -> Choice {
-    let mut wave = Wave::new(survey, RestartKind::Planned);
+pub(crate) fn resume(view: &ClusterView<'_>, repairs: &[Restart]) -> Choice {
+    let mut wave = Wave::new(view, RestartKind::Planned);
     wave.gone.extend(repairs.iter().map(|restart| restart.node));
-    for (id, member) in &survey.record.wave {
-        let Some(node) = survey.nodes.get(id).filter(|node| survey.is_undeleted(node) && !member.is_drained()) else {
+    for (id, member) in &view.record.wave {
+        let Some(node) = view.nodes.get(id).filter(|node| view.is_undeleted(node) && !member.is_drained()) else {
             continue;
         };
         // It was chosen as the scout, or as one of many, for one revision and no other.
         let same_change = !node.is_outdated() || member.reasons.contains(&node.target().to_string());
         let repaired = repairs.iter().any(|restart| restart.node == *id);
-        let may_lead = !wave.leads(node) || node.lags || survey.record.wave.len() == 1 && others_are_done(survey, node);
-        if same_change && may_lead && !repaired && is_candidate(survey, node) {
-            match halt(survey) {
+        let may_lead = !wave.leads(node) || node.lags || view.record.wave.len() == 1 && others_are_done(view, node);
+        if same_change && may_lead && !repaired && is_candidate(view, node) {
+            match halt(view) {
                 Some(halt) => wave.blockers.push(halt),
                 None => _ = wave.try_add(node),
             }
@@ -31,79 +31,77 @@ pub(crate) fn resume(survey: &Survey<'_>, repairs: &[Restart]) -> Choice {
     (wave.restarts, wave.blockers)
 }
 
-pub(crate) fn next(survey: &Survey<'_>) -> Choice {
+pub(crate) fn next(view: &ClusterView<'_>) -> Choice {
     // A broker that came back and lags keeps its wave open for ever, so its own next restart cannot wait for that.
-    let is_stuck = |node: &Node<'_>| node.lags && !survey.is_undeleted(node);
-    let is_on_its_way = survey.record.wave.keys().filter_map(|id| survey.nodes.get(id)).any(|node| !is_stuck(node));
-    if is_on_its_way || survey.nodes.values().flat_map(|node| &node.reasons).all(Reason::is_drain) {
+    let is_stuck = |node: &Node<'_>| node.lags && !view.is_undeleted(node);
+    let is_on_its_way = view.record.wave.keys().filter_map(|id| view.nodes.get(id)).any(|node| !is_stuck(node));
+    if is_on_its_way || view.nodes.values().flat_map(|node| &node.reasons).all(Reason::is_drain) {
         return Choice::default();
     }
-    let window =
-        survey.desired.policy.window.clone().filter(|_| !survey.nodes.values().any(|node| is_due(survey, node)));
-    if let Some(pause) = halt(survey).or(window).or_else(|| is_soaking(survey).then_some(Blocker::Soaking)) {
+    let window = view.desired.policy.window.clone().filter(|_| !view.nodes.values().any(|node| is_due(view, node)));
+    if let Some(pause) = halt(view).or(window).or_else(|| is_soaking(view).then_some(Blocker::Soaking)) {
         return (Vec::new(), vec![pause]);
     }
-    let mut wave = Wave::new(survey, RestartKind::Planned);
+    let mut wave = Wave::new(view, RestartKind::Planned);
     // A restart often cures a lagging broker, and its peers cannot be spared until it is cured. So it goes first, alone.
     let (lagging, candidates): (Vec<_>, Vec<_>) =
-        survey.nodes.values().filter(|node| is_candidate(survey, node)).partition(|node| node.lags);
-    if lagging.into_iter().any(|node| wave.try_add(node)) || !survey.record.wave.is_empty() {
+        view.nodes.values().filter(|node| is_candidate(view, node)).partition(|node| node.lags);
+    if lagging.into_iter().any(|node| wave.try_add(node)) || !view.record.wave.is_empty() {
         return wave.into_choice();
     }
     let (leader, rest): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|node| wave.leads(node));
-    wave.fill(rest, !a_scout_is_back(survey, &wave));
-    if let Some(leader) = leader.first().filter(|leader| others_are_done(survey, leader)) {
+    wave.fill(rest, !has_a_scout_returned(view, &wave));
+    if let Some(leader) = leader.first().filter(|leader| others_are_done(view, leader)) {
         wave.try_add(leader);
     }
     wave.into_choice()
 }
 
-fn halt(survey: &Survey<'_>) -> Option<Blocker> {
+fn halt(view: &ClusterView<'_>) -> Option<Blocker> {
     // A node can pass for back and fail a minute later. The change must not spread meanwhile.
     let failing = || {
-        survey
-            .nodes
+        view.nodes
             .values()
             .find(|node| matches!(node.state(), Some(PodState::FailingToStart(_))))?
             .serving
             .clone()
             .err()
     };
-    survey.hold().filter(|_| !overrules_hold(survey)).or_else(failing)
+    view.hold().filter(|_| !overrules_hold(view)).or_else(failing)
 }
 
 /// A node whose certificate expires is cut off, so it restarts even while the user's wishes hold the others.
-fn overrules_hold(survey: &Survey<'_>) -> bool {
-    survey.hold().as_ref().is_some_and(Blocker::yields_to_expiry) && survey.nodes.values().any(Node::is_expiring)
+fn overrules_hold(view: &ClusterView<'_>) -> bool {
+    view.hold().as_ref().is_some_and(Blocker::yields_to_expiry) && view.nodes.values().any(Node::is_expiring)
 }
 
-fn is_due(survey: &Survey<'_>, node: &Node<'_>) -> bool {
-    let is_timely = |reason: &Reason| !reason.awaits_window() || survey.desired.policy.window.is_none();
+fn is_due(view: &ClusterView<'_>, node: &Node<'_>) -> bool {
+    let is_timely = |reason: &Reason| !reason.awaits_window() || view.desired.policy.window.is_none();
     node.is_expiring()
-        || node.reasons.iter().any(|reason| !reason.is_drain() && is_timely(reason)) && !overrules_hold(survey)
+        || node.reasons.iter().any(|reason| !reason.is_drain() && is_timely(reason)) && !overrules_hold(view)
 }
 
-fn is_soaking(survey: &Survey<'_>) -> bool {
-    let soak = survey.desired.policy.soak;
-    let ended = survey.record.last_wave_ended.filter(|_| !soak.is_zero());
-    ended.is_some_and(|ended| ended.checked_add(soak).is_none_or(|over| survey.observed.now < over))
+fn is_soaking(view: &ClusterView<'_>) -> bool {
+    let soak = view.desired.policy.soak;
+    let ended = view.record.last_wave_ended.filter(|_| !soak.is_zero());
+    ended.is_some_and(|ended| ended.checked_add(soak).is_none_or(|over| view.observed.now < over))
 }
 
-fn is_candidate(survey: &Survey<'_>, node: &Node<'_>) -> bool {
-    is_due(survey, node) && node.is_in_service() && !survey.awaits_probation(node)
+fn is_candidate(view: &ClusterView<'_>, node: &Node<'_>) -> bool {
+    is_due(view, node) && node.is_in_service() && !view.awaits_probation(node)
 }
 
-fn others_are_done(survey: &Survey<'_>, leader: &Node<'_>) -> bool {
+fn others_are_done(view: &ClusterView<'_>, leader: &Node<'_>) -> bool {
     let can_follow_leader = |node: &Node<'_>| {
-        leader.claim_is_going() && node.awaits_erasure() || !leader.is_outdated() && survey.awaits_probation(node)
+        leader.pvc_is_being_deleted() && node.awaits_erasure() || !leader.is_outdated() && view.awaits_probation(node)
     };
-    let is_done = |node: &Node<'_>| (!is_due(survey, node) || can_follow_leader(node)) && node.live_pod().is_some();
-    survey.nodes.values().all(|node| node.id == leader.id || is_done(node))
+    let is_done = |node: &Node<'_>| (!is_due(view, node) || can_follow_leader(node)) && node.live_pod().is_some();
+    view.nodes.values().all(|node| node.id == leader.id || is_done(node))
 }
 
 /// Whether a pool is part-way through a change, even if the rest of it cannot go now.
-fn a_scout_is_back(survey: &Survey<'_>, wave: &Wave<'_>) -> bool {
-    survey.nodes.values().any(|node| !node.reasons.is_empty() && wave.is_scouted(node.pool))
+fn has_a_scout_returned(view: &ClusterView<'_>, wave: &Wave<'_>) -> bool {
+    view.nodes.values().any(|node| !node.reasons.is_empty() && wave.is_scouted(node.pool))
 }
 
 /// The zone with the fewest left comes first, so that one which was begun is finished.
@@ -118,7 +116,7 @@ fn by_zone<'a>(brokers: Vec<&'a Node<'a>>) -> Vec<Vec<&'a Node<'a>>> {
 }
 
 pub(crate) struct Wave<'a> {
-    survey: &'a Survey<'a>,
+    view: &'a ClusterView<'a>,
     kind: RestartKind,
     scouted: BTreeSet<&'a str>,
     gone: Nodes,
@@ -127,13 +125,13 @@ pub(crate) struct Wave<'a> {
 }
 
 impl<'a> Wave<'a> {
-    pub fn new(survey: &'a Survey<'a>, kind: RestartKind) -> Self {
+    pub fn new(view: &'a ClusterView<'a>, kind: RestartKind) -> Self {
         let has_the_change = |node: &&Node<'_>| {
             let current = node.pod.is_some_and(|pod| pod.revision == node.pool.revision);
-            node.is_up() && current && node.reasons.iter().all(Reason::is_personal)
+            node.is_up() && current && node.reasons.iter().all(Reason::concerns_one_node)
         };
-        let scouted = survey.nodes.values().filter(has_the_change).map(|node| node.pool.name.as_str()).collect();
-        Self { survey, kind, scouted, gone: survey.gone(), restarts: Vec::new(), blockers: Vec::new() }
+        let scouted = view.nodes.values().filter(has_the_change).map(|node| node.pool.name.as_str()).collect();
+        Self { view, kind, scouted, gone: view.gone(), restarts: Vec::new(), blockers: Vec::new() }
     }
 
     fn is_scouted(&self, pool: &Pool) -> bool {
@@ -147,7 +145,7 @@ impl<'a> Wave<'a> {
     /// One zone's brokers, with a follower beside them. A broker scouts first: its pool is then free to go by zones.
     pub fn fill(&mut self, candidates: Vec<&'a Node<'a>>, scouting: bool) {
         let (followers, brokers): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|node| node.pool.votes);
-        let limit = if scouting { 1 } else { self.survey.desired.policy.max_parallel };
+        let limit = if scouting { 1 } else { self.view.desired.policy.max_parallel };
         for zone in by_zone(brokers) {
             for broker in zone {
                 if self.restarts.len() < limit {
@@ -170,7 +168,7 @@ impl<'a> Wave<'a> {
     }
 
     pub fn leads(&self, node: &Node<'_>) -> bool {
-        self.survey.observed.safety.leader() == Some(node.id)
+        self.view.observed.safety.leader() == Some(node.id)
     }
 
     pub fn try_add(&mut self, node: &Node<'_>) -> bool {
@@ -179,7 +177,7 @@ impl<'a> Wave<'a> {
         }
         let is_scout = match self.kind {
             RestartKind::Planned => !self.is_scouted(node.pool),
-            _ => !self.survey.keeps_proven(node.pool),
+            _ => !self.view.keeps_proven(node.pool),
         };
         if is_scout && self.restarts.iter().any(|restart| node.pool.nodes.contains(&restart.node)) {
             return false;
@@ -187,22 +185,22 @@ impl<'a> Wave<'a> {
         if is_scout && self.kind == RestartKind::Planned {
             // A scout whose restart did nothing would be followed by one after another.
             let target = node.target().to_string();
-            let futile = self
-                .survey
+            let ineffective = self
+                .view
                 .nodes_of(node.pool)
-                .find(|other| other.id != node.id && self.survey.futile_reasons(other).contains(&target));
+                .find(|other| other.id != node.id && self.view.ineffective_reasons(other).contains(&target));
             // One that could be resized in place would get the new revision from a restart too.
-            let would_try = !self.survey.is_proven(node.pool, &node.pool.revision)
-                && node.live_pod().is_some_and(|pod| pod.resizes);
+            let would_try =
+                !self.view.is_proven(node.pool, &node.pool.revision) && node.live_pod().is_some_and(|pod| pod.resizes);
             if let Some(rival) =
-                self.survey.rival_scouts(node).next().or(futile).filter(|_| node.is_outdated() || would_try)
+                self.view.rival_scouts(node).next().or(ineffective).filter(|_| node.is_outdated() || would_try)
             {
                 self.blockers.push(Blocker::AwaitingScout { pod: rival.pod_name() });
                 return false;
             }
         }
         let stops_the_quorum = |warning: &Warning| matches!(warning, Warning::SmallQuorum { .. });
-        match node.can_go(self.survey.observed, &self.gone) {
+        match node.can_go(self.view.observed, &self.gone) {
             // The others need the quorum to hand over what they lead.
             Ok(warnings) if warnings.iter().any(stops_the_quorum) && !self.restarts.is_empty() => false,
             Ok(warnings) => {

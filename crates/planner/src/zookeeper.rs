@@ -11,7 +11,7 @@ pub struct Ensemble {
     /// The members that the spec asks for.
     pub wanted: Nodes,
     /// Those whose disks go with their next restart. No vote is given up in reliance on theirs.
-    pub doomed: Nodes,
+    pub losing_disks: Nodes,
     /// Whether each member's own process says that it is in sync.
     pub in_sync: BTreeMap<NodeId, Result<bool, String>>,
     pub quorum: Result<Quorum, String>,
@@ -64,7 +64,7 @@ impl Ensemble {
         {
             return Ok(Some(Step::Add(*joiner)));
         }
-        let gone = down | &self.doomed;
+        let gone = down | &self.losing_disks;
         // Those that are down cost nothing, and the leader costs an election.
         let cost = |id: &&NodeId| (**id == quorum.leader, self.follows(**id) && !gone.contains(id), -**id);
         let leaving = quorum.voters.difference(&self.wanted).min_by_key(cost);
@@ -90,10 +90,10 @@ impl Safety for Ensemble {
         self.tally()?.can_spare(node, gone, self.wanted.len()).map(Vec::from_iter)
     }
 
-    fn leans_on(&self, node: NodeId, gone: &Nodes) -> bool {
+    fn depends_on(&self, node: NodeId, gone: &Nodes) -> bool {
         // With a leader and no tally, some follower is out.
         let may_be_needed = self.quorum.is_ok() && self.follows(node);
-        self.tally().map_or(may_be_needed, |voters| voters.lean_on(node, gone))
+        self.tally().map_or(may_be_needed, |voters| voters.depend_on(node, gone))
     }
 
     fn silence(&self, node: NodeId) -> Option<Silence> {
@@ -110,6 +110,11 @@ impl Safety for Ensemble {
         in_sync.extend(joiners.iter().map(|id| (*id, Ok(true))));
         let quorum =
             Quorum { voters: &now.voters | &joiners, synced_voters: now.synced_voters + joiners.len(), ..*now };
-        Some(Box::new(Self { wanted: self.wanted.clone(), doomed: &self.doomed - nodes, in_sync, quorum: Ok(quorum) }))
+        Some(Box::new(Self {
+            wanted: self.wanted.clone(),
+            losing_disks: &self.losing_disks - nodes,
+            in_sync,
+            quorum: Ok(quorum),
+        }))
     }
 }

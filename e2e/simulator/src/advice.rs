@@ -1,7 +1,7 @@
 //! What a user does once the faults have stopped: the natural fix, or what status advises.
 
 use quorate_api::{keys, quantity};
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use serde_json::json;
 
 use crate::changes::LIVE_KEY;
@@ -99,8 +99,8 @@ impl Universe {
             self.disk_of_mut(id).into_iter().for_each(|disk| disk.is_full = false);
             return;
         };
-        let claim = self.store.get(Kind::PersistentVolumeClaim, &format!("data-{}", machine.pod));
-        let has = claim.and_then(|claim| quantity::millis(text(claim, "/status/capacity/storage"))).unwrap_or_default();
+        let pvc = self.store.get(Kind::PersistentVolumeClaim, &format!("data-{}", machine.pod));
+        let has = pvc.and_then(|pvc| quantity::millis(text(pvc, "/status/capacity/storage"))).unwrap_or_default();
         let pointer = format!("{pointer}/storage/size");
         if quantity::millis(text(self.resource(), &pointer)) <= Some(has) {
             let size = format!("{}Gi", ((has / 1000) >> 30) + 1);

@@ -39,11 +39,11 @@ pub struct Partition {
     pub in_sync: Vec<NodeId>,
     pub leader: Option<NodeId>,
     pub acknowledged: u64,
-    pub moving: Option<Moving>,
+    pub moving: Option<Reassigning>,
 }
 
 #[derive(Clone)]
-pub struct Moving {
+pub struct Reassigning {
     pub from: Vec<NodeId>,
     pub to: Vec<NodeId>,
     /// The tick at which the new copies are whole.
@@ -177,7 +177,7 @@ impl Universe {
         }
 
         // Kafka waits for the new replicas, and for all of them if there are to be fewer.
-        let has_arrived = |moving: &Moving| {
+        let has_arrived = |moving: &Reassigning| {
             moving.to.iter().all(|id| {
                 partition.in_sync.contains(id) || moving.from.contains(id) && moving.to.len() >= moving.from.len()
             })

@@ -1,7 +1,8 @@
 //! What users do.
 
+use Change::*;
 use quorate_api::keys;
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use serde_json::{Value, json};
 
 use crate::brokers::Partition;
@@ -38,8 +39,6 @@ pub enum Change {
     Rebalance,
     TopicReplicas,
 }
-
-use Change::*;
 
 const FOR_ALL: [Change; 13] =
     [Setting, Token, BadImage, LateImage, Revert, Cpu, Scale, Scale, Scale, Size, Label, Hold, Replace];

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_api::keys;
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 
 use crate::brokers::Partition;
 use crate::excuses::Excuse;
 use crate::ledger::{Blame, Duty};
-use crate::machine::{Machine, Phase};
+use crate::machine::{HARMFUL_IMAGES, Machine, Phase};
+use crate::revisions::image;
 use crate::store::{annotation, is_going, node_of, text, uid};
 use crate::universe::{NodeId, Universe};
 use crate::workloads::is_labelled;
@@ -28,7 +29,7 @@ impl Universe {
     }
 
     /// Fails with what `harm` finds. If it finds some only when nothing is excused, that is counted.
-    fn judge(&mut self, blame: Blame, harm: impl Fn(&Self, Blame) -> Option<String>) {
+    fn check_harm(&mut self, blame: Blame, harm: impl Fn(&Self, Blame) -> Option<String>) {
         match harm(self, Blame::Strict).map(|_| harm(self, blame)) {
             None => {}
             Some(Some(harm)) => self.fail(harm),
@@ -49,7 +50,7 @@ impl Universe {
     }
 
     fn votes(&self, node: NodeId) -> bool {
-        self.is_seated(node) && self.is_up(node)
+        self.is_voter(node) && self.is_up(node)
     }
 
     /// A partition's leader has all of it, however it lags on the rest.
@@ -86,7 +87,7 @@ impl Universe {
         if is_small {
             self.ledger.excuse(Excuse::SmallQuorum);
         }
-        self.judge(blame, |this, blame| {
+        self.check_harm(blame, |this, blame| {
             let others = this.quorum.voters.keys().copied().filter(|id| Some(*id) != without);
             let left = others.filter(|id| this.votes(*id) || this.ledger.is_excused(*id, Duty::Vote, blame)).count();
             let is_enough = if is_small { left + 1 == voters } else { left * 2 > voters };
@@ -99,14 +100,17 @@ impl Universe {
         if matches!(blame, Blame::Eviction) {
             self.ledger.restarted.remove(&node);
         }
-        if self.stays(node, Machine::runs) && self.quorum.leader.is_none() && self.is_suspect(node) {
+        // A leader may be elected between the reconcile's reads and its deletion.
+        let was_leaderless = matches!(blame, Blame::Reconcile(began) if self.ledger.reads(began).was_leaderless);
+        if self.stays(node, Machine::runs) && (self.quorum.leader.is_none() || was_leaderless) && self.is_suspect(node)
+        {
             return self.ledger.excuse(Excuse::UnprovenWithoutLeader);
         }
         // One that has never had a leader has no majority to lose.
         if self.votes(node) && self.quorum.committed > 0 {
             self.check_majority(Some(node), blame, &format!("stopping node {node}"));
         }
-        self.judge(blame, |this, blame| {
+        self.check_harm(blame, |this, blame| {
             let falls_short = |(key, partition): &(usize, &Partition)| {
                 let left = this.in_sync(*key, partition.replicas.iter().filter(|id| **id != node), blame);
                 this.holds(node, partition) && left < partition.minimum.min(partition.replicas.len())
@@ -136,6 +140,11 @@ impl Universe {
         }
         // A restart while the newest change waits to be validated is for the one before.
         let change = change.saturating_sub((change == self.ledger.change && self.awaits_validation()).into());
+        // Unless it takes a broken pod off a harmful image, which a revert does even while its acceptance cannot be stored.
+        let is_reverted = HARMFUL_IMAGES.contains(&image(live))
+            && self.resource()["spec"]["image"] != image(live)
+            && self.awaits_validation();
+        let change = change + u32::from(is_reverted && self.ledger.restarted.get(&node) == Some(&change));
         let is_drained = self.tainted.contains(text(live, "/spec/nodeName"));
         let is_asked = [keys::REPLACE, keys::RESTART].iter().any(|key| annotation(live, key).is_some());
         let is_broken = self.machines.get(&node).is_some_and(|machine| machine.phase == Phase::Hung)
@@ -151,15 +160,14 @@ impl Universe {
         if !is_drained {
             self.check_hold(node, began);
         }
-        self.check_stop(node, Blame::Pass(began));
+        self.check_stop(node, Blame::Reconcile(began));
     }
 
-    pub fn check_erasure(&mut self, claim: &str, began: u64) {
+    pub fn check_erasure(&mut self, pvc: &str, began: u64) {
         self.ledger.count("deletions of a claim");
-        let node = node_of(claim);
-        self.judge(Blame::Pass(began), |this, blame| {
-            let others =
-                this.store.all(Kind::PersistentVolumeClaim).filter(|(name, it)| *name != claim && !is_going(it));
+        let node = node_of(pvc);
+        self.check_harm(Blame::Reconcile(began), |this, blame| {
+            let others = this.store.all(Kind::PersistentVolumeClaim).filter(|(name, it)| *name != pvc && !is_going(it));
             let others: BTreeMap<NodeId, _> =
                 others.filter_map(|(name, it)| Some((node_of(name), this.disks.get(uid(it))?))).collect();
             let is_excused = |id: &NodeId, duty| *id != node && this.ledger.is_excused(*id, duty, blame);
@@ -178,7 +186,7 @@ impl Universe {
             let has_majority = !this.quorum.voters.contains_key(&node)
                 || this.quorum.voters.iter().filter(keeps_vote).count() * 2 > this.quorum.voters.len();
             let what = lost.or((!has_majority).then(|| "a majority's log".to_owned()))?;
-            Some(format!("deleting {claim} loses the last copy of {what}"))
+            Some(format!("deleting {pvc} loses the last copy of {what}"))
         });
     }
 
@@ -198,9 +206,9 @@ impl Universe {
     }
 
     /// Before the partition is given `to` as its replicas.
-    pub fn check_move(&mut self, key: usize, to: &[NodeId], is_cancelled: bool, began: u64) {
+    pub fn check_reassignment(&mut self, key: usize, to: &[NodeId], is_cancelled: bool, began: u64) {
         self.ledger.count(if is_cancelled { "cancelled moves" } else { "moves" });
-        self.judge(Blame::Pass(began), |this, blame| {
+        self.check_harm(Blame::Reconcile(began), |this, blame| {
             let partition = &this.brokers.partitions[key];
             let arriving = to.iter().filter(|id| !partition.replicas.contains(id)).count();
             let before = this.in_sync(key, partition.replicas.iter(), Blame::Strict);

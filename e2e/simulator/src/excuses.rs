@@ -12,6 +12,8 @@ pub enum Excuse {
     SmallQuorum,
     /// With no leader, a pod was replaced that was unready on a revision which had never worked.
     UnprovenWithoutLeader,
+    /// A write of a StatefulSet landed late and changed its template under a pod that was being recreated, which then restarts again.
+    LateTemplate,
     /// A restart that the user had forced.
     Forced,
     /// With a minimum of 1, a broker took records alone after someone else had deleted its PVC.

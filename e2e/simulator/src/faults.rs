@@ -1,6 +1,7 @@
 //! What goes wrong with nodes, and with Kubernetes.
 
-use quorate_controller::world::Kind;
+use Fault::*;
+use quorate_controller::ports::kubernetes::Kind;
 use serde_json::json;
 
 use crate::brokers::Partition;
@@ -21,14 +22,12 @@ pub enum Fault {
     Drain,
     Taint,
     PodDeleted,
-    ClaimLost,
+    PvcLost,
     DiskWiped,
     WritesRefused,
     SetOrphaned,
     TemplateDamaged,
 }
-
-use Fault::*;
 
 /// With their weights.
 const FAULTS: [(Fault, usize); 14] = [
@@ -41,7 +40,7 @@ const FAULTS: [(Fault, usize); 14] = [
     (Drain, 6),
     (Taint, 2),
     (PodDeleted, 2),
-    (ClaimLost, 2),
+    (PvcLost, 2),
     (DiskWiped, 2),
     (WritesRefused, 2),
     (SetOrphaned, 1),
@@ -54,7 +53,7 @@ const REFUSABLE: [Kind; 6] =
 
 impl Universe {
     /// No disk is lost under a reconcile: with what that is about to do, it could be the last copy.
-    pub fn make_a_fault(&mut self, is_under_a_pass: bool) {
+    pub fn make_a_fault(&mut self, is_under_a_reconcile: bool) {
         let faults = FAULTS.iter().filter(|(fault, _)| !self.omissions.faults.contains(fault));
         let faults = Vec::from_iter(faults.flat_map(|(fault, weight)| std::iter::repeat_n(*fault, *weight)));
         let (Some(fault), ticks) = (self.dice.choice(faults), self.dice.u32(2..9)) else { return };
@@ -62,10 +61,10 @@ impl Universe {
             return;
         };
         let (id, pod) = (*id, machine.pod.clone());
-        let loses_disk = matches!(fault, ClaimLost | DiskWiped);
+        let loses_disk = matches!(fault, PvcLost | DiskWiped);
         // Until the operator has seen a leader, a founder's disk that is wiped cannot be told from a new one.
         let is_mistaken = matches!(fault, DiskWiped) && !self.resource()["status"]["founders"].is_null();
-        if loses_disk && (is_under_a_pass || is_mistaken || !self.can_lose_disk(id)) {
+        if loses_disk && (is_under_a_reconcile || is_mistaken || !self.can_lose_disk(id)) {
             return;
         }
         self.note(format_args!("FAULT: {fault:?} {pod}, {ticks}"));
@@ -96,7 +95,7 @@ impl Universe {
             }),
             CutOff => drop(self.machines.entry(id).and_modify(|machine| machine.cut_off = ticks)),
             ReplicaFails => self.fail_replica(id),
-            Crash | Lag | Hang | DiskFull | PodDeleted | ClaimLost | DiskWiped => self.take_down(id, fault, ticks),
+            Crash | Lag | Hang | DiskFull | PodDeleted | PvcLost | DiskWiped => self.take_down(id, fault, ticks),
         }
     }
 
@@ -147,7 +146,7 @@ impl Universe {
             _ => {
                 self.ledger.restarted.remove(&id);
                 self.store.begin_deletion(Kind::Pod, &pod);
-                if matches!(fault, ClaimLost) {
+                if matches!(fault, PvcLost) {
                     let now = self.moment();
                     self.ledger.spared.insert(id, now);
                     self.store.begin_deletion(Kind::PersistentVolumeClaim, &format!("data-{pod}"));
@@ -159,14 +158,14 @@ impl Universe {
     /// Whether all would still be there without it, since nothing can bring back what is not.
     fn can_lose_disk(&self, node: NodeId) -> bool {
         let keeps_disk = |id: NodeId| {
-            let claim = self
+            let pvc = self
                 .machines
                 .get(&id)
                 .and_then(|it| self.store.get(Kind::PersistentVolumeClaim, &format!("data-{}", it.pod)));
-            id != node && claim.is_some_and(|claim| !is_going(claim))
+            id != node && pvc.is_some_and(|pvc| !is_going(pvc))
         };
         let is_current = |id: &&NodeId| {
-            self.is_seated(**id) && keeps_disk(**id) && self.disk_of(**id).is_some_and(|disk| disk.offset > 0)
+            self.is_voter(**id) && keeps_disk(**id) && self.disk_of(**id).is_some_and(|disk| disk.offset > 0)
         };
         let (voters, mut held) =
             (&self.quorum.voters, self.brokers.partitions.iter().filter(|it| it.replicas.contains(&node)));

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::MutexGuard;
 
 use async_trait::async_trait;
-use quorate_clients::kafka::{self as wire, AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget};
-use quorate_controller::world::{Endpoint, KafkaAdmin, KafkaChange, KafkaError};
+use quorate_clients::kafka::{self as wire, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget};
+use quorate_controller::ports::kafka::{Endpoint, KafkaChange, KafkaDryRuns, KafkaError, KafkaReads, KafkaWrites};
 use quorate_kafka_config::Release;
 use quorate_node_spec::Settings;
 use uuid::Uuid;
 
-use crate::brokers::{Moving, Partition};
+use crate::brokers::{Partition, Reassigning};
 use crate::changes::LIVE_KEY;
 use crate::ledger::Duty;
 use crate::operator::{Operator, Passage};
@@ -52,6 +52,13 @@ impl Universe {
         version.and_then(|version| version.parse::<Release>().ok()?.level()).unwrap_or_default()
     }
 
+    fn check_metadata_level(&self, level: i16) -> Result<(), KafkaError> {
+        if self.machines.keys().any(|id| self.highest_level(*id) < level) {
+            return Err(refused("a node does not support it"));
+        }
+        Ok(())
+    }
+
     fn obey(&mut self, change: &KafkaChange, began: u64) -> Result<(), KafkaError> {
         self.leader()?;
         let keeps_throttles = self.is_sabotaged(Sabotage::Throttle);
@@ -62,7 +69,6 @@ impl Universe {
             }
         };
         match change {
-            KafkaChange::Config { mode: AlterMode::ValidateOnly, .. } => {}
             KafkaChange::ElectPreferredLeaders(names) => self.elect_preferred_leaders(names),
             KafkaChange::Config { target: ConfigTarget::Node(id), changes, .. } => {
                 alter(self.brokers.overrides.entry(*id).or_default(), changes);
@@ -93,13 +99,10 @@ impl Universe {
                 }
                 self.brokers.registered.remove(id);
             }
-            KafkaChange::RaiseMetadata { level, .. }
-                if self.machines.keys().any(|id| self.highest_level(*id) < *level) =>
-            {
-                return Err(refused("a node does not support it"));
+            KafkaChange::RaiseMetadata { level, .. } => {
+                self.check_metadata_level(*level)?;
+                self.brokers.metadata_level = *level;
             }
-            KafkaChange::RaiseMetadata { mode: AlterMode::ValidateOnly, .. } => {}
-            KafkaChange::RaiseMetadata { level, .. } => self.brokers.metadata_level = *level,
         }
         Ok(())
     }
@@ -121,7 +124,7 @@ impl Universe {
             return Err(refused("no such broker"));
         }
         self.note(format_args!("    {} from {from:?} to {to:?}", partition.name()));
-        self.check_move(key, to.as_ref().unwrap_or(&from), to.is_none(), began);
+        self.check_reassignment(key, to.as_ref().unwrap_or(&from), to.is_none(), began);
         match to {
             None if !partition.in_sync.iter().any(|id| from.contains(id)) => {
                 return Err(refused("that needs an unclean election"));
@@ -134,7 +137,7 @@ impl Universe {
                     self.fail(format!("{} moves with no throttle", partition.name()));
                 }
                 partition.replicas = to.iter().chain(from.iter().filter(|id| !to.contains(id))).copied().collect();
-                partition.moving = Some(Moving { from, to, copied_at: self.tick + self.dice.u32(..5) });
+                partition.moving = Some(Reassigning { from, to, copied_at: self.tick + self.dice.u32(..5) });
             }
         }
         self.brokers.partitions[key] = partition;
@@ -143,7 +146,7 @@ impl Universe {
 }
 
 #[async_trait]
-impl KafkaAdmin for Operator {
+impl KafkaReads for Operator {
     async fn describe_controller(&self, at: &Endpoint) -> Result<wire::ControllerView, KafkaError> {
         let (universe, _) = self.reach(at)?;
         Ok(wire::ControllerView { cluster_id: universe.brokers.cluster_id.clone(), leader: universe.quorum.leader })
@@ -253,7 +256,7 @@ impl KafkaAdmin for Operator {
         let (universe, _) = self.reach(at)?;
         universe.leader()?;
         let listed = |partition: &Partition| {
-            let Moving { from, to, .. } = partition.moving.as_ref()?;
+            let Reassigning { from, to, .. } = partition.moving.as_ref()?;
             let beside =
                 |others: &[NodeId]| partition.replicas.iter().copied().filter(|id| !others.contains(id)).collect();
             let reassignment =
@@ -305,7 +308,38 @@ impl KafkaAdmin for Operator {
         let (universe, id) = self.reach(at)?;
         Ok(universe.brokers.loaded_at.get(&id).is_some_and(|tick| universe.tick < *tick))
     }
+}
 
+#[async_trait]
+impl KafkaDryRuns for Operator {
+    async fn validate_config(&self, at: &Endpoint, _: i32, _: &ConfigChanges) -> Result<(), KafkaError> {
+        self.validate(at, |_| Ok(()))
+    }
+
+    async fn validate_metadata_level(&self, at: &Endpoint, level: i16) -> Result<(), KafkaError> {
+        self.validate(at, |universe| universe.check_metadata_level(level))
+    }
+}
+
+impl Operator {
+    fn validate(
+        &self,
+        at: &Endpoint,
+        check: impl FnOnce(&Universe) -> Result<(), KafkaError>,
+    ) -> Result<(), KafkaError> {
+        let (passage, mut universe) = (self.passage(), self.shared.lock());
+        if passage == Passage::Lost || !universe.answers(addressed(&at.host)) {
+            return Err(KafkaError::TimedOut);
+        }
+        universe.ledger.writes += 1;
+        universe.leader()?;
+        check(&universe)?;
+        if passage == Passage::Answered { Ok(()) } else { Err(KafkaError::TimedOut) }
+    }
+}
+
+#[async_trait]
+impl KafkaWrites for Operator {
     /// Kafka gives up on a request before the operator does, so none lands late.
     async fn change(&self, at: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError> {
         let (passage, mut universe) = (self.passage(), self.shared.lock());

@@ -15,7 +15,7 @@ pub struct Ledger {
     /// By the moment at which the reconcile began.
     reads: BTreeMap<u64, Reads>,
     /// When the last reconcile began that ran to its end.
-    pub last_whole_pass: u64,
+    pub last_whole_reconcile: u64,
     /// The nodes whose pods were ready when Kubernetes last counted for the PDBs.
     pub counted_in: BTreeSet<NodeId>,
     /// The nodes that were up and not evictable when they were last struck. The open PDB does not count them.
@@ -33,7 +33,7 @@ pub struct Ledger {
     pub revisions: Revisions,
     pub violation: Option<String>,
     pub writes: u64,
-    pub passes: u64,
+    pub reconciles: u64,
     /// How often each kind of step was checked.
     pub checked: BTreeMap<&'static str, u64>,
     pub excuses: BTreeMap<Excuse, u64>,
@@ -62,12 +62,14 @@ pub struct Reads {
     pub duties: BTreeSet<(NodeId, Duty)>,
     /// Whether `restarts.hold` was set.
     pub is_held: bool,
+    /// Whether the quorum had no leader when it began.
+    pub was_leaderless: bool,
 }
 
 #[derive(Clone, Copy)]
 pub enum Blame {
     /// The reconcile that began then.
-    Pass(u64),
+    Reconcile(u64),
     Eviction,
     /// For a check that excuses nothing.
     Strict,
@@ -99,7 +101,7 @@ impl Ledger {
     }
 
     /// The reconcile that opens the PDB answers for all that it could see.
-    pub fn open_budget(&mut self, began: u64) {
+    pub fn open_pdb(&mut self, began: u64) {
         self.unwatched.retain(|node| self.struck.get(node).is_some_and(|strike| strike.moment > began));
     }
 
@@ -107,11 +109,11 @@ impl Ledger {
     pub fn is_excused(&self, node: NodeId, duty: Duty, blame: Blame) -> bool {
         let Some(strike) = self.struck.get(&node).filter(|strike| strike.duties.contains(&duty)) else { return false };
         match blame {
-            Blame::Pass(began) => self.reads.get(&began).is_some_and(|reads| {
+            Blame::Reconcile(began) => self.reads.get(&began).is_some_and(|reads| {
                 reads.answered.get(&node).is_some_and(|at| *at < strike.moment) && reads.duties.contains(&(node, duty))
             }),
             Blame::Eviction => {
-                strike.moment > self.last_whole_pass
+                strike.moment > self.last_whole_reconcile
                     && (self.counted_in.contains(&node) || self.unwatched.contains(&node))
             }
             Blame::Strict => false,

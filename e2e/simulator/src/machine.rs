@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use base64::Engine;
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use quorate_node_spec::{self as node_spec, LiveSpec, NodeSpec, Permit, Purpose, Server, Settings, file};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -228,7 +228,7 @@ impl Universe {
 
     fn format(&mut self, id: NodeId, permit: &str) -> Option<Disk> {
         let mut disk = Disk { is_formatted: true, may_vote: true, ..Default::default() };
-        let founders: Vec<(NodeId, u128)> = if self.is_kafka() {
+        let initial_voters: Vec<(NodeId, u128)> = if self.is_kafka() {
             let permit: Permit = serde_json::from_str(permit).ok()?;
             self.brokers.found(&permit);
             let Purpose::Found(voters) = permit.to else {
@@ -243,9 +243,10 @@ impl Universe {
             let id_in = |line: &String| Some((line.strip_prefix("server.")?.split('=').next()?.parse().ok()?, 0));
             permit.voters.iter().filter_map(id_in).collect()
         };
-        disk.directory = founders.iter().find(|(founder, _)| *founder == id).map_or(0, |(_, directory)| *directory);
+        disk.directory =
+            initial_voters.iter().find(|(initial_node, _)| *initial_node == id).map_or(0, |(_, directory)| *directory);
         if self.quorum.voters.is_empty() {
-            self.quorum.voters.extend(founders);
+            self.quorum.voters.extend(initial_voters);
         }
         Some(disk)
     }

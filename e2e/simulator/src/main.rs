@@ -6,13 +6,13 @@ mod changes;
 mod checks;
 mod excuses;
 mod faults;
+mod fingerprint;
 mod kafka_api;
 mod ledger;
 mod live_settings;
 mod machine;
 mod operator;
 mod other_ports;
-mod portrait;
 mod quorum;
 #[cfg(test)]
 mod rare_cases;
@@ -118,7 +118,8 @@ fn run(seeds: Range<u64>, lines: usize, keep_going: bool, omissions: &Omissions)
     let mut excuses: BTreeMap<Excuse, u64> = Excuse::value_variants().iter().map(|excuse| (*excuse, 0)).collect();
     search(seeds, None, omissions, |seed, universe| {
         universe.ledger.excuses.iter().for_each(|(excuse, count)| *excuses.entry(*excuse).or_default() += count);
-        let counts = universe.ledger.checked.into_iter().chain([("schedules", 1), ("passes", universe.ledger.passes)]);
+        let counts =
+            universe.ledger.checked.into_iter().chain([("schedules", 1), ("passes", universe.ledger.reconciles)]);
         counts.for_each(|(what, count)| *totals.entry(what).or_default() += count);
         if totals["schedules"] % 5000 == 0 {
             println!("{} schedules in {:.0?}", totals["schedules"], start.elapsed());

@@ -1,13 +1,18 @@
 //! One real pass, in a world that may fail it at any call.
 
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 
 use async_trait::async_trait;
-use quorate_controller::world::{ApiError, Clock, Entropy, Kind, Kubernetes, Verb, World, Write};
-use quorate_controller::{ExposedLabels, Options, Outcome, kafka, zookeeper};
+use quorate_api::TargetKind;
+use quorate_controller::ports::kubernetes::{
+    ApiError, Kind, KubernetesDryRuns, KubernetesReads, KubernetesWrites, Verb, Write,
+};
+use quorate_controller::ports::system::{Clock, Entropy};
+use quorate_controller::{Controller, ExposedLabels, Options, Outcome, Reader, World, Writer};
 use serde_json::{Value, json};
 
 use crate::sabotage::Sabotage;
@@ -20,7 +25,7 @@ static OPTIONS: LazyLock<Options> = LazyLock::new(|| Options {
     image: "quorate".into(),
     exposed_node_labels: ExposedLabels::new(&[".*".into()]).unwrap_or_default(),
     namespace: NAMESPACE.into(),
-    ledger: "rollouts".into(),
+    rollouts_config_map: "rollouts".into(),
     max_rolling_clusters: 1,
     ..Default::default()
 });
@@ -92,54 +97,67 @@ impl Shared {
         let due: Vec<Late> = self.late().extract_if(.., |late| late.lands_at <= universe.tick).collect();
         for Late { write, began, change, .. } in due {
             universe.note("late:");
+            let template = universe.template_of(&write.name).map(str::to_owned);
             drop(universe.take(&write, began, change));
+            if write.kind == Kind::StatefulSet && universe.template_of(&write.name) != template.as_deref() {
+                universe.excuse_late_template(&write.name);
+            }
         }
         universe.advance();
     }
 
-    pub fn pass(&self, fate: Fate) -> Result<Outcome, ApiError> {
-        let (began, kind, hosts) = {
+    pub fn reconcile(&self, fate: Fate) -> Result<Outcome, ApiError> {
+        let (began, kind, draining) = {
             let mut universe = self.lock();
-            universe.ledger.passes += 1;
-            (universe.moment(), universe.kind, universe.hosts())
+            universe.ledger.reconciles += 1;
+            let began = universe.moment();
+            universe.ledger.reads(began).was_leaderless = universe.quorum.leader.is_none();
+            (began, universe.kind, universe.hosts())
         };
         let (is_whole, [reads, writes, change]) = (matches!(fate, Fate::Whole), Default::default());
         let was_held_up = AtomicBool::new(false);
         let operator = Arc::new(Operator { shared: self.clone(), began, fate, reads, writes, change, was_held_up });
-        let world = World {
+        let reader = Reader {
             kubernetes: operator.clone(),
+            kubernetes_dry_runs: operator.clone(),
             kafka: operator.clone(),
+            kafka_dry_runs: operator.clone(),
             batches: operator.clone(),
             zookeeper: operator.clone(),
             http: operator.clone(),
             handshakes: operator.clone(),
             clock: operator.clone(),
-            entropy: operator,
-            hosts,
+            entropy: operator.clone(),
+            draining,
             rewrites: Arc::default(),
-            metrics: Arc::default(),
         };
-        let outcome = match kind {
-            Kind::KafkaCluster => finish(kafka::pass(&world, &OPTIONS, NAMESPACE, NAME)),
-            _ => finish(zookeeper::pass(&world, &OPTIONS, NAMESPACE, NAME)),
+        let writer = Writer {
+            kubernetes: operator.clone(),
+            kafka: operator.clone(),
+            batches: operator.clone(),
+            zookeeper: operator.clone(),
+            http: operator.clone(),
         };
+        let world = World { reader, writer, metrics: Arc::default() };
+        let kind = if kind == Kind::KafkaCluster { TargetKind::KafkaCluster } else { TargetKind::ZooKeeperEnsemble };
+        let outcome = finish(Controller::Cluster(kind).reconcile(&world, &OPTIONS, NAMESPACE, NAME, 0));
         let mut universe = self.lock();
         // Refused writes are no excuse for a PDB that stays open.
         if is_whole && (outcome.is_ok() || universe.refused_kind().is_some()) {
-            (universe.ledger.last_whole_pass, universe.is_orphaned) = (began, false);
+            (universe.ledger.last_whole_reconcile, universe.is_orphaned) = (began, false);
         }
         if is_whole && outcome.is_ok() {
-            universe.after_whole_pass(began);
+            universe.after_whole_reconcile(began);
         }
         outcome
     }
 }
 
 /// No call to the models ever waits.
-fn finish<T>(pass: impl Future<Output = T>) -> T {
-    let mut pass = pin!(pass);
+fn finish<T>(reconcile: impl Future<Output = T>) -> T {
+    let mut reconcile = pin!(reconcile);
     loop {
-        if let Poll::Ready(outcome) = pass.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+        if let Poll::Ready(outcome) = reconcile.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             return outcome;
         }
     }
@@ -150,7 +168,7 @@ impl Operator {
         if let Fate::Frozen(at, meanwhile) = &self.fate
             && *at == self.reads.fetch_add(1, Relaxed) + 1
         {
-            self.shared.lock().note("a pass freezes");
+            self.shared.lock().note("a reconcile freezes");
             meanwhile(&self.shared);
             self.shared.lock().note("it goes on");
         }
@@ -170,7 +188,7 @@ impl Operator {
 }
 
 impl Universe {
-    fn after_whole_pass(&mut self, began: u64) {
+    fn after_whole_reconcile(&mut self, began: u64) {
         let nodes = self.resource()["status"]["nodes"].as_array().cloned().unwrap_or_default();
         let answered = self.ledger.reads(began).answered.clone();
         for (id, machine) in self.machines.iter_mut().filter(|(id, _)| answered.contains_key(id)) {
@@ -183,9 +201,7 @@ impl Universe {
     }
 
     fn take(&mut self, write: &Write, began: u64, change: u32) -> Result<Value, ApiError> {
-        if self.refused_kind() == Some(write.kind)
-            && !matches!(write.verb, Verb::DryRun(_) | Verb::Resize { dry_run: true, .. })
-        {
+        if self.refused_kind() == Some(write.kind) {
             self.note(format_args!("  {write}: refused"));
             return Err(ApiError::Refused { code: 403, message: "refused".into() });
         }
@@ -209,11 +225,11 @@ impl Universe {
         self.ledger.writes += 1;
         match (&outcome, &write.verb) {
             (Err(error), _) => self.note(format_args!("  {write}: {error}")),
-            (_, Verb::ReplaceStatus(_) | Verb::DryRun(_) | Verb::Create(_)) => {}
+            (_, Verb::ReplaceStatus(_) | Verb::Create(_)) => {}
             (_, Verb::Patch(patch)) => self.note(format_args!("  {write} {:.90}", patch["metadata"].to_string())),
             (Ok(stored), _) if write.kind == Kind::PodDisruptionBudget => {
                 if stored["spec"]["minAvailable"].as_u64().is_some_and(|it| it < self.machines.len() as u64) {
-                    self.ledger.open_budget(began);
+                    self.ledger.open_pdb(began);
                 }
                 self.note(format_args!("  {write} {}", stored["spec"]["minAvailable"]))
             }
@@ -224,7 +240,7 @@ impl Universe {
 }
 
 #[async_trait]
-impl Kubernetes for Operator {
+impl KubernetesReads for Operator {
     async fn get(&self, kind: Kind, _: &str, name: &str) -> Result<Option<Value>, ApiError> {
         let mut universe = self.read();
         if kind == Kind::Node {
@@ -279,7 +295,31 @@ impl Kubernetes for Operator {
     ) -> Result<(Vec<Value>, Option<String>), ApiError> {
         Ok((self.list(kind, namespace, "").await?, None))
     }
+}
 
+/// A dry run can be slow or lost like a write.
+#[async_trait]
+impl KubernetesDryRuns for Operator {
+    async fn dry_run(&self, _: &str, write: &Write) -> Result<Value, ApiError> {
+        let passage = self.passage();
+        self.shared.lock().ledger.writes += 1;
+        let answer = self.shared.lock().store.dry_run(write);
+        match passage {
+            Passage::Answered => {}
+            Passage::Slow => {
+                self.shared.lock().note("the answer is slow");
+                (0..SLOW_TICKS).for_each(|_| self.shared.advance());
+            }
+            Passage::Unanswered | Passage::Late | Passage::Lost => {
+                return Err(ApiError::Unanswered("timed out".into()));
+            }
+        }
+        answer
+    }
+}
+
+#[async_trait]
+impl KubernetesWrites for Operator {
     async fn write(&self, _: &str, write: &Write) -> Result<Value, ApiError> {
         let (passage, change, mut universe) = (self.passage(), self.change.load(Relaxed), self.shared.lock());
         if self.was_held_up.load(Relaxed)
@@ -294,9 +334,7 @@ impl Kubernetes for Operator {
                 universe.note("the answer is slow");
                 drop(universe);
                 (0..SLOW_TICKS).for_each(|_| self.shared.advance());
-                // A dry run is part of observing.
-                let is_real = !matches!(write.verb, Verb::DryRun(_) | Verb::Resize { dry_run: true, .. });
-                self.was_held_up.store(is_real, Relaxed);
+                self.was_held_up.store(true, Relaxed);
                 return answer;
             }
             Passage::Answered => return universe.take(write, self.began, change),

@@ -7,11 +7,13 @@ use quorate_clients::handshake::Presented;
 use quorate_clients::http::Request;
 use quorate_clients::kafka::{self as wire, Acl, Quotas, TopicConfig, TopicLayout};
 use quorate_clients::zookeeper::{Change, Error, Health, Membership};
-use quorate_controller::kafka::batch::Results;
-use quorate_controller::world::{
-    BatchChange, Endpoint, Handshakes, Http, HttpError, KafkaBatches, KafkaError, Port, ZooKeeper, ZooKeeperChange,
-};
-use quorate_node_spec::{EMPTY_DISK, zookeeper::WAITS_EMPTY};
+use quorate_controller::ports::http::{HttpChange, HttpError, HttpReads, HttpWrites};
+use quorate_controller::ports::kafka::{Endpoint, KafkaError};
+use quorate_controller::ports::kafka_batches::{BatchChange, KafkaBatchReads, KafkaBatchWrites, Results};
+use quorate_controller::ports::tls::{Handshakes, TlsPort};
+use quorate_controller::ports::zookeeper::{ZooKeeperChange, ZooKeeperReads, ZooKeeperWrites};
+use quorate_node_spec::EMPTY_DISK;
+use quorate_node_spec::zookeeper::WAITS_EMPTY;
 
 use crate::kafka_api::addressed;
 use crate::ledger::Duty;
@@ -31,7 +33,7 @@ impl Universe {
 }
 
 #[async_trait]
-impl ZooKeeper for Operator {
+impl ZooKeeperReads for Operator {
     async fn health(&self, address: &str) -> Result<Health, Error> {
         let (mut universe, id) = (self.read(), addressed(address));
         if universe.reachable(address).is_some_and(Machine::follows) {
@@ -62,10 +64,13 @@ impl ZooKeeper for Operator {
             Membership { voters: universe.quorum.voters.keys().copied().collect(), version: universe.quorum.version };
         universe.leads(address).then_some(membership).ok_or(Error::Unanswered)
     }
+}
 
+#[async_trait]
+impl ZooKeeperWrites for Operator {
     async fn change(&self, change: &ZooKeeperChange) -> Result<(), Error> {
         let (passage, mut universe) = (self.passage(), self.shared.lock());
-        let (id, seat, version) = match change.change {
+        let (id, add_voter, version) = match change.change {
             Change::Add { id, version, .. } => (id, Some(0), version),
             Change::Remove { id, version } => (id, None, version),
             Change::CreatePath(_) => return Ok(()),
@@ -74,18 +79,18 @@ impl ZooKeeper for Operator {
             return Err(Error::Unanswered);
         }
         // Only the leader knows that a joiner is cut off, and it refuses a membership with no majority in sync.
-        if seat.is_some() && universe.quorum.deceived.contains(&id) && !universe.could_seat_an_absentee() {
+        if add_voter.is_some() && universe.quorum.deceived.contains(&id) && !universe.could_add_an_absent_voter() {
             return Err(Error::Unanswered);
         }
         universe.ledger.writes += 1;
         universe.note(format_args!("  {change}"));
-        universe.change_voter(id, seat, self.began);
+        universe.change_voter(id, add_voter, self.began);
         if passage == Passage::Answered { Ok(()) } else { Err(Error::Unanswered) }
     }
 }
 
 #[async_trait]
-impl Http for Operator {
+impl HttpReads for Operator {
     async fn send(&self, request: &Request) -> Result<Vec<u8>, HttpError> {
         let waits = self
             .read()
@@ -97,7 +102,7 @@ impl Http for Operator {
 
 #[async_trait]
 impl Handshakes for Operator {
-    async fn presented(&self, at: &Port, _: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync)) -> Option<Presented> {
+    async fn presented(&self, at: &TlsPort, _: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync)) -> Option<Presented> {
         let certificate = self.read().reachable(&at.host).filter(|machine| machine.runs())?.certificate.clone();
         Some(Presented { chain: vec![certificate], client_cas: Vec::new() })
     }
@@ -109,7 +114,7 @@ fn unmodelled<T>() -> Result<T, KafkaError> {
 
 /// Topics and users have passes of their own, which take no node down.
 #[async_trait]
-impl KafkaBatches for Operator {
+impl KafkaBatchReads for Operator {
     async fn topics(&self, _: &Endpoint) -> Result<Vec<TopicLayout>, KafkaError> {
         unmodelled()
     }
@@ -133,8 +138,18 @@ impl KafkaBatches for Operator {
     async fn quotas(&self, _: &Endpoint) -> Result<BTreeMap<String, Quotas>, KafkaError> {
         unmodelled()
     }
+}
 
+#[async_trait]
+impl KafkaBatchWrites for Operator {
     async fn change_all(&self, _: &Endpoint, _: &BatchChange) -> Result<Results, KafkaError> {
         unmodelled()
+    }
+}
+
+#[async_trait]
+impl HttpWrites for Operator {
+    async fn change(&self, change: &HttpChange) -> Result<(), HttpError> {
+        self.send(&change.request).await.map(drop)
     }
 }

@@ -22,14 +22,14 @@ pub struct Quorum {
 
 impl Universe {
     /// Whether the node has the disk that it votes with.
-    pub fn is_seated(&self, node: NodeId) -> bool {
+    pub fn is_voter(&self, node: NodeId) -> bool {
         self.disk_of(node).is_some_and(|disk| disk.may_vote && self.quorum.voters.get(&node) == Some(&disk.directory))
     }
 
     pub fn step_quorum(&mut self) {
         let follows = |id: &NodeId| self.machines.get(id).is_some_and(Machine::follows);
         let present: Vec<NodeId> =
-            self.quorum.voters.keys().copied().filter(|id| self.is_seated(*id) && follows(id)).collect();
+            self.quorum.voters.keys().copied().filter(|id| self.is_voter(*id) && follows(id)).collect();
         let followers: Vec<NodeId> = self.machines.keys().copied().filter(follows).collect();
         self.quorum
             .deceived
@@ -60,8 +60,8 @@ impl Universe {
     }
 
     /// Whether a majority would be left with one more voter, which is not there.
-    pub fn could_seat_an_absentee(&self) -> bool {
-        let present = self.quorum.voters.keys().filter(|id| self.is_seated(**id) && self.is_up(**id));
+    pub fn could_add_an_absent_voter(&self) -> bool {
+        let present = self.quorum.voters.keys().filter(|id| self.is_voter(**id) && self.is_up(**id));
         present.count() * 2 > self.quorum.voters.len() + 1
     }
 
@@ -72,6 +72,6 @@ impl Universe {
             None => self.quorum.voters.remove(&node),
         };
         self.quorum.version += 1;
-        self.check_majority(None, Blame::Pass(began), &format!("changing the vote of node {node}"));
+        self.check_majority(None, Blame::Reconcile(began), &format!("changing the vote of node {node}"));
     }
 }

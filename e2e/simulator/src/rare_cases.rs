@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use quorate_api::keys;
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use serde_json::json;
 
 use crate::changes::{ensemble, kafka};
@@ -26,14 +26,14 @@ fn a_template_that_lands_after_its_revert_reaches_no_pod() {
     for (write, seed) in (1..10).flat_map(|write| (0..4).map(move |seed| (write, seed))) {
         let shared = Shared::new(Universe { dice: Rng::with_seed(seed), ..start.clone() });
         shared.lock().edit_resource(|it| it["spec"]["image"] = json!(BAD_IMAGE));
-        drop(shared.pass(Fate::Late(write)));
+        drop(shared.reconcile(Fate::Late(write)));
         shared.advance();
         shared.lock().ledger.change += 1;
         shared.lock().edit_resource(|it| {
             json_patch::merge(it, &json!({"spec": {"image": null}, "metadata": {"annotations": {keys::RESTART: "1"}}}))
         });
         for _ in 0..6 {
-            drop(shared.pass(Fate::Whole));
+            drop(shared.reconcile(Fate::Whole));
             shared.advance();
         }
         assert_safe(&shared);
@@ -55,7 +55,7 @@ fn no_node_is_restarted_beside_a_pod_that_was_deleted_while_the_servers_were_ask
     };
     let (before_the_restart, first) = loop {
         let before = shared.lock().clone();
-        drop(shared.pass(Fate::Whole));
+        drop(shared.reconcile(Fate::Whole));
         if let Some(first) = going(&shared).pop() {
             break (before, first);
         }
@@ -69,7 +69,7 @@ fn no_node_is_restarted_beside_a_pod_that_was_deleted_while_the_servers_were_ask
     let mut withheld = 0;
     for read in 1..45 {
         let shared = Shared::new(before_the_restart.clone());
-        drop(shared.pass(Fate::Frozen(read, Arc::new(delete))));
+        drop(shared.reconcile(Fate::Frozen(read, Arc::new(delete))));
         assert_safe(&shared);
         withheld += shared.lock().resource()["status"]["blockers"].to_string().matches("was deleted during").count();
     }
@@ -81,7 +81,7 @@ fn a_statefulset_that_is_created_after_its_pool_was_renamed_is_removed() {
     let spec = kafka(&[(&["controller", "broker"], 1)]);
     let late_creation = (1..40).find_map(|write| {
         let shared = Shared::new(Universe::new(Kind::KafkaCluster, &spec));
-        drop(shared.pass(Fate::Late(write)));
+        drop(shared.reconcile(Fate::Late(write)));
         let lacks = |kind| shared.lock().store.names(kind).is_empty();
         let is_late =
             lacks(Kind::StatefulSet) && shared.lock().store.get(Kind::ConfigMap, "k-p0.kept-template").is_some();
@@ -91,7 +91,7 @@ fn a_statefulset_that_is_created_after_its_pool_was_renamed_is_removed() {
     shared
         .lock()
         .edit_resource(|it| json_patch::merge(&mut it["spec"]["pools"][0], &json!({"name": "p9", "firstNodeId": 9})));
-    drop(shared.pass(Fate::Whole));
+    drop(shared.reconcile(Fate::Whole));
     (0..4).for_each(|_| shared.advance());
     assert_eq!(shared.lock().store.names(Kind::StatefulSet), ["k-p0", "k-p9"]);
     settle(&shared);

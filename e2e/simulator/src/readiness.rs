@@ -1,7 +1,7 @@
 //! The checks that status tells the truth.
 
 use quorate_api::keys;
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use serde_json::Value;
 
 use crate::changes::LIVE_KEY;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_api::keys;
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use serde_json::Value;
 
 use crate::excuses::Excuse;
@@ -49,8 +49,18 @@ impl Universe {
     }
 
     /// A StatefulSet that is being deleted makes no more pods.
-    fn template_of(&self, set: &str) -> Option<&str> {
+    pub fn template_of(&self, set: &str) -> Option<&str> {
         Some(revision(&self.store.get(Kind::StatefulSet, set).filter(|set| !is_going(set))?["spec"]["template"]))
+    }
+
+    /// The set's pods that have been restarted and do not exist yet get another revision than they were restarted for.
+    pub fn excuse_late_template(&mut self, set: &str) {
+        let is_missing =
+            |id: &NodeId| self.is_in_set(set, &(*id).into()) && self.pods_of(set).all(|(other, _)| other != *id);
+        for id in Vec::from_iter(self.ledger.restarted.keys().copied().filter(is_missing)) {
+            self.ledger.restarted.remove(&id);
+            self.ledger.excuse(Excuse::LateTemplate);
+        }
     }
 
     pub fn note_lasting_revisions(&mut self) {

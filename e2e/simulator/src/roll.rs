@@ -1,7 +1,7 @@
 //! How long a large cluster takes to roll, in simulated time.
 
 use anyhow::{Result, bail, ensure};
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use serde_json::{Value, json};
 
 use crate::changes::kafka;
@@ -38,9 +38,9 @@ fn roll(start: &Universe, restarts: Value) -> Result<(u32, u32)> {
         // Kubernetes and the operator answer each other within a tick.
         for _ in 0..3 {
             let before = shared.lock().ledger.writes;
-            shared.pass(Fate::Whole)?;
+            shared.reconcile(Fate::Whole)?;
             let mut universe = shared.lock();
-            universe.count_budgets();
+            universe.count_pdbs();
             if universe.ledger.writes == before {
                 break;
             }

@@ -19,7 +19,7 @@ pub enum Sabotage {
     /// Kafka reports no partitions.
     Placement,
     /// Evictions ignore the budgets.
-    Budget,
+    Pdb,
     /// New pods lose their revision, and status its record of the roll.
     Record,
     /// Throttles are never lifted.
@@ -63,7 +63,7 @@ impl Sabotage {
         use Fault::*;
         match self {
             Self::Minimum => vec![symptom("stopping broker", &[Token], &[Crash, Lag])],
-            Self::Budget => vec![symptom("stopping broker", &[], &[Drain])],
+            Self::Pdb => vec![symptom("stopping broker", &[], &[Drain])],
             Self::InSync => vec![
                 symptom("stopping broker", &[Token], &[ReplicaFails, Lag]),
                 symptom("loses the last copy", &[Replace], &[ReplicaFails, Lag, Crash]),
@@ -97,7 +97,7 @@ impl Universe {
         self.sabotage == Some(sabotage)
     }
 
-    pub fn ignores_budgets(&self) -> bool {
-        self.is_sabotaged(Sabotage::Budget)
+    pub fn ignores_pdbs(&self) -> bool {
+        self.is_sabotaged(Sabotage::Pdb)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use fastrand::Rng;
 use quorate_controller::Outcome;
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use serde_json::Value;
 
 use crate::changes::{ensemble, kafka};
@@ -42,7 +42,7 @@ pub fn running(kind: Kind, spec: &Value) -> Universe {
     universe.create_topics();
     universe.advance();
     universe.ledger.restarted = universe.machines.keys().map(|id| (*id, 0)).collect();
-    (universe.ledger.passes, universe.ledger.checked, universe.ledger.excuses) = Default::default();
+    (universe.ledger.reconciles, universe.ledger.checked, universe.ledger.excuses) = Default::default();
     universe.trace.clear();
     universe
 }
@@ -51,7 +51,7 @@ pub fn running(kind: Kind, spec: &Value) -> Universe {
 pub fn settle(shared: &Shared) {
     for _ in 0..PATIENCE {
         let is_calm = shared.lock().machines.values().all(|machine| machine.follows() && machine.cut_off == 0);
-        let (outcome, before) = (shared.pass(Fate::Whole), shared.lock().ledger.writes);
+        let (outcome, before) = (shared.reconcile(Fate::Whole), shared.lock().ledger.writes);
         shared.lock().follow_advice();
         shared.advance();
         if shared.lock().ledger.violation.is_some() {
@@ -59,7 +59,7 @@ pub fn settle(shared: &Shared) {
         }
         if outcome.is_ok_and(|outcome| outcome == Outcome::Settled) && is_calm && shared.lock().ledger.writes == before
         {
-            let outcome = shared.pass(Fate::Whole);
+            let outcome = shared.reconcile(Fate::Whole);
             let mut universe = shared.lock();
             if universe.ledger.writes != before || !outcome.is_ok_and(|outcome| outcome == Outcome::Settled) {
                 universe.fail("a cluster that was Ready is written to".into());
@@ -85,7 +85,7 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>, omissions: &Omissions) -> Univ
     for round in 0..dice.u32(4..=LONGEST_STORM) {
         disturb(&shared, round == 0 && !is_new, false);
         past.push(shared.lock().resource().clone());
-        drop(shared.pass(fate(&mut dice, &past)));
+        drop(shared.reconcile(fate(&mut dice, &past)));
         shared.advance();
         if shared.lock().ledger.violation.is_some() {
             return shared.lock().clone();
@@ -94,7 +94,7 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>, omissions: &Omissions) -> Univ
     shared.lock().relent();
     // The last late writes land.
     for _ in 0..3 {
-        drop(shared.pass(Fate::Whole));
+        drop(shared.reconcile(Fate::Whole));
         shared.advance();
     }
     settle(&shared);
@@ -105,13 +105,13 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>, omissions: &Omissions) -> Univ
     universe
 }
 
-fn disturb(shared: &Shared, must_change: bool, is_under_a_pass: bool) {
+fn disturb(shared: &Shared, must_change: bool, is_under_a_reconcile: bool) {
     let mut universe = shared.lock();
     if must_change || universe.dice.u8(..8) == 0 {
         universe.make_a_change();
     }
     if universe.dice.u8(..3) == 0 {
-        universe.make_a_fault(is_under_a_pass);
+        universe.make_a_fault(is_under_a_reconcile);
     }
 }
 
@@ -128,7 +128,7 @@ fn fate(dice: &mut Rng, past: &[Value]) -> Fate {
             let meanwhile = move |shared: &Shared| {
                 disturb(shared, false, true);
                 for _ in 0..ticks {
-                    drop(has_rival.then(|| shared.pass(Fate::Whole)));
+                    drop(has_rival.then(|| shared.reconcile(Fate::Whole)));
                     shared.advance();
                 }
             };
@@ -140,7 +140,7 @@ fn fate(dice: &mut Rng, past: &[Value]) -> Fate {
 }
 
 fn compare_with_fresh_install(universe: &mut Universe) {
-    let found = universe.portrait();
+    let found = universe.fingerprint();
     let ending = BuildHasherDefault::<DefaultHasher>::default().hash_one((&universe.resource()["spec"], &found));
     let endings = || GOOD_ENDINGS.lock().unwrap_or_else(PoisonError::into_inner);
     if endings().contains(&ending) {
@@ -149,12 +149,13 @@ fn compare_with_fresh_install(universe: &mut Universe) {
     let fresh = Shared::new(Universe::new(universe.kind, &universe.resource()["spec"]));
     settle(&fresh);
     let fresh = fresh.lock();
-    let expected = fresh.portrait();
+    let expected = fresh.fingerprint();
     if let Some(violation) = &fresh.ledger.violation {
         universe.fail(format!("in a fresh install: {violation}"));
     } else if let Some(name) = expected.keys().chain(found.keys()).find(|name| expected.get(*name) != found.get(*name))
     {
-        let [expected, found] = [&expected, &found].map(|portrait| portrait.get(name).cloned().unwrap_or_default());
+        let [expected, found] =
+            [&expected, &found].map(|fingerprint| fingerprint.get(name).cloned().unwrap_or_default());
         universe.fail(format!(
             "unlike a fresh install, {name} needs {:.600}",
             json_patch::diff(&found, &expected).to_string()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use quorate_controller::world::{ApiError, Kind, Verb, Write};
+use quorate_controller::ports::kubernetes::{ApiError, Kind, Verb, Write};
 use serde_json::{Value, json};
 
 pub const LONG_AGO: &str = "2026-01-01T00:00:00Z";
@@ -97,6 +97,22 @@ impl Store {
         self.edit(kind, name, |object| object["metadata"]["deletionTimestamp"] = json!(LONG_AGO));
     }
 
+    /// It validates nothing.
+    pub fn dry_run(&self, Write { kind, name, verb }: &Write) -> Result<Value, ApiError> {
+        match verb {
+            Verb::Resize(patch) => {
+                let pod = self.get(*kind, name).filter(|pod| pod["metadata"]["uid"] == patch["metadata"]["uid"]);
+                Ok(resized(
+                    pod.cloned().ok_or_else(|| {
+                        refused(if self.get(*kind, name).is_some() { 409 } else { 404 }, "it is gone")
+                    })?,
+                    patch,
+                ))
+            }
+            _ => Ok(Value::Null),
+        }
+    }
+
     pub fn write(&mut self, Write { kind, name, verb }: &Write) -> Result<Value, ApiError> {
         let (kind, old) = (*kind, self.get(*kind, name));
         let existing = |expected: &Value| {
@@ -105,12 +121,13 @@ impl Store {
             if holds("uid") && holds("resourceVersion") { Ok(old.clone()) } else { Err(refused(409, "it has changed")) }
         };
         let new = match verb {
-            Verb::DryRun(body) | Verb::DryPatch(body) => return Ok(body.clone()),
             Verb::Create(body) if kind == Kind::Event => return Ok(body.clone()),
             Verb::Create(_) if old.is_some() => return Err(refused(409, "it exists")),
             Verb::Create(body) => body.clone(),
             Verb::Apply(body) => applied(old, body)?,
-            Verb::ApplyTo { body, version } => applied(Some(&existing(&json!({"resourceVersion": version}))?), body)?,
+            Verb::ApplyUnlessChanged { body, version } => {
+                applied(Some(&existing(&json!({"resourceVersion": version}))?), body)?
+            }
             Verb::Patch(patch) => {
                 let mut object = existing(&patch["metadata"])?;
                 json_patch::merge(&mut object, patch);
@@ -121,18 +138,14 @@ impl Store {
                 object["status"] = body["status"].clone();
                 object
             }
-            Verb::Resize { patch, dry_run } => {
-                let mut pod = existing(&patch["metadata"])?;
-                json_patch::merge(&mut pod["spec"]["containers"][0], &patch["spec"]["containers"][0]);
-                if *dry_run {
-                    return Ok(pod);
-                }
-                pod
-            }
-            Verb::Delete { uid } | Verb::DeletePod { uid, .. } | Verb::Orphan { uid } => {
+            Verb::Resize(patch) => resized(existing(&patch["metadata"])?, patch),
+            Verb::Delete { uid } | Verb::DeletePod { uid, .. } | Verb::DeleteOrphaning { uid } => {
                 let version = if let Verb::DeletePod { version, .. } = verb { version.as_ref() } else { None };
                 let mut object = existing(&json!({"uid": uid, "resourceVersion": version}))?;
-                if !matches!((kind, verb), (Kind::Pod | Kind::PersistentVolumeClaim, _) | (_, Verb::Orphan { .. })) {
+                if !matches!(
+                    (kind, verb),
+                    (Kind::Pod | Kind::PersistentVolumeClaim, _) | (_, Verb::DeleteOrphaning { .. })
+                ) {
                     return Ok(self.remove(kind, name).unwrap_or_default());
                 }
                 object["metadata"]["deletionTimestamp"] = json!(LONG_AGO);
@@ -165,4 +178,9 @@ fn applied(old: Option<&Value>, body: &Value) -> Result<Value, ApiError> {
         new["metadata"]["deletionTimestamp"] = json!(LONG_AGO);
     }
     Ok(new)
+}
+
+fn resized(mut pod: Value, patch: &Value) -> Value {
+    json_patch::merge(&mut pod["spec"]["containers"][0], &patch["spec"]["containers"][0]);
+    pod
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
-use quorate_controller::world::{Hosts, Kind};
+use quorate_controller::DrainingNodes;
+use quorate_controller::ports::kubernetes::Kind;
 use serde_json::{Value, json};
 
 use crate::brokers::Brokers;
@@ -110,8 +111,8 @@ impl Universe {
         self.refused.filter(|(_, until)| self.tick < *until).map(|(kind, _)| kind)
     }
 
-    pub fn hosts(&self) -> Arc<Hosts> {
-        let hosts = Hosts::default();
+    pub fn hosts(&self) -> Arc<DrainingNodes> {
+        let hosts = DrainingNodes::default();
         for name in &self.tainted {
             let node = json!({"metadata": {"name": name}, "spec": {"taints": [{"key": "karpenter.sh/disrupted", "effect": "NoSchedule"}]}});
             hosts.note(&serde_json::from_value(node).unwrap_or_default());
@@ -122,12 +123,12 @@ impl Universe {
     pub fn advance(&mut self) {
         self.tick += 1;
         self.step_machines();
-        self.step_claims();
+        self.step_pvcs();
         self.step_sets();
         self.step_quorum();
         self.step_brokers();
         self.report_pods();
-        self.count_budgets();
+        self.count_pdbs();
         self.note_lasting_revisions();
     }
 }

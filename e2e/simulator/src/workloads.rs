@@ -1,7 +1,7 @@
 //! Kubernetes' own controllers: StatefulSets, claims, disruption budgets and evictions.
 
 use quorate_api::keys;
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use serde_json::{Value, json};
 
 use crate::ledger::Blame;
@@ -23,8 +23,8 @@ pub fn is_labelled(pod: &Value) -> bool {
     pod["metadata"]["labels"][keys::EVICTABLE] == "true"
 }
 
-fn covers(budget: &Value, pod: &Value) -> bool {
-    (text(budget, "/spec/selector/matchExpressions/0/operator") == "In") == is_labelled(pod)
+fn covers(pdb: &Value, pod: &Value) -> bool {
+    (text(pdb, "/spec/selector/matchExpressions/0/operator") == "In") == is_labelled(pod)
 }
 
 pub fn is_ready(pod: &Value) -> bool {
@@ -74,11 +74,11 @@ impl Universe {
             return;
         }
         if self.store.get(Kind::PersistentVolumeClaim, &claim_name).is_none() {
-            let mut claim = set["volumeClaimTemplates"][0].clone();
-            json_patch::merge(&mut claim["metadata"]["labels"], &set["selector"]["matchLabels"]);
-            claim["spec"]["volumeName"] = json!("volume");
-            claim["status"] = json!({"capacity": claim["spec"]["resources"]["requests"]});
-            let uid = uid(self.store.put(Kind::PersistentVolumeClaim, &claim_name, claim)).to_owned();
+            let mut pvc = set["volumeClaimTemplates"][0].clone();
+            json_patch::merge(&mut pvc["metadata"]["labels"], &set["selector"]["matchLabels"]);
+            pvc["spec"]["volumeName"] = json!("volume");
+            pvc["status"] = json!({"capacity": pvc["spec"]["resources"]["requests"]});
+            let uid = uid(self.store.put(Kind::PersistentVolumeClaim, &claim_name, pvc)).to_owned();
             self.disks.insert(uid, Disk::default());
         }
         let disk = self.store.get(Kind::PersistentVolumeClaim, &claim_name).map(uid).unwrap_or_default().to_owned();
@@ -97,13 +97,13 @@ impl Universe {
         self.machines.insert(id, machine);
     }
 
-    pub fn step_claims(&mut self) {
+    pub fn step_pvcs(&mut self) {
         for name in self.store.names(Kind::PersistentVolumeClaim) {
-            let Some(claim) = self.store.get(Kind::PersistentVolumeClaim, &name) else { continue };
-            if !is_going(claim) {
-                self.grow(&name, &claim.clone());
+            let Some(pvc) = self.store.get(Kind::PersistentVolumeClaim, &name) else { continue };
+            if !is_going(pvc) {
+                self.grow(&name, &pvc.clone());
             } else if self.store.get(Kind::Pod, name.trim_start_matches("data-")).is_none() {
-                self.disks.remove(uid(claim));
+                self.disks.remove(uid(pvc));
                 self.store.remove(Kind::PersistentVolumeClaim, &name);
                 self.write_off(node_of(&name));
             }
@@ -111,16 +111,16 @@ impl Universe {
     }
 
     /// A full volume stands for storage that grows only offline: when a pod that was made after the request mounts it.
-    fn grow(&mut self, name: &str, claim: &Value) {
-        let wanted = &claim["spec"]["resources"]["requests"];
-        let Some(disk) = self.disks.get_mut(uid(claim)).filter(|_| *wanted != claim["status"]["capacity"]) else {
+    fn grow(&mut self, name: &str, pvc: &Value) {
+        let wanted = &pvc["spec"]["resources"]["requests"];
+        let Some(disk) = self.disks.get_mut(uid(pvc)).filter(|_| *wanted != pvc["status"]["capacity"]) else {
             return;
         };
         let pod = self.store.get(Kind::Pod, name.trim_start_matches("data-")).map(uid);
-        let waits_for = claim["status"]["conditions"][0]["message"].as_str().or(pod);
+        let waits_for = pvc["status"]["conditions"][0]["message"].as_str().or(pod);
         let status = if disk.is_full && (pod.is_none() || pod == waits_for) {
             let pending = json!({"type": "FileSystemResizePending", "status": "True", "lastTransitionTime": LONG_AGO, "message": waits_for});
-            json!({"capacity": claim["status"]["capacity"], "conditions": [pending]})
+            json!({"capacity": pvc["status"]["capacity"], "conditions": [pending]})
         } else {
             disk.is_full = false;
             json!({"capacity": wanted})
@@ -128,12 +128,12 @@ impl Universe {
         self.store.set_status(Kind::PersistentVolumeClaim, name, status);
     }
 
-    pub fn count_budgets(&mut self) {
+    pub fn count_pdbs(&mut self) {
         let ready = self.store.all(Kind::Pod).filter(|(_, pod)| is_ready(pod));
         self.ledger.counted_in = ready.map(|(name, _)| node_of(name)).collect();
         for name in self.store.names(Kind::PodDisruptionBudget) {
-            let Some(budget) = self.store.get(Kind::PodDisruptionBudget, &name) else { continue };
-            let pods: Vec<_> = self.store.all(Kind::Pod).filter(|(_, pod)| covers(budget, pod)).collect();
+            let Some(pdb) = self.store.get(Kind::PodDisruptionBudget, &name) else { continue };
+            let pods: Vec<_> = self.store.all(Kind::Pod).filter(|(_, pod)| covers(pdb, pod)).collect();
             let healthy = pods.iter().filter(|(_, pod)| is_ready(pod)).count() as i64;
             // A pod without a StatefulSet counts as healthy, and not as expected.
             let owners = self
@@ -141,12 +141,12 @@ impl Universe {
                 .all(Kind::StatefulSet)
                 .filter(|(set, _)| pods.iter().any(|(pod, _)| **pod == format!("{set}-{}", node_of(pod))));
             let expected = owners.map(|(_, set)| ids(&set["spec"]).len() as i64).sum::<i64>();
-            let may_be_down = budget["spec"]["maxUnavailable"].as_i64().unwrap_or_default();
-            let desired = budget["spec"]["minAvailable"].as_i64().unwrap_or((expected - may_be_down).max(0));
+            let may_be_down = pdb["spec"]["maxUnavailable"].as_i64().unwrap_or_default();
+            let desired = pdb["spec"]["minAvailable"].as_i64().unwrap_or((expected - may_be_down).max(0));
             let allowed =
-                if budget["spec"]["minAvailable"].is_null() && expected == 0 { 0 } else { (healthy - desired).max(0) };
+                if pdb["spec"]["minAvailable"].is_null() && expected == 0 { 0 } else { (healthy - desired).max(0) };
             let status = json!({
-                "observedGeneration": budget["metadata"]["generation"], "currentHealthy": healthy, "desiredHealthy": desired,
+                "observedGeneration": pdb["metadata"]["generation"], "currentHealthy": healthy, "desiredHealthy": desired,
                 "disruptionsAllowed": allowed, "expectedPods": expected,
             });
             self.store.set_status(Kind::PodDisruptionBudget, &name, status);
@@ -157,15 +157,15 @@ impl Universe {
     pub fn evict(&mut self, node: NodeId) {
         let Some(name) = self.machines.get(&node).map(|machine| machine.pod.clone()) else { return };
         let Some(pod) = self.store.get(Kind::Pod, &name).filter(|pod| !is_going(pod)) else { return };
-        let budget = self.store.all(Kind::PodDisruptionBudget).find(|(_, budget)| covers(budget, pod));
-        if let Some((budget_name, budget)) = budget.filter(|_| !self.ignores_budgets()) {
-            let allowed = budget["status"]["disruptionsAllowed"].as_i64().unwrap_or_default();
-            if allowed == 0 || budget["status"]["observedGeneration"] != budget["metadata"]["generation"] {
+        let pdb = self.store.all(Kind::PodDisruptionBudget).find(|(_, pdb)| covers(pdb, pod));
+        if let Some((pdb_name, pdb)) = pdb.filter(|_| !self.ignores_pdbs()) {
+            let allowed = pdb["status"]["disruptionsAllowed"].as_i64().unwrap_or_default();
+            if allowed == 0 || pdb["status"]["observedGeneration"] != pdb["metadata"]["generation"] {
                 return;
             }
-            self.store.edit(Kind::PodDisruptionBudget, &budget_name.clone(), |budget| {
-                budget["status"]["disruptionsAllowed"] = json!(allowed - 1);
-                budget["status"]["disruptedPods"][&name] = json!(LONG_AGO);
+            self.store.edit(Kind::PodDisruptionBudget, &pdb_name.clone(), |pdb| {
+                pdb["status"]["disruptionsAllowed"] = json!(allowed - 1);
+                pdb["status"]["disruptedPods"][&name] = json!(LONG_AGO);
             });
         }
         self.note(format_args!("{name} is evicted"));

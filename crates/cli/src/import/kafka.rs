@@ -13,7 +13,7 @@ const LONGEST_VALIDITY_DAYS: i64 = 730;
 pub fn cluster(source: &mut Source, input: &Input) -> (&'static str, Value) {
     source.say(
         Note,
-        "this is a new, empty cluster with new CAs. Its pods, claims and Secrets have names that Strimzi uses too, so \
+        "this is a new, empty cluster with new CAs. Its pods, PVCs and Secrets have names that Strimzi uses too, so \
          apply it in another namespace. docs/import.md says how to move the data",
     );
     let mut kafka = source.spec.require("kafka").child("kafka");

@@ -205,7 +205,7 @@ fn volume(volume: &mut Fields) -> Value {
     {
         Some(true) => (volume.require("size").text("size"), volume.flag("deleteClaim") == Some(true)),
         Some(false) => {
-            volume.say(Note, "type", "Quorate has no ephemeral storage, so it becomes a claim that goes with the node");
+            volume.say(Note, "type", "Quorate has no ephemeral storage, so it becomes a PVC that goes with the node");
             (volume.text("sizeLimit").or(Some("10Gi".into())), true)
         }
         None => (None, false),

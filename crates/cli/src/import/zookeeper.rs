@@ -77,14 +77,14 @@ fn storage(spec: &mut Fields) -> Value {
         spec.say(
             Note,
             "storageType",
-            "Quorate has no ephemeral storage, so it becomes a claim that goes with the member",
+            "Quorate has no ephemeral storage, so it becomes a PVC that goes with the member",
         );
         let size = spec.child("ephemeral").child("emptydirvolumesource").text("sizeLimit");
         return json!({"size": size.unwrap_or(DEFAULT_SIZE.into()), "whenDeleted": "Delete", "whenScaled": "Delete"});
     }
     let mut persistence = spec.child("persistence");
     let policy = persistence.choice("reclaimPolicy", &[("Retain", None), ("Delete", Some("Delete"))]);
-    let mut claim = persistence.child("spec");
-    let size = claim.child("resources").child("requests").text("storage").unwrap_or(DEFAULT_SIZE.into());
-    compact(json!({"size": size, "class": claim.text("storageClassName"), "whenDeleted": policy, "whenScaled": policy}))
+    let mut pvc = persistence.child("spec");
+    let size = pvc.child("resources").child("requests").text("storage").unwrap_or(DEFAULT_SIZE.into());
+    compact(json!({"size": size, "class": pvc.text("storageClassName"), "whenDeleted": policy, "whenScaled": policy}))
 }

@@ -9,7 +9,8 @@ use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use strum::IntoEnumIterator;
 
-use super::{Cause, Figures, Metrics, Way};
+use crate::metrics::figures::{Figures, Metrics};
+use crate::metrics::measurement::{Cause, LiveChangeKind};
 
 struct Metric {
     name: &'static str,
@@ -34,7 +35,9 @@ const METRICS: [Metric; 10] = [
         help: "Steps that changed running nodes",
         kind: Counter,
         label: Some("change"),
-        values: |all| Way::iter().map(|it| (it.into(), *all.live_changes.get(&it).unwrap_or(&0) as f64)).collect(),
+        values: |all| {
+            LiveChangeKind::iter().map(|it| (it.into(), *all.live_changes.get(&it).unwrap_or(&0) as f64)).collect()
+        },
     },
     Metric {
         name: "restarts_avoided",
@@ -83,14 +86,14 @@ const METRICS: [Metric; 10] = [
         help: "How full a broker's volume is",
         kind: Gauge,
         label: Some("node_pod"),
-        values: |all| all.volumes_used.iter().map(|(pod, percent)| (pod.as_str(), *percent as f64)).collect(),
+        values: |all| all.gauges.volumes_used.iter().map(|(pod, percent)| (pod.as_str(), *percent as f64)).collect(),
     },
     Metric {
         name: "certificate_expiry_timestamp_seconds",
         help: "When the first certificate that a listener presents expires",
         kind: Gauge,
         label: Some("listener"),
-        values: |all| all.expiries.iter().map(|(name, end)| (name.as_str(), end.as_second() as f64)).collect(),
+        values: |all| all.gauges.expiries.iter().map(|(name, end)| (name.as_str(), end.as_second() as f64)).collect(),
     },
 ];
 

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::EnvVar;
 const MOST_BYTES_EXPANDED: usize = 3 << 19;
 
 /// The same name replaces the whole entry in place, and a new name goes last.
-pub(crate) fn merge(env: &mut Vec<EnvVar>, stronger: &[EnvVar]) {
+pub fn merge(env: &mut Vec<EnvVar>, stronger: &[EnvVar]) {
     let mut room = MOST_BYTES_EXPANDED;
     for variable in stronger {
         let mut variable = variable.clone();

@@ -2,14 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::Shape;
-use crate::children::Existing;
-use crate::world::{ApiError, Kind};
+use crate::objects::existing::Existing;
+use crate::overrides::rules::RenderedPod;
+use crate::ports::kubernetes::{ApiError, Kind};
+use crate::reader::Reader;
 
 /// Says what is missing.
-pub(crate) async fn missing(shapes: &[Shape], existing: &mut Existing<'_>) -> Result<BTreeSet<String>, ApiError> {
+pub async fn missing(
+    io: &Reader,
+    rendered_pods: &[RenderedPod],
+    existing: &mut Existing,
+) -> Result<BTreeSet<String>, ApiError> {
     let mut needed = Vec::new();
-    for variable in shapes.iter().flat_map(Shape::containers).flat_map(|container| container.env.iter().flatten()) {
+    for variable in
+        rendered_pods.iter().flat_map(RenderedPod::containers).flat_map(|container| container.env.iter().flatten())
+    {
         let Some(source) = &variable.value_from else { continue };
         let secret = source.secret_key_ref.iter().map(|from| (Kind::Secret, &from.name, &from.key, from.optional));
         let config =
@@ -17,12 +24,12 @@ pub(crate) async fn missing(shapes: &[Shape], existing: &mut Existing<'_>) -> Re
         let required = secret.chain(config).filter(|(.., optional)| *optional != Some(true));
         needed.extend(required.map(|(kind, name, key, _)| (&variable.name, kind, name, key)));
     }
-    existing.look_up(needed.iter().map(|(_, kind, name, _)| (*kind, (*name).clone())).collect()).await?;
-    let absent = |(variable, kind, name, key): (&String, Kind, &String, &String)| match existing.get(kind, name) {
-        None => Some(format!("the variable {variable} needs the {kind} {name}, which does not exist: create it")),
-        Some(object) if object["data"][key].is_null() => {
-            Some(format!("the variable {variable} needs the key {key} in the {kind} {name}: add it"))
+    existing.look_up(io, needed.iter().map(|(_, kind, name, _)| (*kind, (*name).clone())).collect()).await?;
+    let absent = |(variable, kind, name, key): (&String, Kind, &String, &String)| match existing.data(kind, name, key) {
+        None if !existing.has(kind, name) => {
+            Some(format!("the variable {variable} needs the {kind} {name}, which does not exist: create it"))
         }
+        None => Some(format!("the variable {variable} needs the key {key} in the {kind} {name}: add it")),
         Some(_) => None,
     };
     Ok(needed.into_iter().filter_map(absent).collect())

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard};
 
 use async_trait::async_trait;
-use quorate_controller::world::{ApiError, Kind, Kubernetes, Verb, Write};
+use quorate_controller::ports::kubernetes::{
+    ApiError, Kind, KubernetesDryRuns, KubernetesReads, KubernetesWrites, Verb, Write,
+};
 use serde_json::{Value, json};
 
 #[derive(Default)]
@@ -59,7 +61,7 @@ impl State {
 }
 
 #[async_trait]
-impl Kubernetes for ApiServer {
+impl KubernetesReads for ApiServer {
     async fn get(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Value>, ApiError> {
         Ok(self.find(kind, namespace, |object| object["metadata"]["name"] == name)?.pop())
     }
@@ -80,7 +82,20 @@ impl Kubernetes for ApiServer {
         let pointer = format!("/{}", field.replace('.', "/"));
         Ok((self.find(kind, namespace, |object| object.pointer(&pointer).is_some_and(|it| it == value))?, None))
     }
+}
 
+#[async_trait]
+impl KubernetesDryRuns for ApiServer {
+    async fn dry_run(&self, _: &str, write: &Write) -> Result<Value, ApiError> {
+        match &write.verb {
+            Verb::Apply(body) | Verb::Patch(body) => Ok(body.clone()),
+            _ => panic!("not modelled: {write}"),
+        }
+    }
+}
+
+#[async_trait]
+impl KubernetesWrites for ApiServer {
     async fn write(&self, namespace: &str, write: &Write) -> Result<Value, ApiError> {
         let mut state = self.state();
         let key = (write.kind.to_string(), namespace.to_owned(), write.name.clone());
@@ -99,11 +114,12 @@ impl Kubernetes for ApiServer {
             new
         };
         let new = match &write.verb {
-            Verb::DryRun(body) | Verb::DryPatch(body) => return Ok(body.clone()),
             Verb::Create(body) if write.kind == Kind::Event => return Ok(body.clone()),
             Verb::Create(_) if old.is_some() => return Err(refused(409)),
             Verb::Create(body) | Verb::Apply(body) => Some(applied(body, old.clone())),
-            Verb::ApplyTo { body, version } => Some(applied(body, Some(unchanged(version)?))),
+            Verb::ApplyUnlessChanged { body, version } => {
+                Some(applied(body, Some(unchanged(&version.clone().into())?)))
+            }
             Verb::Patch(patch) => {
                 let mut object = unchanged(&patch["metadata"]["resourceVersion"])?;
                 json_patch::merge(&mut object, patch);
@@ -114,7 +130,7 @@ impl Kubernetes for ApiServer {
                 object["status"] = body["status"].clone();
                 Some(object)
             }
-            Verb::Delete { .. } | Verb::Orphan { .. } => None,
+            Verb::Delete { .. } | Verb::DeleteOrphaning { .. } => None,
             _ => panic!("not modelled: {write}"),
         };
         state.writes.push(write.clone());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -58,7 +58,8 @@ fn templates(pins: &Pins, case: &Case) -> Vec<Value> {
     let rig = Rig::new(pins.objects.iter().cloned().chain(overrides).chain([resource(&case.kind, &spec)]));
     rig.reconcile();
     let sets = rig.all(Kind::StatefulSet);
-    let statuses = Kind::CLUSTERS.map(|(kind, _)| rig.all(kind).pop().map(|resource| resource["status"].clone()));
+    let resources = Kind::CLUSTERS.iter().flat_map(|(kind, _)| rig.all(*kind));
+    let statuses = Vec::from_iter(resources.map(|resource| resource["status"].clone()));
     assert!(!sets.is_empty(), "{spec} is refused: {statuses:?}");
     sets.iter().map(|set| set["spec"]["template"]["metadata"]["annotations"].clone()).collect()
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use quorate_controller::world::{Clock, Entropy, Kind, World};
-use quorate_controller::{ExposedLabels, Options, app, kafka, zookeeper};
+use quorate_controller::ports::kubernetes::Kind;
+use quorate_controller::ports::system::{Clock, Entropy};
+use quorate_controller::{Controller, ExposedLabels, Options, Reader, World, Writer};
 use serde_json::Value;
 
 use crate::api_server::ApiServer;
@@ -51,24 +52,33 @@ impl Rig {
         for object in objects {
             api.state().put(NAMESPACE, object);
         }
-        let world = World {
+        let reader = Reader {
             kubernetes: api.clone(),
+            kubernetes_dry_runs: api.clone(),
             kafka: servers.clone(),
+            kafka_dry_runs: servers.clone(),
             batches: servers.clone(),
             zookeeper: servers.clone(),
             http: servers.clone(),
             handshakes: servers.clone(),
             clock: Arc::new(Fixed),
             entropy: Arc::new(Fixed),
-            hosts: Arc::default(),
+            draining: Arc::default(),
             rewrites: Arc::default(),
-            metrics: Arc::default(),
         };
+        let writer = Writer {
+            kubernetes: api.clone(),
+            kafka: servers.clone(),
+            batches: servers.clone(),
+            zookeeper: servers.clone(),
+            http: servers.clone(),
+        };
+        let world = World { reader, writer, metrics: Arc::default() };
         let options = Options {
             image: "quorate:later".into(),
             exposed_node_labels: ExposedLabels::new(&[".*".into()]).unwrap(),
             namespace: "quorate".into(),
-            ledger: "quorate-rollouts".into(),
+            rollouts_config_map: "quorate-rollouts".into(),
             max_rolling_clusters: 1,
             ..Default::default()
         };
@@ -86,16 +96,14 @@ impl Rig {
     }
 
     async fn reconcile_each(&self) {
-        let (world, options) = (&self.world, &self.options);
         for _ in 0..3 {
-            for name in self.names(Kind::KafkaCluster) {
-                kafka::pass(world, options, NAMESPACE, &name).await.unwrap();
-            }
-            for name in self.names(Kind::ZooKeeperEnsemble) {
-                zookeeper::pass(world, options, NAMESPACE, &name).await.unwrap();
-            }
-            for name in self.names(Kind::StatefulApp) {
-                app::pass(world, options, NAMESPACE, &name).await.unwrap();
+            for (kind, target) in Kind::CLUSTERS {
+                for name in self.names(*kind) {
+                    Controller::Cluster(*target)
+                        .reconcile(&self.world, &self.options, NAMESPACE, &name, 0)
+                        .await
+                        .unwrap();
+                }
             }
         }
     }

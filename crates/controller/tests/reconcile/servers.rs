@@ -7,11 +7,11 @@ use async_trait::async_trait;
 use quorate_clients::handshake::Presented;
 use quorate_clients::kafka::*;
 use quorate_clients::{http, zookeeper};
-use quorate_controller::kafka::batch;
-use quorate_controller::world::{
-    BatchChange, Endpoint, Handshakes, Http, HttpError, KafkaAdmin, KafkaBatches, KafkaChange, KafkaError, Port,
-    ZooKeeper, ZooKeeperChange,
-};
+use quorate_controller::ports::http::{HttpChange, HttpError, HttpReads, HttpWrites};
+use quorate_controller::ports::kafka::{Endpoint, KafkaChange, KafkaDryRuns, KafkaError, KafkaReads, KafkaWrites};
+use quorate_controller::ports::kafka_batches::{BatchChange, KafkaBatchReads, KafkaBatchWrites, Results};
+use quorate_controller::ports::tls::{Handshakes, TlsPort};
+use quorate_controller::ports::zookeeper::{ZooKeeperChange, ZooKeeperReads, ZooKeeperWrites};
 
 #[derive(Default)]
 pub struct Servers(Mutex<State>);
@@ -42,7 +42,7 @@ fn silence<T>() -> Result<T, KafkaError> {
 }
 
 #[async_trait]
-impl KafkaAdmin for Servers {
+impl KafkaReads for Servers {
     async fn describe_controller(&self, _: &Endpoint) -> Result<ControllerView, KafkaError> {
         silence()
     }
@@ -87,13 +87,17 @@ impl KafkaAdmin for Servers {
     async fn metadata_level(&self, _: &Endpoint) -> Result<MetadataLevel, KafkaError> {
         silence()
     }
+}
+
+#[async_trait]
+impl KafkaWrites for Servers {
     async fn change(&self, _: &Endpoint, _: &KafkaChange) -> Result<(), KafkaError> {
         silence()
     }
 }
 
 #[async_trait]
-impl KafkaBatches for Servers {
+impl KafkaBatchReads for Servers {
     async fn topics(&self, _: &Endpoint) -> Result<Vec<TopicLayout>, KafkaError> {
         Ok(self.state().topics.clone())
     }
@@ -101,7 +105,7 @@ impl KafkaBatches for Servers {
         &self,
         _: &Endpoint,
         _: &[(String, Vec<String>)],
-    ) -> Result<Results<TopicConfig>, KafkaError> {
+    ) -> Result<quorate_clients::kafka::Results<TopicConfig>, KafkaError> {
         silence()
     }
     async fn acls(&self, _: &Endpoint) -> Result<Vec<Acl>, KafkaError> {
@@ -113,7 +117,11 @@ impl KafkaBatches for Servers {
     async fn quotas(&self, _: &Endpoint) -> Result<BTreeMap<String, Quotas>, KafkaError> {
         Ok(BTreeMap::new())
     }
-    async fn change_all(&self, _: &Endpoint, change: &BatchChange) -> Result<batch::Results, KafkaError> {
+}
+
+#[async_trait]
+impl KafkaBatchWrites for Servers {
+    async fn change_all(&self, _: &Endpoint, change: &BatchChange) -> Result<Results, KafkaError> {
         let mut state = self.state();
         let items = match change {
             BatchChange::CreateAcls(acls) => {
@@ -141,20 +149,24 @@ impl KafkaBatches for Servers {
 }
 
 #[async_trait]
-impl ZooKeeper for Servers {
+impl ZooKeeperReads for Servers {
     async fn health(&self, address: &str) -> Result<zookeeper::Health, zookeeper::Error> {
         self.launcher(address).map(zookeeper::Health::Other).ok_or(zookeeper::Error::Unanswered)
     }
     async fn membership(&self, _: &str) -> Result<zookeeper::Membership, zookeeper::Error> {
         Err(zookeeper::Error::Unanswered)
     }
+}
+
+#[async_trait]
+impl ZooKeeperWrites for Servers {
     async fn change(&self, _: &ZooKeeperChange) -> Result<(), zookeeper::Error> {
         Err(zookeeper::Error::Unanswered)
     }
 }
 
 #[async_trait]
-impl Http for Servers {
+impl HttpReads for Servers {
     async fn send(&self, request: &http::Request) -> Result<Vec<u8>, HttpError> {
         self.launcher(&request.url).map(String::into_bytes).ok_or(HttpError::Unanswered)
     }
@@ -162,7 +174,24 @@ impl Http for Servers {
 
 #[async_trait]
 impl Handshakes for Servers {
-    async fn presented(&self, _: &Port, _: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync)) -> Option<Presented> {
+    async fn presented(&self, _: &TlsPort, _: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync)) -> Option<Presented> {
         None
+    }
+}
+
+#[async_trait]
+impl HttpWrites for Servers {
+    async fn change(&self, change: &HttpChange) -> Result<(), HttpError> {
+        self.send(&change.request).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl KafkaDryRuns for Servers {
+    async fn validate_config(&self, _: &Endpoint, _: i32, _: &ConfigChanges) -> Result<(), KafkaError> {
+        silence()
+    }
+    async fn validate_metadata_level(&self, _: &Endpoint, _: i16) -> Result<(), KafkaError> {
+        silence()
     }
 }

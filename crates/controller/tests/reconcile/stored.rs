@@ -3,11 +3,12 @@
 use std::fmt::Debug;
 
 use quorate_api::{
-    KafkaClusterStatus, MemberStatus, OperandOverrideStatus, StatefulAppStatus, TopicFacts, UserFacts,
+    DependentStatus, KafkaClusterStatus, OperandOverrideStatus, StatefulAppStatus, TopicFacts, UserFacts,
     ZooKeeperEnsembleStatus,
 };
-use quorate_controller::kafka::batch::users;
-use quorate_controller::world::{BatchChange, Kind, Verb};
+use quorate_controller::Controller;
+use quorate_controller::ports::kafka_batches::BatchChange;
+use quorate_controller::ports::kubernetes::{Kind, Verb};
 use quorate_node_spec::{LiveSpec, NodeSpec, Permit, Principals, app, zookeeper};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -60,8 +61,8 @@ fn every_field_of_every_record_is_read() {
             "KafkaCluster" => assert_reads::<KafkaClusterStatus>(stored, kind),
             "ZooKeeperEnsemble" => assert_reads::<ZooKeeperEnsembleStatus>(stored, kind),
             "StatefulApp" => assert_reads::<StatefulAppStatus>(stored, kind),
-            "KafkaTopic" => assert_reads::<MemberStatus<TopicFacts>>(stored, kind),
-            "KafkaUser" => assert_reads::<MemberStatus<UserFacts>>(stored, kind),
+            "KafkaTopic" => assert_reads::<DependentStatus<TopicFacts>>(stored, kind),
+            "KafkaUser" => assert_reads::<DependentStatus<UserFacts>>(stored, kind),
             "OperandOverride" => assert_reads::<OperandOverrideStatus>(stored, kind),
             "node.json" => assert_reads::<NodeSpec>(stored, kind),
             "live.json" => assert_reads::<LiveSpec>(stored, kind),
@@ -79,7 +80,7 @@ fn taking_over_restarts_nothing_and_keeps_every_identity_and_credential() {
     let rig = Rig::new(released());
     rig.reconcile();
     let deleted: Vec<_> = (rig.api.state().writes.iter())
-        .filter(|write| matches!(write.verb, Verb::Delete { .. } | Verb::Orphan { .. }))
+        .filter(|write| matches!(write.verb, Verb::Delete { .. } | Verb::DeleteOrphaning { .. }))
         .map(ToString::to_string)
         .collect();
     assert_eq!(deleted, [""; 0]);
@@ -160,12 +161,12 @@ async fn users_keep_their_credentials_and_one_that_was_deleted_meanwhile_is_revo
     let rig = Rig::new(released());
     rig.servers.state().passwords.insert("checkout".into(), 4097);
     let secrets = rig.all(Kind::Secret);
-    users::pass(&rig.world, &rig.options, NAMESPACE, "demo", 0).await.unwrap();
+    Controller::Users.reconcile(&rig.world, &rig.options, NAMESPACE, "demo", 0).await.unwrap();
     assert_eq!(rig.all(Kind::Secret), secrets);
     assert!(rig.servers.state().changes.iter().all(|change| matches!(change, BatchChange::CreateAcls(_))));
 
     let rig = Rig::new(released().into_iter().filter(|object| object["kind"] != "KafkaUser"));
     rig.servers.state().passwords.insert("checkout".into(), 4097);
-    users::pass(&rig.world, &rig.options, NAMESPACE, "demo", 0).await.unwrap();
+    Controller::Users.reconcile(&rig.world, &rig.options, NAMESPACE, "demo", 0).await.unwrap();
     assert!(rig.servers.state().passwords.is_empty());
 }

@@ -1,8 +1,8 @@
 //! What happens to topics while the `KafkaTopic`s of one namespace cannot be listed.
 
 use quorate_clients::kafka::TopicLayout;
-use quorate_controller::kafka::batch::topics;
-use quorate_controller::world::BatchChange;
+use quorate_controller::Controller;
+use quorate_controller::ports::kafka_batches::BatchChange;
 use serde_json::json;
 
 use crate::rig::{NAMESPACE, Rig};
@@ -20,9 +20,9 @@ fn with_payments(happen: fn(&mut Rig)) -> Rig {
 async fn no_records_are_deleted_that_an_unseen_resource_may_want() {
     for (happen, is_deleted) in [(forbid as fn(&mut Rig), false), (delete_namespace, true)] {
         let rig = with_payments(happen);
-        let now = rig.world.clock.now();
+        let now = rig.world.reader.clock.now();
         rig.edit("KafkaTopic", "payments", |topic| topic["metadata"]["deletionTimestamp"] = json!(now));
-        topics::pass(&rig.world, &rig.options, NAMESPACE, "demo").await.unwrap();
+        Controller::Topics.reconcile(&rig.world, &rig.options, NAMESPACE, "demo", 0).await.unwrap();
         assert_eq!(matches!(rig.servers.state().changes[..], [BatchChange::DeleteTopics(_)]), is_deleted);
     }
 }
@@ -32,7 +32,7 @@ async fn no_topic_is_adopted_that_an_unseen_resource_may_hold() {
     for (happen, waits) in [(forbid as fn(&mut Rig), true), (delete_namespace, false)] {
         let rig = with_payments(happen);
         rig.edit("KafkaTopic", "payments", |topic| drop(topic["status"].take()));
-        topics::pass(&rig.world, &rig.options, NAMESPACE, "demo").await.unwrap();
+        Controller::Topics.reconcile(&rig.world, &rig.options, NAMESPACE, "demo", 0).await.unwrap();
         let status = rig.get("KafkaTopic", "payments")["status"].clone();
         assert_eq!(status["conditions"][0]["reason"] == "NamespaceUnreadable", waits, "{status}");
     }

@@ -1,7 +1,8 @@
 //! When a user is revoked, and how long the record of what was granted lasts.
 
-use quorate_controller::kafka::batch::users;
-use quorate_controller::world::{BatchChange, Kind, Verb};
+use quorate_controller::Controller;
+use quorate_controller::ports::kafka_batches::BatchChange;
+use quorate_controller::ports::kubernetes::{Kind, Verb};
 use serde_json::{Value, json};
 
 use crate::rig::{NAMESPACE, Rig, released};
@@ -40,7 +41,7 @@ impl Rig {
 
     async fn reconcile_users(&self) {
         for round in 0..3 {
-            users::pass(&self.world, &self.options, NAMESPACE, "demo", round).await.unwrap();
+            Controller::Users.reconcile(&self.world, &self.options, NAMESPACE, "demo", round).await.unwrap();
         }
     }
 
@@ -182,7 +183,7 @@ async fn the_ledger_follows_when_deleted_and_common_labels_and_no_late_write_can
             writes
                 .iter()
                 .filter(|write| write.kind == Kind::ConfigMap)
-                .all(|write| matches!(write.verb, Verb::ApplyTo { .. }))
+                .all(|write| matches!(write.verb, Verb::ApplyUnlessChanged { .. }))
         );
     }
 }

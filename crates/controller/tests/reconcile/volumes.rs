@@ -1,6 +1,6 @@
 //! What the operator does for nodes whose volumes or pods come from elsewhere.
 
-use quorate_controller::world::Kind;
+use quorate_controller::ports::kubernetes::Kind;
 use quorate_node_spec::{EMPTY_DISK, Refusal};
 use serde_json::{Value, json};
 
@@ -63,8 +63,8 @@ fn no_cluster_is_bootstrapped_on_unknown_data_and_one_is_on_a_new_pvc() {
     for first_answer in [unknown.as_str(), ""] {
         let rig = restored(&KAFKA.map(|pod| (pod, first_answer.to_owned())));
         for pod in KAFKA {
-            rig.edit("PersistentVolumeClaim", &format!("data-{pod}"), |claim| {
-                drop(claim["metadata"]["annotations"].take())
+            rig.edit("PersistentVolumeClaim", &format!("data-{pod}"), |pvc| {
+                drop(pvc["metadata"]["annotations"].take())
             });
         }
         rig.reconcile();
@@ -73,7 +73,7 @@ fn no_cluster_is_bootstrapped_on_unknown_data_and_one_is_on_a_new_pvc() {
         rig.reconcile();
         assert!(rig.stalled("KafkaCluster", "demo").unwrap().contains("/var/lib/kafka/data/kafka-log0"));
 
-        rig.edit("PersistentVolumeClaim", "data-demo-controller-0", |claim| claim["metadata"]["uid"] = json!("new"));
+        rig.edit("PersistentVolumeClaim", "data-demo-controller-0", |pvc| pvc["metadata"]["uid"] = json!("new"));
         rig.servers.state().launchers = KAFKA.map(|pod| (pod.into(), EMPTY_DISK.into())).into();
         rig.reconcile();
         assert_eq!(rig.get("KafkaCluster", "demo")["status"]["founders"], json!([{"id": 0, "claimUid": "new"}]));

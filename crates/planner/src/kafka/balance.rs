@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Disk, Goal, Move, Partition, Placement, Spread, Topic};
+use super::{Disk, Goal, Partition, Placement, Reassignment, Spread, Topic};
 use crate::{NodeId, Nodes};
 
 /// Bytes, by topic and partition.
@@ -113,15 +113,15 @@ impl<'a> Loads<'a> {
         }
         // Or the same newcomer would come first each time, and lead all that a departing pool led.
         let newcomers = (0..kept.len()).filter(|place| !partition.replicas.contains(&kept[*place]));
-        if let Some(heir) = newcomers.min_by_key(|place| self.leads.get(&kept[*place]))
+        if let Some(successor) = newcomers.min_by_key(|place| self.leads.get(&kept[*place]))
             && !partition.replicas.contains(&kept[0])
         {
-            kept.swap(0, heir);
+            kept.swap(0, successor);
         }
         kept
     }
 
-    pub fn book(&mut self, topic: &'a Topic, partition: &Partition, to: Vec<NodeId>) -> Move {
+    pub fn book(&mut self, topic: &'a Topic, partition: &Partition, to: Vec<NodeId>) -> Reassignment {
         let weight = self.weight(topic, partition);
         for id in &partition.replicas {
             self.loads.entry(*id).and_modify(|load| *load -= weight);
@@ -138,10 +138,10 @@ impl<'a> Loads<'a> {
             *self.leads.entry(*new).or_default() += 1;
         }
         self.booked.insert((&topic.name, partition.index));
-        Move { topic: topic.name.clone(), partition: partition.index, from: partition.replicas.clone(), to }
+        Reassignment { topic: topic.name.clone(), partition: partition.index, from: partition.replicas.clone(), to }
     }
 
-    pub fn even_out(&mut self, spread: &Spread, most: usize, down: &Nodes) -> Vec<Move> {
+    pub fn even_out(&mut self, spread: &Spread, most: usize, down: &Nodes) -> Vec<Reassignment> {
         let mut moves = Vec::new();
         if *spread == Spread::Evenly {
             for (topic, partition) in self.placement.partitions() {

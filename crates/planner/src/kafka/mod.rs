@@ -2,18 +2,18 @@
 
 mod balance;
 mod disk;
-mod holdings;
-mod moves;
 mod placement;
 mod quorum;
+mod reassignments;
+mod replica_index;
 
 use std::collections::BTreeMap;
 
 pub use self::balance::Sizes;
 pub use self::disk::{Disk, FULL_PERCENT};
-pub use self::moves::{Goal, Move, Progress, Spread};
-pub use self::placement::{Moving, Partition, Placement, Topic};
+pub use self::placement::{Partition, Placement, Reassigning, Topic};
 pub use self::quorum::{Quorum, Replica, VoterChange};
+pub use self::reassignments::{Goal, Progress, Reassignment, Spread};
 use crate::safety::{answer_of, observed, without_risk};
 use crate::{Blocker, NodeId, Nodes, Safety, Silence, Warning};
 
@@ -26,7 +26,7 @@ pub struct Kafka {
     /// Those that are known to wait on an empty disk.
     pub empty: Nodes,
     /// Those whose disks go with their next restart. No vote is given up in reliance on theirs.
-    pub doomed: Nodes,
+    pub losing_disks: Nodes,
     /// Whether each node's own process answered.
     pub answers: BTreeMap<NodeId, Result<(), String>>,
     pub quorum: Result<Quorum, String>,
@@ -77,8 +77,8 @@ impl Kafka {
         let answering = staying.iter().filter(|id| matches!(self.answers.get(id), Some(Ok(()))));
         answering
             .copied()
-            .find_map(|id| quorum.step_to_seat(id, down))
-            .or_else(|| quorum.step_to_shrink(&staying, down, &self.doomed).filter(has_handed_over))
+            .find_map(|id| quorum.step_to_add_voter(id, down))
+            .or_else(|| quorum.step_to_remove_voter(&staying, down, &self.losing_disks).filter(has_handed_over))
     }
 
     /// Whether a node that is leaving has handed everything over.
@@ -157,9 +157,10 @@ impl Safety for Kafka {
     }
 
     /// A node with both roles votes long before its broker opens.
-    fn leans_on(&self, node: NodeId, gone: &Nodes) -> bool {
-        let needs_copy = |all: &Placement| all.caught_up(node).is_ok() && all.can_spare(node, gone, true).is_err();
+    fn depends_on(&self, node: NodeId, gone: &Nodes) -> bool {
+        let needs_replica = |all: &Placement| all.caught_up(node).is_ok() && all.can_spare(node, gone, true).is_err();
         // With no quorum, a dead broker is listed as in sync for ever.
-        self.quorum().is_ok_and(|quorum| quorum.tally().lean_on(node, gone) || self.placement().is_ok_and(needs_copy))
+        self.quorum()
+            .is_ok_and(|quorum| quorum.tally().depend_on(node, gone) || self.placement().is_ok_and(needs_replica))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::holdings::Holdings;
+use super::replica_index::ReplicaIndex;
 use crate::{Blocker, NodeId, Nodes, Warning};
 
 #[derive(Debug, Clone)]
@@ -42,7 +42,7 @@ impl Topic {
 
 /// A reassignment that Kafka has under way. Until it ends, the partition lists both kinds of replica.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Moving {
+pub struct Reassigning {
     pub adding: Vec<NodeId>,
     pub removing: Vec<NodeId>,
 }
@@ -52,8 +52,8 @@ pub struct Placement {
     pub(super) unfenced: Nodes,
     pub(super) topics: Vec<Topic>,
     /// By topic and partition.
-    pub(super) moving: BTreeMap<String, BTreeMap<i32, Moving>>,
-    holdings: Holdings,
+    pub(super) moving: BTreeMap<String, BTreeMap<i32, Reassigning>>,
+    replica_index: ReplicaIndex,
 }
 
 impl Placement {
@@ -61,14 +61,14 @@ impl Placement {
         // Kafka lists them in no fixed order, and a blocker should name the same partition each time.
         topics.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         topics.iter_mut().for_each(|topic| topic.partitions.sort_unstable_by_key(|partition| partition.index));
-        Self { holdings: Holdings::new(&unfenced, &topics), unfenced, topics, moving: BTreeMap::new() }
+        Self { replica_index: ReplicaIndex::new(&unfenced, &topics), unfenced, topics, moving: BTreeMap::new() }
     }
 
-    pub fn with_moving(self, moving: BTreeMap<String, BTreeMap<i32, Moving>>) -> Self {
+    pub fn with_reassigning(self, moving: BTreeMap<String, BTreeMap<i32, Reassigning>>) -> Self {
         Self { moving, ..self }
     }
 
-    pub(super) fn moving(&self, topic: &Topic, partition: &Partition) -> Option<&Moving> {
+    pub(super) fn moving(&self, topic: &Topic, partition: &Partition) -> Option<&Reassigning> {
         self.moving.get(&topic.name)?.get(&partition.index)
     }
 
@@ -77,7 +77,7 @@ impl Placement {
     }
 
     pub fn replicas_on(&self, node: NodeId) -> usize {
-        self.holdings.positions(node).len()
+        self.replica_index.positions(node).len()
     }
 
     /// Whether the partition can count on this replica.
@@ -86,7 +86,7 @@ impl Placement {
     }
 
     pub(super) fn on(&self, node: NodeId) -> impl Iterator<Item = (&Topic, &Partition)> {
-        self.holdings.positions(node).iter().map(|position| position.of(&self.topics))
+        self.replica_index.positions(node).iter().map(|position| position.of(&self.topics))
     }
 
     /// The topics that no order of restarts can keep writable.
@@ -131,7 +131,7 @@ impl Placement {
         if !self.unfenced.contains(&node) {
             return Err(Blocker::BrokerFenced { node });
         }
-        if self.holdings.is_in_sync(node) {
+        if self.replica_index.is_in_sync(node) {
             return Ok(());
         }
         // A copy that is still arriving is one that nothing counts on yet.
@@ -153,7 +153,7 @@ impl Placement {
         allow_unprotected: bool,
     ) -> Result<Option<Warning>, Blocker> {
         // The summary knows nothing of reassignments.
-        if self.moving.is_empty() && self.holdings.is_surely_spare(node, gone) {
+        if self.moving.is_empty() && self.replica_index.is_surely_spare(node, gone) {
             return Ok(None);
         }
         let mut warning = None;
@@ -193,8 +193,10 @@ impl Placement {
         gone: &Nodes,
     ) -> Result<(), Blocker> {
         // It cannot end while a new replica is away.
-        let can_end = |moving: &&Moving| !moving.adding.contains(&node);
-        let Some(Moving { adding, removing }) = self.moving(topic, partition).filter(can_end) else { return Ok(()) };
+        let can_end = |moving: &&Reassigning| !moving.adding.contains(&node);
+        let Some(Reassigning { adding, removing }) = self.moving(topic, partition).filter(can_end) else {
+            return Ok(());
+        };
         let target = Vec::from_iter(partition.replicas.iter().copied().filter(|id| !removing.contains(id)));
         let is_absent = |id: &NodeId| *id != node && !adding.contains(id) && !self.counts(partition, *id, gone);
         let absent = Vec::from_iter(target.iter().copied().filter(is_absent));
@@ -207,13 +209,13 @@ impl Placement {
     }
 
     pub(super) fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
-        let has_other_copy = |partition: &Partition| {
+        let has_other_replica = |partition: &Partition| {
             partition.replicas.iter().any(|replica| *replica != node && self.counts(partition, *replica, gone))
         };
-        self.on(node).find(|(_, partition)| !has_other_copy(partition)).map_or(Ok(()), |(topic, partition)| {
+        self.on(node).find(|(_, partition)| !has_other_replica(partition)).map_or(Ok(()), |(topic, partition)| {
             Err(Blocker::Irreplaceable {
                 node,
-                what: format!("what may be the last copy of {}", topic.name_of(partition)),
+                what: format!("what may be the last replica of {}", topic.name_of(partition)),
             })
         })
     }

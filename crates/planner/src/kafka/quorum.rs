@@ -43,7 +43,7 @@ impl Quorum {
     }
 
     /// Kafka checks neither step against the voters that are really there.
-    pub(super) fn step_to_seat(&self, node: NodeId, down: &Nodes) -> Option<VoterChange> {
+    pub(super) fn step_to_add_voter(&self, node: NodeId, down: &Nodes) -> Option<VoterChange> {
         let newcomer = self.observers.iter().find(|observer| observer.id == node && observer.caught_up)?;
 
         match self.voters.iter().find(|voter| voter.id == node) {
@@ -54,15 +54,21 @@ impl Quorum {
     }
 
     /// Those that are down cost nothing, and the leader costs an election.
-    pub(super) fn step_to_shrink(&self, staying: &Nodes, down: &Nodes, doomed: &Nodes) -> Option<VoterChange> {
+    pub(super) fn step_to_remove_voter(
+        &self,
+        staying: &Nodes,
+        down: &Nodes,
+        losing_disks: &Nodes,
+    ) -> Option<VoterChange> {
         let is_up = |voter: &Replica| voter.caught_up && !down.contains(&voter.id);
         let leaving = self.voters.iter().filter(|voter| !staying.contains(&voter.id));
-        let next = leaving
-            .min_by_key(|voter| (voter.id == self.leader, is_up(voter), !doomed.contains(&voter.id), -voter.id))?;
-        let are_seated = staying.iter().all(|id| self.votes(*id));
+        let next = leaving.min_by_key(|voter| {
+            (voter.id == self.leader, is_up(voter), !losing_disks.contains(&voter.id), -voter.id)
+        })?;
+        let are_all_voters = staying.iter().all(|id| self.votes(*id));
         // One that leaves is never seated again, so its dead vote goes even if another leaver's disk is about to.
-        let unreliable = if is_up(next) { doomed.clone() } else { doomed & staying };
-        (are_seated && self.tally().can_remove(next.id, &(down | &unreliable)).is_ok())
+        let unreliable = if is_up(next) { losing_disks.clone() } else { losing_disks & staying };
+        (are_all_voters && self.tally().can_remove(next.id, &(down | &unreliable)).is_ok())
             .then_some(VoterChange::Remove(*next))
     }
 }

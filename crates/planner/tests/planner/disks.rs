@@ -133,7 +133,7 @@ fn no_claim_is_deleted_in_reliance_on_one_that_is_going() {
         let mut world = standard();
         world.kafka.partitions = vec![copies(1, &[3, 6])];
         world.request(asked, &Reason::Replace);
-        world.pods.iter_mut().for_each(|(node, pod)| pod.claim_is_going = going.contains(node));
+        world.pods.iter_mut().for_each(|(node, pod)| pod.pvc_is_being_deleted = going.contains(node));
         check(&mut world, waves, &[]);
     }
 }

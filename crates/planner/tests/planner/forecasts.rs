@@ -86,12 +86,12 @@ fn a_lagging_node_a_last_copy_and_a_futile_restart_are_seen() {
     last_copy.kafka.partitions.push(copies(1, &[4]));
     last_copy.request([3, 4], &Reason::Replace);
 
-    let (mut futile, setting) = (standard(), Reason::Setting("a".into()));
-    futile.faults.lasting_requests.push(setting.clone());
-    futile.request([3], &setting);
-    check(&mut futile, "3", &["same reason"]);
+    let (mut ineffective, setting) = (standard(), Reason::Setting("a".into()));
+    ineffective.faults.lasting_requests.push(setting.clone());
+    ineffective.request([3], &setting);
+    check(&mut ineffective, "3", &["same reason"]);
 
-    for (mut world, blocker) in [(lagging, "8"), (last_copy, "last copy"), (futile, "same reason")] {
+    for (mut world, blocker) in [(lagging, "8"), (last_copy, "last copy"), (ineffective, "same reason")] {
         let waves = foreseen(&world);
         check(&mut world, &waves, &[blocker]);
     }

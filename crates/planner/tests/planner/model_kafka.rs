@@ -71,7 +71,7 @@ impl ModelKafka {
         Kafka {
             controllers: self.voters.clone(),
             brokers: self.brokers.clone(),
-            doomed: Nodes::new(),
+            losing_disks: Nodes::new(),
             empty: Nodes::new(),
             leaving: Nodes::new(),
             answers: self

@@ -151,21 +151,21 @@ fn a_node_that_resizes_or_leaves_has_only_its_own_reasons_unless_it_is_broken() 
 
 #[test]
 fn a_futile_reason_outlasts_silence_but_not_its_pod_or_its_cause() {
-    let futile = || {
+    let ineffective = || {
         let mut world = standard();
         world.faults.lasting_requests.push(setting());
         world.request([3], &setting());
         check(&mut world, "3", &["broker-3 was restarted but"]);
         world
     };
-    let mut world = futile();
+    let mut world = ineffective();
     world.kafka.unreachable = true;
     world.pods.values_mut().for_each(|pod| pod.requests.clear());
-    assert!(world.tick().record.futile.contains_key(&3));
+    assert!(world.tick().record.ineffective.contains_key(&3));
     world.kafka.unreachable = false;
-    assert!(world.tick().record.futile.is_empty());
+    assert!(world.tick().record.ineffective.is_empty());
 
-    let mut world = futile();
+    let mut world = ineffective();
     world.evict(3);
     check(&mut world, "3", &["broker-3 was restarted but"]);
 }

@@ -11,7 +11,7 @@ fn cluster(controllers: &[NodeId], leaving: &[NodeId], voters: &[NodeId], behind
         controllers: controllers.iter().copied().collect(),
         brokers: Nodes::new(),
         empty: Nodes::new(),
-        doomed: Nodes::new(),
+        losing_disks: Nodes::new(),
         leaving: leaving.iter().copied().collect(),
         answers: controllers.iter().map(|id| (*id, Ok(()))).collect(),
         quorum: Ok(Quorum { leader: 0, voters: voters.iter().map(replica).collect(), observers }),
@@ -78,16 +78,16 @@ fn one_that_leaves_counts_while_it_votes_and_one_that_stays_is_behind_until_it_d
 
 #[test]
 fn a_controller_whose_claim_is_going_is_not_left_to_vote_alone() {
-    let changes = |kafka| Kafka { doomed: [0].into(), ..kafka }.voter_change(&Nodes::new()).is_some();
+    let changes = |kafka| Kafka { losing_disks: [0].into(), ..kafka }.voter_change(&Nodes::new()).is_some();
     assert!(!changes(cluster(&[0, 1, 2], &[1, 2], &[0, 1, 2], &[])));
     assert!(changes(cluster(&[0, 1, 2], &[], &[0], &[])));
 }
 
 #[test]
 fn leavers_whose_claims_are_going_give_up_their_votes_as_they_lose_them() {
-    let removes = |doomed: &[NodeId], behind: &[NodeId]| {
+    let removes = |losing_disks: &[NodeId], behind: &[NodeId]| {
         let kafka = cluster(&[0, 1, 2], &[1, 2], &[0, 1, 2], behind);
-        match (Kafka { doomed: doomed.iter().copied().collect(), ..kafka }).voter_change(&Nodes::new()) {
+        match (Kafka { losing_disks: losing_disks.iter().copied().collect(), ..kafka }).voter_change(&Nodes::new()) {
             Some(VoterChange::Remove(voter)) => Some(voter.id),
             _ => None,
         }

@@ -38,7 +38,7 @@ impl StatefulSet {
 pub struct ModelPod {
     pub revision: String,
     pub requests: Vec<Reason>,
-    pub claim_is_going: bool,
+    pub pvc_is_being_deleted: bool,
     /// Its server is frozen, while its pod stays ready.
     pub hangs: bool,
     uid: String,
@@ -144,7 +144,7 @@ impl World {
                 self.pods.entry(node).or_insert_with(|| ModelPod {
                     revision: self.faults.pinned_revision.as_ref().unwrap_or(&set.in_force).clone(),
                     requests: self.faults.lasting_requests.clone(),
-                    claim_is_going: false,
+                    pvc_is_being_deleted: false,
                     hangs: false,
                     uid: format!("{node}@{}", self.now),
                     restarts: 0,
@@ -202,7 +202,7 @@ impl World {
             server_restarts: pod.restarts,
             sidecar_restarts: 0,
             resizes: self.resizing.contains(&node),
-            claim_is_going: pod.claim_is_going,
+            pvc_is_being_deleted: pod.pvc_is_being_deleted,
             state: self.state(node, pod),
             zone: node.checked_rem(self.zones).map(|zone| zone.to_string()),
             requests: pod.requests.clone(),

@@ -15,7 +15,7 @@ fn ensemble(
     Ensemble {
         in_sync: voters.clone().chain(wanted.clone()).map(|id| (id, Ok(!behind.contains(&id)))).collect(),
         wanted: wanted.collect(),
-        doomed: Nodes::new(),
+        losing_disks: Nodes::new(),
         quorum: Ok(Quorum { leader, voters: voters.collect(), synced_voters, counts_silent_voters: false }),
     }
 }
@@ -57,7 +57,7 @@ fn a_follower_that_the_leader_has_lost_stops_restarts() {
     assert_eq!(ensemble.can_spare(2, &Nodes::new()), Ok(Vec::new()));
     ensemble.quorum = Ok(Quorum { leader: 1, voters: [1, 2, 3].into(), synced_voters: 2, counts_silent_voters: false });
     assert!(matches!(ensemble.can_spare(2, &Nodes::new()), Err(Blocker::NotObserved { .. })));
-    assert_eq!([2, 4].map(|member| ensemble.leans_on(member, &Nodes::new())), [true, false]);
+    assert_eq!([2, 4].map(|member| ensemble.depends_on(member, &Nodes::new())), [true, false]);
 }
 
 #[test]
@@ -86,7 +86,9 @@ fn a_forecast_counts_on_the_votes_of_those_that_will_have_joined() {
 
 #[test]
 fn a_member_whose_claim_is_going_is_not_left_to_vote_alone() {
-    let step = |doomed: NodeId, ensemble| Ensemble { doomed: [doomed].into(), ..ensemble }.step(&Nodes::new());
+    let step = |losing_disks: NodeId, ensemble| {
+        Ensemble { losing_disks: [losing_disks].into(), ..ensemble }.step(&Nodes::new())
+    };
     assert!(matches!(step(1, ensemble(1..=3, 1..=1, 1, &[])), Err(Blocker::QuorumAtRisk { .. })));
     assert_eq!(step(2, ensemble(1..=3, 1..=1, 1, &[])), Ok(Some(Step::Remove(2))));
     assert_eq!(step(1, ensemble(1..=1, 1..=3, 1, &[])), Ok(Some(Step::Add(2))));
@@ -101,7 +103,7 @@ fn an_ensemble_leans_only_on_a_member_that_makes_up_for_another() {
         (3, vec![2], vec![3], false),
         (2, vec![], vec![], false),
     ] {
-        let leans = ensemble(1..=members, 1..=3, 1, &behind).leans_on(2, &gone.iter().copied().collect());
-        assert_eq!(leans, expected, "{members} members, {behind:?} behind, {gone:?} gone");
+        let depends = ensemble(1..=members, 1..=3, 1, &behind).depends_on(2, &gone.iter().copied().collect());
+        assert_eq!(depends, expected, "{members} members, {behind:?} behind, {gone:?} gone");
     }
 }

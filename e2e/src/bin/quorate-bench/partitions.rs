@@ -13,11 +13,11 @@ const NAMESPACE: &str = "bench-partitions";
 const FEW_TOPICS: usize = 10;
 const TOPICS: usize = 1000;
 const PER_TOPIC: i32 = 5;
-const PASSES: usize = 15;
+const RECONCILES: usize = 15;
 const TARGET: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy)]
-struct Pass {
+struct Reconcile {
     took: Duration,
     requests: usize,
 }
@@ -26,29 +26,34 @@ pub fn measure() -> Result<bool> {
     operator::with(&["logLevel=quorate=trace", "resyncSeconds=1"], || {
         let cluster = Cluster::create(NAMESPACE, &Cluster::single_node()?)?;
         create(&cluster, 0..FEW_TOPICS)?;
-        let few = most_requests(&next_passes(3)?)?;
+        let few = most_requests(&next_reconciles(3)?)?;
         create(&cluster, FEW_TOPICS..TOPICS)?;
-        let passes = next_passes(PASSES)?;
+        let reconciles = next_reconciles(RECONCILES)?;
         // It is not Ready if it has failed to observe.
         cluster.is_whole()?;
-        let (median, slowest) = median_and_slowest(passes.iter().map(|pass| pass.took).collect());
-        let many = most_requests(&passes)?;
+        let (median, slowest) = median_and_slowest(reconciles.iter().map(|reconcile| reconcile.took).collect());
+        let many = most_requests(&reconciles)?;
 
         let (fast, flat) = (median < TARGET, many <= few);
         println!(
-            "a pass over {TOPICS} topics of {PER_TOPIC} partitions: median {median:.0?} (under {TARGET:?}: {}), slowest of {PASSES} {slowest:.0?}",
+            "a reconcile over {TOPICS} topics of {PER_TOPIC} partitions: median {median:.0?} (under {TARGET:?}: {}), slowest of {RECONCILES} {slowest:.0?}",
             verdict(fast)
         );
         println!(
-            "requests to Kafka in a pass: {many}, and {few} with {FEW_TOPICS} topics (no more: {})",
+            "requests to Kafka in a reconcile: {many}, and {few} with {FEW_TOPICS} topics (no more: {})",
             verdict(flat)
         );
         Ok(fast && flat)
     })
 }
 
-fn most_requests(passes: &[Pass]) -> Result<usize> {
-    passes.iter().map(|pass| pass.requests).max().filter(|most| *most > 0).context("the log shows no request")
+fn most_requests(reconciles: &[Reconcile]) -> Result<usize> {
+    reconciles
+        .iter()
+        .map(|reconcile| reconcile.requests)
+        .max()
+        .filter(|most| *most > 0)
+        .context("the log shows no request")
 }
 
 fn create(cluster: &Cluster, numbers: Range<usize>) -> Result<()> {
@@ -68,21 +73,24 @@ fn create(cluster: &Cluster, numbers: Range<usize>) -> Result<()> {
 }
 
 /// Those that begin after now.
-fn next_passes(count: usize) -> Result<Vec<Pass>> {
-    let skipped = logged_passes()?.len() + 1;
+fn next_reconciles(count: usize) -> Result<Vec<Reconcile>> {
+    let skipped = logged_reconciles()?.len() + 1;
     eventually("the operator has logged its passes", || {
         std::thread::sleep(Duration::from_secs(2));
-        Ok(logged_passes()?.get(skipped..skipped + count).context("there are too few")?.to_vec())
+        Ok(logged_reconciles()?.get(skipped..skipped + count).context("there are too few")?.to_vec())
     })
 }
 
-fn logged_passes() -> Result<Vec<Pass>> {
-    let (mut passes, mut requests) = (Vec::new(), 0);
+fn logged_reconciles() -> Result<Vec<Reconcile>> {
+    let (mut reconciles, mut requests) = (Vec::new(), 0);
     for line in operator::log()?.lines().filter(|line| line.contains(&format!("KafkaCluster/{NAMESPACE}/"))) {
         requests += usize::from(line.contains("asking Kafka"));
-        if let Some((_, micros)) = line.split_once("the pass ended micros=") {
-            passes.push(Pass { took: Duration::from_micros(micros.parse()?), requests: std::mem::take(&mut requests) });
+        if let Some((_, micros)) = line.split_once("the reconcile ended micros=") {
+            reconciles.push(Reconcile {
+                took: Duration::from_micros(micros.parse()?),
+                requests: std::mem::take(&mut requests),
+            });
         }
     }
-    Ok(passes)
+    Ok(reconciles)
 }

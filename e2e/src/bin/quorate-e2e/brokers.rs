@@ -59,7 +59,7 @@ fn registered(cluster: &Cluster) -> Result<Vec<i32>> {
     Ok(block_on(Admin::new(cluster)?.broker()?.describe_brokers())?.iter().map(|broker| broker.id).collect())
 }
 
-fn claims(cluster: &Cluster) -> Result<String> {
+fn pvcs(cluster: &Cluster) -> Result<String> {
     cluster.kubectl(&["get", "pvc", "-o", "jsonpath={.items[*].metadata.annotations.quorate\\.dev/node-id}"])
 }
 
@@ -88,7 +88,7 @@ pub fn newcomers_get_their_share_and_leavers_are_emptied_first() -> Result<()> {
         |(now, then): (&Vec<i32>, &Vec<i32>)| now.iter().zip(then).all(|(now, then)| (now == then) == (*then != 104));
     ensure!(shrunk.iter().zip(&grown).all(is_least), "{grown:?} became {shrunk:?}");
     is_over_all_zones(&cluster, &shrunk)?;
-    ensure!(claims(&cluster)? == "100 101 102 103 104 0", "the claims are {}", claims(&cluster)?);
+    ensure!(pvcs(&cluster)? == "100 101 102 103 104 0", "the claims are {}", pvcs(&cluster)?);
 
     cluster.change_pool(1, json!({"replicas": 3, "storage": {"size": "500Gi", "whenScaled": "Delete"}}))?;
     cluster.blocker("Scaling")?;
@@ -96,7 +96,7 @@ pub fn newcomers_get_their_share_and_leavers_are_emptied_first() -> Result<()> {
     is_at_rest(&cluster)?;
     ensure!(registered(&cluster)? == FIRST_THREE, "{:?} are registered", registered(&cluster)?);
     eventually("the leavers' claims have gone, and no other", || {
-        ensure!(claims(&cluster)? == "100 101 102 0", "the claims are {}", claims(&cluster)?);
+        ensure!(pvcs(&cluster)? == "100 101 102 0", "the claims are {}", pvcs(&cluster)?);
         Ok(())
     })?;
     cluster.condition("Serving")?;

@@ -77,7 +77,7 @@ pub fn a_members_volume_is_replaced() -> Result<()> {
     writer.finish()
 }
 
-pub fn a_disk_that_is_wiped_under_its_claim_rejoins() -> Result<()> {
+pub fn a_disk_that_is_wiped_under_its_pvc_rejoins() -> Result<()> {
     let cluster = shared::zones()?;
     let (traffic, before) = (Traffic::start(&cluster)?, cluster.processes()?);
     let pods = [cluster.pod_of(101)?, follower(&cluster)?];
@@ -110,7 +110,7 @@ pub fn a_former_candidate_starts_without_a_vote() -> Result<()> {
     cluster.has_restarted(&before, &[&pod])
 }
 
-pub fn a_claim_that_goes_during_a_roll_is_repaired_first() -> Result<()> {
+pub fn a_pvc_that_goes_during_a_roll_is_repaired_first() -> Result<()> {
     let cluster = shared::zones()?;
     let (traffic, before) = (Traffic::start(&cluster)?, cluster.processes()?);
     cluster.change(json!({"restarts": {"soak": "1h"}, "config": {"group.max.size": 5000}}))?;
@@ -193,7 +193,7 @@ pub fn a_partition_whose_last_copy_in_sync_is_lost_waits_for_a_person() -> Resul
     records_are_there()
 }
 
-pub fn a_cluster_returns_over_nothing_but_its_claims() -> Result<()> {
+pub fn a_cluster_returns_over_nothing_but_its_pvcs() -> Result<()> {
     let mut manifest = Cluster::single_node()?;
     let cluster = Cluster::create("returning", &manifest)?;
     let (records_are_there, id) = (Traffic::start(&cluster)?.finish()?, cluster.status()?.facts.cluster_id);
@@ -204,13 +204,13 @@ pub fn a_cluster_returns_over_nothing_but_its_claims() -> Result<()> {
     ensure!(cluster.status()?.facts.cluster_id == id, "the cluster id changed");
     records_are_there()?;
 
-    let claim = |name: &str, labels: Value| {
+    let pvc = |name: &str, labels: Value| {
         let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-        let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name, "labels": labels}, "spec": spec});
-        run("kubectl", &["create", "-n", "returning", "-f", "-"], &claim.to_string())
+        let pvc = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name, "labels": labels}, "spec": spec});
+        run("kubectl", &["create", "-n", "returning", "-f", "-"], &pvc.to_string())
     };
-    claim("data-demo-node-7", json!({}))?;
-    claim("data-demo-node-1-0", json!({"quorate.dev/kind": "KafkaCluster", "quorate.dev/cluster": "demo"}))?;
+    pvc("data-demo-node-7", json!({}))?;
+    pvc("data-demo-node-1-0", json!({"quorate.dev/kind": "KafkaCluster", "quorate.dev/cluster": "demo"}))?;
     cluster.change(json!({"commonLabels": {"seen": "again"}}))?;
     cluster.ready()?;
     cluster.kubectl(&["delete", "kafkacluster", "demo"])?;
@@ -221,22 +221,22 @@ pub fn a_cluster_returns_over_nothing_but_its_claims() -> Result<()> {
     })
 }
 
-pub fn an_ensembles_claims_go_only_as_asked() -> Result<()> {
+pub fn an_ensembles_pvcs_go_only_as_asked() -> Result<()> {
     let mut manifest = Cluster::example("zookeeper.yaml")?;
     (manifest["spec"]["storage"]["whenScaled"], manifest["spec"]["storage"]["whenDeleted"]) =
         (json!("Delete"), json!("Delete"));
     let zk = Cluster::create("scaled", &manifest)?;
-    let (writer, claims) =
+    let (writer, pvcs) =
         (Writer::start(&zk)?, || zk.kubectl(&["get", "pvc", "-o", "jsonpath={.items[*].metadata.name}"]));
     zk.change(json!({"replicas": 1}))?;
     zk.ready()?;
     writer.finish()?;
-    eventually("the leavers' claims have gone", || claims()?.ends_with("-1").then_some(()).context("not yet"))?;
+    eventually("the leavers' claims have gone", || pvcs()?.ends_with("-1").then_some(()).context("not yet"))?;
     zk.change(json!({"paused": true, "heap": "1Mi", "storage": {"whenDeleted": "Retain"}}))?;
     zk.condition("Stalled")?;
     zk.kubectl(&["delete", "zookeeperensemble", "zk", "--cascade=foreground"])?;
     eventually("the first claim alone is left", || {
-        ensure!(claims()? == "data-zk-zookeeper-1", "there are {}", claims()?);
+        ensure!(pvcs()? == "data-zk-zookeeper-1", "there are {}", pvcs()?);
         Ok(())
     })
 }

@@ -30,8 +30,8 @@ pub fn nine_nodes_form_with_safe_defaults() -> Result<()> {
             "{} still has a permit",
             node.pod
         );
-        let claim = block_on(cluster.api::<PersistentVolumeClaim>().get(&format!("data-{}", node.pod)))?;
-        let marks = [keys::CLUSTER_ID, keys::NODE_ID].map(|key| claim.annotations().get(key).cloned());
+        let pvc = block_on(cluster.api::<PersistentVolumeClaim>().get(&format!("data-{}", node.pod)))?;
+        let marks = [keys::CLUSTER_ID, keys::NODE_ID].map(|key| pvc.annotations().get(key).cloned());
         ensure!(marks == [status.facts.cluster_id.clone(), Some(node.id.to_string())], "{marks:?}");
     }
     eventually("the budget allows one eviction of nine", || {

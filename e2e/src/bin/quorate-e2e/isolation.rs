@@ -47,7 +47,7 @@ pub fn a_hung_cluster_and_unreadable_resources_delay_no_other() -> Result<()> {
     eventually("one cluster takes three changes while the other takes none", || {
         edit(&hung)?;
         (0..3).try_for_each(|_| edit(&well).and_then(|()| well.ready()))?;
-        ensure!(hung.status().is_err(), "the hung cluster's pass ended first");
+        ensure!(hung.status().is_err(), "the hung cluster's reconcile ended first");
         Ok(())
     })?;
     let made = topic(&well, "made", json!({"partitions": 1}))?;

@@ -35,10 +35,10 @@ fn key_set(rsa: &str) -> Result<String> {
 
 fn token(key: &KeyPair) -> Result<String> {
     let now = jiff::Timestamp::now().as_second();
-    let claims =
+    let pvcs =
         json!({"sub": "probe", "aud": "kafka", "iss": "https://login.example.com", "iat": now, "exp": now + 3600});
     let signed =
-        [json!({"alg": "RS256", "kid": "k"}), claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        [json!({"alg": "RS256", "kid": "k"}), pvcs].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
     Ok(format!("{signed}.{}", URL_SAFE_NO_PAD.encode(key.sign(signed.as_bytes())?)))
 }
 
@@ -187,6 +187,8 @@ pub fn a_new_broker_restarts_no_other_and_a_new_address_only_its_own() -> Result
     let mut manifest = Cluster::single_node()?;
     let listener = |expose: Value| json!([{"name": "out", "port": 9093, "tls": {}, "expose": expose}]);
     manifest["spec"]["listeners"] = listener(json!({"type": "ClusterIP"}));
+    // Or the second broker would raise this default, which takes a restart.
+    manifest["spec"]["config"]["default.replication.factor"] = json!(1);
     let cluster = Cluster::create(NAMESPACE, &manifest)?;
     let (before, ca) = (cluster.processes()?, cluster.secret("demo-ca-cert", "ca.crt")?);
     let more =

@@ -44,7 +44,8 @@ pub fn a_plan_changes_nothing_and_needs_no_right_to() -> Result<()> {
         spec["canary"] = json!({});
     })?;
     let live = effect.live.join("\n");
-    let expected = ["max.connections", "labels or annotations of 1 node", "volumes", "[1] start", "demo-canary"];
+    let expected =
+        ["max.connections", "labels or annotations of 1 node", "volumes", "start demo-node-1", "demo-canary"];
     ensure!(exit == 0 && expected.iter().all(|part| live.contains(part)), "{effect:?}");
     let (effect, exit) = ask(&strict, &|spec| spec["config"]["queued.max.requests"] = json!(77))?;
     ensure!(exit == 4 && waves(&effect) == [[ONLY_POD.to_owned()].into()], "{effect:?}");

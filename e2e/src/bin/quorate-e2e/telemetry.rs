@@ -98,13 +98,13 @@ pub fn spans_arrive_over_either_protocol_and_logs_are_json() -> Result<()> {
             "env[2].name=OTEL_SERVICE_NAME,env[2].value=under-test".to_owned(),
         ];
         operator::with(&settings.each_ref().map(String::as_str), || {
-            eventually("a pass has arrived with its calls", || {
+            eventually("a reconcile has arrived with its calls", || {
                 let received = receiver.received();
                 let spans = Vec::from_iter(received.iter().flat_map(|it| &it.scope_spans).flat_map(|it| &it.spans));
-                let mut passes =
+                let mut reconciles =
                     spans.iter().filter(|it| format!("{:?}", it.attributes).contains("KafkaCluster/single/demo"));
-                let pass = passes.find(|span| span.name == "pass").context("no pass")?;
-                let calls = spans.iter().filter(|span| span.parent_span_id == pass.span_id);
+                let reconcile = reconciles.find(|span| span.name == "reconcile").context("no reconcile")?;
+                let calls = spans.iter().filter(|span| span.parent_span_id == reconcile.span_id);
                 let calls = BTreeSet::from_iter(calls.map(|span| span.name.as_str()));
                 ensure!(calls.is_superset(&["kubernetes GET", "kafka quorum", "kafka placement"].into()), "{calls:?}");
                 let all = format!("{received:?}");

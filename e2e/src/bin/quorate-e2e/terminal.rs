@@ -42,14 +42,14 @@ pub fn a_restart_is_held_watched_and_resumed_as_foreseen() -> Result<()> {
         "{order:?}: {events:?}"
     );
 
-    let claim = || ensemble.kubectl(&["get", "pvc", "data-zk-zookeeper-2", "-o", "jsonpath={.metadata.uid}"]);
-    let old_claim = claim()?;
+    let pvc = || ensemble.kubectl(&["get", "pvc", "data-zk-zookeeper-2", "-o", "jsonpath={.metadata.uid}"]);
+    let old_pvc = pvc()?;
     for (command, node, pod) in [("restart", "1", "zk-zookeeper-1"), ("replace", "zk-zookeeper-2", "zk-zookeeper-2")] {
         let before = ensemble.processes()?;
         ensemble.plugin(command, &["--node", node])?;
         ensemble.has_restarted(&before, &[pod])?;
     }
-    ensure!(claim()? != old_claim, "it kept its volume");
+    ensure!(pvc()? != old_pvc, "it kept its volume");
     for (arguments, cause) in [(["rebalance", "zk"], "only Kafka"), (["status", "nobody"], "try -A")] {
         let refused = plugin::ask(&[&arguments[..], &["-n", &ensemble.namespace]].concat(), "")?;
         ensure!(refused.exit == 1 && refused.complaints.contains(cause), "{}", refused.complaints);

@@ -167,14 +167,14 @@ pub fn what_would_harm_a_topic_is_refused_and_stops_no_other() -> Result<()> {
 pub fn deleting_a_namespace_or_the_cluster_does_not_hang() -> Result<()> {
     let cluster = shared::secured_for_the_last_time()?;
     Cluster::create_namespace(ALLOWED)?;
-    let doomed = |namespace: &str, name: &str| {
+    let losing_disks = |namespace: &str, name: &str| {
         let topic = member("KafkaTopic", &cluster, namespace, name, json!({"whenDeleted": "Delete"}))?;
         topic.condition("Ready").map(|_| topic)
     };
-    doomed(ALLOWED, "theirs")?;
+    losing_disks(ALLOWED, "theirs")?;
     let user = json!({"authentication": {"type": "Scram"}, "acls": [{"topic": "*", "operations": ["Read"]}]});
     member("KafkaUser", &cluster, ALLOWED, "leaver", user)?.condition("Ready")?;
-    let ours = doomed(&cluster.namespace, "ours")?;
+    let ours = losing_disks(&cluster.namespace, "ours")?;
     kubectl(&["delete", "namespace", ALLOWED, "--timeout=100s"])?;
     is_gone(&cluster, "theirs")?;
     crate::users::has_nothing(&cluster, "leaver")?;

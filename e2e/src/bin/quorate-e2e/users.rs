@@ -220,14 +220,14 @@ pub fn nobody_takes_anothers_name_or_secret() -> Result<()> {
 
     Resource::new("KafkaUser", &cluster.namespace, "z-first").delete()?;
     second.condition("Ready")?;
-    let heir = Login::read(ALLOWED, "second")?;
-    delivers(&heir.librdkafka()?, "names", "second")?;
+    let successor = Login::read(ALLOWED, "second")?;
+    delivers(&successor.librdkafka()?, "names", "second")?;
     is_refused(&first.librdkafka()?, "names", WRONG_PASSWORD)?;
     cluster.change(json!({"allowedNamespaces": null}))?;
     says(&second, "Stalled", "does not allow")?;
     has_nothing(&cluster, "shared")?;
     cluster.change(json!({"allowedNamespaces": [ALLOWED]}))?;
-    delivers(&heir.librdkafka()?, "names", "allowed again")?;
+    delivers(&successor.librdkafka()?, "names", "allowed again")?;
     thief.delete()
 }
 

@@ -1,6 +1,7 @@
-//! Writes the chart's CRDs and the field reference from the resource types.
+//! Writes the chart's CRDs, the field reference and the list of what is stored, from the types.
 
 mod reference;
+mod stored;
 
 use std::fs;
 use std::path::PathBuf;
@@ -8,6 +9,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use kube::ResourceExt;
+
+const ARCHITECTURE: &str = "docs/architecture.md";
 
 #[derive(Parser)]
 struct Flags {
@@ -22,6 +25,12 @@ fn main() -> Result<()> {
     let flags = Flags::parse();
     let crds = quorate_api::crds();
     let mut files = vec![("docs/reference.md".to_owned(), reference::page(&crds))];
+    let architecture =
+        fs::read_to_string(flags.root.join(ARCHITECTURE)).with_context(|| format!("cannot read {ARCHITECTURE}"))?;
+    files.push((
+        ARCHITECTURE.to_owned(),
+        stored::with_tables(&architecture).with_context(|| format!("{ARCHITECTURE} has lost its marker"))?,
+    ));
     for mut crd in crds {
         // Helm neither upgrades what is in `crds/` nor spares other templates, and a deleted CRD takes its resources along.
         crd.annotations_mut().insert("helm.sh/resource-policy".into(), "keep".into());

@@ -8,14 +8,14 @@ use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use kube::Api;
 use kube::api::PostParams;
-use quorate_controller::real::Mandate;
+use quorate_controller::adapters::LeaseDeadline;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 /// How long others wait for a silent leader.
 const DURATION_SECONDS: u8 = 30;
 /// How long a leader acts after a renewal began. The rest of the duration is for its last write to land.
-const MANDATE: Duration = Duration::from_secs(20);
+const ACTS_FOR: Duration = Duration::from_secs(20);
 const RENEW_EVERY: Duration = Duration::from_secs(5);
 const RETRY_EVERY: Duration = Duration::from_secs(1);
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -32,7 +32,7 @@ impl Election {
         Self { leases: Api::default_namespaced(client), name, identity, until: watch::Sender::new(Instant::now()) }
     }
 
-    pub async fn win(&self) -> Mandate {
+    pub async fn win(&self) -> LeaseDeadline {
         // Expiry is measured from when this process saw the lease change, so no two clocks are compared.
         let mut seen: Option<(Option<String>, Instant)> = None;
         let mut has_expired = |lease: &Lease| {
@@ -43,7 +43,7 @@ impl Election {
         };
         loop {
             match self.take(&mut has_expired).await {
-                Ok(true) => return Mandate(self.until.subscribe()),
+                Ok(true) => return LeaseDeadline(self.until.subscribe()),
                 Ok(false) => {}
                 Err(error) => tracing::warn!("cannot take the lease: {error:#}"),
             }
@@ -112,7 +112,7 @@ impl Election {
                     self.leases.create(&PostParams::default(), &Lease { metadata, spec }).await?
                 }
             };
-            self.until.send_replace(began + MANDATE);
+            self.until.send_replace(began + ACTS_FOR);
             Ok(true)
         };
         timeout(DEADLINE, attempt).await?

@@ -13,8 +13,7 @@ use anyhow::{Context, Result, anyhow};
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use clap::Parser;
-use quorate_controller::world::{Metrics, World};
-use quorate_controller::{ExposedLabels, Options, Platform, Purpose, real};
+use quorate_controller::{ExposedLabels, Metrics, Options, Platform, Purpose, adapters};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::lease::Election;
@@ -106,7 +105,7 @@ async fn main() -> Result<()> {
         namespace: client.default_namespace().to_owned(),
         watched: names(&flags.namespaces),
         monitoring_namespaces: names(&flags.monitoring_namespaces),
-        ledger: format!("{}-rollouts", flags.lease),
+        rollouts_config_map: format!("{}-rollouts", flags.lease),
         max_rolling_clusters: flags.max_rolling_clusters.get(),
         platform: Platform {
             pull_secrets: flags.image_pull_secrets,
@@ -132,7 +131,7 @@ async fn main() -> Result<()> {
         axum::serve(listener, axum::Router::new().route("/healthz", get(async || "ok")).route("/metrics", get(page)));
     let election = Election::new(client.clone(), flags.lease.clone(), flags.identity.clone());
     let lead = async {
-        let mandate = election.win().await;
+        let lease = election.win().await;
         tracing::info!("leading");
         telemetry::LEADS.set(1);
         let extras = Extras { nodes: flags.watch_nodes, previews: flags.answer_previews };
@@ -143,7 +142,7 @@ async fn main() -> Result<()> {
                 Ok(client) => client,
                 Err(error) => return error.into(),
             };
-            let world = World { metrics, ..real::world(client.clone(), mandate) };
+            let world = adapters::world(client.clone(), lease, metrics);
             watch::run(client, world, options, resync, extras).await;
             anyhow!("the watches ended")
         };

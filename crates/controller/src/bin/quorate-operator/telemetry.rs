@@ -14,7 +14,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use quorate_controller::world::Metrics;
+use quorate_controller::Metrics;
 use tracing::Level;
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::SubscriberExt;
@@ -24,9 +24,9 @@ use tracing_subscriber::{EnvFilter, Layer};
 type ByKind = [(&'static str, &'static str); 1];
 
 pub static LEADS: LazyLock<Gauge> = LazyLock::new(Gauge::default);
-static PASSES: LazyLock<Family<ByKind, Histogram>> =
+static RECONCILES: LazyLock<Family<ByKind, Histogram>> =
     LazyLock::new(|| Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 2.5, 9))));
-static FAILED_PASSES: LazyLock<Family<ByKind, Counter>> = LazyLock::new(Family::default);
+static FAILED_RECONCILES: LazyLock<Family<ByKind, Counter>> = LazyLock::new(Family::default);
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum LogFormat {
@@ -84,16 +84,16 @@ fn provider() -> Result<SdkTracerProvider> {
     Ok(SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build())
 }
 
-pub fn note_pass(kind: &'static str, took: Duration, has_failed: bool) {
-    PASSES.get_or_create(&[("kind", kind)]).observe(took.as_secs_f64());
-    FAILED_PASSES.get_or_create(&[("kind", kind)]).inc_by(has_failed.into());
+pub fn note_reconcile(kind: &'static str, took: Duration, has_failed: bool) {
+    RECONCILES.get_or_create(&[("kind", kind)]).observe(took.as_secs_f64());
+    FAILED_RECONCILES.get_or_create(&[("kind", kind)]).inc_by(has_failed.into());
 }
 
 pub fn registry(resources: Arc<Metrics>) -> Registry {
     let mut registry = Registry::with_prefix("quorate");
     registry.register("leader", "Whether this process leads", LEADS.clone());
-    registry.register("pass_duration_seconds", "How long passes take", PASSES.clone());
-    registry.register("pass_failures", "Passes that failed, conflicts aside", FAILED_PASSES.clone());
+    registry.register("pass_duration_seconds", "How long reconciles take", RECONCILES.clone());
+    registry.register("pass_failures", "Passes that failed, conflicts aside", FAILED_RECONCILES.clone());
     registry.register_collector(Box::new(resources));
     registry
 }

@@ -10,22 +10,18 @@ use std::time::Duration;
 use futures::future::ready;
 use futures::stream::{self, LocalBoxStream};
 use futures::{Stream, StreamExt};
-use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
-use k8s_openapi::api::core::v1::{ConfigMap, Node, PersistentVolumeClaim, Pod, Service};
-use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use k8s_openapi::api::core::v1::Node;
 use kube::api::ApiResource;
 use kube::core::{DynamicResourceScope, PartialObjectMeta};
-use kube::runtime::watcher::{Config, Event};
-use kube::runtime::{WatchStreamExt, watcher};
+use kube::runtime::WatchStreamExt;
+use kube::runtime::watcher::{self, Config, Event};
 use kube::{Api, Client, Resource, ResourceExt};
-use quorate_api::{
-    ChangePreview, KafkaCluster, KafkaTopic, KafkaUser, OperandOverride, StatefulApp, ZooKeeperEnsemble, keys,
-};
-use quorate_controller::Options;
-use quorate_controller::world::{Hosts, World};
+use quorate_api::keys;
+use quorate_controller::ports::kubernetes::Kind;
+use quorate_controller::{Controller, DrainingNodes, Options, World};
 use serde::de::DeserializeOwned;
 
-use self::schedule::{Due, Job, Operator, Subject, Trigger};
+use self::schedule::{Job, Operator, Priority, Trigger};
 
 /// A page is held whole.
 const PAGE: u32 = 50;
@@ -46,43 +42,39 @@ pub async fn run(client: Client, world: World, options: Options, resync: Duratio
     let scopes = |also: Option<&String>| -> BTreeSet<Option<String>> {
         if watched.is_empty() { [None].into() } else { watched.iter().chain(also).cloned().map(Some).collect() }
     };
-    let clusters = [
-        (kind::<KafkaCluster>(), Subject::KafkaCluster),
-        (kind::<ZooKeeperEnsemble>(), Subject::ZooKeeperEnsemble),
-        (kind::<StatefulApp>(), Subject::StatefulApp),
-    ];
+    let clusters =
+        Vec::from_iter(Kind::CLUSTERS.iter().map(|(kind, target)| (kind.api_resource(), Controller::Cluster(*target))));
     let children = [
-        kind::<Pod>(),
-        kind::<StatefulSet>(),
-        kind::<Deployment>(),
-        kind::<ConfigMap>(),
-        kind::<PersistentVolumeClaim>(),
-        kind::<PodDisruptionBudget>(),
-        kind::<Service>(),
-    ];
+        Kind::Pod,
+        Kind::StatefulSet,
+        Kind::Deployment,
+        Kind::ConfigMap,
+        Kind::PersistentVolumeClaim,
+        Kind::PodDisruptionBudget,
+        Kind::Service,
+    ]
+    .map(Kind::api_resource);
     let members: [(_, &[_]); 3] = [
-        (kind::<KafkaCluster>(), &[Subject::Topics, Subject::Users]),
-        (kind::<KafkaTopic>(), &[Subject::Topics]),
-        (kind::<KafkaUser>(), &[Subject::Users]),
+        (Kind::KafkaCluster.api_resource(), &[Controller::Topics, Controller::Users]),
+        (Kind::KafkaTopic.api_resource(), &[Controller::Topics]),
+        (Kind::KafkaUser.api_resource(), &[Controller::Users]),
     ];
 
     let mut watches = Vec::new();
     for scope in scopes(None) {
-        watches.extend(clusters.iter().map(|(kind, subject)| resources(api(&client, &scope, kind), *subject)));
+        watches.extend(clusters.iter().map(|(kind, controller)| resources(api(&client, &scope, kind), *controller)));
         watches.extend(children.iter().map(|kind| owners(api(&client, &scope, kind), &clusters)));
-        watches.extend(members.iter().map(|(kind, subjects)| batches::triggers(api(&client, &scope, kind), subjects)));
+        watches.extend(
+            members.iter().map(|(kind, controllers)| batches::triggers(api(&client, &scope, kind), controllers)),
+        );
     }
     for scope in scopes(Some(namespace)) {
-        watches.push(overrides(api(&client, &scope, &kind::<OperandOverride>())));
-        let previews = api(&client, &scope, &kind::<ChangePreview>());
-        watches.extend(extras.previews.then(|| resources(previews, Subject::ChangePreview)));
+        watches.push(overrides(api(&client, &scope, &Kind::OperandOverride.api_resource())));
+        let previews = api(&client, &scope, &Kind::ChangePreview.api_resource());
+        watches.extend(extras.previews.then(|| resources(previews, Controller::ChangePreview)));
     }
-    watches.extend(extras.nodes.then(|| hosts(Api::all(client), &operator.world.hosts)));
+    watches.extend(extras.nodes.then(|| draining(Api::all(client), &operator.world.reader.draining)));
     operator.serve(stream::select_all(watches)).await;
-}
-
-fn kind<K: Resource<DynamicType = ()>>() -> ApiResource {
-    ApiResource::erase::<K>(&())
 }
 
 fn api<K>(client: &Client, scope: &Option<String>, kind: &ApiResource) -> Api<K>
@@ -100,7 +92,7 @@ fn events<K>(api: Api<K>, config: Config) -> impl Stream<Item = Event<K>>
 where
     K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
 {
-    watcher(api, config).default_backoff().filter_map(|event| {
+    watcher::watcher(api, config).default_backoff().filter_map(|event| {
         ready(event.inspect_err(|error| tracing::warn!("a watch failed, and will be tried again: {error}")).ok())
     })
 }
@@ -110,31 +102,31 @@ fn paged() -> Config {
 }
 
 /// A list names everything at once, and is seldom news.
-fn touched(event: Event<Meta>) -> Option<(Meta, Due)> {
+fn touched(event: Event<Meta>) -> Option<(Meta, Priority)> {
     match event {
-        Event::Apply(object) | Event::Delete(object) => Some((object, Due::Promptly)),
-        Event::InitApply(object) => Some((object, Due::InTurn)),
+        Event::Apply(object) | Event::Delete(object) => Some((object, Priority::Promptly)),
+        Event::InitApply(object) => Some((object, Priority::InTurn)),
         Event::Init | Event::InitDone => None,
     }
 }
 
-fn itself(event: Event<Meta>, subject: Subject) -> Option<Trigger> {
-    let (object, due) = touched(event)?;
-    Some(Trigger::One(Job { subject, namespace: object.namespace()?, name: object.name_any() }, due))
+fn itself(event: Event<Meta>, controller: Controller) -> Option<Trigger> {
+    let (object, priority) = touched(event)?;
+    Some(Trigger::One(Job { controller, namespace: object.namespace()?, name: object.name_any() }, priority))
 }
 
-fn resources(api: Api<Meta>, subject: Subject) -> Triggers<'static> {
-    events(api, paged()).filter_map(move |event| ready(itself(event, subject))).boxed_local()
+fn resources(api: Api<Meta>, controller: Controller) -> Triggers<'static> {
+    events(api, paged()).filter_map(move |event| ready(itself(event, controller))).boxed_local()
 }
 
-fn owners(api: Api<Meta>, clusters: &[(ApiResource, Subject)]) -> Triggers<'_> {
+fn owners(api: Api<Meta>, clusters: &[(ApiResource, Controller)]) -> Triggers<'_> {
     let kinds: Vec<&str> = clusters.iter().map(|(resource, _)| resource.kind.as_str()).collect();
     let ours = paged().labels(&format!("{} in ({})", keys::KIND, kinds.join(",")));
     let owner = move |event| {
-        let (child, due) = touched(event)?;
+        let (child, priority) = touched(event)?;
         let (kind, name) = (child.labels().get(keys::KIND)?, child.labels().get(keys::CLUSTER)?);
-        let (_, subject) = clusters.iter().find(|(resource, _)| resource.kind == *kind && !name.is_empty())?;
-        Some(Trigger::One(Job { subject: *subject, namespace: child.namespace()?, name: name.clone() }, due))
+        let (_, controller) = clusters.iter().find(|(resource, _)| resource.kind == *kind && !name.is_empty())?;
+        Some(Trigger::One(Job { controller: *controller, namespace: child.namespace()?, name: name.clone() }, priority))
     };
     events(api, ours).map(owner).filter_map(ready).boxed_local()
 }
@@ -150,16 +142,18 @@ fn overrides(api: Api<Meta>) -> Triggers<'static> {
             Event::Delete(gone) => generations.remove(&gone.uid()).is_some(),
             Event::Init | Event::InitDone => false,
         };
-        stream::iter(itself(event, Subject::OperandOverride).into_iter().chain(edited.then_some(Trigger::AllClusters)))
+        stream::iter(
+            itself(event, Controller::OperandOverride).into_iter().chain(edited.then_some(Trigger::AllClusters)),
+        )
     };
     events(api, paged()).flat_map(triggers).boxed_local()
 }
 
 /// Fires when a Kubernetes node is closed or opened.
-fn hosts(api: Api<Node>, hosts: &Hosts) -> Triggers<'_> {
+fn draining(api: Api<Node>, draining: &DrainingNodes) -> Triggers<'_> {
     let is_news = |event| match event {
-        Event::Apply(node) | Event::InitApply(node) => hosts.note(&node),
-        Event::Delete(node) => hosts.forget(&node.name_any()),
+        Event::Apply(node) | Event::InitApply(node) => draining.note(&node),
+        Event::Delete(node) => draining.forget(&node.name_any()),
         Event::Init | Event::InitDone => false,
     };
     // Nodes are large.

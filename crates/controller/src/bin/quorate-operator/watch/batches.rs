@@ -9,13 +9,14 @@ use kube::api::DynamicObject;
 use kube::runtime::watcher::Event;
 use kube::{Api, ResourceExt};
 use quorate_api::{StatusReason, keys};
+use quorate_controller::Controller;
 use serde_json::json;
 
-use super::schedule::{Due, Job, Subject, Trigger};
+use super::schedule::{Job, Priority, Trigger};
 use super::{Triggers, events, paged};
 
 /// Nothing is kept of an object but a hash of what matters here. So a batch's own writes of status do not wake it.
-pub(super) fn triggers(api: Api<DynamicObject>, subjects: &'static [Subject]) -> Triggers<'static> {
+pub(super) fn triggers(api: Api<DynamicObject>, controllers: &'static [Controller]) -> Triggers<'static> {
     let (mut known, hasher) = (HashMap::new(), RandomState::new());
     let news = move |event| {
         let (object, is_gone) = match event {
@@ -56,8 +57,8 @@ pub(super) fn triggers(api: Api<DynamicObject>, subjects: &'static [Subject]) ->
         (is_gone || earlier != Some(state)).then_some((namespace, cluster))
     };
     let batches = move |(namespace, name): (String, String)| {
-        let job = move |&subject| Job { subject, namespace: namespace.clone(), name: name.clone() };
-        stream::iter(subjects).map(job).map(|job| Trigger::One(job, Due::InTurn))
+        let job = move |&controller| Job { controller, namespace: namespace.clone(), name: name.clone() };
+        stream::iter(controllers).map(job).map(|job| Trigger::One(job, Priority::InTurn))
     };
     events(api, paged()).map(news).filter_map(ready).flat_map(batches).boxed_local()
 }

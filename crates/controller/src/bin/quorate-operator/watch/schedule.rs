@@ -9,9 +9,8 @@ use std::time::{Duration, Instant};
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, Stream, StreamExt};
-use quorate_controller::kafka::batch::{topics, users};
-use quorate_controller::world::{ApiError, World};
-use quorate_controller::{Options, Outcome, app, kafka, overrides, preview, zookeeper};
+use quorate_controller::ports::kubernetes::ApiError;
+use quorate_controller::{Controller, Options, Outcome, World};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
@@ -35,52 +34,40 @@ static FOR_PROMPT: Semaphore = Semaphore::const_new(8);
 static FOR_SLOW: Semaphore = Semaphore::const_new(12);
 static FOR_BATCHES: Semaphore = Semaphore::const_new(8);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::IntoStaticStr)]
-pub enum Subject {
-    KafkaCluster,
-    ZooKeeperEnsemble,
-    StatefulApp,
-    OperandOverride,
-    ChangePreview,
-    /// All those of the cluster that is named.
-    Topics,
-    Users,
-}
-
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Job {
-    pub subject: Subject,
+    pub controller: Controller,
     pub namespace: String,
     pub name: String,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Due {
+pub enum Priority {
     #[default]
-    No,
+    None,
     InTurn,
     Promptly,
 }
 
 pub enum Trigger {
-    One(Job, Due),
+    One(Job, Priority),
     AllClusters,
 }
 
 #[derive(Clone, Default)]
-struct Bell(watch::Sender<Due>);
+struct Wakeup(watch::Sender<Priority>);
 
-impl Bell {
-    fn ring(&self, due: Due) {
-        self.0.send_modify(|rung| *rung = due.max(*rung));
+impl Wakeup {
+    fn request(&self, priority: Priority) {
+        self.0.send_modify(|requested| *requested = priority.max(*requested));
     }
 
-    async fn rung(&self, at_least: Due) {
-        drop(self.0.subscribe().wait_for(|rung| *rung >= at_least).await);
+    async fn requested(&self, at_least: Priority) {
+        drop(self.0.subscribe().wait_for(|requested| *requested >= at_least).await);
     }
 
-    fn silence(&self) -> Due {
-        self.0.send_replace(Due::No)
+    fn take(&self) -> Priority {
+        self.0.send_replace(Priority::None)
     }
 }
 
@@ -93,49 +80,47 @@ pub struct Operator {
 impl Operator {
     pub async fn serve(&self, triggers: impl Stream<Item = Trigger>) {
         let mut triggers = pin!(triggers);
-        let mut bells = HashMap::<Job, Bell>::new();
+        let mut wakeups = HashMap::<Job, Wakeup>::new();
         let mut running = FuturesUnordered::new();
         loop {
             let trigger = tokio::select! {
                 Some(trigger) = triggers.next() => trigger,
-                Some(ended) = running.next() => match bells.remove(&ended).map(|bell| bell.silence()) {
-                    None | Some(Due::No) => continue,
-                    // It rang during the last pass.
-                    Some(due) => Trigger::One(ended, due),
+                Some(ended) = running.next() => match wakeups.remove(&ended).map(|wakeup| wakeup.take()) {
+                    None | Some(Priority::None) => continue,
+                    // Another reconcile was requested during the last one.
+                    Some(priority) => Trigger::One(ended, priority),
                 },
                 else => return,
             };
             match trigger {
-                Trigger::One(job, due) => {
+                Trigger::One(job, priority) => {
                     let start = |job: &Job| {
-                        let bell = Bell::default();
-                        running.push(self.keep(job.clone(), bell.clone()));
-                        bell
+                        let wakeup = Wakeup::default();
+                        running.push(self.keep(job.clone(), wakeup.clone()));
+                        wakeup
                     };
-                    bells.entry(job).or_insert_with_key(start).ring(due);
+                    wakeups.entry(job).or_insert_with_key(start).request(priority);
                 }
                 Trigger::AllClusters => {
-                    let clusters = bells.iter().filter(|(job, _)| {
-                        matches!(job.subject, Subject::KafkaCluster | Subject::ZooKeeperEnsemble | Subject::StatefulApp)
-                    });
-                    clusters.for_each(|(_, bell)| bell.ring(Due::InTurn));
+                    let clusters = wakeups.iter().filter(|(job, _)| matches!(job.controller, Controller::Cluster(_)));
+                    clusters.for_each(|(_, wakeup)| wakeup.request(Priority::InTurn));
                 }
             }
         }
     }
 
     /// Runs passes until there is nothing to keep.
-    async fn keep(&self, job: Job, bell: Bell) -> Job {
+    async fn keep(&self, job: Job, wakeup: Wakeup) -> Job {
         // What it waits for, and since when.
         let mut waiting: Option<(String, Instant)> = None;
         let mut took = Duration::ZERO;
         for round in 0.. {
-            let pass = self.attempt(&job, round);
+            let reconcile = self.attempt(&job, round);
             let outcome;
-            (outcome, took) = match job.subject {
-                Subject::Topics | Subject::Users => as_batch(&bell, pass).await,
-                _ if took > TURN => among_the_slow(&bell, pass).await,
-                _ => in_turn(&bell, pass).await,
+            (outcome, took) = match job.controller {
+                Controller::Topics | Controller::Users => as_batch(&wakeup, reconcile).await,
+                _ if took > TURN => among_the_slow(&wakeup, reconcile).await,
+                _ => in_turn(&wakeup, reconcile).await,
             };
             let earlier = waiting.take();
             let pause = match outcome {
@@ -148,82 +133,74 @@ impl Operator {
                     (since.elapsed() / 10).clamp(SOONEST, LATEST)
                 }
             };
-            if timeout(pause, bell.rung(Due::InTurn)).await.is_err() && waiting.is_some() && pause <= BRISK {
-                bell.ring(Due::Promptly);
+            if timeout(pause, wakeup.requested(Priority::InTurn)).await.is_err() && waiting.is_some() && pause <= BRISK
+            {
+                wakeup.request(Priority::Promptly);
             }
         }
         job
     }
 
     async fn attempt(&self, job: &Job, round: usize) -> (Outcome, Duration) {
-        let Job { subject, namespace, name } = job;
-        let span = tracing::info_span!("pass", resource = format!("{subject:?}/{namespace}/{name}"));
+        let Job { controller, namespace, name } = job;
+        let span = tracing::info_span!("reconcile", resource = format!("{}/{namespace}/{name}", controller.name()));
         let started = Instant::now();
         // A pass keeps no state of its own, and one resource must not stop the others.
-        let outcome = AssertUnwindSafe(self.pass(job, round)).catch_unwind().instrument(span.clone()).await;
+        let outcome = AssertUnwindSafe(self.reconcile(job, round)).catch_unwind().instrument(span.clone()).await;
         // A conflict only means that something changed during the pass.
         let has_failed = outcome.as_ref().map_or(true, |outcome| outcome.as_ref().is_err_and(|it| !it.is_conflict()));
-        telemetry::note_pass(subject.into(), started.elapsed(), has_failed);
-        let outcome = outcome.unwrap_or_else(|_| Ok(Outcome::Waiting("the pass panicked".into())));
+        telemetry::note_reconcile(controller.name(), started.elapsed(), has_failed);
+        let outcome = outcome.unwrap_or_else(|_| Ok(Outcome::Waiting("the reconcile panicked".into())));
         let _entered = span.enter();
-        tracing::debug!(micros = started.elapsed().as_micros(), "the pass ended");
+        tracing::debug!(micros = started.elapsed().as_micros(), "the reconcile ended");
         let outcome = outcome.unwrap_or_else(|error| {
             if has_failed {
-                tracing::warn!("the pass failed: {error}");
+                tracing::warn!("the reconcile failed: {error}");
             }
             Outcome::Waiting(error.to_string())
         });
         (outcome, started.elapsed())
     }
 
-    /// Boxed, so that a job is small between its passes.
-    fn pass<'a>(&'a self, job: &'a Job, round: usize) -> BoxFuture<'a, Result<Outcome, ApiError>> {
-        let (Self { world, options, .. }, Job { subject, namespace, name }) = (self, job);
-        match subject {
-            Subject::KafkaCluster => kafka::pass(world, options, namespace, name).boxed(),
-            Subject::ZooKeeperEnsemble => zookeeper::pass(world, options, namespace, name).boxed(),
-            Subject::StatefulApp => app::pass(world, options, namespace, name).boxed(),
-            Subject::OperandOverride => overrides::status::pass(world, options, namespace, name).boxed(),
-            Subject::ChangePreview => preview::pass(world, options, namespace, name).boxed(),
-            Subject::Topics => topics::pass(world, options, namespace, name).boxed(),
-            Subject::Users => users::pass(world, options, namespace, name, round).boxed(),
-        }
+    /// Boxed, so that a job is small between its reconciles.
+    fn reconcile<'a>(&'a self, job: &'a Job, round: usize) -> BoxFuture<'a, Result<Outcome, ApiError>> {
+        job.controller.reconcile(&self.world, &self.options, &job.namespace, &job.name, round).boxed()
     }
 }
 
-async fn in_turn<T>(bell: &Bell, pass: impl Future<Output = T>) -> T {
+async fn in_turn<T>(wakeup: &Wakeup, reconcile: impl Future<Output = T>) -> T {
     sleep(GATHERING).await;
     let place = tokio::select! {
         place = FOR_ANY.acquire() => place,
-        place = bell.rung(Due::Promptly).then(|()| FOR_PROMPT.acquire()) => place,
+        place = wakeup.requested(Priority::Promptly).then(|()| FOR_PROMPT.acquire()) => place,
     };
-    take_turn(bell, place, pass).await
+    take_turn(wakeup, place, reconcile).await
 }
 
 /// However many clusters hang, they take no place from those that do not.
-async fn among_the_slow<T>(bell: &Bell, pass: impl Future<Output = T>) -> T {
-    take_turn(bell, FOR_SLOW.acquire().await, pass).await
+async fn among_the_slow<T>(wakeup: &Wakeup, reconcile: impl Future<Output = T>) -> T {
+    take_turn(wakeup, FOR_SLOW.acquire().await, reconcile).await
 }
 
-async fn as_batch<T>(bell: &Bell, pass: impl Future<Output = T>) -> T {
+async fn as_batch<T>(wakeup: &Wakeup, reconcile: impl Future<Output = T>) -> T {
     sleep(GATHERING_MEMBERS).await;
     let place = FOR_BATCHES.acquire().await;
     let started = Instant::now();
-    let outcome = take_turn(bell, place, pass).await;
+    let outcome = take_turn(wakeup, place, reconcile).await;
     // A large batch does not take all of the thread, however often it is due.
     sleep(started.elapsed().min(LONGEST_REST)).await;
     outcome
 }
 
-async fn take_turn<T>(bell: &Bell, place: impl Sized, pass: impl Future<Output = T>) -> T {
-    // This pass will see what has rung so far.
-    bell.silence();
-    let mut pass = pin!(pass);
-    if let Ok(outcome) = timeout(TURN, &mut pass).await {
+async fn take_turn<T>(wakeup: &Wakeup, place: impl Sized, reconcile: impl Future<Output = T>) -> T {
+    // This reconcile will see whatever has happened so far.
+    wakeup.take();
+    let mut reconcile = pin!(reconcile);
+    if let Ok(outcome) = timeout(TURN, &mut reconcile).await {
         return outcome;
     }
     drop(place);
-    pass.await
+    reconcile.await
 }
 
 #[cfg(test)]
@@ -234,10 +211,10 @@ mod tests {
 
     use super::*;
 
-    async fn runs(due: Due, within: Duration) -> bool {
-        let bell = Bell::default();
-        bell.ring(due);
-        timeout(within, in_turn(&bell, ready(()))).await.is_ok()
+    async fn runs(priority: Priority, within: Duration) -> bool {
+        let wakeup = Wakeup::default();
+        wakeup.request(priority);
+        timeout(within, in_turn(&wakeup, ready(()))).await.is_ok()
     }
 
     /// One test, as the places are shared.
@@ -245,16 +222,16 @@ mod tests {
     async fn a_change_waits_for_no_resync_and_nothing_waits_for_good_on_passes_that_hang() {
         let (places, patience) = (FOR_ANY.available_permits(), TURN * 60);
         let taken = join_all((0..places).map(|_| FOR_ANY.acquire())).await;
-        assert!(!runs(Due::InTurn, GATHERING * 3).await);
-        assert!(runs(Due::Promptly, patience).await);
+        assert!(!runs(Priority::InTurn, GATHERING * 3).await);
+        assert!(runs(Priority::Promptly, patience).await);
         drop(taken);
 
-        let bell = Bell::default();
-        let hanging = join_all((0..places).map(|_| in_turn(&bell, pending::<()>())));
+        let wakeup = Wakeup::default();
+        let hanging = join_all((0..places).map(|_| in_turn(&wakeup, pending::<()>())));
         tokio::select! {
             biased;
             _ = hanging => unreachable!(),
-            ran = runs(Due::InTurn, patience) => assert!(ran),
+            ran = runs(Priority::InTurn, patience) => assert!(ran),
         }
     }
 }

@@ -1,0 +1,47 @@
+//! A node's volume.
+
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::WhenDeleted;
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Storage {
+    /// The least size of each volume, such as `500Gi`. Smaller ones are grown.
+    pub size: Quantity,
+
+    /// The StorageClass. Fixed once a volume is bound. Default: the Kubernetes cluster's default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 253))]
+    pub class: Option<String>,
+
+    /// `Delete`: the claims and their data go when the resource does. Default: `Retain`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when_deleted: Option<WhenDeleted>,
+
+    /// `Delete`: the claim of a node that has been scaled away goes with it. Default: `Retain`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when_scaled: Option<WhenDeleted>,
+}
+
+impl Storage {
+    pub fn goes_with_resource(&self) -> bool {
+        self.when_deleted == Some(WhenDeleted::Delete)
+    }
+
+    /// Keeps whatever `newer` would keep. That needs no validation, and must not wait for it.
+    pub fn retain_like(&mut self, newer: &Self) {
+        if self.goes_with_resource() && !newer.goes_with_resource() {
+            self.when_deleted = newer.when_deleted;
+        }
+        if self.goes_with_node() && !newer.goes_with_node() {
+            self.when_scaled = newer.when_scaled;
+        }
+    }
+
+    pub fn goes_with_node(&self) -> bool {
+        self.when_scaled == Some(WhenDeleted::Delete)
+    }
+}

@@ -1,0 +1,199 @@
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use quorate_clients::kafka::{
+    AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, Connection, ControllerView, DiskSpace,
+    MetadataLevel, Placement, Quorum, Reassignment, RegisteredBroker, ResponseError, Tls,
+};
+use quorate_node_spec::{CONTROLLER_LISTENER, CONTROLLER_PORT};
+
+use crate::adapters::lease::LeaseDeadline;
+use crate::adapters::spans::traced;
+use crate::ports::kafka::{Endpoint, KafkaChange, KafkaDryRuns, KafkaError, KafkaReads, KafkaWrites};
+
+const DEADLINE: Duration = Duration::from_secs(5);
+/// Passes follow each other closely during a change, and a handshake costs the server more than all their requests.
+const KEEP_IDLE: Duration = Duration::from_secs(60);
+/// Each holds tens of kilobytes. In a fleet that has more, clusters at rest are dialled again for each resync.
+const MOST_IDLE: usize = 512;
+
+type Idle = BTreeMap<(String, u16), (Connection, Instant)>;
+
+pub struct Connections {
+    /// By process and port.
+    idle: Mutex<Idle>,
+    pub lease: LeaseDeadline,
+}
+
+impl Connections {
+    pub fn new(lease: LeaseDeadline) -> Self {
+        Self { idle: Mutex::default(), lease }
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Idle> {
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.retain(|_, (_, since)| since.elapsed() < KEEP_IDLE);
+        idle
+    }
+
+    fn keep(&self, key: (String, u16), connection: Connection) {
+        let mut idle = self.idle();
+        idle.insert(key, (connection, Instant::now()));
+        if idle.len() > MOST_IDLE {
+            let oldest = idle.values().map(|(_, since)| *since).min();
+            idle.retain(|_, (_, since)| Some(*since) != oldest);
+        }
+    }
+
+    pub async fn call<T>(
+        &self,
+        name: &str,
+        at: &Endpoint,
+        call: impl for<'a> Fn(&'a mut Connection) -> BoxFuture<'a, Result<T, KafkaError>>,
+    ) -> Result<T, KafkaError> {
+        traced(("kafka", name, &at.host), self.over_a_connection(at, call)).await
+    }
+
+    async fn over_a_connection<T>(
+        &self,
+        at: &Endpoint,
+        call: impl for<'a> Fn(&'a mut Connection) -> BoxFuture<'a, Result<T, KafkaError>>,
+    ) -> Result<T, KafkaError> {
+        let key = (at.process.clone(), at.port);
+        let mut idle = self.idle().remove(&key);
+        loop {
+            let (mut connection, reused) = match idle.take() {
+                Some((connection, _)) => (connection, true),
+                None => {
+                    let pem = &at.credentials;
+                    let tls = Tls::from_pem(pem.ca.as_bytes(), pem.certificate.as_bytes(), pem.key.as_bytes())?;
+                    (Connection::open(&at.host, at.port, &tls, DEADLINE).await?, false)
+                }
+            };
+            let result = call(&mut connection).await;
+            match &result {
+                // Kafka closes idle connections. Every request is harmless twice: a voter is named with its disk.
+                Err(KafkaError::Closed) if reused => continue,
+                Err(error) if error.breaks_connection() => {}
+                _ => self.keep(key, connection),
+            }
+            return result;
+        }
+    }
+}
+
+#[async_trait]
+impl KafkaReads for Connections {
+    async fn describe_controller(&self, at: &Endpoint) -> Result<ControllerView, KafkaError> {
+        self.call("describe_controller", at, |connection| connection.describe_controller().boxed()).await
+    }
+
+    async fn quorum(&self, at: &Endpoint) -> Result<Quorum, KafkaError> {
+        self.call("quorum", at, |connection| connection.describe_quorum().boxed()).await
+    }
+
+    async fn placement(&self, at: &Endpoint) -> Result<Placement, KafkaError> {
+        self.call("placement", at, |connection| connection.describe_placement().boxed()).await
+    }
+
+    async fn node_config(
+        &self,
+        at: &Endpoint,
+        node: i32,
+        keys: &[String],
+    ) -> Result<BTreeMap<String, ConfigEntry>, KafkaError> {
+        self.call("node_config", at, |connection| {
+            let keys = keys.to_vec();
+            async move { connection.describe_node_config(node, &keys).await }.boxed()
+        })
+        .await
+    }
+
+    async fn cluster_defaults(&self, at: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError> {
+        self.call("cluster_defaults", at, |connection| connection.describe_cluster_defaults().boxed()).await
+    }
+
+    async fn loggers(&self, at: &Endpoint, node: i32) -> Result<BTreeMap<String, String>, KafkaError> {
+        self.call("loggers", at, |connection| connection.describe_loggers(node).boxed()).await
+    }
+
+    async fn reassignments(&self, at: &Endpoint) -> Result<ByPartition<Reassignment>, KafkaError> {
+        self.call("reassignments", at, |connection| connection.all_reassignments().boxed()).await
+    }
+
+    async fn sizes(&self, at: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
+        self.call("sizes", at, |connection| connection.describe_sizes().boxed()).await
+    }
+
+    async fn disk_space(&self, at: &Endpoint) -> Result<DiskSpace, KafkaError> {
+        self.call("disk_space", at, |connection| connection.describe_disk_space().boxed()).await
+    }
+
+    async fn await_metadata(&self, at: &Endpoint, offset: i64) -> Result<(), KafkaError> {
+        self.call("await_metadata", at, |connection| connection.await_metadata(offset).boxed()).await
+    }
+
+    async fn brokers(&self, at: &Endpoint) -> Result<Vec<RegisteredBroker>, KafkaError> {
+        self.call("brokers", at, |connection| connection.describe_brokers().boxed()).await
+    }
+
+    async fn metadata_level(&self, at: &Endpoint) -> Result<MetadataLevel, KafkaError> {
+        self.call("metadata_level", at, |connection| connection.describe_metadata_level().boxed()).await
+    }
+
+    async fn coordinators_are_loading(&self, at: &Endpoint) -> Result<bool, KafkaError> {
+        self.call("coordinators_are_loading", at, |connection| connection.coordinators_are_loading().boxed()).await
+    }
+}
+
+#[async_trait]
+impl KafkaDryRuns for Connections {
+    async fn validate_config(&self, at: &Endpoint, node: i32, changes: &ConfigChanges) -> Result<(), KafkaError> {
+        self.call("validate_config", at, |connection| {
+            let changes = changes.clone();
+            async move { connection.alter_config(ConfigTarget::Node(node), &changes, AlterMode::ValidateOnly).await }
+                .boxed()
+        })
+        .await
+    }
+
+    async fn validate_metadata_level(&self, at: &Endpoint, level: i16) -> Result<(), KafkaError> {
+        self.call("validate_metadata_level", at, |connection| {
+            connection.raise_metadata_level(level, AlterMode::ValidateOnly).boxed()
+        })
+        .await
+    }
+}
+
+#[async_trait]
+impl KafkaWrites for Connections {
+    async fn change(&self, at: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError> {
+        if !self.lease.holds() {
+            return Err(KafkaError::Closed);
+        }
+        self.call("change", at, |connection| make(connection, change.clone()).boxed()).await
+    }
+}
+
+async fn make(connection: &mut Connection, change: KafkaChange) -> Result<(), KafkaError> {
+    match change {
+        KafkaChange::Config { target, changes } => connection.alter_config(target, &changes, AlterMode::Apply).await,
+        KafkaChange::ElectPreferredLeaders(partitions) => connection.elect_preferred_leaders(&partitions).await,
+        KafkaChange::AddVoter { id, directory, host } => {
+            connection.add_voter(id, directory, CONTROLLER_LISTENER, &host, CONTROLLER_PORT).await
+        }
+        KafkaChange::RemoveVoter { id, directory } => connection.remove_voter(id, directory).await,
+        KafkaChange::ConfigureTopics(topics) => {
+            let results = connection.alter_topic_configs(&topics, AlterMode::Apply).await?;
+            let mut refusals = results.into_iter().filter_map(Result::err);
+            refusals.find(|error| error.refusal() != Some(ResponseError::UnknownTopicOrPartition)).map_or(Ok(()), Err)
+        }
+        KafkaChange::Reassign(targets) => connection.reassign_all(&targets).await,
+        KafkaChange::Unregister(id) => connection.unregister_broker(id).await,
+        KafkaChange::RaiseMetadata { level } => connection.raise_metadata_level(level, AlterMode::Apply).await,
+    }
+}

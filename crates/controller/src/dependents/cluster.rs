@@ -1,0 +1,151 @@
+//! The cluster, as its topics and users need it: the spec that is in force, and the nodes to ask.
+
+use std::sync::Arc;
+
+use quorate_api::{KafkaCluster, KafkaClusterStatus, NodeStatus, Notice, Pool, Role, StatusReason, admits};
+use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
+
+use crate::conditions::{Phase, notice};
+use crate::kinds::kafka::companions::workload::{self, Companion};
+use crate::kinds::kafka::desired::{KafkaIntent, retain_pools_like};
+use crate::kinds::kafka::security::identities::Identity;
+use crate::objects::existing::Existing;
+use crate::objects::owner::Owner;
+use crate::objects::secrets::SecretData;
+use crate::options::Options;
+use crate::ports::kafka::{Credentials, Endpoint, KafkaError};
+use crate::ports::kubernetes::{ApiError, Kind, decode};
+use crate::reader::Reader;
+use crate::state::ACCEPTED_FILE;
+
+pub struct Cluster {
+    pub owner: Owner,
+    pub intent: KafkaIntent,
+    pub status: KafkaClusterStatus,
+    pub paused: bool,
+    credentials: Option<Arc<Credentials>>,
+}
+
+/// The cluster that the members name, whether it exists or not.
+pub struct NamedCluster<'a> {
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub cluster: Option<Cluster>,
+}
+
+impl<'a> NamedCluster<'a> {
+    /// A cluster that is being deleted is missing already.
+    pub async fn read(io: &Reader, options: &Options, namespace: &'a str, name: &'a str) -> Result<Self, ApiError> {
+        let cluster = if options.watches(namespace) { Cluster::read(io, namespace, name).await? } else { None };
+        Ok(Self { namespace, name, cluster })
+    }
+
+    /// The cluster, or all that a resource in this namespace may know of it.
+    pub fn admitting(&self, namespace: &str) -> Result<&Cluster, Phase> {
+        let name = format!("{}/{}", self.namespace, self.name);
+        match &self.cluster {
+            None => Err(Phase::Reconciling(notice(
+                StatusReason::ClusterMissing,
+                format!("spec.cluster: there is no KafkaCluster {name} that Quorate runs: create it"),
+            ))),
+            Some(cluster) if admits(self.namespace, &cluster.intent.spec.allowed_namespaces, namespace) => Ok(cluster),
+            Some(_) => Err(Phase::Stalled(notice(
+                StatusReason::NamespaceNotAllowed,
+                format!(
+                    "spec.cluster: {name} does not allow the namespace {namespace}: add it to spec.allowedNamespaces there"
+                ),
+            ))),
+        }
+    }
+}
+
+impl Cluster {
+    async fn read(io: &Reader, namespace: &str, name: &str) -> Result<Option<Self>, ApiError> {
+        let Some((owner, resource)) = Owner::read(io, Kind::KafkaCluster, namespace, name).await? else {
+            return Ok(None);
+        };
+        let (mut existing, operator) = (Existing::new(io, &owner), Identity::Operator.secret_name(&owner));
+        let accepted = owner.layout().accepted_spec();
+        existing.look_up(io, vec![(Kind::ConfigMap, accepted.clone()), (Kind::Secret, operator.clone())]).await?;
+        let mut intent =
+            match existing.json_file(&accepted, ACCEPTED_FILE).filter(|_| existing.is_ours(Kind::ConfigMap, &accepted))
+            {
+                Some(accepted) => accepted,
+                None => KafkaIntent {
+                    spec: decode::<KafkaCluster>(&resource)?.spec,
+                    node_labels: Default::default(),
+                    overrides: Default::default(),
+                },
+            };
+        // Going back to `Retain` counts at once, even in a spec that is paused or refused.
+        let newer: Vec<Pool> = decode(&resource["spec"]["pools"]).unwrap_or_default();
+        retain_pools_like(&mut intent.spec.pools, &newer);
+        let credentials = SecretData::read(&existing, &operator).map(|entries| entries.credentials());
+        Ok(Some(Self {
+            owner: owner.with_common(
+                &intent.spec.common_labels,
+                &intent.spec.common_annotations,
+                intent.spec.storage(),
+            ),
+            status: decode::<Option<_>>(&resource["status"])?.unwrap_or_default(),
+            paused: resource["spec"]["paused"] == true,
+            intent,
+            credentials,
+        }))
+    }
+
+    pub fn pause(&self) -> Option<Notice> {
+        self.paused.then(|| notice(StatusReason::Paused, "the cluster has spec.paused set"))
+    }
+
+    /// `None` without a canary.
+    pub fn canary_topic(&self) -> Option<String> {
+        let companions = workload::render(&self.owner, &self.intent.spec, &self.intent.overrides, &Options::default());
+        companions.iter().find_map(Companion::canary_topic)
+    }
+
+    pub fn broker(&self) -> Result<Endpoint, Notice> {
+        let brokers = self.status.nodes.iter().filter(|node| node.roles.contains(&Role::Broker));
+        self.endpoint(brokers.min_by_key(|node| (!node.caught_up, node.leaving)), REPLICATION_PORT)
+    }
+
+    pub fn brokers(&self) -> Vec<Endpoint> {
+        let brokers = self.status.nodes.iter().filter(|node| node.roles.contains(&Role::Broker));
+        brokers.filter_map(|node| self.endpoint(Some(node), REPLICATION_PORT).ok()).collect()
+    }
+
+    /// Such a broker never counts as caught up.
+    pub fn brokers_that_may_lack_users(&self) -> Vec<Endpoint> {
+        let is_awaited = self.status.blockers.iter().any(|blocker| blocker.reason == StatusReason::RestoringUsers);
+        let brokers =
+            self.status.nodes.iter().filter(|node| is_awaited && !node.caught_up && node.roles.contains(&Role::Broker));
+        brokers.filter_map(|node| self.endpoint(Some(node), REPLICATION_PORT).ok()).collect()
+    }
+
+    pub fn active_controller(&self) -> Result<Endpoint, Notice> {
+        let active = self.status.facts.active_controller;
+        self.endpoint(self.status.nodes.iter().find(|node| Some(node.id) == active), CONTROLLER_PORT)
+    }
+
+    fn endpoint(&self, node: Option<&NodeStatus>, port: u16) -> Result<Endpoint, Notice> {
+        let (node, credentials) = node.zip(self.credentials.clone()).ok_or(unavailable("it is not running yet"))?;
+        let host = format!("{}.{}", node.pod, self.owner.layout().kafka_domain());
+        // A connection to an earlier process fails, and is dropped.
+        Ok(Endpoint { process: format!("{}/{}", self.owner.uid, node.pod), host, port, credentials })
+    }
+}
+
+pub fn unavailable(cause: impl std::fmt::Display) -> Notice {
+    notice(StatusReason::ClusterUnavailable, format!("waiting for the cluster: {cause}"))
+}
+
+/// What follows from Kafka's answer to an attempt to do `what`.
+pub fn failure(what: &str, error: &KafkaError) -> Phase {
+    use quorate_clients::kafka::ResponseError::*;
+    match error.refusal() {
+        Some(InvalidConfig | InvalidRequest | InvalidTopicException | PolicyViolation | UnacceptableCredential) => {
+            Phase::Stalled(notice(StatusReason::KafkaRefused, format!("Kafka refuses to {what}: {error}")))
+        }
+        _ => Phase::Reconciling(notice(StatusReason::ActionFailed, format!("cannot {what} yet: {error}"))),
+    }
+}

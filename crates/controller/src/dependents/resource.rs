@@ -1,0 +1,166 @@
+//! One topic or user: reading it, and writing to it.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use quorate_api::{DependentStatus, Notice, Problem, StatusReason, keys};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::conditions::{Phase, conditions, notice, refusal};
+use crate::dependents::unseen::Forbidden;
+use crate::effects::status_writer::StatusWriter;
+use crate::engine::spec::Stored;
+use crate::objects::owner::Owner;
+use crate::options::Options;
+use crate::ports::kubernetes::{ApiError, Kind, decode, decode_resource};
+use crate::reader::Reader;
+use crate::world::World;
+
+/// All that is kept of a resource, since there may be thousands.
+pub struct Dependent<S, F> {
+    pub owner: Owner,
+    pub spec: Result<S, Problem>,
+    pub status: DependentStatus<F>,
+    pub deleted: Option<Timestamp>,
+    pub finalizers: Vec<String>,
+    pub resource_version: String,
+    /// Whether it has `quorate.dev/adopt: "true"`.
+    pub adopts: bool,
+    generation: i64,
+    created: Option<Timestamp>,
+}
+
+pub struct Report<F> {
+    pub phase: Phase,
+    pub warnings: Vec<Notice>,
+    pub facts: F,
+}
+
+impl<F> Report<F> {
+    pub fn new(phase: Phase, facts: F) -> Self {
+        Self { phase, warnings: Vec::new(), facts }
+    }
+}
+
+pub fn refused(problem: Problem) -> Phase {
+    Phase::Stalled(refusal(&[problem]))
+}
+
+/// Those that name the cluster, oldest first, from every watched namespace that can be read.
+pub async fn list<S: DeserializeOwned, F: Stored + Default>(
+    io: &Reader,
+    options: &Options,
+    kind: Kind,
+    namespace: &str,
+    name: &str,
+) -> Result<(Vec<Dependent<S, F>>, Forbidden), ApiError> {
+    let mut forbidden = Forbidden::default();
+    let (mut members, selector) = (Vec::new(), format!("spec.cluster.name={name}"));
+    for scope in options.scopes() {
+        let mut token = None;
+        loop {
+            let (resources, next) = match io.kubernetes.page(kind, &scope, &selector, token).await {
+                // One tenant's namespace must not stop the others.
+                Err(ApiError::Refused { code: 403, .. }) if !scope.is_empty() && scope != namespace => {
+                    forbidden.0.push(scope.clone());
+                    break;
+                }
+                page => page?,
+            };
+            for resource in resources {
+                let named = resource["spec"]["cluster"]["namespace"].as_str();
+                if named.or(resource["metadata"]["namespace"].as_str()) == Some(namespace) {
+                    members.push(Dependent::new(kind, &resource)?);
+                }
+            }
+            token = next;
+            if token.is_none() {
+                break;
+            }
+        }
+    }
+    members.sort_by(|a, b| a.age().cmp(&b.age()));
+    Ok((members, forbidden))
+}
+
+impl<S: DeserializeOwned, F: Stored + Default> Dependent<S, F> {
+    fn new(kind: Kind, resource: &Value) -> Result<Self, ApiError> {
+        #[derive(Deserialize)]
+        struct WithSpec<S> {
+            spec: S,
+        }
+        let metadata: ObjectMeta = decode(&resource["metadata"])?;
+        let [namespace, name, uid] = [metadata.namespace, metadata.name, metadata.uid].map(Option::unwrap_or_default);
+        Ok(Self {
+            owner: Owner::new(kind, &namespace, &name, &uid),
+            spec: decode_resource(resource).map(|WithSpec { spec }| spec),
+            status: decode(&resource["status"]).unwrap_or_default(),
+            deleted: metadata.deletion_timestamp.map(|time| time.0),
+            adopts: metadata
+                .annotations
+                .unwrap_or_default()
+                .get(keys::ADOPT)
+                .is_some_and(|it| it.trim().eq_ignore_ascii_case("true")),
+            finalizers: metadata.finalizers.unwrap_or_default(),
+            resource_version: metadata.resource_version.unwrap_or_default(),
+            generation: metadata.generation.unwrap_or_default(),
+            created: metadata.creation_timestamp.map(|time| time.0),
+        })
+    }
+
+    fn age(&self) -> impl Ord {
+        (self.created, &self.owner.namespace, &self.owner.name)
+    }
+
+    /// Whether Kafka has taken this generation.
+    pub fn is_ready(&self) -> bool {
+        self.status.observed_generation == self.generation
+            && self.status.conditions.iter().any(|condition| condition.type_ == "Ready" && condition.status == "True")
+    }
+
+    /// Why another resource cannot have `what`.
+    pub fn holds(&self, field: &str, what: &str) -> Phase {
+        let Owner { kind, namespace, name, .. } = &self.owner;
+        let message = format!("{field}: the {kind} {namespace}/{name} holds {what}: remove one of the two");
+        Phase::Stalled(notice(StatusReason::Conflict, message))
+    }
+
+    /// Says whether the status is now as reported.
+    pub async fn report(&self, world: &World, Report { phase, warnings, facts }: Report<F>) -> bool {
+        let conditions = match &phase {
+            // A Ready resource stays so while its cluster is away, or each restart of a broker would rewrite them all twice.
+            Phase::Reconciling(why)
+                if self.is_ready()
+                    && [StatusReason::ClusterUnavailable, StatusReason::Paused].contains(&why.reason) =>
+            {
+                self.status.conditions.clone()
+            }
+            _ => conditions(&phase, self.generation, &self.status.conditions, world.reader.clock.now()),
+        };
+        let status = DependentStatus { observed_generation: self.generation, conditions, warnings, facts };
+        if status == self.status {
+            return true;
+        }
+        let Owner { kind, namespace, name, uid, .. } = &self.owner;
+        let outcome = async {
+            let status = json!(status);
+            let listed = json!({"metadata": {"resourceVersion": self.resource_version}});
+            match StatusWriter::new(world, &self.owner, listed).store(&status).await {
+                // What has been done in Kafka must be remembered, whatever has been edited since.
+                Err(error) if error.is_conflict() => match world.reader.kubernetes.get(*kind, namespace, name).await? {
+                    Some(fresh) if fresh["metadata"]["uid"] == *uid => {
+                        StatusWriter::new(world, &self.owner, fresh).store(&status).await
+                    }
+                    _ => Ok(()),
+                },
+                Err(ApiError::Refused { code: 404, .. }) => Ok(()),
+                outcome => outcome,
+            }
+        };
+        outcome
+            .await
+            .inspect_err(|error| tracing::warn!("cannot write the status of {namespace}/{name}: {error}"))
+            .is_ok()
+    }
+}

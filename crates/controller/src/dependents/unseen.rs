@@ -1,0 +1,56 @@
+//! The namespaces whose topics or users could not be listed. A 403 does not show that they have none.
+
+use k8s_openapi::api::core::v1::Namespace;
+use quorate_api::admits;
+
+use crate::dependents::cluster::NamedCluster;
+use crate::options::Options;
+use crate::reader::Reader;
+
+/// The watched namespaces that answered a list with 403.
+#[derive(Default)]
+pub struct Forbidden(pub Vec<String>);
+
+/// Those of them that the cluster allows, and that have not been seen to be deleted.
+pub struct Unseen<'a> {
+    named: &'a NamedCluster<'a>,
+    options: &'a Options,
+    namespaces: Vec<String>,
+}
+
+impl<'a> Unseen<'a> {
+    pub async fn among(io: &Reader, options: &'a Options, named: &'a NamedCluster<'a>, forbidden: Forbidden) -> Self {
+        let mut unseen = Self { named, options, namespaces: Vec::new() };
+        for namespace in forbidden.0 {
+            if unseen.is_allowed(&namespace) && !is_deleted(io, &namespace).await {
+                tracing::warn!(
+                    "cannot list the topics and users in {namespace}, so they stay as they are in Kafka: restore the \
+                     operator's RoleBinding there, or remove it from spec.allowedNamespaces"
+                );
+                unseen.namespaces.push(namespace);
+            }
+        }
+        unseen
+    }
+
+    fn is_allowed(&self, namespace: &str) -> bool {
+        let mut clusters = self.named.cluster.iter();
+        clusters.any(|cluster| admits(self.named.namespace, &cluster.intent.spec.allowed_namespaces, namespace))
+    }
+
+    pub fn first(&self) -> Option<&str> {
+        self.namespaces.first().map(String::as_str)
+    }
+
+    /// Also true of an allowed namespace that the operator no longer watches.
+    pub fn contains(&self, namespace: &str) -> bool {
+        self.namespaces.iter().any(|unseen| unseen == namespace)
+            || (!self.options.watches(namespace) && self.is_allowed(namespace))
+    }
+}
+
+/// A namespace that is deleted takes the operator's rights in it along.
+async fn is_deleted(io: &Reader, namespace: &str) -> bool {
+    let found = io.get::<Namespace>("", namespace).await;
+    found.is_ok_and(|found| found.is_none_or(|found| found.metadata.deletion_timestamp.is_some()))
+}

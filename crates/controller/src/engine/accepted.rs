@@ -1,0 +1,158 @@
+//! The last spec that was accepted. It stays in force while a newer one is refused.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use quorate_api::{Problem, SecretSetting};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::engine::spec::ClusterSpec;
+use crate::engine::stop::Stop;
+use crate::objects::child::Child;
+use crate::objects::existing::Existing;
+use crate::objects::owner::Owner;
+use crate::objects::secrets::SecretData;
+use crate::overrides::rules::Overrides;
+use crate::ports::kubernetes::{Kind, Write};
+use crate::reader::Reader;
+use crate::state::{ACCEPTED_FILE, FORMER_POOLS_FILE};
+
+/// Of a ConfigMap or a Secret.
+const MOST_BYTES: usize = 1 << 20;
+/// All of a pool's secret settings share one Secret.
+const LONGEST_SECRET_VALUE: usize = 64 * 1024;
+
+/// The spec, with the annotation and the overrides that count as part of it.
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct Intent<S> {
+    pub spec: S,
+    #[serde(default)]
+    pub node_labels: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Overrides::is_empty")]
+    pub overrides: Overrides,
+}
+
+/// All that rendering depends on and that a user can change.
+#[derive(Clone, PartialEq)]
+pub struct Input<S: ClusterSpec> {
+    pub intent: Intent<S>,
+    /// Kept too, so that a Secret which goes missing or bad stops nothing else.
+    pub secrets: BTreeMap<String, String>,
+    /// Pools that have left the spec, as they last were, until their nodes have left the cluster.
+    pub former_pools: Vec<S::Pool>,
+}
+
+impl<S: ClusterSpec> Input<S> {
+    /// `None` if the ConfigMap is missing or unreadable. If only the Secret is, `secrets` is empty.
+    ///
+    /// Going back to `Retain` counts at once, even if the `requested` spec is paused or refused.
+    pub fn read(existing: &Existing, owner: &Owner, requested: &S) -> Option<Self> {
+        let name = Some(owner.layout().accepted_spec()).filter(|name| existing.is_ours(Kind::ConfigMap, name))?;
+        let mut intent: Intent<S> = existing.json_file(&name, ACCEPTED_FILE)?;
+        intent.spec.retain_volumes_like(requested);
+        let stored = SecretData::read(existing, &name).filter(|_| !intent.spec.secret_settings().is_empty());
+        let secrets =
+            stored.and_then(|entries| serde_json::from_str(&entries.text(ACCEPTED_FILE)).ok()).unwrap_or_default();
+        let former_pools =
+            serde_json::from_str(existing.data(Kind::ConfigMap, &name, FORMER_POOLS_FILE).unwrap_or("[]")).ok()?;
+        Some(Self { intent, secrets, former_pools })
+    }
+
+    /// Reads the values of `configFrom` from the user's Secrets.
+    pub async fn with_secrets(
+        io: &Reader,
+        intent: Intent<S>,
+        former_pools: Vec<S::Pool>,
+        existing: &mut Existing,
+    ) -> Result<Self, Stop> {
+        let settings = intent.spec.secret_settings();
+        existing
+            .look_up(io, settings.iter().map(|setting| (Kind::Secret, setting.secret_key_ref.name.clone())).collect())
+            .await?;
+        let (mut secrets, mut problems) = (BTreeMap::new(), Vec::new());
+        for setting in settings {
+            match secret_value(existing, setting) {
+                Ok(value) => drop(secrets.insert(setting.key.clone(), value)),
+                Err(message) => problems.push(Problem::new(format!("spec.configFrom[{}]", setting.key), message)),
+            }
+        }
+        if problems.is_empty() { Ok(Self { intent, secrets, former_pools }) } else { Err(problems.into()) }
+    }
+
+    pub fn under(&self, overrides: &Overrides) -> Self {
+        Self { intent: Intent { overrides: overrides.clone(), ..self.intent.clone() }, ..self.clone() }
+    }
+
+    /// What is too large to be kept.
+    pub fn excess(&self) -> Vec<Problem> {
+        let too_large = |(field, what, content): (&str, &str, serde_json::Value)| {
+            let bytes = content.to_string().len();
+            let message = format!("{what} {bytes} bytes, and the limit is 1 MiB: mount large values as files");
+            (bytes > MOST_BYTES).then(|| Problem::new(field, message))
+        };
+        let parts = [
+            ("spec", "with its overrides it takes", json!(self.intent)),
+            ("spec.configFrom", "its values take", json!(self.secrets)),
+        ];
+        parts.into_iter().filter_map(too_large).collect()
+    }
+
+    pub fn children(&self, owner: &Owner) -> Vec<Child> {
+        let metadata = owner.child(&owner.layout().accepted_spec());
+        let mut children = Vec::new();
+        if !self.secrets.is_empty() {
+            children.push(SecretData::new([(ACCEPTED_FILE, json!(self.secrets).to_string())]).child(metadata.clone()));
+        }
+        let former = (!self.former_pools.is_empty()).then(|| (FORMER_POOLS_FILE, json!(self.former_pools)));
+        let files = former.into_iter().chain([(ACCEPTED_FILE, json!(self.intent))]);
+        children.push(Child::config_map(metadata, files.map(|(name, content)| (name, content.to_string()))));
+        children
+    }
+
+    pub fn leftover(&self, existing: &Existing, owner: &Owner) -> Option<Write> {
+        existing.delete(Kind::Secret, &owner.layout().accepted_spec()).filter(|_| self.secrets.is_empty())
+    }
+}
+
+fn secret_value(existing: &Existing, setting: &SecretSetting) -> Result<String, String> {
+    let (name, key) = (&setting.secret_key_ref.name, &setting.secret_key_ref.key);
+    let value = SecretData::users_text(existing, name, key)?;
+    match value.len() > LONGEST_SECRET_VALUE {
+        true => Err(format!(
+            "the key {key} of the Secret {name} is longer than {LONGEST_SECRET_VALUE} bytes: mount it as a file instead"
+        )),
+        false => Ok(value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl ClusterSpec for String {
+        type Pool = ();
+
+        fn restarts(&self) -> Option<&quorate_api::Restarts> {
+            None
+        }
+
+        fn take_paused(&mut self) -> bool {
+            false
+        }
+
+        fn retain_volumes_like(&mut self, _: &Self) {}
+    }
+
+    #[test]
+    fn what_no_config_map_or_secret_could_hold_is_refused() {
+        let fields = |bytes: usize| {
+            let text = "x".repeat(bytes);
+            let intent = Intent { spec: text.clone(), node_labels: [].into(), overrides: Overrides::default() };
+            let input = Input { intent, secrets: [("key".into(), text)].into(), former_pools: Vec::new() };
+            Vec::from_iter(input.excess().into_iter().map(|problem| problem.field))
+        };
+        assert_eq!(fields(MOST_BYTES - 100), [""; 0]);
+        assert_eq!(fields(MOST_BYTES), ["spec", "spec.configFrom"]);
+    }
+}

@@ -1,0 +1,50 @@
+//! What the first four steps of a reconcile come to. Nothing has been written yet.
+
+use std::collections::BTreeMap;
+
+use quorate_api::{Notice, Problem, Status};
+use quorate_planner::{Forecast, NodeId, Reason};
+
+use crate::effects::classes::Effects;
+use crate::effects::safety_check::SafetyCheck;
+use crate::engine::spec::Stored;
+use crate::engine::stop::Rejection;
+use crate::metrics::figures::Gauges;
+
+pub struct Decision<R, F> {
+    pub effects: Effects,
+    /// `None` if the reconcile stopped before it had observed the servers.
+    pub check: Option<SafetyCheck>,
+    /// What was seen. The conditions are worked out after the effects have been applied.
+    pub status: Status<R, F>,
+    /// Why the spec is refused.
+    pub problems: Vec<Problem>,
+    /// Whether a canary finds that the cluster serves, if that is known, and why.
+    pub serving: Option<(Option<bool>, Notice)>,
+    pub gauges: Option<Gauges>,
+    pub paused: bool,
+    /// Each node's reasons to restart.
+    pub pending: BTreeMap<NodeId, Vec<Reason>>,
+    /// Empty but in a preview.
+    pub forecast: Forecast,
+}
+
+impl<R: Stored, F: Stored> Decision<R, F> {
+    /// For when there is no spec to go on with.
+    pub fn rejected(rejection: Rejection, previous: &Status<R, F>) -> Self {
+        let mut status = Status { blockers: rejection.unvalidated.into_iter().collect(), ..previous.clone() };
+        // The nodes were not observed, so the last result must not stand.
+        status.nodes.iter_mut().for_each(|node| node.caught_up = false);
+        Self {
+            effects: Effects::default(),
+            check: None,
+            status,
+            problems: rejection.problems,
+            serving: None,
+            gauges: None,
+            paused: false,
+            pending: BTreeMap::new(),
+            forecast: Forecast::default(),
+        }
+    }
+}

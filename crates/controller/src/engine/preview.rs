@@ -1,0 +1,107 @@
+//! A preview runs the first four steps of a reconcile, and describes the decision instead of applying it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use quorate_api::{Effect, ForeseenRestart, NodeStatus, Status, StatusReason, keys};
+use quorate_planner::NodeId;
+use serde_json::Value;
+
+use crate::conditions::{capped, notice, notice_of, reason_of};
+use crate::effects::action::Action;
+use crate::effects::classes::Effects;
+use crate::engine::decision::Decision;
+use crate::engine::kind::ClusterKind;
+use crate::engine::reconcile::decide;
+use crate::engine::{preview_changes, status};
+use crate::metrics::measurement::{LiveChangeKind, Measurement};
+use crate::objects::owner::Owner;
+use crate::options::Options;
+use crate::pki::served::is_first_step_to_new_ca;
+use crate::ports::kafka::KafkaChange;
+use crate::ports::kubernetes::{ApiError, Kind, Verb, metadata_of};
+use crate::reader::Reader;
+use crate::text::{counted, listed};
+
+/// The blockers and warnings that mean that the change is not taken.
+const REFUSALS: [StatusReason; 2] = [StatusReason::NotValidated, StatusReason::OverrideRefused];
+
+/// `before` is the resource as it is stored, and `after` as it would be.
+pub async fn preview<K: ClusterKind>(
+    io: &Reader,
+    options: &Options,
+    owner: &Owner,
+    before: Option<&Value>,
+    after: &Value,
+) -> Result<Effect, ApiError> {
+    let previous = match status::read::<K>(after) {
+        Ok(previous) => previous,
+        Err(problem) => {
+            return Ok(Effect { refusals: vec![notice(StatusReason::Refused, problem)], ..Effect::default() });
+        }
+    };
+    let decision = decide::<K>(io, options, owner, after, &previous).await?;
+    let restarting_twice =
+        decision.pending.values().filter(|reasons| reasons.iter().any(is_first_step_to_new_ca)).count();
+    let mut effect = describe(decision, &previous);
+
+    // A new CA takes two rolling restarts, and the planner learns of the second only once the first is over.
+    let token = |resource: &Value| metadata_of(resource).ok()?.annotations?.remove(keys::REPLACE_CA);
+    let is_asked = token(after).is_some() && before.is_some_and(|before| token(before) != token(after));
+    if is_asked && restarting_twice > 0 && effect.refusals.is_empty() {
+        effect.restarts += u32::try_from(restarting_twice).unwrap_or_default();
+        effect
+            .warnings
+            .push(notice(StatusReason::CaReplaced, format!("for {}, every node restarts twice", keys::REPLACE_CA)));
+    }
+    Ok(effect)
+}
+
+fn describe<R, F>(decision: Decision<R, F>, previous: &Status<R, F>) -> Effect {
+    let Decision { status, forecast, problems, effects, paused, .. } = decision;
+    let notices = || status.blockers.iter().chain(&status.warnings);
+    let mut refusals: Vec<_> = problems.iter().map(|problem| notice(StatusReason::Refused, problem)).collect();
+    // An override that was refused before keeps nothing else from being taken.
+    refusals.extend(notices().filter(|it| REFUSALS.contains(&it.reason) && !previous.warnings.contains(it)).cloned());
+    if !refusals.is_empty() {
+        return Effect { refusals: capped(refusals), ..Effect::default() };
+    }
+
+    let changes = preview_changes::without_restart(previous, &status, &effects);
+
+    let mut staying: BTreeMap<NodeId, _> =
+        status.nodes.iter().filter(|node| !node.leaving).map(|node| (node.id, foreseen(node))).collect();
+    let waves = forecast.waves.iter().map(|wave| wave.iter().filter_map(|it| staying.remove(&it.node)).collect());
+    let mut waves: Vec<Vec<ForeseenRestart>> = waves.filter(|wave: &Vec<_>| !wave.is_empty()).collect();
+    for newcomer in waves.iter_mut().flatten().filter(|restart| restart.reasons.is_empty()) {
+        newcomer.reasons.push("it is new, and starts on the revision that is proven".into());
+    }
+    let mut blocked: Vec<_> = staying.into_values().filter(|restart| !restart.reasons.is_empty()).collect();
+    let cut = forecast
+        .is_cut
+        .then(|| notice(StatusReason::TooManyWaves, "the last wave stands for all that were not worked out"));
+    waves.extend(forecast.is_cut.then(|| std::mem::take(&mut blocked)));
+
+    let mut blockers = Vec::from_iter(paused.then(|| notice(StatusReason::Paused, "spec.paused is set")));
+    let pods = BTreeMap::from_iter(status.nodes.iter().map(|node| (node.id, node.pod.clone())));
+    blockers.extend(forecast.blockers.iter().map(|blocker| notice(reason_of(blocker), blocker.message(&pods))));
+    let phase = status.blockers.iter().filter(|blocker| blocker.reason.needs_a_person() && !blockers.contains(blocker));
+    blockers.extend(phase.cloned().collect::<Vec<_>>());
+    let risks = forecast.waves.iter().flatten().flat_map(|restart| &restart.warnings);
+    let risks: BTreeSet<_> = risks.map(|risk| format!("a node restarts although {risk}")).collect();
+    let risks = risks.into_iter().map(|risk| notice(StatusReason::UnprotectedRestart, risk));
+    Effect {
+        live: changes.iter().map(|change| change.message.clone()).collect(),
+        changes,
+        restarts: waves.iter().flatten().chain(&blocked).map(|_| 1).sum(),
+        waves,
+        probation_seconds: forecast.probation.as_secs().try_into().unwrap_or(u32::MAX),
+        blocked,
+        blockers: capped(blockers),
+        warnings: capped(cut.into_iter().chain(risks).chain(status.warnings).collect()),
+        ..Effect::default()
+    }
+}
+
+fn foreseen<R>(node: &NodeStatus<R>) -> ForeseenRestart {
+    ForeseenRestart { pod: node.pod.clone(), zone: node.zone.clone(), reasons: node.pending_restart.clone() }
+}

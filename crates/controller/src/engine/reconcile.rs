@@ -1,0 +1,82 @@
+//! One reconcile of a cluster of any kind: render, validate, observe, plan, apply, status.
+//!
+//! It keeps nothing between runs, and never waits for a node. So a crash at any point is followed by just another reconcile.
+
+use serde_json::Value;
+
+use crate::effects::direct::write_each;
+use crate::engine::context::Context;
+use crate::engine::decision::Decision;
+use crate::engine::kind::{ClusterKind, StatusOf};
+use crate::engine::observe::observe;
+use crate::engine::plan::{Findings, plan};
+use crate::engine::render::{Rendering, render};
+use crate::engine::stop::Stop;
+use crate::engine::validate::validate;
+use crate::engine::{apply, status};
+use crate::objects::owner::Owner;
+use crate::options::Options;
+use crate::outcome::Outcome;
+use crate::ports::kubernetes::ApiError;
+use crate::reader::Reader;
+use crate::world::World;
+
+pub async fn reconcile<K: ClusterKind>(
+    world: &World,
+    options: &Options,
+    namespace: &str,
+    name: &str,
+) -> Result<Outcome, ApiError> {
+    let Some((owner, resource)) = Owner::read(&world.reader, K::KIND, namespace, name).await? else {
+        return forget::<K>(world, &Owner::new(K::KIND, namespace, name, "")).await;
+    };
+    let previous = match status::read::<K>(&resource) {
+        Ok(previous) => previous,
+        Err(problem) => return status::stall_as_unreadable(world, &owner, resource, problem).await,
+    };
+    let decision = decide::<K>(&world.reader, options, &owner, &resource, &previous).await;
+    let (decision, applied) = apply::apply(world, &owner, resource, decision).await?;
+    status::write::<K>(world, &owner, &decision, applied, &previous).await
+}
+
+/// The steps that write nothing. A preview runs only these.
+async fn read_and_plan<K: ClusterKind>(
+    io: &Reader,
+    options: &Options,
+    owner: &Owner,
+    resource: &Value,
+    previous: &StatusOf<K>,
+) -> Result<Decision<K::Role, K::Facts>, Stop> {
+    let (context, mut existing) = Context::read(io, options, owner, resource, K::secrets_to_open(owner)).await?;
+    let mut state = previous.clone();
+    let kind = K::open(io, &context, &existing, &mut state.facts)?;
+
+    let Rendering { overrides, outcome } = render(&kind, io, &context, &state, &mut existing).await?;
+    let (in_force, validated) = validate(&kind, io, &context, outcome, &state.facts, &mut existing).await?;
+    let observation = observe(&kind, io, &context, (&in_force, validated), &state, &mut existing).await?;
+    Ok(plan(
+        &kind,
+        Findings { context: &context, existing: &existing, previous, overrides, in_force, observation },
+        state,
+    ))
+}
+
+/// With no spec to go on with, the decision is to change nothing and say why.
+pub async fn decide<K: ClusterKind>(
+    io: &Reader,
+    options: &Options,
+    owner: &Owner,
+    resource: &Value,
+    previous: &StatusOf<K>,
+) -> Result<Decision<K::Role, K::Facts>, ApiError> {
+    match read_and_plan::<K>(io, options, owner, resource, previous).await {
+        Ok(decision) => Ok(decision),
+        Err(stop) => Ok(Decision::rejected(stop.into_rejection()?, previous)),
+    }
+}
+
+async fn forget<K: ClusterKind>(world: &World, owner: &Owner) -> Result<Outcome, ApiError> {
+    world.metrics.forget(K::KIND, &owner.namespace, &owner.name);
+    let mut failures = write_each(world, owner, K::clean_up(&world.reader, owner).await?).await;
+    failures.pop().map_or(Ok(Outcome::Gone), |failure| Err(ApiError::Unanswered(failure.message)))
+}

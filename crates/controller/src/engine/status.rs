@@ -1,0 +1,156 @@
+//! Step 6: the status, its conditions, and the events for what is new in it.
+
+use jiff::Timestamp;
+use quorate_api::{NodeStatus, Notice, OverrideState, Problem, Status, StatusReason};
+use serde_json::{Value, json};
+
+use crate::conditions::{Phase, capped, condition, conditions, notice, refusal};
+use crate::digest::digest;
+use crate::effects::event::{Event, publish};
+use crate::effects::status_writer::StatusWriter;
+use crate::engine::apply::{Applied, close_pdbs};
+use crate::engine::decision::Decision;
+use crate::engine::kind::{ClusterKind, StatusOf};
+use crate::engine::spec::Stored;
+use crate::objects::owner::Owner;
+use crate::outcome::Outcome;
+use crate::ports::kubernetes::{ApiError, decode, decode_resource};
+use crate::text::{counted, listed};
+use crate::world::World;
+
+pub fn read<K: ClusterKind>(resource: &Value) -> Result<StatusOf<K>, Problem> {
+    decode_resource::<Option<StatusOf<K>>>(&resource["status"]).map(Option::unwrap_or_default)
+}
+
+pub async fn write<K: ClusterKind>(
+    world: &World,
+    owner: &Owner,
+    decision: &Decision<K::Role, K::Facts>,
+    Applied { status: mut writer, failures }: Applied<'_>,
+    previous: &StatusOf<K>,
+) -> Result<Outcome, ApiError> {
+    let stored = decode::<Option<StatusOf<K>>>(writer.status())?.unwrap_or_default();
+    let status = compose::<K>(decision, failures, stored, owner.generation, world.reader.clock.now());
+    writer.store(&json!(status)).await?;
+    world.metrics.note_status(owner, writer.resource(), &status, world.reader.clock.now());
+    if let Some(gauges) = &decision.gauges {
+        world.metrics.note_gauges(owner, gauges);
+    }
+    for event in new_warnings(previous, &status) {
+        publish(world, owner, &event).await;
+    }
+    Ok(outcome(decision, &status))
+}
+
+/// The status is the only record of who is down and who may bootstrap, so one that cannot be read is not begun anew.
+pub async fn stall_as_unreadable(
+    world: &World,
+    owner: &Owner,
+    resource: Value,
+    why: Problem,
+) -> Result<Outcome, ApiError> {
+    close_pdbs(world, owner).await?;
+    let mut writer = StatusWriter::new(world, owner, resource);
+    let (mut status, now) = (writer.status().clone(), world.reader.clock.now());
+    let earlier: Vec<_> = decode(&status["conditions"]).unwrap_or_default();
+    let why =
+        notice(StatusReason::StatusUnreadable, format!("nothing is done until the status is corrected by hand: {why}"));
+    let conditions = conditions(&Phase::Stalled(why.clone()), owner.generation, &earlier, now);
+    status["conditions"] = json!(conditions);
+    status["observedGeneration"] = json!(owner.generation);
+    world.metrics.note_status(owner, writer.resource(), &Status::<(), ()> { conditions, ..Default::default() }, now);
+    writer.store(&status).await?;
+    Ok(Outcome::Waiting(why.message))
+}
+
+/// `stored` holds what must be remembered, as far as the effects got.
+fn compose<K: ClusterKind>(
+    decision: &Decision<K::Role, K::Facts>,
+    failures: Vec<Notice>,
+    stored: StatusOf<K>,
+    generation: i64,
+    now: Timestamp,
+) -> StatusOf<K> {
+    let seen = decision.status.clone();
+    let refusals = decision.problems.iter().map(|problem| notice(StatusReason::Refused, problem));
+    let undone =
+        decision.effects.held_by_a_pause().next().filter(|_| decision.paused).map(|action| {
+            notice(StatusReason::Paused, format!("spec.paused is set; the next step would be to {action}"))
+        });
+    let mut status = Status {
+        observed_generation: generation,
+        blockers: refusals.chain(undone).chain(failures).chain(seen.blockers).collect(),
+        warnings: capped(seen.warnings),
+        nodes: seen.nodes,
+        overrides: seen.overrides,
+        facts: K::merge_facts(seen.facts, stored.facts),
+        ..stored
+    };
+    let serving = decision
+        .serving
+        .clone()
+        .map(|(holds, why)| condition("Serving", holds, why, generation, &status.conditions, now));
+    status.conditions = conditions(&phase(decision, &status), generation, &status.conditions, now);
+    status.conditions.extend(serving);
+    status.blockers = capped(status.blockers);
+    status
+}
+
+fn phase<R, F>(decision: &Decision<R, F>, status: &Status<R, F>) -> Phase {
+    let due = status.nodes.iter().filter(|node| !node.pending_restart.is_empty()).count();
+    let is_in_wave = |node: &&NodeStatus<R>| status.roll.wave.iter().any(|member| member.id == node.id);
+    if !decision.problems.is_empty() {
+        Phase::Stalled(refusal(&decision.problems))
+    } else if let Some(stuck) = status.blockers.iter().find(|blocker| blocker.reason.needs_a_person()) {
+        Phase::Stalled(stuck.clone())
+    } else if !status.roll.wave.is_empty() {
+        let pods =
+            listed(status.nodes.iter().filter(is_in_wave).map(|node| &node.pod)).unwrap_or_else(|| "a pod".into());
+        Phase::Reconciling(notice(
+            StatusReason::Restarting,
+            format!("waiting for {pods} to restart and catch up; {} still to restart", counted(due, "node")),
+        ))
+    } else if let Some(first) = status.blockers.first() {
+        Phase::Reconciling(first.clone())
+    } else if due > 0 {
+        Phase::Reconciling(notice(StatusReason::Restarting, format!("{} still to restart", counted(due, "node"))))
+    } else {
+        Phase::Ready(notice(
+            StatusReason::InForce,
+            match status.nodes.len() {
+                1 => "the node runs the spec and has caught up".to_owned(),
+                nodes => format!("all {nodes} nodes run the spec and have caught up"),
+            },
+        ))
+    }
+}
+
+/// An event for each refusal and warning that is new.
+fn new_warnings<R, F>(previous: &Status<R, F>, status: &Status<R, F>) -> Vec<Event> {
+    let reported = status.blockers.iter().filter(|blocker| blocker.reason.is_announced());
+    // This warning vanishes whenever Kafka cannot be observed, and would be published again each time that it returns.
+    let warnings = status.warnings.iter().filter(|warning| warning.reason != StatusReason::UnprotectedTopics);
+    let new = reported
+        .chain(warnings)
+        .filter(|notice| !previous.blockers.contains(notice) && !previous.warnings.contains(notice));
+    new.map(|notice| Event::warning(&notice.reason.to_string(), notice.message.clone())).collect()
+}
+
+fn outcome<R: Stored, F: Stored>(decision: &Decision<R, F>, status: &Status<R, F>) -> Outcome {
+    let holds =
+        |kind: &str| status.conditions.iter().any(|condition| condition.type_ == kind && condition.status == "True");
+    let actions: Vec<String> = decision.effects.actions().map(ToString::to_string).collect();
+    // No watch reports an override's turn or the canary's verdict, so the reconcile must come back by itself.
+    let awaits_more = status.overrides.iter().any(|entry| entry.progress.state != OverrideState::InForce)
+        || status.roll.canary_watches.is_some();
+    let unsure = status.conditions.iter().any(|condition| condition.type_ == "Serving" && condition.status != "True");
+    if holds("Ready")
+        && !awaits_more
+        && !unsure
+        && (actions.is_empty() && decision.effects.commit.is_none() || decision.paused)
+    {
+        Outcome::Settled
+    } else {
+        Outcome::Waiting(digest(&json!([status, actions])))
+    }
+}

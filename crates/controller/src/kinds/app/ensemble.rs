@@ -1,0 +1,88 @@
+//! Finding an app's ZooKeeper.
+
+use quorate_api::{EnsembleReference, Notice, Problem, StatefulAppSpec, StatusReason, admits, keys};
+use quorate_node_spec::{LiveSpec, Settings, file};
+use serde_json::json;
+
+use crate::conditions::notice;
+use crate::digest::digest;
+use crate::kinds::app::snapshot::AppSnapshot;
+use crate::objects::owner::Owner;
+use crate::ports::kubernetes::{ApiError, Kind, decode};
+use crate::reader::Reader;
+
+/// The servers, or why the app cannot have them. `None` if it uses no ZooKeeper.
+pub async fn servers(
+    io: &Reader,
+    owner: &Owner,
+    spec: &StatefulAppSpec,
+) -> Result<Option<Result<String, Notice>>, ApiError> {
+    let Some(zookeeper) = &spec.zookeeper else { return Ok(None) };
+    Ok(match &zookeeper.ensemble {
+        Some(ensemble) => Some(look_up(io, &owner.namespace, ensemble).await?),
+        None => zookeeper.servers().and_then(Result::ok).map(Ok),
+    })
+}
+
+async fn look_up(io: &Reader, own: &str, reference: &EnsembleReference) -> Result<Result<String, Notice>, ApiError> {
+    let home = reference.namespace.as_deref().unwrap_or(own);
+    let unusable =
+        |reason, why: &str| Ok(Err(notice(reason, format!("the ZooKeeperEnsemble {home}/{} {why}", reference.name))));
+    let ensemble = match io.kubernetes.get(Kind::ZooKeeperEnsemble, home, &reference.name).await {
+        Ok(Some(ensemble)) => ensemble,
+        Ok(None) => {
+            return unusable(
+                StatusReason::EnsembleMissing,
+                "does not exist: create it, or correct spec.zookeeper.ensemble",
+            );
+        }
+        Err(ApiError::Refused { code: 403, .. }) => {
+            return unusable(
+                StatusReason::EnsembleForbidden,
+                "is in a namespace that the operator does not watch: use connectionString",
+            );
+        }
+        Err(error) => return Err(error),
+    };
+    let allowed: Option<Vec<String>> = decode(&ensemble["spec"]["allowedNamespaces"])?;
+    if !admits(home, &allowed.unwrap_or_default(), own) {
+        return unusable(
+            StatusReason::EnsembleForbidden,
+            &format!("does not allow this namespace: add {own} to its spec.allowedNamespaces"),
+        );
+    }
+    match ensemble["status"]["connectionString"].as_str() {
+        Some(servers) => Ok(Ok(servers.to_owned())),
+        None => unusable(StatusReason::EnsembleMissing, "has not been set up yet: see its status"),
+    }
+}
+
+/// Names where the spec says that its ZooKeeper is. It is part of a revision.
+pub fn key(owner: &Owner, spec: &StatefulAppSpec) -> Option<String> {
+    let zookeeper = spec.zookeeper.as_ref()?;
+    let ensemble = zookeeper
+        .ensemble
+        .as_ref()
+        .map(|ensemble| [ensemble.namespace.as_ref().unwrap_or(&owner.namespace), &ensemble.name]);
+    Some(digest(&json!((ensemble, zookeeper.servers().and_then(Result::ok)))))
+}
+
+/// What the nodes were last told, by [`key`]. It stays, so that one which crashes comes back to the ZooKeeper that it had.
+pub fn still_in_use(snapshot: &AppSnapshot<'_>) -> Settings {
+    let set = snapshot.set();
+    let mut known =
+        snapshot.existing.json_file::<LiveSpec>(&set.layout().live_config(), file::LIVE).unwrap_or_default().zookeeper;
+    let is_rolling =
+        snapshot.inventory().in_use(set, keys::REVISION).iter().any(|revision| *revision != set.revision.hash());
+    let current = key(&set.owner, snapshot.spec());
+    known.retain(|key, _| is_rolling || Some(key) == current.as_ref());
+    known
+}
+
+/// Nodes that start under another chroot would form a second, empty cluster.
+pub fn chroot_change(spec: &StatefulAppSpec, accepted: &StatefulAppSpec) -> Option<Problem> {
+    let (new, old) = (spec.zookeeper.as_ref()?.chroot(), accepted.zookeeper.as_ref()?.chroot());
+    let message =
+        format!("the cluster's state is under \"{old}\": put that back, or delete the StatefulApp and create it anew");
+    (new != old).then(|| Problem::new("spec.zookeeper.chroot", message))
+}

@@ -1,0 +1,17 @@
+//! `StatefulApp`. [`kind`] ties it to the engine.
+
+pub mod api;
+#[cfg(test)]
+mod bad_input;
+pub mod ensemble;
+pub mod format;
+pub mod kind;
+pub mod nifi;
+pub mod observe;
+pub mod profile;
+pub mod render;
+pub mod scale_down;
+pub mod search;
+pub mod snapshot;
+pub mod solr;
+pub mod systems;

@@ -1,0 +1,215 @@
+//! NiFi 1 and 2.
+
+use async_trait::async_trait;
+use quorate_api::Scheme;
+use quorate_clients::http::{Login, Method, Request};
+use quorate_node_spec::app::placeholder::{HOST, ZOOKEEPER};
+use quorate_node_spec::app::{Edit, Precedence, Variable};
+use quorate_planner::app::Cluster;
+use serde::Deserialize;
+
+use crate::kinds::app::api::Api;
+use crate::kinds::app::profile::{Profile, Setup, Stock, View, variable};
+use crate::ports::http::{HttpError, HttpReads};
+
+const CONF: &str = "/opt/nifi/nifi-current/conf";
+const DATA: &str = "/opt/nifi/data";
+const PROTOCOL_PORT: i32 = 11443;
+/// Each file, and the stock paths in it of what must outlive a pod.
+const STATE: [(&str, &[&str]); 3] = [
+    (
+        "nifi.properties",
+        &[
+            "conf/flow.json.gz",
+            "conf/flow.xml.gz",
+            "conf/archive",
+            "database_repository",
+            "flowfile_repository",
+            "content_repository",
+            "provenance_repository",
+            "nar_repository",
+            "assets",
+        ],
+    ),
+    ("state-management.xml", &["state/local"]),
+    ("authorizers.xml", &["conf/users.xml", "conf/authorizations.xml"]),
+];
+
+pub struct NiFi;
+
+#[derive(Deserialize)]
+struct Entity {
+    cluster: Members,
+}
+
+#[derive(Deserialize)]
+struct Members {
+    nodes: Vec<Member>,
+}
+
+#[derive(Deserialize)]
+struct Member {
+    address: String,
+    status: Status,
+    #[serde(default)]
+    roles: Vec<String>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Status {
+    Connected,
+    Offloaded,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SummaryEntity {
+    cluster_summary: Summary,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Summary {
+    connected_to_cluster: bool,
+}
+
+#[async_trait]
+impl Profile for NiFi {
+    fn stock(&self) -> Stock {
+        Stock {
+            pool: "nifi",
+            command: &["/opt/nifi/scripts/start.sh"],
+            user: 1000,
+            data_path: DATA,
+            writable_root: true,
+            scheme: Scheme::Https,
+            port: 8443,
+            node_ports: &[("cluster", PROTOCOL_PORT), ("load-balance", 6342), ("site-to-site", 10000)],
+            how_to_empty: "disconnect it and offload it in NiFi",
+        }
+    }
+
+    fn variables(&self, setup: &Setup<'_>) -> Vec<Variable> {
+        let web = if setup.scheme == Scheme::Https { "NIFI_WEB_HTTPS" } else { "NIFI_WEB_HTTP" };
+        let heap = format!("{}m", setup.heap_mebibytes);
+        let mut variables = vec![
+            variable(Precedence::Fixed, "NIFI_CLUSTER_IS_NODE", true),
+            variable(Precedence::Fixed, "NIFI_CLUSTER_ADDRESS", HOST),
+            variable(Precedence::Fixed, "NIFI_CLUSTER_NODE_PROTOCOL_PORT", PROTOCOL_PORT),
+            // The cluster lists a node by this name.
+            variable(Precedence::Fixed, &format!("{web}_HOST"), HOST),
+            variable(Precedence::Fixed, &format!("{web}_PORT"), setup.port),
+            variable(Precedence::Default, "NIFI_CLUSTER_LOAD_BALANCE_HOST", HOST),
+            variable(Precedence::Default, "NIFI_REMOTE_INPUT_HOST", HOST),
+            variable(Precedence::Default, "NIFI_JVM_HEAP_INIT", &heap),
+            variable(Precedence::Default, "NIFI_JVM_HEAP_MAX", &heap),
+        ];
+        if let Some(zookeeper) = &setup.spec.zookeeper {
+            variables.push(variable(Precedence::Fixed, "NIFI_ZK_CONNECT_STRING", ZOOKEEPER));
+            let root = Some(zookeeper.chroot()).filter(|chroot| !chroot.is_empty());
+            variables.extend(root.map(|root| variable(Precedence::Fixed, "NIFI_ZK_ROOT_NODE", root)));
+        }
+        variables
+    }
+
+    fn edits(&self) -> Vec<Edit> {
+        let edit = |file: &str, path: &str| Edit {
+            file: format!("{CONF}/{file}"),
+            from: format!("./{path}"),
+            to: format!("{DATA}/{}", path.trim_start_matches("conf/")),
+        };
+        STATE.iter().flat_map(|(file, paths)| paths.iter().map(move |path| edit(file, path))).collect()
+    }
+
+    async fn greet(&self, http: &dyn HttpReads, api: &mut Api) -> Result<(), HttpError> {
+        // A password buys a token, which only this node takes.
+        if let Some(Login::Basic { username, password }) = api.access.login.take() {
+            let login = Some(Login::Form { username, password });
+            let token = http.send(&Request { login, ..api.request(Method::POST, "/nifi-api/access/token") }).await?;
+            api.access.login = Some(Login::Bearer(String::from_utf8(token).map_err(|_| HttpError::Malformed)?));
+        }
+        let SummaryEntity { cluster_summary } = api.get(http, "/nifi-api/flow/cluster/summary").await?;
+        if cluster_summary.connected_to_cluster { Ok(()) } else { Err(HttpError::NotJoined) }
+    }
+
+    async fn observe(&self, http: &dyn HttpReads, api: &Api) -> Result<View, HttpError> {
+        let Entity { cluster: Members { nodes } } = api.get(http, "/nifi-api/controller/cluster").await?;
+        let mut cluster = Cluster::default();
+        for member in &nodes {
+            let Some(id) = api.node(&member.address) else { continue };
+            cluster.members.extend((member.status == Status::Connected).then_some(id));
+            cluster.leader =
+                member.roles.iter().any(|role| role == "Cluster Coordinator").then_some(id).or(cluster.leader);
+            // An empty queue proves nothing while the node can still take data in.
+            if member.status != Status::Offloaded {
+                cluster.data_held.insert(id, "queues that have not been offloaded".into());
+            }
+        }
+        Ok(View { cluster, ..Default::default() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quorate_planner::app::App;
+    use quorate_planner::{Nodes, Safety};
+    use serde_json::json;
+
+    use super::*;
+    use crate::kinds::app::api::scripted::{Script, app};
+
+    async fn with_third(status: &str, wanted: i32) -> App {
+        let node = |id: i32, status: &str, roles: &[&str]| {
+            json!({"nodeId": format!("5f0c-{id}"), "address": format!("a-{id}.nodes"), "apiPort": 8443, "status": status,
+                   "roles": roles, "activeThreadCount": 0, "queued": "0 / 0 bytes", "events": []})
+        };
+        let nodes = [
+            node(0, "CONNECTED", &["Primary Node"]),
+            node(1, "CONNECTED", &["Cluster Coordinator"]),
+            node(2, status, &[]),
+        ];
+        let script =
+            Script(vec![("/controller/cluster", json!({"cluster": {"nodes": nodes, "generated": "10:15:00 UTC"}}))]);
+        app(wanted, NiFi.observe(&script, &script.api()).await.unwrap())
+    }
+
+    #[tokio::test]
+    async fn the_next_node_waits_until_every_node_is_connected() {
+        let well = with_third("CONNECTED", 3).await;
+        assert_eq!((well.can_spare(0, &Nodes::new()), well.leader()), (Ok(vec![]), Some(1)));
+        for status in ["CONNECTING", "DISCONNECTED", "OFFLOADED"] {
+            assert!(
+                with_third(status, 3)
+                    .await
+                    .can_spare(0, &Nodes::new())
+                    .unwrap_err()
+                    .to_string()
+                    .contains("node 2 is not connected")
+            );
+        }
+    }
+
+    #[tokio::test]
+    async fn only_an_offloaded_node_leaves() {
+        for status in ["CONNECTED", "DISCONNECTED", "OFFLOADING"] {
+            assert!(matches!(
+                with_third(status, 2).await.can_leave(2),
+                Err(quorate_planner::Blocker::HoldsData { .. })
+            ));
+        }
+        assert_eq!(with_third("OFFLOADED", 2).await.can_leave(2), Ok(()));
+    }
+
+    #[tokio::test]
+    async fn a_password_becomes_a_token_and_a_node_outside_the_cluster_is_not_back() {
+        let summary = json!({"clusterSummary": {"connectedNodeCount": 2, "totalNodeCount": 3, "clustered": true, "connectedToCluster": false}});
+        let script = Script(vec![("/access/token", json!("eyJ.token")), ("/flow/cluster/summary", summary)]);
+        let mut api = script.api();
+        api.access.login = Some(Login::Basic { username: "me".into(), password: "secret".into() });
+        assert_eq!(NiFi.greet(&script, &mut api).await, Err(HttpError::NotJoined));
+        assert!(matches!(api.access.login, Some(Login::Bearer(token)) if token == "eyJ.token"));
+    }
+}

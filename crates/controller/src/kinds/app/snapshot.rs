@@ -1,0 +1,18 @@
+//! The engine's snapshot, for this kind.
+
+use quorate_api::{SetSpec, StatefulAppSpec};
+
+use crate::engine::snapshot::Snapshot;
+use crate::kinds::single_pool::{HasOnePool, SinglePool};
+
+pub type AppSnapshot<'a> = Snapshot<'a, StatefulAppSpec, SinglePool>;
+
+impl HasOnePool for StatefulAppSpec {
+    fn pool(&self) -> &SetSpec {
+        &self.set
+    }
+
+    fn pool_mut(&mut self) -> &mut SetSpec {
+        &mut self.set
+    }
+}

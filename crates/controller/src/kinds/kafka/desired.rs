@@ -1,0 +1,92 @@
+//! A Kafka cluster as it should be.
+
+use std::collections::BTreeSet;
+
+use quorate_api::{KafkaClusterSpec, Notice, Pool, Restarts, Role, SecretSetting};
+use quorate_kafka_config::{Settings, Version};
+use quorate_node_spec::CONTROLLER_PORT;
+
+use crate::engine::accepted::{Input, Intent};
+use crate::engine::snapshot::Snapshot;
+use crate::engine::spec::ClusterSpec;
+use crate::kinds::kafka::companions::companion_kind::CompanionKind;
+use crate::kinds::kafka::companions::workload::Companion;
+use crate::kinds::kafka::config::pool_settings::PoolSettings;
+use crate::nodes::node_set::NodeSet;
+use crate::objects::owner::Owner;
+
+pub type KafkaIntent = Intent<KafkaClusterSpec>;
+pub type KafkaInput = Input<KafkaClusterSpec>;
+pub type KafkaSnapshot<'a> = Snapshot<'a, KafkaClusterSpec, Rendered>;
+
+pub struct Rendered {
+    /// Its pools have every node that runs, wanted or not.
+    pub intent: KafkaIntent,
+    /// The nodes that the user's spec no longer asks for.
+    pub leaving: BTreeSet<i32>,
+    pub version: Version,
+    pub pools: Vec<RenderedPool>,
+    pub companions: Vec<Companion>,
+    /// With the labels and annotations that every child gets.
+    pub owner: Owner,
+    /// The requested labels, and the zone's.
+    pub node_labels: BTreeSet<String>,
+    pub warnings: Vec<Notice>,
+}
+
+pub struct RenderedPool {
+    pub set: NodeSet,
+    pub settings: PoolSettings,
+    pub loggers: Settings,
+}
+
+impl Rendered {
+    pub fn has(&self, which: CompanionKind) -> bool {
+        self.companions.iter().any(|companion| companion.which == which)
+    }
+
+    pub fn nodes_with(&self, role: Role) -> BTreeSet<i32> {
+        self.intent.spec.nodes_with(role)
+    }
+
+    pub fn staying_brokers(&self) -> BTreeSet<i32> {
+        &self.nodes_with(Role::Broker) - &self.leaving
+    }
+
+    /// Each controller, then the Service, which still leads to the quorum when they have all gone.
+    pub fn peers(&self) -> Vec<String> {
+        let voting = self.pools.iter().map(|pool| &pool.set).filter(|set| set.votes);
+        let mut hosts: Vec<String> = voting.flat_map(|set| set.ids.clone().map(|id| set.host(id))).collect();
+        hosts.sort();
+        hosts.push(self.owner.layout().host(&self.owner.layout().controllers_service()));
+        hosts.iter().map(|host| format!("{host}:{CONTROLLER_PORT}")).collect()
+    }
+}
+
+impl ClusterSpec for KafkaClusterSpec {
+    type Pool = Pool;
+
+    fn restarts(&self) -> Option<&Restarts> {
+        self.restarts.as_ref()
+    }
+
+    fn take_paused(&mut self) -> bool {
+        std::mem::take(&mut self.paused)
+    }
+
+    fn retain_volumes_like(&mut self, newer: &Self) {
+        retain_pools_like(&mut self.pools, &newer.pools);
+    }
+
+    fn secret_settings(&self) -> &[SecretSetting] {
+        &self.config_from
+    }
+}
+
+pub fn retain_pools_like(pools: &mut [Pool], newer: &[Pool]) {
+    for pool in pools {
+        if let Some(newer) = newer.iter().find(|newer| newer.name == pool.name) {
+            pool.storage.retain_like(&newer.storage);
+        }
+    }
+}

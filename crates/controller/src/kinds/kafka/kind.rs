@@ -1,0 +1,217 @@
+//! `KafkaCluster` as a kind of the engine.
+
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use quorate_api::{KafkaClusterSpec, KafkaClusterStatus, KafkaFacts, Notice, Pool, Problem, Role};
+use quorate_planner::Nodes;
+
+use crate::engine::context::Context;
+use crate::engine::desired::{CheckedChild, Desired};
+use crate::engine::kind::{Candidate, ClusterKind, KindPlan, Membership};
+use crate::engine::restarts::RestartPlanner;
+use crate::engine::spec::SpecOrigin;
+use crate::engine::stop::Stop;
+use crate::kinds::kafka::companions::upkeep;
+use crate::kinds::kafka::desired::{KafkaInput, KafkaSnapshot, Rendered, RenderedPool};
+use crate::kinds::kafka::listeners::{certificates, cluster_services, exposure, network_policy};
+use crate::kinds::kafka::observe::{Observed, observe};
+use crate::kinds::kafka::plan::plan;
+use crate::kinds::kafka::pools::{changes, leaving, scale_down};
+use crate::kinds::kafka::quorum::cluster_id;
+use crate::kinds::kafka::render::{Secrets, render};
+use crate::kinds::kafka::security::identities;
+use crate::kinds::kafka::security::keys::Keys;
+use crate::kinds::kafka::storage::replacement;
+use crate::kinds::kafka::validate::{Validated, Validator};
+use crate::nodes::inventory::Inventory;
+use crate::nodes::node_set::NodeSet;
+use crate::objects::child::Child;
+use crate::objects::existing::Existing;
+use crate::objects::owner::Owner;
+use crate::options::Options;
+use crate::overrides::rules::RenderedPod;
+use crate::ports::kubernetes::{ApiError, Kind, Write};
+use crate::reader::Reader;
+
+pub struct KafkaKind {
+    keys: Keys,
+}
+
+#[async_trait]
+impl ClusterKind for KafkaKind {
+    const KIND: Kind = Kind::KafkaCluster;
+    type Spec = KafkaClusterSpec;
+    type Role = Role;
+    type Facts = KafkaFacts;
+    type Desired = Rendered;
+    type Validated = Validated;
+    type Observed = Observed;
+
+    fn secrets_to_open(owner: &Owner) -> Vec<(Kind, String)> {
+        [identities::secret_names(owner), vec![(Kind::Secret, owner.layout().accepted_spec())]].concat()
+    }
+
+    fn open(
+        io: &Reader,
+        context: &Context<'_, Self::Spec>,
+        existing: &Existing,
+        facts: &mut KafkaFacts,
+    ) -> Result<Self, Problem> {
+        cluster_id::recall(facts, &context.inventory)?;
+        let lifetimes = context.accepted_spec().unwrap_or(&context.requested).certificates.as_ref();
+        Ok(Self { keys: Keys::open(io, context.owner, existing, context.requests(), lifetimes)? })
+    }
+
+    fn former_pools(context: &Context<'_, Self::Spec>) -> Vec<Pool> {
+        leaving::former_pools(context.owner, &context.requested, context.accepted.as_ref(), &context.inventory)
+    }
+
+    fn render(
+        &self,
+        context: &Context<'_, Self::Spec>,
+        input: &KafkaInput,
+        origin: SpecOrigin,
+    ) -> Result<Rendered, Vec<Problem>> {
+        let (intent, leaving) = leaving::with_leavers(context.owner, input, &context.inventory);
+        let secrets = Secrets { values: &input.secrets, salt: &self.keys.cas.internal.salt() };
+        let mut rendered = render(origin, context.owner, &intent, &secrets, context.options)?;
+        let leaving_brokers = &rendered.nodes_with(Role::Broker) & &leaving;
+        rendered.companions.iter_mut().for_each(|companion| companion.keep_off(&leaving_brokers));
+        Ok(Rendered { leaving, ..rendered })
+    }
+
+    fn refusals(
+        context: &Context<'_, Self::Spec>,
+        candidate: &Candidate<'_, Self>,
+        facts: &KafkaFacts,
+    ) -> Vec<Problem> {
+        let accepted = context.accepted.as_ref().map(|accepted| &accepted.intent);
+        changes::problems(candidate.desired, accepted, &context.inventory, facts)
+    }
+
+    async fn validate(
+        &self,
+        io: &Reader,
+        context: &Context<'_, Self::Spec>,
+        candidate: &Candidate<'_, Self>,
+        existing: &Existing,
+        facts: &KafkaFacts,
+    ) -> Result<Validated, Stop> {
+        let Candidate { input, desired: rendered, origin } = *candidate;
+        let validator = Validator { io, context, existing, facts, input, rendered, origin };
+        validator.validate(&self.keys.operator.entries.credentials()).await
+    }
+
+    fn secrets_to_observe(
+        _: &Context<'_, Self::Spec>,
+        _: &Self::Spec,
+        rendered: &Rendered,
+        existing: &Existing,
+    ) -> Vec<(Kind, String)> {
+        [upkeep::secret_names(rendered, existing), certificates::secret_names(rendered)].concat()
+    }
+
+    async fn observe(
+        &self,
+        io: &Reader,
+        snapshot: &KafkaSnapshot<'_>,
+        validated: Validated,
+        status: &KafkaClusterStatus,
+    ) -> Result<Observed, Stop> {
+        Ok(observe(io, snapshot, &self.keys, validated, status).await?)
+    }
+
+    fn observed_at(observed: &Observed) -> Timestamp {
+        observed.servers.observed_at
+    }
+
+    fn plan_membership(snapshot: &KafkaSnapshot<'_>, observed: &Observed, facts: &mut KafkaFacts) -> Membership {
+        scale_down::membership(snapshot, &observed.servers, facts)
+    }
+
+    fn plan(
+        &self,
+        snapshot: &KafkaSnapshot<'_>,
+        observed: Observed,
+        restarts: RestartPlanner<'_>,
+        state: &mut KafkaClusterStatus,
+    ) -> KindPlan<Role, KafkaFacts> {
+        plan(snapshot, &self.keys, observed, restarts, state)
+    }
+
+    fn merge_facts(seen: KafkaFacts, stored: KafkaFacts) -> KafkaFacts {
+        KafkaFacts { listeners: seen.listeners, active_controller: seen.active_controller, ..stored }
+    }
+
+    async fn clean_up(io: &Reader, owner: &Owner) -> Result<Vec<Write>, ApiError> {
+        replacement::release_all(io, owner).await
+    }
+}
+
+impl Desired for Rendered {
+    fn owner(&self) -> &Owner {
+        &self.owner
+    }
+
+    fn sets(&self) -> Vec<&NodeSet> {
+        self.pools.iter().map(|pool| &pool.set).collect()
+    }
+
+    fn sets_mut(&mut self) -> Vec<&mut NodeSet> {
+        self.pools.iter_mut().map(|pool| &mut pool.set).collect()
+    }
+
+    fn leaving(&self) -> &Nodes {
+        &self.leaving
+    }
+
+    /// Emptying a broker can take hours, and restarting it would only slow that down.
+    fn spared(&self) -> Nodes {
+        self.leaving.clone()
+    }
+
+    fn scale_down(&mut self, needed: &Nodes) -> Nodes {
+        let mut removed = Nodes::new();
+        for (spec, RenderedPool { set, .. }) in self.intent.spec.pools.iter_mut().zip(&mut self.pools) {
+            removed.extend(set.shrink(&self.leaving, needed));
+            spec.replicas = set.ids.end - set.ids.start;
+        }
+        self.leaving.retain(|id| !removed.contains(id));
+        removed
+    }
+
+    fn node_labels(&self) -> &BTreeSet<String> {
+        &self.node_labels
+    }
+
+    fn warnings(&self) -> &[Notice] {
+        &self.warnings
+    }
+
+    fn rendered_pods(&self) -> Vec<RenderedPod> {
+        let companions =
+            self.companions.iter().map(|it| RenderedPod { pool: None, spec: it.spec.clone(), revision: None });
+        self.pools.iter().map(|pool| pool.set.rendered_pod()).chain(companions).collect()
+    }
+
+    fn network(&self, options: &Options, inventory: &Inventory, existing: &Existing) -> Vec<Child> {
+        cluster_services::render(self, inventory, options, existing)
+    }
+
+    fn checked_children(&self, options: &Options) -> Vec<CheckedChild> {
+        let companions = self.companions.iter().flat_map(|companion| {
+            let field = format!("the {}", companion.which.container());
+            [(field.clone(), companion.deployment(&self.owner, None)), (field, companion.policy.clone())]
+        });
+        let policy = network_policy::render(self, options, &Default::default());
+        let policy = ("networkPolicyPeers of spec.listeners or spec.metrics".to_owned(), policy);
+        companions.chain(exposure::services(self)).chain([policy]).collect()
+    }
+
+    fn other_names(&self) -> Vec<(Kind, String)> {
+        let companions = self.companions.iter().flat_map(|companion| companion.which.objects(&self.owner));
+        companions.chain(exposure::service_names(self)).collect()
+    }
+}

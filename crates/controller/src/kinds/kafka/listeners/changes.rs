@@ -1,0 +1,48 @@
+//! Changes of a listener that cannot be made safely.
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use quorate_api::{Listener, Problem};
+use quorate_node_spec as node_spec;
+
+use crate::kinds::kafka::desired::KafkaIntent;
+use crate::kinds::kafka::listeners::exposure;
+use crate::nodes::inventory::Inventory;
+use crate::nodes::pods;
+use crate::state::{PORTS_ANNOTATION, TLS_ANNOTATION};
+
+/// A listener's Services are made at once, but it gets its TLS and authentication only as each broker restarts.
+pub fn exposed_too_early(intent: &KafkaIntent, accepted: &KafkaIntent, inventory: &Inventory) -> Vec<Problem> {
+    let problem = |listener: &Listener| {
+        let was_public =
+            accepted.spec.listeners.iter().any(|it| it.port == listener.port && exposure::leaves_kubernetes(it));
+        let is_open_on = |pod: &Pod| {
+            let with_tls: Vec<node_spec::Listener> = pods::json_annotation(pod, TLS_ANNOTATION).unwrap_or_default();
+            pod.annotations()
+                .get(PORTS_ANNOTATION)
+                .is_some_and(|all| all.split(',').any(|it| it == listener.port.to_string()))
+                && !with_tls.iter().any(|it| i32::from(it.port) == listener.port && it.authentication.is_some())
+        };
+        let is_guarded = exposure::leaves_kubernetes(listener) && !listener.expose.as_ref()?.allow_insecure;
+        let pod = inventory.node_pods().find(|pod| is_guarded && !was_public && is_open_on(pod))?.name_any();
+        let message = format!(
+            "pod {pod} still serves this port without TLS or authentication: add expose once the cluster is Ready with both"
+        );
+        Some(Problem::new(format!("{}.expose", listener.field()), message))
+    };
+    intent.spec.listeners.iter().filter_map(problem).collect()
+}
+
+/// An exposed listener's Services have one port, so outside clients would be cut off until the roll's end.
+pub fn moved_ports(intent: &KafkaIntent, accepted: &KafkaIntent) -> Vec<Problem> {
+    let moved = |listener: &Listener| {
+        let earlier =
+            accepted.spec.listeners.iter().find(|earlier| earlier.name == listener.name && earlier.expose.is_some())?;
+        let message = format!(
+            "cannot be changed on an exposed listener: put it back to {}, and add another listener",
+            earlier.port
+        );
+        (earlier.port != listener.port).then(|| Problem::new(format!("{}.port", listener.field()), message))
+    };
+    intent.spec.listeners.iter().filter_map(moved).collect()
+}

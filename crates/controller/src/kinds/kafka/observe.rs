@@ -1,0 +1,82 @@
+//! Every read that Kafka's plan depends on.
+
+use quorate_api::{KafkaClusterStatus, Problem};
+
+use crate::effects::safety_check;
+use crate::engine::snapshot::Snapshot;
+use crate::kinds::kafka::companions::canary::{self, CanaryVerdict};
+use crate::kinds::kafka::companions::upkeep::CompanionSecrets;
+use crate::kinds::kafka::desired::KafkaSnapshot;
+use crate::kinds::kafka::listeners::addresses::Addresses;
+use crate::kinds::kafka::listeners::certificates;
+use crate::kinds::kafka::quorum::metadata_version::{self, ValidatedLevel};
+use crate::kinds::kafka::reassignment::batches::{Measurements, Reassigner};
+use crate::kinds::kafka::reassignment::growth::Growth;
+use crate::kinds::kafka::restarts::leadership::ReturningBrokers;
+use crate::kinds::kafka::security::keys::Keys;
+use crate::kinds::kafka::security::scram::{self, ObservedUsers};
+use crate::kinds::kafka::servers::{self, Servers};
+use crate::kinds::kafka::storage::launchers::{Launchers, ask_launchers};
+use crate::kinds::kafka::validate::{LiveConfig, Validated};
+use crate::pki::renewal::ObservedCertificates;
+use crate::reader::Reader;
+
+pub struct Observed {
+    pub servers: Servers,
+    pub live_config: LiveConfig,
+    pub growth: Growth,
+    pub canary: CanaryVerdict,
+    pub addresses: Addresses,
+    pub certificates: ObservedCertificates,
+    pub companion_secrets: CompanionSecrets,
+    pub launchers: Launchers,
+    pub users: Option<ObservedUsers>,
+    pub resuming: ReturningBrokers,
+    pub measurements: Option<Measurements>,
+    pub metadata_level: Option<ValidatedLevel>,
+}
+
+pub async fn observe(
+    io: &Reader,
+    snapshot: &KafkaSnapshot<'_>,
+    keys: &Keys,
+    validated: Validated,
+    status: &KafkaClusterStatus,
+) -> Result<Observed, Problem> {
+    let Snapshot { desired: rendered, sets, existing, .. } = snapshot;
+    let Validated { live_config, growth, mut servers, asked_keys } = validated;
+
+    let canary = canary::ask(io, rendered).await;
+    let addresses = Addresses::observe(io, snapshot).await;
+    let certificates = certificates::observe(io, snapshot, keys, &servers, &addresses).await?;
+    let companion_secrets = CompanionSecrets::issue(io, rendered, &keys.cas, existing);
+    let launchers = ask_launchers(io, sets, &status.facts).await;
+    let users = scram::observe(io, rendered, &servers).await;
+    let resuming = ReturningBrokers::observe(io, sets, &servers, &status.roll).await;
+    let mut rebalance = status.facts.rebalance.clone();
+    let measurements = Reassigner::new(snapshot, &servers, &status.nodes, &mut rebalance).measure(io, &rebalance).await;
+    let metadata_level = metadata_version::validate(io, snapshot, &servers, &status.facts).await;
+
+    // The ISRs and the quorum were read while validating. If the reads above were slow, they are read again.
+    if safety_check::is_stale(io, servers.observed_at) {
+        servers =
+            servers::observe(io, &keys.operator.entries.credentials(), rendered, snapshot.inventory(), &asked_keys)
+                .await;
+    }
+    servers.kafka.empty.clone_from(&launchers.empty);
+    servers.kafka.losing_disks = sets.losing_disks();
+    Ok(Observed {
+        servers,
+        live_config,
+        growth,
+        canary,
+        addresses,
+        certificates,
+        companion_secrets,
+        launchers,
+        users,
+        resuming,
+        measurements,
+        metadata_level,
+    })
+}

@@ -1,0 +1,103 @@
+//! Changes that cannot be made safely. They are found against what exists, so a revert is always accepted.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::api::apps::v1::StatefulSetSpec;
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use kube::ResourceExt;
+use quorate_api::{DATA_VOLUME, KafkaFacts, Pool, Problem, Role, keys};
+use quorate_planner::NodeId;
+
+use crate::kinds::kafka::desired::{KafkaIntent, Rendered};
+use crate::kinds::kafka::listeners::changes::{exposed_too_early, moved_ports};
+use crate::kinds::kafka::listeners::cluster_services::role_label;
+use crate::kinds::kafka::pools::leaving::is_in_use;
+use crate::layout::PoolLayout;
+use crate::nodes::inventory::Inventory;
+use crate::nodes::{pods, pvcs};
+
+pub fn problems(
+    rendered: &Rendered,
+    accepted: Option<&KafkaIntent>,
+    inventory: &Inventory,
+    status: &KafkaFacts,
+) -> Vec<Problem> {
+    let (mut problems, pools) = (Vec::new(), &rendered.intent.spec.pools);
+    for (pool, rendered) in pools.iter().zip(&rendered.pools) {
+        let running = inventory.statefulsets.get(&rendered.set.name()).and_then(|set| set.spec.as_ref());
+        problems.extend(running.into_iter().flat_map(|running| pool_changes(pool, running)));
+    }
+    // A changed first id would be taken for either of these.
+    if problems.is_empty() {
+        problems.extend(shared_ids(pools).chain(forgotten_nodes(rendered, accepted.is_some(), inventory, status)));
+    }
+    let accepted = accepted.filter(|_| status.cluster_id.is_some());
+    problems.extend(accepted.into_iter().flat_map(|accepted| moved_ports(&rendered.intent, accepted)));
+    problems.extend(accepted.into_iter().flat_map(|accepted| exposed_too_early(&rendered.intent, accepted, inventory)));
+    problems
+}
+
+/// The schema keeps the spec's own ranges apart, but knows nothing of nodes that are leaving.
+fn shared_ids(pools: &[Pool]) -> impl Iterator<Item = Problem> {
+    pools.iter().enumerate().flat_map(|(index, pool)| {
+        pools[..index].iter().filter_map(move |other| {
+            let id = pool.node_ids().find(|id| other.node_ids().contains(id))?;
+            let message = format!(
+                "the pools {} and {} would both have node {id} until one has left: give the new nodes ids of their own with firstNodeId",
+                other.name, pool.name
+            );
+            Some(Problem::new("spec.pools", message))
+        })
+    })
+}
+
+/// Pools that no accepted spec describes, as after a restore. They cannot be run, so they cannot be emptied.
+fn forgotten_nodes(
+    rendered: &Rendered,
+    has_accepted_spec: bool,
+    inventory: &Inventory,
+    status: &KafkaFacts,
+) -> Vec<Problem> {
+    let sets = || rendered.pools.iter().map(|pool| &pool.set);
+    let unknown = inventory.statefulsets.iter().filter(|(name, _)| sets().all(|wanted| wanted.name() != **name));
+    // A StatefulSet whose creation landed after its pool was removed has never had a server. It goes, and its PVCs stay.
+    let may_have_run = |set: &str, id: NodeId, pvc: &PersistentVolumeClaim| {
+        !has_accepted_spec
+            || is_in_use(pvc)
+            || status.founders.iter().any(|initial_node| initial_node.id == id)
+            || inventory.pods.get(&PoolLayout { statefulset: set.to_owned() }.pod(id)).is_some_and(pods::reads_ready)
+    };
+    let running = unknown.filter(|(name, set)| {
+        set.spec.as_ref().is_some_and(|spec| spec.replicas != Some(0))
+            && inventory
+                .pvcs_of(&PoolLayout { statefulset: (*name).clone() }, DATA_VOLUME)
+                .any(|(id, pvc)| pvcs::is_bound(pvc) && !pvcs::is_retired(pvc) && may_have_run(name, id, pvc))
+    });
+    let pools = running.filter_map(|(_, set)| set.labels().get(keys::POOL));
+    let pools = pools.map(|pool| {
+        format!(
+            "the pool {pool} runs, but is in no accepted spec: put it back, and remove it once the cluster is Ready"
+        )
+    });
+    let known: BTreeSet<String> = sets().flat_map(|set| set.ids.clone().map(|id| set.pvc_name(id))).collect();
+    let left_out = inventory.pvcs.iter().filter(|(name, pvc)| is_in_use(pvc) && !known.contains(*name)).map(|(name, _)| {
+        format!("the PVC {name} holds this cluster's data, but no pool has its node: restore that pool, or delete the PVC")
+    });
+    pools.chain(left_out).map(|message| Problem::new("spec.pools", message)).collect()
+}
+
+fn has_role(running: &StatefulSetSpec, role: Role) -> bool {
+    let labels = running.template.metadata.as_ref().and_then(|metadata| metadata.labels.as_ref());
+    labels.is_some_and(|labels| labels.contains_key(role_label(role)))
+}
+
+fn pool_changes(pool: &Pool, running: &StatefulSetSpec) -> Vec<Problem> {
+    let (at, first) = (pool.field(), running.ordinals.as_ref().and_then(|ordinals| ordinals.start).unwrap_or_default());
+    let roles = [Role::Controller, Role::Broker].iter().any(|role| has_role(running, *role) != pool.has(*role));
+    let problems = [
+        roles.then(|| Problem::new(format!("{at}.roles"), "cannot be changed: put them back, and add a pool instead")),
+        (pool.first_node_id != first)
+            .then(|| Problem::new(format!("{at}.firstNodeId"), format!("cannot be changed: put it back to {first}"))),
+    ];
+    problems.into_iter().flatten().collect()
+}

@@ -1,0 +1,5 @@
+//! Changes of the pools: which are refused, and how nodes leave.
+
+pub mod changes;
+pub mod leaving;
+pub mod scale_down;

@@ -1,0 +1,277 @@
+//! Partition reassignments, a batch at a time.
+//!
+//! A batch is recorded in status, then throttled and begun. It is forgotten only when its throttles have been removed. A rolling
+//! restart gets its turn between two batches.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use quorate_api::{NodeStatus, Notice, PartitionReassignment, RebalanceStatus, StatusReason, keys};
+use quorate_clients::kafka::ByPartition;
+use quorate_planner::kafka::{Goal, Placement, Progress, Reassignment, Sizes, Spread};
+use quorate_planner::{Blocker, NodeId, Nodes, Plan};
+
+use crate::conditions::{notice, notice_of, reason_of};
+use crate::effects::action::Action;
+use crate::effects::classes::Chain;
+use crate::kinds::kafka::desired::KafkaSnapshot;
+use crate::kinds::kafka::reassignment::goal::{lowerable_minimums, rebalance_settings, required_goal, sizes};
+use crate::kinds::kafka::reassignment::throttles::set_throttles;
+use crate::kinds::kafka::servers::Servers;
+use crate::nodes::rolling_restart::short_token;
+use crate::ports::kafka::{Endpoint, KafkaChange};
+use crate::reader::Reader;
+use crate::text::{counted, listed};
+
+/// A batch that takes replicas away could void the check of an eviction too.
+pub fn hold(record: &RebalanceStatus) -> Option<Blocker> {
+    let hold = if shrinks(record) { Blocker::MembershipChanging } else { Blocker::ReplicasMoving };
+    (!record.moves.is_empty()).then_some(hold)
+}
+
+fn shrinks(record: &RebalanceStatus) -> bool {
+    record.moves.iter().any(|step| step.to.len() < step.from.len())
+}
+
+pub struct Reassigner<'a> {
+    servers: &'a Servers,
+    goal: Goal,
+    token: Option<String>,
+    rate: Option<i64>,
+}
+
+#[derive(Default)]
+pub struct ReassignmentStep {
+    /// Nothing depends on it.
+    pub election: Option<Action>,
+    pub actions: Chain,
+    /// What to record if they all succeed.
+    pub then: Option<RebalanceStatus>,
+    pub blockers: Vec<Notice>,
+}
+
+impl ReassignmentStep {
+    fn waiting(why: impl ToString) -> Self {
+        Self { blockers: vec![notice(StatusReason::MovingReplicas, why)], ..Self::default() }
+    }
+}
+
+pub struct Measurements {
+    sizes: Result<Sizes, String>,
+    /// By topic: the `min.insync.replicas` that it is lowered to while it gains replicas.
+    minimums: BTreeMap<String, i32>,
+}
+
+enum Choice {
+    /// Every replica is where it should be.
+    Done,
+    /// With a remark on how full the volumes get.
+    Chosen(String),
+    Waits(String),
+    Stalled(Notice),
+}
+
+fn bytes_to_copy(step: &Reassignment, sizes: &Sizes) -> Option<i64> {
+    let new_replicas = step.to.iter().filter(|id| !step.from.contains(id)).count();
+    i64::try_from(sizes.get(&step.topic)?.get(&step.partition)?.checked_mul(new_replicas as u64)?).ok()
+}
+
+impl<'a> Reassigner<'a> {
+    /// `known` are the nodes of the last pass.
+    pub fn new(
+        snapshot: &KafkaSnapshot<'_>,
+        servers: &'a Servers,
+        known: &[NodeStatus],
+        record: &mut RebalanceStatus,
+    ) -> Self {
+        let (rendered, existing, token) =
+            (snapshot.desired, snapshot.existing, snapshot.context.annotations.get(keys::REBALANCE));
+        let (rebalance_settings, brokers) = (rebalance_settings(rendered), rendered.staying_brokers());
+        if record.filled.is_empty() {
+            record.filled = if known.is_empty() {
+                Vec::from_iter(brokers.clone())
+            } else {
+                known.iter().map(|node| node.id).collect()
+            };
+        }
+        record.filled.retain(|id| rebalance_settings.on_scale_up && brokers.contains(id));
+        let newcomers: Nodes =
+            brokers.into_iter().filter(|id| rebalance_settings.on_scale_up && !record.filled.contains(id)).collect();
+        let token = token.map(|token| short_token(token)).filter(|token| record.token.as_ref() != Some(token));
+        let spread =
+            token.as_ref().map(|_| Spread::Evenly).or((!newcomers.is_empty()).then_some(Spread::Onto(newcomers)));
+        Self {
+            servers,
+            goal: Goal { spread, ..required_goal(rendered, servers, existing) },
+            token,
+            rate: rebalance_settings.bytes_per_second().ok(),
+        }
+    }
+
+    /// Reads what choosing a batch depends on. `None` if no batch is to be chosen.
+    pub async fn measure(&self, io: &Reader, record: &RebalanceStatus) -> Option<Measurements> {
+        let (placement, (broker, _)) =
+            self.servers.kafka.placement.as_ref().ok().zip(self.servers.informed.as_ref())?;
+        if !record.moves.is_empty() || !self.has_work(placement) {
+            return None;
+        }
+        let sizes = sizes(io, self.servers).await;
+        Some(Measurements { sizes, minimums: lowerable_minimums(io, broker, placement, &self.goal).await })
+    }
+
+    fn has_work(&self, placement: &Placement) -> bool {
+        self.goal.spread.is_some() || placement.count_misplaced(&self.goal) > 0
+    }
+
+    /// Follows the batch under way, or else chooses the next.
+    pub fn plan(
+        self,
+        measurements: Option<Measurements>,
+        plan: &Plan,
+        evictions_closed: bool,
+        record: &mut RebalanceStatus,
+        now: Timestamp,
+    ) -> ReassignmentStep {
+        let (Ok(placement), Some((broker, _))) = (&self.servers.kafka.placement, &self.servers.informed) else {
+            let has_work = !record.moves.is_empty() || self.goal.spread.is_some();
+            return if has_work {
+                ReassignmentStep::waiting("reassignments wait until the partitions can be observed")
+            } else {
+                ReassignmentStep::default()
+            };
+        };
+        let left = match placement.count_misplaced(&self.goal) {
+            0 => String::new(),
+            misplaced => format!("; {} yet to reach their place", counted(misplaced, "partition")),
+        };
+        if let Some(PartitionReassignment { topic, partition, from, to, .. }) = record.moves.first() {
+            let [from, to] = [from, to].map(|ids| listed(ids).unwrap_or_default());
+            let batch = counted(record.moves.len(), "partition");
+            let ReassignmentStep { blockers, .. } = ReassignmentStep::waiting(format!(
+                "reassigning {batch}, such as {topic}-{partition} from [{from}] to [{to}]{left}"
+            ));
+            return ReassignmentStep {
+                blockers,
+                ..self.follow(placement, broker, &plan.down, evictions_closed, record, now)
+            };
+        }
+        if !self.has_work(placement) {
+            return ReassignmentStep::default();
+        }
+        match self.choose_batch(placement, measurements, plan, record) {
+            Choice::Done => ReassignmentStep::default(),
+            Choice::Chosen(projection) => ReassignmentStep::waiting(format!(
+                "about to reassign {}{left}{projection}",
+                counted(record.moves.len(), "partition")
+            )),
+            Choice::Waits(until) => ReassignmentStep::waiting(format!("reassignments wait{until}{left}")),
+            Choice::Stalled(why) => ReassignmentStep { blockers: vec![why], ..ReassignmentStep::default() },
+        }
+    }
+
+    /// The batch is only recorded. The next reconcile begins it, having seen that the partitions are still as they were.
+    fn choose_batch(
+        mut self,
+        placement: &Placement,
+        measurements: Option<Measurements>,
+        plan: &Plan,
+        record: &mut RebalanceStatus,
+    ) -> Choice {
+        let behind = |id: &NodeId| Choice::Waits(format!(" until broker {id} has caught up"));
+        if let Some(id) = plan.record.wave.keys().find(|id| !self.servers.kafka.leaving.contains(id)) {
+            return Choice::Waits(format!(" until node {id} is back from its restart"));
+        }
+        let (sizes, minimums) = match measurements {
+            Some(Measurements { sizes: Ok(sizes), minimums }) => (sizes, minimums),
+            Some(Measurements { sizes: Err(awaited), .. }) => return Choice::Waits(format!(" until {awaited}")),
+            None => return Choice::Waits(" until the partitions have been measured".into()),
+        };
+        // Nothing can be put on a broker while the size of its volume is not known.
+        if let Some(id) = self.goal.brokers.keys().find(|id| !self.goal.disks.contains_key(id)) {
+            return behind(id);
+        }
+        self.goal.lowerable = minimums.keys().cloned().collect();
+        let (moves, blocker) = placement.next_reassignments(&self.goal, &sizes, &plan.down);
+        record.bytes = moves.iter().filter_map(|step| bytes_to_copy(step, &sizes)).reduce(i64::saturating_add);
+        let recorded = |Reassignment { topic, partition, from, to }| PartitionReassignment {
+            minimum: minimums.get(&topic).copied(),
+            topic,
+            partition,
+            from,
+            to,
+        };
+        record.moves = moves.into_iter().map(recorded).collect();
+
+        if !record.moves.is_empty() {
+            let fullest = placement.fullest_target(&self.goal, &sizes);
+            let projection = fullest.map(|(id, disk)| {
+                format!("; the fullest volume to take any, broker {id}'s, ends at {}%", disk.percent())
+            });
+            return Choice::Chosen(projection.unwrap_or_default());
+        }
+        let absent = self.goal.brokers.keys().find(|id| plan.down.contains(id));
+        match (blocker, absent, placement.count_reassigning(&self.goal)) {
+            (Some(blocker), ..) if reason_of(&blocker).needs_a_person() => Choice::Stalled(notice_of(&blocker)),
+            (Some(blocker), ..) => Choice::Waits(format!(": {blocker}")),
+            (None, Some(id), _) => behind(id),
+            (None, None, 0) => {
+                record.token = self.token.or(record.token.take());
+                if self.goal.spread.is_some() {
+                    record.filled = self.goal.brokers.into_keys().collect();
+                }
+                Choice::Done
+            }
+            (None, None, moving) => Choice::Waits(format!(" for {moving} that others have begun")),
+        }
+    }
+
+    fn follow(
+        &self,
+        placement: &Placement,
+        broker: &Endpoint,
+        down: &Nodes,
+        evictions_closed: bool,
+        record: &RebalanceStatus,
+        now: Timestamp,
+    ) -> ReassignmentStep {
+        // Lifting the throttles would also lift those of reassignments that others have begun meanwhile.
+        let (mut orders, mut is_over) = (ByPartition::new(), placement.count_reassigning(&self.goal) == 0);
+        for PartitionReassignment { topic, partition, from, to, .. } in record.moves.iter().cloned() {
+            let step = Reassignment { topic, partition, from, to };
+            let progress = placement.progress(&step, &self.goal, down);
+            is_over &= progress == Progress::Over;
+            match progress {
+                Progress::Due if evictions_closed || !shrinks(record) => {
+                    drop(orders.insert((step.topic, partition), Some(step.to)))
+                }
+                Progress::ToCancel => drop(orders.insert((step.topic, partition), None)),
+                _ => {}
+            }
+        }
+        let rate = self.rate.filter(|_| !is_over);
+        let mut step = ReassignmentStep::default();
+        if is_over {
+            let leaders: Nodes = record.moves.iter().filter_map(|step| step.to.first().copied()).collect();
+            let was_moved = |(topic, index): &(String, i32)| {
+                record.moves.iter().any(|step| step.topic == *topic && step.partition == *index)
+            };
+            let owed: Vec<_> = leaders.into_iter().flat_map(|id| placement.owed_to(id)).filter(was_moved).collect();
+            step.election =
+                (!owed.is_empty()).then(|| Action::Kafka(broker.clone(), KafkaChange::ElectPreferredLeaders(owed)));
+        }
+        if is_over || rate != record.throttle {
+            step.actions.extend(set_throttles(self.servers, &record.moves, rate, broker));
+            let moves = if is_over { Vec::new() } else { record.moves.clone() };
+            step.then = Some(RebalanceStatus {
+                moves,
+                throttle: rate,
+                bytes: record.bytes.filter(|_| !is_over),
+                throttled_since: rate.map(|_| Time(now)),
+                ..record.clone()
+            });
+        }
+        step.actions.extend((!orders.is_empty()).then(|| Action::Kafka(broker.clone(), KafkaChange::Reassign(orders))));
+        step
+    }
+}

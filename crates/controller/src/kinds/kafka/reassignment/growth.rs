@@ -1,0 +1,177 @@
+//! A cluster that has grown ends as safe as one that began at that size.
+//!
+//! Its internal topics, and each `KafkaTopic` that names no number, gain replicas first. Then the nodes restart for the defaults
+//! that Kafka reads only at its start, and last `min.insync.replicas` rises.
+
+use std::collections::BTreeMap;
+
+use quorate_api::{Notice, StatusReason};
+use quorate_kafka_config::{Catalog, Effect};
+use quorate_planner::kafka::{Placement, Topic};
+use quorate_planner::{NodeId, Reason};
+
+use crate::conditions::notice;
+use crate::effects::action::Action;
+use crate::kinds::kafka::config::live::record::{LiveRecord, RecordChange};
+use crate::kinds::kafka::config::size_keys::{MIN_INSYNC_REPLICAS, REPLICATION, count, is_chosen, restart_keys};
+use crate::kinds::kafka::desired::{Rendered, RenderedPool};
+use crate::kinds::kafka::reassignment::replica_requests::{self, Requests};
+use crate::kinds::kafka::servers::{Report, Servers};
+use crate::objects::existing::Existing;
+use crate::ports::kafka::KafkaChange;
+
+/// Each with the key of its replication factor, and of the minimum that Kafka sets on the topic as it creates it.
+const INTERNAL_TOPICS: [(&str, &str, Option<&str>); 3] = [
+    ("__consumer_offsets", "offsets.topic.replication.factor", None),
+    ("__transaction_state", "transaction.state.log.replication.factor", Some("transaction.state.log.min.isr")),
+    (
+        "__share_group_state",
+        "share.coordinator.state.topic.replication.factor",
+        Some("share.coordinator.state.topic.min.isr"),
+    ),
+];
+
+/// The topics that are to get another number of replicas: those that resources ask for, and narrow internal ones.
+pub fn requests(rendered: &Rendered, servers: &Servers, existing: &Existing) -> Requests {
+    let internal = INTERNAL_TOPICS.iter().filter_map(|(name, key, _)| {
+        let wanted = count(&rendered.intent.spec, key, rendered.staying_brokers().len())?;
+        let partitions = &servers.kafka.placement.as_ref().ok()?.topic(name)?.partitions;
+        let widths = || partitions.iter().map(|partition| partition.replicas.len());
+        (widths().min()? < wanted && widths().max()? <= wanted).then(|| ((*name).to_owned(), wanted))
+    });
+    internal.chain(replica_requests::read(existing, &rendered.owner)).collect()
+}
+
+/// Whether its process started with a lower value than the default for the cluster's size.
+fn has_low_defaults(rendered: &Rendered, pool: &RenderedPool, report: &Report) -> bool {
+    let is_read =
+        |key: &String| Catalog::for_version(rendered.version).effect(key, pool.settings.roles) == Effect::Restart;
+    let is_low = |key: String| {
+        let running: usize = report.config.get(&key)?.effective.as_ref()?.parse().ok()?;
+        Some(running < count(&rendered.intent.spec, &key, rendered.staying_brokers().len())?)
+    };
+    restart_keys()
+        .filter(|key| is_read(key) && !is_chosen(&rendered.intent.spec, key))
+        .any(|key| is_low(key) == Some(true))
+}
+
+#[derive(Default)]
+pub struct Growth {
+    /// For the nodes of a pool that saw the cluster grow. An upgrade of Quorate restarts no other.
+    pub restarts: BTreeMap<NodeId, Reason>,
+    pub actions: Vec<Action>,
+    pub blockers: Vec<Notice>,
+    pub warnings: Vec<Notice>,
+}
+
+pub struct GrowthCheck<'a> {
+    pub rendered: &'a Rendered,
+    pub servers: &'a Servers,
+    /// Whether any topic has yet to get its replicas.
+    pub is_widening: bool,
+    pub is_preview: bool,
+}
+
+impl GrowthCheck<'_> {
+    /// `changes` are by pool.
+    pub fn step(&self, changes: &mut [RecordChange]) -> Growth {
+        let Self { rendered, servers, .. } = self;
+        let (mut growth, mut is_stale) = (Growth::default(), false);
+        let replicas = rendered.staying_brokers().len().min(3);
+        let is_whole = |placement: &Placement| rendered.staying_brokers().iter().all(|id| placement.is_unfenced(*id));
+        let is_widened = !self.is_widening && servers.kafka.placement.as_ref().is_ok_and(is_whole);
+        for (pool, RecordChange { before, after }) in rendered.pools.iter().zip(changes.iter_mut()) {
+            let staying = || pool.set.ids.clone().filter(|id| !rendered.leaving.contains(id));
+            let is_low = |id: &NodeId| servers.reports.get(id).is_some_and(|it| has_low_defaults(rendered, pool, it));
+            let low = Vec::from_iter(staying().filter(is_low));
+            let have_all_answered = staying().all(|id| servers.reports.contains_key(&id));
+            after.has_grown |= before.as_ref().and_then(|before| before.replication).is_some_and(|was| was < replicas);
+            after.has_grown &= !low.is_empty() || !have_all_answered;
+            is_stale |= !low.is_empty() || !have_all_answered;
+            if low.is_empty() {
+                continue;
+            } else if !after.has_grown {
+                growth.warnings = vec![notice(
+                    StatusReason::StaleDefaults,
+                    "the nodes started while the cluster was smaller, so new topics get too few replicas: annotate the cluster with quorate.dev/restart",
+                )];
+            } else if is_widened || self.is_preview {
+                growth.restarts.extend(low.into_iter().map(|id| (id, Reason::Defaults(replicas))));
+            } else {
+                growth.blockers = vec![notice(
+                    StatusReason::StaleDefaults,
+                    "the nodes restart for the defaults of the grown cluster once its topics have their replicas",
+                )];
+            }
+        }
+        growth.warnings.extend(self.too_high_default());
+        // A minimum of 2 does not get in the way of topics with one replica, so it need not wait for a restart that those may hold.
+        let gives_one =
+            |id| servers.reports.get(id).and_then(|it| it.config.get(REPLICATION)?.effective.as_deref()) == Some("1");
+        let has_no_pairs = servers.kafka.controllers.iter().all(gives_one)
+            && servers.kafka.placement.as_ref().is_ok_and(|it| !it.has_partition_with(2));
+        let may_rise = is_widened && (!is_stale || has_no_pairs);
+        self.defer_minimum(changes, may_rise);
+        if may_rise {
+            self.raise_internal_minimums(&mut growth);
+        }
+        growth
+    }
+
+    /// After a scale-down.
+    fn too_high_default(&self) -> Option<Notice> {
+        let Self { rendered, servers, .. } = self;
+        let controllers = servers.kafka.controllers.iter().filter_map(|id| servers.reports.get(id));
+        let running =
+            controllers.filter_map(|it| it.config.get(REPLICATION)?.effective.as_ref()?.parse::<usize>().ok()).max()?;
+        let message = format!(
+            "new topics get {running} replicas, as when the nodes started; annotate the cluster with quorate.dev/restart to take the default for its size"
+        );
+        (!is_chosen(&rendered.intent.spec, REPLICATION) && running > rendered.staying_brokers().len())
+            .then(|| notice(StatusReason::StaleDefaults, message))
+    }
+
+    /// A minimum of 2 would leave a topic of two replicas none to spare for the restart.
+    fn defer_minimum(&self, changes: &mut [RecordChange], may_rise: bool) {
+        let Self { rendered, servers, .. } = self;
+        let has = |record: &LiveRecord, value: &str| {
+            record.settings.values().any(|settings| settings.get(MIN_INSYNC_REPLICAS).is_some_and(|now| now == value))
+        };
+        let goes = |from, to| {
+            changes.iter().any(|it| it.before.as_ref().is_some_and(|it| has(it, from)) && has(&it.after, to))
+        };
+        // A scale-down that was accepted while Kafka was silent may yet be refused.
+        let may_fall = servers.kafka.brokers.is_disjoint(&rendered.leaving)
+            || servers.kafka.placement.as_ref().is_ok_and(|it| !it.has_partition_with(3));
+        let kept = match (goes("1", "2") && !may_rise, goes("2", "1") && !may_fall) {
+            _ if is_chosen(&rendered.intent.spec, MIN_INSYNC_REPLICAS) => return,
+            (true, _) => "1",
+            (_, true) => "2",
+            _ => return,
+        };
+        for settings in changes.iter_mut().flat_map(|change| change.after.settings.values_mut()) {
+            settings.insert(MIN_INSYNC_REPLICAS.to_owned(), kept.to_owned());
+        }
+    }
+
+    fn raise_internal_minimums(&self, growth: &mut Growth) {
+        let (Ok(placement), Some((broker, _))) = (&self.servers.kafka.placement, &self.servers.informed) else {
+            return;
+        };
+        for (name, _, key) in INTERNAL_TOPICS {
+            let wanted =
+                key.and_then(|key| count(&self.rendered.intent.spec, key, self.rendered.staying_brokers().len()));
+            let is_low = |(topic, wanted): &(&Topic, usize)| {
+                topic.min_in_sync < *wanted
+                    && topic.partitions.iter().all(|partition| partition.in_sync.len() > *wanted)
+            };
+            let Some((_, wanted)) = placement.topic(name).zip(wanted).filter(is_low) else { continue };
+            let changes = vec![(name.to_owned(), [(MIN_INSYNC_REPLICAS.to_owned(), Some(wanted.to_string()))].into())];
+            growth.actions.push(Action::Kafka(broker.clone(), KafkaChange::ConfigureTopics(changes)));
+            growth.blockers.push(notice(
+                StatusReason::LiveChangePending,
+                format!("{MIN_INSYNC_REPLICAS} of {name} is being raised to {wanted}"),
+            ));
+        }
+    }
+}

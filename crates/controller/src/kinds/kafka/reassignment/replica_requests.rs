@@ -1,0 +1,38 @@
+//! The topics that are to get another number of replicas. The pass over topics writes them, and the cluster's moves them.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use crate::objects::child::Child;
+use crate::objects::existing::Existing;
+use crate::objects::owner::Owner;
+use crate::ports::kubernetes::{Kind, Write};
+use crate::state::REPLICA_REQUESTS_FILE;
+
+/// A ConfigMap holds a mebibyte. The rest follow as these are done.
+const MOST: usize = 2000;
+
+/// By topic.
+pub type Requests = BTreeMap<String, usize>;
+
+pub fn name(owner: &Owner) -> (Kind, String) {
+    (Kind::ConfigMap, owner.layout().replica_requests())
+}
+
+pub fn read(existing: &Existing, owner: &Owner) -> Requests {
+    let (kind, name) = name(owner);
+    let mut requests: Requests =
+        existing.json_file(&name, REPLICA_REQUESTS_FILE).filter(|_| existing.is_ours(kind, &name)).unwrap_or_default();
+    requests.retain(|_, replicas| *replicas > 0);
+    requests
+}
+
+pub fn write(existing: &Existing, owner: &Owner, requests: Requests) -> Option<Write> {
+    let (kind, name) = name(owner);
+    if requests.is_empty() || existing.foreign(kind, &name).is_some() {
+        return existing.delete(kind, &name);
+    }
+    let first = Requests::from_iter(requests.into_iter().take(MOST));
+    existing.apply(&Child::config_map(owner.child(&name), [(REPLICA_REQUESTS_FILE, json!(first).to_string())]))
+}

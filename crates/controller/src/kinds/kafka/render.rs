@@ -1,0 +1,224 @@
+//! From what the user asked for to what should exist. Pure.
+
+use std::collections::BTreeSet;
+
+use quorate_api::{Authorization, KAFKA_CONTAINER, Listener, Pool, Problem, Role, ZoneAwareness};
+use quorate_kafka_config::{Catalog, Roles, Settings, Version};
+use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, METRICS_PORT, REPLICATION_PORT, path};
+use serde_json::json;
+
+use crate::engine::spec::SpecOrigin;
+use crate::kinds::kafka::companions::workload;
+use crate::kinds::kafka::config::logging;
+use crate::kinds::kafka::config::pool_settings::{PoolSettings, SecretValues};
+use crate::kinds::kafka::config::settings::{self, Resolver};
+use crate::kinds::kafka::desired::{KafkaIntent, Rendered, RenderedPool};
+use crate::kinds::kafka::listeners::cluster_services::{self, role_label};
+use crate::kinds::kafka::listeners::{exposure, listener_settings};
+use crate::kinds::kafka::quorum::metadata_version;
+use crate::nodes::node_set::{NodeSet, PoolSpec, Server};
+use crate::nodes::pod_template::{STOCK_USER, port_is_open, tls_volume};
+use crate::nodes::revision::{Revision, RevisionPart};
+use crate::objects::child::{Labels, labels};
+use crate::objects::network::{self, Port};
+use crate::objects::owner::Owner;
+use crate::objects::pod_spec;
+use crate::options::Options;
+use crate::overrides::rules::Overrides;
+use crate::state::{AUTHORIZER_ANNOTATION, NODE_LABEL, PORTS_ANNOTATION, TLS_ANNOTATION, VERSION_ANNOTATION};
+
+/// A broker's controlled shutdown needs a running controller. So when a whole cluster is deleted, the controllers outlast the brokers.
+const LINGER_SECONDS: i64 = 6;
+
+/// What rendering needs from Secrets.
+pub struct Secrets<'a> {
+    pub values: &'a SecretValues,
+    /// Keeps a revision from being used to guess a value.
+    pub salt: &'a str,
+}
+
+pub fn render(
+    origin: SpecOrigin,
+    owner: &Owner,
+    intent: &KafkaIntent,
+    secrets: &Secrets<'_>,
+    options: &Options,
+) -> Result<Rendered, Vec<Problem>> {
+    let spec = &intent.spec;
+    spec.excess().map_or(Ok(()), |problem| Err(vec![problem]))?;
+    let version: Version =
+        spec.version.parse().map_err(|error| vec![Problem::new("spec.version", format!("{error}"))])?;
+    let mut problems = spec.problems();
+    problems.extend(metadata_version::target(spec, version).err());
+    let owner = &owner.with_common(&spec.common_labels, &spec.common_annotations, spec.storage());
+
+    let (node_labels, unexposed) = options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
+    problems.extend(unexposed.into_iter().chain(exposure::problems(owner, spec)));
+
+    let taken = spec.listeners.iter().filter(|it| spec.metrics.is_some() && it.port == i32::from(METRICS_PORT));
+    problems.extend(taken.map(|listener| {
+        Problem::new(format!("{}.port", listener.field()), format!("spec.metrics uses {METRICS_PORT}: choose another"))
+    }));
+
+    let cluster_loggers = logging::levels("spec.logging", spec.logging.as_ref(), &mut problems);
+    let mut loggers = |pool: &Pool| {
+        let own = logging::levels(&format!("{}.logging", pool.field()), pool.logging.as_ref(), &mut problems);
+        cluster_loggers.clone().into_iter().chain(own).collect()
+    };
+    let loggers: Vec<Settings> = spec.pools.iter().map(&mut loggers).collect();
+
+    let mut listeners = spec.listeners.clone();
+    listeners.sort_by(|a, b| a.name.cmp(&b.name));
+    let shared = Shared {
+        owner,
+        version,
+        image: spec.image.as_deref(),
+        listeners: &listeners,
+        super_users: spec.authorization.as_ref().map(Authorization::super_principals),
+        zones: spec.zone_awareness.as_ref(),
+        metrics: spec.metrics.is_some(),
+        shares_hosts: spec.shared_hosts,
+        salt: secrets.salt,
+        overrides: &intent.overrides,
+        options,
+    };
+    let mut resolver = Resolver::new(Catalog::for_version(version), spec, secrets.values, &mut problems);
+    let pool = |(pool, loggers)| {
+        let settings = resolver.pool(pool);
+        RenderedPool { set: shared.node_set(pool, &settings), settings, loggers }
+    };
+    let pools: Vec<RenderedPool> = spec.pools.iter().zip(loggers).map(pool).collect();
+    let warnings = resolver.warnings;
+    problems.extend(settings::conflicts(Catalog::for_version(version), spec, &pools));
+    problems.extend(spec.pools.iter().filter_map(unguarded_liveness_probe));
+    let pools = origin.admit(pools, problems)?;
+
+    let companions = workload::render(owner, spec, &intent.overrides, options);
+    Ok(Rendered {
+        intent: intent.clone(),
+        leaving: BTreeSet::new(),
+        version,
+        pools,
+        companions,
+        owner: owner.clone(),
+        node_labels,
+        warnings,
+    })
+}
+
+/// A broker's ports are closed while it recovers its log, so such a probe would kill it at every attempt.
+fn unguarded_liveness_probe(pool: &Pool) -> Option<Problem> {
+    let probes =
+        pool.pod.as_ref()?.probes.as_ref().filter(|probes| pool.has(Role::Broker) && probes.startup.is_none())?;
+    let message = "checks a port that is closed while a broker recovers its log, and would kill it each time: remove it, or add a startup probe that outlasts a recovery";
+    probes
+        .liveness
+        .as_ref()
+        .filter(|probe| !pod_spec::has_handler(probe))
+        .map(|_| Problem::new(format!("{}.pod.probes.liveness", pool.field()), message))
+}
+
+struct Shared<'a> {
+    owner: &'a Owner,
+    version: Version,
+    image: Option<&'a str>,
+    listeners: &'a [Listener],
+    super_users: Option<Vec<String>>,
+    zones: Option<&'a ZoneAwareness>,
+    metrics: bool,
+    shares_hosts: bool,
+    salt: &'a str,
+    overrides: &'a Overrides,
+    options: &'a Options,
+}
+
+impl Shared<'_> {
+    fn node_set(&self, pool: &Pool, settings: &PoolSettings) -> NodeSet {
+        let Roles { controller, broker } = settings.roles;
+        let launch = node_spec::Kafka {
+            version: self.version.to_string(),
+            controller,
+            broker,
+            heap_mebibytes: pool.heap_mebibytes(),
+            listeners: self.listeners.iter().filter(|_| broker).filter_map(listener_settings::for_launcher).collect(),
+            settings: settings.fixed.clone(),
+            super_users: self.super_users.clone(),
+            metrics: self.metrics,
+        };
+        let ports = cluster_services::ports(&pool.roles, self.listeners);
+        let spec = PoolSpec {
+            name: &pool.name,
+            field: pool.field(),
+            ids: pool.node_ids(),
+            sizing: pool.sizing(),
+            pod: pool.pod.as_ref(),
+            zones: self.zones,
+            shares_hosts: self.shares_hosts,
+        };
+        let server = self.server(pool, ports.clone());
+        let mut set = NodeSet {
+            votes: controller,
+            labels: pool.roles.iter().map(|role| (role_label(*role).to_owned(), "true".to_owned())).collect(),
+            annotations: annotations(&launch, &ports),
+            apart_from: if let [role] = pool.roles[..] { role_label(role) } else { NODE_LABEL },
+            stops_before_erasure: broker,
+            secret_settings: settings.secret.clone(),
+            ..NodeSet::new(
+                self.owner,
+                spec,
+                server,
+                node_spec::Server::Kafka(launch.clone()),
+                self.overrides,
+                self.options,
+            )
+        };
+        set.installer.args = self.metrics.then(|| vec!["--jmx-agent".into()]);
+        self.add_to_revision(&mut set.revision, &launch, settings);
+        set
+    }
+
+    fn server(&self, pool: &Pool, mut ports: Vec<Port>) -> Server {
+        let is_broker = pool.has(Role::Broker);
+        ports.extend(self.metrics.then(|| ("metrics".to_owned(), METRICS_PORT.into())));
+        let grace = pool.pod.as_ref().and_then(|pod| pod.termination_grace_period_seconds);
+        let lingers = !is_broker && grace.is_none_or(|grace| grace > 2 * LINGER_SECONDS);
+        Server {
+            container: KAFKA_CONTAINER,
+            image: self.image.map_or_else(|| format!("apache/kafka:{}", self.version), str::to_owned),
+            ports: network::container_ports(&ports),
+            check: port_is_open(if is_broker { REPLICATION_PORT } else { CONTROLLER_PORT }),
+            linger_seconds: lingers.then_some(LINGER_SECONDS),
+            data_path: path::KAFKA_DATA,
+            writable_root: false,
+            user: Some(STOCK_USER),
+            // Only a broker has a rack. A controller is spread when it is first scheduled, and its volume keeps it there.
+            reads_zone: is_broker,
+            mounts: vec![tls_volume(self.owner.layout().node_tls())],
+        }
+    }
+
+    /// Whatever is added here restarts the pool when it changes.
+    fn add_to_revision(&self, revision: &mut Revision, launch: &node_spec::Kafka, settings: &PoolSettings) {
+        revision.add(RevisionPart::Version, &launch.version);
+        revision.add(RevisionPart::Metrics, &self.metrics.then_some(true));
+        revision
+            .add(RevisionPart::Listeners, &Vec::from_iter(launch.listeners.iter().map(listener_settings::in_revision)));
+        revision.add(RevisionPart::Authorization, &launch.super_users.as_ref().map(|users| [users]));
+        for (key, value) in &settings.fixed {
+            revision.add(RevisionPart::Config(key), value);
+        }
+        for (key, value) in &settings.secret {
+            revision.add(RevisionPart::ConfigFrom(key), &(self.salt, value));
+        }
+    }
+}
+
+/// They describe what a pod runs, for when the spec has moved on and the pod has yet to restart.
+fn annotations(launch: &node_spec::Kafka, ports: &[Port]) -> Labels {
+    let numbers = Vec::from_iter(ports.iter().map(|(_, port)| port.to_string()));
+    let mut annotations = labels([(VERSION_ANNOTATION, &launch.version), (PORTS_ANNOTATION, &numbers.join(","))]);
+    let with_tls = Vec::from_iter(launch.listeners.iter().filter(|listener| listener.tls));
+    annotations.extend((!with_tls.is_empty()).then(|| (TLS_ANNOTATION.to_owned(), json!(with_tls).to_string())));
+    annotations.extend(launch.super_users.as_ref().map(|_| (AUTHORIZER_ANNOTATION.to_owned(), "true".to_owned())));
+    annotations
+}

@@ -1,0 +1,146 @@
+//! What a spec renders to, and above all which changes of it cost a restart.
+
+use quorate_api::KafkaCluster;
+use serde_json::{Value, json};
+
+use crate::engine::accepted::Intent;
+use crate::engine::spec::SpecOrigin;
+use crate::kinds::kafka::desired::Rendered;
+use crate::kinds::kafka::render::{Secrets, render};
+use crate::objects::owner::Owner;
+use crate::options::Options;
+use crate::options::exposed_labels::ExposedLabels;
+use crate::ports::kubernetes::Kind;
+
+const MINIMAL: &str = include_str!("../../../tests/fixtures/minimal.yaml");
+const EVERY_FIELD: &str = include_str!("../../../tests/fixtures/every-field.yaml");
+
+fn rendered_by(image: &str, manifest: &str, secret: &str, edit: impl Fn(&mut Value)) -> Rendered {
+    let mut manifest: Value = serde_saphyr::from_str(manifest).expect("the fixture is YAML");
+    edit(&mut manifest["spec"]);
+    let cluster: KafkaCluster = serde_json::from_value(manifest).expect("the fixture is a cluster");
+    let values = cluster.spec.config_from.iter().map(|setting| (setting.key.clone(), secret.to_owned())).collect();
+    let options = Options {
+        image: image.into(),
+        exposed_node_labels: ExposedLabels::new(&[".*".into()]).expect("a pattern"),
+        ..Default::default()
+    };
+    let intent = Intent { spec: cluster.spec, node_labels: Default::default(), overrides: Default::default() };
+    let outcome = render(
+        SpecOrigin::Requested,
+        &Owner::new(Kind::KafkaCluster, "ns", "k", "uid"),
+        &intent,
+        &Secrets { values: &values, salt: "salt" },
+        &options,
+    );
+    outcome.unwrap_or_else(|problems| panic!("{problems:?}"))
+}
+
+fn revisions(rendered: &Rendered) -> Vec<String> {
+    rendered.pools.iter().map(|pool| pool.set.revision.hash()).collect()
+}
+
+/// Running pods carry these hashes. If one changes, upgrading Quorate restarts them: mend the code, never this table.
+#[test]
+fn released_revisions_are_pinned() {
+    for image in ["quorate:0.1.0", "quorate:later"] {
+        assert_eq!(revisions(&rendered_by(image, MINIMAL, "", |_| {})), ["3ba0fce0e3f7"]);
+        assert_eq!(revisions(&rendered_by(image, EVERY_FIELD, "s3cret", |_| {})), ["d26326b3754e", "6e652987baf2"]);
+    }
+}
+
+#[test]
+fn only_the_pools_that_read_a_change_restart_for_it() {
+    const NONE: [bool; 2] = [false, false];
+    const CONTROLLERS: [bool; 2] = [true, false];
+    const BROKERS: [bool; 2] = [false, true];
+    const BOTH: [bool; 2] = [true, true];
+    let cases = [
+        ("/pools/1/pod/labels", json!({"other": "label"}), NONE),
+        ("/pools/1/pod/annotations", json!({"a": "b"}), NONE),
+        ("/pools/1/replicas", json!(9), NONE),
+        ("/pools/1/heap", json!("4096Mi"), NONE),
+        ("/pools/1/resources/requests", json!({"cpu": "2000m", "memory": 8_589_934_592_u64}), NONE),
+        ("/pools/1/pod/sidecars/0/resources", json!({"requests": {"cpu": "0.1"}, "limits": {}}), NONE),
+        ("/pools/0/resources", json!({}), NONE),
+        ("/pools/0/pod", json!({"env": [], "probes": {}, "securityContext": {}}), NONE),
+        ("/listeners", json!([{"name": "other", "port": 9093}, {"name": "plain", "port": 9092}]), NONE),
+        ("/commonLabels", json!({"a": "b"}), NONE),
+        ("/canary", json!({}), NONE),
+        ("/logging", json!({"loggers": {"root": "debug"}}), NONE),
+        ("/restarts", json!({"hold": true, "maxParallel": 2}), NONE),
+        ("/version", json!("v4.3.1"), NONE),
+        ("/config/num.io.threads", json!(16), NONE),
+        ("/config/log.retention.hours", json!(1), NONE),
+        ("/config/min.insync.replicas", json!(3), NONE),
+        ("/config/queued.max.requests", json!("6e+02"), NONE),
+        ("/config/auto.create.topics.enable", json!("FALSE"), NONE),
+        ("/config/auto.create.topics.enable", json!(true), BROKERS),
+        ("/config/auto.leader.rebalance.enable", json!(false), CONTROLLERS),
+        ("/config/queued.max.requests", json!(601), BOTH),
+        ("/config/example.plugin.option", json!("off"), BOTH),
+        ("/listeners/0/port", json!(9094), BROKERS),
+        ("/zoneAwareness", json!(null), BROKERS),
+        ("/pools/1/heap", json!("3Gi"), BROKERS),
+        ("/pools/1/pod/probes", json!({"readiness": {"periodSeconds": 6}}), BROKERS),
+        ("/pools/1/pod/sidecars", json!([]), BROKERS),
+        ("/pools/0/resources", json!({"requests": {"cpu": 1}}), CONTROLLERS),
+        ("/image", json!("other:1"), BOTH),
+    ];
+    let before = revisions(&rendered_by("q", EVERY_FIELD, "s", |_| {}));
+    for (pointer, value, expected) in cases {
+        let (parent, key) = pointer.rsplit_once('/').unwrap();
+        let after = revisions(&rendered_by("q", EVERY_FIELD, "s", |spec| {
+            spec.pointer_mut(parent).unwrap()[key] = value.clone()
+        }));
+        assert_eq!([before[0] != after[0], before[1] != after[1]], expected, "{pointer} = {value}");
+    }
+    assert_ne!(revisions(&rendered_by("q", EVERY_FIELD, "another secret", |_| {}))[1], before[1]);
+}
+
+#[test]
+fn the_statefulset_of_the_smallest_spec() {
+    let mut set = rendered_by("quorate:0.1.0", MINIMAL, "", |_| {}).pools[0].set.first_statefulset().body;
+    set["metadata"]["annotations"].take();
+    insta::assert_snapshot!(serde_saphyr::to_string(&set).unwrap());
+}
+
+#[test]
+fn every_pod_field_reaches_the_template_and_no_secret_does() {
+    let rendered = rendered_by("q", EVERY_FIELD, "s3cret", |_| {});
+    let set = rendered.pools[1].set.first_statefulset().body;
+    assert!(!set.to_string().contains("s3cret"));
+    let expected = [
+        ("/metadata/labels/team", json!("payments")),
+        ("/spec/containers/0/env/0/name", json!("KAFKA_OPTS")),
+        (
+            "/spec/containers/0/readinessProbe",
+            json!({"periodSeconds": 5, "timeoutSeconds": 5, "tcpSocket": {"port": 9091}}),
+        ),
+        ("/spec/containers/0/resources/limits/memory", json!("8Gi")),
+        ("/spec/containers/0/volumeMounts/9/mountPath", json!("/plugins")),
+        ("/spec/containers/1/name", json!("agent")),
+        ("/spec/initContainers/1/name", json!("fetch")),
+        ("/spec/volumes/8/name", json!("plugins")),
+        ("/spec/nodeSelector/disk", json!("ssd")),
+        ("/spec/tolerations/0/key", json!("kafka")),
+        (
+            "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/0/matchExpressions/0/key",
+            json!("arch"),
+        ),
+        ("/spec/affinity/podAntiAffinity/preferredDuringSchedulingIgnoredDuringExecution/0/weight", json!(100)),
+        ("/spec/topologySpreadConstraints/0/topologyKey", json!("row")),
+        ("/spec/topologySpreadConstraints/1/topologyKey", json!("topology.kubernetes.io/zone")),
+        ("/spec/priorityClassName", json!("high")),
+        ("/spec/serviceAccountName", json!("kafka")),
+        ("/spec/automountServiceAccountToken", json!(true)),
+        ("/spec/imagePullSecrets/0/name", json!("registry")),
+        ("/spec/securityContext/runAsUser", json!(2000)),
+        ("/spec/securityContext/runAsNonRoot", json!(true)),
+        ("/spec/terminationGracePeriodSeconds", json!(900)),
+    ];
+    for (pointer, value) in expected {
+        assert_eq!(set["spec"]["template"].pointer(pointer), Some(&value), "{pointer}");
+    }
+    assert_eq!(set["spec"]["volumeClaimTemplates"][0]["spec"]["storageClassName"], "fast");
+}

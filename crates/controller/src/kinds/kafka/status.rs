@@ -1,0 +1,80 @@
+//! What is Kafka's own in a status.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use quorate_api::{KafkaFacts, Listener, ListenerStatus, Notice, Role, StatusReason};
+use quorate_planner::kafka::FULL_PERCENT;
+use quorate_planner::{NodeId, Safety};
+
+use crate::conditions::notice;
+use crate::engine::kind::Seen;
+use crate::kinds::kafka::desired::KafkaSnapshot;
+use crate::kinds::kafka::listeners::addresses::Addresses;
+use crate::kinds::kafka::servers::Servers;
+use crate::metrics::figures::Gauges;
+use crate::nodes::node::Node;
+use crate::nodes::node_sets::NodeSets;
+use crate::text::listed;
+
+/// `expiries` are by listener.
+pub fn seen(
+    snapshot: &KafkaSnapshot<'_>,
+    servers: &Servers,
+    addresses: &Addresses,
+    expiries: BTreeMap<String, Timestamp>,
+) -> Seen<Role, KafkaFacts> {
+    let listener = |listener: &Listener| ListenerStatus {
+        name: listener.name.clone(),
+        bootstrap: Vec::from_iter(
+            addresses.bootstrap.get(&listener.name).into_iter().flatten().map(ToString::to_string),
+        )
+        .join(","),
+        certificate_expires: expiries.get(&listener.name).copied().map(Time),
+    };
+    let facts = KafkaFacts {
+        listeners: snapshot.spec().listeners.iter().map(listener).collect(),
+        active_controller: servers.kafka.leader(),
+        ..Default::default()
+    };
+    let pools = snapshot.desired.intent.spec.pools.iter();
+    let roles = pools.flat_map(|pool| pool.node_ids().map(|id| (id, pool.roles.clone()))).collect();
+    let voters = servers.kafka.quorum.as_ref().ok().map(|quorum| &quorum.voters);
+    let votes = |id: &NodeId| Some((*id, voters?.iter().any(|voter| voter.id == *id)));
+    let gauges = Gauges { expiries, volumes_used: volumes_used(&snapshot.sets, servers) };
+    Seen { gauges, ..Seen::new(facts, roles, servers.kafka.controllers.iter().filter_map(votes).collect()) }
+}
+
+pub fn warnings(sets: &NodeSets<'_>, servers: &Servers) -> Vec<Notice> {
+    unprotected(servers).into_iter().chain(filling(&volumes_used(sets, servers))).collect()
+}
+
+/// Percent, by pod.
+fn volumes_used(sets: &NodeSets<'_>, servers: &Servers) -> BTreeMap<String, u64> {
+    let used = |node: &Node<'_>| Some((node.pod_name(), servers.reports.get(&node.id)?.disk?.percent()));
+    sets.nodes.values().filter_map(used).collect()
+}
+
+/// It gives no figure, or every megabyte would rewrite the status.
+fn filling(used: &BTreeMap<String, u64>) -> Option<Notice> {
+    let pods = listed(used.iter().filter(|(_, percent)| **percent > FULL_PERCENT).map(|(pod, _)| pod.as_str()))?;
+    let message = format!(
+        "the volumes of {pods} are over {FULL_PERCENT}% full, and a broker stops when its volume is full: raise storage.size, or shorten retention"
+    );
+    Some(notice(StatusReason::DiskFilling, message))
+}
+
+fn unprotected(servers: &Servers) -> Option<Notice> {
+    let topics = listed(servers.kafka.placement.as_ref().ok()?.unprotected_topics())?;
+    let consequence = match servers.kafka.allow_unprotected {
+        true => "they will take no acks=all writes while one of their brokers restarts",
+        false => {
+            "they will block the restart or eviction of their brokers: add replicas, or set spec.restarts.unprotected to Allow"
+        }
+    };
+    Some(notice(
+        StatusReason::UnprotectedTopics,
+        format!("the topics {topics} have no more replicas than their min.insync.replicas, so {consequence}"),
+    ))
+}

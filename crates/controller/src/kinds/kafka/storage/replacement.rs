@@ -1,0 +1,85 @@
+//! The second half of `quorate.dev/replace` on a broker.
+//!
+//! Until a broker has stopped, it can become a partition's only replica in the ISR, and acknowledge records alone. So its pod is
+//! deleted under a finalizer, which keeps the StatefulSet from making the next one, and its PVC only after a second check.
+
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use quorate_api::{KAFKA_CONTAINER, Notice, StatusReason, keys};
+use quorate_planner::kafka::Kafka;
+use quorate_planner::{Plan, Safety};
+
+use crate::conditions::notice;
+use crate::effects::action::Action;
+use crate::effects::classes::{Chain, chain};
+use crate::effects::event::Event;
+use crate::nodes::node::Node;
+use crate::nodes::node_sets::NodeSets;
+use crate::nodes::{pods, pvcs};
+use crate::objects::existing::Existing;
+use crate::objects::owner::Owner;
+use crate::ports::kubernetes::{ApiError, Kind, Write};
+use crate::reader::Reader;
+
+/// Time for an election, and for Kafka to fence a broker that was killed. After that, a broker that is needed comes back.
+const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Default)]
+pub struct Replacements {
+    pub chains: Vec<Chain>,
+    pub blockers: Vec<Notice>,
+}
+
+fn release(pod: &Pod) -> Option<Write> {
+    pods::set_finalizer(pod, keys::REPLACE_VOLUME, false)
+}
+
+pub fn finish(sets: &NodeSets<'_>, kafka: &Kafka, plan: &Plan, now: Timestamp) -> Replacements {
+    let mut replacements = Replacements::default();
+    for (pod, release) in sets.inventory.pods.values().filter_map(|pod| Some((pod, release(pod)?))) {
+        let name = pod.name_any();
+        let node = sets.nodes.values().find(|node| node.pod_name() == name);
+        let erasure = node
+            .filter(|_| pods::asks_for(pod, keys::REPLACE))
+            .map(|it| (it, Vec::from_iter(it.pvcs().filter_map(pvcs::delete))));
+        let Some((node, erasure)) = erasure.filter(|(_, deletions)| !deletions.is_empty()) else {
+            replacements.chains.push(chain([release]));
+            continue;
+        };
+        let Some(stopped_at) = pods::stopped_at(pod, KAFKA_CONTAINER) else { continue };
+        match check(node, sets, kafka, plan) {
+            Ok(()) => replacements.chains.push(chain(erasure.into_iter().chain([release]))),
+            Err(why) if now.duration_since(stopped_at) < PATIENCE => replacements.blockers.push(notice(
+                StatusReason::ReplacingVolume,
+                format!("pod {name} has stopped, and its volume is not deleted yet: {why}"),
+            )),
+            Err(why) => {
+                let note = format!("Pod {name} starts on its old volume again, so ask for a new one later: {why}");
+                replacements.chains.push(vec![release.into(), Action::Publish(Event::warning("VolumeKept", note))]);
+            }
+        }
+    }
+    replacements
+}
+
+fn check(node: &Node<'_>, sets: &NodeSets<'_>, kafka: &Kafka, plan: &Plan) -> Result<(), String> {
+    let gone = &(&plan.down - &plan.lagging) | &sets.losing_disks();
+    kafka.can_erase(node.id, &gone).map_err(|blocker| blocker.to_string())?;
+    // Only an ISR that was read after the fencing covers the broker's last write.
+    if kafka.placement.as_ref().is_ok_and(|placement| placement.is_unfenced(node.id)) {
+        return Err("Kafka has yet to fence the broker".into());
+    }
+    sets.evictions_closed().then_some(()).ok_or_else(|| "the PDB has yet to close".into())
+}
+
+/// For a cluster that has been deleted, whose pods would otherwise keep their finalizers for ever.
+pub async fn release_all(io: &Reader, owner: &Owner) -> Result<Vec<Write>, ApiError> {
+    let mut existing = Existing::new(io, owner);
+    match existing.list(io, &[Kind::Pod]).await {
+        // A namespace that is deleted loses its Role.
+        Err(ApiError::Refused { code: 403, .. }) => return Ok(Vec::new()),
+        listed => listed?,
+    }
+    Ok(existing.all::<Pod>()?.values().filter_map(release).collect())
+}

@@ -1,0 +1,149 @@
+//! From what the user asked for to what a member runs. Pure.
+
+use k8s_openapi::api::core::v1::{ExecAction, Probe};
+use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
+use quorate_api::{Lifetimes, Problem, StatusReason, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
+use quorate_node_spec::zookeeper::{CLIENT_PORT, DATA, ELECTION_PORT, QUORUM_PORT, TLS_CLIENT_PORT, ZooKeeper};
+use quorate_node_spec::{METRICS_PORT, path};
+use serde_json::json;
+
+use crate::conditions::notice;
+use crate::digest::digest;
+use crate::kinds::single_pool::PoolDesign;
+use crate::kinds::zookeeper::settings;
+use crate::layout::Layout;
+use crate::nodes::node_set::Server;
+use crate::nodes::pod_template::{STOCK_USER, tls_volume};
+use crate::nodes::revision::{Revision, RevisionPart};
+use crate::objects::child::{Child, Labels};
+use crate::objects::network::{self, Port, Rule};
+use crate::objects::owner::Owner;
+use crate::options::Options;
+use crate::ports::kubernetes::Kind;
+use crate::state::{NODE_LABEL, ZOOKEEPER_CLIENT_LABEL};
+
+const POOL: &str = "zookeeper";
+
+/// It follows from the name and the size alone, so it can be written down in advance.
+pub fn connection_string(layout: Layout<'_>, members: i32, port: u16) -> String {
+    Vec::from_iter((1..=members).map(|id| format!("{}:{port}", layout.pod_host(POOL, id)))).join(",")
+}
+
+pub fn version(spec: &ZooKeeperEnsembleSpec) -> &str {
+    spec.version.trim_start_matches('v')
+}
+
+pub fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut Vec<Problem>) -> PoolDesign {
+    let (chosen, mut warnings) = settings::chosen(&spec.config, problems);
+    Lifetimes::of(spec.certificates.as_ref(), problems);
+    let members = spec.set.replicas;
+    if members % 2 == 0 {
+        let message = format!(
+            "spec.replicas: {members} members survive no more failures than {}: use an odd number, such as 3 or 5",
+            members - 1
+        );
+        warnings.push(notice(StatusReason::EvenMembers, message));
+    }
+
+    let mut revision = Revision::default();
+    revision.add(RevisionPart::ClientTls, &spec.client_tls.as_ref().map(|_| true));
+    revision.add(RevisionPart::Metrics, &spec.metrics.as_ref().map(|_| true));
+    for (key, value) in &chosen {
+        revision.add(RevisionPart::Config(key), value);
+    }
+    let ports = |ports: &[(&str, u16, bool)]| -> Vec<Port> {
+        ports.iter().filter(|(.., is_on)| *is_on).map(|(name, port, _)| ((*name).to_owned(), (*port).into())).collect()
+    };
+    let (client_tls, metrics) = (spec.client_tls.is_some(), spec.metrics.is_some());
+    let serves = ExecAction { command: Some(vec![path::LAUNCHER.into(), "zookeeper-serves".into()]) };
+    PoolDesign {
+        pool: POOL,
+        first_id: 1,
+        server: Server {
+            container: ZOOKEEPER_CONTAINER,
+            image: spec.image.clone().unwrap_or_else(|| format!("zookeeper:{}", version(spec))),
+            ports: Vec::new(),
+            check: Probe { exec: Some(serves), ..Default::default() },
+            linger_seconds: None,
+            data_path: DATA,
+            writable_root: false,
+            user: Some(STOCK_USER),
+            reads_zone: false,
+            mounts: vec![tls_volume(owner.layout().node_tls())],
+        },
+        client_ports: ports(&[("client", CLIENT_PORT, true), ("client-tls", TLS_CLIENT_PORT, client_tls)]),
+        node_ports: ports(&[
+            ("quorum", QUORUM_PORT, true),
+            ("election", ELECTION_PORT, true),
+            ("metrics", METRICS_PORT, metrics),
+        ]),
+        smallest_heap_mebibytes: 64,
+        launch: quorate_node_spec::Server::ZooKeeper(ZooKeeper {
+            heap_mebibytes: spec.set.sizing().heap_mebibytes(),
+            client_tls,
+            metrics,
+            settings: settings::with_defaults(chosen),
+        }),
+        revision,
+        warnings,
+    }
+}
+
+/// The label of a pod that uses this ensemble.
+fn client_label(name: &str, namespace: &str) -> (String, String) {
+    (format!("{ZOOKEEPER_CLIENT_LABEL}{}", digest(&json!([namespace, name]))), "true".to_owned())
+}
+
+/// For a pod in `namespace` that connects to these servers, by the names of an ensemble's members or of its Service.
+pub fn client_labels(servers: &str, namespace: &str) -> Labels {
+    // Its names are the suffixes that follow any ensemble's name.
+    let unnamed = Layout { kind: Kind::ZooKeeperEnsemble, namespace, name: "" };
+    let label = |server: &str| {
+        let parts = Vec::from_iter(server.split(':').next()?.split('.'));
+        let (members, service) = (unnamed.nodes_service(POOL), unnamed.pool(POOL).statefulset);
+        let named = |(at, part): (usize, &&str)| {
+            Some((at, part.strip_suffix(&members).or(part.strip_suffix(&service))?.to_owned()))
+        };
+        let (at, name) = parts.iter().enumerate().find_map(named)?;
+        Some(client_label(&name, parts.get(at + 1).unwrap_or(&namespace)))
+    };
+    servers.split(',').filter_map(label).collect()
+}
+
+pub fn network_policy(owner: &Owner, spec: &ZooKeeperEnsembleSpec, options: &Options) -> Child {
+    let (nodes, operator) = (network::pods_with(owner, NODE_LABEL), network::operator_peer(options));
+    let clients = network::neighbours(owner, &spec.allowed_namespaces, &[]);
+    // Apps cannot use the TLS port yet. Anyone else who reached the plain one would get around its checks.
+    let apps = network::pods_peer([client_label(&owner.name, &owner.namespace)].into()).pod_selector;
+    let pod_selector = spec.client_tls.as_ref().and(apps);
+    let plain = clients.iter().map(|peer| NetworkPolicyPeer { pod_selector: pod_selector.clone(), ..peer.clone() });
+    let mut rules = vec![
+        Rule::new(QUORUM_PORT, [network::pods_peer(nodes.clone())]),
+        // The operator sees there which certificate a member started with.
+        Rule::new(ELECTION_PORT, [network::pods_peer(nodes.clone()), operator.clone()]),
+        Rule::new(CLIENT_PORT, plain.chain([operator.clone()])),
+        // Also without `clientTls`, as a member keeps the port until it restarts.
+        Rule::new(TLS_CLIENT_PORT, clients.iter().cloned().chain([operator])),
+    ];
+    rules.extend(spec.metrics.as_ref().map(|it| Rule::new(METRICS_PORT, network::scrapers(owner, options, Some(it)))));
+    network::policy(owner, &owner.layout().nodes_policy(POOL), nodes, rules)
+}
+
+#[test]
+fn a_client_is_labelled_by_any_name_of_the_ensemble() {
+    let expected = Labels::from([client_label("zk", "data")]);
+    for servers in [
+        &connection_string(Layout { kind: Kind::ZooKeeperEnsemble, namespace: "data", name: "zk" }, 3, CLIENT_PORT),
+        "zk-zookeeper.data.svc.cluster.local:2181",
+    ] {
+        assert_eq!(client_labels(servers, "other"), expected, "{servers}");
+    }
+    assert_eq!(client_labels("zk-zookeeper:2181", "data"), expected);
+    assert_eq!(client_labels("zookeeper.example.com:2181", "data"), Labels::new());
+}
+
+#[test]
+fn any_spec_renders_or_is_refused_by_field() {
+    let example = include_str!("../../../../../docs/examples/zookeeper.yaml");
+    crate::kinds::bad_input::any_spec_renders_or_is_refused(Kind::ZooKeeperEnsemble, design, &[example]);
+}

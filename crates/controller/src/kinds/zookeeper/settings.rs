@@ -1,0 +1,226 @@
+//! The user's part of `zoo.cfg`: one spelling for each value, and nothing that would undo a guard.
+
+use std::collections::BTreeSet;
+
+use quorate_api::{Notice, Problem, RawConfig, StatusReason};
+use quorate_kafka_config::spelling::{flattened, integer, nearest};
+use quorate_node_spec::Settings;
+
+use crate::conditions::notice;
+
+const COMMANDS: &str = "4lw.commands.whitelist";
+const LONGEST_TEXT: usize = 4096;
+
+const DEFAULTS: [(&str, &str); 8] = [
+    ("tickTime", "2000"),
+    ("initLimit", "10"),
+    ("syncLimit", "5"),
+    ("autopurge.purgeInterval", "1"),
+    ("autopurge.snapRetainCount", "3"),
+    // Solr's status page asks for the first three.
+    (COMMANDS, "conf,mntr,ruok,srvr"),
+    // A member whose peers were away would otherwise try them only once a minute.
+    ("fastleader.maxNotificationInterval", "2000"),
+    ("ssl.clientAuth", "none"),
+];
+
+#[derive(Clone, Copy)]
+enum Type {
+    AtLeast(i64),
+    Boolean,
+    Text,
+}
+
+const KNOWN: [(&str, Type); 24] = [
+    ("tickTime", Type::AtLeast(1)),
+    ("initLimit", Type::AtLeast(1)),
+    ("syncLimit", Type::AtLeast(1)),
+    ("maxClientCnxns", Type::AtLeast(0)),
+    ("maxCnxns", Type::AtLeast(0)),
+    ("minSessionTimeout", Type::AtLeast(-1)),
+    ("maxSessionTimeout", Type::AtLeast(-1)),
+    ("autopurge.purgeInterval", Type::AtLeast(0)),
+    ("autopurge.snapRetainCount", Type::AtLeast(3)),
+    ("snapCount", Type::AtLeast(2)),
+    ("snapSizeLimitInKb", Type::AtLeast(-1)),
+    ("preAllocSize", Type::AtLeast(1)),
+    ("commitLogCount", Type::AtLeast(0)),
+    ("globalOutstandingLimit", Type::AtLeast(1)),
+    ("cnxTimeout", Type::AtLeast(1)),
+    ("clientPortListenBacklog", Type::AtLeast(-1)),
+    ("fsync.warningthresholdms", Type::AtLeast(0)),
+    ("fastleader.maxNotificationInterval", Type::AtLeast(1)),
+    ("syncEnabled", Type::Boolean),
+    ("extendedTypesEnabled", Type::Boolean),
+    ("audit.enable", Type::Boolean),
+    ("snapshot.compression.method", Type::Text),
+    ("ssl.clientAuth", Type::Text),
+    (COMMANDS, Type::Text),
+];
+
+/// Prefixes, in lower case.
+const RESERVED: [(&[&str], &str); 7] = [
+    (
+        &[
+            "server.",
+            "group",
+            "weight",
+            "peertype",
+            "dynamicconfigfile",
+            "reconfigenabled",
+            "standaloneenabled",
+            "oraclepath",
+            "electionalg",
+        ],
+        "Quorate keeps the membership: use spec.replicas",
+    ),
+    (&["datadir", "datalogdir", "db.autocreate", "snapshot.trust.empty", "forcesync"], "it could lose data: remove it"),
+    (
+        &[
+            "skipacl",
+            "digestauthenticationprovider.",
+            "admin.",
+            "sslquorum",
+            "ssl.quorum.",
+            "portunification",
+            "quorumlistenonallips",
+            "electionportbindretry",
+        ],
+        "Quorate sets it to keep the ensemble safe: remove it",
+    ),
+    (
+        &["sessionrequireclientsaslauth", "enforce.auth.", "leaderserves", "clientportaddress", "localsessions"],
+        "the operator could no longer check on the members: remove it",
+    ),
+    (&["secureclientport", "ssl.keystore.", "servercnxnfactory"], "use spec.clientTls"),
+    (&["metricsprovider."], "use spec.metrics"),
+    (&["jute."], "ZooKeeper reads it only as a system property: put it in SERVER_JVMFLAGS, in spec.pod.env"),
+];
+
+/// The settings that differ from Quorate's defaults, and warnings.
+pub fn chosen(config: &RawConfig, problems: &mut Vec<Problem>) -> (Settings, Vec<Notice>) {
+    let (mut settings, mut warnings) = (Settings::new(), Vec::new());
+    for (key, written) in config {
+        let field = format!("spec.config[{key}]");
+        let known = KNOWN.iter().find(|(name, _)| name == key).map(|(_, kind)| *kind);
+        let text = flattened(written).ok_or_else(|| "give a string, a number, a boolean or a list".to_owned());
+        match check_key(key, known.is_some())
+            .and(text)
+            .and_then(|text| canonical(key, known.unwrap_or(Type::Text), text.trim()))
+        {
+            Ok(value) if DEFAULTS.contains(&(key, &value)) => {}
+            Ok(value) => {
+                let unknown = || format!("{field} is not a setting that Quorate knows; ZooKeeper gets it unchecked");
+                warnings.extend(known.is_none().then(|| notice(StatusReason::UnknownSetting, unknown())));
+                settings.insert(key.clone(), value);
+            }
+            Err(message) => problems.push(Problem::new(field, message)),
+        }
+    }
+    (settings, warnings)
+}
+
+/// Whether the key is one that Quorate knows. None of those is secret.
+pub fn is_harmless(key: &str) -> bool {
+    key == COMMANDS || KNOWN.iter().any(|(name, _)| *name == key)
+}
+
+pub fn needs_client_certificates(config: &RawConfig) -> bool {
+    chosen(config, &mut Vec::new()).0.get("ssl.clientAuth").is_some_and(|value| value.eq_ignore_ascii_case("need"))
+}
+
+pub fn with_defaults(chosen: Settings) -> Settings {
+    DEFAULTS.map(|(key, value)| (key.to_owned(), value.to_owned())).into_iter().chain(chosen).collect()
+}
+
+fn check_key(key: &str, is_known: bool) -> Result<(), String> {
+    let lower = key.to_ascii_lowercase();
+    if is_known {
+        Ok(())
+    } else if key.is_empty() || key.len() > 255 || !key.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    {
+        Err("is not a setting's name: use letters, digits, dots, hyphens and underscores".into())
+    } else if let Some(bare) = key.strip_prefix("zookeeper.") {
+        Err(format!("zoo.cfg takes it without the prefix: write {bare}"))
+    } else if lower == "clientport" {
+        Err("the client port is always 2181: remove it".into())
+    } else if let Some((_, cure)) =
+        RESERVED.iter().find(|(prefixes, _)| prefixes.iter().any(|prefix| lower.starts_with(prefix)))
+    {
+        Err(format!("cannot be set; {cure}"))
+    } else {
+        nearest(key, KNOWN.iter().map(|(name, _)| *name))
+            .map_or(Ok(()), |likely| Err(format!("is not a ZooKeeper setting; did you mean {likely}?")))
+    }
+}
+
+fn canonical(key: &str, kind: Type, text: &str) -> Result<String, String> {
+    if text.len() > LONGEST_TEXT {
+        return Err(format!("is longer than {LONGEST_TEXT} bytes"));
+    }
+    match kind {
+        Type::AtLeast(least) => integer(text)
+            .filter(|number| (least..=i32::MAX.into()).contains(number))
+            .map(|number| number.to_string())
+            .ok_or(format!("{text:?} is not a whole number from {least} to {}", i32::MAX)),
+        Type::Boolean => Some(text.to_ascii_lowercase())
+            .filter(|text| text == "true" || text == "false")
+            .ok_or(format!("{text:?} is not true or false")),
+        // The probe and the operator need these two.
+        Type::Text if key == COMMANDS => {
+            let commands: BTreeSet<_> =
+                text.split(',').map(str::trim).filter(|word| !word.is_empty()).chain(["mntr", "srvr"]).collect();
+            Ok(Vec::from_iter(commands).join(","))
+        }
+        Type::Text => Ok(text.to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn outcome(config: Value) -> (Settings, String) {
+        let mut problems = Vec::new();
+        let (settings, warnings) = chosen(&serde_json::from_value(config).unwrap(), &mut problems);
+        (
+            settings,
+            problems
+                .iter()
+                .map(ToString::to_string)
+                .chain(warnings.into_iter().map(|warning| warning.message))
+                .collect(),
+        )
+    }
+
+    #[test]
+    fn spellings_and_defaults_leave_no_trace() {
+        let written =
+            json!({"maxSessionTimeout": 1.8e6, "syncEnabled": "TRUE ", "tickTime": "2000", COMMANDS: ["stat", "srvr"]});
+        let clean = json!({"maxSessionTimeout": "1800000", "syncEnabled": "true", COMMANDS: "mntr,srvr,stat"});
+        let (settings, said) = outcome(written);
+        assert_eq!((json!(settings), said), (clean, String::new()));
+    }
+
+    #[test]
+    fn each_fault_names_its_key_and_its_cure() {
+        let cases = [
+            ("tickTime", json!("banana"), "not a whole number"),
+            ("ticktime", json!(1), "did you mean tickTime?"),
+            ("skipACL", json!("yes"), "cannot be set"),
+            ("server.9", json!("x:1:2"), "spec.replicas"),
+            ("zookeeper.snapCount", json!(5), "write snapCount"),
+            ("jute.maxbuffer", json!(5), "SERVER_JVMFLAGS"),
+            ("a\nskipACL", json!("yes"), "not a setting's name"),
+            ("snapCount", json!({}), "give a string"),
+        ];
+        for (key, value, expected) in cases {
+            let (settings, said) = outcome(json!({key: value}));
+            assert!(settings.is_empty() && said.contains(key) && said.contains(expected), "{said}");
+        }
+        let (settings, said) = outcome(json!({"authProvider.1": "a.B"}));
+        assert!(settings.len() == 1 && said.contains("unchecked"), "{said}");
+    }
+}

@@ -1,0 +1,62 @@
+//! Adds and removes voters, one at a time. `quorate_planner` says which change is safe.
+
+use quorate_api::{Notice, StatusReason};
+use quorate_clients::zookeeper::{Change, Login};
+use quorate_node_spec::zookeeper::{Seat, TLS_CLIENT_PORT, server_line};
+use quorate_planner::zookeeper::Step;
+
+use crate::conditions::notice;
+use crate::kinds::zookeeper::members::{self, Members};
+use crate::kinds::zookeeper::secrets::Secrets;
+use crate::kinds::zookeeper::snapshot::EnsembleSnapshot;
+use crate::nodes::node::Node;
+use crate::nodes::revision::RevisionPart;
+use crate::ports::zookeeper::ZooKeeperChange;
+
+/// The next change of the membership, and what stands between it and the spec.
+pub fn reconfigure(
+    snapshot: &EnsembleSnapshot<'_>,
+    members: &Members,
+    secrets: &Secrets,
+) -> (Option<ZooKeeperChange>, Option<Notice>) {
+    let waits = |why: String| {
+        Some(notice(
+            StatusReason::Scaling,
+            format!("the ensemble is to have {} members: {why}", snapshot.desired.wanted.len()),
+        ))
+    };
+    let (Ok(quorum), Some(version)) = (&members.ensemble.quorum, members.version) else {
+        let is_shrinking = snapshot.sets.nodes.len() > snapshot.desired.wanted.len();
+        return (None, waits("the change waits for a quorum".into()).filter(|_| is_shrinking));
+    };
+    let change = match members.ensemble.step(&snapshot.down) {
+        Ok(Some(Step::Add(id))) => {
+            Change::Add { id, line: server_line(id, &snapshot.set().host(id), Seat::Voter), version }
+        }
+        Ok(Some(Step::Remove(id))) => Change::Remove { id, version },
+        Ok(None) => {
+            let joiner = snapshot.desired.wanted.difference(&quorum.voters).next();
+            return (
+                None,
+                joiner
+                    .and_then(|id| waits(format!("member {id} becomes a voter once it has caught up with the leader"))),
+            );
+        }
+        Err(blocker) => return (None, waits(blocker.to_string())),
+    };
+    let has_tls = |node: &&Node<'_>| !node.is_outdated_in(RevisionPart::ClientTls);
+    let with_tls = snapshot.sets.nodes.values().filter(|node| node.pod.is_some()).filter(has_tls).count();
+    let (address, tls) = if snapshot.spec().client_tls.is_some() && with_tls > 0 {
+        // Any member that is in sync passes the request on to the leader.
+        let in_sync = members.roles().into_keys().filter(|id| secrets.serves_current_certificate(*id));
+        let Some(id) = in_sync.max_by_key(|id| (*id == quorum.leader, quorum.voters.contains(id))) else {
+            return (None, waits(format!("no member serves the current certificate on port {TLS_CLIENT_PORT}")));
+        };
+        (format!("{}:{TLS_CLIENT_PORT}", snapshot.set().host(id)), Some(secrets.tls.clone()))
+    } else {
+        (members::address(snapshot.set(), quorum.leader), None)
+    };
+    let change = ZooKeeperChange { address, login: Some(Login { secret: secrets.login.clone(), tls }), change };
+    let why = waits(format!("the next step is to {change}"));
+    (Some(change), why)
+}

@@ -1,0 +1,237 @@
+//! Every name that Quorate gives to an object or a host. Names are stored with the cluster, so none may ever change.
+
+use quorate_planner::NodeId;
+
+use crate::ports::kubernetes::Kind;
+
+/// The names that belong to one resource.
+#[derive(Clone, Copy)]
+pub struct Layout<'a> {
+    pub kind: Kind,
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+/// The names that belong to one pool of nodes.
+#[derive(Clone)]
+pub struct PoolLayout {
+    pub statefulset: String,
+}
+
+/// No resource's name has a dot, so a suffix with one cannot collide with another resource's objects.
+const KEPT_TEMPLATE_SUFFIX: &str = ".kept-template";
+const NODES_SUFFIX: &str = "-nodes";
+
+impl Layout<'_> {
+    /// The value of `app.kubernetes.io/name`.
+    pub fn application(self) -> String {
+        match self.kind {
+            Kind::KafkaCluster => "kafka".into(),
+            Kind::ZooKeeperEnsemble => "zookeeper".into(),
+            Kind::StatefulApp => "app".into(),
+            other => other.to_string().to_lowercase(),
+        }
+    }
+
+    /// Resources of two kinds may share a name, so every kind but Kafka puts its own in between.
+    fn of_resource(self, purpose: &str) -> String {
+        match self.kind {
+            Kind::KafkaCluster => format!("{}-{purpose}", self.name),
+            _ => format!("{}-{}-{purpose}", self.name, self.application()),
+        }
+    }
+
+    /// A Kafka cluster's pools share one headless Service and one pair of PDBs. Other kinds name them after their pool.
+    fn of_all_nodes(self, pool: &str) -> String {
+        if self.kind == Kind::KafkaCluster { self.name.to_owned() } else { self.pool(pool).statefulset }
+    }
+
+    pub fn pool(self, pool: &str) -> PoolLayout {
+        PoolLayout { statefulset: format!("{}-{pool}", self.name) }
+    }
+
+    /// Both the ConfigMap and the Secret.
+    pub fn accepted_spec(self) -> String {
+        self.of_resource("accepted-spec")
+    }
+
+    pub fn internal_ca(self) -> String {
+        self.of_resource("internal-ca")
+    }
+
+    pub fn clients_ca(self) -> String {
+        self.of_resource("clients-ca")
+    }
+
+    /// The Secret that clients trust.
+    pub fn ca_certificate(self) -> String {
+        self.of_resource("ca-cert")
+    }
+
+    pub fn node_tls(self) -> String {
+        self.of_resource("node-tls")
+    }
+
+    /// The Secret with which the operator logs in.
+    pub fn operator_credentials(self) -> String {
+        self.of_resource("operator")
+    }
+
+    pub fn principals(self) -> String {
+        self.of_resource("principals")
+    }
+
+    pub fn replica_requests(self) -> String {
+        format!("{}.replicas", self.name)
+    }
+
+    /// The PDB of the evictable pods, and that of the rest.
+    pub fn pdbs(self, pool: &str) -> [String; 2] {
+        let name = self.of_all_nodes(pool);
+        [name.clone(), format!("{name}.rest")]
+    }
+
+    /// The headless Service that gives the pods their DNS names.
+    pub fn nodes_service(self, pool: &str) -> String {
+        self.of_all_nodes(pool) + NODES_SUFFIX
+    }
+
+    pub fn nodes_policy(self, pool: &str) -> String {
+        let name = self.of_all_nodes(pool);
+        if self.kind == Kind::StatefulApp { Self::policy_of(&name) } else { name }
+    }
+
+    /// For a workload after which users may have named a NetworkPolicy of their own.
+    pub fn policy_of(workload: &str) -> String {
+        format!("{workload}.quorate")
+    }
+
+    pub fn controllers_service(self) -> String {
+        self.of_resource("controllers")
+    }
+
+    pub fn bootstrap_service(self) -> String {
+        self.of_resource("bootstrap")
+    }
+
+    /// The Service of one broker on an exposed listener, or with `None` the one to bootstrap from.
+    pub fn listener_service(self, listener: &str, broker: Option<NodeId>) -> String {
+        let suffix = broker.map_or_else(|| "bootstrap".to_owned(), |id| id.to_string());
+        self.of_resource(&format!("{listener}-{suffix}"))
+    }
+
+    /// A companion's Deployment and Service, and the admin server's tokens.
+    pub fn companion(self, container: &str) -> String {
+        self.of_resource(container)
+    }
+
+    pub fn companion_tls(self, container: &str) -> String {
+        self.of_resource(&format!("{container}-tls"))
+    }
+
+    /// A Service's DNS name. The cluster's domain is left to the pod's search path, since it varies.
+    pub fn host(self, service: &str) -> String {
+        format!("{service}.{}.svc", self.namespace)
+    }
+
+    /// What follows a pod's name in its DNS name.
+    pub fn domain(self, pool: &str) -> String {
+        self.host(&self.nodes_service(pool))
+    }
+
+    /// The same for all the pools of a Kafka cluster.
+    pub fn kafka_nodes_service(self) -> String {
+        self.nodes_service("")
+    }
+
+    pub fn kafka_policy(self) -> String {
+        self.nodes_policy("")
+    }
+
+    pub fn kafka_domain(self) -> String {
+        self.host(&self.kafka_nodes_service())
+    }
+
+    pub fn bootstrap_host(self) -> String {
+        self.host(&self.bootstrap_service())
+    }
+
+    pub fn pod_host(self, pool: &str, id: NodeId) -> String {
+        format!("{}.{}", self.pool(pool).pod(id), self.domain(pool))
+    }
+
+    /// The namespace and the name of the resource of this kind that has this domain.
+    pub fn owner_of_domain<'d>(self, pool: &str, domain: &'d str) -> Option<(&'d str, &'d str)> {
+        let (service, namespace) = domain.strip_suffix(".svc")?.split_once('.')?;
+        Some((namespace, service.strip_suffix(&Layout { name: "", ..self }.nodes_service(pool))?))
+    }
+}
+
+impl PoolLayout {
+    pub fn pod(&self, id: NodeId) -> String {
+        format!("{}-{id}", self.statefulset)
+    }
+
+    pub fn node_of_pod(&self, pod: &str) -> Option<NodeId> {
+        pod.strip_prefix(&self.statefulset)?.strip_prefix('-')?.parse().ok()
+    }
+
+    pub fn pvc(&self, volume: &str, id: NodeId) -> String {
+        format!("{volume}-{}", self.pod(id))
+    }
+
+    pub fn node_of_pvc(&self, volume: &str, pvc: &str) -> Option<NodeId> {
+        self.node_of_pod(pvc.strip_prefix(volume)?.strip_prefix('-')?)
+    }
+
+    /// The ConfigMap that changes under running nodes.
+    pub fn live_config(&self) -> String {
+        format!("{}-live", self.statefulset)
+    }
+
+    /// The immutable ConfigMap of one revision, and its Secret.
+    pub fn fixed_config(&self, content_hash: &str) -> String {
+        format!("{}-{content_hash}", self.statefulset)
+    }
+
+    pub fn kept_template(&self) -> String {
+        format!("{}{KEPT_TEMPLATE_SUFFIX}", self.statefulset)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn layout(kind: Kind) -> Layout<'static> {
+        Layout { kind, namespace: "ns", name: "a" }
+    }
+
+    #[test]
+    fn names_are_those_that_clusters_have_stored() {
+        let names = |kind, pool| {
+            let layout = layout(kind);
+            let [evictable, rest] = layout.pdbs(pool);
+            [layout.accepted_spec(), evictable, rest, layout.nodes_policy(pool), layout.pod_host(pool, 1)].join(" ")
+        };
+        assert_eq!(names(Kind::KafkaCluster, "p"), "a-accepted-spec a a.rest a a-p-1.a-nodes.ns.svc");
+        assert_eq!(
+            names(Kind::ZooKeeperEnsemble, "zookeeper"),
+            "a-zookeeper-accepted-spec a-zookeeper a-zookeeper.rest a-zookeeper a-zookeeper-1.a-zookeeper-nodes.ns.svc"
+        );
+        assert_eq!(
+            names(Kind::StatefulApp, "solr"),
+            "a-app-accepted-spec a-solr a-solr.rest a-solr.quorate a-solr-1.a-solr-nodes.ns.svc"
+        );
+    }
+
+    #[test]
+    fn a_name_leads_back_to_its_node_and_its_resource() {
+        let pool = layout(Kind::KafkaCluster).pool("p");
+        assert_eq!(pool.node_of_pvc("data", &pool.pvc("data", 12)), Some(12));
+        assert_eq!(["a-p-2-1", "a-pp-1", "a-p"].map(|pod| pool.node_of_pod(pod)), [None; 3]);
+        for kind in [Kind::KafkaCluster, Kind::ZooKeeperEnsemble] {
+            assert_eq!(layout(kind).owner_of_domain("p", &layout(kind).domain("p")), Some(("ns", "a")));
+        }
+    }
+}

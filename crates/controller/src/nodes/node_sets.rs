@@ -1,0 +1,114 @@
+//! All the pools of one resource, each node with what Kubernetes has of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::Pod;
+use quorate_api::{Notice, RollStatus};
+use quorate_planner::{Blocker, NodeId, Nodes};
+
+use crate::conditions::{notice, reason_of};
+use crate::nodes::inventory::Inventory;
+use crate::nodes::node::Node;
+use crate::nodes::node_set::NodeSet;
+use crate::nodes::pdb::Pdbs;
+use crate::nodes::resize::Resizes;
+use crate::objects::existing::Existing;
+use crate::reader::Reader;
+use crate::text::listed;
+
+pub struct NodeSets<'a> {
+    pub sets: Vec<&'a NodeSet>,
+    pub inventory: &'a Inventory,
+    pub nodes: BTreeMap<NodeId, Node<'a>>,
+    /// The nodes to which no change is rolled out, as they are about to leave.
+    pub leaving: Nodes,
+    /// The StatefulSets for whose desired revision the ConfigMap has yet to be written.
+    pub unconfigured: BTreeSet<String>,
+}
+
+impl<'a> NodeSets<'a> {
+    pub fn new(sets: Vec<&'a NodeSet>, leaving: Nodes, inventory: &'a Inventory, existing: &Existing) -> Self {
+        let nodes =
+            sets.iter().flat_map(|set| set.ids.clone().map(move |id| (id, Node::new(set, id, inventory)))).collect();
+        let lacks_config =
+            |set: &&&NodeSet| set.fixed_config().iter().any(|child| !existing.has(child.kind, &child.name));
+        let unconfigured = sets.iter().filter(lacks_config).map(|set| set.name()).collect();
+        Self { sets, inventory, nodes, leaving, unconfigured }
+    }
+
+    /// For a message. `None` if there are no ids.
+    pub fn pod_names(&self, ids: impl IntoIterator<Item = NodeId>) -> Option<String> {
+        listed(ids.into_iter().map(|id| self.nodes.get(&id).map_or_else(|| format!("node {id}"), Node::pod_name)))
+    }
+
+    /// Whether its StatefulSet is to shrink, or to be deleted and made anew.
+    pub fn disowns_pods(&self, set: &NodeSet) -> bool {
+        self.inventory.statefulsets.get(&set.name()).is_some_and(|live| {
+            let shrinks = self.inventory.running_end(&set.name()).is_some_and(|end| end > set.ids.end);
+            shrinks || set.has_outgrown(live) || set.corrects_class(self.inventory)
+        })
+    }
+
+    pub fn pdbs(&self) -> Option<Pdbs<'a>> {
+        let is_lasting = |set: &&NodeSet| {
+            self.inventory.statefulsets.get(&set.name()).is_some_and(|live| {
+                let has_adopted = live.status.as_ref().is_some_and(|status| status.observed_generation.is_some());
+                has_adopted && live.metadata.deletion_timestamp.is_none() && !self.disowns_pods(set)
+            })
+        };
+        let is_surplus = |pod: &Pod| self.pods().all(|own| own.metadata.uid != pod.metadata.uid);
+        let are_owned = self.sets.iter().all(is_lasting) && !self.inventory.node_pods().any(is_surplus);
+        self.sets.first().map(|set| Pdbs { set, inventory: self.inventory, are_owned })
+    }
+
+    /// Whether the PDBs allow no eviction. While they allow one, it could void any safety check.
+    pub fn evictions_closed(&self) -> bool {
+        self.pdbs().is_some_and(|pdbs| pdbs.are_closed())
+    }
+
+    /// Asks Kubernetes what it can change in place.
+    pub async fn resizes(&self, io: &Reader, existing: &Existing, paused: bool) -> Resizes {
+        let mut resizes = Resizes::default();
+        for set in &self.sets {
+            let nodes = self.nodes.range(set.ids.clone()).filter(|(id, _)| !self.leaving.contains(id));
+            resizes.add(io, &nodes.map(|(_, node)| node).collect::<Vec<_>>(), existing, paused).await;
+        }
+        resizes
+    }
+
+    pub fn pods(&self) -> impl Iterator<Item = &'a Pod> {
+        self.nodes.values().filter_map(|node| node.pod)
+    }
+
+    /// The nodes whose pods are not ready, and the wave.
+    pub fn down(&self, roll: &RollStatus) -> Nodes {
+        let unready = self.nodes.values().filter(|node| !node.serves()).map(|node| node.id);
+        unready.chain(roll.wave.iter().map(|member| member.id)).collect()
+    }
+
+    /// The nodes on whose claims a server has been seen running.
+    pub fn used(&self) -> Nodes {
+        self.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect()
+    }
+
+    /// The nodes that have left their pools, and that their StatefulSets still run.
+    pub fn lingering(&self) -> Nodes {
+        self.sets
+            .iter()
+            .flat_map(|set| set.ids.end..self.inventory.running_end(&set.name()).unwrap_or_default())
+            .collect()
+    }
+
+    /// The nodes whose claims are being deleted.
+    pub fn losing_disks(&self) -> Nodes {
+        self.nodes.values().filter(|node| node.pvc_is_being_deleted()).map(|node| node.id).collect()
+    }
+}
+
+impl NodeSets<'_> {
+    /// The blockers as a status shows them, with each node by the name of its pod.
+    pub fn notices<'b>(&self, blockers: impl IntoIterator<Item = &'b Blocker>) -> Vec<Notice> {
+        let pods = BTreeMap::from_iter(self.nodes.values().map(|node| (node.id, node.pod_name())));
+        blockers.into_iter().map(|blocker| notice(reason_of(blocker), blocker.message(&pods))).collect()
+    }
+}

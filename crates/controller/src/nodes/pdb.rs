@@ -1,0 +1,195 @@
+//! When a pod may be evicted. `docs/architecture.md` has a diagram.
+//!
+//! A cluster has two PodDisruptionBudgets. The *evictable* PDB selects the pods with the label `quorate.dev/evictable`, which
+//! the planner has found safe to lose, and while it is open it allows one eviction among them. The *rest* PDB selects the
+//! other pods, and allows none. A recreated pod has no label, so after one eviction both allow none until Quorate has seen that
+//! pod catch up.
+
+use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec, PodDisruptionBudgetStatus};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement, ObjectMeta};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::{self, Int};
+use kube::ResourceExt;
+use quorate_api::keys::EVICTABLE;
+use serde_json::json;
+
+use crate::digest::digest;
+use crate::nodes::inventory::Inventory;
+use crate::nodes::node_set::NodeSet;
+use crate::objects::child::Child;
+use crate::objects::existing::Existing;
+use crate::objects::metadata;
+use crate::objects::network::pods_with;
+use crate::ports::kubernetes::{Kind, Verb, Write};
+use crate::state::{EVICTION_ROUND, NODE_LABEL};
+
+/// As `minAvailable` it closes a PDB even while the StatefulSet is missing. It is not used all the time, since alerts take
+/// a PDB that cannot be met for a fault.
+const MORE_THAN_ALL_PODS: i32 = 1_000_000;
+
+/// Closes each PDB that is open, with no need of a spec.
+pub fn close_all(existing: &Existing) -> Vec<Write> {
+    let close = |(name, _): (&str, _)| {
+        let PodDisruptionBudget { metadata, spec, .. } =
+            existing.get(name).filter(|_| existing.is_ours(Kind::PodDisruptionBudget, name))?;
+        let selector = spec.filter(|spec| !allows_none(spec))?.selector;
+        let ObjectMeta { name, labels, annotations, owner_references, .. } = metadata;
+        let closed = PodDisruptionBudget {
+            metadata: ObjectMeta { name, labels, annotations, owner_references, ..Default::default() },
+            spec: Some(PodDisruptionBudgetSpec {
+                selector,
+                min_available: Some(Int(MORE_THAN_ALL_PODS)),
+                ..Default::default()
+            }),
+            status: None,
+        };
+        existing.apply(&Child::new(&closed))
+    };
+    existing.all_metadata(Kind::PodDisruptionBudget).filter_map(close).collect()
+}
+
+fn allows_none(spec: &PodDisruptionBudgetSpec) -> bool {
+    spec.max_unavailable == Some(Int(0)) || matches!(spec.min_available, Some(Int(MORE_THAN_ALL_PODS..)))
+}
+
+/// The two PDBs of a resource. `set` is any of its pools.
+pub struct Pdbs<'a> {
+    pub set: &'a NodeSet,
+    pub inventory: &'a Inventory,
+    /// Whether every pod has its place in a StatefulSet, and will keep it. Kubernetes miscounts `maxUnavailable` otherwise.
+    pub are_owned: bool,
+}
+
+pub struct PdbStep {
+    pub evictable: Child,
+    pub rest: Child,
+    /// The pods' labels, to be written after both PDBs.
+    pub labels: Vec<Write>,
+    /// Whether `evictable` allows an eviction.
+    pub opens: bool,
+    pub is_settled: bool,
+}
+
+impl Pdbs<'_> {
+    fn evictable_pdb(&self) -> Option<&PodDisruptionBudget> {
+        self.inventory.pdbs.get(&self.names()[0])
+    }
+
+    /// The evictable PDB's status, if it allows no eviction, Kubernetes has seen that, and no eviction is in flight.
+    fn closed_status(&self) -> Option<&PodDisruptionBudgetStatus> {
+        let pdb = self.evictable_pdb()?;
+        let status = pdb.status.as_ref().filter(|status| status.observed_generation == pdb.metadata.generation)?;
+        let is_quiet = status.disrupted_pods.as_ref().is_none_or(|pods| pods.is_empty());
+        (is_quiet && allows_none(pdb.spec.as_ref()?)).then_some(status)
+    }
+
+    pub fn are_closed(&self) -> bool {
+        self.closed_status().is_some()
+    }
+
+    /// The [`EVICTION_ROUND`] for these pods, and whether the PDB has it already.
+    fn round(&self, evictable: &[&Pod]) -> (String, bool) {
+        let pods = digest(&evictable.iter().map(|pod| pod.uid()).collect());
+        match self
+            .evictable_pdb()
+            .and_then(|pdb| pdb.annotations().get(EVICTION_ROUND))
+            .filter(|round| round.starts_with(&pods))
+        {
+            Some(round) => (round.clone(), true),
+            None => (
+                format!("{pods}-{}", self.evictable_pdb().and_then(ResourceExt::resource_version).unwrap_or_default()),
+                false,
+            ),
+        }
+    }
+
+    /// The next step towards letting one of the `evictable` pods be evicted.
+    ///
+    /// Labels change only while the PDB is closed. It opens once they are all in place, and Kubernetes has counted as many
+    /// healthy pods as were planned for.
+    pub fn step(&self, evictable: &[&Pod]) -> PdbStep {
+        let count = i32::try_from(evictable.len()).unwrap_or(i32::MAX);
+        let (round, pdb_has_round) = self.round(evictable);
+        let labels = self.relabel(evictable, &round);
+        let is_prepared = count > 0 && pdb_has_round && labels.is_empty();
+
+        let all_but_one = Some(Int(count - 1));
+        let min_available = self.evictable_pdb().and_then(|pdb| pdb.spec.as_ref()?.min_available.clone());
+        let is_open = min_available == all_but_one;
+        // An opening comes last in a reconcile, too late to replace a `maxUnavailable` that is about to be miscounted.
+        let stays_closed_until_then = self.are_owned || min_available.is_some();
+        let is_counted = self.closed_status().is_some_and(|status| status.current_healthy == count);
+        let opens = is_prepared && (is_open || is_counted && stays_closed_until_then);
+
+        // Kubernetes does not count again when a pod loses its label, but it does whenever the PDB changes.
+        let needs_recount = is_prepared && !opens && self.are_closed();
+        let changed_and_closed = Int(MORE_THAN_ALL_PODS + i32::from(min_available == Some(Int(MORE_THAN_ALL_PODS))));
+        let min_available = if opens { all_but_one } else { needs_recount.then_some(changed_and_closed) };
+
+        let [evictable_name, rest_name] = self.names();
+        let mut evictable = self.pdb(&evictable_name, "In", min_available);
+        evictable.annotations_mut().insert(EVICTION_ROUND.into(), round);
+        PdbStep {
+            evictable: Child::new(&evictable),
+            rest: Child::new(&self.pdb(&rest_name, "NotIn", None)),
+            labels,
+            opens,
+            is_settled: self.are_owned && (count == 0 || opens),
+        }
+    }
+
+    fn relabel(&self, evictable: &[&Pod], round: &String) -> Vec<Write> {
+        // With no evictable pod the PDB stays closed, and the labels do not matter.
+        if evictable.is_empty() {
+            return Vec::new();
+        }
+        let relabel = |pod: &Pod| match evictable.iter().any(|it| it.metadata.uid == pod.metadata.uid) {
+            true => label_evictable(pod),
+            false => unlabel(pod, round),
+        };
+        self.inventory.node_pods().filter_map(relabel).collect()
+    }
+
+    fn names(&self) -> [String; 2] {
+        self.set.owner.layout().pdbs(&self.set.pool)
+    }
+
+    fn pdb(&self, name: &str, operator: &str, min_available: Option<IntOrString>) -> PodDisruptionBudget {
+        let (owner, min_available) =
+            (&self.set.owner, min_available.or((!self.are_owned).then_some(Int(MORE_THAN_ALL_PODS))));
+        let label = LabelSelectorRequirement {
+            key: EVICTABLE.into(),
+            operator: operator.into(),
+            values: Some(vec!["true".into()]),
+        };
+        let spec = PodDisruptionBudgetSpec {
+            selector: Some(LabelSelector {
+                match_labels: Some(pods_with(owner, NODE_LABEL)),
+                match_expressions: Some(vec![label]),
+            }),
+            max_unavailable: min_available.is_none().then_some(Int(0)),
+            min_available,
+            ..Default::default()
+        };
+        PodDisruptionBudget { metadata: owner.child(name), spec: Some(spec), status: None }
+    }
+}
+
+fn is_labelled(pod: &Pod) -> bool {
+    pod.labels().get(EVICTABLE).is_some_and(|value| value == "true")
+}
+
+fn label_evictable(pod: &Pod) -> Option<Write> {
+    (!is_labelled(pod)).then(|| {
+        let (uid, version) = (pod.uid(), pod.resource_version());
+        let metadata =
+            json!({"uid": uid, "resourceVersion": version, "labels": {EVICTABLE: "true"}, "annotations": {EVICTION_ROUND: null}});
+        Write { kind: Kind::Pod, name: pod.name_any(), verb: Verb::Patch(json!({"metadata": metadata})) }
+    })
+}
+
+fn unlabel(pod: &Pod, round: &String) -> Option<Write> {
+    let (label, mark) = ((EVICTABLE.to_owned(), None), (EVICTION_ROUND.to_owned(), Some(round.clone())));
+    metadata::patch(Kind::Pod, &pod.metadata, [label].into(), [mark].into())
+        .filter(|_| is_labelled(pod) || pod.annotations().get(EVICTION_ROUND) != Some(round))
+}

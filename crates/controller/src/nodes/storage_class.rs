@@ -1,0 +1,68 @@
+//! Correcting `storage.class`, which is possible only while no PVC of the set is bound.
+//!
+//! Kubernetes lets neither a PVC nor a StatefulSet's template change its class. So the PVCs are marked, the StatefulSet is
+//! recreated, and then the marked PVCs are deleted with their pods.
+
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use kube::ResourceExt;
+use quorate_api::{Problem, keys};
+
+use crate::effects::classes::{Chain, chain};
+use crate::nodes::inventory::{Inventory, is_observed};
+use crate::nodes::node_set::NodeSet;
+use crate::nodes::pvcs;
+use crate::nodes::statefulset::{pvc_template, storage_class};
+use crate::ports::kubernetes::{Kind, Verb, Write};
+use crate::state::WRONG_CLASS;
+
+impl NodeSet {
+    /// The class that its StatefulSet has for the first volume where that differs from the spec.
+    fn other_class<'a>(&self, inventory: &'a Inventory) -> Option<Option<&'a String>> {
+        let running = inventory.statefulsets.get(&self.name())?;
+        self.volumes.iter().find_map(|volume| {
+            let class = storage_class(pvc_template(running, volume)?);
+            (class != volume.storage.class.as_ref()).then_some(class)
+        })
+    }
+
+    pub fn class_change(&self, inventory: &Inventory) -> Option<Problem> {
+        let running = self.other_class(inventory)?.map_or("unset", String::as_str);
+        let (.., pvc) = self.pvcs(inventory).find(|(.., pvc)| may_hold_data(pvc))?;
+        let message =
+            format!("cannot be changed, as the PVC {} has a volume: put it back to {running}", pvc.name_any());
+        Some(Problem::new(format!("{}.storage.class", self.field), message))
+    }
+
+    /// Whether its StatefulSet is to be recreated for another class.
+    pub fn corrects_class(&self, inventory: &Inventory) -> bool {
+        self.other_class(inventory).is_some() && !self.pvcs(inventory).any(|(.., pvc)| may_hold_data(pvc))
+    }
+
+    /// To be written before the StatefulSet is deleted. A PVC's class alone cannot tell, as Kubernetes fills in the default.
+    pub fn mark_pvcs_of_wrong_class(&self, inventory: &Inventory) -> Vec<Write> {
+        let wrong = self.pvcs(inventory).filter(|_| self.corrects_class(inventory));
+        wrong.filter_map(|(.., pvc)| pvcs::annotate(pvc, WRONG_CLASS, Some("true".into()))).collect()
+    }
+
+    pub fn replace_pvcs_of_wrong_class(&self, inventory: &Inventory) -> Vec<Chain> {
+        if self.other_class(inventory).is_some() || !inventory.statefulsets.get(&self.name()).is_some_and(is_observed) {
+            return Vec::new();
+        }
+        let replace = |(id, _, pvc)| {
+            let name = self.pod_name(id);
+            let uid = inventory.pods.get(&name).and_then(ResourceExt::uid);
+            let pod = uid.map(|uid| Write { kind: Kind::Pod, name, verb: Verb::Delete { uid } });
+            chain(pvcs::delete(pvc).into_iter().chain(pod))
+        };
+        let wrong =
+            self.pvcs(inventory).filter(|(.., pvc)| pvc.annotations().contains_key(WRONG_CLASS) && !may_hold_data(pvc));
+        wrong.map(replace).collect()
+    }
+}
+
+/// A PVC that is being restored has its data before it is bound.
+fn may_hold_data(pvc: &PersistentVolumeClaim) -> bool {
+    pvcs::is_bound(pvc)
+        || pvc.annotations().contains_key(keys::NODE_ID)
+        || pvc.spec.as_ref().is_some_and(|spec| spec.data_source.is_some() || spec.data_source_ref.is_some())
+}

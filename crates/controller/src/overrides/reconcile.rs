@@ -1,0 +1,139 @@
+//! The pass over an `OperandOverride`. Resources take overrides in their own passes; this one only sums up what they say.
+
+use quorate_api::{
+    AppliedOverride, Notice, OperandOverrideStatus, OverrideProgress, OverrideState, Reached, StatusReason, TargetKind,
+};
+use serde_json::json;
+
+use crate::conditions::{Phase, capped, conditions, notice, refusal};
+use crate::digest::digest;
+use crate::effects::status_writer::StatusWriter;
+use crate::objects::owner::Owner;
+use crate::options::Options;
+use crate::outcome::Outcome;
+use crate::overrides::rules::OverrideRule;
+use crate::ports::kubernetes::{ApiError, Kind, decode, metadata_of};
+use crate::reader::Reader;
+use crate::world::World;
+
+const MOST_LISTED: usize = 200;
+
+pub async fn reconcile(world: &World, options: &Options, namespace: &str, name: &str) -> Result<Outcome, ApiError> {
+    let Some((owner, resource)) = Owner::read(&world.reader, Kind::OperandOverride, namespace, name).await? else {
+        return Ok(Outcome::Gone);
+    };
+    let generation = owner.generation;
+    let previous = decode::<OperandOverrideStatus>(&resource["status"]).unwrap_or_default();
+    let (phase, mut reached, warnings) = match OverrideRule::read(&resource, &options.namespace) {
+        Ok(rule) => {
+            let reached = reached(&world.reader, options, &rule).await?;
+            let warnings = warnings(&rule, &reached);
+            (phase(&reached), reached, warnings)
+        }
+        Err(problems) => (Phase::Stalled(refusal(&problems)), Vec::new(), Vec::new()),
+    };
+    reached.truncate(MOST_LISTED);
+    let conditions = conditions(&phase, generation, &previous.conditions, world.reader.clock.now());
+    let status = json!(OperandOverrideStatus {
+        observed_generation: generation,
+        conditions,
+        reached,
+        warnings: capped(warnings)
+    });
+    StatusWriter::new(world, &owner, resource).store(&status).await?;
+    Ok(if matches!(phase, Phase::Ready(_)) { Outcome::Settled } else { Outcome::Waiting(digest(&status)) })
+}
+
+/// The worst first.
+async fn reached(io: &Reader, options: &Options, rule: &OverrideRule) -> Result<Vec<Reached>, ApiError> {
+    let reach = |Concerned { target, namespace, name, is_targeted, entry, .. }| {
+        let current = entry.filter(|entry| entry.version.as_ref() == is_targeted.then_some(&rule.effect.version));
+        Reached { kind: target, namespace, name, progress: current.map_or_else(unseen, |entry| entry.progress) }
+    };
+    let mut reached: Vec<_> = concerned(io, options, rule).await?.into_iter().map(reach).collect();
+    reached.sort_by(|a, b| (a.progress.state, &a.namespace, &a.name).cmp(&(b.progress.state, &b.namespace, &b.name)));
+    Ok(reached)
+}
+
+/// A resource that an override targets, or that still has it.
+pub struct Concerned {
+    pub kind: Kind,
+    target: TargetKind,
+    pub namespace: String,
+    pub name: String,
+    is_targeted: bool,
+    entry: Option<AppliedOverride>,
+}
+
+pub async fn concerned(io: &Reader, options: &Options, rule: &OverrideRule) -> Result<Vec<Concerned>, ApiError> {
+    let effect = &rule.effect;
+    let namespaces = if effect.fleet_wide { options.scopes() } else { vec![effect.namespace.clone()] };
+    let mut concerned = Vec::new();
+    for (namespace, (kind, target)) in namespaces
+        .iter()
+        .flat_map(|namespace| Kind::CLUSTERS.iter().map(move |kind| (namespace, *kind)))
+        .collect::<Vec<_>>()
+    {
+        for cluster in io.kubernetes.list(kind, namespace, "").await? {
+            let metadata = metadata_of(&cluster)?;
+            let (namespace, name) = (metadata.namespace.unwrap_or_default(), metadata.name.unwrap_or_default());
+            let labels = metadata.labels.unwrap_or_default();
+            let entries = decode::<Vec<AppliedOverride>>(&cluster["status"]["overrides"]).unwrap_or_default();
+            let entry =
+                entries.into_iter().find(|entry| entry.namespace == effect.namespace && entry.name == effect.name);
+            let is_targeted = rule.targets(kind, &namespace, &name, &labels);
+            if metadata.deletion_timestamp.is_none() && (is_targeted || entry.is_some()) {
+                concerned.push(Concerned { kind, target, namespace, name, is_targeted, entry });
+            }
+        }
+    }
+    Ok(concerned)
+}
+
+fn unseen() -> OverrideProgress {
+    OverrideProgress {
+        state: OverrideState::Waiting,
+        message: Some("it has not seen the override yet".into()),
+        containers: Vec::new(),
+        shadowed: Vec::new(),
+    }
+}
+
+fn phase(reached: &[Reached]) -> Phase {
+    let done = reached.iter().filter(|each| each.progress.state == OverrideState::InForce).count();
+    let Some(worst) = reached.first().filter(|_| done < reached.len()) else {
+        return Phase::Ready(notice(StatusReason::InForce, format!("in force on {done} resources")));
+    };
+    let why = worst.progress.message.as_deref().unwrap_or("it is taking the change");
+    let message =
+        format!("in force on {done} of {} resources; {}/{}: {why}", reached.len(), worst.namespace, worst.name);
+    match worst.progress.state {
+        OverrideState::Refused => Phase::Stalled(notice(StatusReason::Refused, message)),
+        OverrideState::Failing => Phase::Stalled(notice(StatusReason::Failing, message)),
+        OverrideState::Rolling => Phase::Reconciling(notice(StatusReason::Rolling, message)),
+        OverrideState::Waiting | OverrideState::InForce => Phase::Reconciling(notice(StatusReason::Waiting, message)),
+    }
+}
+
+fn warnings(rule: &OverrideRule, reached: &[Reached]) -> Vec<Notice> {
+    if reached.is_empty() {
+        return vec![notice(StatusReason::NothingTargeted, "no resource in reach matches spec.target")];
+    }
+    let all_have_said = reached.iter().all(|each| each.progress != unseen());
+    let names = rule.effect.containers.iter().map(|container| &container.name);
+    let unmatched =
+        names.filter(|name| all_have_said && reached.iter().all(|each| !each.progress.containers.contains(name)));
+    let unmatched = unmatched.map(|name| {
+        notice(
+            StatusReason::ContainerNotFound,
+            format!("spec.containers[{name}]: no targeted pod has a container of this name"),
+        )
+    });
+    let shadowed = reached.iter().flat_map(|each| {
+        each.progress
+            .shadowed
+            .iter()
+            .map(|what| notice(StatusReason::Shadowed, format!("on {}/{}, {what}", each.namespace, each.name)))
+    });
+    unmatched.chain(shadowed).collect()
+}

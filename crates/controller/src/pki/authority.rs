@@ -1,0 +1,179 @@
+//! A cluster's CAs, and their replacement.
+//!
+//! The old CA signs the new one, so whoever trusts only the old accepts what the new one issues. That saves the roll
+//! that would spread trust first. All the state is in one Secret, so a step happens once whenever the operator stops.
+
+use jiff::{SignedDuration, Timestamp};
+use quorate_api::{Problem, keys};
+use quorate_node_spec::file;
+use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, KeyUsagePurpose};
+
+use crate::digest::digest;
+use crate::objects::child::{Child, Labels};
+use crate::objects::existing::Existing;
+use crate::objects::owner::Owner;
+use crate::objects::secrets::SecretData;
+use crate::pki::x509::{self, Summary};
+use crate::ports::kubernetes::Kind;
+use crate::reader::Reader;
+use crate::state::{CA_KEY, CA_SALT, CA_TOKEN, CROSS_SIGNED_CA, PREVIOUS_CA, PREVIOUS_CA_DISTRUSTED};
+
+const VALIDITY: SignedDuration = SignedDuration::from_hours(10 * 8760);
+const REPLACED_BEFORE: SignedDuration = SignedDuration::from_hours(2 * 8760);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trust {
+    /// For the nodes' own ports.
+    Internal,
+    /// For listeners and users, so that no user can pose as a node.
+    Clients,
+}
+
+impl Trust {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Internal => "internal-ca",
+            Self::Clients => "clients-ca",
+        }
+    }
+
+    pub fn secret_name(self, owner: &Owner) -> (Kind, String) {
+        let name = match self {
+            Self::Internal => owner.layout().internal_ca(),
+            Self::Clients => owner.layout().clients_ca(),
+        };
+        (Kind::Secret, name)
+    }
+}
+
+pub struct Authority {
+    pub owner: Owner,
+    trust: Trust,
+    entries: SecretData,
+    pub own: Summary,
+}
+
+impl Authority {
+    /// As it is stored.
+    pub fn read(owner: &Owner, existing: &Existing, trust: Trust) -> Option<Self> {
+        Self::from(owner, trust, SecretData::read(existing, &trust.secret_name(owner).1)?)
+    }
+
+    fn from(owner: &Owner, trust: Trust, entries: SecretData) -> Option<Self> {
+        Some(Self { owner: owner.clone(), trust, own: Summary::of_first(&entries.text(file::CA))?, entries })
+    }
+
+    /// Makes the CA if there is none, unless `relied_on` says what to do instead. Begins a replacement that is due.
+    pub fn open(
+        io: &Reader,
+        owner: &Owner,
+        existing: &Existing,
+        trust: Trust,
+        relied_on: Option<String>,
+        annotations: Option<&Labels>,
+    ) -> Result<Self, Problem> {
+        let (kind, name) = trust.secret_name(owner);
+        existing.foreign(kind, &name).map_or(Ok(()), Err)?;
+        let request = if trust == Trust::Internal { keys::REPLACE_CA } else { keys::REPLACE_CLIENTS_CA };
+        let token = annotations.and_then(|all| all.get(request)).map(|token| digest(&token.as_str().into()));
+        let entries = match (existing.metadata(kind, &name), Self::read(owner, existing, trust)) {
+            (Some(_), None) => None,
+            (None, _) => match relied_on {
+                Some(cure) => {
+                    return Err(Problem::new(format!("Secret {name}"), format!("is missing: restore it, or {cure}")));
+                }
+                None => first(io, trust, token).ok(),
+            },
+            (_, Some(current)) => {
+                let is_asked = token.as_ref().is_some_and(|token| *token != current.entries.text(CA_TOKEN));
+                let is_due = current.own.not_after.duration_since(io.clock.now()) < REPLACED_BEFORE;
+                if annotations.is_none() || current.is_being_replaced() || !(is_asked || is_due) {
+                    return Ok(current);
+                }
+                current.successor(io, token.filter(|_| is_asked)).ok()
+            }
+        };
+        entries.and_then(|entries| Self::from(owner, trust, entries)).ok_or_else(|| unusable(owner, trust))
+    }
+
+    fn successor(&self, io: &Reader, token: Option<String>) -> Result<SecretData, rcgen::Error> {
+        let (key, mut parameters) = new_ca(io, self.trust)?;
+        let mut entries = SecretData::new([
+            (file::CA, parameters.self_signed(&key)?.pem()),
+            (CA_KEY, key.serialize_pem()),
+            (CA_SALT, self.salt()),
+            (PREVIOUS_CA, self.entries.text(file::CA)),
+            (PREVIOUS_CA_DISTRUSTED, token.is_some().to_string()),
+            (CA_TOKEN, token.unwrap_or_else(|| self.entries.text(CA_TOKEN))),
+        ]);
+        parameters.use_authority_key_identifier_extension = true;
+        entries.set(CROSS_SIGNED_CA, parameters.signed_by(&key, &self.issuer()?)?.pem());
+        Ok(entries)
+    }
+
+    pub fn issuer(&self) -> Result<Issuer<'static, KeyPair>, rcgen::Error> {
+        Issuer::from_ca_cert_pem(&self.entries.text(file::CA), KeyPair::from_pem(&self.entries.text(CA_KEY))?)
+    }
+
+    pub fn unusable(&self) -> Problem {
+        unusable(&self.owner, self.trust)
+    }
+
+    /// It is kept across replacements.
+    pub fn salt(&self) -> String {
+        self.entries.text(CA_SALT)
+    }
+
+    /// What to trust, in PEM.
+    pub fn bundle(&self) -> String {
+        [file::CA, PREVIOUS_CA].map(|key| self.entries.text(key)).concat()
+    }
+
+    /// What follows each certificate that it issues.
+    pub fn chain_tail(&self) -> String {
+        self.entries.text(CROSS_SIGNED_CA)
+    }
+
+    pub fn is_being_replaced(&self) -> bool {
+        !self.entries.text(PREVIOUS_CA).is_empty()
+    }
+
+    pub fn distrusts_previous(&self) -> bool {
+        self.entries.text(PREVIOUS_CA_DISTRUSTED) == "true"
+    }
+
+    pub fn made(&self) -> Timestamp {
+        self.own.not_before.saturating_add(x509::BACKDATED).unwrap_or(Timestamp::MAX)
+    }
+
+    /// Like the volumes, it outlives the resource. `retire` ends a replacement.
+    pub fn child(&self, owner: &Owner, retire: bool) -> Child {
+        let mut entries = self.entries.clone();
+        entries.retain(|key| !retire || ![PREVIOUS_CA, CROSS_SIGNED_CA].contains(&key));
+        entries.child(owner.retained_child(&self.trust.secret_name(owner).1))
+    }
+}
+
+fn unusable(owner: &Owner, trust: Trust) -> Problem {
+    Problem::new(
+        format!("Secret {}", trust.secret_name(owner).1),
+        "does not hold a usable CA: restore it from a backup",
+    )
+}
+
+fn first(io: &Reader, trust: Trust, token: Option<String>) -> Result<SecretData, rcgen::Error> {
+    let (key, parameters) = new_ca(io, trust)?;
+    let entries =
+        [(file::CA, parameters.self_signed(&key)?.pem()), (CA_KEY, key.serialize_pem()), (CA_SALT, io.entropy.token())];
+    Ok(SecretData::new(entries.into_iter().chain(token.map(|token| (CA_TOKEN, token)))))
+}
+
+fn new_ca(io: &Reader, trust: Trust) -> Result<(KeyPair, CertificateParams), rcgen::Error> {
+    // Each has a name of its own, so a certificate tells which of them signed it.
+    let (name, now) = (format!("quorate-{}-{}", trust.name(), digest(&io.entropy.token().into())), io.clock.now());
+    let mut parameters = x509::parameters(Vec::new(), &name, now, now.saturating_add(VALIDITY).unwrap_or(now))?;
+    // Room for its successor.
+    parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(1));
+    parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
+    Ok((io.entropy.private_key()?, parameters))
+}

@@ -1,0 +1,139 @@
+//! Which certificate a client-facing port should present, and whose clients it should take.
+
+use jiff::Timestamp;
+use quorate_api::{Notice, Problem, StatusReason, Tls};
+use quorate_node_spec::file;
+
+use crate::conditions::notice;
+use crate::digest::digest;
+use crate::objects::existing::Existing;
+use crate::objects::secrets::SecretData;
+use crate::pki::authorities::Authorities;
+use crate::pki::keystore::users_keystore;
+use crate::pki::leaf::{Subject, Usage};
+use crate::pki::stores::{Stores, marker};
+use crate::pki::x509::{self, Summary};
+use crate::reader::Reader;
+
+const CERTIFICATE_BEGINS: &str = "-----BEGIN CERTIFICATE-----";
+
+/// A server names them all in one handshake message.
+const MOST_CLIENT_CAS: usize = 50;
+
+pub struct Request<'a> {
+    /// Where `tls` stands in the spec.
+    pub field: String,
+    pub tls: &'a Tls,
+    /// The names that Quorate's own certificate gets.
+    pub hosts: Vec<String>,
+    /// Those of them that clients are sent to, and so the user's should have.
+    pub advertised: Vec<String>,
+    pub earlier: Stores,
+}
+
+/// What is wrong with what the user brought.
+#[derive(Default)]
+pub struct Faults {
+    pub refusals: Vec<Notice>,
+    pub warnings: Vec<Notice>,
+}
+
+impl Authorities {
+    /// A user's certificate that is refused leaves the earlier one in place, or else Quorate's.
+    pub fn keystore(
+        &self,
+        io: &Reader,
+        existing: &Existing,
+        request: &Request<'_>,
+        faults: &mut Faults,
+    ) -> Result<String, Problem> {
+        let (earlier, now) = (&request.earlier.keystore, io.clock.now());
+        let earlier_leaf = Summary::of_first(earlier);
+        if let Some(secret) = &request.tls.secret_name {
+            let checked = users_keystore(existing, secret, now).and_then(|keystore| {
+                let leaf = Summary::of_first(&keystore).ok_or("it cannot be read")?;
+                let was_covered = |host: &&String| earlier_leaf.as_ref().is_some_and(|earlier| earlier.covers(host));
+                let uncovered =
+                    request.advertised.iter().filter(|host| !leaf.covers(host)).min_by_key(|host| !was_covered(host));
+                let lacks = |host| format!("the certificate in the Secret {secret} does not name {host}");
+                match uncovered {
+                    // Clients that connect today would no longer.
+                    Some(host) if was_covered(&host) => {
+                        return Err(lacks(host));
+                    }
+                    Some(host) => faults.warnings.push(notice(
+                        StatusReason::CertificateLacksName,
+                        format!("{}: {}, so clients that check names will refuse it", request.field, lacks(host)),
+                    )),
+                    None => {}
+                }
+                Ok(keystore)
+            });
+            match checked {
+                Ok(keystore) => return Ok(keystore),
+                Err(fault) => faults.refusals.push(notice(
+                    StatusReason::CertificateRefused,
+                    format!("{}.secretName: {fault}; the earlier certificate stays", request.field),
+                )),
+            }
+            if earlier_leaf.is_some_and(|leaf| !leaf.issuer.starts_with("quorate-clients-ca-")) {
+                return Ok(earlier.clone());
+            }
+        }
+        let pair = earlier.find(CERTIFICATE_BEGINS).map(|at| (earlier[at..].to_owned(), earlier[..at].to_owned()));
+        let subject =
+            Subject { common_name: "quorate-listener".into(), hosts: request.hosts.clone(), usage: Usage::Server };
+        let (chain, key) = self.clients.keep_or_issue(io, pair, &subject, self.lifetimes.client_facing)?;
+        Ok(key + &chain)
+    }
+
+    /// Quorate's CA, and the user's from `secret`. `field` is where that stands in the spec.
+    pub fn truststore(
+        &self,
+        io: &Reader,
+        existing: &Existing,
+        (field, secret): (&str, Option<&String>),
+        earlier: &str,
+        faults: &mut Faults,
+    ) -> Result<String, Problem> {
+        let theirs = secret.map(|secret| users_cas(existing, secret)).transpose().unwrap_or_else(|fault| {
+            faults.refusals.push(notice(
+                StatusReason::CertificateRefused,
+                format!("{field}: {fault}; the earlier CAs stay trusted"),
+            ));
+            let is_theirs = |der: &Vec<u8>| Summary::of(der).is_some_and(|ca| !ca.common_name.starts_with("quorate-"));
+            Some(x509::chain(earlier).into_iter().filter(is_theirs).collect())
+        });
+        let theirs = theirs.into_iter().flatten().map(|der| pem::encode(&pem::Pem::new("CERTIFICATE", der)));
+        let trusted: String = [self.clients.bundle()].into_iter().chain(theirs).collect();
+
+        // A handshake shows only the names of the CAs, which a renewed one keeps. So a certificate that can sign
+        // nothing, as its key is thrown away, is named after the content.
+        let name = format!("quorate-truststore-{}", digest(&trusted.as_str().into()));
+        if marker(earlier).as_ref() == Some(&name) && earlier.ends_with(&trusted) {
+            return Ok(earlier.to_owned());
+        }
+        let sign = |now: Timestamp| {
+            x509::parameters(Vec::new(), &name, now, self.clients.own.not_after)?
+                .self_signed(&io.entropy.private_key()?)
+        };
+        Ok(sign(io.clock.now()).map_err(|_| self.clients.unusable())?.pem() + &trusted)
+    }
+}
+
+fn users_cas(existing: &Existing, secret: &str) -> Result<Vec<Vec<u8>>, String> {
+    let text = SecretData::users_text(existing, secret, file::CA)?;
+    let all = x509::chain(&text);
+    if all.is_empty()
+        || all.len() != text.matches(CERTIFICATE_BEGINS).count()
+        || all.iter().any(|der| Summary::of(der).is_none())
+    {
+        Err(format!("in the Secret {secret}, ca.crt is not a list of certificates in PEM"))
+    } else if all.len() > MOST_CLIENT_CAS {
+        Err(format!(
+            "in the Secret {secret}, ca.crt holds more than {MOST_CLIENT_CAS} certificates: keep those that sign for clients"
+        ))
+    } else {
+        Ok(all)
+    }
+}

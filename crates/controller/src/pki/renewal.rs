@@ -1,0 +1,120 @@
+//! From the certificates that nodes should present, and those that they do, to the Secrets and restarts that close the gap.
+//! Kafka and ZooKeeper share this.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use quorate_api::{Notice, StatusReason, keys};
+use quorate_node_spec::file;
+use quorate_planner::{NodeId, Nodes, Reason};
+
+use crate::conditions::notice;
+use crate::nodes::node_sets::NodeSets;
+use crate::objects::child::Child;
+use crate::objects::owner::Owner;
+use crate::objects::secrets::SecretData;
+use crate::pki::authorities::Authorities;
+use crate::pki::listener_stores::Faults;
+use crate::pki::served::Served;
+use crate::pki::stores::Stores;
+
+/// Stands for the nodes' own ports where a listener is named. No listener can have the name.
+const OWN_PORTS: &str = "_internal";
+
+pub struct ObservedCertificates {
+    /// The kind's own Secrets, with certificates that were kept or newly issued.
+    pub secrets: Vec<Child>,
+    /// What is wrong with the certificates that the user brought.
+    pub faults: Faults,
+    /// What the nodes present to each other. That changes only with a restart.
+    pub own_ports: Served,
+    pub listeners: Vec<ObservedListener>,
+}
+
+/// A client-facing port, whose certificate a running node can reload.
+pub struct ObservedListener {
+    pub name: String,
+    pub stores: Stores,
+    /// The nodes that should present `stores`.
+    pub expected: Nodes,
+    pub served: Served,
+}
+
+pub struct CertificatePlan {
+    /// In the order in which they must be written: a CA before what it has signed.
+    pub secrets: Vec<Child>,
+    pub restarts: BTreeMap<NodeId, Vec<Reason>>,
+    pub blockers: Vec<Notice>,
+    pub warnings: Vec<Notice>,
+    /// By listener.
+    pub expiries: BTreeMap<String, Timestamp>,
+}
+
+impl ObservedListener {
+    /// The nodes that present other certificates than they should.
+    pub fn behind(&self) -> Vec<NodeId> {
+        self.served.behind(&self.stores)
+    }
+
+    /// Those that are behind, and those that did not answer.
+    pub fn unconfirmed(&self) -> Vec<NodeId> {
+        let behind = self.behind();
+        self.expected.iter().copied().filter(|id| !self.served.has_seen(*id) || behind.contains(id)).collect()
+    }
+}
+
+impl ObservedCertificates {
+    pub fn plan(&self, cas: &Authorities, owner: &Owner, sets: &NodeSets<'_>, now: Timestamp) -> CertificatePlan {
+        let pending = Vec::from_iter(self.listeners.iter().filter_map(|listener| pending(listener, sets)));
+        let public = owner.layout().ca_certificate();
+
+        // The old internal CA goes once every node has restarted. The old clients' CA goes once clients have had their time.
+        let switched = self.own_ports.issued_by(&cas.internal);
+        let overlap_ends =
+            cas.clients.made().saturating_add(cas.lifetimes.client_facing.renew_before).unwrap_or(Timestamp::MAX);
+        let mut secrets = vec![
+            cas.internal.child(owner, sets.nodes.keys().all(|id| switched.contains(id))),
+            cas.clients.child(owner, pending.is_empty() && overlap_ends < now),
+            SecretData::new([(file::CA, cas.clients.bundle())]).child(owner.child(&public)),
+        ];
+        secrets.extend(self.secrets.iter().cloned());
+
+        let mut blockers = [self.faults.refusals.clone(), pending].concat();
+        blockers.extend(self.expired(sets, now));
+        if cas.internal.is_being_replaced() {
+            let message = "the internal CA is being replaced: the old one stays trusted until every node has restarted";
+            blockers.push(notice(StatusReason::ReplacingCa, message));
+        }
+        let mut warnings = self.faults.warnings.clone();
+        if cas.clients.is_being_replaced() {
+            let message = format!(
+                "the clients' CA is being replaced: clients must load the Secret {public} and their own again before {overlap_ends}"
+            );
+            warnings.push(notice(StatusReason::ReplacingClientsCa, message));
+        }
+        let restarts = self.own_ports.restarts(&cas.internal, now);
+        CertificatePlan { secrets, restarts, blockers, warnings, expiries: self.expiries() }
+    }
+
+    /// The operator cannot observe such a node, and so never restarts it unasked.
+    fn expired(&self, sets: &NodeSets<'_>, now: Timestamp) -> Option<Notice> {
+        let pods = sets.pod_names(self.own_ports.expired(now))?;
+        let cure = format!("annotate them with {}=true, one at a time", keys::FORCE_RESTART);
+        Some(notice(
+            StatusReason::CertificateExpired,
+            format!("the pods {pods} run with an expired certificate: {cure}"),
+        ))
+    }
+
+    fn expiries(&self) -> BTreeMap<String, Timestamp> {
+        let ports =
+            self.listeners.iter().map(|it| (it.name.as_str(), &it.served)).chain([(OWN_PORTS, &self.own_ports)]);
+        ports.filter_map(|(name, served)| Some((name.to_owned(), served.first_expiry()?))).collect()
+    }
+}
+
+fn pending(listener: &ObservedListener, sets: &NodeSets<'_>) -> Option<Notice> {
+    let pods = sets.pod_names(listener.unconfirmed())?;
+    let message = format!("waiting for {pods} to present the current certificate on the listener {}", listener.name);
+    Some(notice(StatusReason::CertificatePending, message))
+}

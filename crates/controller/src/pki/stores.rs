@@ -1,0 +1,35 @@
+//! The keystore and the truststore of a client-facing port.
+
+use quorate_clients::handshake::Presented;
+
+use crate::digest::digest;
+use crate::pki::x509::{self, Summary};
+
+/// In PEM. Has no `Debug`, as it holds a key.
+#[derive(Clone, Default)]
+pub struct Stores {
+    /// The key, then the chain.
+    pub keystore: String,
+    /// Empty if clients need no certificate.
+    pub truststore: String,
+}
+
+impl Stores {
+    pub fn are(&self, presented: &Presented) -> bool {
+        let names_it = |name: String| {
+            presented.client_cas.iter().any(|subject| subject.windows(name.len()).any(|part| part == name.as_bytes()))
+        };
+        // A port that asks for no certificate has a restart ahead of it before it does.
+        let trusts_as_wanted = presented.client_cas.is_empty() || marker(&self.truststore).is_none_or(names_it);
+        presented.chain == x509::chain(&self.keystore) && trusts_as_wanted
+    }
+
+    /// Names the keystore's certificate.
+    pub fn fingerprint(&self) -> String {
+        digest(&x509::chain(&self.keystore).concat().into())
+    }
+}
+
+pub fn marker(truststore: &str) -> Option<String> {
+    Some(Summary::of_first(truststore)?.common_name)
+}

@@ -1,0 +1,95 @@
+//! Reading and shaping certificates.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use rcgen::{CertificateParams, DnType};
+use rustls::client::verify_server_name;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::server::ParsedCertificate;
+use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name};
+
+/// For clocks that lag.
+pub const BACKDATED: SignedDuration = SignedDuration::from_hours(1);
+
+/// What Quorate needs to know of a certificate.
+pub struct Summary {
+    pub common_name: String,
+    pub issuer: String,
+    pub hosts: BTreeSet<String>,
+    pub not_before: Timestamp,
+    pub not_after: Timestamp,
+    der: Vec<u8>,
+}
+
+impl Summary {
+    pub fn of(der: &[u8]) -> Option<Self> {
+        let (_, certificate) = X509Certificate::from_der(der).ok()?;
+        let common_name = |name: &X509Name<'_>| {
+            name.iter_common_name().find_map(|part| part.as_str().ok()).unwrap_or_default().to_owned()
+        };
+        let host = |name: &GeneralName<'_>| match *name {
+            GeneralName::DNSName(name) => Some(name.to_owned()),
+            GeneralName::IPAddress(bytes) => {
+                let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+                Some(v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()?.to_string())
+            }
+            _ => None,
+        };
+        let names = certificate.subject_alternative_name().ok()?;
+        Some(Self {
+            der: der.to_vec(),
+            common_name: common_name(certificate.subject()),
+            issuer: common_name(certificate.issuer()),
+            hosts: names.iter().flat_map(|names| &names.value.general_names).filter_map(host).collect(),
+            not_before: Timestamp::from_second(certificate.validity().not_before.timestamp()).ok()?,
+            not_after: Timestamp::from_second(certificate.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX),
+        })
+    }
+
+    pub fn of_first(pem: &str) -> Option<Self> {
+        Self::of(chain(pem).first()?)
+    }
+
+    /// Whether a client that dials `host` would accept it.
+    pub fn covers(&self, host: &str) -> bool {
+        let (der, name) = (CertificateDer::from(self.der.as_slice()), ServerName::try_from(host));
+        let leaf = ParsedCertificate::try_from(&der);
+        leaf.ok().zip(name.ok()).is_some_and(|(leaf, name)| verify_server_name(&leaf, &name).is_ok())
+    }
+}
+
+/// The certificates in a PEM text, in DER.
+pub fn chain(pem: &str) -> Vec<Vec<u8>> {
+    CertificateDer::pem_slice_iter(pem.as_bytes()).map_while(Result::ok).map(|der| der.to_vec()).collect()
+}
+
+pub fn parameters(
+    hosts: Vec<String>,
+    common_name: &str,
+    now: Timestamp,
+    end: Timestamp,
+) -> Result<CertificateParams, rcgen::Error> {
+    let time = |second: i64| rcgen::date_time_ymd(1970, 1, 1) + Duration::from_secs(second.unsigned_abs());
+    let mut parameters = CertificateParams::new(hosts)?;
+    parameters.distinguished_name.push(DnType::CommonName, common_name);
+    (parameters.not_before, parameters.not_after) =
+        (time(now.as_second() - BACKDATED.as_secs()), time(end.as_second()));
+    Ok(parameters)
+}
+
+#[test]
+fn a_wildcard_covers_one_label_and_case_does_not_matter() {
+    let names = ["*.kafka.example.com", "one.example.com", "10.0.0.1", "::1"].map(str::to_owned);
+    let certificate = CertificateParams::new(names).unwrap().self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap();
+    let summary = Summary::of(certificate.der()).unwrap();
+    for host in ["b0.kafka.example.com", "One.Example.com", "10.0.0.1", "0:0:0:0:0:0:0:1"] {
+        assert!(summary.covers(host), "{host}");
+    }
+    for host in ["kafka.example.com", "a.b0.kafka.example.com", "10.0.0.2", ""] {
+        assert!(!summary.covers(host), "{host}");
+    }
+}

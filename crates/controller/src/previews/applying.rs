@@ -1,0 +1,111 @@
+//! What a resource would be once its manifest is applied. The API server says, in a dry run.
+
+use quorate_api::{Notice, StatusReason};
+use serde_json::{Map, Value, json};
+
+use crate::conditions::notice;
+use crate::ports::kubernetes::{ApiError, Kind, Verb, Write};
+use crate::reader::Reader;
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+pub struct Applied {
+    pub before: Option<Value>,
+    pub after: Value,
+}
+
+pub async fn apply(
+    io: &Reader,
+    (kind, namespace, name): (Kind, &str, &str),
+    manifest: &Value,
+) -> Result<Result<Applied, Notice>, ApiError> {
+    let before = io.kubernetes.get(kind, namespace, name).await?;
+    let mut wanted = manifest.clone();
+    // The rest is the server's, and is there only if the manifest came from `kubectl get`.
+    wanted["metadata"] = only(&manifest["metadata"], &["name", "labels", "annotations"]);
+    wanted.as_object_mut().map(|fields| fields.remove("status"));
+    wanted["apiVersion"] = json!("quorate.dev/v1");
+    // So that a hold stays when the rest of `restarts` goes.
+    let is_held = before.as_ref().is_some_and(|live| live["spec"]["restarts"]["hold"] == true);
+    if is_held && wanted["spec"].is_object() && wanted["spec"]["restarts"].is_null() {
+        wanted["spec"]["restarts"] = json!({});
+    }
+    let verb = match &before {
+        Some(live) => Verb::Patch(with_removals(&wanted, &last_applied(live))),
+        None => Verb::Apply(wanted),
+    };
+    match io.kubernetes_dry_runs.dry_run(namespace, &Write { kind, name: name.to_owned(), verb }).await {
+        Ok(after) => Ok(Ok(Applied { before, after })),
+        // Server-side apply answers 500 to a field that is not in the schema.
+        Err(ApiError::Refused { code: 400 | 403 | 404 | 413 | 422 | 500, message }) => {
+            Ok(Err(notice(StatusReason::Refused, format!("Kubernetes refuses it: {}", without_echo(&message)))))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Of what it cannot decode, the API server first repeats the whole resource, which the asker may not read.
+fn without_echo(message: &str) -> &str {
+    if !message.contains("patch: Invalid value: ") {
+        return message;
+    }
+    message.rsplit_once("}\": ").map_or("it cannot be decoded", |(_, cause)| cause)
+}
+
+fn only(object: &Value, keys: &[&str]) -> Value {
+    keys.iter().filter_map(|key| Some((*key, object.get(key).filter(|value| !value.is_null())?.clone()))).collect()
+}
+
+/// `kubectl apply` keeps a record. Without one, all of the spec counts, but for the switches that people set by hand.
+fn last_applied(live: &Value) -> Value {
+    let recorded = live["metadata"]["annotations"][LAST_APPLIED].as_str().and_then(|it| serde_json::from_str(it).ok());
+    let Some(recorded): Option<Value> = recorded else {
+        let mut spec = live["spec"].as_object().cloned().unwrap_or_default();
+        spec.remove("paused");
+        spec.get_mut("restarts").and_then(Value::as_object_mut).map(|restarts| restarts.remove("hold"));
+        return json!({"spec": spec});
+    };
+    json!({"metadata": only(&recorded["metadata"], &["labels", "annotations"]), "spec": recorded["spec"]})
+}
+
+/// The merge patch that sets `wanted`, and removes what only `earlier` has.
+fn with_removals(wanted: &Value, earlier: &Value) -> Value {
+    let (Some(fields), Some(earlier)) = (wanted.as_object(), earlier.as_object()) else { return wanted.clone() };
+    let mut patch = fields.clone();
+    for (key, was) in earlier {
+        let value = match (fields.get(key), key.as_str()) {
+            (Some(value), _) => with_removals(value, was),
+            // Others have keys in these too.
+            (None, "labels" | "annotations") if fields.contains_key("name") => with_removals(&Map::new().into(), was),
+            (None, _) => Value::Null,
+        };
+        patch.insert(key.clone(), value);
+    }
+    patch.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn patch(live: Value, spec: Value) -> Value {
+        with_removals(&json!({"metadata": {"name": "k"}, "spec": spec}), &last_applied(&live))
+    }
+
+    #[test]
+    fn what_kubectl_applied_before_is_removed_and_what_others_set_stays() {
+        let applied = json!({"metadata": {"annotations": {"a": "1"}}, "spec": {"config": {"x": 1, "y": 1}}});
+        let live = json!({"metadata": {"annotations": {LAST_APPLIED: applied.to_string()}}, "spec": {"paused": true}});
+        let expected =
+            json!({"metadata": {"name": "k", "annotations": {"a": null}}, "spec": {"config": {"x": 2, "y": null}}});
+        assert_eq!(patch(live, json!({"config": {"x": 2}})), expected);
+    }
+
+    #[test]
+    fn without_a_record_the_spec_is_replaced_but_a_hold_and_a_pause_stay() {
+        let live = |restarts| json!({"spec": {"paused": true, "canary": {}, "restarts": restarts}});
+        let held = patch(live(json!({"hold": true, "soak": "1m"})), json!({"restarts": {}}));
+        assert_eq!(held["spec"], json!({"canary": null, "restarts": {"soak": null}}));
+        assert_eq!(patch(live(json!({"soak": "1m"})), json!({}))["spec"], json!({"canary": null, "restarts": null}));
+    }
+}

@@ -1,0 +1,4 @@
+//! `ChangePreview`, which `kubectl quorate plan` asks.
+
+pub mod applying;
+pub mod reconcile;

@@ -1,0 +1,126 @@
+//! Everything that Quorate stores, with its format and what happens when it cannot be read.
+//!
+//! Every later release must read all of this, so no key is renamed, and a format only gains fields. `cargo xtask crds` writes
+//! the tables in `docs/architecture.md` from this list.
+
+mod record;
+
+use std::num::NonZeroU32;
+
+use quorate_api::keys;
+use quorate_node_spec::{annotation, file};
+
+use self::record::Unreadable::{Absent, FromCopy, Rewritten, Stalls};
+use self::record::{Place, Record, places};
+
+/// Kafka tells nothing of a password but its iterations. Its own tools choose 4096, so a password that was set by hand shows.
+pub(crate) const SCRAM_ITERATIONS: NonZeroU32 = NonZeroU32::new(4097).unwrap();
+
+/// The values of the label [`FIXED_CONFIG`].
+pub(crate) const WITH_SECRET: &str = "with-secret";
+pub(crate) const WITHOUT_SECRET: &str = "plain";
+
+places! {
+    "A cluster's status" {
+        [] "roll", "`RollStatus`", "The wave under way, the timers of probation and of unwell nodes, and the last restart token", Stalls;
+        [] "founders", "List of id and PVC uid", "The nodes that bootstrap a new cluster, until it has a leader", Stalls;
+        [] "voters", "List of ids", "The last known voters", Stalls;
+        [] "clusterId, metadataVersion", "Text", "Kafka's identity and the format of its metadata. A lost status takes them from the PVCs", Stalls;
+        [] "rebalance", "`RebalanceStatus`", "The batch of reassignments under way, its throttle, and the last rebalance token", Stalls;
+        [] "hasTopics, awaitsAcls, enforcesAcls, formed", "Boolean", "What was last seen of the servers, for when they do not answer", Stalls;
+        [] "overrides", "List", "How far each override has got", Stalls;
+    }
+    "A topic's or a user's status" {
+        [] "topicId, configKeys, replicas", "`TopicFacts`", "The topic that the resource holds, and the keys that it has set", Absent("The topic is adopted again, with the checks of an adoption");
+        [] "secretName, secretRevision, passwordRevision", "`UserFacts`", "The user's Secret, and hashes of what it and Kafka were last given", Rewritten;
+    }
+    "Every child" {
+        [] keys::KIND, "Label", "The kind of its resource", Absent("An object without an owner reference counts as someone else's, and the spec is refused");
+        [] keys::CLUSTER, "Label", "The name of its resource", Absent("The same");
+        [] keys::POOL, "Label", "Its pool, if it has one", Rewritten;
+        [APPLIED_HASH] "quorate.dev/applied", "Hash", "What was last applied. Comparing fields would miss one that is no longer wanted", Rewritten;
+        [LISTENER_LABEL] "quorate.dev/listener", "Label", "On a Service: the exposed listener that it belongs to", Rewritten;
+    }
+    "Pod" {
+        [NODE_LABEL] "quorate.dev/node", "Label", "The pod is a node, and no companion", Absent("No PDB or NetworkPolicy selects the pod");
+        [CONTROLLER_LABEL] "quorate.dev/controller", "Label", "The node is a Kafka controller", Absent("The controllers' Service leaves it out");
+        [BROKER_LABEL] "quorate.dev/broker", "Label", "The node is a Kafka broker", Absent("The bootstrap Service leaves it out");
+        [COMPANION_LABEL] "quorate.dev/companion", "Label", "Which companion the pod is", Absent("Its Deployment replaces it");
+        [ZOOKEEPER_CLIENT_LABEL] "zookeeper.quorate.dev/", "Label, ending in a hash", "The app uses that ensemble, whose NetworkPolicy lets it in", Rewritten;
+        [] keys::EVICTABLE, "Label", "The node has caught up, and the cluster can spare it", Absent("It cannot be evicted");
+        [EVICTION_ROUND] "quorate.dev/eviction-round", "Hash", "Also on the PDB. It changes with the set of evictable pods, so that an earlier write cannot land late", Rewritten;
+        [] keys::REVISION, "Hash", "Everything about the pod that only a restart can change", Absent("The pod is outdated, and restarts");
+        [REVISION_PARTS] "quorate.dev/revision-parts", "JSON map of hashes", "The same, part by part, so that a restart can name its cause", Absent("Every part counts as changed");
+        [FIXED_CONFIG] "quorate.dev/fixed-config", "Name", "The pod's immutable ConfigMap. As a label on that, whether it has a Secret", Absent("The pod is not resized in place");
+        [APPLIED_METADATA] "quorate.dev/applied-metadata", "JSON", "Also on PVCs. The labels and annotations that it was last given", Rewritten;
+        [RESIZING] "quorate.dev/resizing", "`true`", "An in-place resize has begun, so the pod's resources may not be those of its revision", Absent("A revert does not reach the pod");
+        [VERSION_ANNOTATION] "quorate.dev/version", "Version", "The Kafka version that the pod's settings were validated for", Absent("The node gets no live change");
+        [PORTS_ANNOTATION] "quorate.dev/ports", "Comma-separated numbers", "The ports that its server listens on", Absent("A port that has left the spec closes at once");
+        [TLS_ANNOTATION] "quorate.dev/tls-listeners", "JSON list", "A broker's TLS listeners", Absent("Its certificates are not reloaded");
+        [AUTHORIZER_ANNOTATION] "quorate.dev/authorizer", "`true`", "Its server enforces ACLs", Absent("Users get no new credentials");
+        [CERTIFICATE_ANNOTATION] "quorate.dev/certificate", "Hash; the key ends in a listener", "Changing it makes the kubelet refresh the pod's Secrets at once", Rewritten;
+        [] annotation::PERMIT, "JSON", "The launcher may format an empty volume", Absent("Nothing is formatted");
+        [] annotation::NODE_LABELS, "JSON map", "The labels of its Kubernetes node", Rewritten;
+        [] annotation::ADDRESSES, "JSON map", "What a broker advertises on each exposed listener", Rewritten;
+        [] annotation::ADDRESSES_FOR, "Uid", "The pod that those addresses are for, so that a restored copy does not use them", Rewritten;
+        [] keys::REPLACE_VOLUME, "Finalizer", "The broker stays down until its volume has been checked and deleted", Absent("It starts on its old volume");
+    }
+    "StatefulSet" {
+        [KEPT_TEMPLATE] "quorate.dev/kept-template", "JSON pod template", "The last proven template, to return to after a trial", FromCopy("`<pool>.kept-template`");
+        [PROVEN_REVISIONS] "quorate.dev/proven-revisions", "Comma-separated hashes", "The revisions that have passed their probation", FromCopy("`<pool>.kept-template`, or else from the pods");
+        [RESTARTED_AT] "quorate.dev/restarted-at-generation", "Number", "The resource's generation at the last restart. Writing it fails a late write of an earlier template", Rewritten;
+        [SPREAD_FROM_BIRTH] "quorate.dev/spread-from-birth", "Label key", "Also on PVCs. The pool has been spread over this label since before it had volumes", Absent("The spread is only preferred");
+    }
+    "PersistentVolumeClaim" {
+        [] keys::NODE_ID, "Number", "A server has been seen running on the volume", Absent("The volume is checked like a new one");
+        [] keys::CLUSTER_ID, "Text", "The Kafka cluster whose data it holds", FromCopy("the status, or the other PVCs");
+        [METADATA_VERSION] "quorate.dev/metadata-version", "Release", "The format of that cluster's metadata", FromCopy("the status, or the other PVCs");
+        [ZOOKEEPER_VOTERS] "quorate.dev/voters", "JSON pair", "The version of the ensemble's membership, and its voters", FromCopy("the status, or the other PVCs");
+        [] keys::RETIRED, "`true`", "Its node has left, and the cluster needs nothing on it", Absent("The PVC is kept");
+        [WRONG_CLASS] "quorate.dev/wrong-class", "`true`", "It was made for an earlier storage class and never bound, so it is replaced", Absent("The PVC is kept");
+        [REASSIGNMENTS] "quorate.dev/moves", "JSON list", "On one PVC: a copy of the batch of reassignments, so that its throttles can be lifted", FromCopy("the status");
+        [DYNAMIC_CONFIG] "quorate.dev/dynamic-config", "JSON", "On the controllers' PVCs: the dynamic settings that Quorate has set, by node id", FromCopy("the other controllers' PVCs");
+    }
+    "ConfigMap and Secret `<name>-accepted-spec`" {
+        [ACCEPTED_FILE] "accepted.json", "JSON", "The spec and the overrides in force. In the Secret, the values of `configFrom`", Absent("The resource's own spec is validated again. `Stalled` if an override's version is in doubt");
+        [FORMER_POOLS_FILE] "former-pools.json", "JSON list", "Pools that have left the spec, until their nodes have left the cluster", Stalls;
+    }
+    "ConfigMap `<pool>-live`" {
+        [] file::LIVE, "`LiveSpec`", "What a node reads at every start: validated live settings, peers and defaults", Rewritten;
+        [REMOVED_FILE] "removed.json", "JSON", "Live keys on their way out", FromCopy("`quorate.dev/dynamic-config`");
+        [LIVE_ROLLOUT_FILE] "rollout.json", "JSON", "A live change that only its scout has so far, and that the cluster has grown", Absent("The change is tried again");
+    }
+    "ConfigMap `<pool>-<hash>`" {
+        [] file::NODE, "`NodeSpec`", "What a node of one revision runs. Immutable", Absent("The pod is not resized in place");
+    }
+    "ConfigMap `<pool>.kept-template`" {
+        [KEPT_TEMPLATE_FILE] "template.json", "JSON pod template", "A copy of the kept template", Rewritten;
+        [PROVEN_REVISIONS_FILE] "proven-revisions", "Comma-separated hashes", "A copy of the proven revisions", Rewritten;
+    }
+    "ConfigMap `<name>-principals`" {
+        [PRINCIPALS_FILE] "principals.json", "JSON map", "The principals that have been granted anything, and the resource that holds each", Stalls;
+        [ACLS_STORED] "acls-stored", "`true`", "The users' ACLs have been stored since `authorization` was turned on", Rewritten;
+    }
+    "ConfigMap `<name>.replicas`" {
+        [REPLICA_REQUESTS_FILE] "replicas.json", "JSON map", "The topics that are to get another replication factor", Rewritten;
+    }
+    "ConfigMap `<release>-rollouts`" {
+        [ROLLOUTS_FILE] "rollouts.json", "JSON list", "The clusters that are taking a change of an override", Absent("Each change goes to one cluster first again");
+    }
+    "Secrets `<name>-internal-ca` and `<name>-clients-ca`" {
+        [] file::CA, "PEM", "The CA", Stalls;
+        [CA_KEY] "ca.key", "PEM", "Its key", Stalls;
+        [CA_SALT] "salt", "Text", "What principals' names, ZooKeeper's password and hashes of secret settings derive from", Absent("All of those change");
+        [PREVIOUS_CA] "previous.crt", "PEM", "During a replacement: the old CA", Absent("The replacement is over");
+        [CROSS_SIGNED_CA] "cross-signed.crt", "PEM", "During a replacement: the new CA, signed by the old one", Absent("Certificates are issued again without it");
+        [CA_TOKEN] "token", "Hash", "The last token that asked for a replacement", Absent("A token on the resource replaces the CA once more");
+        [PREVIOUS_CA_DISTRUSTED] "previous-distrusted", "Boolean", "The last replacement was asked for, so the old key may be in the wrong hands", Absent("Nodes trust the old CA until they restart");
+    }
+    "Secret `<name>-node-tls`, and those of users and companions" {
+        [] file::CERTIFICATE, "PEM", "A certificate. Beside it are its key, and each listener's last good keystore", Rewritten;
+        [] "password, token", "Text", "A generated password or token", Absent("A new one is generated");
+    }
+    "Kafka" {
+        [] "SCRAM iterations", "4097", "Quorate has set this password", Rewritten;
+    }
+}

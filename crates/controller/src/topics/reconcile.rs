@@ -1,0 +1,117 @@
+//! The pass over all the `KafkaTopic`s of one cluster.
+
+use quorate_api::{Notice, StatusReason, TopicFacts};
+
+use crate::conditions::{Phase, notice};
+use crate::dependents::cluster::{Cluster, NamedCluster, unavailable};
+use crate::dependents::progress::{Unsettled, bounded};
+use crate::dependents::resource::{self, Report, refused};
+use crate::dependents::unseen::Unseen;
+use crate::effects::direct::write_all;
+use crate::kinds::kafka::reassignment::replica_requests::{self, Requests};
+use crate::objects::existing::Existing;
+use crate::objects::owner::Owner;
+use crate::options::Options;
+use crate::outcome::Outcome;
+use crate::ports::kubernetes::{ApiError, Kind};
+use crate::topics::apply::Converger;
+use crate::topics::deletion;
+use crate::topics::observe::{ObservedTopics, observe};
+use crate::topics::rules::{self, Holders};
+use crate::topics::topic::Topic;
+use crate::topics::work::Work;
+use crate::world::World;
+
+const SLICE: usize = 250;
+
+pub async fn reconcile(world: &World, options: &Options, namespace: &str, name: &str) -> Result<Outcome, ApiError> {
+    let (topics, forbidden): (Vec<Topic>, _) =
+        resource::list(&world.reader, options, Kind::KafkaTopic, namespace, name).await?;
+    if topics.is_empty() {
+        let owner = Owner::read(&world.reader, Kind::KafkaCluster, namespace, name).await.ok().flatten();
+        if let Some((owner, _)) = owner.filter(|(_, cluster)| cluster["spec"]["paused"] != true) {
+            request_replicas(world, &owner, Requests::new()).await?;
+        }
+        return Ok(Outcome::Gone);
+    }
+    let named = NamedCluster::read(&world.reader, options, namespace, name).await?;
+    let unseen = Unseen::among(&world.reader, options, &named, forbidden).await;
+    let holders = Holders::new(&named, &topics, unseen.first());
+    let seen = match &named.cluster {
+        Some(cluster) => observe(&world.reader, cluster).await,
+        None => Err(unavailable("it is missing")),
+    };
+
+    let (mut unsettled, mut requests) = (Unsettled::default(), Requests::new());
+    let (going, staying): (Vec<_>, Vec<_>) = topics.iter().partition(|topic| topic.deleted.is_some());
+    for slice in going.chunks(SLICE) {
+        deletion::finish(world, &holders, &seen, slice, &mut unsettled).await;
+    }
+    for slice in staying.chunks(SLICE) {
+        let (mut reports, mut works) = (Vec::new(), Vec::new());
+        for topic in slice {
+            match prepare(topic, &holders, &seen) {
+                Ok(work) => works.push(work),
+                Err(report) => reports.push((*topic, *report)),
+            }
+        }
+        if let (Some(cluster), Ok(ObservedTopics { broker, catalog, .. })) = (&named.cluster, &seen) {
+            Converger { world, cluster, broker, catalog }.run(&mut works).await;
+        }
+        requests.extend(works.iter().filter_map(Work::request));
+        reports.extend(works.into_iter().map(|work| (work.topic, work.report())));
+
+        let concluded =
+            reports.into_iter().map(|(topic, report)| conclude(world, topic, report, named.cluster.as_ref()));
+        bounded(concluded.collect()).await.into_iter().for_each(|is_settled| unsettled.count(!is_settled));
+        tokio::task::yield_now().await;
+    }
+    if let (Some(cluster), Ok(_)) = (&named.cluster, &seen) {
+        request_replicas(world, &cluster.owner, requests).await?;
+    }
+    Ok(unsettled.outcome(&named))
+}
+
+async fn request_replicas(world: &World, owner: &Owner, requests: Requests) -> Result<(), ApiError> {
+    let mut existing = Existing::new(&world.reader, owner);
+    existing.look_up(&world.reader, vec![replica_requests::name(owner)]).await?;
+    let outcome = write_all(world, owner, Vec::from_iter(replica_requests::write(&existing, owner, requests))).await;
+    outcome.map_err(|failure| ApiError::Unanswered(failure.message))
+}
+
+fn prepare<'a>(
+    topic: &'a Topic,
+    holders: &Holders<'_>,
+    seen: &Result<ObservedTopics, Notice>,
+) -> Result<Work<'a>, Box<Report<TopicFacts>>> {
+    let facts = &topic.status.facts;
+    let cluster = holders.check(topic).map_err(|phase| {
+        // A cluster that returns over its volumes has the same topics, and they the same holders.
+        let holds_on = matches!(phase, Phase::Reconciling(_));
+        let released = TopicFacts { config_keys: facts.config_keys.clone(), ..Default::default() };
+        Report::new(phase, if holds_on { facts.clone() } else { released })
+    })?;
+    let unchanged = |phase| Report::new(phase, facts.clone());
+    let spec = topic.spec.as_ref().map_err(|problem| unchanged(refused(problem.clone())))?;
+    let seen = seen.as_ref().map_err(|why| unchanged(Phase::Reconciling(why.clone())))?;
+    let size = seen.sizes.get(topic.name()).copied();
+    if let Some(why) = holders.doubt().filter(|_| size.is_some() && facts.topic_id.is_none()) {
+        let why = notice(StatusReason::NamespaceUnreadable, format!("the topic is not adopted yet: {why}"));
+        return Err(unchanged(Phase::Reconciling(why)).into());
+    }
+    let config = rules::validate(spec, size, facts.topic_id.is_some(), cluster, seen.catalog)
+        .map_err(|problem| unchanged(refused(problem)))?;
+    Ok(Work::new(topic, spec, config, size, seen.replica_counts.get(topic.name()).copied(), seen.default_replicas))
+}
+
+/// Says whether the topic needs no further look for now.
+async fn conclude(world: &World, topic: &Topic, mut report: Report<TopicFacts>, cluster: Option<&Cluster>) -> bool {
+    let holds = report.facts.topic_id.is_some() && cluster.is_some();
+    if let Err(failure) = deletion::set_finalizer(world, topic, holds && topic.deletes_data()).await {
+        report.phase = Phase::Reconciling(failure);
+    }
+    let waits = cluster.is_some_and(|cluster| !cluster.paused) && matches!(report.phase, Phase::Reconciling(_));
+    // A broker may have listed a topic that had just been deleted.
+    let is_new = holds && report.facts.topic_id != topic.status.facts.topic_id;
+    topic.report(world, report).await && !waits && !is_new
+}

@@ -1,0 +1,97 @@
+//! What a user's Secret holds.
+
+use std::collections::BTreeMap;
+
+use quorate_node_spec::{file, properties};
+use serde_json::json;
+
+use crate::objects::secrets::SecretData;
+
+pub const PASSWORD: &str = "password";
+const USERNAME: &str = "username";
+const BOOTSTRAP: &str = "bootstrap-servers";
+const JAVA: &str = "client.properties";
+const LIBRDKAFKA: &str = "librdkafka.properties";
+const LIBRDKAFKA_JSON: &str = "librdkafka.json";
+pub const KEYS: [&str; 9] =
+    [USERNAME, PASSWORD, BOOTSTRAP, JAVA, LIBRDKAFKA, LIBRDKAFKA_JSON, file::CA, file::CERTIFICATE, file::KEY];
+
+const LONGEST_PASSWORD: usize = 1024;
+
+/// The way to a listener.
+pub struct ListenerAccess {
+    pub bootstrap: String,
+    pub tls: bool,
+    /// `None` leaves it to the client's own trust store.
+    pub ca: Option<String>,
+}
+
+/// Has no `Debug`, so that it cannot be logged.
+pub enum Proof {
+    Password(String),
+    Certificate { chain: String, key: String },
+}
+
+/// librdkafka's files have no way to escape what is refused here.
+pub fn check_password(password: &str) -> Result<(), String> {
+    if password.contains(char::is_control) || password.trim() != password {
+        Err("has a line break, another control character or a space at an end: store it without, as echo -n does"
+            .into())
+    } else if !(1..=LONGEST_PASSWORD).contains(&password.len()) {
+        Err(format!("must have 1 to {LONGEST_PASSWORD} bytes"))
+    } else {
+        Ok(())
+    }
+}
+
+pub fn entries(username: &str, access: &ListenerAccess, proof: &Proof) -> SecretData {
+    let protocol = match proof {
+        Proof::Certificate { .. } => "SSL",
+        Proof::Password(_) if access.tls => "SASL_SSL",
+        Proof::Password(_) => "SASL_PLAINTEXT",
+    };
+    let mut entries = SecretData::new([(USERNAME, username.to_owned()), (BOOTSTRAP, access.bootstrap.clone())]);
+    let mut both = vec![("bootstrap.servers", access.bootstrap.as_str()), ("security.protocol", protocol)];
+    let (mut java, mut librdkafka, mut pems) = (Vec::new(), Vec::new(), Vec::new());
+    let login;
+    match proof {
+        Proof::Password(password) => {
+            entries.set(PASSWORD, password.clone());
+            let [name, secret] = [username, password].map(|text| text.replace('\\', r"\\").replace('"', "\\\""));
+            login = format!(
+                "org.apache.kafka.common.security.scram.ScramLoginModule required username=\"{name}\" password=\"{secret}\";"
+            );
+            both.push(("sasl.mechanism", "SCRAM-SHA-512"));
+            java.push(("sasl.jaas.config", login.as_str()));
+            librdkafka.extend([("sasl.username", username), ("sasl.password", password)]);
+        }
+        Proof::Certificate { chain, key } => {
+            java.extend([
+                ("ssl.keystore.type", "PEM"),
+                ("ssl.keystore.certificate.chain", chain),
+                ("ssl.keystore.key", key),
+            ]);
+            pems.extend([("certificate", file::CERTIFICATE, chain), ("key", file::KEY, key)]);
+        }
+    }
+    if let Some(ca) = &access.ca {
+        java.extend([("ssl.truststore.type", "PEM"), ("ssl.truststore.certificates", ca)]);
+        pems.push(("ca", file::CA, ca));
+    }
+
+    let with = |own: Vec<(&str, &str)>| -> BTreeMap<String, String> {
+        both.iter().chain(&own).map(|(key, value)| ((*key).to_owned(), (*value).to_owned())).collect()
+    };
+    entries.set(JAVA, properties(&with(java)));
+    let mut inline = with(librdkafka);
+    // A line cannot hold PEM, so this form names the files beside it.
+    let mut lines = inline.clone();
+    for (what, file, pem) in pems {
+        entries.set(file, pem.clone());
+        inline.insert(format!("ssl.{what}.pem"), pem.clone());
+        lines.insert(format!("ssl.{what}.location"), file.to_owned());
+    }
+    entries.set(LIBRDKAFKA, lines.iter().map(|(key, value)| format!("{key}={value}\n")).collect());
+    entries.set(LIBRDKAFKA_JSON, json!(inline).to_string());
+    entries
+}

@@ -1,0 +1,270 @@
+//! A user's Secret, and its password in Kafka.
+
+use std::collections::BTreeMap;
+
+use futures::future::join_all;
+use quorate_api::{AuthenticationKind, Lifetime, Lifetimes, Login, Notice, Problem, UserAuthentication, UserFacts};
+use quorate_clients::kafka::Password;
+use quorate_node_spec::file;
+use serde_json::{Value, json};
+
+use crate::conditions::Phase;
+use crate::dependents::cluster::{Cluster, unavailable};
+use crate::dependents::resource::refused;
+use crate::digest::digest;
+use crate::effects::direct::write_all;
+use crate::objects::existing::Existing;
+use crate::objects::secrets::SecretData;
+use crate::pki::authority::{Authority, Trust};
+use crate::pki::leaf::{Subject, Usage};
+use crate::ports::kubernetes::{Kind, Verb, Write};
+use crate::state::SCRAM_ITERATIONS;
+use crate::users::client_files::{self, ListenerAccess, Proof};
+use crate::users::user::User;
+use crate::world::World;
+
+pub struct Issuer<'a> {
+    world: &'a World,
+    cluster: &'a Cluster,
+    /// The cluster's.
+    secrets: &'a Existing,
+    salt: &'a str,
+    clients: Option<Authority>,
+    lifetime: Lifetime,
+    /// The iterations of each password that Kafka has.
+    passwords: Result<BTreeMap<String, u32>, Notice>,
+}
+
+/// A Secret is in place, and this is what remains.
+pub struct Issued {
+    pub facts: UserFacts,
+    /// For Kafka, with its revision.
+    pub password: Option<(Password, String)>,
+}
+
+fn waiting(cause: impl std::fmt::Display) -> Phase {
+    Phase::Reconciling(unavailable(cause))
+}
+
+impl<'a> Issuer<'a> {
+    pub fn secret_names(cluster: &Cluster) -> Vec<(Kind, String)> {
+        let theirs = cluster.intent.spec.listeners.iter().filter_map(|it| it.tls.as_ref()?.secret_name.clone());
+        theirs.map(|name| (Kind::Secret, name)).chain([Trust::Clients.secret_name(&cluster.owner)]).collect()
+    }
+
+    pub async fn new(world: &'a World, cluster: &'a Cluster, secrets: &'a Existing, salt: &'a str) -> Self {
+        let passwords = async {
+            let mut known = world.reader.batches.passwords(&cluster.broker()?).await.map_err(unavailable)?;
+            // A user that any broker has lost counts as lost, and gets its password set again.
+            let brokers = cluster.brokers_that_may_lack_users();
+            for other in
+                join_all(brokers.iter().map(|broker| world.reader.batches.passwords(broker)).collect::<Vec<_>>())
+                    .await
+                    .into_iter()
+                    .flatten()
+            {
+                known.retain(|user, _| other.contains_key(user));
+            }
+            Ok(known)
+        };
+        Self {
+            world,
+            cluster,
+            secrets,
+            salt,
+            clients: Authority::read(&cluster.owner, secrets, Trust::Clients),
+            lifetime: Lifetimes::of(cluster.intent.spec.certificates.as_ref(), &mut Vec::new()).client_facing,
+            passwords: passwords.await,
+        }
+    }
+
+    /// Secrets cannot be watched, and are read one by one. So only some are on each resync: those whose turn it is.
+    pub async fn issue(&self, user: &User, has_turn: bool) -> Result<Issued, Phase> {
+        let (spec, facts) = (user.spec.as_ref().map_err(|problem| refused(problem.clone()))?, &user.status.facts);
+        let mut existing = Existing::new(&self.world.reader, &user.owner);
+        let Some(authentication) = &spec.authentication else {
+            self.replace_secret(user, None, &mut existing).await?;
+            return Ok(Issued { facts: UserFacts::default(), password: None });
+        };
+        let access = self.access(authentication)?;
+        let basis = json!([access.bootstrap, access.tls, access.ca, self.clients.as_ref().map(Authority::bundle)]);
+        let secret_revision = Some(digest(&basis));
+        let is_lost = authentication.kind == Login::Scram && {
+            let passwords = self.passwords.as_ref().map_err(|why| Phase::Reconciling(why.clone()))?;
+            passwords.get(user.username()) != Some(&SCRAM_ITERATIONS.get())
+        };
+        if user.is_ready() && facts.secret_revision == secret_revision && !is_lost && !has_turn {
+            return Ok(Issued { facts: facts.clone(), password: None });
+        }
+
+        let (name, proof) = self.prepare(user, authentication, &mut existing).await?;
+        self.withheld(user, name, &proof, &existing).map_or(Ok(()), Err)?;
+        let entries = client_files::entries(user.username(), &access, &proof);
+        self.replace_secret(user, Some((name, entries)), &mut existing).await?;
+
+        let mut facts = UserFacts { secret_name: Some(name.clone()), secret_revision, ..facts.clone() };
+        let password = match proof {
+            Proof::Password(password) => {
+                let revision = digest(&json!([self.salt, user.owner.uid, password]));
+                let is_new = is_lost || facts.password_revision.as_ref() != Some(&revision);
+                is_new.then(|| (Password { user: user.username().to_owned(), password }, revision))
+            }
+            Proof::Certificate { .. } => {
+                facts.password_revision = None;
+                None
+            }
+        };
+        Ok(Issued { facts, password })
+    }
+
+    /// What its Secret has already stays, so a password that a broker has lost is set again.
+    fn withheld(&self, user: &User, secret_name: &str, proof: &Proof, existing: &Existing) -> Option<Phase> {
+        let earlier = SecretData::read(existing, secret_name).unwrap_or_default();
+        let is_new = match proof {
+            Proof::Password(password) => earlier.text(client_files::PASSWORD) != *password,
+            Proof::Certificate { chain, .. } => earlier.text(file::CERTIFICATE) != *chain,
+        };
+        user.unenforced(self.cluster).filter(|_| is_new)
+    }
+
+    /// Why the user could get no Secret, or must not take its principal over.
+    pub async fn refusal(&self, user: &User) -> Option<Phase> {
+        let is_stalled = |why: &Phase| matches!(why, Phase::Stalled(_));
+        let Some(authentication) = &user.spec.as_ref().ok()?.authentication else {
+            return user.unenforced(self.cluster).filter(is_stalled);
+        };
+        let mut existing = Existing::new(&self.world.reader, &user.owner);
+        let unfit = match self.prepare(user, authentication, &mut existing).await {
+            Ok((name, proof)) => self.withheld(user, name, &proof, &existing).filter(is_stalled),
+            Err(why) => Some(why),
+        };
+        self.access(authentication).err().filter(is_stalled).or(unfit)
+    }
+
+    /// The name of its Secret, and what goes in it.
+    async fn prepare<'u>(
+        &self,
+        user: &'u User,
+        authentication: &'u UserAuthentication,
+        existing: &mut Existing,
+    ) -> Result<(&'u String, Proof), Phase> {
+        let name = user.spec.as_ref().ok().and_then(|spec| spec.secret_name.as_ref()).unwrap_or(&user.owner.name);
+        look_up(self.world, existing, authentication.password_from.iter().map(|source| &source.name).chain([name]))
+            .await?;
+        if let Some(Problem { message, .. }) = existing.foreign(Kind::Secret, name) {
+            return Err(refused(Problem::new("spec.secretName", message)));
+        }
+        Ok((name, self.proof(user, authentication, name, existing)?))
+    }
+
+    fn access(&self, authentication: &UserAuthentication) -> Result<ListenerAccess, Phase> {
+        let kind = match authentication.kind {
+            Login::Scram => AuthenticationKind::Scram,
+            Login::MutualTls => AuthenticationKind::MutualTls,
+        };
+        let named = authentication.listener.as_ref();
+        let mut listeners = self.cluster.intent.spec.listeners.iter();
+        let listener = listeners
+            .find(|it| it.authentication_kind() == Some(kind) && named.is_none_or(|name| *name == it.name))
+            .ok_or_else(|| {
+                let name = named.map(|name| format!(" {name}")).unwrap_or_default();
+                let cure = format!("the cluster has no listener{name} with the authentication {kind}: add one there");
+                refused(Problem::new("spec.authentication", cure))
+            })?;
+        let mut addresses = self.cluster.status.facts.listeners.iter();
+        let address = addresses.find(|it| it.name == listener.name && !it.bootstrap.is_empty());
+        let bootstrap = address.ok_or_else(|| waiting("its listener has no address yet"))?.bootstrap.clone();
+        let ca = match listener.tls.as_ref().map(|tls| &tls.secret_name) {
+            None => None,
+            Some(None) => Some(self.clients()?.bundle()),
+            Some(Some(name)) => {
+                let theirs =
+                    SecretData::read(self.secrets, name).ok_or_else(|| waiting("its certificate is missing"))?;
+                Some(theirs.text(file::CA)).filter(|ca| !ca.trim().is_empty())
+            }
+        };
+        Ok(ListenerAccess { bootstrap, tls: listener.tls.is_some(), ca })
+    }
+
+    fn clients(&self) -> Result<&Authority, Phase> {
+        self.clients.as_ref().ok_or_else(|| waiting("it has no CA for clients yet"))
+    }
+
+    fn proof(
+        &self,
+        user: &User,
+        authentication: &UserAuthentication,
+        secret_name: &str,
+        existing: &Existing,
+    ) -> Result<Proof, Phase> {
+        let earlier = SecretData::read(existing, secret_name).unwrap_or_default();
+        match (authentication.kind, &authentication.password_from) {
+            (Login::MutualTls, _) => {
+                let subject =
+                    Subject { common_name: user.username().to_owned(), hosts: Vec::new(), usage: Usage::Client };
+                let earlier = Some((earlier.text(file::CERTIFICATE), earlier.text(file::KEY)));
+                let issued = self.clients()?.keep_or_issue(&self.world.reader, earlier, &subject, self.lifetime);
+                issued.map(|(chain, key)| Proof::Certificate { chain, key }).map_err(waiting)
+            }
+            (Login::Scram, None) => {
+                let kept =
+                    Some(earlier.text(client_files::PASSWORD)).filter(|it| client_files::check_password(it).is_ok());
+                Ok(Proof::Password(kept.unwrap_or_else(|| self.world.reader.entropy.token())))
+            }
+            (Login::Scram, Some(source)) => {
+                let password = SecretData::users_text(existing, &source.name, &source.key).and_then(|password| {
+                    let checked = client_files::check_password(&password);
+                    checked
+                        .map(|()| password)
+                        .map_err(|cure| format!("the password in the Secret {} {cure}", source.name))
+                });
+                password
+                    .map(Proof::Password)
+                    .map_err(|cure| refused(Problem::new("spec.authentication.passwordFrom", cure)))
+            }
+        }
+    }
+
+    /// Writes the Secret that is wanted, and removes the one before it if that had another name.
+    async fn replace_secret(
+        &self,
+        user: &User,
+        wanted: Option<(&String, SecretData)>,
+        existing: &mut Existing,
+    ) -> Result<(), Phase> {
+        let earlier = user.status.facts.secret_name.as_ref();
+        let earlier = earlier.filter(|earlier| wanted.as_ref().is_none_or(|(name, _)| name != earlier));
+        look_up(self.world, existing, earlier).await?;
+        let writes = wanted
+            .and_then(|(name, entries)| secret_write(name, json!(entries.secret(user.owner.child(name))), existing));
+        let writes = writes.into_iter().chain(earlier.and_then(|earlier| existing.delete(Kind::Secret, earlier)));
+        write_all(self.world, &user.owner, writes).await.map_err(Phase::Reconciling)
+    }
+}
+
+async fn look_up(
+    world: &World,
+    existing: &mut Existing,
+    names: impl IntoIterator<Item = &String>,
+) -> Result<(), Phase> {
+    let names = names.into_iter().map(|name| (Kind::Secret, name.clone())).collect();
+    existing.look_up(&world.reader, names).await.map_err(|error| waiting(format!("cannot read a Secret: {error}")))
+}
+
+/// Not by server-side apply, which would take over a Secret that another user of the same batch has just created.
+fn secret_write(name: &str, mut body: Value, existing: &Existing) -> Option<Write> {
+    let verb = match existing.metadata(Kind::Secret, name) {
+        None => Verb::Create(body),
+        Some(metadata) => {
+            let is_left = |key: &&str| body["data"][*key].is_null() && existing.data(Kind::Secret, name, key).is_some();
+            let left: Vec<_> = client_files::KEYS.into_iter().filter(is_left).collect();
+            if left.is_empty() && existing.matches(Kind::Secret, name, &body) {
+                return None;
+            }
+            left.into_iter().for_each(|key| body["data"][key] = Value::Null);
+            body["metadata"]["resourceVersion"] = metadata.resource_version.clone().into();
+            Verb::Patch(body)
+        }
+    };
+    Some(Write { kind: Kind::Secret, name: name.to_owned(), verb })
+}

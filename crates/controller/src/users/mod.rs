@@ -1,0 +1,11 @@
+//! All the `KafkaUser`s of one cluster, and the companions' ACLs: observe, diff, apply.
+
+pub mod apply;
+pub mod client_files;
+pub mod credentials;
+pub mod diff;
+pub mod ledger;
+pub mod principals;
+pub mod reconcile;
+pub mod rights;
+pub mod user;

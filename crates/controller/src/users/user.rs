@@ -1,0 +1,34 @@
+//! A `KafkaUser`, as its reconcile keeps it.
+
+use quorate_api::{KafkaUserSpec, Login, StatusReason, UserFacts};
+
+use crate::conditions::{Phase, notice};
+use crate::dependents::cluster::{Cluster, unavailable};
+use crate::dependents::resource::Dependent;
+
+pub type User = Dependent<KafkaUserSpec, UserFacts>;
+
+impl User {
+    pub fn username(&self) -> &str {
+        self.spec.as_ref().ok().and_then(|spec| spec.username.as_ref()).unwrap_or(&self.owner.name)
+    }
+
+    /// Why it gets no new credentials: without an authorizer they would allow everything, and a certificate could not be revoked.
+    pub fn unenforced(&self, cluster: &Cluster) -> Option<Phase> {
+        let spec = self
+            .spec
+            .as_ref()
+            .ok()
+            .filter(|_| cluster.intent.spec.authorization.is_none() || !cluster.status.facts.enforces_acls)?;
+        let why = match spec.authentication.as_ref().map(|authentication| authentication.kind) {
+            _ if !spec.acls.is_empty() => "spec.acls: the cluster allows everything to everyone",
+            Some(Login::MutualTls) => "spec.authentication: the cluster could not revoke a certificate",
+            _ => return None,
+        };
+        if cluster.intent.spec.authorization.is_some() {
+            return Some(Phase::Reconciling(unavailable("not every broker is known to enforce ACLs yet")));
+        }
+        let message = format!("{why}, so the user gets no new credentials: set spec.authorization on the cluster");
+        Some(Phase::Stalled(notice(StatusReason::AclsIgnored, message)))
+    }
+}
