@@ -15,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::error::{ApiError, Code, Result};
 use crate::record::{Record, Uncommitted};
-use crate::{Server, cluster, names::TopicName, paging};
+use crate::{Server, lookup, names::TopicName, paging};
 
 const CLIENT_ID: &str = "quorate-admin-server";
 const LARGEST_PAGE: usize = 1 << 20;
@@ -74,12 +74,12 @@ pub async fn browse_records(
     Query(browse): Query<Browse>,
 ) -> Result<Json<Records>> {
     let limit = paging::limit(browse.limit)?;
-    let mut broker = server.kafka.any_broker().await?;
-    let topic = cluster::topic(&mut broker, &name).await?;
-    let partition = [(name.as_str(), cluster::partition(&topic, browse.partition)?)];
+    let client = server.kafka.client();
+    let topic = lookup::topic(&client, &name).await?;
+    let partition = [(name.as_str(), lookup::partition(&topic, browse.partition)?)];
     let mut bounds = [0; 2];
     for (bound, position) in bounds.iter_mut().zip([LogPosition::Start, LogPosition::End]) {
-        let found = cluster::offsets(&server.kafka, &mut broker, partition, position).await?.complete()?;
+        let found = lookup::offsets(&client, &partition, position).await?;
         *bound = found.into_values().next().unwrap_or(0);
     }
     let [start_offset, end_offset] = bounds;

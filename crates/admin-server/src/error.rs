@@ -74,6 +74,9 @@ impl From<kafka::Error> for ApiError {
         let unavailable = "check that the cluster is Ready, and try again";
         let (code, cure) = match error.refusal() {
             None if error == kafka::Error::TimedOut => return timed_out(),
+            None if matches!(error, kafka::Error::NoLeader(_)) => {
+                return Code::KafkaUnavailable.with(format!("{error}; start its brokers"));
+            }
             None => return Code::KafkaUnavailable.with(format!("cannot talk to Kafka: {error}; {unavailable}")),
             Some(RequestTimedOut) => return timed_out(),
             Some(UnknownTopicOrPartition | UnknownTopicId | GroupIdNotFound) => (Code::NotFound, "check the name"),

@@ -1,19 +1,17 @@
 //! `/consumer-groups`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use axum::extract::{Path, Query, State};
 use axum::{Json, http::StatusCode};
-use futures::future::try_join_all;
-use quorate_clients::kafka::{self, Connection, LogPosition};
-use quorate_companion::Kafka;
+use quorate_clients::kafka::{self, Client, LogPosition};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{Code, Result};
 use crate::names::{GroupId, TopicName};
 use crate::paging::{Page, Paging};
-use crate::{Server, cluster};
+use crate::{Server, lookup};
 
 #[derive(Serialize, ToSchema)]
 pub struct GroupSummary {
@@ -46,7 +44,7 @@ struct Position {
     topic: String,
     partition: i32,
     offset: i64,
-    /// Null if the partition's leader did not answer.
+    /// Null if the partition's leader did not give it.
     end_offset: Option<i64>,
     lag: Option<i64>,
 }
@@ -76,12 +74,7 @@ pub async fn list_groups(
     State(server): State<Server>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<GroupSummary>>> {
-    let mut brokers = server.kafka.any_broker().await?.describe_brokers().await?;
-    brokers.retain(|broker| !broker.fenced);
-    let kafka = &server.kafka;
-    let ask = |address| async move { kafka.connect(&address).await?.list_groups().await };
-    let answers = try_join_all(brokers.into_iter().map(|broker| broker.address).map(ask)).await?;
-    let groups: BTreeMap<_, _> = answers.into_iter().flatten().collect();
+    let groups = server.kafka.client().list_groups().await?;
     Ok(Json(paging.page(groups.into_iter().map(|(id, state)| GroupSummary { id, state }), |group| &group.id)?))
 }
 
@@ -90,18 +83,18 @@ pub async fn list_groups(
     get, path = "/consumer-groups/{id}", params(("id" = String, Path)), responses((status = OK, body = Group))
 )]
 pub async fn describe_group(State(server): State<Server>, Path(id): Path<GroupId>) -> Result<Json<Group>> {
-    let mut broker = server.kafka.any_broker().await?;
-    let (group, mut coordinator) = cluster::group(&server.kafka, &mut broker, &id).await?;
-    Ok(Json(with_lag(&server.kafka, &mut coordinator, &id, group).await?))
+    let client = server.kafka.client();
+    let group = lookup::group(&client, &id).await?;
+    Ok(Json(with_lag(&client, &id, group).await?))
 }
 
 /// Delete a consumer group that has no members.
 #[utoipa::path(delete, path = "/consumer-groups/{id}", params(("id" = String, Path)), responses((status = NO_CONTENT)))]
 pub async fn delete_group(State(server): State<Server>, Path(id): Path<GroupId>) -> Result<StatusCode> {
-    let mut broker = server.kafka.any_broker().await?;
-    let (group, mut coordinator) = cluster::group(&server.kafka, &mut broker, &id).await?;
+    let client = server.kafka.client();
+    let group = lookup::group(&client, &id).await?;
     require_idle(&group)?;
-    coordinator.delete_group(id.as_str()).await?;
+    client.delete_group(id.as_str()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -115,22 +108,21 @@ pub async fn reset_offsets(
     Path(id): Path<GroupId>,
     Json(reset): Json<Reset>,
 ) -> Result<Json<Group>> {
-    let kafka = &server.kafka;
-    let mut broker = kafka.any_broker().await?;
-    let (group, mut coordinator) = cluster::group(kafka, &mut broker, &id).await?;
+    let client = server.kafka.client();
+    let group = lookup::group(&client, &id).await?;
     require_idle(&group)?;
-    let topic = cluster::topic(&mut broker, &reset.topic).await?;
+    let topic = lookup::topic(&client, &reset.topic).await?;
     let indexes = reset.partitions.unwrap_or_else(|| topic.partitions.iter().map(|known| known.index).collect());
     if indexes.is_empty() {
         return Err(Code::Invalid.with("partitions is empty; leave it out to reset all of them"));
     }
     let mut partitions = Vec::new();
     for index in indexes {
-        partitions.push((topic.name.as_str(), cluster::partition(&topic, index)?));
+        partitions.push((topic.name.as_str(), lookup::partition(&topic, index)?));
     }
 
-    let start = cluster::offsets(kafka, &mut broker, partitions.clone(), LogPosition::Start).await?.complete()?;
-    let mut offsets = cluster::offsets(kafka, &mut broker, partitions.clone(), LogPosition::End).await?.complete()?;
+    let start = lookup::offsets(&client, &partitions, LogPosition::Start).await?;
+    let mut offsets = lookup::offsets(&client, &partitions, LogPosition::End).await?;
     match reset.to {
         Target::Earliest => offsets = start,
         Target::Latest => {}
@@ -138,8 +130,7 @@ pub async fn reset_offsets(
             return Err(Code::Invalid.with("timestamp is negative; give milliseconds since the epoch"));
         }
         Target::Timestamp(time) => {
-            offsets
-                .extend(cluster::offsets(kafka, &mut broker, partitions, LogPosition::Time(time)).await?.complete()?);
+            offsets.extend(lookup::offsets(&client, &partitions, LogPosition::Time(time)).await?);
         }
         Target::Offset(wanted) => {
             for (partition @ (topic, index), offset) in &mut offsets {
@@ -153,8 +144,8 @@ pub async fn reset_offsets(
             }
         }
     }
-    coordinator.commit_offsets(id.as_str(), &offsets).await?;
-    Ok(Json(with_lag(kafka, &mut coordinator, &id, group).await?))
+    client.commit_offsets(id.as_str(), &offsets).await?;
+    Ok(Json(with_lag(&client, &id, group).await?))
 }
 
 fn require_idle(group: &kafka::Group) -> Result<()> {
@@ -165,18 +156,18 @@ fn require_idle(group: &kafka::Group) -> Result<()> {
     )))
 }
 
-async fn with_lag(kafka: &Kafka, coordinator: &mut Connection, id: &GroupId, group: kafka::Group) -> Result<Group> {
-    let committed = coordinator.committed_offsets(id.as_str()).await?;
-    let names: BTreeSet<_> = committed.keys().map(|(topic, _)| topic.as_str()).collect();
-    let topics = coordinator.describe_topics(names).await?;
+async fn with_lag(client: &Client, id: &GroupId, group: kafka::Group) -> Result<Group> {
+    let committed = lookup::committed_offsets(client, id).await?;
+    let names: BTreeSet<_> = committed.keys().map(|(topic, _)| topic.clone()).collect();
+    let topics = client.describe_topics(&Vec::from_iter(names)).await?;
     let partitions: Vec<_> = (topics.iter())
         .flat_map(|topic| topic.partitions.iter().map(|partition| (topic.name.as_str(), partition)))
         .filter(|(topic, partition)| committed.contains_key(&(topic.to_string(), partition.index)))
         .collect();
-    let ends = cluster::offsets(kafka, coordinator, partitions, LogPosition::End).await?.found;
+    let ends = client.list_offsets(&partitions, LogPosition::End).await?;
 
     let position = |(key, offset): ((String, i32), i64)| {
-        let end_offset = ends.get(&key).copied();
+        let end_offset = ends.get(&key).and_then(|end| *end.as_ref().ok()?);
         Position {
             topic: key.0,
             partition: key.1,

@@ -3,9 +3,9 @@
 mod acls;
 mod auth;
 mod browse;
-mod cluster;
 mod error;
 mod groups;
+mod lookup;
 mod names;
 mod paging;
 mod record;
@@ -36,7 +36,8 @@ struct Settings {
     https_keystore_file: Option<PathBuf>,
 }
 
-/// No connection outlives its request, so an idle server holds none.
+/// Each HTTP request makes its own Kafka client, so an idle server holds no connection, and never one to a pod that has
+/// since restarted.
 #[derive(Clone)]
 struct Server {
     kafka: Arc<Kafka>,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::extract::{Path, Query, State};
 use axum::{Json, http::StatusCode};
-use quorate_clients::kafka::{AlterMode, Connection, TopicShape};
+use quorate_clients::kafka::{AlterMode, Connection, TopicLayout, TopicShape};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 use utoipa::ToSchema;
@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use crate::error::{Code, Result};
 use crate::names::{TopicName, is_internal};
 use crate::paging::{Page, Paging};
-use crate::{Server, cluster};
+use crate::{Server, lookup};
 
 /// A slip of the finger must not make the controller allocate millions.
 const MOST_PARTITIONS: i32 = 10_000;
@@ -82,7 +82,8 @@ pub async fn list_topics(
     State(server): State<Server>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<TopicSummary>>> {
-    let topics = server.kafka.any_broker().await?.list_topics().await?.into_iter().map(|topic| TopicSummary {
+    let client = server.kafka.client();
+    let topics = client.any_broker().await?.list_topics().await?.into_iter().map(|topic| TopicSummary {
         internal: is_internal(&topic.name),
         partitions: topic.partitions.len(),
         replication_factor: topic.partitions.first().map_or(0, |partition| partition.replicas.len()),
@@ -102,7 +103,8 @@ pub async fn create_topic(
     if new.replication_factor.is_some_and(|replicas| replicas < 1) {
         return Err(Code::Invalid.with("replicationFactor is below 1; leave it out for the cluster's default"));
     }
-    let mut broker = server.kafka.any_broker().await?;
+    let client = server.kafka.client();
+    let mut broker = client.any_broker().await?;
     let shape = TopicShape::Sized { partitions: new.partitions, replicas: new.replication_factor };
     broker.create_topic(name, shape, &new.config).await?;
     let created = settled(&mut broker, &new.name, |topic| topic.is_some()).await?;
@@ -112,7 +114,9 @@ pub async fn create_topic(
 /// Describe a topic.
 #[utoipa::path(get, path = "/topics/{name}", params(("name" = String, Path)), responses((status = OK, body = Topic)))]
 pub async fn describe_topic(State(server): State<Server>, Path(name): Path<TopicName>) -> Result<Json<Topic>> {
-    Ok(Json(describe(&mut server.kafka.any_broker().await?, &name).await?))
+    let client = server.kafka.client();
+    let mut broker = client.any_broker().await?;
+    Ok(Json(describe(&mut broker, &name).await?))
 }
 
 /// Add partitions, and set or remove settings.
@@ -124,8 +128,9 @@ pub async fn change_topic(
 ) -> Result<Json<Topic>> {
     let topic = name.to_change()?;
     check_partitions(change.partitions)?;
-    let mut broker = server.kafka.any_broker().await?;
-    let current = cluster::topic(&mut broker, &name).await?.partitions.len();
+    let client = server.kafka.client();
+    let mut broker = client.any_broker().await?;
+    let current = existing_topic(&mut broker, &name).await?.partitions.len();
     let wanted = change.partitions.map_or(current, |total| total.unsigned_abs() as usize);
     if wanted < current {
         return Err(Code::Invalid.with(format!("Kafka cannot remove partitions; give {current} or more")));
@@ -152,8 +157,9 @@ pub async fn change_topic(
 #[utoipa::path(delete, path = "/topics/{name}", params(("name" = String, Path)), responses((status = NO_CONTENT)))]
 pub async fn delete_topic(State(server): State<Server>, Path(name): Path<TopicName>) -> Result<StatusCode> {
     let topic = name.to_change()?;
-    let mut broker = server.kafka.any_broker().await?;
-    cluster::topic(&mut broker, &name).await?;
+    let client = server.kafka.client();
+    let mut broker = client.any_broker().await?;
+    existing_topic(&mut broker, &name).await?;
     broker.delete_topic(topic).await?;
     settled(&mut broker, &name, |topic| topic.is_none()).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -166,8 +172,12 @@ fn check_partitions(count: Option<i32>) -> Result<()> {
     Ok(())
 }
 
+async fn existing_topic(broker: &mut Connection, name: &TopicName) -> Result<TopicLayout> {
+    broker.describe_topic(name.as_str()).await?.ok_or_else(|| lookup::no_such_topic(name))
+}
+
 async fn describe(broker: &mut Connection, name: &TopicName) -> Result<Topic> {
-    let layout = cluster::topic(broker, name).await?;
+    let layout = existing_topic(broker, name).await?;
     let config = broker.describe_topic_config(name.as_str()).await?;
     let partitions = layout.partitions.into_iter().map(|partition| Partition {
         partition: partition.index,

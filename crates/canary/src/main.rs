@@ -1,7 +1,7 @@
 //! The canary: produces and consumes through every broker, and reports how that goes.
 
 mod assignment;
-mod connections;
+mod connection_checks;
 mod metrics;
 mod producer;
 mod reader;
@@ -17,6 +17,7 @@ use anyhow::Result;
 use axum::extract::State;
 use axum::{Json, Router, http::header, response::IntoResponse, routing::get};
 use clap::Parser;
+use quorate_clients::kafka::Client;
 use quorate_companion::Kafka;
 use tokio::sync::{Mutex, watch};
 use tokio::time::Instant;
@@ -30,6 +31,7 @@ const REQUEST_DEADLINE: Duration = Duration::from_secs(4);
 struct Canary {
     settings: Settings,
     kafka: Kafka,
+    client: Client,
     view: watch::Sender<topic::View>,
     metrics: Metrics,
     history: Mutex<History>,
@@ -37,8 +39,10 @@ struct Canary {
 
 fn main() -> Result<()> {
     let settings = Settings::parse();
+    let kafka = Kafka::new(settings.common.clone(), REQUEST_DEADLINE)?;
     let canary = Arc::new(Canary {
-        kafka: Kafka::new(settings.common.clone(), REQUEST_DEADLINE)?,
+        client: kafka.client(),
+        kafka,
         view: watch::Sender::default(),
         metrics: Metrics::new(&settings.latency_buckets_ms, !settings.connection_check_interval_ms.is_zero()),
         history: Mutex::new(History::new(settings.status_time_window_ms)),
@@ -46,7 +50,7 @@ fn main() -> Result<()> {
     });
     let routes = Router::new().route("/status", get(status)).route("/metrics", get(metrics)).with_state(canary.clone());
     quorate_companion::run(async {
-        let work = async { tokio::join!(topic::keep(&canary), rounds::run(&canary), connections::check(&canary)) };
+        let work = async { tokio::join!(topic::keep(&canary), rounds::run(&canary), connection_checks::run(&canary)) };
         tokio::select! {
             outcome = quorate_companion::serve(canary.settings.common.port, None, routes) => outcome,
             _ = work => Ok(()),

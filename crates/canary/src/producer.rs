@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use quorate_clients::kafka::{TopicLayout, Uuid};
-use quorate_companion::Credentials;
+use quorate_clients::kafka::{Credentials, TopicLayout, Uuid};
 use rdkafka::producer::{FutureProducer, FutureRecord};
 use rdkafka::types::RDKafkaErrorCode;
 use tokio::sync::Mutex;

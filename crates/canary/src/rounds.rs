@@ -9,19 +9,19 @@ use quorate_clients::kafka::{Partition, TopicLayout};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout_at};
 
 use crate::producer::{Producer, Producers};
-use crate::reader::{Reader, Written};
+use crate::reader::{Written, read_back};
 use crate::{Canary, status::Round, topic::Topic};
 
 /// Rounds overlap, so that one slow broker does not pause the others.
 const MOST_ROUNDS_UNDER_WAY: usize = 32;
 
 pub async fn run(canary: &Canary) {
-    let (producers, reader) = (Producers::default(), Reader::default());
+    let producers = Producers::default();
     let mut ticks = interval(canary.settings.reconcile_interval_ms);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     stream::poll_fn(|context| ticks.poll_tick(context).map(Some))
         .for_each_concurrent(MOST_ROUNDS_UNDER_WAY, |_| async {
-            let finished = round(canary, &producers, &reader).await;
+            let finished = round(canary, &producers).await;
             let mut history = canary.history.lock().await;
             match finished {
                 Some(round) => history.record(round, Instant::now()),
@@ -32,7 +32,7 @@ pub async fn run(canary: &Canary) {
 }
 
 /// `None` if the canary may not use its topic, or that is replaced meanwhile, which says nothing about Kafka.
-async fn round(canary: &Canary, producers: &Producers, reader: &Reader) -> Option<Round> {
+async fn round(canary: &Canary, producers: &Producers) -> Option<Round> {
     let started = Instant::now();
     let deadline = started + canary.settings.delivery_timeout_ms;
     let mut view = canary.view.subscribe();
@@ -52,7 +52,7 @@ async fn round(canary: &Canary, producers: &Producers, reader: &Reader) -> Optio
 
     let outcomes = join_all(layout.partitions.iter().map(async |partition| {
         let broker = partition.leader.or(partition.replicas.first().copied()).unwrap_or(-1);
-        let outcome = deliver(canary, &producer, reader, &layout, partition, broker).await;
+        let outcome = deliver(canary, &producer, &layout, partition, broker).await;
         let failure = outcome.err()?;
         tracing::warn!(broker, partition = partition.index, "a record was {failure:#}");
         Some(broker)
@@ -73,7 +73,6 @@ async fn round(canary: &Canary, producers: &Producers, reader: &Reader) -> Optio
 async fn deliver(
     canary: &Canary,
     producer: &Producer,
-    reader: &Reader,
     layout: &TopicLayout,
     partition: &Partition,
     broker: i32,
@@ -87,7 +86,7 @@ async fn deliver(
         canary.metrics.produce.record(broker, offset.is_ok().then(|| sent.elapsed()));
         let offset = offset.context("not acknowledged")?;
         let record = Written { topic: layout.id, partition: partition.index, offset, value: &value };
-        reader.read_back(canary, &record, deadline).await.context("not read back")
+        read_back(canary, &record, deadline).await.context("not read back")
     };
     let outcome = outcome.await;
     canary.metrics.end_to_end.record(broker, outcome.is_ok().then(|| sent.elapsed()));

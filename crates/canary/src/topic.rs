@@ -39,10 +39,9 @@ pub enum Topic {
 }
 
 pub async fn keep(canary: &Canary) {
-    let mut connection = None;
     let mut last_failure = None;
     loop {
-        let outcome = pass(canary, &mut connection).await;
+        let outcome = reconcile(canary).await;
         let pause = *outcome.as_ref().unwrap_or(&AT_REST);
         if let Err(error) = &outcome {
             canary.metrics.topic_failures.inc();
@@ -55,14 +54,12 @@ pub async fn keep(canary: &Canary) {
     }
 }
 
-/// A connection is kept only while all goes well, so that a broker which is cut off is not asked again.
-async fn pass(canary: &Canary, kept: &mut Option<Connection>) -> Result<Duration, Error> {
-    let mut kafka = match kept.take() {
-        Some(connection) => connection,
-        None => canary.kafka.any_broker().await?,
-    };
-    let changed = observe_and_shape(canary, &mut kafka).await?;
-    *kept = Some(kafka);
+/// Returns how long to wait before the next reconcile.
+async fn reconcile(canary: &Canary) -> Result<Duration, Error> {
+    let mut broker = canary.client.any_broker().await?;
+    let changed = observe_and_shape(canary, &mut broker).await?;
+    // Any error closes the connection instead, so that a broker which is cut off from the cluster is not asked again.
+    broker.release();
     Ok(if changed { AFTER_A_CHANGE } else { AT_REST })
 }
 

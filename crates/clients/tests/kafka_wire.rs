@@ -205,7 +205,7 @@ async fn placement_drops_a_deleted_topic_and_no_other() {
     .await;
     let topics = connection.describe_placement().await.unwrap().topics;
     assert_eq!((topics.len(), &*topics[0].name, topics[0].min_in_sync), (1, "orders", 2));
-    let partition = Partition { index: 0, leader: None, replicas: vec![2, 1], in_sync: vec![1] };
+    let partition = Partition { index: 0, leader: None, replicas: vec![2, 1], in_sync: vec![1], offline: vec![2] };
     assert_eq!(topics[0].partitions, [partition]);
     let request: MetadataRequest = decode(requests.recv().await.unwrap());
     assert!(request.topics.is_none() && !request.allow_auto_topic_creation);

@@ -1,37 +1,27 @@
-//! The way to Kafka. Certificates are read for each connection, so that renewing them needs no restart.
+//! Makes Kafka clients from the settings. Certificates are read on each use, so that renewing them needs no restart.
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use quorate_clients::kafka::{Address, Connection, Error, Tls};
+use quorate_clients::kafka::{Address, Client, Credentials, Error, Pool};
 use rdkafka::ClientConfig;
 
 use crate::settings::Common;
 
-#[derive(Clone, PartialEq, Eq)]
-pub struct Credentials {
-    ca: String,
-    certificate: String,
-    key: String,
-}
-
-impl Credentials {
-    fn tls(&self) -> Result<Tls, Error> {
-        Tls::from_pem(self.ca.as_bytes(), self.certificate.as_bytes(), self.key.as_bytes())
-    }
-}
+/// The default of Kafka's `connections.max.idle.ms`, after which the broker closes the connection anyway.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
 pub struct Kafka {
     settings: Common,
-    deadline: Duration,
+    timeout: Duration,
 }
 
 impl Kafka {
-    /// `deadline` limits connecting, and each request. Fails if the certificates are unusable.
-    pub fn new(settings: Common, deadline: Duration) -> Result<Self> {
-        let kafka = Self { settings, deadline };
+    /// `timeout` limits connecting, and each request. Fails if the certificates are unusable.
+    pub fn new(settings: Common, timeout: Duration) -> Result<Self> {
+        let kafka = Self { settings, timeout };
         let cure = "TLS_CA_FILE, TLS_CERT_FILE and TLS_KEY_FILE must name a CA, a certificate and its key, in PEM";
         kafka.credentials()?.tls().context(cure)?;
         Ok(kafka)
@@ -49,21 +39,11 @@ impl Kafka {
         })
     }
 
-    pub async fn connect(&self, address: &Address) -> Result<Connection, Error> {
-        let credentials = self.credentials().map_err(|_| Error::Credentials("a TLS file cannot be read"))?;
-        Connection::open(&address.host, address.port, &credentials.tls()?, self.deadline).await
-    }
-
-    /// The first bootstrap server that answers.
-    pub async fn any_broker(&self) -> Result<Connection, Error> {
-        let mut failure = Error::Unresolved;
-        for address in &self.settings.kafka_bootstrap_servers {
-            match self.connect(address).await {
-                Ok(connection) => return Ok(connection),
-                Err(error) => failure = error,
-            }
-        }
-        Err(failure)
+    /// A new client with its own connection pool, which closes when the client is dropped.
+    pub fn client(&self) -> Client {
+        let kafka = self.clone();
+        let credentials = move || kafka.credentials().map_err(|_| Error::Credentials("a TLS file cannot be read"));
+        Client::new(Pool::new(self.timeout, MAX_IDLE_TIME), self.settings.kafka_bootstrap_servers.clone(), credentials)
     }
 
     /// What every librdkafka client starts from.

@@ -6,5 +6,5 @@ mod process;
 pub mod settings;
 
 pub use http::serve;
-pub use kafka::{Credentials, Kafka};
+pub use kafka::Kafka;
 pub use process::run;

@@ -55,6 +55,7 @@ fn port(text: &str) -> Result<u16, String> {
     text.trim().parse().ok().filter(|port| *port > 0).ok_or_else(|| "give a port from 1 to 65535".into())
 }
 
+/// Not a URI authority: an IPv6 address may lack its brackets, as in Kafka's `bootstrap.servers`, and `user@` is refused.
 fn address(text: &str) -> Result<Address, String> {
     let cure = "give host:port, with commas between several";
     let (host, number) = text.trim().rsplit_once(':').ok_or(cure)?;
@@ -73,7 +74,8 @@ mod tests {
     fn addresses_survive_white_space_and_brackets() {
         assert_eq!(address(" a.svc:9091\n").unwrap().to_string(), "a.svc:9091");
         assert_eq!(address("[::1]:9091").unwrap(), Address { host: "::1".into(), port: 9091 });
-        for bad in ["", "a", ":1", "a:0", "a:65536", "ssl://a:1"] {
+        assert_eq!(address("fd00::1:9091").unwrap().to_string(), "[fd00::1]:9091");
+        for bad in ["", "a", ":1", "a:0", "a:65536", "ssl://a:1", "me@a:1"] {
             assert!(address(bad).is_err(), "{bad}");
         }
     }

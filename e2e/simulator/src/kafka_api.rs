@@ -193,6 +193,7 @@ impl KafkaReads for Operator {
                     leader: it.leader,
                     replicas: it.replicas.clone(),
                     in_sync: in_sync.clone(),
+                    offline: Vec::new(),
                 }
             };
             let min_in_sync = if universe.is_sabotaged(Sabotage::Minimum) { 1 } else { partitions[0].minimum };

@@ -46,6 +46,10 @@ impl Connection {
         within(deadline, opening).await
     }
 
+    pub(super) fn is_interrupted(&self) -> bool {
+        self.interrupted
+    }
+
     pub(super) fn deadline(&self) -> Duration {
         self.deadline
     }
@@ -126,8 +130,46 @@ fn encode<R: Request>(request: &R, version: i16, correlation_id: i32) -> Option<
 }
 
 fn unsupported<R: Request>() -> Error {
-    Error::Unsupported(match ApiKey::try_from(R::KEY) {
-        Ok(api) => format!("{api:?}"),
-        Err(_) => R::KEY.to_string(),
+    Error::Unsupported(api_name(R::KEY).map_or_else(|| format!("API key {}", R::KEY), str::to_owned))
+}
+
+/// The name in Kafka's protocol guide, for the requests that this client sends.
+fn api_name(key: i16) -> Option<&'static str> {
+    Some(match ApiKey::try_from(key).ok()? {
+        ApiKey::AddRaftVoter => "AddRaftVoter",
+        ApiKey::AlterClientQuotas => "AlterClientQuotas",
+        ApiKey::AlterPartitionReassignments => "AlterPartitionReassignments",
+        ApiKey::AlterUserScramCredentials => "AlterUserScramCredentials",
+        ApiKey::ApiVersions => "ApiVersions",
+        ApiKey::ConsumerGroupDescribe => "ConsumerGroupDescribe",
+        ApiKey::CreateAcls => "CreateAcls",
+        ApiKey::CreatePartitions => "CreatePartitions",
+        ApiKey::CreateTopics => "CreateTopics",
+        ApiKey::DeleteAcls => "DeleteAcls",
+        ApiKey::DeleteGroups => "DeleteGroups",
+        ApiKey::DeleteTopics => "DeleteTopics",
+        ApiKey::DescribeAcls => "DescribeAcls",
+        ApiKey::DescribeClientQuotas => "DescribeClientQuotas",
+        ApiKey::DescribeCluster => "DescribeCluster",
+        ApiKey::DescribeConfigs => "DescribeConfigs",
+        ApiKey::DescribeGroups => "DescribeGroups",
+        ApiKey::DescribeLogDirs => "DescribeLogDirs",
+        ApiKey::DescribeQuorum => "DescribeQuorum",
+        ApiKey::DescribeUserScramCredentials => "DescribeUserScramCredentials",
+        ApiKey::ElectLeaders => "ElectLeaders",
+        ApiKey::Fetch => "Fetch",
+        ApiKey::FindCoordinator => "FindCoordinator",
+        ApiKey::IncrementalAlterConfigs => "IncrementalAlterConfigs",
+        ApiKey::ListGroups => "ListGroups",
+        ApiKey::ListOffsets => "ListOffsets",
+        ApiKey::ListPartitionReassignments => "ListPartitionReassignments",
+        ApiKey::ListTransactions => "ListTransactions",
+        ApiKey::Metadata => "Metadata",
+        ApiKey::OffsetCommit => "OffsetCommit",
+        ApiKey::OffsetFetch => "OffsetFetch",
+        ApiKey::RemoveRaftVoter => "RemoveRaftVoter",
+        ApiKey::UnregisterBroker => "UnregisterBroker",
+        ApiKey::UpdateFeatures => "UpdateFeatures",
+        _ => return None,
     })
 }

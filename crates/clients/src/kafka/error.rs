@@ -31,6 +31,9 @@ pub enum Error {
     Incomplete(&'static str),
     #[error("the node does not take {0} requests")]
     Unsupported(String),
+    /// Holds the partition's name, such as `orders-3`.
+    #[error("{0} has no leader")]
+    NoLeader(String),
 }
 
 impl Error {
@@ -50,6 +53,10 @@ impl Error {
             Self::Refused { code, .. } => ResponseError::try_from_code(*code),
             _ => None,
         }
+    }
+
+    pub(super) fn is_retriable(&self) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.is_retriable())
     }
 
     fn is(&self, error: ResponseError) -> bool {

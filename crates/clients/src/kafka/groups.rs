@@ -1,17 +1,23 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::{
     ConsumerGroupDescribeRequest, DeleteGroupsRequest, DescribeGroupsRequest, FindCoordinatorRequest,
     ListGroupsRequest, ListTransactionsRequest, OffsetCommitRequest, OffsetFetchRequest,
+    consumer_group_describe_response, describe_groups_response,
     offset_commit_request::{OffsetCommitRequestPartition, OffsetCommitRequestTopic},
     offset_fetch_request::OffsetFetchRequestGroup,
+    offset_fetch_response::OffsetFetchResponseGroup,
 };
 
+use super::batch::by_item;
 use super::{Address, ByPartition, Connection, Error, error::accepted, text};
 
 /// A group that only stores offsets has no protocol. Connect's workers and share groups have others.
 const CONSUMER_PROTOCOLS: [&str; 2] = ["consumer", ""];
+
+/// A result for each consumer group, by group id.
+pub type ByGroup<T> = BTreeMap<String, Result<T, Error>>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Group {
@@ -29,7 +35,7 @@ pub struct GroupMember {
 
 impl Connection {
     /// The state of each consumer group that this broker coordinates, by id.
-    pub async fn list_groups(&mut self) -> Result<BTreeMap<String, String>, Error> {
+    pub(super) async fn list_groups(&mut self) -> Result<BTreeMap<String, String>, Error> {
         let answer = self.call(&ListGroupsRequest::default()).await?;
         accepted(answer.error_code, None)?;
         let consumers = answer.groups.iter().filter(|group| CONSUMER_PROTOCOLS.contains(&group.protocol_type.as_str()));
@@ -49,53 +55,51 @@ impl Connection {
         codes.into_iter().try_for_each(|code| accepted(code, None)).map(|()| false)
     }
 
-    /// Ask any broker. The first such question makes Kafka create `__consumer_offsets`, and is refused.
-    pub async fn find_coordinator(&mut self, group: &str) -> Result<Address, Error> {
-        let request = FindCoordinatorRequest::default().with_coordinator_keys(vec![text(group)]);
-        let found = self.call(&request).await?.coordinators.pop().ok_or(Error::Incomplete("a coordinator"))?;
-        accepted(found.error_code, found.error_message.as_ref())?;
-        Address::from_wire(&found.host, found.port)
-    }
-
-    /// Ask the coordinator. `None` if there is no such consumer group, under either protocol.
-    pub async fn describe_group(&mut self, group: &str) -> Result<Option<Group>, Error> {
-        let request = ConsumerGroupDescribeRequest::default().with_group_ids(vec![text(group).into()]);
-        let found = self.call(&request).await?.groups.pop().ok_or(Error::Incomplete("the group"))?;
-        // A cluster can have the newer protocol turned off.
-        if let Some(ResponseError::GroupIdNotFound | ResponseError::UnsupportedVersion) =
-            ResponseError::try_from_code(found.error_code)
-        {
-            return self.describe_classic_group(group).await;
-        }
-        accepted(found.error_code, found.error_message.as_ref())?;
-        let members = found.members.iter().map(|member| GroupMember {
-            id: member.member_id.to_string(),
-            client_id: member.client_id.to_string(),
-            host: member.client_host.to_string(),
+    /// Ask any broker. A cluster's first such request makes Kafka create `__consumer_offsets`, and fails with a
+    /// retriable error.
+    pub(super) async fn find_coordinators(&mut self, groups: BTreeSet<String>) -> Result<ByGroup<Address>, Error> {
+        let request = FindCoordinatorRequest::default().with_coordinator_keys(groups.iter().map(text).collect());
+        let found = self.call(&request).await?.coordinators.into_iter().map(|found| {
+            let outcome = accepted(found.error_code, found.error_message.as_ref());
+            (found.key.to_string(), outcome.and_then(|()| Address::from_wire(&found.host, found.port)))
         });
-        Ok(Some(Group { state: found.group_state.to_string(), members: members.collect() }))
+        Ok(by_item(groups, found))
     }
 
-    /// Ask the coordinator.
-    pub async fn committed_offsets(&mut self, group: &str) -> Result<ByPartition<i64>, Error> {
-        let asked = OffsetFetchRequestGroup::default().with_group_id(text(group).into()).with_topics(None);
-        let request = OffsetFetchRequest::default().with_groups(vec![asked]);
-        let found = self.call(&request).await?.groups.pop().ok_or(Error::Incomplete("the group"))?;
-        accepted(found.error_code, None)?;
-        let mut offsets = ByPartition::new();
-        for topic in found.topics {
-            for partition in topic.partitions {
-                accepted(partition.error_code, None)?;
-                if partition.committed_offset >= 0 {
-                    offsets.insert((topic.name.to_string(), partition.partition_index), partition.committed_offset);
+    /// Ask the groups' coordinator. `None` if there is no such consumer group, under either rebalance protocol.
+    pub(super) async fn describe_groups(&mut self, groups: BTreeSet<String>) -> Result<ByGroup<Option<Group>>, Error> {
+        let request =
+            ConsumerGroupDescribeRequest::default().with_group_ids(groups.iter().map(|id| text(id).into()).collect());
+        let (mut described, mut classic) = (Vec::new(), Vec::new());
+        for found in self.call(&request).await?.groups {
+            match ResponseError::try_from_code(found.error_code) {
+                // The group may use the classic protocol, or the cluster may have the newer one (KIP-848) turned off.
+                Some(ResponseError::GroupIdNotFound | ResponseError::UnsupportedVersion) => {
+                    classic.push(found.group_id)
                 }
+                _ => described.push((found.group_id.to_string(), consumer_group(&found).map(Some))),
             }
         }
-        Ok(offsets)
+        if !classic.is_empty() {
+            let answer = self.call(&DescribeGroupsRequest::default().with_groups(classic)).await?;
+            described.extend(answer.groups.iter().map(|found| (found.group_id.to_string(), classic_group(found))));
+        }
+        Ok(by_item(groups, described))
+    }
+
+    /// Ask the groups' coordinator.
+    pub(super) async fn committed_offsets(
+        &mut self,
+        groups: BTreeSet<String>,
+    ) -> Result<ByGroup<ByPartition<i64>>, Error> {
+        let all_topics_of = |id| OffsetFetchRequestGroup::default().with_group_id(text(id).into()).with_topics(None);
+        let request = OffsetFetchRequest::default().with_groups(groups.iter().map(all_topics_of).collect());
+        let answer = self.call(&request).await?;
+        Ok(by_item(groups, answer.groups.iter().map(|found| (found.group_id.to_string(), offsets(found)))))
     }
 
     /// Ask the coordinator, which refuses while the group has members.
-    pub async fn commit_offsets(&mut self, group: &str, offsets: &ByPartition<i64>) -> Result<(), Error> {
+    pub(super) async fn commit_offsets(&mut self, group: &str, offsets: &ByPartition<i64>) -> Result<(), Error> {
         let mut by_topic = BTreeMap::<&str, Vec<_>>::new();
         for ((topic, index), offset) in offsets {
             let partition =
@@ -111,25 +115,47 @@ impl Connection {
     }
 
     /// Ask the coordinator, which refuses while the group has members.
-    pub async fn delete_group(&mut self, group: &str) -> Result<(), Error> {
+    pub(super) async fn delete_group(&mut self, group: &str) -> Result<(), Error> {
         let request = DeleteGroupsRequest::default().with_groups_names(vec![text(group).into()]);
         let result = self.call(&request).await?.results.pop().ok_or(Error::Incomplete("a result"))?;
         accepted(result.error_code, None)
     }
+}
 
-    async fn describe_classic_group(&mut self, group: &str) -> Result<Option<Group>, Error> {
-        let request = DescribeGroupsRequest::default().with_groups(vec![text(group).into()]);
-        let found = self.call(&request).await?.groups.pop().ok_or(Error::Incomplete("the group"))?;
-        if found.error_code == ResponseError::GroupIdNotFound.code() {
-            return Ok(None);
-        }
-        accepted(found.error_code, found.error_message.as_ref())?;
-        let members = found.members.iter().map(|member| GroupMember {
-            id: member.member_id.to_string(),
-            client_id: member.client_id.to_string(),
-            host: member.client_host.to_string(),
-        });
-        let consumers = CONSUMER_PROTOCOLS.contains(&found.protocol_type.as_str());
-        Ok(consumers.then(|| Group { state: found.group_state.to_string(), members: members.collect() }))
+fn consumer_group(found: &consumer_group_describe_response::DescribedGroup) -> Result<Group, Error> {
+    accepted(found.error_code, found.error_message.as_ref())?;
+    let members = found.members.iter().map(|member| GroupMember {
+        id: member.member_id.to_string(),
+        client_id: member.client_id.to_string(),
+        host: member.client_host.to_string(),
+    });
+    Ok(Group { state: found.group_state.to_string(), members: members.collect() })
+}
+
+fn classic_group(found: &describe_groups_response::DescribedGroup) -> Result<Option<Group>, Error> {
+    if found.error_code == ResponseError::GroupIdNotFound.code() {
+        return Ok(None);
     }
+    accepted(found.error_code, found.error_message.as_ref())?;
+    let members = found.members.iter().map(|member| GroupMember {
+        id: member.member_id.to_string(),
+        client_id: member.client_id.to_string(),
+        host: member.client_host.to_string(),
+    });
+    let has_consumers = CONSUMER_PROTOCOLS.contains(&found.protocol_type.as_str());
+    Ok(has_consumers.then(|| Group { state: found.group_state.to_string(), members: members.collect() }))
+}
+
+fn offsets(group: &OffsetFetchResponseGroup) -> Result<ByPartition<i64>, Error> {
+    accepted(group.error_code, None)?;
+    let mut offsets = ByPartition::new();
+    for topic in &group.topics {
+        for partition in &topic.partitions {
+            accepted(partition.error_code, None)?;
+            if partition.committed_offset >= 0 {
+                offsets.insert((topic.name.to_string(), partition.partition_index), partition.committed_offset);
+            }
+        }
+    }
+    Ok(offsets)
 }

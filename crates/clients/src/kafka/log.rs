@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use kafka_protocol::messages::{
@@ -9,6 +9,7 @@ use kafka_protocol::messages::{
 use kafka_protocol::records::RecordBatchDecoder;
 use uuid::Uuid;
 
+use super::batch::by_item;
 use super::{Connection, Error, error::accepted, text};
 
 const A_CONSUMER: BrokerId = BrokerId(-1);
@@ -27,19 +28,19 @@ pub enum LogPosition {
 
 /// Send these to the partitions' leader.
 impl Connection {
-    /// A partition is left out if no record is as late as the time that was asked for.
-    pub async fn list_offsets(
+    /// Gives a result for every partition. The offset is `None` if no record is as recent as the time asked for.
+    pub(super) async fn list_offsets(
         &mut self,
-        partitions: &[(String, i32)],
+        partitions: BTreeSet<(String, i32)>,
         position: LogPosition,
-    ) -> Result<ByPartition<i64>, Error> {
+    ) -> Result<ByPartition<Result<Option<i64>, Error>>, Error> {
         let timestamp = match position {
             LogPosition::Start => -2,
             LogPosition::End => -1,
             LogPosition::Time(milliseconds) => milliseconds.max(0),
         };
         let mut by_topic = BTreeMap::<&str, Vec<_>>::new();
-        for (topic, index) in partitions {
+        for (topic, index) in &partitions {
             let partition = ListOffsetsPartition::default().with_partition_index(*index).with_timestamp(timestamp);
             by_topic.entry(topic).or_default().push(partition);
         }
@@ -49,13 +50,12 @@ impl Connection {
         let mut offsets = ByPartition::new();
         for topic in self.call(&request).await?.topics {
             for partition in topic.partitions {
-                accepted(partition.error_code, None)?;
-                if partition.offset >= 0 {
-                    offsets.insert((topic.name.to_string(), partition.partition_index), partition.offset);
-                }
+                let offset = Some(partition.offset).filter(|offset| *offset >= 0);
+                let result = accepted(partition.error_code, None).map(|()| offset);
+                offsets.insert((topic.name.to_string(), partition.partition_index), result);
             }
         }
-        Ok(offsets)
+        Ok(by_item(partitions, offsets))
     }
 
     /// The value of one small, uncompressed record. `None` if consumers cannot see one there yet.

@@ -42,8 +42,10 @@ pub struct Partition {
     pub leader: Option<i32>,
     /// The preferred leader comes first.
     pub replicas: Vec<i32>,
-    /// Without replicas that Kafka lists as both in sync and offline.
+    /// The ISR, without offline replicas: Kafka can list a replica as both.
     pub in_sync: Vec<i32>,
+    /// Replicas whose broker is down, or whose log directory has failed.
+    pub offline: Vec<i32>,
 }
 
 impl Connection {
@@ -152,6 +154,7 @@ pub(super) fn partitions(listed: &[MetadataResponsePartition]) -> Result<Vec<Par
                 .filter(|id| !partition.offline_replicas.contains(id))
                 .map(|id| id.0)
                 .collect(),
+            offline: partition.offline_replicas.iter().map(|id| id.0).collect(),
         })
         .collect();
     partitions.sort_by_key(|partition| partition.index);

@@ -1,12 +1,40 @@
 use std::sync::Arc;
 
+use ring::digest;
 use rustls::pki_types::ServerName;
 use tokio::net::{TcpStream, lookup_host};
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
 use super::Error;
 
-/// Whom to trust and who we are, for mutual TLS.
+/// PEM text for mutual TLS. Has no `Debug`, so that the key cannot be logged.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Credentials {
+    pub ca: String,
+    pub certificate: String,
+    pub key: String,
+}
+
+/// A hash of [`Credentials`], so that an idle connection need not keep kilobytes of PEM to notice a change.
+#[derive(PartialEq)]
+pub(super) struct Fingerprint(Vec<u8>);
+
+impl Credentials {
+    pub fn tls(&self) -> Result<Tls, Error> {
+        Tls::from_pem(self.ca.as_bytes(), self.certificate.as_bytes(), self.key.as_bytes())
+    }
+
+    pub(super) fn fingerprint(&self) -> Fingerprint {
+        let mut hash = digest::Context::new(&digest::SHA256);
+        for pem in [&self.ca, &self.certificate, &self.key] {
+            hash.update(&pem.len().to_be_bytes());
+            hash.update(pem.as_bytes());
+        }
+        Fingerprint(hash.finish().as_ref().to_vec())
+    }
+}
+
+/// The trusted CAs and the client certificate, parsed.
 #[derive(Clone)]
 pub struct Tls(TlsConnector);
 

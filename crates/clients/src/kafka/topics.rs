@@ -43,15 +43,12 @@ impl Connection {
 
     /// `None` if there is no such topic.
     pub async fn describe_topic(&mut self, topic: &str) -> Result<Option<TopicLayout>, Error> {
-        Ok(self.describe_topics([topic]).await?.pop())
+        Ok(self.describe_topics(&[topic.to_owned()]).await?.pop())
     }
 
-    /// Those that exist, by name.
-    pub async fn describe_topics<'a>(
-        &mut self,
-        topics: impl IntoIterator<Item = &'a str>,
-    ) -> Result<Vec<TopicLayout>, Error> {
-        let asked = topics.into_iter().map(|name| MetadataRequestTopic::default().with_name(Some(text(name).into())));
+    /// The topics that exist among `names`, sorted by name.
+    pub(super) async fn describe_topics(&mut self, names: &[String]) -> Result<Vec<TopicLayout>, Error> {
+        let asked = names.iter().map(|name| MetadataRequestTopic::default().with_name(Some(text(name).into())));
         self.layouts(Some(asked.collect())).await
     }
 

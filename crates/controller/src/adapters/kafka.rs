@@ -1,13 +1,12 @@
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use quorate_clients::kafka::{
-    AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, Connection, ControllerView, DiskSpace,
-    MetadataLevel, Placement, Quorum, Reassignment, RegisteredBroker, ResponseError, Tls,
+    AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, Connection, ControllerView, Credentials,
+    DiskSpace, MetadataLevel, Placement, Pool, Quorum, Reassignment, RegisteredBroker, ResponseError, Target,
 };
 use quorate_node_spec::{CONTROLLER_LISTENER, CONTROLLER_PORT};
 
@@ -15,74 +14,33 @@ use crate::adapters::lease::LeaseDeadline;
 use crate::adapters::spans::traced;
 use crate::ports::kafka::{Endpoint, KafkaChange, KafkaDryRuns, KafkaError, KafkaReads, KafkaWrites};
 
-const DEADLINE: Duration = Duration::from_secs(5);
-/// Passes follow each other closely during a change, and a handshake costs the server more than all their requests.
-const KEEP_IDLE: Duration = Duration::from_secs(60);
-/// Each holds tens of kilobytes. In a fleet that has more, clusters at rest are dialled again for each resync.
-const MOST_IDLE: usize = 512;
-
-type Idle = BTreeMap<(String, u16), (Connection, Instant)>;
+const TIMEOUT: Duration = Duration::from_secs(5);
+/// Long enough to span the reconciles of a rolling restart, which follow each other closely.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(60);
 
 pub struct Connections {
-    /// By process and port.
-    idle: Mutex<Idle>,
+    pool: Pool,
     pub lease: LeaseDeadline,
 }
 
 impl Connections {
     pub fn new(lease: LeaseDeadline) -> Self {
-        Self { idle: Mutex::default(), lease }
+        Self { pool: Pool::new(TIMEOUT, MAX_IDLE_TIME), lease }
     }
 
-    fn idle(&self) -> MutexGuard<'_, Idle> {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        idle.retain(|_, (_, since)| since.elapsed() < KEEP_IDLE);
-        idle
-    }
-
-    fn keep(&self, key: (String, u16), connection: Connection) {
-        let mut idle = self.idle();
-        idle.insert(key, (connection, Instant::now()));
-        if idle.len() > MOST_IDLE {
-            let oldest = idle.values().map(|(_, since)| *since).min();
-            idle.retain(|_, (_, since)| Some(*since) != oldest);
-        }
-    }
-
+    /// The pool may send `request` twice. That is harmless for every request of the operator's, even for adding or
+    /// removing a voter, which names the voter's directory id.
     pub async fn call<T>(
         &self,
         name: &str,
         at: &Endpoint,
-        call: impl for<'a> Fn(&'a mut Connection) -> BoxFuture<'a, Result<T, KafkaError>>,
+        request: impl for<'a> Fn(&'a mut Connection) -> BoxFuture<'a, Result<T, KafkaError>>,
     ) -> Result<T, KafkaError> {
-        traced(("kafka", name, &at.host), self.over_a_connection(at, call)).await
-    }
-
-    async fn over_a_connection<T>(
-        &self,
-        at: &Endpoint,
-        call: impl for<'a> Fn(&'a mut Connection) -> BoxFuture<'a, Result<T, KafkaError>>,
-    ) -> Result<T, KafkaError> {
-        let key = (at.process.clone(), at.port);
-        let mut idle = self.idle().remove(&key);
-        loop {
-            let (mut connection, reused) = match idle.take() {
-                Some((connection, _)) => (connection, true),
-                None => {
-                    let pem = &at.credentials;
-                    let tls = Tls::from_pem(pem.ca.as_bytes(), pem.certificate.as_bytes(), pem.key.as_bytes())?;
-                    (Connection::open(&at.host, at.port, &tls, DEADLINE).await?, false)
-                }
-            };
-            let result = call(&mut connection).await;
-            match &result {
-                // Kafka closes idle connections. Every request is harmless twice: a voter is named with its disk.
-                Err(KafkaError::Closed) if reused => continue,
-                Err(error) if error.breaks_connection() => {}
-                _ => self.keep(key, connection),
-            }
-            return result;
-        }
+        let pem = &at.credentials;
+        let credentials =
+            Credentials { ca: pem.ca.clone(), certificate: pem.certificate.clone(), key: pem.key.clone() };
+        let target = Target { host: &at.host, port: at.port, process: &at.process, credentials: &credentials };
+        traced(("kafka", name, &at.host), self.pool.call(target, request)).await
     }
 }
 

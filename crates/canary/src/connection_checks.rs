@@ -5,7 +5,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval};
 
 use crate::Canary;
 
-pub async fn check(canary: &Canary) {
+pub async fn run(canary: &Canary) {
     let period = canary.settings.connection_check_interval_ms;
     if period.is_zero() || canary.view.subscribe().wait_for(|view| !view.brokers.is_empty()).await.is_err() {
         return;
@@ -18,7 +18,7 @@ pub async fn check(canary: &Canary) {
         join_all(brokers.iter().map(async |broker| {
             let started = Instant::now();
             // This includes a request, since a mesh's proxy accepts connections even for a broker that is down.
-            let outcome = canary.kafka.connect(&broker.address).await;
+            let outcome = canary.client.connect(&broker.address).await;
             canary.metrics.connection.record(broker.id, outcome.is_ok().then(|| started.elapsed()));
             if let Err(error) = outcome {
                 tracing::warn!(broker = broker.id, %error, "cannot connect");
