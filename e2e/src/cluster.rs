@@ -35,6 +35,21 @@ impl Cluster {
         Ok(manifest)
     }
 
+    /// One node that more brokers can join with no restart. These settings default to a value that grows with the number of
+    /// brokers, and Kafka reads them only at its start.
+    pub fn single_node_with_pinned_replication() -> Result<Value> {
+        let mut manifest = Self::single_node()?;
+        manifest["spec"]["config"] = json!({
+            "default.replication.factor": 1,
+            "offsets.topic.replication.factor": 1,
+            "share.coordinator.state.topic.min.isr": 1,
+            "share.coordinator.state.topic.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "transaction.state.log.replication.factor": 1,
+        });
+        Ok(manifest)
+    }
+
     /// The smallest example with controller 0 alone, and this many brokers from 100 on.
     pub fn with_brokers(brokers: i32) -> Result<Value> {
         let mut manifest = Self::example("kafka-minimal.yaml")?;

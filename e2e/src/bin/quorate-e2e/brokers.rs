@@ -171,7 +171,7 @@ pub fn a_slow_scale_down_is_throttled_never_rolled_and_can_be_taken_back() -> Re
     cluster.change(json!({"rebalance": {"throttle": "50Mi"}}))?;
     is_at_rest(&cluster)?;
     let restarts = cluster.events("Restart")?;
-    let was_rolled = |id: &i32| restarts.iter().any(|event| event.contains(&format!("orders-broker-{id}")));
+    let was_rolled = |id: &i32| restarts.iter().any(|event| event.contains(&format!("pod orders-broker-{id},")));
     ensure!(
         registered(&cluster)? == FIRST_THREE && restarts.len() == 3 && FIRST_THREE.iter().all(was_rolled),
         "{restarts:?}"

@@ -88,10 +88,8 @@ pub fn a_canary_that_starts_failing_holds_the_next_wave() -> Result<()> {
 }
 
 pub fn a_canary_follows_growth_and_a_broken_one_holds_nothing() -> Result<()> {
-    let mut manifest = Cluster::single_node()?;
+    let mut manifest = Cluster::single_node_with_pinned_replication()?;
     manifest["spec"]["canary"] = json!({});
-    // Or more brokers would raise this default, which takes a restart.
-    manifest["spec"]["config"]["default.replication.factor"] = json!(1);
     let cluster = Cluster::create("following", &manifest)?;
     cluster.condition("Serving")?;
     let before = cluster.processes()?;

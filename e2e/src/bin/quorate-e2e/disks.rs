@@ -54,7 +54,7 @@ pub fn a_volume_is_replaced_unless_it_has_a_last_copy() -> Result<()> {
     // That lets the only copy restart, but never be erased.
     cluster.change(json!({"restarts": {"unprotected": "Allow"}}))?;
     cluster.annotate(&format!("pod/{}", pods[0]), "quorate.dev/replace=true")?;
-    ensure!(cluster.blocker("Irreplaceable")?.contains("last copy of lone-0"));
+    ensure!(cluster.blocker("Irreplaceable")?.contains("last replica of lone-0"));
     throughout(3, || cluster.untouched_since(&before))?;
 
     cluster.annotate(&format!("pod/{}", pods[1]), "quorate.dev/replace=true")?;
@@ -148,7 +148,7 @@ pub fn a_lost_majority_is_not_formatted_and_returns_with_a_volume() -> Result<()
         pods.iter().try_for_each(|pod| cluster.signal(pod, "KILL"))?;
         pods.iter().try_for_each(|pod| cluster.lose_disk(pod))
     })?;
-    ensure!(cluster.blocker("QuorumLost")?.contains("the controllers [1, 2] have lost their disks"));
+    ensure!(cluster.blocker("QuorumLost")?.contains("the controllers demo-node-1, demo-node-2 have lost their disks"));
     cluster.condition("Stalled")?;
     throughout(10, || pods.iter().try_for_each(|pod| cluster.may_not_format(pod)))?;
 

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
-use quorate_api::keys;
+use quorate_api::{StatusReason, keys};
 use quorate_e2e::{Admin, Cluster, TOPIC, Traffic, Witness, block_on, eventually};
 use serde_json::json;
 
@@ -78,23 +78,27 @@ pub fn combined_nodes_roll_one_by_one_with_a_soak() -> Result<()> {
 }
 
 pub fn a_pool_of_brokers_is_added_and_grows() -> Result<()> {
-    let cluster = Cluster::create("growing", &Cluster::single_node()?)?;
+    let cluster = Cluster::create("growing", &Cluster::single_node_with_pinned_replication()?)?;
     let before = cluster.processes()?;
     let first = json!(cluster.get()?.spec.pools[0]);
     for replicas in [1, 2] {
         let more = json!({"name": "more", "roles": ["broker"], "replicas": replicas, "firstNodeId": 10, "storage": {"size": "1Gi"}});
+        let foreseen = cluster.foresee(|it| it["spec"]["pools"] = json!([first, more]))?;
+        ensure!(foreseen.restarts == 0 && foreseen.blockers.is_empty(), "{foreseen:?}");
         cluster.change(json!({"pools": [first, more]}))?;
         cluster.ready()?;
         cluster.ensure_topic("pair", 1, 2)?;
     }
     let admin = Admin::new(&cluster)?;
     ensure!(admin.placement()?.brokers.len() == 3);
-    // A minimum of 2 would leave that topic with no replica to spare.
-    admin.in_effect(&[0, 10, 11], "min.insync.replicas", "1")?;
-    let warnings = format!("{:?}", cluster.status()?.warnings);
-    ensure!(warnings.contains("min.insync.replicas stays 1") && warnings.contains("new topics get 1"), "{warnings}");
-    cluster.delete_topic("pair")?;
-    eventually("the minimum follows the size", || admin.in_effect(&[0, 10, 11], "min.insync.replicas", "2"))?;
+    eventually("min.insync.replicas has risen", || admin.in_effect(&[0, 10, 11], "min.insync.replicas", "2"))?;
+    // The topic has no KafkaTopic, so it keeps its two replicas, and now has none to spare.
+    eventually("status warns of the topic", || {
+        let warnings = cluster.status()?.warnings;
+        let warning = warnings.iter().find(|it| it.reason == StatusReason::UnprotectedTopics);
+        ensure!(warning.is_some_and(|it| it.message.contains("the topics pair have")), "{warnings:?}");
+        Ok(())
+    })?;
     cluster.untouched_since(&before)
 }
 

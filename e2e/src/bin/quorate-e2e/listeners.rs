@@ -35,10 +35,10 @@ fn key_set(rsa: &str) -> Result<String> {
 
 fn token(key: &KeyPair) -> Result<String> {
     let now = jiff::Timestamp::now().as_second();
-    let pvcs =
+    let claims =
         json!({"sub": "probe", "aud": "kafka", "iss": "https://login.example.com", "iat": now, "exp": now + 3600});
     let signed =
-        [json!({"alg": "RS256", "kid": "k"}), pvcs].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        [json!({"alg": "RS256", "kid": "k"}), claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
     Ok(format!("{signed}.{}", URL_SAFE_NO_PAD.encode(key.sign(signed.as_bytes())?)))
 }
 
@@ -184,11 +184,9 @@ pub fn each_kind_carries_records_and_reloads_its_certificates() -> Result<()> {
 }
 
 pub fn a_new_broker_restarts_no_other_and_a_new_address_only_its_own() -> Result<()> {
-    let mut manifest = Cluster::single_node()?;
+    let mut manifest = Cluster::single_node_with_pinned_replication()?;
     let listener = |expose: Value| json!([{"name": "out", "port": 9093, "tls": {}, "expose": expose}]);
     manifest["spec"]["listeners"] = listener(json!({"type": "ClusterIP"}));
-    // Or the second broker would raise this default, which takes a restart.
-    manifest["spec"]["config"]["default.replication.factor"] = json!(1);
     let cluster = Cluster::create(NAMESPACE, &manifest)?;
     let (before, ca) = (cluster.processes()?, cluster.secret("demo-ca-cert", "ca.crt")?);
     let more =
@@ -235,6 +233,6 @@ pub fn authorization_reaches_the_controllers_first() -> Result<()> {
     cluster.change(json!({"authorization": {}}))?;
     cluster.has_restarted(&before, &["demo-broker-1", "demo-controller-0"])?;
     let restarts = cluster.events("Restart")?;
-    ensure!(matches!(&restarts[..], [first, _] if first.contains("demo-controller-0")), "{restarts:?}");
+    ensure!(matches!(&restarts[..], [first, _] if first.contains("pod demo-controller-0,")), "{restarts:?}");
     cluster.condition("Serving").map(drop)
 }

@@ -40,13 +40,17 @@ pub fn a_plan_changes_nothing_and_needs_no_right_to() -> Result<()> {
     ensure!(exit == 0 && effect.live.is_empty() && effect.restarts == 0, "{effect:?}");
     let (effect, exit) = ask(&strict, &|spec| {
         (spec["config"]["max.connections"], spec["commonLabels"]) = (json!(321), json!({"team": "a"}));
-        (spec["pools"][0]["storage"]["size"], spec["pools"][0]["replicas"]) = (json!("99Gi"), json!(2));
-        spec["canary"] = json!({});
+        (spec["pools"][0]["storage"]["size"], spec["canary"]) = (json!("99Gi"), json!({}));
     })?;
     let live = effect.live.join("\n");
-    let expected =
-        ["max.connections", "labels or annotations of 1 node", "volumes", "start demo-node-1", "demo-canary"];
+    let expected = ["max.connections", "labels or annotations of 1 node", "volumes", "demo-canary"];
     ensure!(exit == 0 && expected.iter().all(|part| live.contains(part)), "{effect:?}");
+    // A second broker raises the default replication factors, which Kafka reads only at its start. Nothing else needs a restart.
+    let (effect, exit) = ask(&strict, &|spec| spec["pools"][0]["replicas"] = json!(2))?;
+    ensure!(exit == 4 && effect.live.iter().any(|line| line == "start demo-node-1"), "{effect:?}");
+    let due = Vec::from_iter(effect.waves.iter().flatten().chain(&effect.blocked));
+    let grown = ["the cluster has grown, and new topics are to get 2 replicas"];
+    ensure!(matches!(due[..], [only] if only.pod == ONLY_POD && only.reasons == grown), "{effect:?}");
     let (effect, exit) = ask(&strict, &|spec| spec["config"]["queued.max.requests"] = json!(77))?;
     ensure!(exit == 4 && waves(&effect) == [[ONLY_POD.to_owned()].into()], "{effect:?}");
     ensure!(effect.waves[0][0].reasons == ["config queued.max.requests changed"], "{effect:?}");

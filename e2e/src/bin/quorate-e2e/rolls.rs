@@ -88,7 +88,7 @@ pub fn a_lagging_broker_blocks_only_what_is_unsafe() -> Result<()> {
     let names_one = held
         .iter()
         .any(|(topic, partition)| blocker.contains(&format!("partition {}-{} ", topic.name, partition.index)));
-    ensure!(names_one && blocker.contains(&format!("[{LAGGARD}]")), "{blocker}");
+    ensure!(names_one && blocker.ends_with(&format!("; waiting for pod {pod}")), "{blocker}");
     let foreseen = cluster.foresee(|_| {})?;
     ensure!(!foreseen.blocked.is_empty() && !foreseen.blockers.is_empty(), "{foreseen:?}");
 

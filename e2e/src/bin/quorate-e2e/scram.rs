@@ -44,7 +44,7 @@ pub fn a_roll_restores_the_users_that_a_broker_loses_and_stops_at_one_that_it_ca
     for (id, pod) in (100..).zip(BROKERS) {
         eventually("the roll stops at the broker", || {
             let stalled = cluster.condition("Stalled")?;
-            ensure!(stalled.contains(&format!("broker {id} has lost the SCRAM users c,")), "{stalled}");
+            ensure!(stalled.contains(&format!("pod {pod} has lost the SCRAM users c,")), "{stalled}");
             Ok(())
         })?;
         ensure!(users_of(&cluster, id)? == ["b"], "Quorate's own user is not back");

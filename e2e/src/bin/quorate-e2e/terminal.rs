@@ -38,7 +38,8 @@ pub fn a_restart_is_held_watched_and_resumed_as_foreseen() -> Result<()> {
     let events = &ensemble.events("Restart")?[earlier..];
     let order = Vec::from_iter(waves(&foreseen).into_iter().flatten());
     ensure!(
-        order.len() == events.len() && events.iter().zip(&order).all(|(note, pod)| note.contains(pod)),
+        order.len() == events.len()
+            && events.iter().zip(&order).all(|(note, pod)| note.contains(&format!("pod {pod},"))),
         "{order:?}: {events:?}"
     );
 

@@ -79,7 +79,11 @@ pub fn a_roll_costs_one_election() -> Result<()> {
     let leader = zk.member_pod(zk.ensemble()?.facts.leader.context("no leader")?);
     zk.change(json!({"config": {"maxClientCnxns": "300"}, "clientTls": {}, "metrics": {}}))?;
     zk.has_restarted(&before, &PODS)?;
-    ensure!(zk.events("Restart")?.last().is_some_and(|note| note.contains(&leader)), "{:?}", zk.events("Restart")?);
+    ensure!(
+        zk.events("Restart")?.last().is_some_and(|note| note.contains(&format!("pod {leader},"))),
+        "{:?}",
+        zk.events("Restart")?
+    );
     ensure!(zk.epoch()? == epoch + 1, "there were {} elections", zk.epoch()? - epoch);
 
     let ca = zk.secret("zk-zookeeper-ca-cert", "ca.crt")?;

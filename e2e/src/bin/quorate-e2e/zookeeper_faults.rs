@@ -64,7 +64,7 @@ pub fn an_empty_disk_beside_a_lagging_member_does_not_vote() -> Result<()> {
     zk.lose_disk(&zk.member_pod(wiped))?;
     zk.signal(&zk.member_pod(lagging), "CONT")?;
     let withheld = zk.blocker("PermitWithheld")?;
-    ensure!(withheld.contains(&format!("[{wiped}] have empty disks")), "{withheld}");
+    ensure!(withheld.contains(&format!("the members {} have empty disks", zk.member_pod(wiped))), "{withheld}");
 
     // It answers imok all the same.
     eventually("the lagging member is not ready", || {
