@@ -119,7 +119,7 @@ impl Cluster {
         for namespace in all.split_whitespace().filter(|namespace| !kept.contains(namespace)) {
             kubectl(&["delete", "quorate", "--all", "-n", namespace, "--wait=false"])?;
             eventually("the pods have gone", || {
-                // Brokers whose controllers stopped first would wait minutes for leave to shut down.
+                // Brokers whose controllers stopped first would wait minutes for their controlled shutdown.
                 kubectl(&["delete", "pods", "--all", "-n", namespace, "--grace-period=1"])?;
                 let left = kubectl(&["get", "statefulsets,deployments,pods", "-n", namespace, "-o", "name"])?;
                 ensure!(left.is_empty(), "there are {left}");
@@ -193,7 +193,7 @@ impl Cluster {
         self.condition("Ready").map(drop)
     }
 
-    /// Ready, by a status that is no older than the pods. Their changes do not show in the generation.
+    /// Waits until every pod is ready and evictable, and then for Ready. Ready alone may predate a pod's restart.
     pub fn is_whole(&self) -> Result<()> {
         eventually("every node is back, and may be evicted", || {
             let nodes = self.status_as::<Status<Value, Map<_, _>>>()?.nodes;
@@ -264,7 +264,7 @@ impl Cluster {
         }
     }
 
-    /// Gives a pod a new, empty claim.
+    /// Gives a pod a new, empty PVC.
     pub fn lose_disk(&self, pod: &str) -> Result<()> {
         let uid = self.pod(pod)?.metadata.uid;
         self.kubectl(&["delete", "pvc", &format!("data-{pod}"), "--wait=false"])?;

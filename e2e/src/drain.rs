@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::Cluster;
 use crate::shell::{kubectl, run};
 
-/// Opens its nodes again when it is dropped.
+/// Makes its nodes schedulable again when it is dropped.
 pub struct Closed(Vec<String>);
 
 impl Closed {
@@ -77,7 +77,7 @@ impl Cluster {
         self.is_whole()
     }
 
-    /// Whether a budget lets the pod go now.
+    /// Tries to evict the pod. Returns false if a PDB forbids that.
     pub fn evict(&self, pod: &str) -> Result<bool> {
         let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}});
         let path = format!("/api/v1/namespaces/{}/pods/{pod}/eviction", self.namespace);

@@ -68,7 +68,7 @@ fn quiet(mut config: ClientConfig) -> ClientConfig {
     config
 }
 
-/// Keeps the first word of how a record fared.
+/// Keeps the first delivery report or client error.
 #[derive(Default)]
 struct First(Mutex<Option<Result<(), String>>>);
 

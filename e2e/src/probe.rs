@@ -94,7 +94,7 @@ impl Probe {
         bail!("the record did not come back")
     }
 
-    /// Passes once the broker has turned it away. Show also that the listener lets another in.
+    /// Succeeds once the broker has rejected the client. A dead listener looks the same, so also check a client that is let in.
     pub fn is_refused(&self) -> Result<()> {
         let (consumer, start) = (self.consumer()?, Instant::now());
         while start.elapsed() < PATIENCE {

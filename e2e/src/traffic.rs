@@ -16,7 +16,7 @@ use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
 use crate::{Cluster, block_on, budget, eventually};
 
-/// It has the cluster's default replication and minimum.
+/// It has the cluster's default replication factor and `min.insync.replicas`.
 pub const TOPIC: &str = "ledger";
 const PARTITIONS: i32 = 12;
 

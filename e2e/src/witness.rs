@@ -31,7 +31,7 @@ impl Roll {
     }
 }
 
-/// Runs a producer, and fails if a partition or the quorum is ever short.
+/// Runs a producer, and fails if a partition falls below `min.insync.replicas` or the quorum loses its majority.
 pub struct Witness {
     traffic: Traffic,
     stop: StopFlag,
@@ -45,7 +45,7 @@ impl Witness {
         Self::watching(cluster, true)
     }
 
-    /// For when replicas move, so that only Kafka can say who must be up.
+    /// Checks only the ISRs, for scenarios whose reassignments change which pods must be up.
     pub fn of_partitions(cluster: &Cluster) -> Result<Self> {
         Self::watching(cluster, false)
     }
@@ -54,7 +54,7 @@ impl Witness {
         let traffic = Traffic::start(cluster)?;
         let admin = Admin::new(cluster)?;
         let topic = admin.placement()?.topics.into_iter().find(|topic| topic.name == TOPIC).context("no topic")?;
-        ensure!(topic.min_in_sync == MINIMUM, "the topic's minimum is {}", topic.min_in_sync);
+        ensure!(topic.min_in_sync == MINIMUM, "the topic's min.insync.replicas is {}", topic.min_in_sync);
         let mut groups: Vec<Vec<i32>> = topic.partitions.into_iter().map(|partition| partition.replicas).collect();
         groups.push(admin.nodes(Role::Controller));
         groups.retain(|_| is_settled);
@@ -108,7 +108,7 @@ fn watch_pods(cluster: &Cluster, mut before: Pods, groups: &[Vec<i32>], stop: &A
             down.insert(id);
         }
         let short = groups.iter().find(|group| group.iter().filter(|id| !down.contains(id)).count() < MINIMUM);
-        ensure!(short.is_none(), "{down:?} were down together, which left {short:?} short");
+        ensure!(short.is_none(), "{down:?} were down together, which left fewer than two of {short:?} up");
         before = now;
     }
     Ok(Roll { waves })
@@ -125,7 +125,7 @@ fn watch_in_sync(consumer: &BaseConsumer, stop: &AtomicBool) -> Result<()> {
         for partition in metadata.topics().iter().flat_map(|topic| topic.partitions()) {
             ensure!(
                 partition.isr().len() >= MINIMUM,
-                "partition {} had only {:?} in sync",
+                "partition {} had only {:?} in its ISR",
                 partition.id(),
                 partition.isr()
             );

@@ -134,7 +134,7 @@ impl Cluster {
         Ok(block_on(zookeeper::health(&self.member_address(id)))?)
     }
 
-    /// By the first member's word.
+    /// As member 1 reports them.
     pub fn voters(&self) -> Result<Vec<i32>> {
         Ok(block_on(zookeeper::membership(&self.member_address(1)))?.voters.into_iter().collect())
     }

@@ -12,7 +12,7 @@ pub struct Backoff {
 }
 
 impl Backoff {
-    /// The delay after a failure that ended a run of this length. The first is free.
+    /// The delay after a failure that ended a run of this length. The first failure has none.
     pub fn after(&mut self, run: Duration) -> Duration {
         let delay = if run < FORGIVEN_AFTER { self.next } else { Duration::ZERO };
         self.next = (delay * 2).clamp(FIRST, LONGEST);

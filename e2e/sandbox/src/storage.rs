@@ -124,7 +124,7 @@ async fn provision(state: &State, client: &Client, claim: &PersistentVolumeClaim
     Ok(())
 }
 
-/// So a server sees the size of its claim, and fills it, however full the host's disk is.
+/// So a server sees the size of its PVC, and can fill it, however full the host's disk is.
 fn mount(dir: &Path, options: &str, size: &Quantity) -> Result<()> {
     let options = format!("{options},size={}", millis(&size.0).context("the size is no quantity")? / 1000);
     ensure!(

@@ -28,7 +28,7 @@ impl Universe {
             self.note(format_args!("USER: follows the advice of {}", blocker["reason"]));
             self.ledger.excuse(Excuse::AdviceFollowed);
         }
-        // It was put back only to let another edit through.
+        // `put_live_setting_back` may have restored a harmful value, only to get the image's revert accepted.
         if self.accepted()["spec"]["image"].is_null() && self.quorum.leader.is_some() {
             self.revert_harmful_setting();
         }
@@ -64,7 +64,7 @@ impl Universe {
         }
     }
 
-    /// Says whether that is news.
+    /// Annotates the pod. Returns whether it lacked that annotation.
     fn ask(&mut self, pod: &str, key: &str) -> bool {
         let is_new = self.store.get(Kind::Pod, pod).is_some_and(|pod| annotation(pod, key).is_none());
         if is_new {

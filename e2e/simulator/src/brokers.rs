@@ -10,7 +10,7 @@ use crate::machine::{Machine, Phase};
 use crate::sabotage::Sabotage;
 use crate::universe::{NodeId, Universe};
 
-/// Kafka lists a dead broker as in sync for this many ticks.
+/// Kafka lists a dead broker in the ISR for this many ticks.
 const SESSION: u32 = 2;
 
 #[derive(Clone, Default)]
@@ -46,7 +46,7 @@ pub struct Partition {
 pub struct Reassigning {
     pub from: Vec<NodeId>,
     pub to: Vec<NodeId>,
-    /// The tick at which the new copies are whole.
+    /// The tick at which the new replicas have caught up.
     pub copied_at: u32,
 }
 
@@ -193,7 +193,7 @@ impl Universe {
     }
 }
 
-/// The last one stays, whatever has become of it.
+/// As in Kafka, the ISR never becomes empty: its last member stays, even if it is down.
 fn drop_from_sync(partition: &mut Partition, is_out: impl Fn(NodeId) -> bool) {
     let (out, kept): (Vec<NodeId>, Vec<NodeId>) = partition.in_sync.iter().partition(|id| is_out(**id));
     partition.in_sync = if kept.is_empty() {

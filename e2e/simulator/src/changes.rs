@@ -76,7 +76,7 @@ pub fn ensemble(members: NodeId) -> Value {
 }
 
 impl Universe {
-    /// Each broker leads one partition with three replicas and a minimum of two. Two more have a minimum of one.
+    /// Each broker leads one partition with three replicas and `min.insync.replicas=2`. Two more partitions have 1.
     pub fn create_topics(&mut self) {
         let brokers = Vec::from_iter(self.brokers.unfenced.iter().copied());
         for (topic, count, copies, minimum) in
@@ -181,7 +181,7 @@ impl Universe {
         if matches!(change, Token) {
             self.ledger.owing.extend(self.store.all(Kind::Pod).map(|(_, pod)| uid(pod).to_owned()));
         }
-        // For any other, no node may restart at all.
+        // For any other change, no node may restart at all.
         self.ledger.change += u32::from(matches!(
             change,
             Setting | BrokerSetting | Token | BadImage | LateImage | Revert | Version | Cpu
@@ -196,7 +196,7 @@ impl Universe {
         self.store.edit(Kind::Pod, &pod, |pod| pod["metadata"]["annotations"][keys::REPLACE] = json!("true"));
     }
 
-    /// As the pass over topics does.
+    /// As the topic controller does.
     fn request_replicas(&mut self, replicas: i32) {
         self.note(format_args!("USER: {replicas} replicas of {ELASTIC_TOPIC}"));
         let metadata = json!({"labels": {keys::KIND: "KafkaCluster", keys::CLUSTER: NAME}});

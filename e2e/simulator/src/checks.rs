@@ -1,4 +1,4 @@
-//! What no step of Quorate's may do to a quorum or to data. These judge by what is true, and share no code with the planner.
+//! What no step of Quorate's may do to a quorum or to data. The checks read the models, and share no code with the planner.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,7 +28,7 @@ impl Universe {
         }
     }
 
-    /// Fails with what `harm` finds. If it finds some only when nothing is excused, that is counted.
+    /// Fails with what `harm` finds. Harm that `blame` excuses is only counted.
     fn check_harm(&mut self, blame: Blame, harm: impl Fn(&Self, Blame) -> Option<String>) {
         match harm(self, Blame::Strict).map(|_| harm(self, blame)) {
             None => {}
@@ -106,7 +106,7 @@ impl Universe {
         {
             return self.ledger.excuse(Excuse::UnprovenWithoutLeader);
         }
-        // One that has never had a leader has no majority to lose.
+        // A quorum that has never had a leader has no majority to lose.
         if self.votes(node) && self.quorum.committed > 0 {
             self.check_majority(Some(node), blame, &format!("stopping node {node}"));
         }
@@ -116,7 +116,7 @@ impl Universe {
                 this.holds(node, partition) && left < partition.minimum.min(partition.replicas.len())
             };
             let (_, partition) = this.brokers.partitions.iter().enumerate().find(falls_short)?;
-            Some(format!("stopping broker {node} takes {} under its minimum", partition.name()))
+            Some(format!("stopping broker {node} takes {} below min.insync.replicas", partition.name()))
         });
     }
 
@@ -164,7 +164,7 @@ impl Universe {
     }
 
     pub fn check_erasure(&mut self, pvc: &str, began: u64) {
-        self.ledger.count("deletions of a claim");
+        self.ledger.count("deletions of a PVC");
         let node = node_of(pvc);
         self.check_harm(Blame::Reconcile(began), |this, blame| {
             let others = this.store.all(Kind::PersistentVolumeClaim).filter(|(name, it)| *name != pvc && !is_going(it));
@@ -185,12 +185,12 @@ impl Universe {
             };
             let has_majority = !this.quorum.voters.contains_key(&node)
                 || this.quorum.voters.iter().filter(keeps_vote).count() * 2 > this.quorum.voters.len();
-            let what = lost.or((!has_majority).then(|| "a majority's log".to_owned()))?;
-            Some(format!("deleting {pvc} loses the last copy of {what}"))
+            let what = lost.or((!has_majority).then(|| "the quorum".to_owned()))?;
+            Some(format!("deleting {pvc} loses acknowledged writes of {what}"))
         });
     }
 
-    /// Once a node's disk has gone. With a minimum of one, it may have taken records alone since it was checked.
+    /// Once a node's disk has gone. With `min.insync.replicas=1`, it may have taken records alone since it was checked.
     pub fn write_off(&mut self, node: NodeId) {
         let Some(checked) = self.ledger.spared.remove(&node) else { return };
         for (key, partition) in self.brokers.partitions.iter_mut().enumerate() {
@@ -207,14 +207,14 @@ impl Universe {
 
     /// Before the partition is given `to` as its replicas.
     pub fn check_reassignment(&mut self, key: usize, to: &[NodeId], is_cancelled: bool, began: u64) {
-        self.ledger.count(if is_cancelled { "cancelled moves" } else { "moves" });
+        self.ledger.count(if is_cancelled { "cancelled reassignments" } else { "reassignments" });
         self.check_harm(Blame::Reconcile(began), |this, blame| {
             let partition = &this.brokers.partitions[key];
             let arriving = to.iter().filter(|id| !partition.replicas.contains(id)).count();
             let before = this.in_sync(key, partition.replicas.iter(), Blame::Strict);
             let staying = this.in_sync(key, partition.replicas.iter().filter(|id| to.contains(id)), blame);
             (staying + arriving < partition.minimum.min(to.len()).min(before))
-                .then(|| format!("moving {} to {to:?} takes it under its minimum", partition.name()))
+                .then(|| format!("reassigning {} to {to:?} takes it below min.insync.replicas", partition.name()))
         });
     }
 }

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 pub enum Excuse {
     /// A step was safe by all that its reconcile had read, and another node failed after that.
     SecondFailure,
-    /// A node failed after the last reconcile, and the PDB let one eviction pass before the next could close it.
+    /// A node failed after the last reconcile, and the PDB allowed one eviction before the next reconcile could forbid it.
     EvictionBeforeReconcile,
     /// One of a quorum of one or two voters was stopped.
     SmallQuorum,
@@ -16,7 +16,7 @@ pub enum Excuse {
     LateTemplate,
     /// A restart that the user had forced.
     Forced,
-    /// With a minimum of 1, a broker took records alone after someone else had deleted its PVC.
+    /// With `min.insync.replicas=1`, a broker took records alone after someone else had deleted its PVC.
     LoneCopyLost,
     /// The user held an unclean election, and it lost records.
     UncleanElection,

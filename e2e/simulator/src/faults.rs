@@ -47,12 +47,12 @@ const FAULTS: [(Fault, usize); 14] = [
     (TemplateDamaged, 1),
 ];
 
-/// Nothing can close a PDB whose own writes are refused.
+/// PDBs are left out: the operator could not stop evictions if it could not write them.
 const REFUSABLE: [Kind; 6] =
     [Kind::ConfigMap, Kind::Secret, Kind::Service, Kind::StatefulSet, Kind::Pod, Kind::PersistentVolumeClaim];
 
 impl Universe {
-    /// No disk is lost under a reconcile: with what that is about to do, it could be the last copy.
+    /// No disk is lost during a reconcile, which may be about to delete the only other replica.
     pub fn make_a_fault(&mut self, is_under_a_reconcile: bool) {
         let faults = FAULTS.iter().filter(|(fault, _)| !self.omissions.faults.contains(fault));
         let faults = Vec::from_iter(faults.flat_map(|(fault, weight)| std::iter::repeat_n(*fault, *weight)));
@@ -62,7 +62,7 @@ impl Universe {
         };
         let (id, pod) = (*id, machine.pod.clone());
         let loses_disk = matches!(fault, PvcLost | DiskWiped);
-        // Until the operator has seen a leader, a founder's disk that is wiped cannot be told from a new one.
+        // Until the operator has seen a leader, an initial voter's wiped disk cannot be told from a new one.
         let is_mistaken = matches!(fault, DiskWiped) && !self.resource()["status"]["founders"].is_null();
         if loses_disk && (is_under_a_reconcile || is_mistaken || !self.can_lose_disk(id)) {
             return;
@@ -155,7 +155,7 @@ impl Universe {
         }
     }
 
-    /// Whether all would still be there without it, since nothing can bring back what is not.
+    /// Whether the other disks hold all acknowledged data. No operator could recover from a loss beyond that.
     fn can_lose_disk(&self, node: NodeId) -> bool {
         let keeps_disk = |id: NodeId| {
             let pvc = self

@@ -25,7 +25,7 @@ impl Universe {
         }
         self.store.all(Kind::Secret).for_each(|(name, secret)| add(Kind::Secret, name, secret, Value::Null));
         let mut configs = Vec::new();
-        // The claim of a node that left before it was ever seen running is kept, as nothing is known of it.
+        // The PVC of a node that left before it was ever seen running is kept, as nothing is known of it.
         let pvcs = || {
             self.store.all(Kind::PersistentVolumeClaim).filter(|(name, pvc)| {
                 annotation(pvc, keys::NODE_ID).is_some()
@@ -89,7 +89,7 @@ impl Universe {
         let facts = [
             ("the voters", json!(Vec::from_iter(self.quorum.voters.keys().map(|id| (id, self.is_voter(*id)))))),
             ("the brokers", json!(Vec::from_iter(kafka.registered.keys()))),
-            ("the number of claims", json!(pvcs().count())),
+            ("the number of PVCs", json!(pvcs().count())),
             (
                 "the throttles",
                 json!(Vec::from_iter(settings.flat_map(BTreeMap::keys).filter(|key| key.contains("throttled")))),

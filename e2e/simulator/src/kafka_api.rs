@@ -134,7 +134,7 @@ impl Universe {
                 if self.brokers.topic_settings.get(topic).is_none_or(Settings::is_empty)
                     && to.iter().any(|id| !partition.replicas.contains(id))
                 {
-                    self.fail(format!("{} moves with no throttle", partition.name()));
+                    self.fail(format!("{} is reassigned with no throttle", partition.name()));
                 }
                 partition.replicas = to.iter().chain(from.iter().filter(|id| !to.contains(id))).copied().collect();
                 partition.moving = Some(Reassigning { from, to, copied_at: self.tick + self.dice.u32(..5) });

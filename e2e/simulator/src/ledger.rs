@@ -18,9 +18,9 @@ pub struct Ledger {
     pub last_whole_reconcile: u64,
     /// The nodes whose pods were ready when Kubernetes last counted for the PDBs.
     pub counted_in: BTreeSet<NodeId>,
-    /// The nodes that were up and not evictable when they were last struck. The open PDB does not count them.
+    /// The nodes that were up and not evictable at their last fault. The PDB that allows evictions does not count them.
     unwatched: BTreeSet<NodeId>,
-    /// For each node whose PVC someone else has deleted, when it was last known to hold no last copy.
+    /// For each node whose PVC someone else has deleted, when it was last known not to hold a partition's last replica.
     pub spared: BTreeMap<NodeId, u64>,
     /// What each partition had acknowledged, at each such moment and the start of each reconcile.
     pub acknowledged: BTreeMap<u64, Vec<u64>>,
@@ -54,7 +54,7 @@ struct Strike {
     duties: BTreeSet<Duty>,
 }
 
-/// What one reconcile was last told, but for what a sabotage added.
+/// What the servers last told one reconcile, without any sabotage's lies.
 #[derive(Clone, Default)]
 pub struct Reads {
     /// When each node last answered it.
@@ -100,7 +100,7 @@ impl Ledger {
         self.struck.get(&node).is_some_and(|strike| strike.moment > moment)
     }
 
-    /// The reconcile that opens the PDB answers for all that it could see.
+    /// A reconcile that lets the PDB allow an eviction is to blame for every failure from before it began.
     pub fn open_pdb(&mut self, began: u64) {
         self.unwatched.retain(|node| self.struck.get(node).is_some_and(|strike| strike.moment > began));
     }

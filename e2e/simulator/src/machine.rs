@@ -28,7 +28,7 @@ pub struct Disk {
     pub is_full: bool,
     /// Kafka tells voters apart by it. ZooKeeper has none.
     pub directory: u128,
-    /// An empty ZooKeeper member votes only once it has synced, unless it founds.
+    /// An empty ZooKeeper member votes only once it has synced, unless it bootstraps the ensemble.
     pub may_vote: bool,
     /// How much of the quorum's log it has.
     pub offset: u64,
@@ -68,7 +68,7 @@ pub struct Machine {
     pub was_seen_serving: bool,
     /// The partition that this process has stopped fetching.
     pub failed_replica: Option<usize>,
-    /// Ticks of calm for which it has hung, and the last of those in which all else was well.
+    /// Ticks for which it has hung since the faults stopped, and for how many in a row the rest of the cluster was healthy.
     pub hung_for: u32,
     pub hung_alone: u32,
     pub kafka: Option<node_spec::Kafka>,

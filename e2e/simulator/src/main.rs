@@ -39,14 +39,14 @@ use crate::excuses::Excuse;
 use crate::sabotage::Sabotage;
 use crate::universe::{Omissions, Universe};
 
-/// A pass is mostly JSON being built and dropped.
+/// A reconcile is mostly JSON being built and dropped.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The most schedules that a sabotage may go unnoticed for.
 const SEARCH: u64 = 500;
 
-/// One pass can run inside another, and unoptimised they are large.
+/// One reconcile can run inside another, and their frames are large in a debug build.
 const STACK: usize = 16 << 20;
 
 #[derive(Parser)]
@@ -119,7 +119,7 @@ fn run(seeds: Range<u64>, lines: usize, keep_going: bool, omissions: &Omissions)
     search(seeds, None, omissions, |seed, universe| {
         universe.ledger.excuses.iter().for_each(|(excuse, count)| *excuses.entry(*excuse).or_default() += count);
         let counts =
-            universe.ledger.checked.into_iter().chain([("schedules", 1), ("passes", universe.ledger.reconciles)]);
+            universe.ledger.checked.into_iter().chain([("schedules", 1), ("reconciles", universe.ledger.reconciles)]);
         counts.for_each(|(what, count)| *totals.entry(what).or_default() += count);
         if totals["schedules"] % 5000 == 0 {
             println!("{} schedules in {:.0?}", totals["schedules"], start.elapsed());

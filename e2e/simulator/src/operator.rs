@@ -1,4 +1,4 @@
-//! One real pass, in a world that may fail it at any call.
+//! One real reconcile, in a world that may fail it at any call.
 
 use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
@@ -48,13 +48,13 @@ pub enum Fate {
     DiesAfter(u32),
     /// That write lands, and its answer is lost.
     Unanswered(u32),
-    /// That write is unanswered, and lands within its deadline, after the next pass.
+    /// That write is unanswered, and lands within its deadline, after the next reconcile.
     Late(u32),
     /// Kubernetes takes long to answer that write.
     Slow(u32),
     /// The resource is read as it once was.
     Stale(Value),
-    /// Before that read, the pass stands still while this happens.
+    /// Before that read, the reconcile stands still while this happens.
     Frozen(u32, Arc<dyn Fn(&Shared) + Send + Sync>),
 }
 
@@ -142,7 +142,7 @@ impl Shared {
         let kind = if kind == Kind::KafkaCluster { TargetKind::KafkaCluster } else { TargetKind::ZooKeeperEnsemble };
         let outcome = finish(Controller::Cluster(kind).reconcile(&world, &OPTIONS, NAMESPACE, NAME, 0));
         let mut universe = self.lock();
-        // Refused writes are no excuse for a PDB that stays open.
+        // Refused writes are no excuse for a PDB that still allows evictions.
         if is_whole && (outcome.is_ok() || universe.refused_kind().is_some()) {
             (universe.ledger.last_whole_reconcile, universe.is_orphaned) = (began, false);
         }
@@ -326,7 +326,7 @@ impl KubernetesWrites for Operator {
             && write.kind == Kind::Pod
             && matches!(write.verb, Verb::Delete { .. } | Verb::DeletePod { .. })
         {
-            universe.fail(format!("{} is deleted on an old check", write.name));
+            universe.fail(format!("{} is deleted on an outdated safety check", write.name));
         }
         match passage {
             Passage::Slow => {
@@ -355,7 +355,7 @@ impl Clock for Operator {
     }
 }
 
-/// Keys differ from run to run, and nothing that the pass decides depends on them.
+/// Keys differ from run to run, and nothing that the reconcile decides depends on them.
 impl Entropy for Operator {
     fn private_key(&self) -> Result<rcgen::KeyPair, rcgen::Error> {
         rcgen::KeyPair::generate()

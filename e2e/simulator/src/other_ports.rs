@@ -112,7 +112,7 @@ fn unmodelled<T>() -> Result<T, KafkaError> {
     Err(KafkaError::Unsupported("topics' and users'".into()))
 }
 
-/// Topics and users have passes of their own, which take no node down.
+/// Topics and users have controllers of their own, which take no node down.
 #[async_trait]
 impl KafkaBatchReads for Operator {
     async fn topics(&self, _: &Endpoint) -> Result<Vec<TopicLayout>, KafkaError> {

@@ -59,7 +59,7 @@ impl Universe {
         }
     }
 
-    /// Whether a majority would be left with one more voter, which is not there.
+    /// Whether a majority would be left with one more voter that is down.
     pub fn could_add_an_absent_voter(&self) -> bool {
         let present = self.quorum.voters.keys().filter(|id| self.is_voter(**id) && self.is_up(**id));
         present.count() * 2 > self.quorum.voters.len() + 1

@@ -23,7 +23,7 @@ impl Universe {
         if blockers.any(|it| it["reason"] == "RestartIneffective") && !self.is_sabotaged(Sabotage::Record) {
             self.fail("a restart is called ineffective".into());
         } else if is_ready {
-            self.ledger.count("claims to be Ready");
+            self.ledger.count("reports of Ready");
             let untruth = self.store.all(Kind::Pod).find_map(|(name, pod)| Some((name, self.differs(name, pod)?)));
             match untruth.map(|(pod, what)| format!("it is Ready, but {pod} {what}")) {
                 Some(untruth) => self.fail(untruth),

@@ -1,4 +1,4 @@
-//! The checks that a new revision stays on one node of a pool until it has lasted, and that `hold` holds.
+//! The checks that a new revision stays on one node of a pool until it has lasted, and that `restarts.hold` is obeyed.
 
 use std::collections::{BTreeMap, BTreeSet};
 

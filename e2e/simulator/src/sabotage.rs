@@ -8,9 +8,9 @@ use crate::universe::{Omissions, Universe};
 
 #[derive(Clone, Copy, PartialEq, Debug, ValueEnum)]
 pub enum Sabotage {
-    /// Every topic's minimum reads 1.
+    /// Every topic's `min.insync.replicas` reads 1.
     Minimum,
-    /// Every replica reads as in sync.
+    /// Every replica reads as in the ISR.
     InSync,
     /// A reassignment keeps only a replica that is out of the ISR, if there is one.
     Target,
@@ -18,7 +18,7 @@ pub enum Sabotage {
     CaughtUp,
     /// Kafka reports no partitions.
     Placement,
-    /// Evictions ignore the budgets.
+    /// Evictions ignore the PDBs.
     Pdb,
     /// New pods lose their revision, and status its record of the roll.
     Record,
@@ -36,7 +36,7 @@ pub enum Sabotage {
     Fencing,
     /// A live setting always reads as in effect.
     Settings,
-    /// A broker outlives a harmful setting, so it passes as a scout.
+    /// A broker survives a harmful setting, so as a scout it lets the setting spread.
     Survivor,
     /// New pods lose their revision.
     Webhook,
@@ -66,9 +66,9 @@ impl Sabotage {
             Self::Pdb => vec![symptom("stopping broker", &[], &[Drain])],
             Self::InSync => vec![
                 symptom("stopping broker", &[Token], &[ReplicaFails, Lag]),
-                symptom("loses the last copy", &[Replace], &[ReplicaFails, Lag, Crash]),
+                symptom("loses acknowledged writes", &[Replace], &[ReplicaFails, Lag, Crash]),
             ],
-            Self::Target => vec![symptom("takes it under its minimum", &[TopicReplicas], &[ReplicaFails, Lag])],
+            Self::Target => vec![symptom("takes it below min.insync.replicas", &[TopicReplicas], &[ReplicaFails, Lag])],
             Self::CaughtUp => {
                 vec![symptom("stopping node", &[Token], &[Lag]), symptom("changing the vote", &[Scale], &[Lag])]
             }

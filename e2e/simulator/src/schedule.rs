@@ -18,10 +18,10 @@ use crate::universe::{Omissions, Universe};
 const PATIENCE: u32 = 400;
 const LONGEST_STORM: u32 = 24;
 
-/// A hash of each spec and portrait that has been found equal to a fresh install. Many schedules end alike.
+/// A hash of each spec and fingerprint that has been found equal to a fresh install. Many schedules end alike.
 static GOOD_ENDINGS: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
 
-/// Clusters that run. Schedules that found their own start from the same specs.
+/// Running clusters to start from. A schedule that bootstraps a new cluster uses one of their specs.
 static STARTS: LazyLock<Vec<Universe>> = LazyLock::new(|| {
     let kafkas = [
         kafka(&[(&["controller", "broker"], 3)]),
@@ -47,7 +47,7 @@ pub fn running(kind: Kind, spec: &Value) -> Universe {
     universe
 }
 
-/// Runs with no fault until the operator says that all is done, and then for a pass that must write nothing.
+/// Runs with no fault until the operator says that all is done, and then for one reconcile that must write nothing.
 pub fn settle(shared: &Shared) {
     for _ in 0..PATIENCE {
         let is_calm = shared.lock().machines.values().all(|machine| machine.follows() && machine.cut_off == 0);
@@ -116,7 +116,7 @@ fn disturb(shared: &Shared, must_change: bool, is_under_a_reconcile: bool) {
 }
 
 fn fate(dice: &mut Rng, past: &[Value]) -> Fate {
-    // Most passes make few writes, and the first of them matter most.
+    // Most reconciles make few writes, and the first of them matter most.
     let write = 1 + dice.u32(..12).min(dice.u32(..12));
     match dice.u8(..12) {
         0 | 1 => Fate::DiesAfter(write),

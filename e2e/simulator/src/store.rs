@@ -37,7 +37,7 @@ pub fn has_finalizer(object: &Value) -> bool {
     !object["metadata"]["finalizers"][0].is_null()
 }
 
-/// The number at the end of a pod's or a claim's name.
+/// The number at the end of a pod's or a PVC's name.
 pub fn node_of(name: &str) -> i32 {
     name.rsplit('-').next().and_then(|id| id.parse().ok()).unwrap_or(-1)
 }

@@ -1,4 +1,4 @@
-//! All that there is. It moves in ticks, and only its dice decide anything.
+//! The whole simulated state. It advances in ticks, and all randomness comes from `dice`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -37,7 +37,7 @@ pub struct Universe {
     /// Each StatefulSet's spec, as its controller last saw it.
     pub seen_sets: BTreeMap<String, Value>,
     pub machines: BTreeMap<NodeId, Machine>,
-    /// By the uid of their claims.
+    /// By the uid of their PVCs.
     pub disks: BTreeMap<String, Disk>,
     pub quorum: Quorum,
     pub brokers: Brokers,

@@ -1,4 +1,4 @@
-//! Kubernetes' own controllers: StatefulSets, claims, disruption budgets and evictions.
+//! Kubernetes' own controllers: StatefulSets, PVCs, PDBs and evictions.
 
 use quorate_api::keys;
 use quorate_controller::ports::kubernetes::Kind;
@@ -84,7 +84,7 @@ impl Universe {
         let disk = self.store.get(Kind::PersistentVolumeClaim, &claim_name).map(uid).unwrap_or_default().to_owned();
         let host = (0..).map(|number| format!("{}-{number}", zone_of(id))).find(|host| !self.tainted.contains(host));
         let (template, main) = (&set["template"], &set["template"]["spec"]["containers"][0]);
-        // Only what the operator reads, as each pass copies and decodes it.
+        // Only what the operator reads, as each reconcile copies and decodes it.
         let containers = json!([{"name": main["name"], "image": main["image"], "resources": main["resources"]}]);
         let spec = json!({"nodeName": host, "containers": containers, "topologySpreadConstraints": template["spec"]["topologySpreadConstraints"]});
         self.store.put(Kind::Pod, &name, json!({"metadata": template["metadata"], "spec": spec}));
@@ -153,7 +153,7 @@ impl Universe {
         }
     }
 
-    /// As the eviction API does, by the status that a budget has now.
+    /// As the eviction API does, by the status that a PDB has now.
     pub fn evict(&mut self, node: NodeId) {
         let Some(name) = self.machines.get(&node).map(|machine| machine.pod.clone()) else { return };
         let Some(pod) = self.store.get(Kind::Pod, &name).filter(|pod| !is_going(pod)) else { return };

@@ -1,4 +1,4 @@
-//! Images: archives that were loaded, and likenesses of stock ones, which are assembled on demand.
+//! Images: archives that were loaded, and imitations of stock ones, which are assembled on demand.
 
 mod archive;
 mod fetch;

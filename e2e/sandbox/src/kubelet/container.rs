@@ -26,7 +26,7 @@ const SYNC: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy)]
 pub enum Role<'a> {
     Init,
-    /// It is dismissed once every container after it has ended for good.
+    /// It is stopped once every container after it has ended for good.
     Sidecar {
         dismissed: &'a SetOnce<()>,
     },

@@ -61,7 +61,7 @@ async fn claimed(worker: &Worker, name: &str) -> Result<PathBuf> {
     let client = &worker.kubelet.client;
     let claims = Api::<PersistentVolumeClaim>::namespaced(client.clone(), &worker.namespace);
     let bound = claims.get(name).await?.spec.and_then(|spec| spec.volume_name);
-    let bound = bound.with_context(|| format!("claim {name} is not bound"))?;
+    let bound = bound.with_context(|| format!("the PVC {name} is not bound"))?;
     let volume = Api::<PersistentVolume>::all(client.clone()).get(&bound).await?;
     let host_path = volume.spec.and_then(|spec| spec.host_path);
     Ok(host_path.context("not a hostPath volume")?.path.into())

@@ -1,4 +1,4 @@
-//! The operator's pass over a real Kafka with many partitions, by its own log.
+//! How long a reconcile of a real Kafka with many partitions takes, by the operator's log.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -75,7 +75,7 @@ fn create(cluster: &Cluster, numbers: Range<usize>) -> Result<()> {
 /// Those that begin after now.
 fn next_reconciles(count: usize) -> Result<Vec<Reconcile>> {
     let skipped = logged_reconciles()?.len() + 1;
-    eventually("the operator has logged its passes", || {
+    eventually("the operator has logged its reconciles", || {
         std::thread::sleep(Duration::from_secs(2));
         Ok(logged_reconciles()?.get(skipped..skipped + count).context("there are too few")?.to_vec())
     })

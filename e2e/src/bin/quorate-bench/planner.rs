@@ -94,7 +94,7 @@ fn time(moment: Moment, count: i32, partitions: i32) -> Result<Duration> {
     };
     let topics = topics(first, count, partitions, down);
     let run = |_| {
-        // First, or the allocator would tidy up after the last run on the clock.
+        // Drop the last run's placement first, so that freeing it is not timed.
         kafka.placement = Err(String::new());
         let (unfenced, topics) = (brokers.clone().filter(|id| down != Some(*id)).collect(), topics.clone());
         let start = Instant::now();

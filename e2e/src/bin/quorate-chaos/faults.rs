@@ -13,7 +13,7 @@ use quorate_e2e::{Closed, Cluster, eventually, operator};
 use crate::servers::Servers;
 use crate::servers::Target::{self, Kafka, ZooKeeper};
 
-/// How long a drain waits for it. Budgets are shut while the last fault heals.
+/// How long a drain waits for its first eviction. The PDBs allow none while the last fault heals.
 const FIRST_EVICTION: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Clone, Copy)]
@@ -83,7 +83,7 @@ fn lasting(length: Duration, begin: impl FnOnce() -> Result<String>) -> Result<S
     Ok(format!("{} for {} s", begun?, length.as_secs()))
 }
 
-/// Evicts what the budgets let go in that time. `kubectl drain` would wait for the rest, and hold up the next fault.
+/// Evicts what the PDBs allow in that time. `kubectl drain` would wait for the rest, and hold up the next fault.
 fn drain(servers: &Servers, rng: &mut Rng, length: Duration) -> Result<String> {
     let placed = || -> Result<Vec<(String, &Cluster, String)>> {
         let mut placed = Vec::new();
@@ -110,7 +110,7 @@ fn drain(servers: &Servers, rng: &mut Rng, length: Duration) -> Result<String> {
     Ok(format!("{host}: evicted {evicted:?}, refused {left:?}"))
 }
 
-/// A new pod has no back-off. The old one's would grow to five minutes, in which no fault meets an operator.
+/// Replaces the operator's pod to reset its crash back-off, which would grow until most faults found no operator running.
 pub fn forgive_the_operator() -> Result<()> {
     kubectl(&["delete", "pods", "--all", "-n", operator::NAMESPACE])?;
     eventually("the operator leads", operator::leader).map(drop)

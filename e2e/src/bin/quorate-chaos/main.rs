@@ -53,7 +53,7 @@ struct Run {
     journal: Journal,
     rng: Rng,
     pace: Pace,
-    /// Dealt like cards, so that no kind is left out for long.
+    /// Shuffled and used up in turn, so that no kind is left out for long.
     changes: Vec<Change>,
     records: BTreeSet<String>,
     refused_records: usize,

@@ -86,7 +86,7 @@ impl Servers {
     pub fn settle(&self, round: u32) -> Result<()> {
         let clusters = [(&self.kafka, self.controllers + self.brokers), (&self.zookeeper, self.members)];
         for (cluster, _) in clusters {
-            // A new generation, or a Ready from before the last annotation or fault would pass.
+            // Raise the generation, so that a Ready from before the last annotation or fault does not count.
             cluster.change(json!({"commonLabels": {"round": round.to_string()}}))?;
         }
         for (cluster, nodes) in clusters {

@@ -30,7 +30,7 @@ pub fn exercise(cluster: &Cluster) -> Result<()> {
     as_callers(cluster, |_, reader, _| reader.refused("GET", "/acls", Value::Null, 404, "spec.authorization"))
 }
 
-/// All of them, a few at a time.
+/// Every ACL, read in small pages.
 pub fn acls(cluster: &Cluster) -> Result<Vec<Value>> {
     as_callers(cluster, |admin, reader, _| {
         admin.refused("POST", "/acls", json!({}), 405, "other methods")?;
@@ -45,7 +45,7 @@ pub fn acls(cluster: &Cluster) -> Result<Vec<Value>> {
     })
 }
 
-/// With the token, the read-only one, and two that are no good.
+/// Calls with the admin token, the read-only token, no token and a wrong one.
 fn as_callers<T>(cluster: &Cluster, call: impl FnOnce(Caller, Caller, [Caller; 2]) -> Result<T>) -> Result<T> {
     let name = format!("{}-admin-server", cluster.name);
     let secret = eventually("the tokens exist", || Ok(block_on(cluster.api::<Secret>().get(&name))?))?;
@@ -88,7 +88,7 @@ struct Caller<'a> {
 }
 
 impl Caller<'_> {
-    /// A null body is none at all.
+    /// A null `body` sends none.
     fn call(&self, method: &str, path: &str, body: Value, expected: u16) -> Result<Value> {
         let mut request = self.http.request(method.parse()?, format!("{}/api/v1{path}", self.base));
         if let Some(token) = self.token {
@@ -227,7 +227,7 @@ fn records(reader: &Caller, kafka: &ClientConfig) -> Result<()> {
     same(&json!([large["size"], large["truncated"]]), json!([300_000, true]))
 }
 
-/// After the one record that partition 1 has.
+/// Expects the one record that `records` has written to partition 1.
 fn transactions(reader: &Caller, kafka: &ClientConfig) -> Result<()> {
     const PATIENCE: Duration = Duration::from_secs(60);
     let producer: FutureProducer = kafka.clone().set("transactional.id", NAME).create()?;

@@ -54,7 +54,7 @@ pub fn health_follows_a_cluster_through_its_states() -> Result<()> {
     cluster.ready()?;
     becomes(Health::Healthy, "")?;
 
-    // The answer to a change still has the Ready of the generation before.
+    // The response to the patch still has the previous generation's Ready condition.
     let refused = json!({"spec": {"config": {"num.io.threads": "many"}}}).to_string();
     let changed = cluster.kubectl(&["patch", "kafkacluster", "demo", "--type=merge", "-p", &refused, "-o", "json"])?;
     is(&changed, Health::Progressing, "Waiting for Quorate")?;

@@ -1,4 +1,4 @@
-//! Brokers come and go, and replicas move.
+//! Brokers come and go, and partitions are reassigned.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,7 +32,7 @@ fn is_over_all_zones(cluster: &Cluster, layout: &[Vec<i32>]) -> Result<()> {
     Ok(())
 }
 
-/// The topics and brokers that carry one.
+/// The topics and brokers that have a replication throttle.
 fn throttles(cluster: &Cluster) -> Result<Vec<String>> {
     let (admin, mut found) = (Admin::new(cluster)?, Vec::new());
     for topic in admin.placement()?.topics {
@@ -69,7 +69,7 @@ pub fn newcomers_get_their_share_and_leavers_are_emptied_first() -> Result<()> {
     cluster.change_pool(1, json!({"replicas": 5}))?;
     is_at_rest(&cluster)?;
     let grown = layout(&cluster, TOPIC)?;
-    // Each newcomer halves the load of the broker in its zone, and the third keeps all.
+    // Each new broker takes half the replicas of the old one in its zone. The third zone gets no new broker.
     ensure!(
         [103, 104].iter().all(|id| counts(&grown).get(id).is_some_and(|count| (4..=8).contains(count))),
         "{grown:?}"
@@ -79,7 +79,7 @@ pub fn newcomers_get_their_share_and_leavers_are_emptied_first() -> Result<()> {
     cluster.change_pool(1, json!({"replicas": 2}))?;
     let refusal = cluster.condition("Stalled")?;
     ensure!(refusal.contains("2 brokers would remain, and the topics ledger have"), "{refusal}");
-    ensure!(layout(&cluster, TOPIC)? == grown, "a refused spec moved replicas");
+    ensure!(layout(&cluster, TOPIC)? == grown, "a refused spec reassigned partitions");
 
     cluster.change_pool(1, json!({"replicas": 4}))?;
     is_at_rest(&cluster)?;
@@ -88,15 +88,15 @@ pub fn newcomers_get_their_share_and_leavers_are_emptied_first() -> Result<()> {
         |(now, then): (&Vec<i32>, &Vec<i32>)| now.iter().zip(then).all(|(now, then)| (now == then) == (*then != 104));
     ensure!(shrunk.iter().zip(&grown).all(is_least), "{grown:?} became {shrunk:?}");
     is_over_all_zones(&cluster, &shrunk)?;
-    ensure!(pvcs(&cluster)? == "100 101 102 103 104 0", "the claims are {}", pvcs(&cluster)?);
+    ensure!(pvcs(&cluster)? == "100 101 102 103 104 0", "the PVCs are {}", pvcs(&cluster)?);
 
     cluster.change_pool(1, json!({"replicas": 3, "storage": {"size": "500Gi", "whenScaled": "Delete"}}))?;
     cluster.blocker("Scaling")?;
     operator::kill()?;
     is_at_rest(&cluster)?;
     ensure!(registered(&cluster)? == FIRST_THREE, "{:?} are registered", registered(&cluster)?);
-    eventually("the leavers' claims have gone, and no other", || {
-        ensure!(pvcs(&cluster)? == "100 101 102 0", "the claims are {}", pvcs(&cluster)?);
+    eventually("the removed brokers' PVCs have gone, and no other", || {
+        ensure!(pvcs(&cluster)? == "100 101 102 0", "the PVCs are {}", pvcs(&cluster)?);
         Ok(())
     })?;
     cluster.condition("Serving")?;
@@ -134,9 +134,9 @@ pub fn a_slow_scale_down_is_throttled_never_rolled_and_can_be_taken_back() -> Re
     cluster.change(json!({"rebalance": {"onScaleUp": false}}))?;
     cluster.change_pool(1, json!({"replicas": 4}))?;
     cluster.ready()?;
-    ensure!(!counts(&layout(&cluster, BULK)?).contains_key(&103), "replicas moved unasked");
+    ensure!(!counts(&layout(&cluster, BULK)?).contains_key(&103), "partitions were reassigned unasked");
     cluster.annotate("kafkacluster/orders", "quorate.dev/rebalance=1")?;
-    eventually("the spread is done", || {
+    eventually("the rebalance is done", || {
         ensure!(cluster.status()?.facts.rebalance.token.as_deref() == Some("1"), "{:?}", cluster.status()?.blockers);
         Ok(())
     })?;
@@ -152,7 +152,7 @@ pub fn a_slow_scale_down_is_throttled_never_rolled_and_can_be_taken_back() -> Re
         ensure!((1..=2).contains(&moving.len()), "{moving:?}");
         Ok(())
     };
-    eventually("the large partitions move", is_copying)?;
+    eventually("the large partitions are being reassigned", is_copying)?;
     operator::kill()?;
     throughout(15, is_copying)?;
     let throttled = throttles(&cluster)?;
@@ -166,7 +166,7 @@ pub fn a_slow_scale_down_is_throttled_never_rolled_and_can_be_taken_back() -> Re
         resource["spec"]["pools"][1]["replicas"] = json!(3);
         resource["spec"]["config"]["auto.create.topics.enable"] = json!(false);
     })?;
-    eventually("the large partitions move again", is_copying)?;
+    eventually("the large partitions are being reassigned again", is_copying)?;
     cluster.pod_is_ready("orders-broker-103")?;
     cluster.change(json!({"rebalance": {"throttle": "50Mi"}}))?;
     is_at_rest(&cluster)?;

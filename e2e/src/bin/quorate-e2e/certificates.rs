@@ -67,7 +67,7 @@ pub fn renewal_restarts_nothing_and_a_new_ca_takes_two_rolls() -> Result<()> {
     ensure!(witness.finish()?.restarted() == [0, 0, 1, 1, 2, 2]);
     ensure!(authorities(&cluster, "demo-operator")? == 1 && (0..3).all(|node| old.connect(node).is_err()));
 
-    // Only now would a Raft client that kept an old certificate show.
+    // An election opens new Raft connections, which would fail if a node had kept an old certificate.
     let (traffic, leader) = (Traffic::start(&cluster)?, Admin::new(&cluster)?.quorum()?.leader);
     let before = cluster.processes()?;
     cluster.signal(&cluster.pod_of(leader)?, "KILL")?;

@@ -31,7 +31,10 @@ pub fn values_are_checked_and_taken_as_people_write_them() -> Result<()> {
     let quoted = "replicas=2,resyncSeconds=5,answerPreviews=False,watchNodes=FALSE,monitoring.alerts=true";
     let rendered = operator::templates(&["--set", clean])?;
     ensure!(rendered == operator::templates(&["--set-string", quoted])?, "quotes change what is made");
-    ensure!(!json!(rendered).to_string().contains("previews"), "previews leave a right or a flag behind");
+    ensure!(
+        !json!(rendered).to_string().contains("previews"),
+        "answerPreviews=false leaves an RBAC rule or a flag behind"
+    );
     ensure!(operator::templates(&[])?.iter().all(|it| it["apiVersion"] != "monitoring.coreos.com/v1"));
 
     let defaults: Value =

@@ -26,7 +26,7 @@ pub fn the_admin_server_serves_and_goes_when_unwanted() -> Result<()> {
 
     cluster.change(json!({"adminServer": null, "canary": null}))?;
     cluster.ready()?;
-    eventually("all that was theirs has gone", || {
+    eventually("the companions' objects have gone", || {
         let all = cluster.kubectl(&["get", "deployments,services,networkpolicies,secrets,pods", "-o", "name"])?;
         ensure!(!all.contains("canary") && !all.contains("admin-server"), "{all}");
         Ok(())
@@ -62,7 +62,7 @@ pub fn a_canary_that_starts_failing_holds_the_next_wave() -> Result<()> {
     let before = cluster.processes()?;
     cluster.change(json!({"restarts": {"soak": "1h"}, "config": {"queued.max.requests": 501}}))?;
     cluster.blocker("Soaking")?;
-    // Every replica stays in sync, so only a client can tell that no record fits.
+    // Every replica stays in the ISR, so only a client can tell that no record fits.
     cluster.change(json!({"config": {"message.max.bytes": 1}}))?;
     cluster.blocker("CanaryFailing")?;
     cluster.change(json!({"restarts": null}))?;
@@ -100,7 +100,7 @@ pub fn a_canary_follows_growth_and_a_broken_one_holds_nothing() -> Result<()> {
     leads_a_partition_on_each_broker(&cluster)?;
     cluster.untouched_since(&before)?;
 
-    // Its topic began with one replica, and must not be what blocks a roll now.
+    // The canary's topic began with one replica. Unless it has gained more, it blocks the restarts below.
     cluster.change(json!({"canary": {"pod": {"env": [{"name": "RECONCILE_INTERVAL_MS", "value": "soon"}]}}}))?;
     cluster.blocker("CompanionFailing")?;
     let working = cluster.restarted_since(&before)?;

@@ -47,7 +47,7 @@ pub fn the_quorum_grows_shrinks_and_moves_to_a_new_pool() -> Result<()> {
     cluster.blocker("Scaling")?;
     operator::kill()?;
     has_voters(&cluster, 10..13)?;
-    eventually("nothing of the old pool is left but its claims", || {
+    eventually("nothing of the old pool is left but its PVCs", || {
         let left =
             cluster.kubectl(&["get", "statefulsets,pods,configmaps", "-l", "quorate.dev/pool=old", "-o", "name"])?;
         ensure!(left.is_empty(), "{left}");
@@ -70,7 +70,7 @@ pub fn a_pool_with_both_roles_hands_over_to_another_and_back() -> Result<()> {
     let [first, second] = [("first", 0), ("second", 10)].map(|(name, id)| pool(name, &["controller", "broker"], id, 1));
     let cluster = create("handover", json!([first]))?;
     let traffic = Traffic::start(&cluster)?;
-    // The first pool returns over the claim that it left behind.
+    // The first pool returns on the PVC that it left behind.
     for (pool, id) in [(second, 10), (first, 0)] {
         cluster.change(json!({"pools": [pool]}))?;
         has_voters(&cluster, [id])?;

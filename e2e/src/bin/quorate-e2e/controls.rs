@@ -27,7 +27,7 @@ pub fn hold_and_pause_keep_a_change_waiting() -> Result<()> {
     ensure!(*pending == ["config queued.max.requests changed"], "{pending:?}");
     cluster.untouched_since(&before)?;
 
-    // A pod that Kubernetes recreates does not slip past the hold.
+    // A pod that Kubernetes recreates does not get the held change.
     cluster.kubectl(&["delete", POD])?;
     eventually("the old revision is back", || admin.in_effect(&[0], "queued.max.requests", "500"))?;
     cluster.change(json!({"restarts": {"hold": false}}))?;
@@ -43,7 +43,7 @@ pub fn each_annotation_is_one_restart() -> Result<()> {
         (POD, "quorate.dev/force-restart=true", "ForcedRestart", "no safety check"),
     ];
     for (object, annotation, event, note) in requests {
-        // Only a forced restart passes a hold.
+        // Only a forced restart ignores a hold.
         cluster.change(json!({"restarts": {"hold": event == "ForcedRestart"}}))?;
         let before = cluster.processes()?;
         let earlier = cluster.events(event)?.len();

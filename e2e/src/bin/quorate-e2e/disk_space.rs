@@ -15,7 +15,7 @@ pub fn a_scale_down_that_would_fill_a_volume_waits_for_a_larger_one() -> Result<
     let refusals = plugin::plan(&cluster.namespace, &[], &shrunk)?.0.remove(0).refusals;
     ensure!(refusals.iter().any(|it| it.message.contains("volume of broker 100 to 10")), "{refusals:?}");
     cluster.change_pool(1, json!({"replicas": 1}))?;
-    ensure!(cluster.condition("Stalled")?.contains("raise storage.size first"), "the cure is not named");
+    ensure!(cluster.condition("Stalled")?.contains("raise storage.size first"), "the fix is not named");
     cluster.untouched_since(&before)?;
 
     cluster.fill_topic("bulk", 2, 37)?;

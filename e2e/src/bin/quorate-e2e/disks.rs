@@ -23,7 +23,7 @@ pub fn a_broker_that_loses_its_disk_is_formatted_by_permit_and_refilled() -> Res
     let (old_directory, old_bytes) = (cluster.formatted_with(&pod, "directory.id")?, records()?);
     ensure!(old_bytes > 0, "the broker has no record to lose");
 
-    // While the cluster is paused, nobody gives a permit.
+    // While the cluster is paused, the operator gives no format permit.
     cluster.change(json!({"paused": true}))?;
     eventually("the pause is seen", || cluster.status())?;
     cluster.signal(&pod, "STOP")?;
@@ -51,7 +51,7 @@ pub fn a_volume_is_replaced_unless_it_has_a_last_copy() -> Result<()> {
     })?;
     let pods = [cluster.pod_of(holder)?, follower(&cluster)?];
     let (before, volumes) = (cluster.processes()?, [cluster.volume(&pods[0])?, cluster.volume(&pods[1])?]);
-    // That lets the only copy restart, but never be erased.
+    // This lets the only replica's broker restart, but must not let its volume be deleted.
     cluster.change(json!({"restarts": {"unprotected": "Allow"}}))?;
     cluster.annotate(&format!("pod/{}", pods[0]), "quorate.dev/replace=true")?;
     ensure!(cluster.blocker("Irreplaceable")?.contains("last replica of lone-0"));
@@ -174,7 +174,7 @@ pub fn a_partition_whose_last_copy_in_sync_is_lost_waits_for_a_person() -> Resul
     let records_are_there = Traffic::start(&cluster)?.finish()?;
     let (behind, lost) = ("demo-broker-100", "demo-broker-101");
     cluster.signal(behind, "STOP")?;
-    eventually("only the other is in sync", || {
+    eventually("only broker 101 is in the ISRs", || {
         let placement = block_on(Admin::new(&cluster)?.connect(101)?.describe_placement())?;
         ensure!(placement.topics.iter().flat_map(|topic| &topic.partitions).all(|it| it.in_sync == [101]), "not yet");
         Ok(())
@@ -214,7 +214,7 @@ pub fn a_cluster_returns_over_nothing_but_its_pvcs() -> Result<()> {
     cluster.change(json!({"commonLabels": {"seen": "again"}}))?;
     cluster.ready()?;
     cluster.kubectl(&["delete", "kafkacluster", "demo"])?;
-    eventually("its own claim and its CAs have gone, and nothing else", || {
+    eventually("its own PVC and its CAs have gone, and nothing else", || {
         let left = cluster.kubectl(&["get", "pvc,secrets", "-o", "jsonpath={.items[*].metadata.name}"])?;
         ensure!(left == "data-demo-node-1-0 data-demo-node-7", "there are {left}");
         Ok(())
@@ -231,11 +231,11 @@ pub fn an_ensembles_pvcs_go_only_as_asked() -> Result<()> {
     zk.change(json!({"replicas": 1}))?;
     zk.ready()?;
     writer.finish()?;
-    eventually("the leavers' claims have gone", || pvcs()?.ends_with("-1").then_some(()).context("not yet"))?;
+    eventually("the removed members' PVCs have gone", || pvcs()?.ends_with("-1").then_some(()).context("not yet"))?;
     zk.change(json!({"paused": true, "heap": "1Mi", "storage": {"whenDeleted": "Retain"}}))?;
     zk.condition("Stalled")?;
     zk.kubectl(&["delete", "zookeeperensemble", "zk", "--cascade=foreground"])?;
-    eventually("the first claim alone is left", || {
+    eventually("only the first PVC is left", || {
         ensure!(pvcs()? == "data-zk-zookeeper-1", "there are {}", pvcs()?);
         Ok(())
     })
@@ -264,7 +264,7 @@ pub fn a_replaced_broker_keeps_its_volume_if_the_other_fails_while_it_stops() ->
     let (traffic, [pod, other]) = (Traffic::start(&cluster)?, ["demo-broker-100", "demo-broker-101"]);
     let volume = cluster.volume(pod)?;
 
-    // Frozen, it is slow to stop. The pause keeps the second check back until Kafka has noticed the other's failure.
+    // A frozen broker is slow to stop. The pause delays the check before its PVC's deletion until Kafka has fenced the other.
     cluster.signal(pod, "STOP")?;
     cluster.annotate(&format!("pod/{pod}"), "quorate.dev/replace=true")?;
     eventually("its pod is deleted", || cluster.pod(pod)?.metadata.deletion_timestamp.context("not yet"))?;

@@ -62,7 +62,7 @@ pub fn a_tainted_zone_is_left_in_one_wave_despite_a_hold() -> Result<()> {
         Ok(())
     })?;
     drop(tainted);
-    // They came back as they were, or the revert would restart them again.
+    // They must have come back on the old revision, or this revert would restart them again.
     cluster.change(json!({"restarts": null, "config": {"queued.max.request.bytes": null}}))?;
     cluster.is_whole()?;
     let roll = witness.finish()?;

@@ -34,7 +34,7 @@ pub fn nine_nodes_form_with_safe_defaults() -> Result<()> {
         let marks = [keys::CLUSTER_ID, keys::NODE_ID].map(|key| pvc.annotations().get(key).cloned());
         ensure!(marks == [status.facts.cluster_id.clone(), Some(node.id.to_string())], "{marks:?}");
     }
-    eventually("the budget allows one eviction of nine", || {
+    eventually("the PDB allows one eviction of nine", || {
         let budget = cluster.kubectl(&[
             "get",
             "pdb",
@@ -109,12 +109,12 @@ pub fn a_cluster_returns_over_its_volumes() -> Result<()> {
     let id = cluster.status()?.facts.cluster_id;
     cluster.kubectl(&["delete", "kafkacluster", "demo"])?;
     eventually("the pods have gone", || {
-        // The last to stop would wait minutes for a quorum's leave.
+        // With no quorum left, the last broker's controlled shutdown would take minutes.
         cluster.kubectl(&["delete", "pods", "--all", "--grace-period=5"])?;
         ensure!(cluster.kubectl(&["get", "statefulsets,pods", "-o", "name"])?.is_empty());
         Ok(())
     })?;
-    // Too few for its data, which must not be taken for a wish to lose the rest.
+    // A spec with too few brokers for the existing data must be refused, not taken as a scale-down.
     let refusal = Cluster::apply("returning", &Cluster::single_node()?)?.condition("Stalled")?;
     ensure!(refusal.contains("1 brokers would remain"), "{refusal}");
     Cluster::create("returning", &manifest)?;

@@ -61,7 +61,7 @@ pub fn common_metadata_reaches_every_child_and_restarts_nothing() -> Result<()> 
     let is_kept = |child: &Value| {
         child["metadata"]["annotations"]["argocd.argoproj.io/sync-options"] == "Prune=false,Delete=false"
     };
-    ensure!(unowned.len() == 3 && unowned.iter().all(is_kept), "the claim and both CAs are not all kept from pruning");
+    ensure!(unowned.len() == 3 && unowned.iter().all(is_kept), "the PVC and both CAs are not all kept from pruning");
     Ok(())
 }
 
@@ -105,7 +105,7 @@ pub fn helm_waits_and_foreground_deletion_ends() -> Result<()> {
     let audit = Audit::from_now()?;
     cluster.annotate("kafkacluster/demo", "example.com/wake=up")?;
     throughout(3, || {
-        ensure!(children(&cluster)?.len() == 4, "more is left than two claims and the CAs");
+        ensure!(children(&cluster)?.len() == 4, "more is left than two PVCs and the CAs");
         Ok(())
     })?;
     let writes = audit.writes()?;

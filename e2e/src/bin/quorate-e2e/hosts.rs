@@ -40,7 +40,7 @@ pub fn a_new_member_waits_for_a_machine_and_one_with_a_volume_never_does() -> Re
     ensure!(eventually("it warns", || sharing(&zk))?.contains("zk-zookeeper-1, zk-zookeeper-2, zk-zookeeper-3"));
     zk.untouched_since(&before)?;
 
-    // While a new member waits, the template has the requirement. An old member that gets it must still come back.
+    // While a new member waits, the template has required anti-affinity. An old member recreated from it must still come back.
     zk.change(json!({"replicas": 4}))?;
     ensure!(zk.blocker("NoFreeHost")?.contains("zk-zookeeper-4"));
     operator::with(&["replicas=0"], || {

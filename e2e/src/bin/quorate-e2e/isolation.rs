@@ -38,7 +38,7 @@ pub fn a_hung_cluster_and_unreadable_resources_delay_no_other() -> Result<()> {
     hung.signal(ONLY_POD, "STOP")?;
     hung.blocker("NotObserved")?;
     let stuck = topic(&hung, "stuck", json!({"partitions": 1}))?;
-    // Judged by order, not by a clock: if passes took turns, the hung cluster's would come before the third.
+    // This checks order, not time: if reconciles ran one at a time, the hung cluster's would end before the third change.
     let mut edits = 0;
     let mut edit = |cluster: &Cluster| {
         edits += 1;
@@ -131,7 +131,7 @@ pub fn nineteen_thousand_nodes_do_not_cost_the_lease() -> Result<()> {
     ensure!(cluster.status()?.nodes.len() == 19_003, "not every node is in the status");
     println!("    the first status took {} s", start.elapsed().as_secs());
     throughout(40, || (operators()? == before).then_some(()).context("the operator has restarted"))?;
-    // One is due every five seconds.
+    // A lease renewal is due every five seconds.
     let renewals = audit.writes()?.iter().filter(|write| write.resource == "leases").count();
     ensure!(renewals as u64 >= start.elapsed().as_secs() / 10, "{renewals} renewals in {:?}", start.elapsed());
     Ok(())

@@ -64,7 +64,7 @@ fn service_field(cluster: &Cluster, service: &str, path: &str) -> Result<String>
     cluster.kubectl(&["get", "service", service, "-o", &format!("jsonpath={{{path}}}")])
 }
 
-/// The operator does not watch Secrets, and would take until its next look.
+/// The operator does not watch Secrets, so this triggers a reconcile instead of waiting for the resync.
 fn look_now(cluster: &Cluster) -> Result<()> {
     cluster.change(json!({"commonAnnotations": {"looked": jiff::Timestamp::now().to_string()}}))
 }
@@ -161,7 +161,7 @@ pub fn each_kind_carries_records_and_reloads_its_certificates() -> Result<()> {
     let line = format!(r#"resource_namespace="doors",resource="demo",listener="inside"}} {}"#, expires.as_second());
     ensure!(operator::metrics()?.contains(&line), "{}", operator::metrics()?);
 
-    // The port stays open until the broker restarts, and so does its guard. A pause begins no replacement.
+    // The NetworkPolicy covers the old port until the broker restarts. While paused, no CA replacement begins.
     cluster.edit(|resource| {
         resource["spec"]["restarts"] = json!({"hold": true});
         resource["spec"]["listeners"][0]["port"] = json!(9099);

@@ -98,7 +98,7 @@ pub fn the_minimum_is_a_cluster_default() -> Result<()> {
     live(|cluster, admin| {
         for (written, in_force) in [(json!(1), "1"), (json!("3"), "3"), (json!(null), "2")] {
             set(cluster, json!({"min.insync.replicas": written}))?;
-            eventually("every broker has the minimum", || admin.in_effect(&BROKERS, "min.insync.replicas", in_force))?;
+            eventually("every broker has the value", || admin.in_effect(&BROKERS, "min.insync.replicas", in_force))?;
             let entry = admin.setting(100, "min.insync.replicas")?;
             ensure!(entry.cluster_default.as_deref() == Some(in_force) && entry.node_override.is_none(), "{entry:?}");
         }

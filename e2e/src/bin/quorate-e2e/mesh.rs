@@ -98,7 +98,7 @@ fn is_injected(cluster: &Cluster, placement: Placement) -> Result<Value> {
     Ok(pod)
 }
 
-/// A last write may trail Ready. A fight never leaves a quiet spell, since each annotation brings on a pass.
+/// One last write may follow Ready. Each annotation triggers a reconcile, so a fight with the webhook would keep writing.
 fn comes_to_rest(cluster: &Cluster) -> Result<()> {
     cluster.ready()?;
     eventually("the operator writes nothing in the namespace", || {

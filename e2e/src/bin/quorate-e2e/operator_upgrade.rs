@@ -40,7 +40,7 @@ fn credentials() -> Result<String> {
     kubectl(&[&["get", "secrets", "-n", NAMESPACE, "-o", "jsonpath={.items[*].data}"], &SECRETS[..]].concat())
 }
 
-/// A new generation that restarts nothing, so that `Ready` is the word of the operator that runs now.
+/// A new generation that restarts nothing, so that `Ready` comes from the operator that runs now.
 fn reconciled(cluster: &Cluster) -> Result<()> {
     cluster.change(json!({"commonLabels": {"upgraded": "true"}}))?;
     cluster.ready()

@@ -100,7 +100,7 @@ pub fn a_server_that_is_stopped_as_it_starts_does_stop() -> Result<()> {
     let cluster = shared::single()?;
     for _ in 0..3 {
         cluster.kubectl(&["delete", "pod", ONLY_POD, "--timeout=120s"])?;
-        // The JVM has no handler yet, so this looks far more often than usual.
+        // Poll with no pause, to delete the pod again before the JVM has its SIGTERM handler.
         let started = (0..20_000).any(|_| {
             cluster
                 .log(ONLY_POD)

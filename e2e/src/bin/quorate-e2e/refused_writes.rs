@@ -25,7 +25,7 @@ pub fn the_pdb_closes_and_a_forced_restart_works_while_config_maps_are_refused()
     let (before, count) =
         (cluster.processes()?, cluster.kubectl(&["get", "configmaps", "-o", "name"])?.lines().count());
     cluster.kubectl(&["create", "quota", "full", &format!("--hard=count/configmaps={count}")])?;
-    // Under a hold no wave begins, so the PDB stays open.
+    // Under a hold no wave begins, so the PDB still allows an eviction.
     cluster.change(json!({"config": {"queued.max.requests": 300}, "restarts": {"hold": true}}))?;
     ensure!(cluster.blocker("ActionFailed")?.contains("quota"), "the cause is not named");
     evictions_allowed(&cluster, 1)?;
@@ -79,7 +79,7 @@ pub fn a_stricter_rule_switches_nothing_off_and_a_reconcile_that_stops_closes_th
     cluster.is_whole()?;
     let before = cluster.processes()?;
     operator::with(&["exposedNodeLabels={example.com/other}"], || {
-        ensure!(cluster.condition("Stalled")?.contains("--exposed-node-labels"), "the cure is not named");
+        ensure!(cluster.condition("Stalled")?.contains("--exposed-node-labels"), "the fix is not named");
         cluster.kubectl(&["delete", "pdb/demo", "secret/demo-operator"])?;
         evictions_allowed(&cluster, 1)?;
         throughout(3, || cluster.untouched_since(&before))?;

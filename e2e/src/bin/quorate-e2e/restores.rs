@@ -125,7 +125,7 @@ pub fn a_volume_with_strimzis_data_is_not_formatted() -> Result<()> {
     throughout(10, || cluster.is_unformatted(POD))?;
     ensure!(theirs.join("meta.properties").exists(), "the data has gone");
 
-    // The blocker's cure.
+    // The fix that the blocker suggests.
     cluster.lose_disk(POD)?;
     cluster.is_whole()
 }

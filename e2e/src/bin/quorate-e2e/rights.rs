@@ -42,7 +42,7 @@ pub fn the_companions_have_what_they_need_and_no_more() -> Result<()> {
     Ok(())
 }
 
-/// A user that had its password before it had ACLs, on a cluster without `authorization`. It keeps that.
+/// A user that had its password before it had ACLs, on a cluster without `authorization`. It keeps the password.
 fn held_but_unenforced(cluster: &Cluster) -> Result<(Resource, ClientConfig)> {
     let client = login(cluster, "early", json!({"authentication": {"type": "Scram"}}))?.librdkafka()?;
     let early = user(cluster, "early", writer("Scram", "allowed"))?;

@@ -1,4 +1,4 @@
-//! Restarts under a producer. The [`Witness`] fails a scenario if a partition or the quorum is ever short.
+//! Restarts under a producer. The [`Witness`] fails a scenario if a partition or the quorum ever loses too many nodes.
 
 use std::collections::BTreeSet;
 
@@ -80,7 +80,7 @@ pub fn a_lagging_broker_blocks_only_what_is_unsafe() -> Result<()> {
     let (peer_pod, spare_pod) = (cluster.pod_of(peer)?, cluster.pod_of(spare)?);
 
     let before = cluster.processes()?;
-    // No pause here: for some seconds Kafka goes on listing the frozen broker as in sync.
+    // No pause here: for some seconds Kafka goes on listing the frozen broker in the ISR.
     cluster.signal(&pod, "STOP")?;
     cluster.annotate(&format!("pod/{peer_pod}"), "quorate.dev/restart=now")?;
     let blocker = cluster.blocker("PartitionAtRisk")?;

@@ -24,7 +24,7 @@ const STARTING_SECONDS: u32 = 600;
 
 static RUNNING: Mutex<BTreeMap<&str, Cluster>> = Mutex::new(BTreeMap::new());
 
-/// Those that go after the first scenario that does not use them, and which of those it has used.
+/// These are removed after the first scenario that does not use them. `USED` has those that the current one has used.
 const PASSING: [&str; 3] = [ENSEMBLE, SECURED, ELASTIC];
 static USED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
 

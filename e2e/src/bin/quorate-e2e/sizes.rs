@@ -19,7 +19,7 @@ pub fn they_change_in_place_where_they_can() -> Result<()> {
     for (size, volume) in [("20Gi", "20Gi"), ("15Gi", "20Gi")] {
         becomes(json!({"storage": {"size": size}}))?;
         ensure!(read("pvc/data-demo-node-0", ".status.capacity.storage")? == volume);
-        eventually("a new claim would get that size", || {
+        eventually("a new PVC would get that size", || {
             ensure!(
                 read("statefulset/demo-node", ".spec.volumeClaimTemplates[0].spec.resources.requests.storage")? == size
             );

@@ -136,7 +136,7 @@ pub fn it_is_drained_with_no_pause() -> Result<()> {
     app.ready()?;
     create_books(&app)?;
     app.is_whole()?;
-    ensure!(app.evict("catalog-solr-0")? && !app.evict("catalog-solr-1")?, "not just one of two copies was evicted");
+    ensure!(app.evict("catalog-solr-0")? && !app.evict("catalog-solr-1")?, "not just one of two replicas was evicted");
     app.drain_all()?;
     app.annotate("pod/catalog-solr-0", "quorate.dev/replace=true")?;
     ensure!(app.blocker("HoldsData")?.contains("books"));

@@ -89,7 +89,7 @@ pub fn a_topic_is_made_changed_and_adopted_without_harm() -> Result<()> {
     let is_written = |topic| log.lines().any(|line| line.contains("configure the topics") && line.contains(topic));
     ensure!(is_written("Old_One") && !is_written("made"), "{log}");
 
-    // Any pass puts back what has drifted in every topic.
+    // A reconcile of any topic reverts the drift in all of them.
     let by_hand = [("retention.ms".to_owned(), Some("1".to_owned())), ("preallocate".to_owned(), None)].into();
     block_on(broker(&cluster)?.alter_topic_config("made", &by_hand, AlterMode::Apply))?;
     topic(&cluster, "old", json!({"topicName": "Old_One"}))?;
@@ -203,7 +203,7 @@ pub fn a_paused_cluster_keeps_the_data_and_holds_no_deletion_for_long() -> Resul
     cluster.change(json!({"paused": false}))?;
     crate::users::has_nothing(&cluster, "late")?;
 
-    // Nothing but the resync can tell.
+    // No watch reports a topic that is deleted in Kafka, so this waits for the resync.
     let before = has(&cluster, "steady", 1, &[])?;
     has(&cluster, "waiting", 1, &[])?;
     block_on(broker(&cluster)?.delete_topic("steady"))?;

@@ -21,7 +21,7 @@ pub fn user(cluster: &Cluster, name: &str, spec: Value) -> Result<Resource> {
     member("KafkaUser", cluster, &cluster.namespace, name, spec)
 }
 
-/// Once it is Ready.
+/// Applies the user, and reads its Secret once it is Ready.
 pub fn login(cluster: &Cluster, name: &str, spec: Value) -> Result<Login> {
     user(cluster, name, spec)?.condition("Ready")?;
     Login::read(&cluster.namespace, name)
@@ -145,7 +145,7 @@ pub fn changes_apply_live_and_drift_is_put_back() -> Result<()> {
         kafka.set_passwords(vec![by_hand("mover"), by_hand("outsider")], NonZeroU32::try_from(4096)?).await?;
         anyhow::Ok(())
     })?;
-    // Any pass puts back what has drifted in every user. This one's password is not Quorate's to touch.
+    // A reconcile of any user reverts the drift in all of them. This user has no `authentication`, so its password must stay.
     let outsider = user(&cluster, "outsider", json!({"acls": spec["acls"]}))?;
     outsider.condition("Ready")?;
     let theirs = first.librdkafka()?.set("sasl.username", "outsider").set("sasl.password", "by hand").clone();

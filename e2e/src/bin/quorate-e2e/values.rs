@@ -60,7 +60,7 @@ pub fn a_secret_setting_is_a_restart_and_stays_secret() -> Result<()> {
     for value in ["swordfish-1", "swordfish-2"] {
         let before = cluster.processes()?;
         store_secret(&cluster, value)?;
-        // Secrets are not watched. This spares the wait for the next look.
+        // Secrets are not watched. This triggers a reconcile instead of waiting for the resync.
         cluster.annotate("kafkacluster/demo", &format!("example.com/look={}", &value[value.len() - 1..]))?;
         cluster.has_restarted(&before, &[ONLY_POD])?;
         Admin::new(&cluster)?.in_effect(&[0], KEY, value)?;

@@ -38,7 +38,7 @@ pub fn three_members_form_and_keep_strangers_out() -> Result<()> {
 
     let [plain, election] = [2181, 3888].map(|port| format!("{}:{port}", zk.member_host(1)));
     reaches("search", json!({}), &[&plain, &election], &[&plain])?;
-    eventually("the budget allows one eviction", || {
+    eventually("the PDB allows one eviction", || {
         let allowed = zk.kubectl(&["get", "pdb", "zk-zookeeper", "-o", "jsonpath={.status.disruptionsAllowed}"])?;
         ensure!(allowed == "1", "it allows {allowed}");
         Ok(())

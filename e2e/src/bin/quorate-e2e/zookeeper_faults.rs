@@ -66,7 +66,7 @@ pub fn an_empty_disk_beside_a_lagging_member_does_not_vote() -> Result<()> {
     let withheld = zk.blocker("PermitWithheld")?;
     ensure!(withheld.contains(&format!("the members {} have empty disks", zk.member_pod(wiped))), "{withheld}");
 
-    // It answers imok all the same.
+    // It still answers `ruok` with `imok`, so readiness must not rest on that.
     eventually("the lagging member is not ready", || {
         ensure!(zk.pod_is_ready(&zk.member_pod(lagging)).is_err());
         is_idle(&zk, lagging)
