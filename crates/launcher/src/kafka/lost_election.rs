@@ -1,5 +1,7 @@
-//! Kafka starts a node that last voted for itself as a candidate, even if it knows that another won. It then dies at
-//! every start if it has since been removed from the voters.
+//! Works around a crash loop in Kafka.
+//!
+//! If the file `quorum-state` says that a node last voted for itself, Kafka starts it as a candidate, even if the file also
+//! says that another node won. If the node has since been removed from the voters, Kafka then exits at every start.
 
 use std::path::Path;
 
@@ -10,18 +12,27 @@ use super::METADATA_LOG;
 use crate::files;
 
 const STATE: &str = "quorum-state";
+/// Kafka's zero UUID.
 const NO_DIRECTORY: &str = "AAAAAAAAAAAAAAAAAAAAAA";
 
-/// Safe, as that vote counted for nobody else, and a node that has withdrawn never becomes the leader of that epoch.
+/// Clears the node's vote for itself, unless it won that election.
+///
+/// The node may then vote again in the same epoch. That cannot elect two leaders: its first vote counted only for itself,
+/// and it is no longer a candidate in that epoch.
 pub fn withdraw(log_directory: &Path, node: i32) -> Result<()> {
     let directory = log_directory.join(METADATA_LOG);
     // A file that cannot be read is Kafka's to report.
     let Ok(mut state) = files::read_json::<Value>(&directory, STATE) else { return Ok(()) };
-    if state["data_version"] != 1 || state["votedId"] != node || state["leaderId"] == node {
+    let is_known_format = matches!(state["data_version"].as_i64(), Some(0 | 1));
+    if !is_known_format || state["votedId"] != node || state["leaderId"] == node {
         return Ok(());
     }
     eprintln!("quorate: withdrawing from the election that this node has not won");
-    (state["votedId"], state["votedDirectoryId"]) = (json!(-1), json!(NO_DIRECTORY));
+    state["votedId"] = json!(-1);
+    // Only data_version 1 has this field.
+    if let Some(voted_directory) = state.get_mut("votedDirectoryId") {
+        *voted_directory = json!(NO_DIRECTORY);
+    }
     files::write_durably(&directory.join(STATE), state.to_string().as_bytes())
 }
 
@@ -52,6 +63,31 @@ mod tests {
         }
         for kept in [state(3, 3, own, 1), state(2, 2, own, 1), state(2, 3, own, 2), "{".into()] {
             assert_eq!(after(&kept)?, kept);
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_vote_is_withdrawn_from_a_file_with_data_version_0() -> Result<()> {
+        let released = Path::new(crate::RELEASED_VOLUMES).join("broker/log").join(METADATA_LOG);
+        let released: Value = files::read_json(released, STATE)?;
+        assert!(released["data_version"] == 0 && released.get("votedDirectoryId").is_none(), "{released}");
+        let state = |leader: i32, voted: i32| {
+            let mut state = released.clone();
+            (state["leaderId"], state["votedId"]) = (json!(leader), json!(voted));
+            state
+        };
+        let log = crate::volume::with_files(&["__cluster_metadata-0/"])?;
+        let directory = log.path().join(METADATA_LOG);
+        for (case, leader, voted, voted_after) in [
+            ("another node won", 0, 3, -1),
+            ("nobody has won", -1, 3, -1),
+            ("it won", 3, 3, 3),
+            ("it voted for another node", 0, 0, 0),
+        ] {
+            fs::write(directory.join(STATE), state(leader, voted).to_string())?;
+            withdraw(log.path(), 3)?;
+            assert_eq!(files::read_json::<Value>(&directory, STATE)?, state(leader, voted_after), "{case}");
         }
         Ok(())
     }
