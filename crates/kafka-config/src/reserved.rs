@@ -1,8 +1,14 @@
 //! Settings that Kafka would take, and Quorate does not.
 
-use crate::catalog::listed;
+use quorate_node_spec::KafkaLayout;
 
-/// Keys, and the rest of a sentence that starts with the key.
+use crate::catalog::{listed, split_listener};
+
+const SHAPES_INTERNAL_LISTENERS: &str =
+    "shapes the listeners that the nodes and Quorate reach each other by; remove it";
+
+/// Keys, each group with its objection: the rest of a sentence that starts with the key. An entry that ends with a dot
+/// stands for every key under it.
 const RESERVED: &[(&[&str], &str)] = &[
     (
         &[
@@ -29,11 +35,9 @@ const RESERVED: &[(&[&str], &str)] = &[
             "controller.listener.names",
             "early.start.listeners",
             "inter.broker.listener.name",
-            "listener.name.controller.",
-            "listener.name.replication.",
             "security.inter.broker.protocol",
         ],
-        "shapes the listeners that the nodes and Quorate reach each other by; remove it",
+        SHAPES_INTERNAL_LISTENERS,
     ),
     (
         &["controller.quorum.auto.join.enable", "controller.quorum.bootstrap.servers", "controller.quorum.voters"],
@@ -63,7 +67,7 @@ const RESERVED: &[(&[&str], &str)] = &[
     ),
 ];
 
-/// Below these, a node would turn away its peers and the very request that could undo the change.
+/// The lowest values allowed. Below them a node would reject its peers, and also the operator's request to undo the change.
 const ACCESS_FLOORS: &[(&str, i64)] = &[
     ("max.connection.creation.rate", 1),
     ("max.connections", 10),
@@ -72,11 +76,19 @@ const ACCESS_FLOORS: &[(&str, i64)] = &[
 ];
 
 pub(crate) fn key_objection(key: &str) -> Option<&'static str> {
+    if split_listener(key).is_some_and(|(listener, _)| is_internal_listener(listener)) {
+        return Some(SHAPES_INTERNAL_LISTENERS);
+    }
     let reserved = RESERVED.iter().find(|(keys, _)| listed(keys, key));
     reserved.map(|(_, objection)| *objection)
 }
 
-/// `value` is canonical, and is not repeated in the answer.
+/// Kafka writes a listener's name in lower case in a key.
+fn is_internal_listener(listener: &str) -> bool {
+    KafkaLayout::default().internal_listeners().iter().any(|name| name.to_lowercase() == listener)
+}
+
+/// `value` is in its canonical spelling. The objection never quotes it, as it may come from a Secret.
 pub(crate) fn value_objection(key: &str, value: &str) -> Option<String> {
     if key == "controlled.shutdown.enable" && value == "false" {
         return Some("must stay on, or every restart would leave partitions without a leader; remove it".into());

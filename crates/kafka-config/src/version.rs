@@ -23,8 +23,8 @@ pub enum VersionError {
 }
 
 impl Version {
-    /// Whether, as the active controller, it stores a dynamic setting for one dedicated controller. Earlier releases look
-    /// for the id only among the brokers and the voters of a static quorum.
+    /// Whether an active controller of this version accepts a dynamic setting for a single dedicated controller. Earlier
+    /// releases look for its id only among the brokers and the voters of a static quorum.
     pub fn configures_single_controllers(self) -> bool {
         (self.major, self.minor) >= (4, 3)
     }

@@ -1,24 +1,24 @@
 //! Reading and writing files, with errors that name them.
 
-use std::fs;
-use std::io::{ErrorKind, Write};
+use std::fs::Permissions;
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 use serde::de::DeserializeOwned;
 
 pub fn read_text(directory: impl AsRef<Path>, name: &str) -> Result<String> {
-    let path = directory.as_ref().join(name);
-    fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))
+    Ok(fs::read_to_string(directory.as_ref().join(name))?)
 }
 
 /// An empty file counts as absent, since that is how the downward API shows an absent annotation.
 pub fn read_text_if_present(directory: impl AsRef<Path>, name: &str) -> Result<Option<String>> {
-    let path = directory.as_ref().join(name);
-    match fs::read_to_string(&path) {
+    match fs::read_to_string(directory.as_ref().join(name)) {
         Ok(text) => Ok(Some(text).filter(|text| !text.is_empty())),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+        Err(error) => Err(error.into()),
     }
 }
 
@@ -32,20 +32,16 @@ pub fn read_json_if_present<T: DeserializeOwned>(directory: impl AsRef<Path>, na
     serde_json::from_str(&text).with_context(|| format!("cannot parse {}", directory.as_ref().join(name).display()))
 }
 
-/// For a file that is written anew at every start.
-pub fn write(path: &str, content: &str) -> Result<()> {
-    fs::write(path, content).with_context(|| format!("cannot write {path}"))
-}
-
-/// Replaces a file so that a crash leaves the old content or the new.
+/// Replaces a file so that a crash leaves the old content or the new. It syncs the file, and then its directory.
 pub fn write_durably(path: &Path, content: &[u8]) -> Result<()> {
-    let partial = path.with_extension("partial");
-    let write = || {
-        let mut file = fs::File::create(&partial)?;
+    let write = || -> io::Result<()> {
+        let directory = path.parent().ok_or(ErrorKind::InvalidInput)?;
+        // The mode of any other new file, less the umask. A temporary file's default is 0600.
+        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(directory)?;
         file.write_all(content)?;
-        file.sync_all()?;
-        fs::rename(&partial, path)?;
-        path.parent().map_or(Ok(()), |directory| fs::File::open(directory)?.sync_all())
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        fs::File::open(directory)?.sync_all()
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
@@ -57,6 +53,18 @@ mod tests {
     use quorate_node_spec::Settings;
 
     use super::*;
+
+    #[test]
+    fn a_replaced_file_has_the_usual_mode_and_leaves_nothing_beside_it() -> Result<()> {
+        let directory = tempfile::tempdir()?;
+        let (plain, durable) = (directory.path().join("plain"), directory.path().join("durable"));
+        fs::write(&plain, "")?;
+        write_durably(&durable, b"old")?;
+        write_durably(&durable, b"new")?;
+        assert_eq!(fs::metadata(&durable)?.permissions(), fs::metadata(&plain)?.permissions());
+        assert_eq!(fs::read_dir(directory.path())?.count(), 2);
+        Ok(())
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig {

@@ -6,9 +6,8 @@ use std::process::Command;
 use anyhow::Result;
 pub use quorate_node_spec::properties;
 
-use crate::files;
-
-/// A restarted peer has a new address, and its name may not have resolved a moment ago.
+/// A restarted peer gets a new IP address, and its name does not resolve in between. So the JVM must not cache a DNS answer
+/// for long, or a failure.
 const SHORT_DNS_CACHE: &str = "networkaddress.cache.ttl=5\nnetworkaddress.cache.negative.ttl=1\n";
 pub const SECURITY_PROPERTIES: &str = "/quorate/run/java.security";
 
@@ -35,7 +34,7 @@ impl Environment {
         self.variable(name).as_deref().unwrap_or(default).split_whitespace().map(str::to_owned).collect()
     }
 
-    /// `java`, with the jars of a directory behind the user's class path.
+    /// `java`, with the user's `CLASSPATH` and then every jar in the directory `jars`.
     pub fn java(&self, jars: &str) -> Command {
         let java =
             self.variable("JAVA_HOME").map_or_else(|| PathBuf::from("java"), |home| Path::new(&home).join("bin/java"));
@@ -47,5 +46,5 @@ impl Environment {
 }
 
 pub fn write_security_properties() -> Result<()> {
-    files::write(SECURITY_PROPERTIES, SHORT_DNS_CACHE)
+    Ok(fs_err::write(SECURITY_PROPERTIES, SHORT_DNS_CACHE)?)
 }

@@ -4,19 +4,19 @@ mod app;
 mod files;
 mod java;
 mod kafka;
-mod meanwhile;
 mod node;
+mod responder;
 mod stop;
 mod volume;
 mod waiting;
 mod zookeeper;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Parser;
+use fs_err as fs;
 use quorate_node_spec::zookeeper::{CLIENT_PORT, DATA};
 use quorate_node_spec::{Server, path};
 
@@ -37,7 +37,7 @@ enum Command {
     },
     /// Wait for what the node needs, write its config, and run the server.
     Run,
-    /// Wait until the container's first process would hear SIGTERM.
+    /// Wait until the container's first process handles SIGTERM.
     BeforeStop {
         /// Seconds for which it goes on serving first.
         #[arg(long, default_value_t = 0)]
@@ -67,14 +67,15 @@ fn main() -> Result<()> {
 }
 
 fn install(from: &str, to: &str) -> Result<()> {
-    // Init containers run again when a pod's sandbox is rebuilt, and the earlier copy is read-only.
+    // Init containers run again when a pod's sandbox is rebuilt. The earlier copy is read-only, so it is replaced by a rename.
     let partial = Path::new(to).with_extension("partial");
     let _ = fs::remove_file(&partial);
-    fs::copy(from, &partial).and_then(|_| fs::rename(&partial, to)).with_context(|| format!("cannot install {to}"))
+    fs::copy(from, &partial)?;
+    Ok(fs::rename(&partial, to)?)
 }
 
 fn run() -> Result<()> {
-    // As a container's first process it would ignore SIGTERM, and a waiting node would sit out its whole grace period.
+    // Process 1 ignores SIGTERM unless it has a handler. Without this, deleting a waiting pod would take its whole grace period.
     signal_hook::flag::register_conditional_shutdown(
         signal_hook::consts::SIGTERM,
         0,

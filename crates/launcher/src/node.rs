@@ -1,9 +1,9 @@
-//! Who this node is and where it stands, whatever server it runs.
+//! The node's id, DNS name and zone, whatever server it runs.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use quorate_node_spec::{LiveSpec, NodeSpec, Refusal, Settings, file, path};
+use quorate_node_spec::{LiveSpec, NodeLabels, NodeSpec, Refusal, file, path};
 use serde::de::DeserializeOwned;
 
 use crate::files;
@@ -29,16 +29,17 @@ impl Node {
         Ok(Self { id, host: format!("{pod}.{}", spec.domain), spec })
     }
 
-    /// A pod that is restored into another namespace still has the config, and so the name, of its original.
+    /// Refuses a pod that was restored into another namespace. It still has its original's config, and so its DNS name.
     pub fn restored_elsewhere(&self) -> Result<Option<Refusal>> {
         let namespace = files::read_text_if_present(path::POD, file::POD_NAMESPACE)?;
         let is_elsewhere = namespace.is_some_and(|namespace| !self.spec.domain.ends_with(&format!(".{namespace}.svc")));
         Ok(is_elsewhere.then(|| Refusal::Copy { domain: self.spec.domain.clone() }))
     }
 
-    /// Waits for the node labels, keeps them on the volume, and returns the zone.
+    /// Waits for the node labels, and returns the zone. They are kept on the volume, so that the node can restart while the
+    /// operator is down.
     pub fn wait_for_labels(&self, volume: &Path) -> Result<Option<String>> {
-        let kept: Settings = files::read_json_if_present(volume, KEPT_LABELS)?.unwrap_or_default();
+        let kept: NodeLabels = files::read_json_if_present(volume, KEPT_LABELS)?.unwrap_or_default();
         let zone_label = self.spec.zone_label.as_ref();
         let labels = waiting::until(|| {
             let live: LiveSpec = files::read_json(path::LIVE, file::LIVE)?;
@@ -56,16 +57,16 @@ impl Node {
     }
 }
 
-/// `what` is logged meanwhile.
-pub fn wait_for_permit<T: DeserializeOwned>(what: &str) -> Result<T> {
+/// Waits until the pod has a permit that `suffices`, and logs that it is waiting for `what`.
+pub fn wait_for_permit<T: DeserializeOwned>(what: &str, suffices: impl Fn(&T) -> bool) -> Result<T> {
     waiting::until(|| {
-        Ok(files::read_json_if_present(path::POD, file::PERMIT)?
-            .map_or_else(|| Poll::WaitingFor(what.into()), Poll::Done))
+        let permit: Option<T> = files::read_json_if_present(path::POD, file::PERMIT)?;
+        Ok(permit.filter(&suffices).map_or_else(|| Poll::WaitingFor(what.into()), Poll::Done))
     })
 }
 
-/// New values win, but for the zone: replicas were placed by it.
-fn merge_labels(kept: &Settings, mut given: Settings, zone_label: Option<&String>) -> Settings {
+/// The labels on the pod override those on the volume. The zone is the exception, as replicas were placed by the old one.
+fn merge_labels(kept: &NodeLabels, mut given: NodeLabels, zone_label: Option<&String>) -> NodeLabels {
     for (key, value) in kept {
         if Some(key) == zone_label || !given.contains_key(key) {
             given.insert(key.clone(), value.clone());
@@ -78,13 +79,14 @@ fn merge_labels(kept: &Settings, mut given: Settings, zone_label: Option<&String
 mod tests {
     use super::*;
 
-    fn labels(pairs: &[(&str, &str)]) -> Settings {
+    fn labels(pairs: &[(&str, &str)]) -> NodeLabels {
         pairs.iter().map(|(key, value)| ((*key).into(), (*value).into())).collect()
     }
 
     #[test]
     fn the_labels_that_the_last_release_kept_are_read() {
-        let kept: Settings = files::read_json(Path::new(crate::RELEASED_VOLUMES).join("broker"), KEPT_LABELS).unwrap();
+        let kept: NodeLabels =
+            files::read_json(Path::new(crate::RELEASED_VOLUMES).join("broker"), KEPT_LABELS).unwrap();
         assert!(kept["topology.kubernetes.io/zone"].starts_with("zone-"), "{kept:?}");
     }
 

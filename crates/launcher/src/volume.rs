@@ -4,33 +4,32 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 use quorate_node_spec::Refusal;
 
 use crate::waiting::{self, Poll};
 
-/// Enough for `<claim>/data/kafka-log0/orders-0/<segment>`.
+/// How many levels are searched. Enough for `<pvc>/data/kafka-log0/orders-0/<segment>`.
 const DEEPEST: usize = 6;
 /// Some storage shows its read-only snapshots in these.
 const SNAPSHOTS: [&str; 2] = [".snapshot", ".zfs"];
 
-/// Looks for a file or directory whose path `is_data`, and names the directory that has it. `own` is a directory at
-/// the top that is not searched.
-pub fn unknown_data(volume: &Path, own: &str, is_data: fn(&Path) -> bool) -> Result<Option<Refusal>> {
+/// Looks for a file or directory whose path `is_data`, and names the directory that has it. `skipped` is a directory at
+/// the top of the volume that is not searched.
+pub fn unknown_data(volume: &Path, skipped: &str, is_data: fn(&Path) -> bool) -> Result<Option<Refusal>> {
     let mut level = vec![volume.to_owned()];
     for _ in 0..DEEPEST {
         for directory in std::mem::take(&mut level) {
-            let entries = match directory.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+            let entries = match fs::read_dir(&directory).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
                 // Only root can read it.
                 Err(error) if error.kind() == ErrorKind::PermissionDenied && directory.ends_with("lost+found") => {
                     continue;
                 }
-                entries => entries.with_context(|| {
-                    format!("cannot read {}, so the volume may not be empty: make it readable", directory.display())
-                })?,
+                entries => entries.context("the volume may not be empty: make all of it readable")?,
             };
             for entry in entries {
                 let path = entry.path();
-                if path == volume.join(own) || SNAPSHOTS.iter().any(|name| path.ends_with(name)) {
+                if path == volume.join(skipped) || SNAPSHOTS.iter().any(|name| path.ends_with(name)) {
                     continue;
                 }
                 if is_data(&path) {
@@ -43,13 +42,14 @@ pub fn unknown_data(volume: &Path, own: &str, is_data: fn(&Path) -> bool) -> Res
     Ok(None)
 }
 
-/// `domains` are those of the quorum's members that a volume names. It is a copy if it names some, but never `own`.
+/// `domains` are the DNS domains of the quorum's members, as recorded on a volume. The volume is a copy from another
+/// cluster if there are some, and `own` is not among them.
 pub fn copy_of(own: &str, domains: Vec<String>) -> Option<Refusal> {
     let is_own = domains.iter().any(|domain| domain == own);
     domains.into_iter().next().filter(|_| !is_own).map(|domain| Refusal::Copy { domain })
 }
 
-/// Never returns. A crash would leave nobody to tell the operator why.
+/// Never returns. If the launcher exited, nothing would be left to answer the operator with the refusal.
 pub fn stay_down(refusal: &Refusal) -> Result<()> {
     eprintln!("{}", refusal.line());
     waiting::until(|| {
@@ -62,9 +62,9 @@ pub fn with_files(paths: &[&str]) -> Result<tempfile::TempDir> {
     let volume = tempfile::tempdir()?;
     for path in paths {
         let (directory, file) = path.rsplit_once('/').unwrap_or(("", path));
-        std::fs::create_dir_all(volume.path().join(directory))?;
+        fs::create_dir_all(volume.path().join(directory))?;
         if !file.is_empty() {
-            std::fs::write(volume.path().join(path), "")?;
+            fs::write(volume.path().join(path), "")?;
         }
     }
     Ok(volume)

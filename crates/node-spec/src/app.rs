@@ -1,16 +1,17 @@
-//! A server that its image's own entry point starts, and that reads its settings from variables.
+//! What an app's node is told. An app is started by its image's own entry point, and configured by environment variables.
 
 use serde::{Deserialize, Serialize};
 
-/// What the launcher fills in. A variable that names one which the node lacks is left out.
+/// What the launcher replaces in a [`Variable`]'s value. If the node has no value for one of them, such as a zone, the
+/// variable is not set.
 pub mod placeholder {
     pub const POD: &str = "{pod}";
     pub const HOST: &str = "{host}";
     pub const ZONE: &str = "{zone}";
-    /// The servers, without the chroot.
+    /// The ZooKeeper servers, without the chroot.
     pub const ZOOKEEPER: &str = "{zookeeper}";
-    /// The founders' pods, joined by commas.
-    pub const FOUNDERS: &str = "{founders}";
+    /// The pods that bootstrap a new cluster, joined by commas. Only those pods have a value for it.
+    pub const INITIAL_NODES: &str = "{founders}";
 }
 
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -19,11 +20,11 @@ pub struct App {
     pub command: Vec<String>,
     pub data_path: String,
     pub variables: Vec<Variable>,
-    /// Present if the node waits for ZooKeeper. Empty for the root.
+    /// If present, the node waits for ZooKeeper, and creates this path in it. Empty for ZooKeeper's root.
     pub chroot: Option<String>,
     /// Picks its entry in [`crate::LiveSpec::zookeeper`].
     pub zookeeper: String,
-    /// For paths that no variable moves to the volume.
+    /// Changes to the image's config files, for data paths that no variable can point at the volume.
     pub edits: Vec<Edit>,
 }
 
@@ -38,15 +39,15 @@ pub struct Variable {
 #[derive(Serialize, Deserialize, Debug, Clone, Copy, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub enum Precedence {
-    /// Quorate relies on its own value.
+    /// Quorate's value replaces the user's.
     Fixed,
-    /// The user's is kept.
+    /// The user's value is kept.
     Default,
-    /// A list of options. The user's come last, and win.
+    /// The value is a list of options. The user's are appended to Quorate's, and so override them.
     Options,
 }
 
-/// Replaces text in a file of the image, where both exist.
+/// Replaces text in a file of the image. It does nothing if the file or the text is missing.
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 pub struct Edit {
     pub file: String,
@@ -54,11 +55,12 @@ pub struct Edit {
     pub to: String,
 }
 
-/// Awaited only while [`crate::LiveSpec::founding`] is set.
+/// Whether a node bootstraps its cluster. The launcher waits for one only while [`crate::LiveSpec::bootstrapping`] is set.
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub enum Permit {
     /// Start a new cluster with these pods.
-    Found(Vec<String>),
+    #[serde(rename = "found")]
+    Bootstrap(Vec<String>),
     Join,
 }

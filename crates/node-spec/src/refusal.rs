@@ -2,12 +2,12 @@
 
 const COPY: &str = "quorate: refused, as this is a copy of ";
 const UNKNOWN_DATA: &str = "quorate: refused, as there is unknown data in ";
-/// An answer ends up in a status, so the operator takes no longer one.
+/// An answer ends up in a status, so its detail is cut to this many characters.
 const LONGEST_DETAIL: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Refusal {
-    /// The volume or the pod was made for the cluster whose nodes are `<pod>.<domain>`. Its server would join those.
+    /// The volume or the pod is a copy from the cluster whose nodes are `<pod>.<domain>`. A server would join that cluster.
     Copy { domain: String },
     /// The server would see an empty volume, but this path holds what looks like its data.
     UnknownData { path: String },

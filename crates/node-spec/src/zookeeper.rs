@@ -16,12 +16,12 @@ pub mod file {
     pub const MEMBER_KEYSTORE: &str = "member.pem";
     /// The key and certificate that clients see.
     pub const CLIENT_KEYSTORE: &str = "client.pem";
-    /// The hash of the password that may reconfigure.
+    /// The digest of the super user's password, with which the operator runs `reconfig`.
     pub const SUPER_DIGEST: &str = "super-digest";
 }
 
-/// What the launcher answers on the client port while it waits for a permit. So the operator knows, and need not guess,
-/// which disks hold nothing. One that refuses its volume answers with [`crate::Refusal::line`].
+/// What the launcher answers on the client port while it waits for a permit, so that the operator knows which disks are
+/// empty. A launcher that refuses its volume answers with [`crate::Refusal::line`].
 pub const WAITS_EMPTY: &str = "quorate: this member has an empty disk, and waits for a permit";
 pub const WAITS_WITH_DATA: &str = "quorate: this member has imported data, and waits for a permit";
 
@@ -34,27 +34,29 @@ pub struct ZooKeeper {
     pub settings: Settings,
 }
 
-/// The value of [`crate::annotation::PERMIT`] on a member's pod: its first membership.
+/// The value of [`crate::annotation::PERMIT`] on a member's pod. It has the voters that the member starts with.
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct Permit {
     /// Lines from [`server_line`].
     pub voters: Vec<String>,
-    /// Whether it may vote before it has any data.
-    pub founding: bool,
+    /// Whether the member may vote before it has any data, as it must to bootstrap an ensemble.
+    #[serde(rename = "founding")]
+    pub bootstraps: bool,
 }
 
+/// ZooKeeper's `peerType`. Only a participant votes.
 #[derive(Debug, Clone, Copy)]
-pub enum Seat {
-    Voter,
+pub enum PeerType {
+    Participant,
     Observer,
 }
 
 /// A member, as the dynamic configuration lists it.
-pub fn server_line(id: i32, host: &str, seat: Seat) -> String {
-    let seat = match seat {
-        Seat::Voter => "participant",
-        Seat::Observer => "observer",
+pub fn server_line(id: i32, host: &str, peer_type: PeerType) -> String {
+    let peer_type = match peer_type {
+        PeerType::Participant => "participant",
+        PeerType::Observer => "observer",
     };
-    format!("server.{id}={host}:{QUORUM_PORT}:{ELECTION_PORT}:{seat};{CLIENT_PORT}")
+    format!("server.{id}={host}:{QUORUM_PORT}:{ELECTION_PORT}:{peer_type};{CLIENT_PORT}")
 }

@@ -231,7 +231,7 @@ impl Universe {
         let initial_voters: Vec<(NodeId, u128)> = if self.is_kafka() {
             let permit: Permit = serde_json::from_str(permit).ok()?;
             self.brokers.found(&permit);
-            let Purpose::Found(voters) = permit.to else {
+            let Purpose::Bootstrap(voters) = permit.purpose else {
                 return Some(Disk { directory: self.dice.u128(1..), ..disk });
             };
             let directory =
@@ -239,7 +239,7 @@ impl Universe {
             voters.iter().map(|voter| (voter.id, directory(&voter.directory_id))).collect()
         } else {
             let permit: node_spec::zookeeper::Permit = serde_json::from_str(permit).ok()?;
-            disk.may_vote = permit.founding;
+            disk.may_vote = permit.bootstraps;
             let id_in = |line: &String| Some((line.strip_prefix("server.")?.split('=').next()?.parse().ok()?, 0));
             permit.voters.iter().filter_map(id_in).collect()
         };

@@ -1,4 +1,4 @@
-//! What every kind shares of bootstrapping a new cluster, and of letting a node start on an empty volume.
+//! The part of bootstrapping a new cluster that is the same for every kind.
 //!
 //! The initial nodes are recorded in status, each with the uid of its PVC, before any of them gets a permit. So a PVC that
 //! is replaced later can never bootstrap a second cluster. The record is cleared once the cluster has a leader.
@@ -18,7 +18,7 @@ pub struct Permits {
 }
 
 impl NodeSets<'_> {
-    /// The record for these initial nodes. Empty until each of them has a PVC.
+    /// These nodes, each with the uid of its PVC, to record in the status. Empty until each of them has a PVC.
     pub fn initial_nodes(&self, ids: impl IntoIterator<Item = NodeId>) -> Vec<InitialNode> {
         ids.into_iter().map(|id| self.nodes.get(&id)?.initial_node()).collect::<Option<_>>().unwrap_or_default()
     }

@@ -2,15 +2,16 @@
 
 mod zookeeper;
 
+use std::env;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 use quorate_node_spec::app::{App, Edit, Permit, Precedence, Variable, placeholder};
 use quorate_node_spec::{LiveSpec, file, path};
 
@@ -18,6 +19,7 @@ use crate::files;
 use crate::node::Node;
 use crate::waiting::{self, Poll};
 
+/// Each placeholder with its value, if this node has one.
 type Facts = [(&'static str, Option<String>)];
 
 pub fn run(node: &Node, app: &App) -> Result<()> {
@@ -29,7 +31,7 @@ pub fn run(node: &Node, app: &App) -> Result<()> {
         (placeholder::HOST, Some(node.host.clone())),
         (placeholder::ZONE, zone),
         (placeholder::ZOOKEEPER, zookeeper),
-        (placeholder::FOUNDERS, wait_for_founders()?),
+        (placeholder::INITIAL_NODES, wait_for_initial_nodes()?),
     ];
     app.edits.iter().try_for_each(edit)?;
 
@@ -43,7 +45,8 @@ pub fn run(node: &Node, app: &App) -> Result<()> {
         .with_context(|| format!("cannot run {program}: use the system's stock image, or set spec.command"))
 }
 
-/// The server binds or announces its name at once, and for a while that still leads to the pod before this one.
+/// The server binds to its DNS name, or announces it, as soon as it starts. For a while after a restart that name still
+/// resolves to the previous pod's address, and binding to it fails.
 fn wait_for_name(host: &str) -> Result<()> {
     waiting::until(|| {
         Ok(match TcpListener::bind((host, 0)) {
@@ -53,15 +56,16 @@ fn wait_for_name(host: &str) -> Result<()> {
     })
 }
 
-fn wait_for_founders() -> Result<Option<String>> {
+/// `None` unless this node is one of those that bootstrap the cluster.
+fn wait_for_initial_nodes() -> Result<Option<String>> {
     waiting::until(|| {
-        if !files::read_json::<LiveSpec>(path::LIVE, file::LIVE)?.founding {
+        if !files::read_json::<LiveSpec>(path::LIVE, file::LIVE)?.bootstrapping {
             return Ok(Poll::Done(None));
         }
         Ok(match files::read_json_if_present(path::POD, file::PERMIT)? {
-            Some(Permit::Found(pods)) => Poll::Done(Some(pods.join(","))),
+            Some(Permit::Bootstrap(pods)) => Poll::Done(Some(pods.join(","))),
             Some(Permit::Join) => Poll::Done(None),
-            None => Poll::WaitingFor("the operator to say whether this node may found the cluster".into()),
+            None => Poll::WaitingFor("the operator to say whether this node may bootstrap the cluster".into()),
         })
     })
 }
@@ -82,8 +86,8 @@ fn value(variable: &Variable, facts: &Facts, users: Option<OsString>) -> Option<
 fn edit(Edit { file, from, to }: &Edit) -> Result<()> {
     match fs::read_to_string(file) {
         Ok(text) if text.contains(from) => fs::write(file, text.replace(from, to))
-            .with_context(|| format!("cannot write {file}: make it writable, or replace {from:?} with {to:?} in it")),
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(error).with_context(|| format!("cannot read {file}")),
+            .with_context(|| format!("make {file} writable, or replace {from:?} with {to:?} in it")),
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
         _ => Ok(()),
     }
 }
@@ -93,7 +97,7 @@ mod tests {
     use super::*;
 
     fn set(template: &str, precedence: Precedence, users: Option<&str>) -> Option<OsString> {
-        let facts = [(placeholder::ZONE, Some("a".into())), (placeholder::FOUNDERS, None)];
+        let facts = [(placeholder::ZONE, Some("a".into())), (placeholder::INITIAL_NODES, None)];
         value(&Variable { name: "X".into(), value: template.into(), precedence }, &facts, users.map(Into::into))
     }
 
@@ -106,7 +110,7 @@ mod tests {
     }
 
     #[test]
-    fn a_node_that_is_no_founder_is_told_of_none() {
+    fn only_an_initial_node_is_told_the_initial_nodes() {
         assert_eq!(set("{founders}", Precedence::Fixed, None), None);
     }
 

@@ -10,7 +10,7 @@ use quorate_node_spec::{LiveSpec, file, path};
 use crate::files;
 use crate::waiting::{self, Poll};
 
-/// Every ZooKeeper has it.
+/// Every ZooKeeper has this path, so creating it tests the session and changes nothing.
 const BUILT_IN_PATH: &str = "/zookeeper";
 
 /// Creates the chroot, and returns the servers.
@@ -32,7 +32,7 @@ pub fn wait(key: &str, chroot: &str) -> Result<String> {
             None => Poll::WaitingFor("ZooKeeper's address. The app's status.blockers say why there is none".into()),
         })
     });
-    // A look-up may still hang.
+    // Dropping the runtime would wait for any DNS look-up that still hangs.
     runtime.shutdown_background();
     servers
 }

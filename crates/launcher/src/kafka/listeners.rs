@@ -18,12 +18,12 @@ fn prefixed(listener: &Listener, settings: Vec<(&str, String)>) -> Settings {
     settings.into_iter().map(|(key, value)| (format!("listener.name.{}.{key}", listener.name), value)).collect()
 }
 
-/// The user's settings win over these.
+/// The user's settings override these.
 pub fn defaults(listener: &Listener) -> Settings {
     let mut settings = Vec::new();
     if listener.authentication == Some(Authentication::Custom) {
         settings.push(("oauthbearer.sasl.jaas.config", format!("{OAUTH}.OAuthBearerLoginModule required;")));
-        // Kafka's own default takes tokens that nobody has signed.
+        // Kafka's default handler accepts unsigned tokens.
         settings.push((
             "oauthbearer.sasl.server.callback.handler.class",
             format!("{OAUTH}.OAuthBearerValidatorCallbackHandler"),
@@ -32,6 +32,7 @@ pub fn defaults(listener: &Listener) -> Settings {
     prefixed(listener, settings)
 }
 
+/// These override the user's settings.
 pub fn own(listener: &Listener) -> Settings {
     let mounted = |name: String| format!("{}/{name}", path::TLS);
     let mut settings = Vec::new();

@@ -1,3 +1,5 @@
+//! Prepares a Kafka node's volumes and config, and runs the server.
+
 mod addresses;
 mod java;
 mod listeners;
@@ -6,22 +8,20 @@ mod origin;
 mod properties;
 mod storage;
 
-use std::fs;
-use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use quorate_node_spec::{EMPTY_DISK, Kafka, Permit, Settings, WAITING_PORT, file, path};
+use fs_err as fs;
+use quorate_node_spec::{EmptyVolumes, Kafka, Permit, Settings, WAITING_PORT, file, path};
 
 use self::java::{Java, METRIC_RULES};
 use self::properties::Sources;
+use self::storage::Storage;
 use crate::files;
 use crate::java::{Environment, write_security_properties};
 use crate::node::{self, Node};
 
-/// Below the top of the volume, where `lost+found` would kill a broker.
-const LOG_DIRECTORY: &str = "/var/lib/kafka/data/log";
 const METADATA_LOG: &str = "__cluster_metadata-0";
 const PROPERTIES: &str = "/quorate/run/server.properties";
 const KEYSTORE: &str = "/quorate/run/node.pem";
@@ -30,27 +30,25 @@ const NO_PERMIT: &str =
     "the operator's permit to format this empty disk. The cluster's status.blockers say why it is withheld";
 
 pub fn run(node: &Node, server: &Kafka) -> Result<()> {
-    let (volume, log) = (Path::new(path::KAFKA_DATA), Path::new(LOG_DIRECTORY));
-    let is_formatted = storage::is_formatted(log)?;
+    let storage = Storage::inspect(&server.layout, node.id)?;
     let refusal = match node.restored_elsewhere()? {
-        None if is_formatted => origin::copy_of(log, &node.spec.domain)?,
-        None => storage::unknown_data(volume)?,
+        None => storage.refusal(&node.spec.domain)?,
         refusal => refusal,
     };
     if let Some(refusal) = refusal {
         tell_the_operator(refusal.line());
         return crate::volume::stay_down(&refusal);
     }
-    let zone = node.wait_for_labels(volume)?;
-    let permit = if is_formatted { None } else { Some(wait_on_empty_disk()?) };
-    let addresses = addresses::wait(&server.listeners, volume)?;
+    let zone = node.wait_for_labels(storage.first_mount())?;
+    let permit = storage.empty_volumes().map(|empty| wait_for_permit(&empty)).transpose()?;
+    let addresses = addresses::wait(&server.listeners, storage.first_mount())?;
 
-    // Read after the waits, which can be long.
+    // These are read only now, since they may have changed during the waits above.
     let live = files::read_json(path::LIVE, file::LIVE)?;
     let secret: Settings = files::read_json_if_present(path::SECRET, file::SECRET_SETTINGS)?.unwrap_or_default();
     let principals = files::read_json(path::TLS, file::PRINCIPALS)?;
     let settings = Sources { node, server, live: &live, secret: &secret, zone, addresses, principals }.settings();
-    // From one version of the Secret, which the kubelet may replace between two reads.
+    // The kubelet updates a Secret by switching a symlink. Resolving it once keeps the key and the certificate a pair.
     let key =
         fs::canonicalize(Path::new(path::TLS).join(file::KEY)).context("the node's certificate is not mounted")?;
     let version = key.parent().unwrap_or(&key);
@@ -59,33 +57,30 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     for (path, content) in
         [(PROPERTIES, properties.as_str()), (KEYSTORE, &keystore), (METRIC_RULES, include_str!("metrics.yaml"))]
     {
-        files::write(path, content)?;
+        fs::write(path, content)?;
     }
 
     write_security_properties()?;
     let java = Java(Environment::of_process());
     if let Some(permit) = permit {
-        storage::format(&java, server, &permit)?;
+        storage.format(&java, server.controller, &permit)?;
     }
-    lost_election::withdraw(log, node.id)?;
+    lost_election::withdraw(&storage.first_log_directory(), node.id)?;
     eprintln!("quorate: starting node {} as {}", node.id, node.host);
     Err(java.server(server.heap_mebibytes, server.metrics).arg(PROPERTIES).exec())
         .context("cannot run java: the image must be laid out like apache/kafka")
 }
 
-/// Nothing else can tell the operator that a disk was wiped under a claim which has been used.
-fn wait_on_empty_disk() -> Result<Permit> {
-    tell_the_operator(EMPTY_DISK.into());
-    node::wait_for_permit(NO_PERMIT)
+/// Reports the empty volumes to the operator, and waits for a permit that covers them all. Kafka does not start while any
+/// of its log directories is unformatted.
+fn wait_for_permit(empty: &EmptyVolumes) -> Result<Permit> {
+    tell_the_operator(empty.line());
+    node::wait_for_permit(NO_PERMIT, |permit: &Permit| empty.0.iter().all(|volume| permit.covers(volume)))
 }
 
 fn tell_the_operator(answer: String) {
-    let telling = crate::meanwhile::answer(WAITING_PORT, move |mut stream| {
-        let _request = stream.read(&mut [0; 2048])?;
-        write!(stream, "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{answer}", answer.len())
-    });
-    // A sidecar may have the port. A new PVC gets its permit all the same.
-    if let Err(error) = telling {
+    // A sidecar may have taken the port. That is not fatal, since the operator needs no answer to give a new PVC its permit.
+    if let Err(error) = crate::responder::answer_http(WAITING_PORT, answer) {
         eprintln!("quorate: {error:#}");
     }
 }

@@ -1,34 +1,35 @@
-//! Which cluster wrote a volume. The metadata log names the controllers, and a node dials those before any that its
-//! config names. So a copy would join its original, whose certificates it has too.
+//! Finds out which cluster wrote a volume.
+//!
+//! The metadata log names the controllers, and Kafka connects to those in preference to the ones in its config. A cluster
+//! that is restored from a backup also has its original's certificates, so its nodes would join the original.
 
-use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use fs_err::{self as fs, File};
 use quorate_node_spec::{CONTROLLER_PORT, Refusal};
 
 use super::METADATA_LOG;
 use crate::volume;
 
 const CHUNK: u64 = 64 << 10;
-/// More than a domain takes, so that none is missed between two chunks.
+/// How much of a chunk is searched again with the next. It is longer than a domain, so none is missed at a boundary.
 const OVERLAP: usize = 256;
 
+/// Refuses a volume whose metadata log names only the controllers of another cluster.
 pub fn copy_of(log_directory: &Path, own_domain: &str) -> Result<Option<Refusal>> {
-    let directory = log_directory.join(METADATA_LOG);
-    let cannot_read = || format!("cannot read {}", directory.display());
-    let mut files = match directory.read_dir() {
+    let mut files = match fs::read_dir(log_directory.join(METADATA_LOG)) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        entries => entries.and_then(|all| all.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()),
-    }
-    .with_context(cannot_read)?;
+        entries => entries?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?,
+    };
     files.retain(|file| file.extension().is_some_and(|extension| extension == "checkpoint" || extension == "log"));
-    // A snapshot and the first segment begin with the voters, so a node on its own volume reads one chunk.
+    // Snapshots first, and then segments, oldest first. A snapshot and the first segment both begin with the voters, so a
+    // node on its own volume reads only one chunk.
     files.sort_by_key(|file| (file.extension().map(ToOwned::to_owned), file.clone()));
     let mut found = Vec::new();
     for file in files {
-        scan(&file, own_domain, &mut found).with_context(cannot_read)?;
+        scan(&file, own_domain, &mut found)?;
         if found.iter().any(|domain| domain == own_domain) {
             break;
         }
@@ -50,7 +51,7 @@ fn scan(path: &Path, own: &str, found: &mut Vec<String>) -> io::Result<()> {
     Ok(())
 }
 
-/// Kafka never compresses this log, and writes an endpoint as its host and then its port in two bytes.
+/// Searches the raw bytes. Kafka never compresses the metadata log, and writes an endpoint as its host and then its port in two bytes.
 fn controller_domains(bytes: &[u8]) -> impl Iterator<Item = String> {
     let end = [b".svc".as_slice(), &CONTROLLER_PORT.to_be_bytes()].concat();
     let ends = bytes.windows(end.len()).enumerate().filter(move |(_, window)| *window == end);

@@ -1,11 +1,10 @@
 //! A node's `server.properties`.
 
 use quorate_node_spec::{
-    CONTROLLER_LISTENER, CONTROLLER_PORT, Kafka, LiveSpec, Principals, REPLICATION_LISTENER, REPLICATION_PORT,
-    Settings, file, path,
+    Addresses, CONTROLLER_PORT, Kafka, LiveSpec, Principals, REPLICATION_PORT, Settings, file, path,
 };
 
-use super::{KEYSTORE, LOG_DIRECTORY, listeners};
+use super::{KEYSTORE, listeners};
 use crate::node::Node;
 
 pub struct Sources<'a> {
@@ -15,7 +14,7 @@ pub struct Sources<'a> {
     pub secret: &'a Settings,
     pub zone: Option<String>,
     /// What exposed listeners advertise.
-    pub addresses: Settings,
+    pub addresses: Addresses,
     pub principals: Principals,
 }
 
@@ -30,10 +29,14 @@ impl Sources<'_> {
         settings
     }
 
+    /// The settings that Quorate manages. They override every other source.
     fn own(&self) -> Settings {
         let Kafka { controller, broker, .. } = *self.server;
-        let own_listeners =
-            [(controller, CONTROLLER_LISTENER, CONTROLLER_PORT), (broker, REPLICATION_LISTENER, REPLICATION_PORT)];
+        let layout = &self.server.layout;
+        let own_listeners = [
+            (controller, &layout.controller_listener, CONTROLLER_PORT),
+            (broker, &layout.replication_listener, REPLICATION_PORT),
+        ];
         let (mut bound, mut advertised, mut protocols) = (Vec::new(), Vec::new(), Vec::new());
         for (is_open, name, port) in own_listeners {
             protocols.push(format!("{name}:SSL"));
@@ -51,17 +54,19 @@ impl Sources<'_> {
             .into_iter()
             .filter_map(|(has, role)| has.then_some(role))
             .collect();
+        let log_directories: Vec<_> =
+            layout.volumes.iter().map(|volume| volume.log_path(self.node.id).display().to_string()).collect();
 
         let mut own = Settings::from(
             [
                 ("node.id", self.node.id.to_string()),
                 ("process.roles", roles.join(",")),
-                ("log.dirs", LOG_DIRECTORY.to_owned()),
+                ("log.dirs", log_directories.join(",")),
                 ("listeners", bound.join(",")),
                 ("advertised.listeners", advertised.join(",")),
                 ("listener.security.protocol.map", protocols.join(",")),
-                ("controller.listener.names", CONTROLLER_LISTENER.to_owned()),
-                ("inter.broker.listener.name", REPLICATION_LISTENER.to_owned()),
+                ("controller.listener.names", layout.controller_listener.clone()),
+                ("inter.broker.listener.name", layout.replication_listener.clone()),
                 ("controller.quorum.bootstrap.servers", self.live.peers.join(",")),
             ]
             .map(|(key, value)| (key.to_owned(), value)),
@@ -75,7 +80,7 @@ impl Sources<'_> {
             own.insert("super.users".into(), [self.principals.super_users.as_slice(), theirs].concat().join(";"));
         }
         let truststore = format!("{}/{}", path::TLS, file::CA);
-        for listener in [CONTROLLER_LISTENER, REPLICATION_LISTENER] {
+        for listener in layout.internal_listeners() {
             let tls = [
                 ("keystore.type", "PEM"),
                 ("keystore.location", KEYSTORE),
@@ -130,5 +135,40 @@ mod tests {
         .settings();
         let found = ["a", "b", "c", "d", "node.id", "broker.rack", "advertised.listeners"].map(|key| all[key].as_str());
         assert_eq!(found, ["default", "live", "fixed", "secret", "7", "z", "REPLICATION://k-7:9091,PLAIN://k-7:9092"]);
+        assert_eq!(all["log.dirs"], "/var/lib/kafka/data/log");
+    }
+
+    #[test]
+    fn the_layout_names_the_log_directories_and_the_internal_listeners() {
+        let spec: NodeSpec = serde_json::from_str(
+            r#"{"domain": "k-nodes.ns.svc", "server": {"kafka": {"version": "4.3.1", "controller": true, "broker": true,
+                "heapMebibytes": 512, "listeners": [], "settings": {}, "layout": {
+                    "controllerListener": "CONTROLPLANE-9090", "replicationListener": "REPLICATION-9091", "volumes": [
+                        {"name": "data-0", "mountPath": "/a", "logDirectory": "kafka-log{id}", "stagingDirectory": "new"},
+                        {"name": "data-1", "mountPath": "/b", "logDirectory": "kafka-log{id}", "stagingDirectory": "new"}]}}}}"#,
+        )
+        .unwrap();
+        let Server::Kafka(server) = spec.server.clone() else { panic!("it is not Kafka") };
+        let all = Sources {
+            node: &Node { id: 7, host: "k-7".into(), spec },
+            server: &server,
+            live: &LiveSpec::default(),
+            secret: &Settings::new(),
+            zone: None,
+            addresses: Addresses::new(),
+            principals: Principals::default(),
+        }
+        .settings();
+        for (key, value) in [
+            ("log.dirs", "/a/kafka-log7,/b/kafka-log7"),
+            ("controller.listener.names", "CONTROLPLANE-9090"),
+            ("inter.broker.listener.name", "REPLICATION-9091"),
+            ("listeners", "CONTROLPLANE-9090://:9090,REPLICATION-9091://:9091"),
+            ("listener.name.controlplane-9090.ssl.client.auth", "required"),
+            ("listener.name.replication-9091.ssl.client.auth", "required"),
+        ] {
+            assert_eq!(all[key], value, "{key}");
+        }
+        assert!(!all.keys().any(|key| key.starts_with("listener.name.controller.")), "{all:?}");
     }
 }

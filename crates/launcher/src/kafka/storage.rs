@@ -1,34 +1,153 @@
-//! Formatting an empty disk, and never any other.
+//! Finds a node's empty volumes, and formats those and no others.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use quorate_node_spec::{CONTROLLER_PORT, Kafka, Permit, Purpose, Refusal};
+use fs_err as fs;
+use quorate_node_spec::{CONTROLLER_PORT, EmptyVolumes, KafkaLayout, KafkaVolume, Permit, Purpose, Refusal, Settings};
 
 use super::java::Java;
-use super::{LOG_DIRECTORY, METADATA_LOG, PROPERTIES};
+use super::{METADATA_LOG, PROPERTIES, origin};
 
 const META: &str = "meta.properties";
-/// Kafka's tool writes several files. Formatting beside the real directory and renaming it makes that all or nothing.
-const STAGING_DIRECTORY: &str = "/var/lib/kafka/data/formatting";
 const STAGING_PROPERTIES: &str = "/quorate/run/formatting.properties";
 
-pub fn is_formatted(directory: &Path) -> Result<bool> {
-    directory.join(META).try_exists().with_context(|| format!("cannot read {}", directory.display()))
+/// A node's volumes, as the launcher found them when it started.
+pub struct Storage<'a> {
+    node_id: i32,
+    /// The volume with the metadata log.
+    first: &'a KafkaVolume,
+    /// In the order of the layout.
+    unformatted: Vec<&'a KafkaVolume>,
 }
 
-/// For a volume that is not formatted. Other operators and images keep Kafka's data in directories of their own.
-pub fn unknown_data(volume: &Path) -> Result<Option<Refusal>> {
-    let own = |path: &str| Path::new(path).file_name().and_then(OsStr::to_str).unwrap_or_default().to_owned();
-    let log = volume.join(own(LOG_DIRECTORY));
-    // The formatted directory is renamed to this one, so anything at all is in the way here.
+impl<'a> Storage<'a> {
+    pub fn inspect(layout: &'a KafkaLayout, node_id: i32) -> Result<Self> {
+        let first = layout.volumes.first().context("the node's layout has no volume")?;
+        let mut unformatted = Vec::new();
+        for volume in &layout.volumes {
+            check_directories(volume, node_id)?;
+            if !is_formatted(&volume.log_path(node_id))? {
+                unformatted.push(volume);
+            }
+        }
+        Ok(Self { node_id, first, unformatted })
+    }
+
+    /// Where the launcher keeps its own files.
+    pub fn first_mount(&self) -> &Path {
+        Path::new(&self.first.mount_path)
+    }
+
+    /// The log directory that has the metadata log.
+    pub fn first_log_directory(&self) -> PathBuf {
+        self.first.log_path(self.node_id)
+    }
+
+    /// Why no server may start: the metadata log is another cluster's, or an unformatted volume is not empty.
+    pub fn refusal(&self, own_domain: &str) -> Result<Option<Refusal>> {
+        if !self.unformatted.contains(&self.first)
+            && let Some(copy) = origin::copy_of(&self.first_log_directory(), own_domain)?
+        {
+            return Ok(Some(copy));
+        }
+        self.unformatted.iter().find_map(|volume| unknown_data(volume, self.node_id).transpose()).transpose()
+    }
+
+    /// The unformatted volumes, if there are any. They are empty unless there is a [`Self::refusal`].
+    pub fn empty_volumes(&self) -> Option<EmptyVolumes> {
+        let names: Vec<_> = self.unformatted.iter().map(|volume| volume.name.clone()).collect();
+        (!names.is_empty()).then_some(EmptyVolumes(names))
+    }
+
+    /// Kafka's storage tool writes several files. So it formats a staging directory, which is then renamed to the log
+    /// directory, and a crash leaves each volume either formatted or empty. A rename cannot span disks, so the tool runs
+    /// once for each volume.
+    pub fn format(&self, java: &Java, is_controller: bool, permit: &Permit) -> Result<()> {
+        for volume in &self.unformatted {
+            ensure!(permit.covers(&volume.name), "the permit is not for the volume {}", volume.name);
+            eprintln!("quorate: formatting the empty volume {} for cluster {}", volume.name, permit.cluster_id);
+            let staging = volume.staging_path();
+            if staging.exists() {
+                fs::remove_dir_all(&staging).context("cannot clear an interrupted format")?;
+            }
+            // In a properties file the last line for a key wins.
+            let redirect = crate::java::properties(&self.staging_settings(volume));
+            fs::write(STAGING_PROPERTIES, fs::read_to_string(PROPERTIES)? + &redirect)?;
+            let arguments = self.arguments(volume, is_controller, permit);
+            let status = java.storage_tool().args(arguments).status().context("cannot run java")?;
+            ensure!(status.success(), "Kafka's storage tool failed ({status}); its output is above");
+            fs::rename(&staging, volume.log_path(self.node_id))?;
+            fs::File::open(&volume.mount_path)?.sync_all()?;
+        }
+        Ok(())
+    }
+
+    /// Points the storage tool at the volume's staging directory.
+    fn staging_settings(&self, volume: &KafkaVolume) -> Settings {
+        let mut settings = Settings::from([("log.dirs".to_owned(), volume.staging_path().display().to_string())]);
+        if volume != self.first {
+            // Or the tool would start a second metadata log here. The first volume is formatted by now.
+            settings.insert("metadata.log.dir".to_owned(), self.first_log_directory().display().to_string());
+        }
+        settings
+    }
+
+    fn arguments(&self, volume: &KafkaVolume, is_controller: bool, permit: &Permit) -> Vec<String> {
+        let is_first = volume == self.first;
+        let mut arguments = vec![
+            "format".to_owned(),
+            format!("--config={STAGING_PROPERTIES}"),
+            format!("--cluster-id={}", permit.cluster_id),
+        ];
+        arguments.extend(permit.release.iter().map(|release| format!("--release-version={release}")));
+        match &permit.purpose {
+            Purpose::Bootstrap(voters) if is_first => {
+                let voters: Vec<_> = voters
+                    .iter()
+                    .map(|voter| format!("{}@{}:{CONTROLLER_PORT}:{}", voter.id, voter.host, voter.directory_id))
+                    .collect();
+                arguments.push(format!("--initial-controllers={}", voters.join(",")));
+            }
+            _ if is_controller => arguments.push("--no-initial-controllers".to_owned()),
+            _ => {}
+        }
+        if !is_first {
+            arguments.push("--ignore-formatted".to_owned());
+        }
+        arguments
+    }
+}
+
+/// The staging directory is deleted before a format, so it must not be the log directory, contain it, or lie elsewhere.
+fn check_directories(volume: &KafkaVolume, node_id: i32) -> Result<()> {
+    let is_plain = |name: &str| Path::new(name).file_name() == Some(OsStr::new(name));
+    ensure!(
+        is_plain(&volume.log_directory)
+            && is_plain(&volume.staging_directory)
+            && volume.log_path(node_id) != volume.staging_path(),
+        "the log directory and the staging directory of the volume {} must be two different names, with no slash",
+        volume.name
+    );
+    Ok(())
+}
+
+fn is_formatted(log_directory: &Path) -> Result<bool> {
+    Ok(fs::exists(log_directory.join(META))?)
+}
+
+/// Searches a volume that is not formatted, since other operators and images keep Kafka's data in other directories.
+fn unknown_data(volume: &KafkaVolume, node_id: i32) -> Result<Option<Refusal>> {
+    let log = volume.log_path(node_id);
+    // The staging directory is renamed to this one, so any file at all is in the way here.
     if log.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         return Ok(Some(Refusal::UnknownData { path: log.display().to_string() }));
     }
-    crate::volume::unknown_data(volume, &own(STAGING_DIRECTORY), is_kafkas)
+    crate::volume::unknown_data(Path::new(&volume.mount_path), &volume.staging_directory, is_kafkas)
 }
 
+/// Whether Kafka gives this name to a file or directory of its own. A segment is named after its 20-digit offset.
 fn is_kafkas(path: &Path) -> bool {
     let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
     let is_offset = |stem: &str| stem.len() == 20 && stem.bytes().all(|byte| byte.is_ascii_digit());
@@ -37,44 +156,22 @@ fn is_kafkas(path: &Path) -> bool {
         || name.split_once('.').is_some_and(|(stem, _)| is_offset(stem))
 }
 
-pub fn format(java: &Java, server: &Kafka, permit: &Permit) -> Result<()> {
-    eprintln!("quorate: formatting the empty disk for cluster {}", permit.cluster_id);
-    if Path::new(STAGING_DIRECTORY).exists() {
-        std::fs::remove_dir_all(STAGING_DIRECTORY).context("cannot clear an interrupted format")?;
-    }
-    // In a properties file the last line for a key wins.
-    let redirect = crate::java::properties(&[("log.dirs".into(), STAGING_DIRECTORY.into())].into());
-    std::fs::write(STAGING_PROPERTIES, std::fs::read_to_string(PROPERTIES)? + &redirect)?;
-    let status = java.storage_tool().args(arguments(server, permit)).status().context("cannot run java")?;
-    ensure!(status.success(), "Kafka's storage tool failed ({status}); its output is above");
-    std::fs::rename(STAGING_DIRECTORY, LOG_DIRECTORY).context("cannot put the formatted directory in place")?;
-    std::fs::File::open(quorate_node_spec::path::KAFKA_DATA)?.sync_all().context("cannot sync the volume")
-}
-
-fn arguments(server: &Kafka, permit: &Permit) -> Vec<String> {
-    let mut arguments = vec![
-        "format".to_owned(),
-        format!("--config={STAGING_PROPERTIES}"),
-        format!("--cluster-id={}", permit.cluster_id),
-    ];
-    arguments.extend(permit.release.iter().map(|release| format!("--release-version={release}")));
-    match &permit.to {
-        Purpose::Found(voters) => {
-            let voters: Vec<_> = voters
-                .iter()
-                .map(|voter| format!("{}@{}:{CONTROLLER_PORT}:{}", voter.id, voter.host, voter.directory_id))
-                .collect();
-            arguments.push(format!("--initial-controllers={}", voters.join(",")));
-        }
-        Purpose::Join if server.controller => arguments.push("--no-initial-controllers".to_owned()),
-        Purpose::Join => {}
-    }
-    arguments
-}
-
 #[cfg(test)]
 mod tests {
+    use quorate_node_spec::Voter;
+
     use super::*;
+
+    fn mounted_at(name: &str, mount: &Path) -> KafkaVolume {
+        let default = KafkaLayout::default().volumes.remove(0);
+        KafkaVolume { name: name.into(), mount_path: mount.display().to_string(), ..default }
+    }
+
+    /// The volumes `data` and `more`, in directories of those names.
+    fn two_volumes(root: &Path) -> KafkaLayout {
+        let volumes = ["data", "more"].map(|name| mounted_at(name, &root.join(name))).into();
+        KafkaLayout { volumes, ..KafkaLayout::default() }
+    }
 
     #[test]
     fn a_volume_is_empty_only_if_nothing_on_it_looks_like_kafkas_data() -> Result<()> {
@@ -95,7 +192,7 @@ mod tests {
         for (case, files, expected) in cases {
             let volume = crate::volume::with_files(files)?;
             assert!(!is_formatted(&volume.path().join("log"))?, "{case}");
-            let found = unknown_data(volume.path())?.map(|refusal| match refusal {
+            let found = unknown_data(&mounted_at("data", volume.path()), 0)?.map(|refusal| match refusal {
                 Refusal::UnknownData { path } => path.into(),
                 other => panic!("{other:?}"),
             });
@@ -103,5 +200,82 @@ mod tests {
         }
         assert!(is_formatted(&Path::new(crate::RELEASED_VOLUMES).join("broker/log"))?);
         Ok(())
+    }
+
+    #[test]
+    fn each_volume_is_reported_empty_or_refused_by_itself() -> Result<()> {
+        let (data, more) = ("data/log/meta.properties", "more/log/meta.properties");
+        for (files, answer, refused) in [
+            ([data, more], None, None),
+            (["data/", more], Some("quorate: the disk is empty"), None),
+            ([data, "more/"], Some("quorate: these volumes are empty: more"), None),
+            (["data/", "more/"], Some("quorate: these volumes are empty: data,more"), None),
+            ([data, "more/old/meta.properties"], Some("quorate: these volumes are empty: more"), Some("more/old")),
+        ] {
+            let root = crate::volume::with_files(&files)?;
+            let layout = two_volumes(root.path());
+            let storage = Storage::inspect(&layout, 0)?;
+            assert_eq!(storage.empty_volumes().map(|empty| empty.line()).as_deref(), answer, "{files:?}");
+            let refusal =
+                refused.map(|path| Refusal::UnknownData { path: root.path().join(path).display().to_string() });
+            assert_eq!(storage.refusal("a-nodes.ns.svc")?, refusal, "{files:?}");
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_copy_of_another_clusters_volume_is_refused() -> Result<()> {
+        let volumes = vec![mounted_at("data", &Path::new(crate::RELEASED_VOLUMES).join("controller"))];
+        let layout = KafkaLayout { volumes, ..KafkaLayout::default() };
+        let (storage, original) = (Storage::inspect(&layout, 0)?, "demo-nodes.from-release.svc");
+        assert_eq!(storage.refusal(original)?, None);
+        assert_eq!(storage.refusal("demo-nodes.drill.svc")?, Some(Refusal::Copy { domain: original.into() }));
+        Ok(())
+    }
+
+    #[test]
+    fn only_the_first_volume_gets_the_metadata_log_and_the_initial_controllers() -> Result<()> {
+        let root = crate::volume::with_files(&[])?;
+        let layout = two_volumes(root.path());
+        let (storage, data, more) = (Storage::inspect(&layout, 0)?, &layout.volumes[0], &layout.volumes[1]);
+        let bootstrap = Purpose::Bootstrap(vec![Voter { id: 0, host: "h".into(), directory_id: "d".into() }]);
+        for (volume, is_controller, purpose, expected) in [
+            (data, true, bootstrap.clone(), "--initial-controllers=0@h:9090:d"),
+            (data, true, Purpose::Join, "--no-initial-controllers"),
+            (data, false, Purpose::Join, ""),
+            (more, true, bootstrap, "--no-initial-controllers --ignore-formatted"),
+            (more, false, Purpose::Join, "--ignore-formatted"),
+        ] {
+            let volumes = vec![volume.name.clone()];
+            let permit = Permit { cluster_id: "c".into(), release: Some("4.3".into()), purpose, volumes };
+            let arguments = storage.arguments(volume, is_controller, &permit);
+            assert_eq!(arguments[2..4], ["--cluster-id=c", "--release-version=4.3"]);
+            assert_eq!(arguments[4..].join(" "), expected);
+        }
+        let setting = |key: &str, path: &str| (key.to_owned(), root.path().join(path).display().to_string());
+        assert_eq!(storage.staging_settings(data), Settings::from([setting("log.dirs", "data/formatting")]));
+        assert_eq!(
+            storage.staging_settings(more),
+            Settings::from([setting("log.dirs", "more/formatting"), setting("metadata.log.dir", "data/log")])
+        );
+        Ok(())
+    }
+
+    #[test]
+    fn a_layout_in_which_a_format_could_delete_data_is_refused() {
+        for (log, staging, is_valid) in [
+            ("kafka-log{id}", "formatting", true),
+            ("log", "log", false),
+            ("kafka-log{id}", "kafka-log0", false),
+            ("a/log", "a", false),
+            ("log", "", false),
+            ("log", ".", false),
+            ("log", "..", false),
+            ("log", "/other", false),
+        ] {
+            let (log_directory, staging_directory) = (log.to_owned(), staging.to_owned());
+            let volume = KafkaVolume { log_directory, staging_directory, ..mounted_at("data", Path::new("/data")) };
+            assert_eq!(check_directories(&volume, 0).is_ok(), is_valid, "{log} and {staging}");
+        }
     }
 }

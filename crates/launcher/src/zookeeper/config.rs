@@ -16,9 +16,9 @@ pub fn settings(server: &ZooKeeper, membership: &Path) -> Settings {
         ("dynamicConfigFile", &membership.to_string_lossy()),
         ("reconfigEnabled", "true"),
         ("standaloneEnabled", "false"),
-        // It asks for no authentication.
+        // ZooKeeper's AdminServer has no authentication.
         ("admin.enableServer", "false"),
-        // A new pod's name resolves a little later.
+        // A new pod's DNS name does not resolve at first, so the member must not depend on binding to it.
         ("quorumListenOnAllIPs", "true"),
         ("electionPortBindRetry", "0"),
         ("sslQuorum", "true"),
@@ -26,7 +26,7 @@ pub fn settings(server: &ZooKeeper, membership: &Path) -> Settings {
         ("ssl.quorum.trustStore.location", &mounted(CA)),
         ("ssl.quorum.trustStore.type", "PEM"),
         ("ssl.quorum.clientAuth", "need"),
-        // The check is by reverse DNS, which Kubernetes does not keep to. The CA signs for members alone.
+        // ZooKeeper verifies a peer by reverse DNS, which is unreliable in Kubernetes. The CA signs only members' certificates.
         ("ssl.quorum.hostnameVerification", "false"),
     ]);
     if server.client_tls {

@@ -1,10 +1,10 @@
 //! Bringing another ZooKeeper's data to the volume of a member that has yet to start.
 
-use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use fs_err::{self as fs, File};
 
 use super::DATABASE;
 
@@ -12,22 +12,19 @@ fn files_in(directory: &Path) -> Result<Vec<(String, PathBuf)>> {
     let file = |entry: io::Result<fs::DirEntry>| {
         entry.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))
     };
-    directory
-        .read_dir()
-        .and_then(|entries| entries.map(file).collect())
-        .with_context(|| format!("cannot read {}", directory.display()))
+    Ok(fs::read_dir(directory)?.map(file).collect::<io::Result<_>>()?)
 }
 
 pub(super) fn has_snapshot(database: &Path) -> Result<bool> {
     Ok(database.exists() && files_in(database)?.iter().any(|(name, _)| name.starts_with("snapshot.")))
 }
 
-/// All or nothing, and never over other data.
+/// Copies into a staging directory and renames that, so a crash leaves all the files or none. Refuses a used volume.
 pub fn copy(sources: &[PathBuf], volume: &Path) -> Result<()> {
     let (target, staging) = (volume.join(DATABASE), volume.join("importing"));
     ensure!(
         !target.exists() && !volume.join("myid").exists(),
-        "{} has been used: import into a new claim",
+        "{} has been used: import into a new PVC",
         volume.display()
     );
     let mut files = Vec::new();
@@ -37,24 +34,21 @@ pub fn copy(sources: &[PathBuf], volume: &Path) -> Result<()> {
     }
     let has = |prefix: &str| files.iter().any(|(name, _)| name.starts_with(prefix));
     ensure!(has("snapshot."), "there is no snapshot: name the old server's dataDir too");
-    // Snapshots alone would start, without the latest writes.
+    // ZooKeeper would start from the snapshots alone, and silently lack the latest writes.
     ensure!(has("log."), "there is no transaction log: name the old server's dataLogDir too");
 
     if staging.exists() {
         fs::remove_dir_all(&staging).context("cannot clear an interrupted import")?;
     }
-    fs::create_dir(&staging).with_context(|| format!("cannot write to {}", volume.display()))?;
+    fs::create_dir(&staging)?;
     for (name, source) in &files {
         // Not `fs::copy`, which would keep a mode that may not suit the new user.
-        let copy = || {
-            let mut copy = File::create(staging.join(name))?;
-            io::copy(&mut File::open(source)?, &mut copy)?;
-            copy.sync_all()
-        };
-        copy().with_context(|| format!("cannot copy {}", source.display()))?;
+        let mut copy = File::create(staging.join(name))?;
+        io::copy(&mut File::open(source)?, &mut copy)?;
+        copy.sync_all()?;
     }
     File::open(&staging)?.sync_all()?;
-    fs::rename(&staging, &target).context("cannot put the data in place")?;
+    fs::rename(&staging, &target)?;
     File::open(volume)?.sync_all()?;
     eprintln!("quorate: imported {} files", files.len());
     Ok(())

@@ -1,31 +1,31 @@
-//! The membership that a member starts with.
+//! The membership that a member starts with: ZooKeeper's dynamic configuration file, which lists the servers.
 //!
 //! It is always the newest that ZooKeeper itself wrote. Members that started on an older one could elect a second leader.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 use quorate_node_spec::Refusal;
-use quorate_node_spec::zookeeper::{Seat, server_line};
+use quorate_node_spec::zookeeper::{PeerType, server_line};
 
 use crate::files;
 
 /// ZooKeeper takes a file's version from the end of its name, in hexadecimal.
 const COMMITTED: &str = "zoo.cfg.dynamic.";
+/// The prefix of a copy of the newest file that also lists this member, as an observer.
 const WITH_SELF: &str = "joining.";
 
 pub struct Membership<'a>(&'a Path);
 
 impl<'a> Membership<'a> {
     pub fn open(directory: &'a Path) -> Result<Self> {
-        fs::create_dir_all(directory).with_context(|| format!("cannot create {}", directory.display()))?;
+        fs::create_dir_all(directory)?;
         Ok(Self(directory))
     }
 
     fn versions(&self, prefix: &str) -> Result<Vec<u64>> {
-        let entries = self.0.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        let entries = entries.with_context(|| format!("cannot read {}", self.0.display()))?;
+        let entries = fs::read_dir(self.0)?.collect::<Result<Vec<_>, _>>()?;
         let version =
             |entry: &fs::DirEntry| u64::from_str_radix(entry.file_name().to_str()?.strip_prefix(prefix)?, 16).ok();
         Ok(entries.iter().filter_map(version).collect())
@@ -39,7 +39,8 @@ impl<'a> Membership<'a> {
         Ok(self.versions(COMMITTED)?.into_iter().max())
     }
 
-    /// A member dials the servers in this file, so a copy would join its original.
+    /// Refuses a volume that was copied from another ensemble. A member connects to the servers in the newest file, so it
+    /// would join that ensemble.
     pub fn copy_of(&self, own_domain: &str) -> Result<Option<Refusal>> {
         let Some(newest) = self.newest()? else { return Ok(None) };
         let lines = files::read_text(self.0, &format!("{COMMITTED}{newest:x}"))?;
@@ -50,27 +51,32 @@ impl<'a> Membership<'a> {
         Ok(crate::volume::copy_of(own_domain, lines.lines().filter_map(domain).collect()))
     }
 
+    /// Writes the voters from a permit as version 0, so that any file which ZooKeeper has written is newer.
     pub fn begin(&self, voters: &[String]) -> Result<()> {
         files::write_durably(&self.file(COMMITTED, 0), voters.join("\n").as_bytes())
     }
 
-    /// Also removes the older files, which ZooKeeper never does.
+    /// The file for `dynamicConfigFile`. Also removes the older files, which ZooKeeper never does.
     pub fn file_for(&self, id: i32, host: &str) -> Result<PathBuf> {
         let newest = self.newest()?.context("there is no membership")?;
         for prefix in [COMMITTED, WITH_SELF] {
             for version in self.versions(prefix)?.into_iter().filter(|version| *version < newest) {
-                fs::remove_file(self.file(prefix, version)).context("cannot remove an old membership")?;
+                fs::remove_file(self.file(prefix, version))?;
             }
         }
         let committed = self.file(COMMITTED, newest);
-        let lines = fs::read_to_string(&committed).with_context(|| format!("cannot read {}", committed.display()))?;
+        let lines = fs::read_to_string(&committed)?;
         if lines.lines().any(|line| line.starts_with(&format!("server.{id}="))) {
             return Ok(committed);
         }
-        // A member that is not listed refuses to start. One version back, it takes the real list from its first peer and
-        // follows, which it must to be added; and it takes no older list.
+        // ZooKeeper refuses to start a member that is not listed, so it is added as an observer. The file's version is one
+        // below the newest: the member then adopts the real list from the first peer that it reaches, but no older list.
+        // That makes it follow the leader, which it must do before it can be added as a voter.
         let with_self = self.file(WITH_SELF, newest.saturating_sub(1));
-        files::write_durably(&with_self, format!("{lines}\n{}\n", server_line(id, host, Seat::Observer)).as_bytes())?;
+        files::write_durably(
+            &with_self,
+            format!("{lines}\n{}\n", server_line(id, host, PeerType::Observer)).as_bytes(),
+        )?;
         Ok(with_self)
     }
 }

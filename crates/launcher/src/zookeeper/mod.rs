@@ -1,14 +1,16 @@
+//! Prepares a ZooKeeper member's volume and config, and runs the server.
+
 mod config;
 pub mod import;
 mod membership;
 pub mod port;
 
-use std::fs;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use fs_err as fs;
 use quorate_node_spec::zookeeper::{DATA, Permit, WAITS_EMPTY, WAITS_WITH_DATA, ZooKeeper, file};
 use quorate_node_spec::{Refusal, path};
 
@@ -17,12 +19,12 @@ use crate::files;
 use crate::java::{self, Environment, SECURITY_PROPERTIES};
 use crate::node::{self, Node};
 
-/// On the volume, as ZooKeeper keeps the membership beside it.
+/// It is on the volume, because ZooKeeper writes its dynamic configuration files beside `zoo.cfg`.
 const CONFIG_DIRECTORY: &str = "/data/quorate";
 const CONFIG: &str = "/data/quorate/zoo.cfg";
 /// Where ZooKeeper keeps snapshots and transaction logs.
 const DATABASE: &str = "version-2";
-/// Lets a member with no data vote. ZooKeeper removes it as it starts.
+/// A marker file that lets a member with no data vote. ZooKeeper removes it as it starts.
 const INITIALIZE: &str = "initialize";
 const LOGGING: &str = "/quorate/run/logback.xml";
 const NO_PERMIT: &str =
@@ -37,25 +39,25 @@ pub fn run(node: &Node, server: &ZooKeeper) -> Result<()> {
         refusal => refusal,
     };
     if let Some(refusal) = refusal {
-        port::answer_meanwhile(refusal.line())?;
+        port::answer_until_start(refusal.line())?;
         return crate::volume::stay_down(&refusal);
     }
     node.wait_for_labels(volume)?;
     if !has_data || known.is_none() {
-        port::answer_meanwhile(if has_data { WAITS_WITH_DATA } else { WAITS_EMPTY }.into())?;
-        let permit: Permit = node::wait_for_permit(NO_PERMIT)?;
-        match permit.founding {
+        port::answer_until_start(if has_data { WAITS_WITH_DATA } else { WAITS_EMPTY }.into())?;
+        let permit = node::wait_for_permit(NO_PERMIT, |_: &Permit| true)?;
+        match permit.bootstraps {
             true => files::write_durably(&volume.join(INITIALIZE), b"")?,
-            // Left by a founding that was cut short.
+            // An interrupted bootstrap may have left the marker behind.
             false => _ = fs::remove_file(volume.join(INITIALIZE)),
         }
-        // A later one, left beside data that was removed, still wins.
+        // If the data was removed but a membership file from ZooKeeper was left, that file is newer and is used instead.
         membership.begin(&permit.voters)?;
     }
     files::write_durably(&volume.join("myid"), node.id.to_string().as_bytes())?;
     let settings = config::settings(server, &membership.file_for(node.id, &node.host)?);
     files::write_durably(Path::new(CONFIG), java::properties(&settings).as_bytes())?;
-    files::write(LOGGING, include_str!("logback.xml"))?;
+    fs::write(LOGGING, include_str!("logback.xml"))?;
     java::write_security_properties()?;
 
     let super_digest = files::read_text(path::TLS, file::SUPER_DIGEST)?;
@@ -64,9 +66,9 @@ pub fn run(node: &Node, server: &ZooKeeper) -> Result<()> {
         .context("cannot run java: the image must be laid out like zookeeper")
 }
 
-/// For a volume with no snapshot in its place. Other images keep theirs in a directory further down.
+/// For a volume with no snapshot in `version-2`. Other images keep that directory further down, as in `data/version-2`.
 fn unknown_data(volume: &Path) -> Result<Option<Refusal>> {
-    // What is in the member's own directory is ZooKeeper's to judge.
+    // The member's own `version-2` is not searched, since ZooKeeper reads that itself.
     crate::volume::unknown_data(volume, DATABASE, |path| {
         let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
         path.parent().is_some_and(|directory| directory.ends_with(DATABASE))
@@ -82,7 +84,7 @@ fn command(environment: &Environment, server: &ZooKeeper, super_digest: &str) ->
     command.arg(format!("-Djava.security.properties={SECURITY_PROPERTIES}"));
     command.arg(format!("-Dlogback.configurationFile={LOGGING}"));
     command.args(environment.words("SERVER_JVMFLAGS", "")).args(environment.words("JVMFLAGS", ""));
-    // Last, so that nothing undoes them. Without the first, a member with no data would vote.
+    // These come last, so that the user's flags cannot override them. With `db.autocreate`, a member with no data would vote.
     command.args(["-Dzookeeper.db.autocreate=false", "-Dzookeeper.skipACL=no"]);
     command.arg(format!("-Dzookeeper.DigestAuthenticationProvider.superDigest={super_digest}"));
     command.args(["org.apache.zookeeper.server.quorum.QuorumPeerMain", CONFIG]);

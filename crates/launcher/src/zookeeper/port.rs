@@ -21,7 +21,8 @@ fn ask(address: &str) -> io::Result<String> {
     Ok(answer)
 }
 
-/// An open port proves nothing, and nor does `imok`: a member with no quorum has both.
+/// Fails unless the member serves clients. It asks `srvr`, since a member with no quorum also has an open port, and
+/// answers `ruok` with `imok`.
 pub fn serves(address: &str) -> Result<()> {
     let answer = ask(address).with_context(|| format!("{address} does not answer"))?;
     ensure!(
@@ -32,12 +33,12 @@ pub fn serves(address: &str) -> Result<()> {
     Ok(())
 }
 
-/// Answers for the server until this process becomes it, which closes the port.
-pub fn answer_meanwhile(answer: String) -> Result<()> {
-    crate::meanwhile::answer(CLIENT_PORT, move |mut stream| {
+/// Answers every four-letter command with `answer`, until the launcher executes the server.
+pub fn answer_until_start(answer: String) -> Result<()> {
+    crate::responder::answer_tcp(CLIENT_PORT, move |mut stream| {
         let mut command = [0; 4];
         stream.read_exact(&mut command)?;
-        // A client that wants a session is hung up on, and tries the next member.
+        // Anything else is a client that wants a session. Closing its connection makes it try the next member.
         if command.iter().all(u8::is_ascii_lowercase) { writeln!(stream, "{answer}") } else { Ok(()) }
     })
 }

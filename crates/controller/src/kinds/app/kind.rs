@@ -177,8 +177,8 @@ impl ClusterKind for AppKind {
         state: &mut StatefulAppStatus,
     ) -> KindPlan<AppRole, AppFacts> {
         let Observed { nodes: AppObservation { app, source }, zookeeper, .. } = observed;
-        let founding = needs_initial_nodes(snapshot) && !state.facts.formed;
-        let live_configs = vec![snapshot.live_config(LiveSpec { zookeeper, founding, ..Default::default() })];
+        let bootstrapping = needs_initial_nodes(snapshot) && !state.facts.formed;
+        let live_configs = vec![snapshot.live_config(LiveSpec { zookeeper, bootstrapping, ..Default::default() })];
         let request = RestartRequest {
             safety: &app,
             holds: Vec::new(),

@@ -30,7 +30,7 @@ pub fn endpoint(spec: &StatefulAppSpec) -> (Scheme, u16) {
 
 /// Whether the system must be told who founds its cluster.
 pub fn needs_initial_nodes_list(app: &App) -> bool {
-    names(app, placeholder::FOUNDERS)
+    names(app, placeholder::INITIAL_NODES)
 }
 
 fn names(app: &App, placeholder: &str) -> bool {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use quorate_api::Scheme;
 use quorate_clients::http::Method;
-use quorate_node_spec::app::placeholder::{FOUNDERS, HOST, POD, ZONE};
+use quorate_node_spec::app::placeholder::{HOST, INITIAL_NODES, POD, ZONE};
 use quorate_node_spec::app::{Precedence, Variable};
 use quorate_planner::Nodes;
 use quorate_planner::app::{Cluster, Replica};
@@ -116,7 +116,7 @@ impl Profile for Search {
         let mut variables = vec![
             variable(Precedence::Fixed, "node.name", POD),
             variable(Precedence::Fixed, "http.port", setup.port),
-            variable(Precedence::Fixed, &format!("cluster.initial_{}_nodes", self.master), FOUNDERS),
+            variable(Precedence::Fixed, &format!("cluster.initial_{}_nodes", self.master), INITIAL_NODES),
             variable(Precedence::Default, "cluster.name", &setup.cluster_name),
             variable(Precedence::Default, "network.publish_host", HOST),
             variable(Precedence::Default, "discovery.seed_hosts", &setup.peers),

@@ -144,6 +144,7 @@ impl Shared<'_> {
             settings: settings.fixed.clone(),
             super_users: self.super_users.clone(),
             metrics: self.metrics,
+            layout: node_spec::KafkaLayout::default(),
         };
         let ports = cluster_services::ports(&pool.roles, self.listeners);
         let spec = PoolSpec {

@@ -2,7 +2,7 @@
 
 use kube::ResourceExt;
 use quorate_api::{DATA_VOLUME, Notice, StatusReason, ZooKeeperFacts, keys};
-use quorate_node_spec::zookeeper::{Permit, Seat, server_line};
+use quorate_node_spec::zookeeper::{PeerType, Permit, server_line};
 use quorate_planner::{NodeId, Nodes};
 use serde_json::json;
 
@@ -14,6 +14,7 @@ use crate::nodes::node::Node;
 use crate::nodes::pvcs;
 use crate::state::ZOOKEEPER_VOTERS;
 
+/// The voters of the newest membership that is recorded on any PVC. That record outlasts the resource's status.
 fn voters_on_pvcs(snapshot: &EnsembleSnapshot<'_>) -> Option<Vec<NodeId>> {
     let marks =
         snapshot.inventory().pvcs.values().filter_map(|pvc| {
@@ -22,7 +23,8 @@ fn voters_on_pvcs(snapshot: &EnsembleSnapshot<'_>) -> Option<Vec<NodeId>> {
     marks.max().map(|(_, voters)| voters)
 }
 
-/// A member that runs without a permit has a restored volume.
+/// Whether the ensemble has ever run. A member whose ZooKeeper has started without a permit shows that it has, since its
+/// volume must have been restored with data on it.
 pub fn is_bootstrapped(facts: &ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, members: &Members) -> bool {
     let has_run = snapshot.sets.nodes.values().any(Node::is_marked) || !in_state(members, State::Idle).is_empty();
     facts.founders.is_empty() && (!facts.voters.is_empty() || has_run)
@@ -49,12 +51,14 @@ pub fn bootstrap(facts: &mut ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, me
     }
     let is_new = facts.founders.is_empty() && !is_bootstrapped(facts, snapshot, members);
     if is_new && snapshot.desired.wanted.iter().all(|id| empty.contains(id) || imported.contains(id)) {
-        // Empty members could outvote the member that brings the data, so they join it later.
+        // Empty members could outvote those with imported data. So only the latter bootstrap, and the others join later.
         let initial_nodes = if imported.is_empty() { &snapshot.desired.wanted } else { &imported };
         facts.founders = snapshot.sets.initial_nodes(initial_nodes.iter().copied());
     }
 }
 
+/// A waiting member gets a permit if it is an initial member of a new ensemble, if the user lets it recover a lost quorum, or
+/// if its disk is empty and the ensemble has a leader. Also records the voters on the PVCs of the members that serve.
 pub fn permits(facts: &ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, members: &Members) -> Permits {
     let mut permits = Permits { blockers: members.refusals.clone(), ..Permits::default() };
     let has_quorum = members.ensemble.quorum.is_ok();
@@ -63,21 +67,21 @@ pub fn permits(facts: &ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, members:
         (true, false) => facts.voters.iter().copied().collect(),
         (true, true) => snapshot.desired.wanted.clone(),
     };
-    let lines = || voters.iter().map(|id| server_line(*id, &snapshot.set().host(*id), Seat::Voter)).collect();
+    let lines = || voters.iter().map(|id| server_line(*id, &snapshot.set().host(*id), PeerType::Participant)).collect();
     let is_bootstrapped = is_bootstrapped(facts, snapshot, members);
     let recovering = if has_quorum || !is_bootstrapped { Nodes::new() } else { recovering(snapshot, members, &voters) };
 
     for node in snapshot.sets.nodes.values() {
         let state = members.states.get(&node.id).copied();
         let bootstraps = node.is_among(&facts.founders) || recovering.contains(&node.id);
-        // Data from elsewhere could win an election against the ensemble's own.
+        // Only an empty member may join. One with imported data could win an election, and replace the ensemble's data.
         let joining = has_quorum
             && state == Some(State::Waiting(Disk::Empty))
             && (snapshot.desired.wanted.contains(&node.id) || voters.contains(&node.id));
         let waits = matches!(state, Some(State::Waiting(_)));
-        permits.writes.extend(
-            node.permit((waits && (bootstraps || joining)).then(|| Permit { voters: lines(), founding: bootstraps })),
-        );
+        permits
+            .writes
+            .extend(node.permit((waits && (bootstraps || joining)).then(|| Permit { voters: lines(), bootstraps })));
         let mark = members
             .version
             .filter(|_| state.and_then(State::role).is_some())
@@ -85,7 +89,7 @@ pub fn permits(facts: &ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, members:
         if mark.is_some() && node.pvc().is_some_and(|pvc| pvc.annotations().get(ZOOKEEPER_VOTERS) != mark.as_ref()) {
             permits.writes.extend(node.mark([(ZOOKEEPER_VOTERS.to_owned(), mark)].into()));
         }
-        // The annotation accepted one loss, and must not count for the next.
+        // `quorate.dev/recover` accepts one loss of data. It is removed once there is a leader, so that it does not cover the next.
         if has_quorum {
             permits.writes.extend(node.annotate(keys::RECOVER, None));
         }
@@ -103,7 +107,8 @@ pub fn permits(facts: &ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, members:
             permits.blockers.push(notice(StatusReason::PermitWithheld, message));
         }
     }
-    // A member can stop with its claim unretired, if the write that stopped it landed late.
+    // Retires the PVCs of former members. Scaling down normally does that, but misses one if the write that stopped the
+    // member landed late.
     let has_left = |id: &NodeId| has_quorum && !voters.contains(id) && !snapshot.sets.nodes.contains_key(id);
     let left = snapshot
         .inventory()
@@ -121,7 +126,8 @@ fn is_told_to_recover(node: &Node<'_>) -> bool {
         .is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
 }
 
-/// The empty voters that a person has allowed to vote. They stay a minority, so that a member with data wins.
+/// The empty voters that the user has allowed to vote, with `quorate.dev/recover`. There are none if the user has marked a
+/// majority, which could elect an empty leader.
 fn recovering(snapshot: &EnsembleSnapshot<'_>, members: &Members, voters: &Nodes) -> Nodes {
     let told: Nodes =
         voters.iter().copied().filter(|id| snapshot.sets.nodes.get(id).is_some_and(is_told_to_recover)).collect();
@@ -131,21 +137,21 @@ fn recovering(snapshot: &EnsembleSnapshot<'_>, members: &Members, voters: &Nodes
     if all_answer && told.len() <= voters.len() / 2 { &told & &empty } else { Nodes::new() }
 }
 
-/// What to do when too few voters have their data to elect a leader.
+/// The blocker for an ensemble with no leader in which some voters have empty disks. It says what the user can do.
 fn lost(snapshot: &EnsembleSnapshot<'_>, members: &Members, voters: &Nodes) -> Option<Notice> {
     let empty = voters & &in_state(members, State::Waiting(Disk::Empty));
-    let (holders, majority) = (voters - &empty, voters.len() / 2 + 1);
+    let (with_data, majority) = (voters - &empty, voters.len() / 2 + 1);
     let emptied = snapshot.sets.pod_names(empty.clone()).unwrap_or_default();
-    let holding = snapshot.sets.pod_names(holders.clone()).unwrap_or_default();
-    if holders.len() >= majority {
+    let holding = snapshot.sets.pod_names(with_data.clone()).unwrap_or_default();
+    if with_data.len() >= majority {
         let message = format!(
             "the members {emptied} have empty disks and do not vote; they join once {majority} of the members {holding} run"
         );
         return (!empty.is_empty()).then(|| notice(StatusReason::PermitWithheld, message));
     }
     let pods: Vec<String> =
-        empty.iter().take(majority - holders.len()).map(|id| snapshot.set().pod_name(*id)).collect();
-    let otherwise = match holders.is_empty() {
+        empty.iter().take(majority - with_data.len()).map(|id| snapshot.set().pod_name(*id)).collect();
+    let otherwise = match with_data.is_empty() {
         true => "or delete the ensemble and its PVCs to start with no data".to_owned(),
         false => format!(
             "or go on from what the members {holding} hold, which may lack the latest writes: with every member's pod running, `kubectl annotate pod {} {}=true`",

@@ -2,7 +2,7 @@
 
 use quorate_api::{Notice, StatusReason};
 use quorate_clients::zookeeper::{Change, Login};
-use quorate_node_spec::zookeeper::{Seat, TLS_CLIENT_PORT, server_line};
+use quorate_node_spec::zookeeper::{PeerType, TLS_CLIENT_PORT, server_line};
 use quorate_planner::zookeeper::Step;
 
 use crate::conditions::notice;
@@ -31,7 +31,7 @@ pub fn reconfigure(
     };
     let change = match members.ensemble.step(&snapshot.down) {
         Ok(Some(Step::Add(id))) => {
-            Change::Add { id, line: server_line(id, &snapshot.set().host(id), Seat::Voter), version }
+            Change::Add { id, line: server_line(id, &snapshot.set().host(id), PeerType::Participant), version }
         }
         Ok(Some(Step::Remove(id))) => Change::Remove { id, version },
         Ok(None) => {

@@ -1,4 +1,4 @@
-//! The second half of `quorate.dev/replace` on a broker.
+//! Deletes the PVC of a broker that has stopped for `quorate.dev/replace`.
 //!
 //! Until a broker has stopped, it can become a partition's only replica in the ISR, and acknowledge records alone. So its pod is
 //! deleted under a finalizer, which keeps the StatefulSet from making the next one, and its PVC only after a second check.
@@ -22,8 +22,9 @@ use crate::objects::owner::Owner;
 use crate::ports::kubernetes::{ApiError, Kind, Write};
 use crate::reader::Reader;
 
-/// Time for an election, and for Kafka to fence a broker that was killed. After that, a broker that is needed comes back.
-const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
+/// How long the second check may fail. That is enough for an election, and for Kafka to fence a broker that was killed. If
+/// the check still fails then, the broker starts again on its old volume.
+const LONGEST_WAIT: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Default)]
 pub struct Replacements {
@@ -31,10 +32,12 @@ pub struct Replacements {
     pub blockers: Vec<Notice>,
 }
 
+/// Removes the finalizer, so that the StatefulSet can create the next pod. `None` if the pod does not have it.
 fn release(pod: &Pod) -> Option<Write> {
     pods::set_finalizer(pod, keys::REPLACE_VOLUME, false)
 }
 
+/// For each pod with the finalizer: deletes its PVCs if that is safe, and then releases the pod.
 pub fn finish(sets: &NodeSets<'_>, kafka: &Kafka, plan: &Plan, now: Timestamp) -> Replacements {
     let mut replacements = Replacements::default();
     for (pod, release) in sets.inventory.pods.values().filter_map(|pod| Some((pod, release(pod)?))) {
@@ -50,7 +53,7 @@ pub fn finish(sets: &NodeSets<'_>, kafka: &Kafka, plan: &Plan, now: Timestamp) -
         let Some(stopped_at) = pods::stopped_at(pod, KAFKA_CONTAINER) else { continue };
         match check(node, sets, kafka, plan) {
             Ok(()) => replacements.chains.push(chain(erasure.into_iter().chain([release]))),
-            Err(why) if now.duration_since(stopped_at) < PATIENCE => replacements.blockers.push(notice(
+            Err(why) if now.duration_since(stopped_at) < LONGEST_WAIT => replacements.blockers.push(notice(
                 StatusReason::ReplacingVolume,
                 format!("pod {name} has stopped, and its volume is not deleted yet: {why}"),
             )),
@@ -63,6 +66,7 @@ pub fn finish(sets: &NodeSets<'_>, kafka: &Kafka, plan: &Plan, now: Timestamp) -
     replacements
 }
 
+/// The second check. It fails if the stopped broker's volume may have the last replica of a partition.
 fn check(node: &Node<'_>, sets: &NodeSets<'_>, kafka: &Kafka, plan: &Plan) -> Result<(), String> {
     let gone = &(&plan.down - &plan.lagging) | &sets.losing_disks();
     kafka.can_erase(node.id, &gone).map_err(|blocker| blocker.to_string())?;
@@ -77,7 +81,7 @@ fn check(node: &Node<'_>, sets: &NodeSets<'_>, kafka: &Kafka, plan: &Plan) -> Re
 pub async fn release_all(io: &Reader, owner: &Owner) -> Result<Vec<Write>, ApiError> {
     let mut existing = Existing::new(io, owner);
     match existing.list(io, &[Kind::Pod]).await {
-        // A namespace that is deleted loses its Role.
+        // The namespace is being deleted, and the operator's Role in it has gone already.
         Err(ApiError::Refused { code: 403, .. }) => return Ok(Vec::new()),
         listed => listed?,
     }

@@ -275,7 +275,7 @@ impl LiveRecord {
     pub fn config_map(&self, rendered: &Rendered, pool: &RenderedPool, defaults: Settings) -> Child {
         let live = LiveSpec {
             zookeeper: Settings::new(),
-            founding: false,
+            bootstrapping: false,
             peers: rendered.peers(),
             node_labels: rendered.intent.node_labels.iter().cloned().collect(),
             defaults: size_defaults(rendered.staying_brokers().len()).into_iter().chain(defaults).collect(),

@@ -1,0 +1,91 @@
+//! Where a Kafka node keeps its data, and what it calls its internal listeners. Neither can change in a rolling restart,
+//! so a cluster that another operator created has to keep that operator's names.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::path;
+
+/// The name of the controllers' listener in the default layout.
+pub const CONTROLLER_LISTENER: &str = "CONTROLLER";
+
+/// The name of the one volume in the default layout. A permit or an answer that names no volume means this one.
+pub(crate) const DEFAULT_VOLUME: &str = "data";
+
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase", default)]
+pub struct KafkaLayout {
+    /// One for each entry of `log.dirs`. The first also holds the metadata log, and the launcher's own files.
+    pub volumes: Vec<KafkaVolume>,
+    /// Kafka's `controller.listener.names`.
+    pub controller_listener: String,
+    /// Kafka's `inter.broker.listener.name`.
+    pub replication_listener: String,
+}
+
+#[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct KafkaVolume {
+    /// Its name in the pod. A [`crate::Permit`] and [`crate::EmptyVolumes`] refer to it by this.
+    pub name: String,
+    pub mount_path: String,
+    /// The name of Kafka's log directory on the volume, in which `{id}` stands for the node id. The volume's root will not
+    /// do, as Kafka fails on its `lost+found`.
+    pub log_directory: String,
+    /// The name of the directory that the launcher formats, and then renames to the log directory.
+    pub staging_directory: String,
+}
+
+impl Default for KafkaLayout {
+    fn default() -> Self {
+        let volume = KafkaVolume {
+            name: DEFAULT_VOLUME.into(),
+            mount_path: path::KAFKA_DATA.into(),
+            log_directory: "log".into(),
+            staging_directory: "formatting".into(),
+        };
+        Self {
+            volumes: vec![volume],
+            controller_listener: CONTROLLER_LISTENER.into(),
+            replication_listener: "REPLICATION".into(),
+        }
+    }
+}
+
+impl KafkaLayout {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The names of the listeners through which the nodes and the operator reach each other.
+    pub fn internal_listeners(&self) -> [&str; 2] {
+        [self.controller_listener.as_str(), self.replication_listener.as_str()]
+    }
+}
+
+impl KafkaVolume {
+    pub fn log_path(&self, node_id: i32) -> PathBuf {
+        Path::new(&self.mount_path).join(self.log_directory.replace("{id}", &node_id.to_string()))
+    }
+
+    pub fn staging_path(&self) -> PathBuf {
+        Path::new(&self.mount_path).join(&self.staging_directory)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Every cluster without a layout of its own depends on these.
+    #[test]
+    fn the_default_layout_never_changes() {
+        let layout = KafkaLayout::default();
+        assert_eq!(layout.internal_listeners(), ["CONTROLLER", "REPLICATION"]);
+        let [volume] = layout.volumes.as_slice() else { panic!("{layout:?}") };
+        assert_eq!(volume.name, "data");
+        assert_eq!(volume.log_path(7), Path::new("/var/lib/kafka/data/log"));
+        assert_eq!(volume.staging_path(), Path::new("/var/lib/kafka/data/formatting"));
+    }
+}
