@@ -5,6 +5,7 @@ use k8s_openapi::api::core::v1::ResourceRequirements;
 use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::{CustomResource, KubeSchema};
+use quorate_kafka_config::Roles;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -237,6 +238,10 @@ impl Pool {
         self.roles.contains(&role)
     }
 
+    pub fn kafka_roles(&self) -> Roles {
+        Roles { controller: self.has(Role::Controller), broker: self.has(Role::Broker) }
+    }
+
     pub fn node_ids(&self) -> Range<i32> {
         self.first_node_id..self.first_node_id.saturating_add(self.replicas)
     }
@@ -251,10 +256,6 @@ impl Pool {
     }
 
     /// The memory that the container can count on, in mebibytes.
-    pub fn memory_mebibytes(&self) -> Option<u64> {
-        self.sizing().memory_mebibytes()
-    }
-
     pub fn heap_mebibytes(&self) -> u64 {
         self.sizing().heap_mebibytes()
     }

@@ -3,7 +3,9 @@
 mod access;
 mod app;
 mod certificates;
+pub mod checks;
 mod dependent;
+mod exposed_service;
 mod kafka;
 mod kafka_status;
 pub mod keys;
@@ -36,6 +38,7 @@ pub use app::{
 };
 pub use certificates::{Certificates, Lifetime, Lifetimes};
 pub use dependent::{DependentStatus, KafkaClusterRef};
+pub use exposed_service::{ExposedService, is_host, plain_host};
 pub use kafka::{
     AdminServer, Companion, KafkaCluster, KafkaClusterSpec, Logging, Pool, RawConfig, Role, SecretKeyRef, SecretSetting,
 };
@@ -49,7 +52,7 @@ pub use overrides::{
 };
 pub use pod::{
     ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, DATA_VOLUME, KAFKA_CONTAINER, LAUNCHER_CONTAINER, OWN_VOLUME_PREFIX,
-    PodSettings, Probes, ZOOKEEPER_CONTAINER,
+    PodSettings, Probes, ZOOKEEPER_CONTAINER, has_handler,
 };
 pub use preview::{
     Change, ChangeAction, ChangePreview, ChangePreviewSpec, ChangePreviewStatus, Effect, ForeseenRestart,

@@ -177,6 +177,10 @@ impl Listener {
         format!("spec.listeners[{}]", self.name)
     }
 
+    pub fn leaves_kubernetes(&self) -> bool {
+        self.expose.as_ref().is_some_and(|expose| expose.kind != ServiceKind::ClusterIP)
+    }
+
     pub fn authentication_kind(&self) -> Option<AuthenticationKind> {
         self.authentication.as_ref().map(|authentication| authentication.kind)
     }

@@ -123,3 +123,8 @@ pub const ADMIN_SERVER_CONTAINER: &str = "admin-server";
 pub const DATA_VOLUME: &str = "data";
 /// Starts the name of every other volume that Quorate adds.
 pub const OWN_VOLUME_PREFIX: &str = "quorate-";
+
+/// A probe without one takes the check that Quorate would make.
+pub fn has_handler(probe: &Probe) -> bool {
+    probe.exec.is_some() || probe.http_get.is_some() || probe.grpc.is_some() || probe.tcp_socket.is_some()
+}

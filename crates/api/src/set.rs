@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::ResourceRequirements;
-use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::embedded;
-use crate::{PodSettings, Restarts, Sizing, Storage, WhenDeleted, ZoneAwareness};
+use crate::{PodSettings, Restarts, Sizing, Storage, ZoneAwareness};
 
 // The fields of a kind that is one set of nodes.
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]

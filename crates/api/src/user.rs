@@ -163,7 +163,7 @@ pub enum AclPermission {
     Deny,
 }
 
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum AclOperation {
     All,
     Read,

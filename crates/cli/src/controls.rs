@@ -98,6 +98,9 @@ impl Control {
 fn pod_of(target: &Target, node: &str) -> Result<String> {
     let nodes = target.status()?.nodes;
     let found = nodes.iter().find(|it| it.pod == node.trim_start_matches("pod/") || node.parse() == Ok(it.id));
-    let ids: Vec<i32> = nodes.iter().map(|it| it.id).collect();
-    Ok(found.with_context(|| format!("{} has no node {node}: give one of {ids:?}", target.title()))?.pod.clone())
+    let pods = Vec::from_iter(nodes.iter().map(|it| it.pod.as_str())).join(", ");
+    Ok(found
+        .with_context(|| format!("{} has no node {node}: give the id or the name of one of {pods}", target.title()))?
+        .pod
+        .clone())
 }

@@ -1,5 +1,6 @@
 //! Every name that Quorate gives to an object or a host. Names are stored with the cluster, so none may ever change.
 
+use quorate_api::ExposedService;
 use quorate_planner::NodeId;
 
 use crate::ports::kubernetes::Kind;
@@ -116,8 +117,7 @@ impl Layout<'_> {
 
     /// The Service of one broker on an exposed listener, or with `None` the one to bootstrap from.
     pub fn listener_service(self, listener: &str, broker: Option<NodeId>) -> String {
-        let suffix = broker.map_or_else(|| "bootstrap".to_owned(), |id| id.to_string());
-        self.of_resource(&format!("{listener}-{suffix}"))
+        self.of_resource(&ExposedService::suffix(listener, broker))
     }
 
     /// A companion's Deployment and Service, and the admin server's tokens.

@@ -43,11 +43,9 @@ mod previews;
 mod topics;
 mod users;
 
-pub mod check;
 mod controllers;
 
 pub use controllers::Controller;
-pub use kinds::zookeeper::settings::is_harmless as is_harmless_zookeeper_key;
 pub use memory::draining::DrainingNodes;
 pub use metrics::figures::Metrics;
 pub use options::exposed_labels::ExposedLabels;

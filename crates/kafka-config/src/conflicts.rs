@@ -1,6 +1,6 @@
 //! Values that Kafka accepts one by one, and that take a node down beside its other settings, its heap or its peers.
 
-use crate::{Catalog, Effect, Refusal, Roles, Settings};
+use crate::{Catalog, ChangeCost, Refusal, Roles, Settings};
 
 const CLEANER_BUFFERS: [&str; 2] = ["log.cleaner.dedupe.buffer.size", "log.cleaner.io.buffer.size"];
 /// What an idle broker needs beside those buffers.
@@ -91,7 +91,9 @@ impl Catalog {
     /// Kafka reports what a provider has resolved, so such a value would never be seen in effect.
     fn placeholders(&self, settings: &Settings, roles: Roles) -> Vec<(String, String)> {
         let is_resolved = |value: &str| settings.contains_key("config.providers") && has_placeholder(value);
-        let live = settings.iter().filter(|(key, value)| is_resolved(value) && self.effect(key, roles) == Effect::Live);
+        let live = settings
+            .iter()
+            .filter(|(key, value)| is_resolved(value) && self.change_cost(key, roles) == ChangeCost::Live);
         live.map(|(key, _)| {
             (key.clone(), format!("changes live, so it cannot come from a config provider{USE_CONFIG_FROM}"))
         })

@@ -2,14 +2,14 @@
 //!
 //! A [`Catalog`] holds one Kafka release's keys, generated from its jars by
 //! `cargo xtask kafka-keys`. Settings pass through it in three steps: [`Catalog::normalize`] gives
-//! them one spelling or refuses them, [`Catalog::effect`] says what a change costs a node, and
+//! them one spelling or refuses them, [`Catalog::change_cost`] says what a change costs a node, and
 //! [`Catalog::converge`] walks a running node to the live ones.
 
 mod catalog;
+mod change_cost;
 mod conflicts;
 mod converge;
 mod defaults;
-mod effect;
 mod key;
 mod normalize;
 mod release;
@@ -20,10 +20,10 @@ mod value;
 mod version;
 
 pub use catalog::Catalog;
+pub use change_cost::{ChangeCost, Roles};
 pub use conflicts::{CertificateKey, Surroundings};
 pub use converge::{Convergence, Reported, Wanted};
 pub use defaults::size_defaults;
-pub use effect::{Effect, Roles};
 pub use normalize::{Normalized, Refusal, Scope};
 pub use release::{NoRelease, Release};
 pub use version::{Version, VersionError};

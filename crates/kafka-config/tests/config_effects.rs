@@ -1,6 +1,6 @@
 //! What a change costs each kind of node.
 
-use quorate_kafka_config::{Catalog, Effect::*, Roles, Version};
+use quorate_kafka_config::{Catalog, ChangeCost::*, Roles, Version};
 
 #[test]
 fn a_node_restarts_only_for_what_it_reads_and_cannot_take_live() {
@@ -33,7 +33,11 @@ fn a_node_restarts_only_for_what_it_reads_and_cannot_take_live() {
     ] {
         for minor in 0..=4 {
             let catalog = Catalog::for_version(Version { major: 4, minor, patch: 0 });
-            assert_eq!(nodes.map(|roles| catalog.effect(key, roles)), controller_broker_both, "{key} in 4.{minor}");
+            assert_eq!(
+                nodes.map(|roles| catalog.change_cost(key, roles)),
+                controller_broker_both,
+                "{key} in 4.{minor}"
+            );
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Which keys need a restart decides what goes into a revision.
 
-use quorate_kafka_config::{Catalog, Effect, Roles};
+use quorate_kafka_config::{Catalog, ChangeCost, Roles};
 
 /// If a key joins or leaves one of these lists, upgrading Quorate restarts every cluster that sets it.
 #[test]
@@ -13,7 +13,8 @@ fn the_keys_that_need_a_restart_are_pinned() {
     for key in keys {
         let restarts = |release: &str| {
             let catalog = Catalog::for_version(format!("{release}.0").parse().unwrap());
-            let needs = |controller| catalog.effect(key, Roles { controller, broker: !controller }) == Effect::Restart;
+            let needs =
+                |controller| catalog.change_cost(key, Roles { controller, broker: !controller }) == ChangeCost::Restart;
             [if needs(true) { 'c' } else { '-' }, if needs(false) { 'b' } else { '-' }].iter().collect::<String>()
         };
         pinned += &format!("{} {key}\n", releases.map(restarts).join(" "));

@@ -193,11 +193,11 @@ impl Blocker {
         )
     }
 
-    /// A drain spreads no change, so what the canary makes of one does not matter to it.
-    pub(crate) fn stops_drains(&self) -> bool {
-        !self.yields_to_expiry()
-            && !matches!(self, Self::AwaitingCanary | Self::CanaryFailing { .. } | Self::HandlersResizing)
-            && !matches!(self, Self::ElectingLeaders { .. } | Self::CoordinatorsLoading { .. })
+    /// Whether a drain may go on during this hold. It may if the hold only paces a change, since a drain spreads none.
+    pub(crate) fn allows_drains(&self) -> bool {
+        self.yields_to_expiry()
+            || matches!(self, Self::AwaitingCanary | Self::CanaryFailing { .. } | Self::HandlersResizing)
+            || matches!(self, Self::ElectingLeaders { .. } | Self::CoordinatorsLoading { .. })
     }
 
     /// The first of some holds, but never one that yields in place of one that does not.

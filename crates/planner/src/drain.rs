@@ -11,7 +11,7 @@ pub(crate) fn next(view: &ClusterView<'_>, chosen: &[Restart]) -> Choice {
     if due.is_empty() || !chosen.is_empty() {
         return Choice::default();
     }
-    if let Some(hold) = view.hold().filter(|hold| hold.stops_drains()) {
+    if let Some(hold) = view.hold().filter(|hold| !hold.allows_drains()) {
         return (Vec::new(), vec![hold]);
     }
     let is_begun = |id: &NodeId| {
@@ -34,9 +34,10 @@ pub(crate) fn next(view: &ClusterView<'_>, chosen: &[Restart]) -> Choice {
     wave.into_choice()
 }
 
-/// None while a wave is on its way, so that an eviction never meets a restart.
+/// The pods that the PDB may let go: each is Ready, and the quorum and every ISR could do without it, taken alone.
+/// There are none while a wave is under way, so that an eviction never meets a restart.
 pub(crate) fn evictable(view: &ClusterView<'_>) -> Nodes {
-    if awaited(view).next().is_some() || view.hold().is_some_and(|hold| hold.stops_drains()) {
+    if awaited(view).next().is_some() || view.hold().is_some_and(|hold| !hold.allows_drains()) {
         return Nodes::new();
     }
     let gone = view.gone();

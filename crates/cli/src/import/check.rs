@@ -1,7 +1,6 @@
 //! The operator's own verdict on a converted resource, as far as it needs no cluster.
 
-use quorate_api::{KafkaTopicSpec, Problem};
-use quorate_controller::check;
+use quorate_api::{KafkaTopicSpec, Problem, checks};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -9,8 +8,8 @@ pub fn problems(resource: &Value) -> Vec<Problem> {
     let name = resource["metadata"]["name"].as_str().unwrap_or_default();
     let spec = &resource["spec"];
     match resource["kind"].as_str() {
-        Some("KafkaCluster") => decoded(spec, |spec| check::kafka(name, spec)),
-        Some("ZooKeeperEnsemble") => decoded(spec, |spec| check::zookeeper(name, &spec)),
+        Some("KafkaCluster") => decoded(spec, |spec| checks::kafka::problems(name, &spec)),
+        Some("ZooKeeperEnsemble") => decoded(spec, |spec| checks::zookeeper::problems(&spec)),
         Some("KafkaUser") => user(spec),
         _ => decoded(spec, |spec: KafkaTopicSpec| {
             let refusal = super::settings::default_catalog().normalize_topic(&spec.config).err();
@@ -20,7 +19,7 @@ pub fn problems(resource: &Value) -> Vec<Problem> {
 }
 
 pub fn user(spec: &Value) -> Vec<Problem> {
-    decoded(spec, |spec| Vec::from_iter(check::user(&spec)))
+    decoded(spec, |spec| Vec::from_iter(checks::user::problem(&spec)))
 }
 
 fn decoded<T: DeserializeOwned>(spec: &Value, problems: impl FnOnce(T) -> Vec<Problem>) -> Vec<Problem> {

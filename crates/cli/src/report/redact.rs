@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use quorate_controller::is_harmless_zookeeper_key;
+use quorate_api::checks::zookeeper;
 use quorate_kafka_config::Catalog;
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -53,7 +53,7 @@ impl Keys {
         let domain = key.split_once('/').map_or("", |(domain, _)| domain);
         match self {
             Self::Fields => !matches!(key, "args" | "command" | "value"),
-            Self::Settings => Catalog::is_harmless(key) || is_harmless_zookeeper_key(key) || RECORD_KEYS.contains(&key),
+            Self::Settings => Catalog::is_harmless(key) || zookeeper::is_harmless(key) || RECORD_KEYS.contains(&key),
             // Those of an ingress controller can hold whole snippets of its configuration.
             Self::Annotations => {
                 !key.ends_with(REVISION_PARTS)

@@ -6,21 +6,16 @@ use quorate_api::{Effect, ForeseenRestart, NodeStatus, Status, StatusReason, key
 use quorate_planner::NodeId;
 use serde_json::Value;
 
-use crate::conditions::{capped, notice, notice_of, reason_of};
-use crate::effects::action::Action;
-use crate::effects::classes::Effects;
+use crate::conditions::{capped, notice, reason_of};
 use crate::engine::decision::Decision;
 use crate::engine::kind::ClusterKind;
 use crate::engine::reconcile::decide;
 use crate::engine::{preview_changes, status};
-use crate::metrics::measurement::{LiveChangeKind, Measurement};
 use crate::objects::owner::Owner;
 use crate::options::Options;
 use crate::pki::served::is_first_step_to_new_ca;
-use crate::ports::kafka::KafkaChange;
-use crate::ports::kubernetes::{ApiError, Kind, Verb, metadata_of};
+use crate::ports::kubernetes::{ApiError, metadata_of};
 use crate::reader::Reader;
-use crate::text::{counted, listed};
 
 /// The blockers and warnings that mean that the change is not taken.
 const REFUSALS: [StatusReason; 2] = [StatusReason::NotValidated, StatusReason::OverrideRefused];

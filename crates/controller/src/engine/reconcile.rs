@@ -34,34 +34,12 @@ pub async fn reconcile<K: ClusterKind>(
         Ok(previous) => previous,
         Err(problem) => return status::stall_as_unreadable(world, &owner, resource, problem).await,
     };
-    let decision = decide::<K>(&world.reader, options, &owner, &resource, &previous).await;
-    let (decision, applied) = apply::apply(world, &owner, resource, decision).await?;
-    status::write::<K>(world, &owner, &decision, applied, &previous).await
+    let decision = decide::<K>(&world.reader, options, &owner, &resource, &previous).await; // Steps 1 to 4
+    let (decision, applied) = apply::apply(world, &owner, resource, decision).await?; // Step 5
+    status::write::<K>(world, &owner, &decision, applied, &previous).await // Step 6
 }
 
-/// The steps that write nothing. A preview runs only these.
-async fn read_and_plan<K: ClusterKind>(
-    io: &Reader,
-    options: &Options,
-    owner: &Owner,
-    resource: &Value,
-    previous: &StatusOf<K>,
-) -> Result<Decision<K::Role, K::Facts>, Stop> {
-    let (context, mut existing) = Context::read(io, options, owner, resource, K::secrets_to_open(owner)).await?;
-    let mut state = previous.clone();
-    let kind = K::open(io, &context, &existing, &mut state.facts)?;
-
-    let Rendering { overrides, outcome } = render(&kind, io, &context, &state, &mut existing).await?;
-    let (in_force, validated) = validate(&kind, io, &context, outcome, &state.facts, &mut existing).await?;
-    let observation = observe(&kind, io, &context, (&in_force, validated), &state, &mut existing).await?;
-    Ok(plan(
-        &kind,
-        Findings { context: &context, existing: &existing, previous, overrides, in_force, observation },
-        state,
-    ))
-}
-
-/// With no spec to go on with, the decision is to change nothing and say why.
+/// Steps 1 to 4, which write nothing. A preview runs only these.
 pub async fn decide<K: ClusterKind>(
     io: &Reader,
     options: &Options,
@@ -69,10 +47,19 @@ pub async fn decide<K: ClusterKind>(
     resource: &Value,
     previous: &StatusOf<K>,
 ) -> Result<Decision<K::Role, K::Facts>, ApiError> {
-    match read_and_plan::<K>(io, options, owner, resource, previous).await {
-        Ok(decision) => Ok(decision),
-        Err(stop) => Ok(Decision::rejected(stop.into_rejection()?, previous)),
-    }
+    let steps = async {
+        let (context, mut existing) = Context::read(io, options, owner, resource, K::secrets_to_open(owner)).await?;
+        let mut state = previous.clone();
+        let kind = K::open(io, &context, &existing, &mut state.facts)?;
+
+        let Rendering { overrides, outcome } = render(&kind, io, &context, &state, &mut existing).await?;
+        let (in_force, validated) = validate(&kind, io, &context, outcome, &state.facts, &mut existing).await?;
+        let observation = observe(&kind, io, &context, (&in_force, validated), &state, &mut existing).await?;
+        let findings = Findings { context: &context, existing: &existing, previous, overrides, in_force, observation };
+        Ok(plan(&kind, findings, state))
+    };
+    // A step stops when there is no spec to go on with. The decision is then to change nothing, and to say why.
+    steps.await.or_else(|stop: Stop| Ok(Decision::rejected(stop.into_rejection()?, previous)))
 }
 
 async fn forget<K: ClusterKind>(world: &World, owner: &Owner) -> Result<Outcome, ApiError> {

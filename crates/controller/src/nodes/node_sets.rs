@@ -57,8 +57,8 @@ impl<'a> NodeSets<'a> {
             })
         };
         let is_surplus = |pod: &Pod| self.pods().all(|own| own.metadata.uid != pod.metadata.uid);
-        let are_owned = self.sets.iter().all(is_lasting) && !self.inventory.node_pods().any(is_surplus);
-        self.sets.first().map(|set| Pdbs { set, inventory: self.inventory, are_owned })
+        let sizes_are_reliable = self.sets.iter().all(is_lasting) && !self.inventory.node_pods().any(is_surplus);
+        self.sets.first().map(|set| Pdbs { set, inventory: self.inventory, sizes_are_reliable })
     }
 
     /// Whether the PDBs allow no eviction. While they allow one, it could void any safety check.

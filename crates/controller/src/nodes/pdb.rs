@@ -1,9 +1,13 @@
 //! When a pod may be evicted. `docs/architecture.md` has a diagram.
 //!
-//! A cluster has two PodDisruptionBudgets. The *evictable* PDB selects the pods with the label `quorate.dev/evictable`, which
-//! the planner has found safe to lose, and while it is open it allows one eviction among them. The *rest* PDB selects the
-//! other pods, and allows none. A recreated pod has no label, so after one eviction both allow none until Quorate has seen that
-//! pod catch up.
+//! A cluster has two PodDisruptionBudgets. The *evictable* PDB selects the pods with the label `quorate.dev/evictable`, and while
+//! it is open it allows one eviction among them. The *rest* PDB selects the other pods, and allows none. A recreated pod has no
+//! label, so after one eviction both allow none until Quorate has seen that pod catch up.
+//!
+//! - `evictable` in the planner's `drain.rs` chooses the pods that the cluster could spare. While a wave is due, it gets none.
+//! - [`Pdbs::step`] takes the labels and the PDB one step towards that choice.
+//! - `nodes/writes.rs` writes a closed PDB before anything else, and an open one last.
+//! - `engine/apply.rs` calls [`close_all`] when a reconcile stops before it has a plan.
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec, PodDisruptionBudgetStatus};
@@ -48,6 +52,11 @@ pub fn close_all(existing: &Existing) -> Vec<Write> {
     existing.all_metadata(Kind::PodDisruptionBudget).filter_map(close).collect()
 }
 
+/// A `minAvailable` that allows no eviction, and differs from the current one.
+fn another_closed_value(current: Option<IntOrString>) -> IntOrString {
+    if current == Some(Int(MORE_THAN_ALL_PODS)) { Int(MORE_THAN_ALL_PODS + 1) } else { Int(MORE_THAN_ALL_PODS) }
+}
+
 fn allows_none(spec: &PodDisruptionBudgetSpec) -> bool {
     spec.max_unavailable == Some(Int(0)) || matches!(spec.min_available, Some(Int(MORE_THAN_ALL_PODS..)))
 }
@@ -56,8 +65,9 @@ fn allows_none(spec: &PodDisruptionBudgetSpec) -> bool {
 pub struct Pdbs<'a> {
     pub set: &'a NodeSet,
     pub inventory: &'a Inventory,
-    /// Whether every pod has its place in a StatefulSet, and will keep it. Kubernetes miscounts `maxUnavailable` otherwise.
-    pub are_owned: bool,
+    /// Whether every pod belongs to a StatefulSet, and will go on doing so. Kubernetes counts `maxUnavailable` from the
+    /// StatefulSets' sizes, so otherwise a PDB is closed with [`MORE_THAN_ALL_PODS`] instead.
+    pub sizes_are_reliable: bool,
 }
 
 pub struct PdbStep {
@@ -87,7 +97,10 @@ impl Pdbs<'_> {
         self.closed_status().is_some()
     }
 
-    /// The [`EVICTION_ROUND`] for these pods, and whether the PDB has it already.
+    /// The annotation that names this set of evictable pods, and whether the PDB has it already.
+    ///
+    /// The PDB and every other pod get it before the PDB opens. That changes their resource versions, so a delayed write for
+    /// an earlier set fails its precondition.
     fn round(&self, evictable: &[&Pod]) -> (String, bool) {
         let pods = digest(&evictable.iter().map(|pod| pod.uid()).collect());
         match self
@@ -116,15 +129,16 @@ impl Pdbs<'_> {
         let all_but_one = Some(Int(count - 1));
         let min_available = self.evictable_pdb().and_then(|pdb| pdb.spec.as_ref()?.min_available.clone());
         let is_open = min_available == all_but_one;
-        // An opening comes last in a reconcile, too late to replace a `maxUnavailable` that is about to be miscounted.
-        let stays_closed_until_then = self.are_owned || min_available.is_some();
+        // Opening is a reconcile's last write, and may be skipped. A `maxUnavailable` that Kubernetes is about to miscount
+        // has to be replaced first, by an ordinary closing write.
+        let is_closed_reliably = self.sizes_are_reliable || min_available.is_some();
         let is_counted = self.closed_status().is_some_and(|status| status.current_healthy == count);
-        let opens = is_prepared && (is_open || is_counted && stays_closed_until_then);
+        let opens = is_prepared && (is_open || is_counted && is_closed_reliably);
 
         // Kubernetes does not count again when a pod loses its label, but it does whenever the PDB changes.
         let needs_recount = is_prepared && !opens && self.are_closed();
-        let changed_and_closed = Int(MORE_THAN_ALL_PODS + i32::from(min_available == Some(Int(MORE_THAN_ALL_PODS))));
-        let min_available = if opens { all_but_one } else { needs_recount.then_some(changed_and_closed) };
+        let min_available =
+            if opens { all_but_one } else { needs_recount.then(|| another_closed_value(min_available)) };
 
         let [evictable_name, rest_name] = self.names();
         let mut evictable = self.pdb(&evictable_name, "In", min_available);
@@ -134,7 +148,7 @@ impl Pdbs<'_> {
             rest: Child::new(&self.pdb(&rest_name, "NotIn", None)),
             labels,
             opens,
-            is_settled: self.are_owned && (count == 0 || opens),
+            is_settled: self.sizes_are_reliable && (count == 0 || opens),
         }
     }
 
@@ -156,7 +170,7 @@ impl Pdbs<'_> {
 
     fn pdb(&self, name: &str, operator: &str, min_available: Option<IntOrString>) -> PodDisruptionBudget {
         let (owner, min_available) =
-            (&self.set.owner, min_available.or((!self.are_owned).then_some(Int(MORE_THAN_ALL_PODS))));
+            (&self.set.owner, min_available.or((!self.sizes_are_reliable).then_some(Int(MORE_THAN_ALL_PODS))));
         let label = LabelSelectorRequirement {
             key: EVICTABLE.into(),
             operator: operator.into(),

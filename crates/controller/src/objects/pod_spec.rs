@@ -5,6 +5,7 @@ use k8s_openapi::api::core::v1::{
     Capabilities, Container, PodSecurityContext, PodSpec, Probe, SeccompProfile, SecretVolumeSource, SecurityContext,
     Volume, VolumeMount,
 };
+use quorate_api::has_handler;
 use quorate_api::{OWN_VOLUME_PREFIX, PodSettings};
 
 use crate::objects::child::Labels;
@@ -25,10 +26,6 @@ pub struct Parts {
 
 pub fn unless_empty<T>(items: Vec<T>) -> Option<Vec<T>> {
     (!items.is_empty()).then_some(items)
-}
-
-pub fn has_handler(probe: &Probe) -> bool {
-    probe.exec.is_some() || probe.http_get.is_some() || probe.grpc.is_some() || probe.tcp_socket.is_some()
 }
 
 impl Parts {

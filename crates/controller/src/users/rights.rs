@@ -1,17 +1,14 @@
 //! What a user or a companion may do, in Kafka's terms.
 
 use std::collections::BTreeSet;
-use std::net::IpAddr;
 
-use quorate_api::{AclOperation, AclPattern, AclPermission, AclRule, KafkaUserSpec, Login, Problem, quantity};
+use quorate_api::checks::user::{self as checks, AclResource, CLUSTER, CheckedRule, EVERY};
+use quorate_api::{AclOperation, AclPattern, AclPermission, KafkaUserSpec, Login, Problem};
 use quorate_clients::kafka::{Acl, Operation, Pattern, Permission, Quotas, ResourceType};
 
 use crate::dependents::cluster::Cluster;
 use crate::kinds::kafka::companions::companion_kind::CompanionKind;
 use crate::kinds::kafka::security::identities::Identity;
-
-const EVERY: &str = "*";
-const CLUSTER: &str = "kafka-cluster";
 
 #[derive(Default)]
 pub struct Rights {
@@ -22,12 +19,9 @@ pub struct Rights {
 
 impl Rights {
     pub fn of_user(principal: &str, spec: &KafkaUserSpec) -> Result<Self, Problem> {
-        let mut acls = BTreeSet::new();
-        for (index, rule) in spec.acls.iter().enumerate() {
-            acls.extend(of_rule(principal, rule).map_err(|cure| Problem::new(format!("spec.acls[{index}]"), cure))?);
-        }
+        let acls = checks::acls(spec)?.iter().flat_map(|rule| of_rule(principal, rule)).collect();
         let has_password = spec.authentication.as_ref().is_some_and(|it| it.kind == Login::Scram);
-        Ok(Self { acls, quotas: quotas(spec.quotas.clone().unwrap_or_default())?, has_password })
+        Ok(Self { acls, quotas: checks::quotas(spec)?, has_password })
     }
 
     /// Neither may `Alter` the cluster, since that is also the right to write ACLs. Every operation implies `Describe`.
@@ -69,43 +63,20 @@ fn allow(principal: &str, resource_type: ResourceType, name: &str, operation: Op
     }
 }
 
-fn of_rule(principal: &str, rule: &AclRule) -> Result<Vec<Acl>, String> {
-    use Operation::*;
-    let (resource_type, name, known): (_, &str, &[_]) = match (&rule.topic, &rule.group, &rule.transactional_id) {
-        (Some(topic), ..) => {
-            (ResourceType::Topic, topic, &[Read, Write, Create, Delete, Alter, Describe, DescribeConfigs, AlterConfigs])
-        }
-        (_, Some(group), _) => (ResourceType::Group, group, &[Read, Delete, Describe, DescribeConfigs, AlterConfigs]),
-        (.., Some(id)) => (ResourceType::TransactionalId, id, &[Write, Describe]),
-        _ => (
-            ResourceType::Cluster,
-            CLUSTER,
-            &[Create, Alter, Describe, ClusterAction, DescribeConfigs, AlterConfigs, IdempotentWrite],
-        ),
+fn of_rule(principal: &str, CheckedRule { rule, resource, name, host }: &CheckedRule<'_>) -> Vec<Acl> {
+    let resource_type = match resource {
+        AclResource::Topic => ResourceType::Topic,
+        AclResource::Group => ResourceType::Group,
+        AclResource::TransactionalId => ResourceType::TransactionalId,
+        AclResource::Cluster => ResourceType::Cluster,
     };
     let pattern = if rule.pattern == Some(AclPattern::Prefixed) { Pattern::Prefixed } else { Pattern::Literal };
-    if pattern == Pattern::Prefixed && (name == EVERY || resource_type == ResourceType::Cluster) {
-        return Err("Prefixed does not go with * or cluster: remove the pattern".into());
-    }
-    if name != EVERY && name.ends_with(EVERY) {
-        return Err(format!(
-            "to Kafka the * in {name:?} is a plain character: leave it out, and set pattern: Prefixed"
-        ));
-    }
     let permission = if rule.permission == Some(AclPermission::Deny) { Permission::Deny } else { Permission::Allow };
-    // Kafka compares text, and Java writes out all eight groups.
-    let host = match rule.host.as_deref().unwrap_or(EVERY) {
-        EVERY => EVERY.to_owned(),
-        host => match host.parse().map_err(|_| "give host as one IP address, or *")? {
-            IpAddr::V4(address) => address.to_string(),
-            IpAddr::V6(address) => address.segments().map(|group| format!("{group:x}")).join(":"),
-        },
-    };
-    let acl = |operation: &AclOperation| match on_the_wire(*operation) {
-        operation if operation == All || known.contains(&operation) => {
-            Ok(Acl { permission, pattern, host: host.clone(), ..allow(principal, resource_type, name, operation) })
-        }
-        operation => Err(format!("{operation:?} means nothing for a {resource_type:?}: choose from {known:?} and All")),
+    let acl = |operation: &AclOperation| Acl {
+        permission,
+        pattern,
+        host: host.clone(),
+        ..allow(principal, resource_type, name, on_the_wire(*operation))
     };
     rule.operations.iter().map(acl).collect()
 }
@@ -124,24 +95,6 @@ fn on_the_wire(operation: AclOperation) -> Operation {
         AclOperation::AlterConfigs => Operation::AlterConfigs,
         AclOperation::IdempotentWrite => Operation::IdempotentWrite,
     }
-}
-
-fn quotas(asked: quorate_api::Quotas) -> Result<Quotas, Problem> {
-    let bytes = |rate: k8s_openapi::apimachinery::pkg::api::resource::Quantity| {
-        (quantity::millis(rate.0.trim()).unwrap_or_default() / 1000) as f64
-    };
-    let (a_rate, a_number) = ("give at least 1 byte, as a quantity such as 10Mi", "give a number above 0");
-    let all = [
-        ("producerByteRate", "producer_byte_rate", asked.producer_byte_rate.map(bytes), a_rate),
-        ("consumerByteRate", "consumer_byte_rate", asked.consumer_byte_rate.map(bytes), a_rate),
-        ("requestPercentage", "request_percentage", asked.request_percentage, a_number),
-        ("controllerMutationRate", "controller_mutation_rate", asked.controller_mutation_rate, a_number),
-    ];
-    let checked = all.into_iter().filter_map(|(field, key, value, cure)| {
-        let value = Some(value?).filter(|value| *value > 0.0).map(|value| (key.to_owned(), value));
-        Some(value.ok_or_else(|| Problem::new(format!("spec.quotas.{field}"), cure)))
-    });
-    checked.collect()
 }
 
 #[cfg(test)]

@@ -44,24 +44,24 @@ impl Kafka {
         observed("the partitions", &self.placement)
     }
 
-    /// Whether `node` could erase nothing by starting on an empty disk. `holders` are the nodes whose disks have been used.
-    pub fn may_join(&self, node: NodeId, holders: &Nodes) -> Result<(), Blocker> {
+    /// Whether `node` could erase nothing by starting on an empty disk. `nodes_with_data` are the nodes whose disks have been used.
+    pub fn may_join(&self, node: NodeId, nodes_with_data: &Nodes) -> Result<(), Blocker> {
         self.quorum()?;
         if !self.brokers.contains(&node)
-            || self.brokers.iter().all(|broker| *broker == node || !holders.contains(broker))
+            || self.brokers.iter().all(|broker| *broker == node || !nodes_with_data.contains(broker))
         {
             return Ok(());
         }
-        self.placement()?.can_lose_disk(node, &self.empty)
+        self.placement()?.can_start_empty(node, &self.empty)
     }
 
     /// Whether every partition of a broker on an empty disk has a replica elsewhere. `had_topics` is the last that was seen.
-    pub fn has_other_replicas(&self, node: NodeId, holders: &Nodes, had_topics: bool) -> Result<(), Blocker> {
+    pub fn has_other_replicas(&self, node: NodeId, nodes_with_data: &Nodes, had_topics: bool) -> Result<(), Blocker> {
         let lost = |partition| Err(Blocker::DataLost { node, partition });
         match &self.placement {
             _ if !self.brokers.contains(&node) => Ok(()),
-            Ok(placement) => placement.held_only_by(node, holders).map_or(Ok(()), |name| lost(Some(name))),
-            Err(_) if had_topics && self.brokers.is_disjoint(holders) => lost(None),
+            Ok(placement) => placement.held_only_by(node, nodes_with_data).map_or(Ok(()), |name| lost(Some(name))),
+            Err(_) if had_topics && self.brokers.is_disjoint(nodes_with_data) => lost(None),
             Err(_) => Ok(()),
         }
     }

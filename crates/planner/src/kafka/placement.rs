@@ -220,14 +220,14 @@ impl Placement {
         })
     }
 
-    /// A partition of the node that none of the `holders` has, nor a broker that runs.
-    pub(super) fn held_only_by(&self, node: NodeId, holders: &Nodes) -> Option<String> {
-        let has_it = |id: &NodeId| *id != node && (holders.contains(id) || self.is_unfenced(*id));
+    /// A partition of the node that none of the `nodes_with_data` has, nor a broker that runs.
+    pub(super) fn held_only_by(&self, node: NodeId, nodes_with_data: &Nodes) -> Option<String> {
+        let has_it = |id: &NodeId| *id != node && (nodes_with_data.contains(id) || self.is_unfenced(*id));
         let (topic, partition) = self.on(node).find(|(_, partition)| !partition.replicas.iter().any(has_it))?;
         Some(topic.name_of(partition))
     }
 
-    pub(super) fn can_lose_disk(&self, node: NodeId, empty: &Nodes) -> Result<(), Blocker> {
+    pub(super) fn can_start_empty(&self, node: NodeId, empty: &Nodes) -> Result<(), Blocker> {
         // Where no other copy is left, none can be erased.
         let has_data = |id: &&NodeId| **id != node && !empty.contains(id);
         let shared = || self.on(node).filter(|(_, partition)| partition.replicas.iter().any(|id| has_data(&id)));

@@ -3,7 +3,6 @@
 use quorate_api::{KafkaClusterStatus, KafkaFacts, RebalanceStatus, Role};
 use serde_json::json;
 
-use crate::conditions::notice_of;
 use crate::effects::action::Action;
 use crate::effects::classes::{Chain, Effects, chain, independent};
 use crate::engine::kind::{KindPlan, Seen, Steps};

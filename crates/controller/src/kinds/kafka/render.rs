@@ -2,27 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use quorate_api::{Authorization, KAFKA_CONTAINER, Listener, Pool, Problem, Role, ZoneAwareness};
-use quorate_kafka_config::{Catalog, Roles, Settings, Version};
+use quorate_api::checks::kafka::{Checked, SecretValues, check};
+use quorate_api::{Authorization, KAFKA_CONTAINER, Listener, Pool, Problem, Role, StatusReason, ZoneAwareness};
+use quorate_kafka_config::{Catalog, Roles, Version};
 use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, METRICS_PORT, REPLICATION_PORT, path};
 use serde_json::json;
 
+use crate::conditions::notice;
 use crate::engine::spec::SpecOrigin;
 use crate::kinds::kafka::companions::workload;
-use crate::kinds::kafka::config::logging;
-use crate::kinds::kafka::config::pool_settings::{PoolSettings, SecretValues};
-use crate::kinds::kafka::config::settings::{self, Resolver};
+use crate::kinds::kafka::config::pool_settings::PoolSettings;
 use crate::kinds::kafka::desired::{KafkaIntent, Rendered, RenderedPool};
 use crate::kinds::kafka::listeners::cluster_services::{self, role_label};
-use crate::kinds::kafka::listeners::{exposure, listener_settings};
-use crate::kinds::kafka::quorum::metadata_version;
+use crate::kinds::kafka::listeners::listener_settings;
 use crate::nodes::node_set::{NodeSet, PoolSpec, Server};
 use crate::nodes::pod_template::{STOCK_USER, port_is_open, tls_volume};
 use crate::nodes::revision::{Revision, RevisionPart};
 use crate::objects::child::{Labels, labels};
 use crate::objects::network::{self, Port};
 use crate::objects::owner::Owner;
-use crate::objects::pod_spec;
 use crate::options::Options;
 use crate::overrides::rules::Overrides;
 use crate::state::{AUTHORIZER_ANNOTATION, NODE_LABEL, PORTS_ANNOTATION, TLS_ANNOTATION, VERSION_ANNOTATION};
@@ -45,27 +43,11 @@ pub fn render(
     options: &Options,
 ) -> Result<Rendered, Vec<Problem>> {
     let spec = &intent.spec;
-    spec.excess().map_or(Ok(()), |problem| Err(vec![problem]))?;
-    let version: Version =
-        spec.version.parse().map_err(|error| vec![Problem::new("spec.version", format!("{error}"))])?;
-    let mut problems = spec.problems();
-    problems.extend(metadata_version::target(spec, version).err());
+    let Checked { version, settings, loggers, mut problems } =
+        check(&owner.name, spec, secrets.values).map_err(|problem| vec![problem])?;
     let owner = &owner.with_common(&spec.common_labels, &spec.common_annotations, spec.storage());
-
     let (node_labels, unexposed) = options.exposed_node_labels.check(&intent.node_labels, spec.zone_awareness.as_ref());
-    problems.extend(unexposed.into_iter().chain(exposure::problems(owner, spec)));
-
-    let taken = spec.listeners.iter().filter(|it| spec.metrics.is_some() && it.port == i32::from(METRICS_PORT));
-    problems.extend(taken.map(|listener| {
-        Problem::new(format!("{}.port", listener.field()), format!("spec.metrics uses {METRICS_PORT}: choose another"))
-    }));
-
-    let cluster_loggers = logging::levels("spec.logging", spec.logging.as_ref(), &mut problems);
-    let mut loggers = |pool: &Pool| {
-        let own = logging::levels(&format!("{}.logging", pool.field()), pool.logging.as_ref(), &mut problems);
-        cluster_loggers.clone().into_iter().chain(own).collect()
-    };
-    let loggers: Vec<Settings> = spec.pools.iter().map(&mut loggers).collect();
+    problems.extend(unexposed);
 
     let mut listeners = spec.listeners.clone();
     listeners.sort_by(|a, b| a.name.cmp(&b.name));
@@ -82,15 +64,14 @@ pub fn render(
         overrides: &intent.overrides,
         options,
     };
-    let mut resolver = Resolver::new(Catalog::for_version(version), spec, secrets.values, &mut problems);
-    let pool = |(pool, loggers)| {
-        let settings = resolver.pool(pool);
-        RenderedPool { set: shared.node_set(pool, &settings), settings, loggers }
-    };
-    let pools: Vec<RenderedPool> = spec.pools.iter().zip(loggers).map(pool).collect();
-    let warnings = resolver.warnings;
-    problems.extend(settings::conflicts(Catalog::for_version(version), spec, &pools));
-    problems.extend(spec.pools.iter().filter_map(unguarded_liveness_probe));
+    let catalog = Catalog::for_version(version);
+    let mut pools = Vec::new();
+    for ((pool, config), loggers) in spec.pools.iter().zip(&settings.pools).zip(loggers) {
+        let settings = PoolSettings::new(catalog, pool.kafka_roles(), config.clone(), settings.secret.clone());
+        pools.push(RenderedPool { set: shared.node_set(pool, &settings), settings, loggers });
+    }
+    problems.extend(settings.conflicts(spec, pools.iter().map(|pool| &pool.set.pod.env[..])));
+    let warnings = settings.unknown.iter().map(|message| notice(StatusReason::UnknownSetting, message)).collect();
     let pools = origin.admit(pools, problems)?;
 
     let companions = workload::render(owner, spec, &intent.overrides, options);
@@ -104,18 +85,6 @@ pub fn render(
         node_labels,
         warnings,
     })
-}
-
-/// A broker's ports are closed while it recovers its log, so such a probe would kill it at every attempt.
-fn unguarded_liveness_probe(pool: &Pool) -> Option<Problem> {
-    let probes =
-        pool.pod.as_ref()?.probes.as_ref().filter(|probes| pool.has(Role::Broker) && probes.startup.is_none())?;
-    let message = "checks a port that is closed while a broker recovers its log, and would kill it each time: remove it, or add a startup probe that outlasts a recovery";
-    probes
-        .liveness
-        .as_ref()
-        .filter(|probe| !pod_spec::has_handler(probe))
-        .map(|_| Problem::new(format!("{}.pod.probes.liveness", pool.field()), message))
 }
 
 struct Shared<'a> {
@@ -141,7 +110,7 @@ impl Shared<'_> {
             broker,
             heap_mebibytes: pool.heap_mebibytes(),
             listeners: self.listeners.iter().filter(|_| broker).filter_map(listener_settings::for_launcher).collect(),
-            settings: settings.fixed.clone(),
+            settings: settings.restart_only.clone(),
             super_users: self.super_users.clone(),
             metrics: self.metrics,
             layout: node_spec::KafkaLayout::default(),
@@ -205,7 +174,7 @@ impl Shared<'_> {
         revision
             .add(RevisionPart::Listeners, &Vec::from_iter(launch.listeners.iter().map(listener_settings::in_revision)));
         revision.add(RevisionPart::Authorization, &launch.super_users.as_ref().map(|users| [users]));
-        for (key, value) in &settings.fixed {
+        for (key, value) in &settings.restart_only {
             revision.add(RevisionPart::Config(key), value);
         }
         for (key, value) in &settings.secret {

@@ -5,6 +5,5 @@ pub mod kind;
 pub mod members;
 pub mod render;
 pub mod secrets;
-pub mod settings;
 pub mod snapshot;
 pub mod voters;

@@ -2,6 +2,7 @@
 
 use k8s_openapi::api::core::v1::{ExecAction, Probe};
 use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
+use quorate_api::checks::zookeeper as settings;
 use quorate_api::{Lifetimes, Problem, StatusReason, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
 use quorate_node_spec::zookeeper::{CLIENT_PORT, DATA, ELECTION_PORT, QUORUM_PORT, TLS_CLIENT_PORT, ZooKeeper};
 use quorate_node_spec::{METRICS_PORT, path};
@@ -10,7 +11,6 @@ use serde_json::json;
 use crate::conditions::notice;
 use crate::digest::digest;
 use crate::kinds::single_pool::PoolDesign;
-use crate::kinds::zookeeper::settings;
 use crate::layout::Layout;
 use crate::nodes::node_set::Server;
 use crate::nodes::pod_template::{STOCK_USER, tls_volume};
@@ -34,7 +34,8 @@ pub fn version(spec: &ZooKeeperEnsembleSpec) -> &str {
 }
 
 pub fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut Vec<Problem>) -> PoolDesign {
-    let (chosen, mut warnings) = settings::chosen(&spec.config, problems);
+    let (chosen, unknown) = settings::chosen(&spec.config, problems);
+    let mut warnings = Vec::from_iter(unknown.iter().map(|message| notice(StatusReason::UnknownSetting, message)));
     Lifetimes::of(spec.certificates.as_ref(), problems);
     let members = spec.set.replicas;
     if members % 2 == 0 {
@@ -77,7 +78,7 @@ pub fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut Vec<Pr
             ("election", ELECTION_PORT, true),
             ("metrics", METRICS_PORT, metrics),
         ]),
-        smallest_heap_mebibytes: 64,
+        smallest_heap_mebibytes: settings::SMALLEST_HEAP_MEBIBYTES,
         launch: quorate_node_spec::Server::ZooKeeper(ZooKeeper {
             heap_mebibytes: spec.set.sizing().heap_mebibytes(),
             client_tls,

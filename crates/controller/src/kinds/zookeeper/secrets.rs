@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use quorate_api::checks::zookeeper::needs_client_certificates;
 use quorate_api::{Problem, StatusReason, ZooKeeperEnsembleSpec};
 use quorate_clients::zookeeper::Pinned;
 use quorate_node_spec::file::{CERTIFICATE, KEY};
@@ -12,8 +13,8 @@ use sha2::{Digest, Sha256};
 
 use crate::conditions::notice;
 use crate::kinds::zookeeper::members::{Members, State};
+use crate::kinds::zookeeper::render;
 use crate::kinds::zookeeper::snapshot::EnsembleSnapshot;
-use crate::kinds::zookeeper::{render, settings};
 use crate::nodes::node::Node;
 use crate::objects::owner::Owner;
 use crate::objects::secrets::SecretData;
@@ -73,10 +74,7 @@ impl Secrets {
         let mut faults = Faults::default();
         let stores = Stores { keystore: cas.keystore(io, existing, &request, &mut faults)?, ..Default::default() };
         member.entries.set(file::CLIENT_KEYSTORE, stores.keystore.clone());
-        let tls = Pinned {
-            keystore: stores.keystore.clone(),
-            presents_it: settings::needs_client_certificates(&spec.config),
-        };
+        let tls = Pinned { keystore: stores.keystore.clone(), presents_it: needs_client_certificates(&spec.config) };
 
         let runs =
             |node: &&Node<'_>| members.states.get(&node.id).is_some_and(|state| !matches!(state, State::Waiting(_)));

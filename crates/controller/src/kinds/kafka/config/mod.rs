@@ -1,10 +1,10 @@
-//! Kafka's settings.
+//! Kafka's settings: is a changed key set live, or does it restart a node?
 //!
-//! [`pool_settings`] decides whether a changed key restarts a node or is set live, by `quorate_kafka_config`'s tables. [`live`]
-//! then sets it.
+//! `crates/kafka-config/src/change_cost.rs` has the answer for each key and role. [`pool_settings`] puts the keys that need a
+//! restart into the pool's revision, and [`live`] sets the others through the Admin API. A live key can still cost a restart, when a
+//! running node cannot take or forget it: see `needs_restart` in `crates/kafka-config/src/converge.rs`.
 
 pub mod live;
 pub mod logging;
 pub mod pool_settings;
-pub mod settings;
 pub mod size_keys;

@@ -1,34 +1,31 @@
-//! A pool's settings, sorted by how they reach a node.
+//! A pool's settings, sorted by whether changing one restarts its nodes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use quorate_kafka_config::{Catalog, Effect, Roles, Settings};
-
-/// The values of `configFrom`, by the key as the user wrote it.
-pub type SecretValues = BTreeMap<String, String>;
+use quorate_kafka_config::{Catalog, ChangeCost, Roles, Settings};
 
 pub struct PoolSettings {
     pub roles: Roles,
-    /// All of `config`, however each key reaches a node. [`super::live`] takes the live keys from here.
-    pub plain: Settings,
-    /// The keys that Kafka reads only at its start. They are part of the revision, so changing one restarts the pool.
-    pub fixed: Settings,
+    /// All of `config`. [`super::live`] takes the live keys from here.
+    pub all: Settings,
+    /// The part of `all` that Kafka reads only at its start. It enters the revision, so a change restarts the pool.
+    pub restart_only: Settings,
     /// The values of `configFrom`. Changing one always restarts the pool, since a live value would be stored in Kafka.
     pub secret: Settings,
 }
 
 impl PoolSettings {
     /// `catalog` knows for each key whether Kafka takes it live, and which roles read it at all.
-    pub fn new(catalog: &Catalog, roles: Roles, plain: Settings, mut secret: Settings) -> Self {
-        let mut fixed = plain.clone();
-        fixed.retain(|key, _| catalog.effect(key, roles) == Effect::Restart);
-        secret.retain(|key, _| catalog.effect(key, roles) != Effect::Unread);
-        Self { roles, plain, fixed, secret }
+    pub fn new(catalog: &Catalog, roles: Roles, all: Settings, mut secret: Settings) -> Self {
+        let mut restart_only = all.clone();
+        restart_only.retain(|key, _| catalog.change_cost(key, roles) == ChangeCost::Restart);
+        secret.retain(|key, _| catalog.change_cost(key, roles) != ChangeCost::Unread);
+        Self { roles, all, restart_only, secret }
     }
 
     /// The keys that only a node's file sets.
     pub fn file_keys(&self) -> BTreeSet<String> {
-        self.fixed.keys().chain(self.secret.keys()).cloned().collect()
+        self.restart_only.keys().chain(self.secret.keys()).cloned().collect()
     }
 }
 
@@ -46,6 +43,6 @@ fn only_a_key_that_the_pool_reads_and_cannot_take_live_restarts_it() {
         ("some.plugin.key", broker, true),
     ] {
         let settings = PoolSettings::new(catalog, roles, [(key.to_owned(), "1".to_owned())].into(), Settings::new());
-        assert_eq!(settings.fixed.contains_key(key), restarts, "{key} on {roles:?}");
+        assert_eq!(settings.restart_only.contains_key(key), restarts, "{key} on {roles:?}");
     }
 }

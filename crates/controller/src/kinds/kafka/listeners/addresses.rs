@@ -1,13 +1,14 @@
 //! Which address each broker advertises.
 //!
-//! On a listener without `expose` it is the pod's DNS name, which the launcher fills in. On an exposed one [`broker_address`]
-//! decides, and the result reaches the launcher as an annotation on the pod. Kafka reads it only at its start.
+//! On a listener without `expose` it is the pod's DNS name, which the launcher fills in (see its `kafka/properties.rs`).
+//! On an exposed one [`broker_address`] decides, and the result reaches the launcher as an annotation on the pod.
+//! Kafka reads it only at its start.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{Node as KubernetesNode, Service};
 use kube::ResourceExt;
-use quorate_api::{Listener, Notice, Role, ServiceKind, StatusReason};
+use quorate_api::{Listener, Notice, Role, ServiceKind, StatusReason, is_host, plain_host};
 use quorate_node_spec::{Settings, annotation};
 use quorate_planner::{NodeId, Reason};
 use serde_json::json;
@@ -16,7 +17,7 @@ use crate::conditions::notice;
 use crate::engine::snapshot::Snapshot;
 use crate::kinds::kafka::desired::KafkaSnapshot;
 use crate::kinds::kafka::listeners::exposure::ADVERTISED;
-use crate::kinds::kafka::listeners::service::{Address, ListenerService, is_host, plain_host};
+use crate::kinds::kafka::listeners::service::{Address, ListenerService};
 use crate::kinds::kafka::servers::Servers;
 use crate::nodes::node::Node;
 use crate::nodes::node_sets::NodeSets;

@@ -6,7 +6,6 @@ use quorate_api::{Listener, Problem};
 use quorate_node_spec as node_spec;
 
 use crate::kinds::kafka::desired::KafkaIntent;
-use crate::kinds::kafka::listeners::exposure;
 use crate::nodes::inventory::Inventory;
 use crate::nodes::pods;
 use crate::state::{PORTS_ANNOTATION, TLS_ANNOTATION};
@@ -14,8 +13,7 @@ use crate::state::{PORTS_ANNOTATION, TLS_ANNOTATION};
 /// A listener's Services are made at once, but it gets its TLS and authentication only as each broker restarts.
 pub fn exposed_too_early(intent: &KafkaIntent, accepted: &KafkaIntent, inventory: &Inventory) -> Vec<Problem> {
     let problem = |listener: &Listener| {
-        let was_public =
-            accepted.spec.listeners.iter().any(|it| it.port == listener.port && exposure::leaves_kubernetes(it));
+        let was_public = accepted.spec.listeners.iter().any(|it| it.port == listener.port && it.leaves_kubernetes());
         let is_open_on = |pod: &Pod| {
             let with_tls: Vec<node_spec::Listener> = pods::json_annotation(pod, TLS_ANNOTATION).unwrap_or_default();
             pod.annotations()
@@ -23,7 +21,7 @@ pub fn exposed_too_early(intent: &KafkaIntent, accepted: &KafkaIntent, inventory
                 .is_some_and(|all| all.split(',').any(|it| it == listener.port.to_string()))
                 && !with_tls.iter().any(|it| i32::from(it.port) == listener.port && it.authentication.is_some())
         };
-        let is_guarded = exposure::leaves_kubernetes(listener) && !listener.expose.as_ref()?.allow_insecure;
+        let is_guarded = listener.leaves_kubernetes() && !listener.expose.as_ref()?.allow_insecure;
         let pod = inventory.node_pods().find(|pod| is_guarded && !was_public && is_open_on(pod))?.name_any();
         let message = format!(
             "pod {pod} still serves this port without TLS or authentication: add expose once the cluster is Ready with both"

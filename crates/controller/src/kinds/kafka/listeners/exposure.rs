@@ -1,17 +1,16 @@
-//! The Services that a cluster's exposed listeners need, and what is refused of them.
+//! The Services that a cluster's exposed listeners need.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use quorate_api::{KafkaClusterSpec, Listener, Pool, Problem, Role, ServiceKind};
+use quorate_api::Role;
 
 use crate::kinds::kafka::desired::Rendered;
 use crate::kinds::kafka::listeners::cluster_services::role_label;
-use crate::kinds::kafka::listeners::service::{ID, ListenerService, is_host};
+use crate::kinds::kafka::listeners::service::ListenerService;
 use crate::nodes::inventory::Inventory;
 use crate::objects::child::{Child, labels};
 use crate::objects::existing::{Existing, label};
 use crate::objects::network;
-use crate::objects::owner::Owner;
 use crate::ports::kubernetes::{Kind, Write};
 use crate::state::LISTENER_LABEL;
 
@@ -54,69 +53,6 @@ pub fn services(rendered: &Rendered) -> Vec<(String, Child)> {
         (format!("{}.expose", service.listener.field()), child)
     };
     listener_services(rendered).into_iter().map(service).collect()
-}
-
-pub fn problems(owner: &Owner, spec: &KafkaClusterSpec) -> BTreeSet<Problem> {
-    let brokers = || spec.pools.iter().filter(|pool| pool.has(Role::Broker)).flat_map(Pool::node_ids).map(Some);
-    let mut problems = BTreeMap::new();
-    for listener in &spec.listeners {
-        problems.extend(insecurity(listener).map(|message| (format!("{}.expose", listener.field()), message)));
-        let mut taken = BTreeSet::new();
-        for (broker, service) in
-            brokers().chain([None]).filter_map(|broker| Some((broker, ListenerService::new(owner, listener, broker)?)))
-        {
-            let part = if broker.is_some() { "brokers" } else { "bootstrap" };
-            let mut refuse = |field: String, message: String| {
-                _ = problems.entry(format!("{}.{field}", listener.field())).or_insert(message)
-            };
-            if service.service.len() > 63 {
-                refuse(
-                    "name".into(),
-                    format!("makes the Service {}, which is over 63 characters: shorten it", service.service),
-                );
-            }
-            if let Some(host) = service.host.as_ref().filter(|host| !is_host(host)) {
-                refuse(
-                    format!("expose.{part}.host"),
-                    format!("{host:?} is not a host name or an IP address: give no scheme and no port"),
-                );
-            }
-            if let Some(port) =
-                service.advertised_port.as_ref().filter(|port| !port.parse::<u16>().is_ok_and(|port| port > 0))
-            {
-                refuse("expose.brokers.advertisedPort".into(), format!("{port:?} is not a port: give 1 to 65535"));
-            }
-            let own_port = service
-                .advertised_port
-                .clone()
-                .or((service.expose.kind == ServiceKind::NodePort).then(|| service.service.clone()));
-            if broker.is_some() && service.host.is_some() && !taken.insert((service.host.clone(), own_port)) {
-                refuse(
-                    "expose.brokers.host".into(),
-                    format!("gives two brokers the same address: put {ID} in it, or in advertisedPort"),
-                );
-            }
-        }
-    }
-    problems.into_iter().map(|(field, message)| Problem::new(field, message)).collect()
-}
-
-pub fn leaves_kubernetes(listener: &Listener) -> bool {
-    listener.expose.as_ref().is_some_and(|expose| expose.kind != ServiceKind::ClusterIP)
-}
-
-fn insecurity(listener: &Listener) -> Option<String> {
-    let expose = listener.expose.as_ref().filter(|it| leaves_kubernetes(listener) && !it.allow_insecure)?;
-    let lacking = match (&listener.tls, &listener.authentication) {
-        (Some(_), Some(_)) => return None,
-        (Some(_), None) => "authentication",
-        (None, Some(_)) => "tls",
-        (None, None) => "tls and authentication",
-    };
-    Some(format!(
-        "a {} would expose a listener without {lacking}: add that, or set expose.allowInsecure: true",
-        expose.kind
-    ))
 }
 
 /// Creates and updates the Services, and removes those that no broker advertises any more.

@@ -1,20 +1,14 @@
 //! One Service of an exposed listener, and the address that it was given.
 
-use std::net::IpAddr;
-
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
-use quorate_api::{Expose, Listener, ServiceKind};
+use quorate_api::{Expose, ExposedService, Listener, ServiceKind, is_host, plain_host};
 use quorate_planner::NodeId;
-use rustls::pki_types::DnsName;
 
 use crate::objects::child::{Child, Labels};
 use crate::objects::network::{self, Reach};
 use crate::objects::owner::Owner;
 use crate::objects::pod_spec;
 use crate::state::LISTENER_LABEL;
-
-pub const ID: &str = "{id}";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address {
@@ -41,41 +35,12 @@ pub struct ListenerService<'a> {
 }
 
 impl<'a> ListenerService<'a> {
-    /// `broker` is `None` for the one to bootstrap from.
+    /// `broker` is `None` for the bootstrap Service. A listener that is not exposed has no Service of its own.
     pub fn new(owner: &Owner, listener: &'a Listener, broker: Option<NodeId>) -> Option<Self> {
         let expose = listener.expose.as_ref()?;
-        let suffix = broker.map_or_else(|| "bootstrap".to_owned(), |id| id.to_string());
-        let fill = |text: &str| text.replace(ID, &suffix);
-        let (host, annotations, node_port, advertised_port) = match broker {
-            None => {
-                let own = expose.bootstrap.clone().unwrap_or_default();
-                (own.host, own.annotations, own.node_port, None)
-            }
-            Some(id) => {
-                let own = expose.brokers.clone().unwrap_or_default();
-                let port = own.advertised_port.map(|port| match port {
-                    IntOrString::Int(port) => port.to_string(),
-                    IntOrString::String(template) => fill(template.trim()),
-                });
-                let annotations = own.annotations.iter().map(|(key, value)| (fill(key), fill(value))).collect();
-                (
-                    own.host.as_deref().map(fill),
-                    annotations,
-                    own.first_node_port.map(|first| first.saturating_add(id)),
-                    port,
-                )
-            }
-        };
-        let host = host.map(|host| plain_host(&host));
-        Some(Self {
-            listener,
-            expose,
-            service: owner.layout().listener_service(&listener.name, broker),
-            host,
-            advertised_port,
-            node_port,
-            annotations,
-        })
+        let ExposedService { host, advertised_port, node_port, annotations } = ExposedService::new(expose, broker);
+        let service = owner.layout().listener_service(&listener.name, broker);
+        Some(Self { listener, expose, service, host, advertised_port, node_port, annotations })
     }
 
     pub fn child(&self, owner: &Owner, selector: Labels, reach_unready: bool) -> Child {
@@ -115,14 +80,4 @@ impl<'a> ListenerService<'a> {
             (None, _) => Some(self.listener.port),
         }
     }
-}
-
-/// As a certificate and Kafka will repeat it.
-pub fn plain_host(host: &str) -> String {
-    let host = host.trim().trim_end_matches('.');
-    host.parse::<IpAddr>().map_or_else(|_| host.to_ascii_lowercase(), |address| address.to_string())
-}
-
-pub fn is_host(host: &str) -> bool {
-    host.parse::<IpAddr>().is_ok() || DnsName::try_from(host).is_ok()
 }

@@ -1,6 +1,7 @@
 //! The metadata's format, which is raised live and can never be lowered.
 
-use quorate_api::{KafkaClusterSpec, KafkaFacts, Notice, Problem, StatusReason};
+use quorate_api::checks::kafka::{METADATA_VERSION_FIELD, metadata_version};
+use quorate_api::{KafkaFacts, Notice, Problem, StatusReason};
 use quorate_kafka_config::{Release, Version};
 
 use crate::conditions::notice;
@@ -14,18 +15,8 @@ use crate::ports::kafka::{KafkaChange, KafkaError};
 use crate::reader::Reader;
 use crate::text::listed;
 
-const FIELD: &str = "spec.metadataVersion";
-
-/// The release that the spec asks for, if it does.
-pub fn target(spec: &KafkaClusterSpec, version: Version) -> Result<Option<Release>, Problem> {
-    let Some(text) = spec.metadata_version.as_deref().filter(|text| !text.trim().is_empty()) else { return Ok(None) };
-    let release: Release = text.parse().map_err(|error| Problem::new(FIELD, format!("{error}")))?;
-    let message = format!("{release} is later than spec.version, which is {version}: lower it, or raise the version");
-    if release > Release::of(version) { Err(Problem::new(FIELD, message)) } else { Ok(Some(release)) }
-}
-
 fn wanted(rendered: &Rendered) -> Option<Release> {
-    target(&rendered.intent.spec, rendered.version).ok().flatten()
+    metadata_version(&rendered.intent.spec, rendered.version).ok().flatten()
 }
 
 /// What a new cluster is formatted with.
@@ -65,7 +56,8 @@ pub fn refusal(rendered: &Rendered, facts: &KafkaFacts, servers: &Servers, origi
     let message = format!(
         "the metadata has the format of {release}, and that cannot be lowered: give {release}, or leave it out"
     );
-    (origin == SpecOrigin::Requested && wanted(rendered)? < release).then(|| Problem::new(FIELD, message))
+    (origin == SpecOrigin::Requested && wanted(rendered)? < release)
+        .then(|| Problem::new(METADATA_VERSION_FIELD, message))
 }
 
 /// From 4.1 on, no broker starts while any topic has smaller segments than this.
@@ -155,7 +147,8 @@ pub fn raise(
     let waits = |release: Release, until: String| {
         notice(StatusReason::MetadataVersionPending, format!("the metadata gets the format of {release} once {until}"))
     };
-    let refused = |why: String| notice(StatusReason::MetadataVersionRefused, format!("{FIELD}: {why}"));
+    let refused =
+        |why: String| notice(StatusReason::MetadataVersionRefused, format!("{METADATA_VERSION_FIELD}: {why}"));
     let (release, level) = match gap(snapshot.desired, &snapshot.sets, servers, facts) {
         Gap::None => return Ok(Vec::new()),
         Gap::Raisable(release, level) if is_rolled_out => (release, level),

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use quorate_api::{Notice, StatusReason};
-use quorate_kafka_config::{Catalog, Effect};
+use quorate_kafka_config::{Catalog, ChangeCost};
 use quorate_planner::kafka::{Placement, Topic};
 use quorate_planner::{NodeId, Reason};
 
@@ -44,8 +44,9 @@ pub fn requests(rendered: &Rendered, servers: &Servers, existing: &Existing) -> 
 
 /// Whether its process started with a lower value than the default for the cluster's size.
 fn has_low_defaults(rendered: &Rendered, pool: &RenderedPool, report: &Report) -> bool {
-    let is_read =
-        |key: &String| Catalog::for_version(rendered.version).effect(key, pool.settings.roles) == Effect::Restart;
+    let is_read = |key: &String| {
+        Catalog::for_version(rendered.version).change_cost(key, pool.settings.roles) == ChangeCost::Restart
+    };
     let is_low = |key: String| {
         let running: usize = report.config.get(&key)?.effective.as_ref()?.parse().ok()?;
         Some(running < count(&rendered.intent.spec, &key, rendered.staying_brokers().len())?)

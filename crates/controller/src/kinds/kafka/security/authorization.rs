@@ -53,7 +53,7 @@ fn is_enforced(was: bool, rendered: &Rendered, sets: &NodeSets<'_>, servers: &Se
 
 fn may_start_lenient(pool: &RenderedPool) -> bool {
     let settings = &pool.settings;
-    settings.roles.broker && !settings.plain.contains_key(LENIENT) && !settings.secret.contains_key(LENIENT)
+    settings.roles.broker && !settings.all.contains_key(LENIENT) && !settings.secret.contains_key(LENIENT)
 }
 
 /// What the pool's nodes start with.

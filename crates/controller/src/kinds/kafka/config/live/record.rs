@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use jiff::Timestamp;
-use quorate_kafka_config::{Catalog, Effect, Roles, Settings, Version, Wanted, size_defaults};
+use quorate_kafka_config::{Catalog, ChangeCost, Roles, Settings, Version, Wanted, size_defaults};
 use quorate_node_spec::{LiveSpec, file};
 use quorate_planner::{NodeId, Nodes};
 use serde::{Deserialize, Serialize};
@@ -115,9 +115,9 @@ fn changed_keys<'a>(earlier: &'a ByVersion, later: &'a ByVersion) -> impl Iterat
     both.flat_map(|(then, now)| metadata::changes(then, now).into_keys())
 }
 
-fn with_effect(all: &ByVersion, version: Version, roles: Roles, effect: Effect) -> Settings {
+fn with_effect(all: &ByVersion, version: Version, roles: Roles, effect: ChangeCost) -> Settings {
     let mut settings = all.get(&version.to_string()).cloned().unwrap_or_default();
-    settings.retain(|key, _| Catalog::for_version(version).effect(key, roles) == effect);
+    settings.retain(|key, _| Catalog::for_version(version).change_cost(key, roles) == effect);
     settings
 }
 
@@ -144,13 +144,16 @@ impl LiveRecord {
     /// What the record becomes if the rendered settings pass. There is an entry for each version that a node may start on.
     pub fn next(&self, rendered: &Rendered, pool: &RenderedPool, inventory: &Inventory) -> Self {
         let mut wanted = size_defaults(rendered.staying_brokers().len());
-        wanted.extend(pool.settings.plain.clone());
+        wanted.extend(pool.settings.all.clone());
         wanted.retain(|key, _| !pool.settings.secret.contains_key(key));
         let entry = |version: Version| {
             let catalog = Catalog::for_version(version);
             let earlier = self.settings.get(&version.to_string());
             let value = |(key, value): (&String, &String)| {
-                let is_live = matches!(catalog.effect(key, pool.settings.roles), Effect::Live | Effect::ClusterDefault);
+                let is_live = matches!(
+                    catalog.change_cost(key, pool.settings.roles),
+                    ChangeCost::Live | ChangeCost::ClusterDefault
+                );
                 let value = if catalog.accepts(key, value) {
                     Some(value)
                 } else {
@@ -237,7 +240,7 @@ impl LiveRecord {
     /// Those that are set, or on their way out, node by node.
     pub fn live_keys(&self, roles: Roles) -> Keys {
         let is_live = |key: &String| {
-            self.versions().any(|version| Catalog::for_version(version).effect(key, roles) == Effect::Live)
+            self.versions().any(|version| Catalog::for_version(version).change_cost(key, roles) == ChangeCost::Live)
         };
         self.keys().filter(is_live).collect()
     }
@@ -253,18 +256,23 @@ impl LiveRecord {
 
     /// They exist only for the whole cluster, so no node can try them first.
     pub fn cluster_defaults(&self, version: Version, roles: Roles) -> Settings {
-        with_effect(&self.settings, version, roles, Effect::ClusterDefault)
+        with_effect(&self.settings, version, roles, ChangeCost::ClusterDefault)
     }
 
     pub fn wanted(&self, is_scout: bool, version: Version, roles: Roles, from_file: Keys) -> Wanted {
         let live_here = |keys: &Keys| {
             keys.iter()
-                .filter(|key| Catalog::for_version(version).effect(key, roles) == Effect::Live)
+                .filter(|key| Catalog::for_version(version).change_cost(key, roles) == ChangeCost::Live)
                 .cloned()
                 .collect()
         };
         Wanted {
-            settings: with_effect(if is_scout { &self.settings } else { self.proven() }, version, roles, Effect::Live),
+            settings: with_effect(
+                if is_scout { &self.settings } else { self.proven() },
+                version,
+                roles,
+                ChangeCost::Live,
+            ),
             removing: live_here(&self.removed.removing),
             pinned: live_here(&self.removed.pinned),
             from_file,

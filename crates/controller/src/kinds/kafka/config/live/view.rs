@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use jiff::Timestamp;
-use quorate_kafka_config::{Catalog, Convergence, Effect, Reported, Roles, Settings, Version, Wanted};
+use quorate_kafka_config::{Catalog, ChangeCost, Convergence, Reported, Roles, Settings, Version, Wanted};
 use quorate_planner::{NodeId, Nodes, PodState, Safety};
 
 use crate::kinds::kafka::config::live::ledger::{Keys, Ledger, NodeOverrides};
@@ -95,7 +95,7 @@ impl LivePool<'_> {
     /// With what the ledger adds: keys that this id had from an earlier spec, and those of [`cluster_default`].
     pub fn wanted_with(&self, id: NodeId, version: Version, ledger: &Ledger) -> Wanted {
         let (catalog, mut wanted) = (Catalog::for_version(version), self.wanted(Some(id), version));
-        let is_live = |key: &&String| catalog.effect(key, self.roles) == Effect::Live;
+        let is_live = |key: &&String| catalog.change_cost(key, self.roles) == ChangeCost::Live;
         let NodeOverrides { set, pinned } = ledger.nodes.get(&id).cloned().unwrap_or_default();
         wanted.removing.extend(set.iter().filter(is_live).cloned());
         wanted.pinned.extend(pinned.iter().filter(is_live).cloned());

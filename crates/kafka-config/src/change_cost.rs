@@ -1,6 +1,7 @@
 //! Which roles read a key, and whether they can take a new value while they run.
 //!
-//! Kafka does not publish the first. The lists below come from following each key's accessor to
+//! Kafka marks each key as dynamic or not, but does not publish which roles read it.
+//! The lists below come from following each key's accessor to
 //! the classes that call it, in the jars of 4.0 to 4.4. A key on no list counts for both roles.
 
 use crate::catalog::{listed, split_listener};
@@ -86,53 +87,56 @@ pub struct Roles {
 
 /// What it takes for a change of a key to hold on a node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Effect {
+pub enum ChangeCost {
     /// Nothing: the node does not read it.
     Unread,
     Restart,
-    /// An override on the node.
+    /// Set through the Admin API, as a dynamic setting of the node.
     Live,
     /// The cluster-wide default. Kafka takes no value for a single node.
     ClusterDefault,
 }
 
 impl Catalog {
-    /// The cost of a normalized key for a node with these roles.
-    pub fn effect(&self, key: &str, roles: Roles) -> Effect {
+    /// What changing a normalized key costs a node with these roles. An unknown key may be a plugin's, so it costs a restart.
+    pub fn change_cost(&self, key: &str, roles: Roles) -> ChangeCost {
         let (on_broker, on_controller) = match self.keys().get(key) {
-            _ if key == MIN_IN_SYNC => return Effect::ClusterDefault,
+            _ if key == MIN_IN_SYNC => return ChangeCost::ClusterDefault,
             Some(key) => (on_broker(key), self.on_controller(key)),
-            None if split_listener(key).is_some() => (Effect::Restart, Effect::Unread),
-            None => (Effect::Restart, Effect::Restart),
+            None if split_listener(key).is_some() => (ChangeCost::Restart, ChangeCost::Unread),
+            None => (ChangeCost::Restart, ChangeCost::Restart),
         };
-        let any = |effect| roles.broker && on_broker == effect || roles.controller && on_controller == effect;
-        let dearest = [Effect::Restart, Effect::Live].into_iter().find(|e| any(*e));
-        dearest.unwrap_or(Effect::Unread)
+        // A node with both roles pays the higher of the two costs.
+        let some_role_pays = |cost| roles.broker && on_broker == cost || roles.controller && on_controller == cost;
+        [ChangeCost::Restart, ChangeCost::Live]
+            .into_iter()
+            .find(|cost| some_role_pays(*cost))
+            .unwrap_or(ChangeCost::Unread)
     }
 
-    fn on_controller(&self, key: &Key) -> Effect {
+    fn on_controller(&self, key: &Key) -> ChangeCost {
         if key.topic_name.is_some() {
             // A controller checks topics against these, tells clients what a new topic inherits,
             // and elects by `unclean.leader.election.enable`. It looks them up each time. One
             // that has no default is left out, as its removal could cost a restart.
-            let free = key.dynamic && self.built_in(key.name).is_some();
-            if free { Effect::Live } else { Effect::Unread }
+            let is_live = key.dynamic && self.built_in(key.name).is_some();
+            if is_live { ChangeCost::Live } else { ChangeCost::Unread }
         } else if listed(BROKERS_ONLY, key.name) && !listed(ALSO_CONTROLLERS, key.name) {
-            Effect::Unread
+            ChangeCost::Unread
         } else if key.dynamic && listed(LIVE_ON_CONTROLLERS, key.name) {
-            Effect::Live
+            ChangeCost::Live
         } else {
-            Effect::Restart
+            ChangeCost::Restart
         }
     }
 }
 
-fn on_broker(key: &Key) -> Effect {
+fn on_broker(key: &Key) -> ChangeCost {
     if listed(CONTROLLERS_ONLY, key.name) {
-        Effect::Unread
+        ChangeCost::Unread
     } else if key.dynamic && !listed(LOADS_PLUGINS, key.name) {
-        Effect::Live
+        ChangeCost::Live
     } else {
-        Effect::Restart
+        ChangeCost::Restart
     }
 }

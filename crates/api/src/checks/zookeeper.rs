@@ -1,13 +1,14 @@
-//! The user's part of `zoo.cfg`: one spelling for each value, and nothing that would undo a guard.
+//! A `ZooKeeperEnsemble`'s spec. Its `config` gets one spelling for each value, and may undo none of Quorate's safeguards.
 
 use std::collections::BTreeSet;
 
-use quorate_api::{Notice, Problem, RawConfig, StatusReason};
 use quorate_kafka_config::spelling::{flattened, integer, nearest};
 use quorate_node_spec::Settings;
+use quorate_node_spec::zookeeper::DATA;
 
-use crate::conditions::notice;
+use crate::{Lifetimes, Problem, RawConfig, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
 
+pub const SMALLEST_HEAP_MEBIBYTES: u64 = 64;
 const COMMANDS: &str = "4lw.commands.whitelist";
 const LONGEST_TEXT: usize = 4096;
 
@@ -97,8 +98,16 @@ const RESERVED: [(&[&str], &str); 7] = [
     (&["jute."], "ZooKeeper reads it only as a system property: put it in SERVER_JVMFLAGS, in spec.pod.env"),
 ];
 
-/// The settings that differ from Quorate's defaults, and warnings.
-pub fn chosen(config: &RawConfig, problems: &mut Vec<Problem>) -> (Settings, Vec<Notice>) {
+pub fn problems(spec: &ZooKeeperEnsembleSpec) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    chosen(&spec.config, &mut problems);
+    Lifetimes::of(spec.certificates.as_ref(), &mut problems);
+    problems.extend(spec.set.problems(ZOOKEEPER_CONTAINER, DATA, SMALLEST_HEAP_MEBIBYTES));
+    problems
+}
+
+/// The settings that differ from Quorate's defaults, and a warning for each key that it does not know.
+pub fn chosen(config: &RawConfig, problems: &mut Vec<Problem>) -> (Settings, Vec<String>) {
     let (mut settings, mut warnings) = (Settings::new(), Vec::new());
     for (key, written) in config {
         let field = format!("spec.config[{key}]");
@@ -111,7 +120,7 @@ pub fn chosen(config: &RawConfig, problems: &mut Vec<Problem>) -> (Settings, Vec
             Ok(value) if DEFAULTS.contains(&(key, &value)) => {}
             Ok(value) => {
                 let unknown = || format!("{field} is not a setting that Quorate knows; ZooKeeper gets it unchecked");
-                warnings.extend(known.is_none().then(|| notice(StatusReason::UnknownSetting, unknown())));
+                warnings.extend(known.is_none().then(unknown));
                 settings.insert(key.clone(), value);
             }
             Err(message) => problems.push(Problem::new(field, message)),
@@ -185,14 +194,7 @@ mod tests {
     fn outcome(config: Value) -> (Settings, String) {
         let mut problems = Vec::new();
         let (settings, warnings) = chosen(&serde_json::from_value(config).unwrap(), &mut problems);
-        (
-            settings,
-            problems
-                .iter()
-                .map(ToString::to_string)
-                .chain(warnings.into_iter().map(|warning| warning.message))
-                .collect(),
-        )
+        (settings, problems.iter().map(ToString::to_string).chain(warnings).collect())
     }
 
     #[test]

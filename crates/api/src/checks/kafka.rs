@@ -1,0 +1,84 @@
+//! A `KafkaCluster`'s spec.
+
+use quorate_kafka_config::{Catalog, Release, Settings, Version};
+use quorate_node_spec::METRICS_PORT;
+
+pub use crate::checks::kafka_settings::{KafkaSettings, SecretValues};
+pub use crate::checks::logging::ROOT_LOGGER;
+use crate::checks::{listeners, logging};
+use crate::{KafkaClusterSpec, Pool, Problem, Role, has_handler};
+
+pub const METADATA_VERSION_FIELD: &str = "spec.metadataVersion";
+
+/// What the spec comes to, leaving out the values that have problems.
+pub struct Checked {
+    pub version: Version,
+    pub settings: KafkaSettings,
+    /// The log levels of each of `spec.pools`.
+    pub loggers: Vec<Settings>,
+    /// All but those of [`KafkaSettings::conflicts`].
+    pub problems: Vec<Problem>,
+}
+
+/// Fails if the spec is too large to go through, or names no version to check it against.
+pub fn check(name: &str, spec: &KafkaClusterSpec, secrets: &SecretValues) -> Result<Checked, Problem> {
+    spec.excess().map_or(Ok(()), Err)?;
+    let version: Version = spec.version.parse().map_err(|error| Problem::new("spec.version", format!("{error}")))?;
+    let mut problems = spec.problems();
+    problems.extend(metadata_version(spec, version).err());
+    problems.extend(listeners::exposure_problems(name, spec));
+    problems.extend(metrics_port_clash(spec));
+    let loggers = log_levels(spec, &mut problems);
+    let settings = KafkaSettings::new(Catalog::for_version(version), spec, secrets, &mut problems);
+    problems.extend(spec.pools.iter().filter_map(unguarded_liveness_probe));
+    Ok(Checked { version, settings, loggers, problems })
+}
+
+/// Every problem that shows without the Secrets and overrides of a cluster.
+pub fn problems(name: &str, spec: &KafkaClusterSpec) -> Vec<Problem> {
+    let Checked { settings, mut problems, .. } = match check(name, spec, &SecretValues::new()) {
+        Ok(checked) => checked,
+        Err(problem) => return vec![problem],
+    };
+    let environments = spec.pools.iter().map(|pool| pool.pod.as_ref().map_or(&[][..], |pod| &pod.env));
+    problems.extend(settings.conflicts(spec, environments));
+    problems
+}
+
+/// The release that the spec asks for, if it does.
+pub fn metadata_version(spec: &KafkaClusterSpec, version: Version) -> Result<Option<Release>, Problem> {
+    let Some(text) = spec.metadata_version.as_deref().filter(|text| !text.trim().is_empty()) else { return Ok(None) };
+    let release: Release = text.parse().map_err(|error| Problem::new(METADATA_VERSION_FIELD, format!("{error}")))?;
+    let message = format!("{release} is later than spec.version, which is {version}: lower it, or raise the version");
+    if release > Release::of(version) { Err(Problem::new(METADATA_VERSION_FIELD, message)) } else { Ok(Some(release)) }
+}
+
+fn metrics_port_clash(spec: &KafkaClusterSpec) -> Option<Problem> {
+    spec.metrics.as_ref()?;
+    let listener = spec.listeners.iter().find(|listener| listener.port == i32::from(METRICS_PORT))?;
+    Some(Problem::new(
+        format!("{}.port", listener.field()),
+        format!("spec.metrics uses {METRICS_PORT}: choose another"),
+    ))
+}
+
+fn log_levels(spec: &KafkaClusterSpec, problems: &mut Vec<Problem>) -> Vec<Settings> {
+    let cluster = logging::levels("spec.logging", spec.logging.as_ref(), problems);
+    let of_pool = |pool: &Pool| {
+        let own = logging::levels(&format!("{}.logging", pool.field()), pool.logging.as_ref(), problems);
+        cluster.clone().into_iter().chain(own).collect()
+    };
+    spec.pools.iter().map(of_pool).collect()
+}
+
+/// A broker's ports are closed while it recovers its log, so such a probe would kill it at every attempt.
+fn unguarded_liveness_probe(pool: &Pool) -> Option<Problem> {
+    let probes =
+        pool.pod.as_ref()?.probes.as_ref().filter(|probes| pool.has(Role::Broker) && probes.startup.is_none())?;
+    let message = "checks a port that is closed while a broker recovers its log, and would kill it each time: remove it, or add a startup probe that outlasts a recovery";
+    probes
+        .liveness
+        .as_ref()
+        .filter(|probe| !has_handler(probe))
+        .map(|_| Problem::new(format!("{}.pod.probes.liveness", pool.field()), message))
+}
