@@ -1,4 +1,4 @@
-//! Every failure is JSON with a code, and a message that names the cause and the cure.
+//! Every failure is JSON with a code, and a message that says what went wrong and how to fix it.
 
 use axum::response::{IntoResponse, Response};
 use axum::{Json, http::StatusCode, http::header};

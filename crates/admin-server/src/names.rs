@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::error::{Code, Result};
 
-/// What Kafka can store.
+/// The longest string that Kafka's protocol can hold.
 const LONGEST_GROUP_ID: usize = i16::MAX as usize;
 
 #[derive(Deserialize, ToSchema)]

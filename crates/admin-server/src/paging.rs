@@ -30,7 +30,7 @@ pub fn limit(asked: Option<usize>) -> Result<usize> {
 }
 
 impl Paging {
-    /// `sorted` rises by `name`.
+    /// `sorted` must be in ascending order of `name`.
     pub fn page<T>(&self, sorted: impl IntoIterator<Item = T>, name: fn(&T) -> &str) -> Result<Page<T>> {
         let mut rest = sorted.into_iter().filter(|item| self.after.as_deref().is_none_or(|after| name(item) > after));
         let items: Vec<_> = rest.by_ref().take(limit(self.limit)?).collect();

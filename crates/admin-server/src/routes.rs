@@ -1,4 +1,4 @@
-//! The routes, their OpenAPI document, and what stands before all of them.
+//! The routes, their OpenAPI document, and the middleware that they share.
 
 use std::time::Duration;
 

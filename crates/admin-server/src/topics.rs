@@ -15,7 +15,7 @@ use crate::names::{TopicName, is_internal};
 use crate::paging::{Page, Paging};
 use crate::{Server, lookup};
 
-/// A slip of the finger must not make the controller allocate millions.
+/// So that a typo cannot make the controller create millions of partitions.
 const MOST_PARTITIONS: i32 = 10_000;
 /// Brokers learn of a change a moment after the controller has accepted it.
 const UNTIL_VISIBLE: Duration = Duration::from_secs(3);

@@ -8,8 +8,8 @@ const MOST_REPLICAS: usize = 3;
 
 /// The replicas of each partition, preferred leader first, with as few changes to `current` as will do.
 ///
-/// Every broker gets a partition. Kafka cannot remove one, so those of departed brokers are spare, and go to the next
-/// newcomers. A sound partition stays as it is, whoever is fenced.
+/// Every broker gets a partition. Kafka cannot remove one, so those of removed brokers are kept, and go to the next
+/// new brokers. A partition that is well placed stays as it is, even if a broker is fenced.
 pub fn assign(brokers: &[RegisteredBroker], current: &[Vec<i32>]) -> Vec<Vec<i32>> {
     let find = |id: &i32| brokers.iter().find(|broker| broker.id == *id);
     let mut partitions: Vec<Vec<_>> = current.iter().map(|ids| ids.iter().filter_map(find).collect()).collect();
@@ -115,7 +115,7 @@ mod tests {
     }
 
     #[test]
-    fn the_minimum_never_holds_back_a_rack() {
+    fn min_insync_replicas_lets_any_one_rack_restart() {
         for (racks, expected) in [("-", 1), ("--", 1), ("---", 2), ("aaa", 1), ("aabb", 1), ("aabbcc", 2)] {
             let brokers = cluster(racks);
             assert_eq!(min_in_sync(&brokers, &assign(&brokers, &[])), expected, "{racks}");

@@ -24,7 +24,7 @@ use tokio::time::Instant;
 
 use crate::{metrics::Metrics, settings::Settings, status::History};
 
-/// Well within a record's time, so that a silent broker leaves room to try its successor.
+/// Well below the delivery timeout, so that after a silent leader there is time to try the next one.
 const REQUEST_DEADLINE: Duration = Duration::from_secs(4);
 
 /// What the tasks share.

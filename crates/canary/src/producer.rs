@@ -13,7 +13,7 @@ use crate::Canary;
 
 const UNTIL_METADATA_ARRIVES: Duration = Duration::from_millis(250);
 
-/// What a producer would notice late, or never, if it changed.
+/// The producer is recreated when any of this changes, since librdkafka would notice that late or never.
 #[derive(PartialEq)]
 struct Basis {
     credentials: Credentials,
@@ -49,7 +49,7 @@ impl Producers {
     }
 }
 
-/// Empty only while it is dropped.
+/// Holds `None` only while it is being dropped.
 pub struct Producer(Option<FutureProducer>);
 
 impl Producer {

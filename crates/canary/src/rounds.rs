@@ -31,7 +31,7 @@ pub async fn run(canary: &Canary) {
         .await;
 }
 
-/// `None` if the canary may not use its topic, or that is replaced meanwhile, which says nothing about Kafka.
+/// `None` if the round says nothing about Kafka, as when the topic is someone else's or is recreated meanwhile.
 async fn round(canary: &Canary, producers: &Producers) -> Option<Round> {
     let started = Instant::now();
     let deadline = started + canary.settings.delivery_timeout_ms;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 use tokio::time::Instant;
 
-/// Rounds are added up in slices of the window, so that memory does not follow its length.
+/// Rounds are added up in slices of the window, so that a longer window needs no more memory.
 const SLICES: u32 = 300;
 
 pub struct Round {

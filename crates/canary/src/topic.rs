@@ -1,4 +1,4 @@
-//! Keeps the topic in shape, and tells the other tasks what the cluster looks like.
+//! Keeps the canary's topic spread over every broker, and tells the other tasks what the cluster looks like.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -46,7 +46,7 @@ pub async fn keep(canary: &Canary) {
         if let Err(error) = &outcome {
             canary.metrics.topic_failures.inc();
             if last_failure.as_ref() != Some(error) {
-                tracing::warn!(%error, "cannot check or shape the topic");
+                tracing::warn!(%error, "cannot read or update the canary's topic");
             }
         }
         last_failure = outcome.err();
@@ -101,7 +101,7 @@ async fn observe_and_shape(canary: &Canary, kafka: &mut Connection) -> Result<bo
     shape(canary, kafka, &brokers, &layout, &config).await
 }
 
-/// Takes one step, and says whether there was one to take.
+/// Makes the next change that the topic needs, and returns whether there was one.
 async fn shape(
     canary: &Canary,
     kafka: &mut Connection,
@@ -110,15 +110,15 @@ async fn shape(
     config: &TopicConfig,
 ) -> Result<bool, Error> {
     let name = &layout.name;
-    let moving = kafka.reassignments(layout).await?;
+    let reassigning = kafka.reassignments(layout).await?;
     let current: Vec<_> = (layout.partitions.iter())
-        .map(|partition| moving.get(&partition.index).unwrap_or(&partition.replicas).clone())
+        .map(|partition| reassigning.get(&partition.index).unwrap_or(&partition.replicas).clone())
         .collect();
     let wanted = assign(brokers, &current);
 
-    // The minimum falls before replicas go, and rises only once they have arrived.
+    // `min.insync.replicas` is lowered before replicas are removed, and raised only once new ones are in the ISR.
     let arrived = layout.partitions.iter().map(|partition| {
-        if moving.contains_key(&partition.index) { partition.in_sync.clone() } else { partition.replicas.clone() }
+        if reassigning.contains_key(&partition.index) { partition.in_sync.clone() } else { partition.replicas.clone() }
     });
     let minimum = min_in_sync(brokers, &arrived.chain(wanted.iter().cloned()).collect::<Vec<_>>());
     let drift: BTreeMap<_, _> = (settings(minimum).into_iter())
@@ -131,27 +131,28 @@ async fn shape(
         return Ok(true);
     }
 
-    let moves: BTreeMap<_, _> = (0..)
+    let targets: BTreeMap<_, _> = (0..)
         .zip(current.iter().zip(&wanted))
         .filter(|(_, (current, wanted))| current != wanted)
         .map(|(index, (_, wanted))| (index, wanted.clone()))
         .collect();
-    if !moves.is_empty() {
-        if is_allowed(kafka.reassign(name, &moves).await)? {
-            tracing::info!(?moves, "reassigned partitions");
+    if !targets.is_empty() {
+        if is_allowed(kafka.reassign(name, &targets).await)? {
+            tracing::info!(?targets, "reassigned partitions");
             return Ok(true);
         }
-        // Its records are worth nothing, so a new topic does as well. Only running brokers are sure to get their share.
-        if moving.is_empty() && brokers.iter().all(|broker| !broker.fenced) {
+        // The canary may not reassign, but its records do not matter, so it recreates the topic. It waits until no
+        // broker is fenced, since a fenced one might get no partition.
+        if reassigning.is_empty() && brokers.iter().all(|broker| !broker.fenced) {
             canary.view.send_modify(|view| view.topic = Topic::Unseen);
             kafka.delete_topics(&[layout.id]).await?.into_iter().collect::<Result<(), _>>()?;
-            tracing::info!(?moves, "deleted the topic, to make it again in its new shape");
+            tracing::info!(?targets, "deleted the topic, to recreate it with new replicas");
             return Ok(true);
         }
         return Ok(false);
     }
 
-    // Kafka gives new partitions as many replicas as the first one has, counting those on their way out.
+    // Kafka gives new partitions as many replicas as the first one has, counting those that are being removed.
     let added: Vec<_> = wanted[current.len()..].iter().filter(|ids| any_runs(brokers, ids)).cloned().collect();
     let replicas = layout.partitions.first().map(|partition| partition.replicas.len());
     if !added.is_empty() && added.first().map(Vec::len) == replicas {
@@ -161,19 +162,20 @@ async fn shape(
         return Ok(true);
     }
 
-    let misled: Vec<_> = (layout.partitions.iter())
-        .filter(|partition| !moving.contains_key(&partition.index))
+    let not_preferred: Vec<_> = (layout.partitions.iter())
+        .filter(|partition| !reassigning.contains_key(&partition.index))
         .filter(|partition| {
             (partition.replicas.first())
                 .is_some_and(|id| partition.leader != Some(*id) && partition.in_sync.contains(id))
         })
         .map(|partition| (name.clone(), partition.index))
         .collect();
-    // Otherwise the operator does it after a restart, and Kafka every five minutes.
-    Ok(!misled.is_empty() && is_allowed(kafka.elect_preferred_leaders(&misled).await)?)
+    // If the canary may not, the operator elects preferred leaders after a restart, and Kafka does every five minutes.
+    Ok(!not_preferred.is_empty() && is_allowed(kafka.elect_preferred_leaders(&not_preferred).await)?)
 }
 
-/// Moves and elections need `Alter` on the cluster. That would also let the canary write ACLs, so it is not given.
+/// Partition reassignments and leader elections need `Alter` on the cluster. That would also let the canary write ACLs,
+/// so it is not given.
 fn is_allowed(outcome: Result<(), Error>) -> Result<bool, Error> {
     match outcome {
         Err(error) if error.refusal() == Some(ResponseError::ClusterAuthorizationFailed) => Ok(false),

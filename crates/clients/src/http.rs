@@ -45,7 +45,7 @@ pub enum Login {
         username: String,
         password: String,
     },
-    /// The same two, as the body.
+    /// A user name and password, sent as a form in the body.
     Form {
         username: String,
         password: String,
@@ -62,7 +62,7 @@ pub struct Trust {
 }
 
 impl Request {
-    /// For a small answer from a server that asks for nothing.
+    /// For a small answer from a server that needs no credentials.
     pub fn get(url: String) -> Self {
         Self {
             method: Method::GET,
@@ -78,7 +78,7 @@ impl Request {
     pub async fn send(&self) -> Result<Vec<u8>, Error> {
         let identity = self.trust.identity.as_ref().map(|(certificate, key)| (certificate.as_bytes(), key.as_bytes()));
         let tls = tls::config(self.trust.ca.as_deref().map(str::as_bytes), identity).map_err(Error::Credentials)?;
-        // What answers must not send the caller, or its credentials, elsewhere.
+        // No redirects and no proxy, so that the request and its credentials reach only this server.
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).no_proxy();
         let client = client.tls_backend_preconfigured(tls).timeout(self.deadline).build().map_err(failure)?;
         let mut request = client.request(self.method.clone(), &self.url);

@@ -1,4 +1,4 @@
-//! Asking a ZooKeeper member how it is, and changing who votes.
+//! Reads a ZooKeeper member's state, and changes the voters with `reconfig`.
 
 mod session;
 
@@ -34,7 +34,7 @@ impl Error {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Health {
     Leading {
-        /// Itself included.
+        /// Including the leader itself.
         synced_voters: usize,
     },
     Following,
@@ -63,7 +63,7 @@ pub enum Change {
         id: i32,
         version: i64,
     },
-    /// With its parents, open to all. One that exists is left as it is.
+    /// Creates the znode and its parents, with an open ACL. One that exists is left as it is.
     CreatePath(String),
 }
 
@@ -76,7 +76,7 @@ pub struct Login {
     pub tls: Option<Pinned>,
 }
 
-/// A server that is known by its very certificate, since the CA of one that a user brought may not be at hand.
+/// Trusts one exact server certificate, since the operator may not have the CA of one that the user supplied.
 #[derive(Clone)]
 pub struct Pinned {
     /// The server's key and chain, in PEM.

@@ -59,7 +59,7 @@ impl Kafka {
             .set("ssl.key.pem", &credentials.key)
             .set("allow.auto.create.topics", "false")
             .set("enable.metrics.push", "false")
-            // A pod's old address swallows packets.
+            // A restarted pod's old IP address drops packets, so connecting to it only ever times out.
             .set("socket.connection.setup.timeout.ms", "3000")
             .set("reconnect.backoff.max.ms", "1000");
         config

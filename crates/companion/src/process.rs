@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-/// librdkafka logs every reconnection during a roll as an error. The companions say what matters themselves.
+/// librdkafka logs every reconnection during a rolling restart as an error, so its log is off.
 const DEFAULT_LOG: &str = "info,librdkafka=off,rdkafka=off";
 
 /// Runs `work` on one thread, until it ends or the process is told to.

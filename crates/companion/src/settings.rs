@@ -42,7 +42,7 @@ pub fn milliseconds(range: RangeInclusive<u64>) -> impl Fn(&str) -> Result<Durat
     }
 }
 
-/// Kafka's rule for a topic's name. The error is the cure.
+/// Kafka's rule for a topic's name. The error says how to fix it.
 pub fn check_topic_name(name: &str) -> Result<(), String> {
     let legal = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
     if legal && (1..=LONGEST_TOPIC_NAME).contains(&name.len()) && name != "." && name != ".." {
@@ -55,7 +55,8 @@ fn port(text: &str) -> Result<u16, String> {
     text.trim().parse().ok().filter(|port| *port > 0).ok_or_else(|| "give a port from 1 to 65535".into())
 }
 
-/// Not a URI authority: an IPv6 address may lack its brackets, as in Kafka's `bootstrap.servers`, and `user@` is refused.
+/// Not a URI authority: an IPv6 address may lack its brackets, as in Kafka's `bootstrap.servers`, and `user@` is
+/// refused.
 fn address(text: &str) -> Result<Address, String> {
     let cure = "give host:port, with commas between several";
     let (host, number) = text.trim().rsplit_once(':').ok_or(cure)?;

@@ -12,7 +12,7 @@ const LAG_POLL: Duration = Duration::from_millis(25);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct MetadataLevel {
     pub in_force: i16,
-    /// By the node that was asked.
+    /// The highest level that the node which was asked supports.
     pub highest_supported: i16,
 }
 
@@ -27,8 +27,8 @@ impl Connection {
         Ok(MetadataLevel { in_force: in_force.max_version_level, highest_supported: supported.max_version })
     }
 
-    /// Waits until the node has applied the metadata log up to `offset`. It fetches on one thread and applies on another,
-    /// so one that the quorum calls caught up can still answer with old ISRs.
+    /// Waits until the node has applied the metadata log up to `offset`. It fetches on one thread and applies on
+    /// another, so one that the quorum calls caught up can still answer with old ISRs.
     pub async fn await_metadata(&mut self, offset: i64) -> Result<(), Error> {
         within(LONGEST_LAG, async {
             // Kafka gives the applied offset as the epoch of its features.

@@ -31,7 +31,7 @@ pub struct Broker {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Topic {
     pub name: String,
-    /// As configured, so it can exceed the number of replicas. The largest number if Kafka cannot tell.
+    /// `min.insync.replicas` as configured, so it can exceed the number of replicas. `usize::MAX` if Kafka cannot tell.
     pub min_in_sync: usize,
     pub partitions: Vec<Partition>,
 }
@@ -96,7 +96,7 @@ impl Connection {
         let mut minimums = BTreeMap::new();
         for batch in listed.chunks(TOPICS_PER_REQUEST) {
             let names: Vec<_> = batch.iter().map(|(name, _)| name.as_str()).collect();
-            minimums.extend(self.describe_minimums(&names).await?);
+            minimums.extend(self.describe_min_in_sync(&names).await?);
         }
         let mut topics = Vec::new();
         for (name, partitions) in listed {
@@ -113,8 +113,8 @@ impl Connection {
         Ok(Placement { brokers, topics })
     }
 
-    /// Each topic's minimum, or `None` for one that has been deleted.
-    async fn describe_minimums(&mut self, topics: &[&str]) -> Result<Vec<(String, Option<usize>)>, Error> {
+    /// Each topic's `min.insync.replicas`, or `None` for one that has been deleted.
+    async fn describe_min_in_sync(&mut self, topics: &[&str]) -> Result<Vec<(String, Option<usize>)>, Error> {
         let resources = topics.iter().map(|topic| {
             DescribeConfigsResource::default()
                 .with_resource_type(TOPIC_RESOURCE)
@@ -128,7 +128,7 @@ impl Connection {
             if is_deleted(result.error_code) {
                 return Ok((name, None));
             }
-            // Kafka cannot parse this topic's settings. That must hold up its own brokers, and no others.
+            // Kafka cannot parse this topic's settings. That must block restarts of its own brokers only.
             if result.error_code == ResponseError::UnknownServerError.code() {
                 return Ok((name, Some(usize::MAX)));
             }

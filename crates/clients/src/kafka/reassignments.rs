@@ -1,4 +1,4 @@
-//! Moving replicas between brokers.
+//! Partition reassignments.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ use super::{ByPartition, Connection, Error, TopicLayout, error::accepted, text};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reassignment {
-    /// Those that come, stay and go.
+    /// All of them, including those in `adding` and `removing`.
     pub replicas: Vec<i32>,
     pub adding: Vec<i32>,
     pub removing: Vec<i32>,
@@ -23,13 +23,14 @@ pub struct Reassignment {
 
 /// Send all of these to a broker.
 impl Connection {
-    /// Starts to move each partition to those replicas. Every partition is tried; the first refusal is returned.
+    /// Starts to reassign each partition to those replicas. Every partition is tried; the first refusal is returned.
     pub async fn reassign(&mut self, topic: &str, targets: &BTreeMap<i32, Vec<i32>>) -> Result<(), Error> {
         let targets = targets.iter().map(|(index, replicas)| ((topic.to_owned(), *index), Some(replicas.clone())));
         self.reassign_all(&targets.collect()).await
     }
 
-    /// The same for any topics. `None` cancels a move. One that is over, or a partition that has been deleted, is fine.
+    /// The same for any topics. `None` cancels a reassignment. It is no error if that has finished, or if the partition
+    /// has been deleted.
     pub async fn reassign_all(&mut self, targets: &ByPartition<Option<Vec<i32>>>) -> Result<(), Error> {
         let mut by_topic = BTreeMap::<&str, Vec<_>>::new();
         for ((topic, index), replicas) in targets {
@@ -51,7 +52,7 @@ impl Connection {
             .try_for_each(|result| accepted(result.error_code, result.error_message.as_ref()))
     }
 
-    /// The replicas that each partition on the move will end up with.
+    /// The target replicas of each partition that is being reassigned.
     pub async fn reassignments(&mut self, topic: &TopicLayout) -> Result<BTreeMap<i32, Vec<i32>>, Error> {
         let asked = ListPartitionReassignmentsTopics::default()
             .with_name(text(&topic.name).into())

@@ -48,7 +48,7 @@ pub(super) async fn run<T: Send + 'static>(
         .spawn(move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             _ = runtime.block_on(in_time(async { Ok(session().await) }));
-            // A look-up may still hang.
+            // Dropping the runtime would wait for any DNS look-up that still hangs.
             runtime.shutdown_background();
             io::Result::Ok(())
         })

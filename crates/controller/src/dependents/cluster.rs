@@ -26,7 +26,7 @@ pub struct Cluster {
     credentials: Option<Arc<Credentials>>,
 }
 
-/// The cluster that the members name, whether it exists or not.
+/// The cluster that topics or users name in `spec.cluster`, whether it exists or not.
 pub struct NamedCluster<'a> {
     pub namespace: &'a str,
     pub name: &'a str,
@@ -34,13 +34,13 @@ pub struct NamedCluster<'a> {
 }
 
 impl<'a> NamedCluster<'a> {
-    /// A cluster that is being deleted is missing already.
+    /// A cluster that is being deleted counts as missing.
     pub async fn read(io: &Reader, options: &Options, namespace: &'a str, name: &'a str) -> Result<Self, ApiError> {
         let cluster = if options.watches(namespace) { Cluster::read(io, namespace, name).await? } else { None };
         Ok(Self { namespace, name, cluster })
     }
 
-    /// The cluster, or all that a resource in this namespace may know of it.
+    /// The cluster, if it exists and allows resources in this namespace. An error reveals nothing else about it.
     pub fn admitting(&self, namespace: &str) -> Result<&Cluster, Phase> {
         let name = format!("{}/{}", self.namespace, self.name);
         match &self.cluster {
@@ -114,7 +114,8 @@ impl Cluster {
         brokers.filter_map(|node| self.endpoint(Some(node), REPLICATION_PORT).ok()).collect()
     }
 
-    /// Such a broker never counts as caught up.
+    /// The brokers that may have lost SCRAM credentials. Such a broker never counts as caught up in the cluster's
+    /// status.
     pub fn brokers_that_may_lack_users(&self) -> Vec<Endpoint> {
         let is_awaited = self.status.blockers.iter().any(|blocker| blocker.reason == StatusReason::RestoringUsers);
         let brokers =
@@ -130,7 +131,8 @@ impl Cluster {
     fn endpoint(&self, node: Option<&NodeStatus>, port: u16) -> Result<Endpoint, Notice> {
         let (node, credentials) = node.zip(self.credentials.clone()).ok_or(unavailable("it is not running yet"))?;
         let host = format!("{}.{}", node.pod, self.owner.layout().kafka_domain());
-        // A connection to an earlier process fails, and is dropped.
+        // The status does not identify the pod's process. After a restart, a pooled connection fails once and is
+        // dropped.
         Ok(Endpoint { process: format!("{}/{}", self.owner.uid, node.pod), host, port, credentials })
     }
 }
@@ -139,7 +141,8 @@ pub fn unavailable(cause: impl std::fmt::Display) -> Notice {
     notice(StatusReason::ClusterUnavailable, format!("waiting for the cluster: {cause}"))
 }
 
-/// What follows from Kafka's answer to an attempt to do `what`.
+/// The phase after an attempt to do `what` has failed: `Stalled` if a retry would be refused too, or else
+/// `Reconciling`.
 pub fn failure(what: &str, error: &KafkaError) -> Phase {
     use quorate_clients::kafka::ResponseError::*;
     match error.refusal() {

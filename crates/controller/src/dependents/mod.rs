@@ -1,4 +1,4 @@
-//! What the reconciles of topics and of users share. Both work in slices, so that neither holds the thread for long.
+//! What the reconciles of topics and of users share. Both yield between batches, as all reconciles run on one thread.
 
 pub mod cluster;
 pub mod progress;

@@ -5,15 +5,15 @@ use futures::{StreamExt, stream};
 use crate::dependents::cluster::NamedCluster;
 use crate::outcome::Outcome;
 
-/// Leaves the API server's patience to the clusters' own passes.
+/// Low, so that the API server does not throttle the operator and delay the clusters' own reconciles.
 const MOST_AT_ONCE: usize = 8;
 
-/// The results come in the order of the work.
+/// Runs a few futures at a time, and returns their results in order.
 pub async fn bounded<T>(work: Vec<impl Future<Output = T>>) -> Vec<T> {
     stream::iter(work).buffered(MOST_AT_ONCE).collect().await
 }
 
-/// How much a pass left undone, or did and has yet to see.
+/// How many things need another reconcile soon, because they are unfinished or their result is not yet confirmed.
 #[derive(Default)]
 pub struct Unsettled(pub usize);
 
@@ -24,7 +24,7 @@ impl Unsettled {
 
     pub fn outcome(&self, named: &NamedCluster<'_>) -> Outcome {
         match (self.0, &named.cluster) {
-            // A watch tells when it comes.
+            // There is no need to poll for a missing cluster: a watch triggers a reconcile when it is created.
             (0, None) => Outcome::Gone,
             (0, Some(_)) => Outcome::Settled,
             (count, _) => Outcome::Waiting(count.to_string()),

@@ -1,4 +1,4 @@
-//! One topic or user: reading it, and writing to it.
+//! Lists `KafkaTopic`s or `KafkaUser`s, and writes their status.
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -17,7 +17,7 @@ use crate::ports::kubernetes::{ApiError, Kind, decode, decode_resource};
 use crate::reader::Reader;
 use crate::world::World;
 
-/// All that is kept of a resource, since there may be thousands.
+/// A topic or a user. Only these fields are kept, since there may be thousands.
 pub struct Dependent<S, F> {
     pub owner: Owner,
     pub spec: Result<S, Problem>,
@@ -47,7 +47,7 @@ pub fn refused(problem: Problem) -> Phase {
     Phase::Stalled(refusal(&[problem]))
 }
 
-/// Those that name the cluster, oldest first, from every watched namespace that can be read.
+/// The resources that name the cluster, oldest first, and the watched namespaces in which listing them is forbidden.
 pub async fn list<S: DeserializeOwned, F: Stored + Default>(
     io: &Reader,
     options: &Options,
@@ -56,7 +56,7 @@ pub async fn list<S: DeserializeOwned, F: Stored + Default>(
     name: &str,
 ) -> Result<(Vec<Dependent<S, F>>, Forbidden), ApiError> {
     let mut forbidden = Forbidden::default();
-    let (mut members, selector) = (Vec::new(), format!("spec.cluster.name={name}"));
+    let (mut dependents, selector) = (Vec::new(), format!("spec.cluster.name={name}"));
     for scope in options.scopes() {
         let mut token = None;
         loop {
@@ -71,7 +71,7 @@ pub async fn list<S: DeserializeOwned, F: Stored + Default>(
             for resource in resources {
                 let named = resource["spec"]["cluster"]["namespace"].as_str();
                 if named.or(resource["metadata"]["namespace"].as_str()) == Some(namespace) {
-                    members.push(Dependent::new(kind, &resource)?);
+                    dependents.push(Dependent::new(kind, &resource)?);
                 }
             }
             token = next;
@@ -80,8 +80,8 @@ pub async fn list<S: DeserializeOwned, F: Stored + Default>(
             }
         }
     }
-    members.sort_by(|a, b| a.age().cmp(&b.age()));
-    Ok((members, forbidden))
+    dependents.sort_by(|a, b| a.age().cmp(&b.age()));
+    Ok((dependents, forbidden))
 }
 
 impl<S: DeserializeOwned, F: Stored + Default> Dependent<S, F> {
@@ -119,17 +119,18 @@ impl<S: DeserializeOwned, F: Stored + Default> Dependent<S, F> {
             && self.status.conditions.iter().any(|condition| condition.type_ == "Ready" && condition.status == "True")
     }
 
-    /// Why another resource cannot have `what`.
+    /// The conflict to report on another resource that asks for `what`, which this one manages.
     pub fn holds(&self, field: &str, what: &str) -> Phase {
         let Owner { kind, namespace, name, .. } = &self.owner;
         let message = format!("{field}: the {kind} {namespace}/{name} holds {what}: remove one of the two");
         Phase::Stalled(notice(StatusReason::Conflict, message))
     }
 
-    /// Says whether the status is now as reported.
+    /// Writes the status if it has changed. Returns `false` if that fails.
     pub async fn report(&self, world: &World, Report { phase, warnings, facts }: Report<F>) -> bool {
         let conditions = match &phase {
-            // A Ready resource stays so while its cluster is away, or each restart of a broker would rewrite them all twice.
+            // A Ready resource stays Ready while its cluster is unavailable or paused. Otherwise each restart of a
+            // broker could rewrite every status twice.
             Phase::Reconciling(why)
                 if self.is_ready()
                     && [StatusReason::ClusterUnavailable, StatusReason::Paused].contains(&why.reason) =>
@@ -147,7 +148,8 @@ impl<S: DeserializeOwned, F: Stored + Default> Dependent<S, F> {
             let status = json!(status);
             let listed = json!({"metadata": {"resourceVersion": self.resource_version}});
             match StatusWriter::new(world, &self.owner, listed).store(&status).await {
-                // What has been done in Kafka must be remembered, whatever has been edited since.
+                // The status records what has been done in Kafka, so it is stored even if the resource was edited
+                // meanwhile.
                 Err(error) if error.is_conflict() => match world.reader.kubernetes.get(*kind, namespace, name).await? {
                     Some(fresh) if fresh["metadata"]["uid"] == *uid => {
                         StatusWriter::new(world, &self.owner, fresh).store(&status).await

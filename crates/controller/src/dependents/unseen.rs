@@ -11,7 +11,8 @@ use crate::reader::Reader;
 #[derive(Default)]
 pub struct Forbidden(pub Vec<String>);
 
-/// Those of them that the cluster allows, and that have not been seen to be deleted.
+/// The [`Forbidden`] namespaces that the cluster allows, and that are not known to be deleted. They may have topics or
+/// users.
 pub struct Unseen<'a> {
     named: &'a NamedCluster<'a>,
     options: &'a Options,
@@ -49,7 +50,7 @@ impl<'a> Unseen<'a> {
     }
 }
 
-/// A namespace that is deleted takes the operator's rights in it along.
+/// Deleting a namespace also deletes the operator's RoleBinding in it, so a deleted namespace answers with 403 too.
 async fn is_deleted(io: &Reader, namespace: &str) -> bool {
     let found = io.get::<Namespace>("", namespace).await;
     found.is_ok_and(|found| found.is_none_or(|found| found.metadata.deletion_timestamp.is_some()))

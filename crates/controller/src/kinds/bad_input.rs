@@ -1,4 +1,4 @@
-//! Good documents with a few values spoilt, and what rendering makes of such specs.
+//! Property tests: a valid spec with a few values corrupted must either render, or be refused with the name of a field.
 
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -30,7 +30,7 @@ fn pointers(value: &Value, at: String, found: &mut Vec<String>) {
     found.push(at);
 }
 
-/// Mostly a value keeps its type, so that the document still decodes.
+/// Corrupts one to three values in one of the documents. Most keep their type, so that the document still decodes.
 pub fn spoilt(documents: Vec<Value>) -> impl Strategy<Value = Value> {
     let text = r"-?[0-9]{1,22}(Gi|Ei|m|h|e99)?|(\{id\}|\$\(|[-./:, \n]|a-[0-9]|(?s:.)){0,6}|é{300}";
     let number = prop::sample::select(vec![i64::MIN, i32::MIN.into(), -1, 0, 1, 2, 65_536, i32::MAX.into(), i64::MAX]);
@@ -59,7 +59,7 @@ fn spec_of(manifest: &str) -> Value {
     serde_saphyr::from_str::<Value>(manifest).unwrap()["spec"].take()
 }
 
-/// The API server keeps to the schema's range of replicas.
+/// The API server enforces the CRD's range for `replicas`, so the operator never sees another value.
 fn has_possible_size(set: &Value) -> bool {
     set["replicas"].as_i64().is_none_or(|replicas| (1..=1000).contains(&replicas))
 }
@@ -68,7 +68,7 @@ fn name_their_fields(problems: &[Problem]) -> bool {
     problems.iter().all(|problem| problem.field.starts_with("spec") && !problem.message.is_empty())
 }
 
-/// For a kind that is one set of nodes.
+/// For a kind with one pool.
 pub fn any_spec_renders_or_is_refused<S: HasOnePool>(
     kind: Kind,
     design: fn(&Owner, &S, &mut Vec<Problem>) -> PoolDesign,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use quorate_api::{Notice, Problem, Restarts, SetSpec};
 use quorate_node_spec::LiveSpec;
-use quorate_planner::{NodeId, Nodes};
+use quorate_planner::{Blocker, NodeId, Nodes};
 
 use crate::engine::accepted::Intent;
 use crate::engine::context::Context;
@@ -43,20 +43,20 @@ impl<S: HasOnePool> ClusterSpec for S {
     }
 }
 
-/// What a kind makes of its own fields.
+/// The part of a pool that its kind renders. [`SinglePool::render`] adds what all pools have in common.
 pub struct PoolDesign {
     pub pool: &'static str,
     pub first_id: NodeId,
     /// Its `ports` are filled in from the two lists below.
     pub server: Server,
-    /// On both Services.
+    /// Exposed by the Service for clients, and by the headless Service.
     pub client_ports: Vec<Port>,
     /// Only on the headless Service.
     pub node_ports: Vec<Port>,
     pub smallest_heap_mebibytes: u64,
     /// What the launcher starts.
     pub launch: quorate_node_spec::Server,
-    /// The kind's own parts.
+    /// The parts that this kind adds to the revision.
     pub revision: Revision,
     pub warnings: Vec<Notice>,
 }
@@ -80,7 +80,7 @@ pub struct SinglePool {
 }
 
 impl SinglePool {
-    /// `design` adds what is wrong with the kind's own fields to the problems.
+    /// `design` renders the kind's own fields, and appends to its last argument whatever is wrong with them.
     pub fn render<S: HasOnePool>(
         context: &Context<'_, S>,
         intent: &Intent<S>,
@@ -137,12 +137,12 @@ impl Desired for SinglePool {
         &self.leaving
     }
 
-    /// A leaving node votes until it has gone, so it takes every change like the others.
+    /// None. A node that is being scaled away votes until it stops, so a rolling restart includes it.
     fn spared(&self) -> Nodes {
         Nodes::new()
     }
 
-    /// A needed node that has stopped already is brought back.
+    /// The pool grows again if a `needed` node has already been stopped, such as one that is still a voter.
     fn scale_down(&mut self, needed: &Nodes) -> Nodes {
         let end = self.set.ids.end.max(needed.last().map_or(0, |id| id + 1));
         self.leaving.extend(self.set.ids.end..end);
@@ -172,6 +172,12 @@ impl Desired for SinglePool {
 impl<'a, S: HasOnePool> Snapshot<'a, S, SinglePool> {
     pub fn set(&self) -> &'a NodeSet {
         &self.desired.set
+    }
+
+    /// The blocker's message, with each node named by its pod.
+    pub fn message_of(&self, blocker: &Blocker) -> String {
+        let pods = self.sets.nodes.values().map(|node| (node.id, node.pod_name()));
+        blocker.message(&pods.collect())
     }
 
     /// The mutable ConfigMap, with the node labels filled in.

@@ -1,4 +1,5 @@
-//! Taking over a topic that has records deletes none of them and moves no key, unless a person has confirmed that.
+//! Adopting a topic that has records must not delete any, or change a key's partition, unless the user has confirmed
+//! that.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +15,7 @@ const POLICY: &str = "cleanup.policy";
 /// A lower value lets Kafka delete records sooner. A negative one is no limit.
 const RETENTION: [&str; 4] = ["retention.ms", "retention.bytes", "delete.retention.ms", "min.compaction.lag.ms"];
 
-/// Each with both values. `partitions` are those that the topic has, and is to have.
+/// Describes each harmful change, with its old and new value. `partitions` are the current and the wanted number.
 pub fn harms(drift: &ConfigChanges, found: &TopicConfig, partitions: Option<(i32, i32)>) -> Vec<String> {
     let limit = |text: &str| text.trim().parse::<i64>().ok().filter(|limit| *limit >= 0).unwrap_or(i64::MAX);
     let policies = |text: &str| BTreeSet::from_iter(text.split(',').map(|policy| policy.trim().to_owned()));
@@ -30,11 +31,13 @@ pub fn harms(drift: &ConfigChanges, found: &TopicConfig, partitions: Option<(i32
             .then(|| format!("change {key} from {now} to {}", wanted.as_deref().unwrap_or("the cluster's default")))
     };
     let added = partitions.filter(|(now, wanted)| wanted > now);
-    let added = added.map(|(now, wanted)| format!("raise its partitions from {now} to {wanted}, which moves keys"));
+    let added = added.map(|(now, wanted)| {
+        format!("raise its partitions from {now} to {wanted}, which sends keys to other partitions")
+    });
     drift.iter().filter_map(harm).chain(added).collect()
 }
 
-/// `None` if a broker does not say, so that any may have some.
+/// `None` if a broker does not answer. Any topic may then have records.
 pub async fn topics_with_records(io: &Reader, cluster: &Cluster) -> Option<BTreeSet<String>> {
     let (brokers, mut topics) = (cluster.brokers(), BTreeSet::new());
     for sizes in join_all(brokers.iter().map(|broker| io.kafka.sizes(broker)).collect::<Vec<_>>()).await {
@@ -45,7 +48,7 @@ pub async fn topics_with_records(io: &Reader, cluster: &Cluster) -> Option<BTree
 
 pub fn unconfirmed(harms: &[String]) -> Phase {
     let message = format!(
-        "the topic exists, and may have records. Taking it over would {}: give the values that it has, or annotate this resource with {}=true",
+        "the topic exists, and may have records. Taking it over would {}: set the spec to the topic's current values, or annotate this resource with {}=true",
         harms.join(", and "),
         keys::ADOPT
     );
@@ -72,5 +75,8 @@ fn only_what_deletes_records_or_moves_keys_is_a_harm() {
         let drift = [(key.to_owned(), value.map(str::to_owned))].into();
         assert_eq!(harms(&drift, &found, Some((3, 3))).len(), usize::from(is_harmful), "{key} {value:?}");
     }
-    assert_eq!(harms(&[].into(), &found, Some((1, 3))), ["raise its partitions from 1 to 3, which moves keys"]);
+    assert_eq!(
+        harms(&[].into(), &found, Some((1, 3))),
+        ["raise its partitions from 1 to 3, which sends keys to other partitions"]
+    );
 }

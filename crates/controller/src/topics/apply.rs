@@ -1,4 +1,4 @@
-//! Brings a slice of topics to their specs: observe, diff, and then one request for each kind of change.
+//! Brings a batch of topics to their specs: observe, diff, and then one request for each kind of change.
 
 use quorate_clients::kafka::{ConfigChanges, Growth, NewTopic, TopicConfig, TopicShape, TopicSize};
 use quorate_kafka_config::{Catalog, spelling};
@@ -14,7 +14,7 @@ use crate::topics::diff::{FoundTopic, TopicChange, diff};
 use crate::topics::work::Work;
 use crate::world::World;
 
-/// The controller refuses a whole request that comes to more than 10,000 records.
+/// The KRaft controller refuses a whole request that would write more than 10,000 metadata records.
 const MOST_RECORDS: usize = 5000;
 
 pub struct Converger<'a> {
@@ -58,7 +58,8 @@ impl Converger<'_> {
             if asked.is_empty() { Ok(Vec::new()) } else { io.batches.topic_configs(self.broker, &asked).await };
         let mut configs = configs.unwrap_or_else(|error| vec![Err(error); asked.len()]).into_iter();
 
-        // Every broker must be asked for this, so it is read only if a topic's change depends on it.
+        // Finding the topics with records takes a request to every broker, so it is done only if an adoption depends on
+        // it.
         let with_records = OnceCell::new();
         let mut all = Vec::new();
         for work in works {
@@ -107,7 +108,7 @@ impl Converger<'_> {
         let results = send_batch(self.world, self.broker, BatchChange::ConfigureTopics(named)).await;
         for ((index, _), result) in changes.into_iter().zip(results) {
             works[index].configured = result.is_ok();
-            works[index].failure = result.err().map(|error| failure("take spec.config", &error));
+            works[index].failure = result.err().map(|error| failure("apply spec.config", &error));
         }
     }
 
@@ -134,9 +135,10 @@ impl Converger<'_> {
             let work = &mut works[index];
             match result {
                 Ok(size) => (work.size, work.configured) = (size, true),
-                // The broker has yet to hear of it.
+                // The controller has the topic, but the broker that was asked has not applied that metadata yet.
                 Err(error) if error.refusal() == Some(quorate_clients::kafka::ResponseError::TopicAlreadyExists) => {
-                    work.failure = Some(Phase::Reconciling(unavailable("its broker does not list the topic yet")));
+                    work.failure =
+                        Some(Phase::Reconciling(unavailable("the topic exists, but the brokers do not list it yet")));
                 }
                 Err(error) => work.failure = Some(failure("create the topic", &error)),
             }

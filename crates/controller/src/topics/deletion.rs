@@ -1,4 +1,5 @@
-//! `whenDeleted: Delete`. In doubt the data is kept and the resource is let go.
+//! `whenDeleted: Delete`. If the topic cannot be deleted safely or in time, it is kept and the finalizer is removed
+//! anyway.
 
 use jiff::SignedDuration;
 use quorate_api::{Notice, StatusReason, keys};
@@ -19,7 +20,7 @@ use crate::topics::topic::Topic;
 use crate::world::World;
 
 /// How long a deletion waits for a cluster that is down.
-const PATIENCE: SignedDuration = SignedDuration::from_secs(120);
+const LONGEST_WAIT: SignedDuration = SignedDuration::from_secs(120);
 
 pub async fn set_finalizer(world: &World, topic: &Topic, wanted: bool) -> Result<(), Notice> {
     if topic.has_finalizer() == wanted {
@@ -36,11 +37,11 @@ pub async fn finish(
     world: &World,
     holders: &Holders<'_>,
     seen: &Result<ObservedTopics, Notice>,
-    going: &[&Topic],
+    deleted: &[&Topic],
     unsettled: &mut Unsettled,
 ) {
-    let (mut endings, mut deletions, mut holder) = (Vec::new(), Vec::new(), None);
-    for topic in going.iter().filter(|topic| topic.has_finalizer()) {
+    let (mut endings, mut deletions, mut broker) = (Vec::new(), Vec::new(), None);
+    for topic in deleted.iter().filter(|topic| topic.has_finalizer()) {
         let id = topic.status.facts.topic_id.as_ref().and_then(|id| id.parse::<Uuid>().ok());
         match (holders.check(topic).ok().zip(id).filter(|_| topic.deletes_data()), seen) {
             (None, _) => endings.push((*topic, None)),
@@ -48,15 +49,17 @@ pub async fn finish(
                 keep(world, topic, format!("The topic {} is kept, as another KafkaTopic names it", topic.name())).await;
                 endings.push((*topic, None));
             }
-            (Some(_), _) if holders.doubt().is_some() => endings.push((*topic, holders.doubt())),
+            (Some(_), _) if holders.possible_conflict().is_some() => {
+                endings.push((*topic, holders.possible_conflict()))
+            }
             (Some(_), Err(why)) => endings.push((*topic, Some(why.message.clone()))),
             (Some((_, id)), Ok(seen)) => {
-                holder = Some(&seen.broker);
+                broker = Some(&seen.broker);
                 deletions.push((*topic, id));
             }
         }
     }
-    if let Some(broker) = holder {
+    if let Some(broker) = broker {
         let results =
             send_batch(world, broker, BatchChange::DeleteTopics(deletions.iter().map(|it| it.1).collect())).await;
         for ((topic, _), result) in deletions.into_iter().zip(results) {
@@ -70,7 +73,7 @@ pub async fn finish(
 
 async fn end(world: &World, topic: &Topic, failure: Option<String>) -> bool {
     if let Some(cause) = failure {
-        if topic.deleted.is_some_and(|since| world.reader.clock.now().duration_since(since) < PATIENCE) {
+        if topic.deleted.is_some_and(|since| world.reader.clock.now().duration_since(since) < LONGEST_WAIT) {
             let why = notice(StatusReason::Deleting, format!("cannot delete the topic yet: {cause}"));
             topic.report(world, Report::new(Phase::Reconciling(why), topic.status.facts.clone())).await;
             return false;

@@ -26,12 +26,12 @@ pub struct FoundTopic {
 #[derive(Debug, PartialEq)]
 pub enum TopicChange {
     Create,
-    /// With neither, the topic is as specified.
+    /// With no config changes and no `partitions`, the topic is already as specified.
     Update {
         config: ConfigChanges,
         partitions: Option<i32>,
     },
-    /// Taking it over would do these harms.
+    /// Adopting the topic would make these changes, which can delete records or send keys to other partitions.
     Unconfirmed(Vec<String>),
 }
 

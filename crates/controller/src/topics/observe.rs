@@ -1,4 +1,4 @@
-//! What a broker has of every topic.
+//! Reads every topic's partitions and replicas from one broker.
 
 use std::collections::BTreeMap;
 
@@ -11,17 +11,16 @@ use crate::kinds::kafka::config::size_keys;
 use crate::ports::kafka::Endpoint;
 use crate::reader::Reader;
 
-/// What one broker has.
 pub struct ObservedTopics {
     pub broker: Endpoint,
     pub catalog: &'static Catalog,
     pub sizes: BTreeMap<String, TopicSize>,
     pub replica_counts: BTreeMap<String, ReplicaCounts>,
-    /// What the cluster's spec gives a new topic.
+    /// The `default.replication.factor` that follows from the cluster's spec.
     pub default_replicas: Option<usize>,
 }
 
-/// Over all of a topic's partitions. One that is on the move has more replicas for a while.
+/// The extremes over a topic's partitions. A partition has extra replicas while it is being reassigned.
 #[derive(Clone, Copy)]
 pub struct ReplicaCounts {
     pub fewest: usize,

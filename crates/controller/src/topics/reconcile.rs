@@ -1,4 +1,4 @@
-//! The pass over all the `KafkaTopic`s of one cluster.
+//! One reconcile of all the `KafkaTopic`s of a cluster.
 
 use quorate_api::{Notice, StatusReason, TopicFacts};
 
@@ -39,12 +39,12 @@ pub async fn reconcile(world: &World, options: &Options, namespace: &str, name: 
     let holders = Holders::new(&named, &topics, unseen.first());
     let seen = match &named.cluster {
         Some(cluster) => observe(&world.reader, cluster).await,
-        None => Err(unavailable("it is missing")),
+        None => Err(unavailable("it does not exist")),
     };
 
     let (mut unsettled, mut requests) = (Unsettled::default(), Requests::new());
-    let (going, staying): (Vec<_>, Vec<_>) = topics.iter().partition(|topic| topic.deleted.is_some());
-    for slice in going.chunks(SLICE) {
+    let (deleted, staying): (Vec<_>, Vec<_>) = topics.iter().partition(|topic| topic.deleted.is_some());
+    for slice in deleted.chunks(SLICE) {
         deletion::finish(world, &holders, &seen, slice, &mut unsettled).await;
     }
     for slice in staying.chunks(SLICE) {
@@ -86,16 +86,17 @@ fn prepare<'a>(
 ) -> Result<Work<'a>, Box<Report<TopicFacts>>> {
     let facts = &topic.status.facts;
     let cluster = holders.check(topic).map_err(|phase| {
-        // A cluster that returns over its volumes has the same topics, and they the same holders.
-        let holds_on = matches!(phase, Phase::Reconciling(_));
+        // While the cluster is missing, the resource keeps its topic: a cluster that is recreated on its volumes still
+        // has it.
+        let keeps_topic = matches!(phase, Phase::Reconciling(_));
         let released = TopicFacts { config_keys: facts.config_keys.clone(), ..Default::default() };
-        Report::new(phase, if holds_on { facts.clone() } else { released })
+        Report::new(phase, if keeps_topic { facts.clone() } else { released })
     })?;
     let unchanged = |phase| Report::new(phase, facts.clone());
     let spec = topic.spec.as_ref().map_err(|problem| unchanged(refused(problem.clone())))?;
     let seen = seen.as_ref().map_err(|why| unchanged(Phase::Reconciling(why.clone())))?;
     let size = seen.sizes.get(topic.name()).copied();
-    if let Some(why) = holders.doubt().filter(|_| size.is_some() && facts.topic_id.is_none()) {
+    if let Some(why) = holders.possible_conflict().filter(|_| size.is_some() && facts.topic_id.is_none()) {
         let why = notice(StatusReason::NamespaceUnreadable, format!("the topic is not adopted yet: {why}"));
         return Err(unchanged(Phase::Reconciling(why)).into());
     }
@@ -104,14 +105,14 @@ fn prepare<'a>(
     Ok(Work::new(topic, spec, config, size, seen.replica_counts.get(topic.name()).copied(), seen.default_replicas))
 }
 
-/// Says whether the topic needs no further look for now.
+/// Sets the finalizer and writes the status. Returns `false` if the topic must be reconciled again soon.
 async fn conclude(world: &World, topic: &Topic, mut report: Report<TopicFacts>, cluster: Option<&Cluster>) -> bool {
     let holds = report.facts.topic_id.is_some() && cluster.is_some();
     if let Err(failure) = deletion::set_finalizer(world, topic, holds && topic.deletes_data()).await {
         report.phase = Phase::Reconciling(failure);
     }
     let waits = cluster.is_some_and(|cluster| !cluster.paused) && matches!(report.phase, Phase::Reconciling(_));
-    // A broker may have listed a topic that had just been deleted.
+    // A new topic id is checked once more, since a broker may still have listed a topic that had just been deleted.
     let is_new = holds && report.facts.topic_id != topic.status.facts.topic_id;
     topic.report(world, report).await && !waits && !is_new
 }

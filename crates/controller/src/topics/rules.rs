@@ -1,4 +1,4 @@
-//! Which resource holds which topic, and what it may ask for.
+//! Which `KafkaTopic` holds, and so manages, each topic in Kafka, and which specs are refused.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,43 +9,44 @@ use quorate_kafka_config::{Catalog, Settings};
 use crate::conditions::Phase;
 use crate::dependents::cluster::{Cluster, NamedCluster};
 use crate::dependents::resource::refused;
+use crate::text::counted;
 use crate::topics::topic::Topic;
 
 const MOST_ADDED: i32 = 10_000;
 
-/// Kafka takes `.` and `_` for the same, as they are in the names of metrics.
-fn folded(name: &str) -> String {
+/// Kafka refuses two topics whose names differ only in `.` and `_`, since their metrics would have the same names.
+fn collision_key(name: &str) -> String {
     name.replace('.', "_")
 }
 
 pub struct Holders<'a> {
     named: &'a NamedCluster<'a>,
-    /// By folded name.
+    /// By [`collision_key`].
     holders: BTreeMap<String, &'a Topic>,
-    /// The topics that a resource which is to stay asks for.
+    /// The topics that are named by a resource which is not being deleted.
     wanted: BTreeSet<&'a str>,
-    canarys: Option<String>,
-    /// A namespace whose resources are missing from the above.
+    canary_topic: Option<String>,
+    /// A namespace whose resources could not be listed, and so are missing from the fields above.
     unseen: Option<&'a str>,
 }
 
 impl<'a> Holders<'a> {
-    /// The oldest gets a topic, and then keeps it. `topics` are oldest first.
+    /// A resource that holds a topic keeps it. Otherwise the oldest gets it, so `topics` must be oldest first.
     pub fn new(named: &'a NamedCluster<'a>, topics: &'a [Topic], unseen: Option<&'a str>) -> Self {
-        let claimants = topics.iter().filter(|topic| {
+        let candidates = topics.iter().filter(|topic| {
             named.admitting(&topic.owner.namespace).is_ok() && (topic.deleted.is_none() || topic.has_finalizer())
         });
-        let wanted = claimants.clone().filter(|topic| topic.deleted.is_none()).map(Topic::name).collect();
-        let (holding, others): (Vec<_>, Vec<_>) = claimants.partition(|topic| topic.status.facts.topic_id.is_some());
+        let wanted = candidates.clone().filter(|topic| topic.deleted.is_none()).map(Topic::name).collect();
+        let (holding, others): (Vec<_>, Vec<_>) = candidates.partition(|topic| topic.status.facts.topic_id.is_some());
         let mut holders = BTreeMap::new();
         for topic in holding.into_iter().chain(others) {
-            holders.entry(folded(topic.name())).or_insert(topic);
+            holders.entry(collision_key(topic.name())).or_insert(topic);
         }
-        Self { named, holders, wanted, unseen, canarys: named.cluster.as_ref().and_then(Cluster::canary_topic) }
+        Self { named, holders, wanted, unseen, canary_topic: named.cluster.as_ref().and_then(Cluster::canary_topic) }
     }
 
     /// Why another resource may hold or want a topic, although none that was listed does.
-    pub fn doubt(&self) -> Option<String> {
+    pub fn possible_conflict(&self) -> Option<String> {
         self.unseen.map(|namespace| {
             format!(
                 "a KafkaTopic in the namespace {namespace} may name it, and the operator cannot list those: restore its \
@@ -61,12 +62,12 @@ impl<'a> Holders<'a> {
     /// The cluster, if the topic is this resource's to manage.
     pub fn check(&self, topic: &Topic) -> Result<&'a Cluster, Phase> {
         let cluster = self.named.admitting(&topic.owner.namespace)?;
-        let name = folded(topic.name());
-        // The canary leaves a topic alone that was there before it.
-        let is_canarys =
-            topic.status.facts.topic_id.is_none() && self.canarys.as_deref().map(folded) == Some(name.clone());
-        if name.starts_with("__") || is_canarys {
-            let whose = if is_canarys { "the canary's" } else { "internal" };
+        let name = collision_key(topic.name());
+        // A resource keeps a topic that it held before the canary named it, as the canary uses only a topic of its own.
+        let is_canary_topic = topic.status.facts.topic_id.is_none()
+            && self.canary_topic.as_deref().map(collision_key) == Some(name.clone());
+        if name.starts_with("__") || is_canary_topic {
+            let whose = if is_canary_topic { "the canary's topic" } else { "an internal topic" };
             return Err(refused(Problem::new(
                 "spec.topicName",
                 format!("{} is {whose}: choose another", topic.name()),
@@ -82,7 +83,8 @@ impl<'a> Holders<'a> {
     }
 }
 
-/// Gives the settings in their one spelling. `size` is that of the topic, if it exists.
+/// Returns `spec.config` in canonical spelling. `size` is that of the topic, if it exists, and `is_held` says whether
+/// the resource has already created or adopted it.
 pub fn validate(
     spec: &KafkaTopicSpec,
     size: Option<TopicSize>,
@@ -92,24 +94,31 @@ pub fn validate(
 ) -> Result<Settings, Problem> {
     let pools = cluster.intent.spec.pools.iter().filter(|pool| pool.has(Role::Broker));
     let brokers: i32 = pools.map(|pool| pool.replicas).sum();
+    check_size(spec, size, is_held, brokers)?;
+    catalog.normalize_topic(&spec.config).map_err(|refusal| Problem::new("spec.config", refusal.message))
+}
+
+fn check_size(spec: &KafkaTopicSpec, size: Option<TopicSize>, is_held: bool, brokers: i32) -> Result<(), Problem> {
     if let Some(replicas) =
         spec.replicas.filter(|wanted| *wanted > brokers && size.is_none_or(|size| size.replicas != *wanted))
     {
-        let message = format!("{replicas} is more than the cluster's {brokers} brokers: lower it, or add brokers");
+        let brokers = counted(brokers.unsigned_abs() as usize, "broker");
+        let message = format!("{replicas} is more than the cluster's {brokers}: lower it, or add brokers");
         return Err(Problem::new("spec.replicas", message));
     }
     if let Some((_, TopicSize { replicas, .. })) =
         spec.replicas.zip(size).filter(|(wanted, size)| *wanted < size.replicas && !is_held)
     {
         let message = format!(
-            "the topic has {replicas}, and none is dropped to adopt it: give {replicas} first, and then lower it"
+            "the topic has {replicas} replicas, and adopting it removes none: set {replicas} first, and then lower it"
         );
         return Err(Problem::new("spec.replicas", message));
     }
     if let Some((wanted, TopicSize { partitions, .. })) = spec.partitions.zip(size)
         && wanted < partitions
     {
-        let message = format!("the topic has {partitions}, and Kafka cannot remove any: give {partitions} or more");
+        let message =
+            format!("the topic has {partitions} partitions, and Kafka cannot remove any: set {partitions} or more");
         return Err(Problem::new("spec.partitions", message));
     }
     if let Some(added) =
@@ -117,8 +126,28 @@ pub fn validate(
     {
         return Err(Problem::new(
             "spec.partitions",
-            format!("adds {added}, and Kafka adds fewer than {MOST_ADDED} at once: lower it"),
+            format!("would add {added} partitions, and Kafka adds fewer than {MOST_ADDED} at once: lower it"),
         ));
     }
-    catalog.normalize_topic(&spec.config).map_err(|refusal| Problem::new("spec.config", refusal.message))
+    Ok(())
+}
+
+#[test]
+fn a_size_that_kafka_cannot_reach_or_that_an_adoption_would_shrink_is_refused() {
+    let existing = Some(TopicSize { id: uuid::Uuid::nil(), partitions: 6, replicas: 3 });
+    for (case, partitions, replicas, size, is_held, brokers, field) in [
+        ("a new topic", 6, 3, None, false, 3, None),
+        ("too few brokers", 6, 3, None, false, 2, Some("spec.replicas")),
+        ("too few brokers, but it has its replicas", 6, 3, existing, true, 2, None),
+        ("fewer replicas", 6, 2, existing, true, 3, None),
+        ("fewer replicas in an adoption", 6, 2, existing, false, 3, Some("spec.replicas")),
+        ("fewer partitions", 5, 3, existing, true, 3, Some("spec.partitions")),
+        ("the most partitions that can be added", 10_005, 3, existing, true, 3, None),
+        ("one more than that", 10_006, 3, existing, true, 3, Some("spec.partitions")),
+    ] {
+        let spec = serde_json::json!({"cluster": {"name": "k"}, "partitions": partitions, "replicas": replicas});
+        let spec: KafkaTopicSpec = serde_json::from_value(spec).unwrap();
+        let refused = check_size(&spec, size, is_held, brokers).err().map(|problem| problem.field);
+        assert_eq!(refused.as_deref(), field, "{case}");
+    }
 }

@@ -10,7 +10,6 @@ use crate::topics::diff::WantedTopic;
 use crate::topics::observe::ReplicaCounts;
 use crate::topics::topic::Topic;
 
-/// A topic whose spec is valid, and how far the pass has got with it.
 pub struct Work<'a> {
     pub topic: &'a Topic,
     pub spec: &'a KafkaTopicSpec,
@@ -18,7 +17,7 @@ pub struct Work<'a> {
     /// `None` while it does not exist.
     pub size: Option<TopicSize>,
     pub replica_counts: Option<ReplicaCounts>,
-    /// The number of replicas that it is to have, if any is called for.
+    /// The replication factor that it should have. `None` leaves it as it is.
     pub replicas: Option<usize>,
     /// Whether Kafka has `config`.
     pub configured: bool,
@@ -34,7 +33,7 @@ impl<'a> Work<'a> {
         replica_counts: Option<ReplicaCounts>,
         default_replicas: Option<usize>,
     ) -> Self {
-        // Without a number of its own, it grows with the cluster, and never loses a replica.
+        // Without `spec.replicas`, the replication factor rises with the cluster's default, and is never lowered.
         let replicas = match spec.replicas {
             Some(replicas) => usize::try_from(replicas).ok(),
             None => default_replicas
@@ -46,7 +45,7 @@ impl<'a> Work<'a> {
         work
     }
 
-    /// Whether it is about to take over a topic that it did not create, with no person's word for it.
+    /// Whether the resource would adopt a topic that it did not create, without the annotation `quorate.dev/adopt`.
     pub fn needs_confirmation(&self) -> bool {
         !self.topic.adopts
             && self.size.is_some_and(|size| self.topic.status.facts.topic_id != Some(size.id.to_string()))
@@ -65,7 +64,7 @@ impl<'a> Work<'a> {
         self.topic.name().to_owned()
     }
 
-    /// At most how many it adds to the metadata log in one request.
+    /// The most records that one request for this topic can add to the metadata log.
     pub fn records(&self, default_partitions: usize) -> usize {
         let partitions = match (self.spec.partitions, self.size) {
             (Some(wanted), size) => (wanted - size.map_or(0, |size| size.partitions)).unsigned_abs() as usize,
@@ -74,20 +73,17 @@ impl<'a> Work<'a> {
         1 + partitions + self.config.len() + self.topic.status.facts.config_keys.len()
     }
 
-    /// The number of replicas that the cluster's pass is to give the topic, if it has another or they are still copying.
+    /// The replication factor to request from the cluster's own reconcile, which runs all partition reassignments.
     pub fn request(&self) -> Option<(String, usize)> {
         let (wanted, replica_counts) = (self.replicas?, self.replica_counts?);
-        let is_changing = self.topic.status.facts.replicas.is_some_and(|had| usize::try_from(had) != Ok(wanted));
-        let is_due = replica_counts.fewest != wanted
-            || replica_counts.most != wanted
-            || is_changing && replica_counts.fewest_in_sync < wanted;
+        let is_due = needs_reassignment(wanted, replica_counts, self.topic.status.facts.replicas);
         (is_due && self.configured && self.failure.is_none()).then(|| (self.name(), wanted))
     }
 
     pub fn report(self) -> Report<TopicFacts> {
-        let moving = self.request().map(|(_, replicas)| {
+        let reassigning = self.request().map(|(_, replicas)| {
             let message = format!(
-                "its partitions are being reassigned to {replicas} replicas; the cluster's status says how far that is"
+                "its partitions are being reassigned to {replicas} replicas; the cluster's status shows the progress"
             );
             Phase::Reconciling(notice(StatusReason::MovingReplicas, message))
         });
@@ -100,15 +96,37 @@ impl<'a> Work<'a> {
                 topic_name: Some(self.name()),
                 topic_id: Some(size.id.to_string()),
                 partitions: Some(size.partitions),
-                replicas: facts.replicas.filter(|_| moving.is_some()).or(Some(size.replicas)),
+                replicas: facts.replicas.filter(|_| reassigning.is_some()).or(Some(size.replicas)),
                 config_keys: self.config.into_keys().collect(),
             };
         }
         Report::new(
             self.failure
-                .or(moving)
+                .or(reassigning)
                 .unwrap_or_else(|| Phase::Ready(notice(StatusReason::InForce, "the topic is as specified"))),
             facts,
         )
+    }
+}
+
+/// `reported` is the replication factor in the resource's status. A change of it is over only once the new replicas are
+/// in the ISR. At other times a small ISR is no reason to reassign.
+fn needs_reassignment(wanted: usize, counts: ReplicaCounts, reported: Option<i32>) -> bool {
+    let is_changing = reported.is_some_and(|had| usize::try_from(had) != Ok(wanted));
+    counts.fewest != wanted || counts.most != wanted || is_changing && counts.fewest_in_sync < wanted
+}
+
+#[test]
+fn a_new_replication_factor_is_requested_until_every_replica_is_in_the_isr() {
+    for (case, fewest, most, fewest_in_sync, reported, expected) in [
+        ("it is as specified", 3, 3, 3, 3, false),
+        ("a broker is down", 3, 3, 2, 3, false),
+        ("it has too few replicas", 2, 2, 2, 2, true),
+        ("a partition has too many", 3, 4, 3, 3, true),
+        ("the new replicas are catching up", 3, 3, 2, 2, true),
+        ("the new replicas have caught up", 3, 3, 3, 2, false),
+    ] {
+        let counts = ReplicaCounts { fewest, most, fewest_in_sync };
+        assert_eq!(needs_reassignment(3, counts, Some(reported)), expected, "{case}");
     }
 }

@@ -1,4 +1,5 @@
-//! Bringing the ACLs and quotas of every principal in the ledger to what its holder asks, or to nothing.
+//! Sets the ACLs and quotas of each principal in the ledger to what its holder asks for, or removes them if it has no
+//! holder.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +16,8 @@ use crate::users::ledger::{Grant, Ledger, Password};
 use crate::world::World;
 
 const PER_REQUEST: usize = 1000;
-/// For each filter of a DeleteAcls request, the active controller scans every ACL on the thread that also runs elections.
+/// For each filter of a DeleteAcls request, the active controller scans every ACL on the thread that also runs
+/// elections.
 const DELETIONS_PER_REQUEST: usize = 50;
 
 pub struct Converger<'a> {
@@ -24,7 +26,7 @@ pub struct Converger<'a> {
     wanted: WantedRights<'a>,
     /// Why a principal is not as it should be.
     pub failures: BTreeMap<String, Phase>,
-    /// The principals that were changed. The next pass sees whether that was all.
+    /// The principals that were changed. The next reconcile confirms that nothing is left to change.
     pub changed: BTreeSet<String>,
 }
 
@@ -40,8 +42,10 @@ impl<'a> Converger<'a> {
         Self { world, cluster, wanted: wanted.collect(), failures: BTreeMap::new(), changed: BTreeSet::new() }
     }
 
-    /// The active controller has its authorizer before the brokers, and the ACLs must be there when they get theirs.
-    /// Says whether Kafka has all that it will take.
+    /// Returns whether every ACL is in place, apart from those that Kafka refuses for good.
+    ///
+    /// They go to the active controller. When `authorization` is turned on, it gets an authorizer before the brokers
+    /// do, and the ACLs must exist by the time that those enforce them.
     pub async fn acls(&mut self) -> bool {
         let observed = async {
             let controller = self.cluster.active_controller()?;
@@ -87,7 +91,7 @@ impl<'a> Converger<'a> {
         };
         for drifts in diff::quotas(&self.wanted, &found).chunks(PER_REQUEST) {
             let principals = drifts.iter().map(|(principal, _)| principal.clone()).collect();
-            self.send(&broker, BatchChange::SetQuotas(drifts.to_vec()), principals, "take spec.quotas").await;
+            self.send(&broker, BatchChange::SetQuotas(drifts.to_vec()), principals, "apply spec.quotas").await;
         }
     }
 

@@ -18,7 +18,7 @@ pub const KEYS: [&str; 9] =
 
 const LONGEST_PASSWORD: usize = 1024;
 
-/// The way to a listener.
+/// How a client connects to a listener.
 pub struct ListenerAccess {
     pub bootstrap: String,
     pub tls: bool,
@@ -27,12 +27,12 @@ pub struct ListenerAccess {
 }
 
 /// Has no `Debug`, so that it cannot be logged.
-pub enum Proof {
+pub enum Credential {
     Password(String),
     Certificate { chain: String, key: String },
 }
 
-/// librdkafka's files have no way to escape what is refused here.
+/// Refuses a password that librdkafka's properties file could not hold, since that format has no escapes.
 pub fn check_password(password: &str) -> Result<(), String> {
     if password.contains(char::is_control) || password.trim() != password {
         Err("has a line break, another control character or a space at an end: store it without, as echo -n does"
@@ -44,18 +44,18 @@ pub fn check_password(password: &str) -> Result<(), String> {
     }
 }
 
-pub fn entries(username: &str, access: &ListenerAccess, proof: &Proof) -> SecretData {
-    let protocol = match proof {
-        Proof::Certificate { .. } => "SSL",
-        Proof::Password(_) if access.tls => "SASL_SSL",
-        Proof::Password(_) => "SASL_PLAINTEXT",
+pub fn entries(username: &str, access: &ListenerAccess, credential: &Credential) -> SecretData {
+    let protocol = match credential {
+        Credential::Certificate { .. } => "SSL",
+        Credential::Password(_) if access.tls => "SASL_SSL",
+        Credential::Password(_) => "SASL_PLAINTEXT",
     };
     let mut entries = SecretData::new([(USERNAME, username.to_owned()), (BOOTSTRAP, access.bootstrap.clone())]);
     let mut both = vec![("bootstrap.servers", access.bootstrap.as_str()), ("security.protocol", protocol)];
     let (mut java, mut librdkafka, mut pems) = (Vec::new(), Vec::new(), Vec::new());
     let login;
-    match proof {
-        Proof::Password(password) => {
+    match credential {
+        Credential::Password(password) => {
             entries.set(PASSWORD, password.clone());
             let [name, secret] = [username, password].map(|text| text.replace('\\', r"\\").replace('"', "\\\""));
             login = format!(
@@ -65,7 +65,7 @@ pub fn entries(username: &str, access: &ListenerAccess, proof: &Proof) -> Secret
             java.push(("sasl.jaas.config", login.as_str()));
             librdkafka.extend([("sasl.username", username), ("sasl.password", password)]);
         }
-        Proof::Certificate { chain, key } => {
+        Credential::Certificate { chain, key } => {
             java.extend([
                 ("ssl.keystore.type", "PEM"),
                 ("ssl.keystore.certificate.chain", chain),
@@ -84,7 +84,7 @@ pub fn entries(username: &str, access: &ListenerAccess, proof: &Proof) -> Secret
     };
     entries.set(JAVA, properties(&with(java)));
     let mut inline = with(librdkafka);
-    // A line cannot hold PEM, so this form names the files beside it.
+    // A line of librdkafka's properties file cannot hold PEM, so it refers to the Secret's other files by name.
     let mut lines = inline.clone();
     for (what, file, pem) in pems {
         entries.set(file, pem.clone());

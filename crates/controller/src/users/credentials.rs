@@ -19,26 +19,27 @@ use crate::pki::authority::{Authority, Trust};
 use crate::pki::leaf::{Subject, Usage};
 use crate::ports::kubernetes::{Kind, Verb, Write};
 use crate::state::SCRAM_ITERATIONS;
-use crate::users::client_files::{self, ListenerAccess, Proof};
+use crate::users::client_files::{self, Credential, ListenerAccess};
 use crate::users::user::User;
 use crate::world::World;
 
 pub struct Issuer<'a> {
     world: &'a World,
     cluster: &'a Cluster,
-    /// The cluster's.
+    /// The cluster's own Secrets, with its CAs and its listeners' certificates.
     secrets: &'a Existing,
     salt: &'a str,
     clients: Option<Authority>,
     lifetime: Lifetime,
-    /// The iterations of each password that Kafka has.
+    /// The SCRAM iteration count of each user in Kafka. Any other count than Quorate's shows a password that was set by
+    /// hand.
     passwords: Result<BTreeMap<String, u32>, Notice>,
 }
 
-/// A Secret is in place, and this is what remains.
+/// What is left to do once a user's Secret has been written.
 pub struct Issued {
     pub facts: UserFacts,
-    /// For Kafka, with its revision.
+    /// The password to set in Kafka, with its hash for the status.
     pub password: Option<(Password, String)>,
 }
 
@@ -78,7 +79,8 @@ impl<'a> Issuer<'a> {
         }
     }
 
-    /// Secrets cannot be watched, and are read one by one. So only some are on each resync: those whose turn it is.
+    /// Secrets are not watched, and each costs a request. So a Ready user's is reread only if `has_turn`, or if
+    /// something that goes into it has changed.
     pub async fn issue(&self, user: &User, has_turn: bool) -> Result<Issued, Phase> {
         let (spec, facts) = (user.spec.as_ref().map_err(|problem| refused(problem.clone()))?, &user.status.facts);
         let mut existing = Existing::new(&self.world.reader, &user.owner);
@@ -97,19 +99,19 @@ impl<'a> Issuer<'a> {
             return Ok(Issued { facts: facts.clone(), password: None });
         }
 
-        let (name, proof) = self.prepare(user, authentication, &mut existing).await?;
-        self.withheld(user, name, &proof, &existing).map_or(Ok(()), Err)?;
-        let entries = client_files::entries(user.username(), &access, &proof);
+        let (name, credential) = self.prepare(user, authentication, &mut existing).await?;
+        self.withheld(user, name, &credential, &existing).map_or(Ok(()), Err)?;
+        let entries = client_files::entries(user.username(), &access, &credential);
         self.replace_secret(user, Some((name, entries)), &mut existing).await?;
 
         let mut facts = UserFacts { secret_name: Some(name.clone()), secret_revision, ..facts.clone() };
-        let password = match proof {
-            Proof::Password(password) => {
+        let password = match credential {
+            Credential::Password(password) => {
                 let revision = digest(&json!([self.salt, user.owner.uid, password]));
                 let is_new = is_lost || facts.password_revision.as_ref() != Some(&revision);
                 is_new.then(|| (Password { user: user.username().to_owned(), password }, revision))
             }
-            Proof::Certificate { .. } => {
+            Credential::Certificate { .. } => {
                 facts.password_revision = None;
                 None
             }
@@ -117,12 +119,13 @@ impl<'a> Issuer<'a> {
         Ok(Issued { facts, password })
     }
 
-    /// What its Secret has already stays, so a password that a broker has lost is set again.
-    fn withheld(&self, user: &User, secret_name: &str, proof: &Proof, existing: &Existing) -> Option<Phase> {
+    /// Why the user gets no new credentials. Those that are already in its Secret are never withheld, so a password
+    /// that a broker has lost is still set again.
+    fn withheld(&self, user: &User, secret_name: &str, credential: &Credential, existing: &Existing) -> Option<Phase> {
         let earlier = SecretData::read(existing, secret_name).unwrap_or_default();
-        let is_new = match proof {
-            Proof::Password(password) => earlier.text(client_files::PASSWORD) != *password,
-            Proof::Certificate { chain, .. } => earlier.text(file::CERTIFICATE) != *chain,
+        let is_new = match credential {
+            Credential::Password(password) => earlier.text(client_files::PASSWORD) != *password,
+            Credential::Certificate { chain, .. } => earlier.text(file::CERTIFICATE) != *chain,
         };
         user.unenforced(self.cluster).filter(|_| is_new)
     }
@@ -135,7 +138,7 @@ impl<'a> Issuer<'a> {
         };
         let mut existing = Existing::new(&self.world.reader, &user.owner);
         let unfit = match self.prepare(user, authentication, &mut existing).await {
-            Ok((name, proof)) => self.withheld(user, name, &proof, &existing).filter(is_stalled),
+            Ok((name, credential)) => self.withheld(user, name, &credential, &existing).filter(is_stalled),
             Err(why) => Some(why),
         };
         self.access(authentication).err().filter(is_stalled).or(unfit)
@@ -147,14 +150,14 @@ impl<'a> Issuer<'a> {
         user: &'u User,
         authentication: &'u UserAuthentication,
         existing: &mut Existing,
-    ) -> Result<(&'u String, Proof), Phase> {
+    ) -> Result<(&'u String, Credential), Phase> {
         let name = user.spec.as_ref().ok().and_then(|spec| spec.secret_name.as_ref()).unwrap_or(&user.owner.name);
         look_up(self.world, existing, authentication.password_from.iter().map(|source| &source.name).chain([name]))
             .await?;
         if let Some(Problem { message, .. }) = existing.foreign(Kind::Secret, name) {
             return Err(refused(Problem::new("spec.secretName", message)));
         }
-        Ok((name, self.proof(user, authentication, name, existing)?))
+        Ok((name, self.credential(user, authentication, name, existing)?))
     }
 
     fn access(&self, authentication: &UserAuthentication) -> Result<ListenerAccess, Phase> {
@@ -173,13 +176,13 @@ impl<'a> Issuer<'a> {
             })?;
         let mut addresses = self.cluster.status.facts.listeners.iter();
         let address = addresses.find(|it| it.name == listener.name && !it.bootstrap.is_empty());
-        let bootstrap = address.ok_or_else(|| waiting("its listener has no address yet"))?.bootstrap.clone();
+        let bootstrap = address.ok_or_else(|| waiting("the user's listener has no address yet"))?.bootstrap.clone();
         let ca = match listener.tls.as_ref().map(|tls| &tls.secret_name) {
             None => None,
             Some(None) => Some(self.clients()?.bundle()),
             Some(Some(name)) => {
-                let theirs =
-                    SecretData::read(self.secrets, name).ok_or_else(|| waiting("its certificate is missing"))?;
+                let theirs = SecretData::read(self.secrets, name)
+                    .ok_or_else(|| waiting("the Secret with the listener's certificate is missing"))?;
                 Some(theirs.text(file::CA)).filter(|ca| !ca.trim().is_empty())
             }
         };
@@ -190,13 +193,13 @@ impl<'a> Issuer<'a> {
         self.clients.as_ref().ok_or_else(|| waiting("it has no CA for clients yet"))
     }
 
-    fn proof(
+    fn credential(
         &self,
         user: &User,
         authentication: &UserAuthentication,
         secret_name: &str,
         existing: &Existing,
-    ) -> Result<Proof, Phase> {
+    ) -> Result<Credential, Phase> {
         let earlier = SecretData::read(existing, secret_name).unwrap_or_default();
         match (authentication.kind, &authentication.password_from) {
             (Login::MutualTls, _) => {
@@ -204,12 +207,12 @@ impl<'a> Issuer<'a> {
                     Subject { common_name: user.username().to_owned(), hosts: Vec::new(), usage: Usage::Client };
                 let earlier = Some((earlier.text(file::CERTIFICATE), earlier.text(file::KEY)));
                 let issued = self.clients()?.keep_or_issue(&self.world.reader, earlier, &subject, self.lifetime);
-                issued.map(|(chain, key)| Proof::Certificate { chain, key }).map_err(waiting)
+                issued.map(|(chain, key)| Credential::Certificate { chain, key }).map_err(waiting)
             }
             (Login::Scram, None) => {
                 let kept =
                     Some(earlier.text(client_files::PASSWORD)).filter(|it| client_files::check_password(it).is_ok());
-                Ok(Proof::Password(kept.unwrap_or_else(|| self.world.reader.entropy.token())))
+                Ok(Credential::Password(kept.unwrap_or_else(|| self.world.reader.entropy.token())))
             }
             (Login::Scram, Some(source)) => {
                 let password = SecretData::users_text(existing, &source.name, &source.key).and_then(|password| {
@@ -219,7 +222,7 @@ impl<'a> Issuer<'a> {
                         .map_err(|cure| format!("the password in the Secret {} {cure}", source.name))
                 });
                 password
-                    .map(Proof::Password)
+                    .map(Credential::Password)
                     .map_err(|cure| refused(Problem::new("spec.authentication.passwordFrom", cure)))
             }
         }

@@ -1,5 +1,8 @@
-//! The principals that Quorate has given anything to. One that no resource holds any longer is revoked, so a user needs
-//! no finalizer, and its deletion takes effect even if Kafka or the operator was away.
+//! The ledger is a ConfigMap that lists each principal to which Quorate has given a password, ACLs or quotas, with its
+//! *holder*: the `KafkaUser` or companion that asked for them.
+//!
+//! A principal whose holder has gone is revoked. So a `KafkaUser` needs no finalizer, and its deletion takes effect
+//! even if Kafka or the operator was down at the time.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,14 +21,15 @@ use crate::state::{ACLS_STORED, PRINCIPALS_FILE};
 use crate::users::rights::Rights;
 use crate::world::World;
 
-/// A ConfigMap takes a mebibyte.
+/// A ConfigMap holds at most 1 MiB.
 const LARGEST: usize = 1_048_000;
-/// Without the principal and the namespace.
+/// In bytes of JSON, without the principal and the namespace.
 const LONGEST_ENTRY: usize = 84;
 const NAMESPACE_FIELD: &str = r#","ns":"""#;
 
 #[derive(Serialize, Deserialize, Debug, Clone, Copy, PartialEq)]
 pub enum Password {
+    /// It belongs to the current holder.
     Holders,
     /// From an earlier holder, or an earlier spec. It must be replaced or deleted.
     Stale,
@@ -39,10 +43,11 @@ pub struct Entry {
     /// The holder's namespace; empty for the cluster's own, to save room. Older entries lack it.
     #[serde(default, rename = "ns", skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
-    /// Without this, a password that it has was made elsewhere, and is left alone.
+    /// `None` if Quorate has set no password. One that was set by someone else is left alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub password: Option<Password>,
-    /// Whether it may have ACLs. They outlast `authorization`, and would count again if that came back.
+    /// Whether it may have ACLs. Kafka keeps them when `authorization` is turned off, and enforces them if it is turned
+    /// on again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub acls: bool,
 }
@@ -58,9 +63,9 @@ pub struct Ledger {
 /// What a holder asks for its principal.
 pub struct Grant<'a> {
     pub holder: &'a str,
-    /// As an entry has it.
+    /// In the form of [`Entry::namespace`].
     pub namespace: Option<&'a str>,
-    /// `None` while its spec is refused or cannot be seen, which changes nothing.
+    /// `None` while the holder's spec is refused or cannot be read. Its principal then keeps what it has.
     pub rights: Option<&'a Rights>,
 }
 
@@ -69,7 +74,7 @@ impl Ledger {
         (Kind::ConfigMap, owner.layout().principals())
     }
 
-    /// One that cannot be read is not begun anew, since all that it lists would then never be revoked.
+    /// An unreadable ledger is an error. Starting an empty one would mean that the principals in it are never revoked.
     pub fn read(owner: &Owner, existing: &Existing) -> Result<Self, Notice> {
         let (kind, name) = Self::name(owner);
         if !existing.is_ours(kind, &name) {
@@ -87,7 +92,7 @@ impl Ledger {
         Ok(Self { stored: (entries.clone(), acls_stored), entries, acls_stored })
     }
 
-    /// A holder's namespace, as an entry has it.
+    /// A holder's namespace, in the form of [`Entry::namespace`].
     pub fn namespace<'a>(cluster: &Owner, holder: &'a Owner) -> &'a str {
         if holder.namespace == cluster.namespace { "" } else { &holder.namespace }
     }
@@ -99,7 +104,7 @@ impl Ledger {
             + namespace.map_or(0, |name| NAMESPACE_FIELD.len() + name.len())
     }
 
-    /// The bytes left for new users. A ledger that could not be stored would stop revocation too.
+    /// The bytes left for new users. The limit matters: while the ledger cannot be stored, nothing is revoked either.
     pub fn room(&self) -> Option<usize> {
         let costs = self.entries.iter().map(|(principal, entry)| Self::cost(principal, entry.namespace.as_deref()));
         LARGEST.checked_sub(costs.sum())
@@ -147,7 +152,8 @@ impl Ledger {
             entry.acls |= has_authorizer && rights.is_some();
             entry.namespace.take_if(|_| !is_same);
         }
-        // A ledger that was filled with older entries has no room for every namespace.
+        // Entries from an earlier release have no namespace. It is added only while there is room, as the ledger may be
+        // full.
         let mut room = self.room();
         for (principal, entry) in
             self.entries.iter_mut().filter(|(_, it)| it.holder.is_some() && it.namespace.is_none())
@@ -158,7 +164,7 @@ impl Ledger {
         }
     }
 
-    /// It outlives the cluster, as the volumes do that hold what it lists.
+    /// The ConfigMap outlives the cluster if the volumes do, since they hold the passwords and ACLs that it lists.
     pub async fn store(&mut self, world: &World, owner: &Owner, existing: &Existing) -> Result<(), Notice> {
         let (kind, name) = Self::name(owner);
         if existing.foreign(kind, &name).is_some() {
@@ -176,7 +182,8 @@ impl Ledger {
         Ok(())
     }
 
-    /// For later in the same reconcile, when the version that was read at first may be outdated by its own write.
+    /// For a second write in one reconcile. It rereads the ConfigMap, since the first write changed its
+    /// resourceVersion.
     pub async fn store_again(&mut self, world: &World, owner: &Owner) -> Result<(), Notice> {
         if self.entries == self.stored.0 && self.acls_stored == self.stored.1 {
             return Ok(());

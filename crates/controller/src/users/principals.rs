@@ -1,4 +1,4 @@
-//! Which resource holds which principal.
+//! Which `KafkaUser` holds, and so manages, each principal.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,8 @@ pub struct PrincipalRequest<'a> {
 }
 
 impl PrincipalRequest<'_> {
-    /// Without a principal, only the Secret is left to remember.
+    /// For the status. A user that holds no principal keeps only its Secret's name, so that the Secret can be removed
+    /// later.
     pub fn facts(&self, facts: UserFacts) -> UserFacts {
         match &self.principal {
             Some(principal) => UserFacts { principal: Some(format!("User:{principal}")), ..facts },
@@ -28,8 +29,8 @@ impl PrincipalRequest<'_> {
     }
 }
 
-/// The oldest gets a principal, and then keeps it. `users` are oldest first. `unseen` are held by users that
-/// could not be listed.
+/// A user that holds a principal keeps it. Otherwise the oldest gets it, so `users` must be oldest first. The
+/// principals in `unseen` are held by users that could not be listed.
 pub fn settle<'a>(
     named: &NamedCluster<'_>,
     users: &'a [User],
@@ -37,9 +38,9 @@ pub fn settle<'a>(
     unseen: &BTreeMap<String, Entry>,
 ) -> Vec<PrincipalRequest<'a>> {
     let asked: Vec<_> = users.iter().map(|user| (user, principal(named, user, ledger))).collect();
-    let claimants = asked.iter().filter_map(|(user, principal)| Some((*user, principal.as_ref().ok()?)));
+    let candidates = asked.iter().filter_map(|(user, principal)| Some((*user, principal.as_ref().ok()?)));
     let (holding, others): (Vec<_>, Vec<_>) =
-        claimants.partition(|(user, principal)| ledger.holder(principal) == Some(&user.owner.uid));
+        candidates.partition(|(user, principal)| ledger.holder(principal) == Some(&user.owner.uid));
     let mut holders = BTreeMap::new();
     for (user, principal) in holding.into_iter().chain(others) {
         holders.entry(principal.clone()).or_insert(user);
@@ -91,7 +92,7 @@ fn principal(named: &NamedCluster<'_>, user: &User, ledger: &Ledger) -> Result<S
     }
     let mut super_users = cluster.intent.spec.authorization.iter().flat_map(|it| it.super_principals());
     if user.owner.namespace != named.namespace && super_users.any(|name| name == format!("User:{principal}")) {
-        return refusal("can only be had in the cluster's own namespace");
+        return refusal("is a super user, which is allowed only in the cluster's own namespace");
     }
     Ok(principal)
 }
@@ -99,4 +100,18 @@ fn principal(named: &NamedCluster<'_>, user: &User, ledger: &Ledger) -> Result<S
 fn is_reserved(principal: &str) -> bool {
     let name = principal.to_ascii_lowercase();
     name == "*" || name == "anonymous" || name.strip_prefix("cn=").unwrap_or(&name).starts_with("quorate-")
+}
+
+#[test]
+fn the_wildcard_anonymous_and_quorates_own_principals_are_reserved() {
+    for (principal, expected) in [
+        ("*", true),
+        ("ANONYMOUS", true),
+        ("quorate-operator", true),
+        ("CN=Quorate-node", true),
+        ("quorate", false),
+        ("CN=checkout", false),
+    ] {
+        assert_eq!(is_reserved(principal), expected, "{principal}");
+    }
 }

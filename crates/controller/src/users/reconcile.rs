@@ -1,4 +1,4 @@
-//! The pass over all the `KafkaUser`s of one cluster. It also keeps the companions' ACLs.
+//! One reconcile of all the `KafkaUser`s of a cluster. It also maintains the companions' ACLs.
 
 use std::collections::BTreeMap;
 
@@ -29,7 +29,7 @@ use crate::world::World;
 
 const SLICE: usize = 100;
 
-/// `round` counts the passes. In each, one slice of the users has its Secrets read although nothing calls for that.
+/// `round` counts the reconciles. Secrets are not watched, so each reconcile rereads those of another batch of users.
 pub async fn reconcile(
     world: &World,
     options: &Options,
@@ -43,7 +43,9 @@ pub async fn reconcile(
     let named = NamedCluster::read(&world.reader, options, namespace, name).await?;
     let Some(cluster) = &named.cluster else {
         let requests = principals::settle(&named, &users, &Ledger::default(), &BTreeMap::new());
-        return Ok(postpone(world, requests, Phase::Reconciling(unavailable("it is missing"))).await.outcome(&named));
+        return Ok(postpone(world, requests, Phase::Reconciling(unavailable("it does not exist")))
+            .await
+            .outcome(&named));
     };
     let (owner, spec) = (&cluster.owner, &cluster.intent.spec);
     let mut existing = Existing::new(&world.reader, owner);
@@ -71,7 +73,9 @@ pub async fn reconcile(
         Ok(salt) => salt,
         Err(why) => {
             let mut unsettled = postpone(world, requests, Phase::Reconciling(why)).await;
-            // Going back to `Retain` must reach the ledger before the cluster is deleted, paused or not.
+            // If a volume is set back to `Retain`, the ledger's ConfigMap must lose its owner reference, even while the
+            // cluster is paused. Otherwise it would be deleted with the cluster, although the users are still on the
+            // volumes.
             let (kind, name) = Ledger::name(owner);
             let is_owned = existing.metadata(kind, &name).is_some_and(|it| it.owner_references.is_some());
             if is_owned && !owner.deletes_all_data {
@@ -82,10 +86,10 @@ pub async fn reconcile(
         }
     };
     let issuer = Issuer::new(world, cluster, &existing, &salt).await;
-    screen_newcomers(owner, &mut requests, &issuer, &ledger).await;
+    check_new_users(owner, &mut requests, &issuer, &ledger).await;
     let companions = spec.authorization.as_ref().map(|_| Rights::of_companions(cluster, &salt)).unwrap_or_default();
     let grants = grants(owner, &requests, &companions, &unseen);
-    // Before anything is granted, so that it can be revoked whatever happens next.
+    // The ledger is stored before anything is granted in Kafka, so that every grant can be revoked even after a crash.
     ledger.record_grants(&grants, spec.authorization.is_some());
     if let Err(why) = ledger.store(world, owner, &existing).await {
         postpone(world, requests, Phase::Reconciling(why.clone())).await;
@@ -114,13 +118,9 @@ pub async fn reconcile(
     Ok(unsettled.outcome(&named))
 }
 
-/// A principal may be in use already, as during a migration. A resource that is refused must not take it over.
-async fn screen_newcomers(
-    cluster: &Owner,
-    requests: &mut [PrincipalRequest<'_>],
-    issuer: &Issuer<'_>,
-    ledger: &Ledger,
-) {
+/// Refuses users that could get no credentials, before they enter the ledger. Their principals may be in use already,
+/// as during a migration, and entering the ledger would replace their ACLs and quotas.
+async fn check_new_users(cluster: &Owner, requests: &mut [PrincipalRequest<'_>], issuer: &Issuer<'_>, ledger: &Ledger) {
     let mut room = ledger.room();
     let checks = requests.iter_mut().filter_map(|request| {
         let principal = request
@@ -160,7 +160,7 @@ fn grants<'a>(
     unseen.chain(users).chain(companions).collect()
 }
 
-/// For when nothing can be done in Kafka.
+/// Only writes each user's status, for when nothing can be changed in Kafka.
 async fn postpone(world: &World, requests: Vec<PrincipalRequest<'_>>, why: Phase) -> Unsettled {
     let reports = requests.iter().map(|request| {
         let phase = request.rights.as_ref().err().cloned().unwrap_or_else(|| why.clone());
@@ -169,7 +169,7 @@ async fn postpone(world: &World, requests: Vec<PrincipalRequest<'_>>, why: Phase
     Unsettled(bounded(reports.collect()).await.into_iter().filter(|is_stored| !is_stored).count())
 }
 
-/// The Secret comes first, so that Kafka never has a password that nobody knows.
+/// A user's Secret is written before its password is set, so that Kafka never has a password that nobody knows.
 async fn give_credentials(
     world: &World,
     cluster: &Cluster,
@@ -193,7 +193,7 @@ async fn give_credentials(
             facts
         }));
     }
-    // Without a broker, no password has got this far.
+    // If there is no broker, `issue` has already failed for every user with a password.
     let Ok(broker) = cluster.broker() else { return outcomes };
     let results = send_batch(world, &broker, BatchChange::SetPasswords(passwords, SCRAM_ITERATIONS)).await;
     for ((index, principal, revision), result) in pending.into_iter().zip(results) {
@@ -202,7 +202,7 @@ async fn give_credentials(
                 facts.password_revision = Some(revision);
                 ledger.entries.entry(principal).or_default().password = Some(Password::Holders);
             }
-            (Err(error), outcome) => *outcome = Err(failure("take the password", &error)),
+            (Err(error), outcome) => *outcome = Err(failure("set the password", &error)),
             (Ok(_), Err(_)) => {}
         }
     }

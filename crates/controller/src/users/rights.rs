@@ -24,19 +24,20 @@ impl Rights {
         Ok(Self { acls, quotas: checks::quotas(spec)?, has_password })
     }
 
-    /// Neither may `Alter` the cluster, since that is also the right to write ACLs. Every operation implies `Describe`.
+    /// No companion gets `Alter` on the cluster, since that would let it write ACLs. Topics and groups need no ACL for
+    /// `Describe`, which their other operations imply.
     pub fn of_companions(cluster: &Cluster, salt: &str) -> Vec<(CompanionKind, String, Self)> {
         use Operation::*;
-        let look = (ResourceType::Cluster, CLUSTER.to_owned(), &[Describe][..]);
+        let describe_cluster = (ResourceType::Cluster, CLUSTER.to_owned(), &[Describe][..]);
         let canary = cluster.canary_topic().filter(|topic| !topic.is_empty() && topic != EVERY).map(|topic| {
             let own = (ResourceType::Topic, topic, &[Create, Delete, Read, Write, Alter, AlterConfigs][..]);
-            (CompanionKind::Canary, vec![look.clone(), own])
+            (CompanionKind::Canary, vec![describe_cluster.clone(), own])
         });
         let admin_server = cluster.intent.spec.admin_server.as_ref().map(|_| {
             let topics = (ResourceType::Topic, EVERY.to_owned(), &[Create, Delete, Read, Alter, AlterConfigs][..]);
             (
                 CompanionKind::AdminServer,
-                vec![look, topics, (ResourceType::Group, EVERY.to_owned(), &[Read, Delete][..])],
+                vec![describe_cluster, topics, (ResourceType::Group, EVERY.to_owned(), &[Read, Delete][..])],
             )
         });
         let rights = canary.into_iter().chain(admin_server).map(|(which, needs)| {

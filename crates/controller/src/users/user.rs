@@ -13,7 +13,8 @@ impl User {
         self.spec.as_ref().ok().and_then(|spec| spec.username.as_ref()).unwrap_or(&self.owner.name)
     }
 
-    /// Why it gets no new credentials: without an authorizer they would allow everything, and a certificate could not be revoked.
+    /// Why the user gets no new credentials, if the cluster does not enforce ACLs. They would then allow everything,
+    /// and a certificate could not be revoked.
     pub fn unenforced(&self, cluster: &Cluster) -> Option<Phase> {
         let spec = self
             .spec
@@ -21,7 +22,7 @@ impl User {
             .ok()
             .filter(|_| cluster.intent.spec.authorization.is_none() || !cluster.status.facts.enforces_acls)?;
         let why = match spec.authentication.as_ref().map(|authentication| authentication.kind) {
-            _ if !spec.acls.is_empty() => "spec.acls: the cluster allows everything to everyone",
+            _ if !spec.acls.is_empty() => "spec.acls: the cluster does not enforce ACLs",
             Some(Login::MutualTls) => "spec.authentication: the cluster could not revoke a certificate",
             _ => return None,
         };

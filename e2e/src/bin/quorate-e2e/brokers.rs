@@ -112,7 +112,7 @@ pub fn a_topic_changes_its_replicas() -> Result<()> {
         let spec = json!({"cluster": {"name": cluster.name}, "replicas": replicas});
         Resource::apply("KafkaTopic", &cluster.namespace, TOPIC, spec)
     };
-    ensure!(apply(2)?.condition("Stalled")?.contains("none is dropped to adopt it"));
+    ensure!(apply(2)?.condition("Stalled")?.contains("adopting it removes none"));
     for replicas in [3, 2, 3] {
         apply(replicas)?.condition("Ready")?;
         let now = layout(&cluster, TOPIC)?;

@@ -105,7 +105,7 @@ pub fn it_outlasts_changes_to_its_ensemble_and_is_not_scaled_away_from_its_data(
 
     app.change(json!({"replicas": 1}))?;
     let holds = app.blocker("HoldsData")?;
-    ensure!(holds.contains("node 1 still holds books/shard1"), "{holds}");
+    ensure!(holds.contains("pod catalog-solr-1 still holds books/shard1"), "{holds}");
     throughout(5, || app.untouched_since(&before))?;
 
     let cluster = get(&url(&app, "admin/collections?action=CLUSTERSTATUS"))?;

@@ -130,7 +130,7 @@ pub fn what_would_harm_a_topic_is_refused_and_stops_no_other() -> Result<()> {
         ("same", json!({"topicName": "a.b", "partitions": 9, "whenDeleted": "Delete"}), "secured/z-first holds a.b"),
         ("alike", json!({"topicName": "a_b"}), "collide"),
         (shared::CANARY_TOPIC, json!({"whenDeleted": "Delete"}), "the canary's"),
-        ("wide", json!({"replicas": 2}), "more than the cluster's 1 brokers"),
+        ("wide", json!({"replicas": 2}), "more than the cluster's 1 broker:"),
         ("typed", json!({"config": {"retention.ms": "7d"}}), "must be a long"),
         ("misspelt", json!({"config": {"retention.sm": 1}}), "did you mean retention.ms"),
         ("unknown", json!({"config": {"no.such.key": 1}}), "Unknown topic config name: no.such.key"),
@@ -150,7 +150,7 @@ pub fn what_would_harm_a_topic_is_refused_and_stops_no_other() -> Result<()> {
 
     for (change, words) in [
         (json!({"partitions": 2}), "cannot remove any"),
-        (json!({"replicas": 2}), "more than the cluster's 1 brokers"),
+        (json!({"replicas": 2}), "more than the cluster's 1 broker:"),
         (json!({"partitions": 5, "config": {"segment.bytes": 1}}), "segment.bytes"),
     ] {
         let mut spec = change;

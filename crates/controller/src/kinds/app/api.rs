@@ -29,7 +29,7 @@ impl Access {
         health.credentials_secret.iter().chain(&health.ca_secret).map(|name| (Kind::Secret, name.clone())).collect()
     }
 
-    /// Fails with the field, and what to do about it.
+    /// An error names the spec's field, and says how to fix it.
     pub fn read(health: &Health, existing: &Existing) -> Result<Self, String> {
         let ca = health.ca_secret.as_ref().map(|name| SecretData::users_text(existing, name, "ca.crt")).transpose();
         let mut trust = Trust { ca: ca.map_err(|cure| format!("spec.health.caSecret: {cure}"))?, identity: None };
@@ -80,7 +80,7 @@ impl Api {
         self.pool.pod(id)
     }
 
-    /// The node that goes by this pod's name, or this host's.
+    /// The node with this pod name or DNS name.
     pub fn node(&self, name: &str) -> Option<NodeId> {
         let pod = name.strip_suffix(&self.domain).and_then(|pod| pod.strip_suffix('.')).unwrap_or(name);
         self.pool.node_of_pod(pod).filter(|id| self.pod(*id) == pod)
@@ -120,7 +120,7 @@ pub mod scripted {
         }
     }
 
-    /// This many nodes are wanted, and each of them answers.
+    /// An app whose spec asks for this many nodes, all of which answer.
     pub fn app(nodes: NodeId, view: View) -> App {
         let answers = (0..nodes).map(|id| (id, Ok(()))).collect();
         App {

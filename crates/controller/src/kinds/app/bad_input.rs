@@ -1,4 +1,4 @@
-//! Apps' specs and answers, spoilt.
+//! Property tests with corrupted specs, and with corrupted answers from each system.
 
 use futures::FutureExt;
 use proptest::prelude::*;

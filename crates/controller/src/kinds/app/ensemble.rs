@@ -1,4 +1,4 @@
-//! Finding an app's ZooKeeper.
+//! Resolves an app's `spec.zookeeper` to a connection string.
 
 use quorate_api::{EnsembleReference, Notice, Problem, StatefulAppSpec, StatusReason, admits, keys};
 use quorate_node_spec::{LiveSpec, Settings, file};
@@ -11,7 +11,7 @@ use crate::objects::owner::Owner;
 use crate::ports::kubernetes::{ApiError, Kind, decode};
 use crate::reader::Reader;
 
-/// The servers, or why the app cannot have them. `None` if it uses no ZooKeeper.
+/// The connection string, or why the app cannot use the ensemble. `None` if it uses no ZooKeeper.
 pub async fn servers(
     io: &Reader,
     owner: &Owner,
@@ -57,7 +57,8 @@ async fn look_up(io: &Reader, own: &str, reference: &EnsembleReference) -> Resul
     }
 }
 
-/// Names where the spec says that its ZooKeeper is. It is part of a revision.
+/// A hash of the ensemble or the connection string that the spec names. It is part of the revision. An ensemble's size
+/// is not in it, so scaling the ensemble restarts no app.
 pub fn key(owner: &Owner, spec: &StatefulAppSpec) -> Option<String> {
     let zookeeper = spec.zookeeper.as_ref()?;
     let ensemble = zookeeper
@@ -67,7 +68,8 @@ pub fn key(owner: &Owner, spec: &StatefulAppSpec) -> Option<String> {
     Some(digest(&json!((ensemble, zookeeper.servers().and_then(Result::ok)))))
 }
 
-/// What the nodes were last told, by [`key`]. It stays, so that one which crashes comes back to the ZooKeeper that it had.
+/// The connection strings in the live ConfigMap that pods may still need, by [`key`]. Old ones are kept until a rolling
+/// restart is over, so that a node which crashes meanwhile comes back to the ZooKeeper that it had.
 pub fn still_in_use(snapshot: &AppSnapshot<'_>) -> Settings {
     let set = snapshot.set();
     let mut known =
@@ -85,4 +87,17 @@ pub fn chroot_change(spec: &StatefulAppSpec, accepted: &StatefulAppSpec) -> Opti
     let message =
         format!("the cluster's state is under \"{old}\": put that back, or delete the StatefulApp and create it anew");
     (new != old).then(|| Problem::new("spec.zookeeper.chroot", message))
+}
+
+#[test]
+fn a_chroot_may_be_spelt_differently_but_not_changed() {
+    let spec = |chroot: &str| -> StatefulAppSpec {
+        let zookeeper = json!({"connectionString": "a", "chroot": chroot});
+        let spec =
+            json!({"system": "Solr", "image": "i", "replicas": 3, "storage": {"size": "1Gi"}, "zookeeper": zookeeper});
+        serde_json::from_value(spec).unwrap()
+    };
+    for (chroot, is_refused) in [("/a", false), ("/a/", false), ("/b", true), ("/", true)] {
+        assert_eq!(chroot_change(&spec(chroot), &spec("/a")).is_some(), is_refused, "{chroot}");
+    }
 }

@@ -9,7 +9,7 @@ use quorate_node_spec::{LiveSpec, Settings};
 use quorate_planner::app::App;
 use quorate_planner::{Blocker, NodeId, Safety};
 
-use crate::conditions::{notice, notice_of};
+use crate::conditions::notice;
 use crate::effects::action::Action;
 use crate::effects::classes::independent;
 use crate::engine::accepted::Input;
@@ -44,7 +44,8 @@ pub struct Observed {
     missing_access: Option<String>,
 }
 
-/// Whoever may ask for a preview must not choose which Secret is sent, or where to. So a preview uses the accepted spec's.
+/// The spec that says which credentials are sent, and to which port. A preview uses the accepted spec: someone who may
+/// only ask for a preview must not be able to have a Secret of their choice sent to the app.
 fn trusted<'a>(
     context: &'a Context<'_, StatefulAppSpec>,
     in_force: &'a StatefulAppSpec,
@@ -88,8 +89,8 @@ impl ClusterKind for AppKind {
             return Vec::new();
         };
         let spec = &candidate.input.intent.spec;
-        let impasses = facts.formed.then(|| render::impasses(spec, accepted));
-        ensemble::chroot_change(spec, accepted).into_iter().chain(impasses.into_iter().flatten()).collect()
+        let refused_changes = facts.formed.then(|| render::refused_changes(spec, accepted));
+        ensemble::chroot_change(spec, accepted).into_iter().chain(refused_changes.into_iter().flatten()).collect()
     }
 
     /// None of the systems has a dry run.
@@ -190,13 +191,13 @@ impl ClusterKind for AppKind {
 
         let spec = snapshot.spec();
         let placement = source.and_then(|(api, view)| profile_of(spec.system).place_by_zone(&api, &view, spec));
-        // With a node down, the planner's blockers say more.
+        // While a node is down, the planner's blockers already explain why the cluster is degraded.
         let degraded = app.is_whole().err().filter(|_| app.cluster.is_ok() && snapshot.down.is_empty());
         let mut steps = Steps::default();
         steps.causes(
             placement.iter().map(|it| notice(StatusReason::LiveChangePending, format!("about to {}", it.purpose))),
         );
-        steps.causes(degraded.as_ref().map(notice_of));
+        steps.causes(snapshot.sets.notices(degraded.as_ref()));
         steps.effects.converge.extend(independent(placement.map(Action::Http)));
         KindPlan { restarts, steps, seen: seen(snapshot, &app) }
     }

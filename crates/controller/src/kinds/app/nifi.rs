@@ -15,7 +15,8 @@ use crate::ports::http::{HttpError, HttpReads};
 const CONF: &str = "/opt/nifi/nifi-current/conf";
 const DATA: &str = "/opt/nifi/data";
 const PROTOCOL_PORT: i32 = 11443;
-/// Each file, and the stock paths in it of what must outlive a pod.
+/// Each config file, with the default paths in it that are redirected to the volume, so that their data outlives the
+/// pod.
 const STATE: [(&str, &[&str]); 3] = [
     (
         "nifi.properties",
@@ -57,7 +58,7 @@ struct Member {
 
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Status {
+enum Status {
     Connected,
     Offloaded,
     #[serde(other)]
@@ -125,7 +126,7 @@ impl Profile for NiFi {
     }
 
     async fn greet(&self, http: &dyn HttpReads, api: &mut Api) -> Result<(), HttpError> {
-        // A password buys a token, which only this node takes.
+        // NiFi exchanges the password for a token, which is valid only on the node that issued it.
         if let Some(Login::Basic { username, password }) = api.access.login.take() {
             let login = Some(Login::Form { username, password });
             let token = http.send(&Request { login, ..api.request(Method::POST, "/nifi-api/access/token") }).await?;

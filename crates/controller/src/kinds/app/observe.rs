@@ -1,4 +1,4 @@
-//! Asking an app's nodes how they are.
+//! Checks that each ready node has joined the cluster, and reads the cluster's state from one of them.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ const MOST_AT_ONCE: usize = 32;
 
 pub struct AppObservation {
     pub app: App,
-    /// The node that gave the view.
+    /// The cluster's state, and the node that it was read from. Changes are sent to that node too.
     pub source: Option<(Api, View)>,
 }
 
@@ -48,7 +48,7 @@ pub async fn observe(
     let unresponsive = greetings.iter().filter(|(_, api)| matches!(api, Err((Some(HttpError::Unanswered), _))));
     let unresponsive = unresponsive.map(|(id, _)| *id).collect();
 
-    // Not the node that has just restarted, which may have joined another cluster, or be alone.
+    // A node that has just restarted is the last choice, since it may have joined another cluster, or none.
     let greeted = greetings.into_iter().filter_map(|(id, api)| Some((snapshot.down.contains(&id), api.ok()?)));
     let source = match greeted.min_by_key(|(is_down, _)| *is_down).map(|(_, api)| api) {
         Some(api) => profile.observe(&*io.http, &api).await.map(|view| (api, view)).map_err(explain),
@@ -72,7 +72,9 @@ pub async fn observe(
 
 fn explain(error: HttpError) -> String {
     match error {
-        HttpError::Status(401 | 403) => format!("{error}: name a user who may ask in spec.health.credentialsSecret"),
+        HttpError::Status(401 | 403) => {
+            format!("{error}: set spec.health.credentialsSecret to a user who may read the cluster's state")
+        }
         HttpError::Unanswered => format!("{error}; if that lasts, check spec.health.scheme"),
         _ => error.to_string(),
     }

@@ -1,4 +1,4 @@
-//! What each system supplies.
+//! What differs between the systems that a `StatefulApp` can run: their settings, and how their state is read.
 
 use async_trait::async_trait;
 use quorate_api::{Scheme, StatefulAppSpec};
@@ -13,20 +13,21 @@ use crate::ports::http::{HttpChange, HttpError, HttpReads};
 pub trait Profile: Sync {
     fn stock(&self) -> Stock;
 
-    /// Their values may hold placeholders.
+    /// The server's environment variables. The launcher fills in any placeholders, such as the pod's host name.
     fn variables(&self, setup: &Setup<'_>) -> Vec<Variable>;
 
+    /// Replacements in the image's config files, for settings that no variable can change.
     fn edits(&self) -> Vec<Edit> {
         Vec::new()
     }
 
-    /// Succeeds if the node's own process has joined the cluster.
+    /// Logs in if the system needs that, and succeeds if this node itself reports that it has joined the cluster.
     async fn greet(&self, http: &dyn HttpReads, api: &mut Api) -> Result<(), HttpError>;
 
-    /// The cluster as a node that was greeted sees it.
+    /// The cluster as this node sees it. [`Self::greet`] must have succeeded on `api`.
     async fn observe(&self, http: &dyn HttpReads, api: &Api) -> Result<View, HttpError>;
 
-    /// The request, if one is needed, that keeps these nodes and no others from voting.
+    /// The next request, if one is needed, towards excluding exactly the `leaving` nodes from voting.
     fn exclude(&self, _api: &Api, _view: &View, _leaving: &Nodes) -> Option<HttpChange> {
         None
     }
@@ -37,7 +38,7 @@ pub trait Profile: Sync {
     }
 }
 
-/// The stock image.
+/// Facts about the system's official image.
 pub struct Stock {
     pub pool: &'static str,
     pub command: &'static [&'static str],
@@ -47,9 +48,9 @@ pub struct Stock {
     pub writable_root: bool,
     pub scheme: Scheme,
     pub port: u16,
-    /// Where its nodes reach each other.
+    /// The ports on which its nodes talk to each other.
     pub node_ports: &'static [(&'static str, i32)],
-    /// What a user does before a node can be scaled away.
+    /// For a message: how the user moves the data off a node, so that it can be scaled away.
     pub how_to_empty: &'static str,
 }
 
@@ -57,7 +58,7 @@ pub struct Setup<'a> {
     pub spec: &'a StatefulAppSpec,
     /// Unique among apps.
     pub cluster_name: String,
-    /// Resolves to every node.
+    /// The headless Service's DNS name, which resolves to every node.
     pub peers: String,
     pub scheme: Scheme,
     pub port: u16,
@@ -67,7 +68,7 @@ pub struct Setup<'a> {
 #[derive(Debug, Default)]
 pub struct View {
     pub cluster: Cluster,
-    /// The nodes that are kept from voting.
+    /// The nodes in Elasticsearch's or OpenSearch's voting exclusions.
     pub excluded: Nodes,
     /// Solr's placement plugin, as it was configured.
     pub placement: Option<serde_json::Value>,

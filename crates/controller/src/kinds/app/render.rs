@@ -1,4 +1,4 @@
-//! From what the user asked for to what a node runs. Pure.
+//! Renders an app's pool and its NetworkPolicy from the spec, and finds what is wrong with that. Pure.
 
 use quorate_api::{APP_CONTAINER, AppSystem, Problem, Scheme, StatefulAppSpec};
 use quorate_node_spec::app::{App, Precedence, placeholder};
@@ -17,9 +17,10 @@ use crate::objects::owner::Owner;
 use crate::options::Options;
 use crate::state::NODE_LABEL;
 
-/// Until Services and proxies have stopped sending it requests.
+/// How long a deleted pod keeps serving, so that Services and proxies can stop sending it requests first.
 const LINGER_SECONDS: i64 = 5;
-/// They would let an empty disk found a second cluster, or keep the first from forming.
+/// The user may not set these. They could let a node with an empty disk bootstrap a second cluster, or keep the first
+/// from forming.
 const BOOTSTRAP_SETTINGS: [&str; 3] =
     ["cluster.initial_master_nodes", "cluster.initial_cluster_manager_nodes", "discovery.type"];
 
@@ -28,12 +29,12 @@ pub fn endpoint(spec: &StatefulAppSpec) -> (Scheme, u16) {
     (health.scheme.unwrap_or(stock.scheme), health.port.unwrap_or(stock.port))
 }
 
-/// Whether the system must be told who founds its cluster.
+/// Whether the system must be told which nodes bootstrap its cluster, as in `cluster.initial_master_nodes`.
 pub fn needs_initial_nodes_list(app: &App) -> bool {
-    names(app, placeholder::INITIAL_NODES)
+    uses_placeholder(app, placeholder::INITIAL_NODES)
 }
 
-fn names(app: &App, placeholder: &str) -> bool {
+fn uses_placeholder(app: &App, placeholder: &str) -> bool {
     app.variables.iter().any(|variable| variable.value.contains(placeholder))
 }
 
@@ -77,7 +78,7 @@ pub fn design(owner: &Owner, spec: &StatefulAppSpec, problems: &mut Vec<Problem>
             data_path: stock.data_path,
             writable_root: stock.writable_root,
             user: Some(stock.user),
-            reads_zone: names(&app, placeholder::ZONE),
+            reads_zone: uses_placeholder(&app, placeholder::ZONE),
             mounts: Vec::new(),
         },
         client_ports: vec![("api".into(), port.into())],
@@ -98,8 +99,9 @@ pub fn network_policy(owner: &Owner, spec: &StatefulAppSpec, options: &Options) 
     network::policy(owner, &owner.layout().nodes_policy(stock.pool), nodes, rules)
 }
 
-/// Changes that no roll could finish, as the first node to take them would be cut off from the rest.
-pub fn impasses(spec: &StatefulAppSpec, accepted: &StatefulAppSpec) -> Vec<Problem> {
+/// The changes that a rolling restart could not finish, since the first node to take them would be cut off from the
+/// rest.
+pub fn refused_changes(spec: &StatefulAppSpec, accepted: &StatefulAppSpec) -> Vec<Problem> {
     let port = endpoint(accepted).1;
     let moved = (endpoint(spec).1 != port).then(|| {
         Problem::new("spec.health.port", format!("cannot be changed once the app has run: put it back to {port}"))
@@ -120,7 +122,7 @@ fn problems(spec: &StatefulAppSpec, app: &App) -> Vec<Problem> {
     let mut refuse =
         |wrong: bool, field: &str, message: &str| problems.extend(wrong.then(|| Problem::new(field, message)));
     let (system, env) = (spec.system, spec.set.pod.as_ref().map_or(&[][..], |pod| &pod.env));
-    let unused = spec.zookeeper.is_some() && !names(app, placeholder::ZOOKEEPER);
+    let unused = spec.zookeeper.is_some() && !uses_placeholder(app, placeholder::ZOOKEEPER);
     refuse(unused, "spec.zookeeper", &format!("{system} uses no ZooKeeper: remove it"));
     let unclustered =
         system == AppSystem::Solr && spec.zookeeper.is_none() && env.iter().all(|variable| variable.name != ZK_HOST);
@@ -153,7 +155,7 @@ fn problems(spec: &StatefulAppSpec, app: &App) -> Vec<Problem> {
         refuse(
             is_fixed || bootstraps,
             &format!("spec.pod.env[{index}]"),
-            &format!("Quorate decides {}: remove it", variable.name),
+            &format!("Quorate sets {} itself: remove it", variable.name),
         );
     }
     problems
@@ -206,12 +208,15 @@ mod tests {
             spec.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
             serde_json::from_value(spec).unwrap()
         };
-        let problems = impasses(&spec(json!({"health": {"port": 9201}})), &spec(json!({"zoneAwareness": {}})));
+        let problems = refused_changes(&spec(json!({"health": {"port": 9201}})), &spec(json!({"zoneAwareness": {}})));
         assert_eq!(
             Vec::from_iter(problems.iter().map(|problem| &problem.field)),
             ["spec.health.port", "spec.zoneAwareness"]
         );
-        assert_eq!(impasses(&spec(json!({"zoneAwareness": {}, "health": {"port": 9200}})), &spec(json!({}))), []);
+        assert_eq!(
+            refused_changes(&spec(json!({"zoneAwareness": {}, "health": {"port": 9200}})), &spec(json!({}))),
+            []
+        );
     }
 
     #[test]

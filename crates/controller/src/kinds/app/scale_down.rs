@@ -1,25 +1,27 @@
-//! Which of the nodes that the spec has dropped can stop.
+//! Which of the nodes that the spec has dropped can stop. A node must first hold no data, and then give up its vote.
 
 use quorate_api::{Notice, StatusReason};
 use quorate_planner::{Blocker, NodeId, Nodes};
 
 use crate::conditions::notice;
 use crate::kinds::app::observe::AppObservation;
+use crate::kinds::app::profile::View;
 use crate::kinds::app::snapshot::AppSnapshot;
 use crate::kinds::app::systems::profile_of;
 use crate::ports::http::HttpChange;
 
 pub struct Shrinking {
-    /// The nodes that are no longer wanted, and cannot go yet.
+    /// The nodes that the spec has dropped, and that cannot stop yet.
     pub needed: Nodes,
+    /// The next change of the voting exclusions.
     pub change: Option<HttpChange>,
     pub waits: Vec<Notice>,
 }
 
 pub fn shrink(snapshot: &AppSnapshot<'_>, AppObservation { app, source }: &AppObservation) -> Shrinking {
     let profile = profile_of(snapshot.spec().system);
-    // A claim that never got a volume holds nothing, so a node that found no place can always be taken back. One that
-    // is not seen may be the user's own, without Quorate's labels.
+    // A PVC that was never bound holds no data, so a node that could not be scheduled can always be removed. A PVC that
+    // was not found may be the user's own, without Quorate's labels, so it counts as bound.
     let has_volume = |id: &NodeId| {
         snapshot
             .sets
@@ -36,15 +38,19 @@ pub fn shrink(snapshot: &AppSnapshot<'_>, AppObservation { app, source }: &AppOb
         let obstacle = match (app.can_leave(id), snapshot.down.intersection(&snapshot.desired.wanted).next()) {
             (Err(holds @ Blocker::HoldsData { .. }), _) => Some(notice(
                 StatusReason::HoldsData,
-                format!("{holds}, so pod {pod} stays: {}", profile.stock().how_to_empty),
+                format!("{}, so it is not removed: {}", snapshot.message_of(&holds), profile.stock().how_to_empty),
             )),
-            (Err(blocker), _) => Some(notice(StatusReason::Scaling, format!("pod {pod} stays for now: {blocker}"))),
-            (Ok(()), Some(down)) => {
-                Some(notice(StatusReason::Scaling, format!("pod {pod} stays until node {down} is back")))
-            }
+            (Err(blocker), _) => Some(notice(
+                StatusReason::Scaling,
+                format!("pod {pod} stays for now: {}", snapshot.message_of(&blocker)),
+            )),
+            (Ok(()), Some(down)) => Some(notice(
+                StatusReason::Scaling,
+                format!("pod {pod} stays until pod {} is back", snapshot.set().pod_name(*down)),
+            )),
             (Ok(()), None) => None,
         };
-        // Pods go from the highest id down.
+        // A StatefulSet removes its highest ids first, so a node that must stay also keeps every node below it.
         if obstacle.is_none() && needed.is_empty() {
             empty.insert(id)
         } else {
@@ -59,11 +65,34 @@ pub fn shrink(snapshot: &AppSnapshot<'_>, AppObservation { app, source }: &AppOb
         !snapshot.sets.nodes.contains_key(id) && snapshot.inventory().pods.contains_key(&snapshot.set().pod_name(**id))
     });
     let change = profile.exclude(api, view, &empty.iter().chain(stopping).copied().collect());
-    let voters = &view.cluster.voters;
-    let voting = empty.iter().filter(|id| !voters.is_empty() && (voters.contains(id) || !view.excluded.contains(id)));
-    waits.extend(
-        voting.clone().next_back().map(|id| notice(StatusReason::Scaling, format!("node {id} is giving up its vote"))),
-    );
+    let voting = may_still_vote(&empty, view);
+    waits.extend(voting.last().map(|id| {
+        let pod = snapshot.set().pod_name(*id);
+        notice(StatusReason::Scaling, format!("pod {pod} is removed once it has left the voting configuration"))
+    }));
     needed.extend(voting);
     Shrinking { needed, change, waits }
+}
+
+/// The `leaving` nodes that are voters, or that the cluster could make voters because they are not excluded yet. Solr
+/// and NiFi have no voters.
+fn may_still_vote(leaving: &Nodes, view: &View) -> Nodes {
+    let voters = &view.cluster.voters;
+    let may_vote = |id: &NodeId| !voters.is_empty() && (voters.contains(id) || !view.excluded.contains(id));
+    leaving.iter().copied().filter(may_vote).collect()
+}
+
+#[test]
+fn a_node_stops_only_once_it_is_excluded_and_no_longer_a_voter() {
+    for (case, voters, excluded, must_stay) in [
+        ("it is a voter", vec![0, 1, 2], vec![], true),
+        ("it is excluded, and still a voter", vec![0, 1, 2], vec![2], true),
+        ("it is no voter, but could become one", vec![0], vec![], true),
+        ("it is excluded, and no voter", vec![0], vec![2], false),
+        ("the system has no voters", vec![], vec![], false),
+    ] {
+        let cluster = quorate_planner::app::Cluster { voters: Nodes::from_iter(voters), ..Default::default() };
+        let view = View { cluster, excluded: Nodes::from_iter(excluded), placement: None };
+        assert_eq!(may_still_vote(&Nodes::from([2]), &view).contains(&2), must_stay, "{case}");
+    }
 }

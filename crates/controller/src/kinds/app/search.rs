@@ -22,7 +22,7 @@ pub struct Search {
     command: &'static [&'static str],
     data_path: &'static str,
     java_options: &'static str,
-    /// Its word for the elected node.
+    /// What the system calls its elected node in settings and URLs.
     master: &'static str,
 }
 
@@ -58,7 +58,7 @@ enum Colour {
 struct State {
     #[serde(alias = "cluster_manager_node")]
     master_node: String,
-    /// By the id that each node's disk has.
+    /// By the system's own node id, which is stored on the node's disk.
     nodes: BTreeMap<String, Member>,
     metadata: Metadata,
 }
@@ -91,7 +91,7 @@ struct Shard {
     index: String,
     shard: String,
     state: String,
-    /// While it moves: `from -> address id to`.
+    /// The node's name, or while the shard relocates `<source> -> <address> <id> <target>`.
     node: Option<String>,
 }
 
@@ -160,7 +160,8 @@ impl Profile for Search {
             copies.push(Replica { node: names.first().and_then(|name| api.node(name)), active });
             copies.extend(names.iter().skip(1).last().map(|target| Replica { node: api.node(target), active: false }));
         }
-        // The list of shards leaves out those that the user may not see.
+        // `_cat/shards` leaves out the indices that the user may not see. So a yellow status counts by itself if no
+        // listed shard explains it.
         let is_explained = cluster.shards.values().flatten().any(|copy| !copy.active);
         if health == Colour::Red || health == Colour::Yellow && state.nodes.len() > 1 && !is_explained {
             cluster.complaint = Some("the cluster is not green".into());
@@ -178,10 +179,11 @@ impl Profile for Search {
             let request = api.request(Method::DELETE, &format!("{EXCLUSIONS}?wait_for_removal=false"));
             return Some(HttpChange { purpose: "clear the voting exclusions".into(), request });
         }
-        // It takes ten at most, and more than one at a time is no quicker.
+        // The cluster allows ten exclusions at most. Adding several in one request would be no quicker.
         let next = leaving.iter().rev().take(10).find(|id| !view.excluded.contains(id))?;
-        let request = api.request(Method::POST, &format!("{EXCLUSIONS}?timeout=3s&node_names={}", api.pod(*next)));
-        Some(HttpChange { purpose: format!("keep node {next} from voting"), request })
+        let pod = api.pod(*next);
+        let request = api.request(Method::POST, &format!("{EXCLUSIONS}?timeout=3s&node_names={pod}"));
+        Some(HttpChange { purpose: format!("exclude pod {pod} from voting"), request })
     }
 }
 
@@ -241,7 +243,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_shard_on_the_move_is_held_at_both_ends() {
+    async fn a_relocating_shard_keeps_both_its_nodes() {
         let app = app(1, view(&elasticsearch("green", 3, ("RELOCATING", json!("a-1 -> 10.0.0.9 id2 a-2")), &[])).await);
         assert!(
             [1, 2].iter().all(|node| matches!(app.can_leave(*node), Err(quorate_planner::Blocker::HoldsData { .. })))
@@ -255,7 +257,7 @@ mod tests {
             let change = ELASTICSEARCH.exclude(&script.api(), &view(&script).await, &leaving.iter().copied().collect());
             change.map(|change| change.purpose)
         };
-        assert_eq!(step(&["a-2"], &[1, 2]).await.unwrap(), "keep node 1 from voting");
+        assert_eq!(step(&["a-2"], &[1, 2]).await.unwrap(), "exclude pod a-1 from voting");
         assert_eq!(step(&["a-2"], &[]).await.unwrap(), "clear the voting exclusions");
         assert_eq!([step(&["a-2"], &[2]).await, step(&[], &[]).await], [None, None]);
     }

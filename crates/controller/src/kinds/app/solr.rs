@@ -30,7 +30,7 @@ struct ClusterStatus {
     cluster: State,
 }
 
-/// Its `health` is left out: that stays green beside a dead replica.
+/// Solr's own `health` field is not read, because it can stay green while a replica is dead.
 #[derive(Deserialize)]
 struct State {
     collections: BTreeMap<String, Collection>,
@@ -57,7 +57,7 @@ struct Core {
 
 #[derive(Deserialize)]
 struct Overseer {
-    /// Absent where the nodes share its work.
+    /// Absent if the cluster runs without an overseer.
     leader: Option<String>,
 }
 
@@ -98,7 +98,7 @@ impl Profile for Solr {
     }
 
     async fn observe(&self, http: &dyn HttpReads, api: &Api) -> Result<View, HttpError> {
-        // The overseer takes its time, so the replicas are read after it.
+        // OVERSEERSTATUS can be slow. It goes first, so that the replicas' states are as fresh as possible.
         let Overseer { leader } = api.get(http, "/solr/admin/collections?action=OVERSEERSTATUS&wt=json").await?;
         let ClusterStatus { cluster: state } =
             api.get(http, "/solr/admin/collections?action=CLUSTERSTATUS&wt=json").await?;
@@ -125,7 +125,7 @@ impl Profile for Solr {
 
     /// A plugin that the user has chosen is left alone.
     fn place_by_zone(&self, api: &Api, view: &View, spec: &StatefulAppSpec) -> Option<HttpChange> {
-        // By default it refuses any node with less than some gigabytes free.
+        // By default the plugin places no replica on a node with less than several gigabytes free.
         let ours = json!({"name": PLACEMENT, "class": AFFINITY, "config": {"minimalFreeDiskGB": 0}});
         let mut env = spec.set.pod.iter().flat_map(|pod| &pod.env);
         let has_default = env.any(|it| {

@@ -23,8 +23,8 @@ fn voters_on_pvcs(snapshot: &EnsembleSnapshot<'_>) -> Option<Vec<NodeId>> {
     marks.max().map(|(_, voters)| voters)
 }
 
-/// Whether the ensemble has ever run. A member whose ZooKeeper has started without a permit shows that it has, since its
-/// volume must have been restored with data on it.
+/// Whether the ensemble has ever run. A member whose ZooKeeper has started without a permit shows that it has, since
+/// its volume must have been restored with data on it.
 pub fn is_bootstrapped(facts: &ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, members: &Members) -> bool {
     let has_run = snapshot.sets.nodes.values().any(Node::is_marked) || !in_state(members, State::Idle).is_empty();
     facts.founders.is_empty() && (!facts.voters.is_empty() || has_run)
@@ -34,7 +34,8 @@ fn in_state(members: &Members, state: State) -> Nodes {
     members.states.iter().filter(|(_, found)| **found == state).map(|(id, _)| *id).collect()
 }
 
-/// Records the initial members of a new ensemble once every member waits on a new volume, and clears that at the first leader.
+/// Records the initial members of a new ensemble once every member waits on a new volume, and clears that at the first
+/// leader.
 pub fn bootstrap(facts: &mut ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, members: &Members) {
     if let Ok(quorum) = &members.ensemble.quorum {
         (facts.voters, facts.founders) = (quorum.voters.iter().copied().collect(), Vec::new());
@@ -50,15 +51,24 @@ pub fn bootstrap(facts: &mut ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, me
         facts.founders.clear();
     }
     let is_new = facts.founders.is_empty() && !is_bootstrapped(facts, snapshot, members);
-    if is_new && snapshot.desired.wanted.iter().all(|id| empty.contains(id) || imported.contains(id)) {
-        // Empty members could outvote those with imported data. So only the latter bootstrap, and the others join later.
-        let initial_nodes = if imported.is_empty() { &snapshot.desired.wanted } else { &imported };
-        facts.founders = snapshot.sets.initial_nodes(initial_nodes.iter().copied());
+    if is_new {
+        facts.founders = snapshot.sets.initial_nodes(initial_members(&snapshot.desired.wanted, &empty, &imported));
     }
 }
 
-/// A waiting member gets a permit if it is an initial member of a new ensemble, if the user lets it recover a lost quorum, or
-/// if its disk is empty and the ensemble has a leader. Also records the voters on the PVCs of the members that serve.
+/// The members that bootstrap a new ensemble. There are none until every wanted member has reported what is on its
+/// disk.
+fn initial_members(wanted: &Nodes, empty: &Nodes, imported: &Nodes) -> Nodes {
+    if !wanted.is_subset(&(empty | imported)) {
+        return Nodes::new();
+    }
+    // Empty members could outvote those with imported data. So only the latter bootstrap, and the others join later.
+    if imported.is_empty() { wanted.clone() } else { imported.clone() }
+}
+
+/// A waiting member gets a permit if it is an initial member of a new ensemble, if the user lets it recover a lost
+/// quorum, or if its disk is empty and the ensemble has a leader. Also records the voters on the PVCs of the members
+/// that serve.
 pub fn permits(facts: &ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, members: &Members) -> Permits {
     let mut permits = Permits { blockers: members.refusals.clone(), ..Permits::default() };
     let has_quorum = members.ensemble.quorum.is_ok();
@@ -89,7 +99,8 @@ pub fn permits(facts: &ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, members:
         if mark.is_some() && node.pvc().is_some_and(|pvc| pvc.annotations().get(ZOOKEEPER_VOTERS) != mark.as_ref()) {
             permits.writes.extend(node.mark([(ZOOKEEPER_VOTERS.to_owned(), mark)].into()));
         }
-        // `quorate.dev/recover` accepts one loss of data. It is removed once there is a leader, so that it does not cover the next.
+        // `quorate.dev/recover` accepts one loss of data. It is removed once there is a leader, so that it does not
+        // cover the next.
         if has_quorum {
             permits.writes.extend(node.annotate(keys::RECOVER, None));
         }
@@ -98,7 +109,7 @@ pub fn permits(facts: &ZooKeeperFacts, snapshot: &EnsembleSnapshot<'_>, members:
             let labels = format!("{}=ZooKeeperEnsemble and {}={}", keys::KIND, keys::CLUSTER, node.set.owner.name);
             permits.blockers.push(notice(
                 StatusReason::ClaimUnknown,
-                format!("the PVC {pvc} is not this ensemble's: label it {labels}"),
+                format!("the PVC {pvc} lacks this ensemble's labels, so its member may not start: label it {labels}"),
             ));
         } else if is_bootstrapped && state == Some(State::Waiting(Disk::Imported)) {
             let message = format!(
@@ -126,15 +137,19 @@ fn is_told_to_recover(node: &Node<'_>) -> bool {
         .is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
 }
 
-/// The empty voters that the user has allowed to vote, with `quorate.dev/recover`. There are none if the user has marked a
-/// majority, which could elect an empty leader.
+/// The empty voters that the user has allowed to vote, with `quorate.dev/recover`.
 fn recovering(snapshot: &EnsembleSnapshot<'_>, members: &Members, voters: &Nodes) -> Nodes {
     let told: Nodes =
         voters.iter().copied().filter(|id| snapshot.sets.nodes.get(id).is_some_and(is_told_to_recover)).collect();
     let empty = in_state(members, State::Waiting(Disk::Empty));
-    // A voter that is away may hold the latest writes.
-    let all_answer = voters.iter().all(|id| members.states.contains_key(id));
-    if all_answer && told.len() <= voters.len() / 2 { &told & &empty } else { Nodes::new() }
+    let answering = Nodes::from_iter(members.states.keys().copied());
+    may_recover(voters, &told, &empty, &answering)
+}
+
+/// None may while a voter does not answer, since it could hold the latest writes. Nor may any if the user has annotated
+/// a majority, which could elect a leader with no data.
+fn may_recover(voters: &Nodes, annotated: &Nodes, empty: &Nodes, answering: &Nodes) -> Nodes {
+    if voters.is_subset(answering) && annotated.len() <= voters.len() / 2 { annotated & empty } else { Nodes::new() }
 }
 
 /// The blocker for an ensemble with no leader in which some voters have empty disks. It says what the user can do.
@@ -165,4 +180,40 @@ fn lost(snapshot: &EnsembleSnapshot<'_>, members: &Members, voters: &Nodes) -> O
             "the members {emptied} have lost their disks, so no leader can be elected. Restore those volumes, {otherwise}"
         ),
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn nodes(ids: Vec<NodeId>) -> Nodes {
+        ids.into_iter().collect()
+    }
+
+    #[test]
+    fn imported_data_is_never_outvoted_in_a_bootstrap() {
+        let wanted = Nodes::from([1, 2, 3]);
+        for (case, empty, imported, expected) in [
+            ("every disk is empty", vec![1, 2, 3], vec![], vec![1, 2, 3]),
+            ("one has imported data", vec![2, 3], vec![1], vec![1]),
+            ("one has not answered", vec![1, 2], vec![], vec![]),
+            ("one has imported data, and another has not answered", vec![2], vec![1], vec![]),
+        ] {
+            assert_eq!(initial_members(&wanted, &nodes(empty), &nodes(imported)), nodes(expected), "{case}");
+        }
+    }
+
+    #[test]
+    fn empty_voters_recover_only_as_a_minority_and_when_every_voter_answers() {
+        let (voters, empty) = (Nodes::from([1, 2, 3]), Nodes::from([2, 3]));
+        for (case, annotated, answering, expected) in [
+            ("none is annotated", vec![], vec![1, 2, 3], vec![]),
+            ("an empty voter is annotated", vec![2], vec![1, 2, 3], vec![2]),
+            ("the voter with data is annotated", vec![1], vec![1, 2, 3], vec![]),
+            ("a majority is annotated", vec![2, 3], vec![1, 2, 3], vec![]),
+            ("the voter with data does not answer", vec![2], vec![2, 3], vec![]),
+        ] {
+            assert_eq!(may_recover(&voters, &nodes(annotated), &empty, &nodes(answering)), nodes(expected), "{case}");
+        }
+    }
 }

@@ -89,7 +89,7 @@ impl ClusterKind for ZooKeeperKind {
         let mut members = members::observe(io, snapshot).await;
         let answered_at = io.clock.now();
         let secrets = Secrets::observe(io, snapshot, &members).await?;
-        // If the handshakes were slow, the quorum is read again.
+        // Slow TLS handshakes use up the time for which a safety check is valid, so the quorum is then read again.
         if safety_check::is_stale(io, answered_at) {
             members = members::observe(io, snapshot).await;
         }
@@ -113,7 +113,8 @@ impl ClusterKind for ZooKeeperKind {
         let mut needed = Nodes::from_iter(
             facts.voters.iter().copied().chain(facts.founders.iter().map(|initial_node| initial_node.id)),
         );
-        // Without a leader nobody can say who votes: a member may have been added since the last reconcile.
+        // Without a leader the voters are unknown, as one may have been added since they were last read. So no pod
+        // stops.
         if !has_leader && format::is_bootstrapped(facts, snapshot, members) {
             needed.extend(snapshot.sets.nodes.keys());
         }

@@ -1,4 +1,6 @@
-//! Asking the members. Whatever does not answer is recorded with the cause, and counts as unsafe.
+//! Reads each member's state with `mntr`, and the voters from the leader.
+//!
+//! A member that does not answer is recorded with the cause, and counts as down.
 
 use std::collections::BTreeMap;
 
@@ -23,9 +25,9 @@ pub enum State {
         synced_voters: usize,
     },
     InSync(MemberRole),
-    /// ZooKeeper runs, but does not serve.
+    /// ZooKeeper runs, but serves no clients: it has no quorum, or has yet to catch up.
     Idle,
-    /// The launcher waits for a permit.
+    /// ZooKeeper has not started, because the launcher waits for a format permit.
     Waiting(Disk),
 }
 
@@ -36,14 +38,14 @@ pub enum Disk {
 }
 
 pub struct Members {
-    /// Of those that answered.
+    /// Only for the members that answered.
     pub states: BTreeMap<NodeId, State>,
     pub ensemble: Ensemble,
-    /// For the members that refuse their volumes.
+    /// Blockers for the members whose launchers refuse to start on their volumes.
     pub refusals: Vec<Notice>,
-    /// Of the membership.
+    /// The version of the dynamic configuration. `None` unless it was read from a leader.
     pub version: Option<i64>,
-    /// When the leader was heard.
+    /// The time from which the age of the safety check is counted.
     pub observed_at: Timestamp,
 }
 
@@ -80,23 +82,26 @@ pub async fn observe(io: &Reader, snapshot: &EnsembleSnapshot<'_>) -> Members {
     let states: BTreeMap<_, _> =
         answers.iter().filter_map(|(id, answer)| Some((*id, *answer.as_ref().ok()?))).collect();
 
-    // With no leader there is no check to go stale, and repairs must not wait for members that time out.
+    // With no leader there is no quorum to protect. The time spent on members that timed out is then not counted, since
+    // it could make every check too old for a repair.
     if !states.values().any(|state| matches!(state, State::Leading { .. })) {
         observed_at = io.clock.now();
     }
     let (mut quorum, mut version) = (Err("no member leads".to_owned()), None);
-    // A leader that is cut off goes on saying that it leads, but cannot open a session.
+    // A leader that is cut off from its followers still reports that it leads. Reading the membership exposes it, since
+    // that opens a session, which needs a quorum.
     for (&leader, state) in &states {
         let State::Leading { synced_voters } = *state else { continue };
         match io.zookeeper.membership(&address(snapshot.set(), leader)).await {
             Ok(membership) => {
-                // The leader may still count one that did not answer, and so hide a follower that is cut off.
+                // The leader reports only how many voters are in sync, not which. It may still count one that did not
+                // answer here, which would hide another that is cut off. So such voters are subtracted.
                 let may_be_counted = |id: &&NodeId| {
                     !states.contains_key(id)
                         && snapshot.sets.nodes.get(id).and_then(|node| node.pod).is_some_and(pods::reads_ready)
                 };
-                let says_so = |id: &&NodeId| states.get(id).is_some_and(|state| state.role().is_some());
-                let counts_silent_voters = synced_voters > membership.voters.iter().filter(says_so).count();
+                let reports_in_sync = |id: &&NodeId| states.get(id).is_some_and(|state| state.role().is_some());
+                let counts_silent_voters = synced_voters > membership.voters.iter().filter(reports_in_sync).count();
                 let synced_voters =
                     synced_voters.saturating_sub(membership.voters.iter().filter(may_be_counted).count());
                 (quorum, version) = (
@@ -105,7 +110,10 @@ pub async fn observe(io: &Reader, snapshot: &EnsembleSnapshot<'_>) -> Members {
                 );
                 break;
             }
-            Err(error) => quorum = Err(format!("member {leader} leads, but gives no membership: {error}")),
+            Err(error) => {
+                let pod = snapshot.set().pod_name(leader);
+                quorum = Err(format!("cannot read the voters from the leader, pod {pod}: {error}"));
+            }
         }
     }
     let in_sync = answers.into_iter().map(|(id, answer)| (id, answer.map(|state| state.role().is_some()))).collect();
@@ -131,7 +139,25 @@ fn state(health: Health) -> Result<State, String> {
         Health::NotServing => Ok(State::Idle),
         Health::Other(line) if line == WAITS_EMPTY => Ok(State::Waiting(Disk::Empty)),
         Health::Other(line) if line == WAITS_WITH_DATA => Ok(State::Waiting(Disk::Imported)),
-        Health::Other(line) if Refusal::from_line(&line).is_some() => Err("it refuses its volume".into()),
+        Health::Other(line) if Refusal::from_line(&line).is_some() => {
+            Err("its launcher refuses to start on its volume".into())
+        }
         Health::Other(_) => Err("its answer to mntr is malformed".into()),
+    }
+}
+
+#[test]
+fn only_zookeepers_own_answers_and_a_waiting_launchers_give_a_state() {
+    let other = |line: &str| Health::Other(line.to_owned());
+    for (case, health, expected) in [
+        ("a leader", Health::Leading { synced_voters: 2 }, Some(State::Leading { synced_voters: 2 })),
+        ("a follower", Health::Following, Some(State::InSync(MemberRole::Follower))),
+        ("no quorum", Health::NotServing, Some(State::Idle)),
+        ("an empty disk", other(WAITS_EMPTY), Some(State::Waiting(Disk::Empty))),
+        ("imported data", other(WAITS_WITH_DATA), Some(State::Waiting(Disk::Imported))),
+        ("a refused volume", Health::Other(Refusal::Copy { domain: "a.ns.svc".into() }.line()), None),
+        ("another server", other("HTTP/1.1 400 Bad Request"), None),
+    ] {
+        assert!(state(health).ok() == expected, "{case}");
     }
 }

@@ -1,4 +1,4 @@
-//! From what the user asked for to what a member runs. Pure.
+//! Renders an ensemble's pool and its NetworkPolicy from the spec. Pure.
 
 use k8s_openapi::api::core::v1::{ExecAction, Probe};
 use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
@@ -24,7 +24,7 @@ use crate::state::{NODE_LABEL, ZOOKEEPER_CLIENT_LABEL};
 
 const POOL: &str = "zookeeper";
 
-/// It follows from the name and the size alone, so it can be written down in advance.
+/// It depends only on the ensemble's name and size, so clients can be configured before the ensemble exists.
 pub fn connection_string(layout: Layout<'_>, members: i32, port: u16) -> String {
     Vec::from_iter((1..=members).map(|id| format!("{}:{port}", layout.pod_host(POOL, id)))).join(",")
 }
@@ -90,14 +90,15 @@ pub fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut Vec<Pr
     }
 }
 
-/// The label of a pod that uses this ensemble.
+/// The label by which this ensemble's NetworkPolicy recognises the pods of the apps that use it.
 fn client_label(name: &str, namespace: &str) -> (String, String) {
     (format!("{ZOOKEEPER_CLIENT_LABEL}{}", digest(&json!([namespace, name]))), "true".to_owned())
 }
 
-/// For a pod in `namespace` that connects to these servers, by the names of an ensemble's members or of its Service.
+/// The labels for a pod in `namespace` that connects to `servers`. There is one for each ensemble that a host name
+/// belongs to, whether it names a member or the ensemble's Service.
 pub fn client_labels(servers: &str, namespace: &str) -> Labels {
-    // Its names are the suffixes that follow any ensemble's name.
+    // With an empty name, the layout gives the suffixes that every ensemble's Services end in.
     let unnamed = Layout { kind: Kind::ZooKeeperEnsemble, namespace, name: "" };
     let label = |server: &str| {
         let parts = Vec::from_iter(server.split(':').next()?.split('.'));
@@ -114,16 +115,17 @@ pub fn client_labels(servers: &str, namespace: &str) -> Labels {
 pub fn network_policy(owner: &Owner, spec: &ZooKeeperEnsembleSpec, options: &Options) -> Child {
     let (nodes, operator) = (network::pods_with(owner, NODE_LABEL), network::operator_peer(options));
     let clients = network::neighbours(owner, &spec.allowed_namespaces, &[]);
-    // Apps cannot use the TLS port yet. Anyone else who reached the plain one would get around its checks.
+    // With `clientTls`, the plaintext port stays open only to apps, which cannot use TLS yet. Any other client could
+    // use it to bypass TLS.
     let apps = network::pods_peer([client_label(&owner.name, &owner.namespace)].into()).pod_selector;
     let pod_selector = spec.client_tls.as_ref().and(apps);
     let plain = clients.iter().map(|peer| NetworkPolicyPeer { pod_selector: pod_selector.clone(), ..peer.clone() });
     let mut rules = vec![
         Rule::new(QUORUM_PORT, [network::pods_peer(nodes.clone())]),
-        // The operator sees there which certificate a member started with.
+        // The operator makes a TLS handshake on this port, to see which certificate a member started with.
         Rule::new(ELECTION_PORT, [network::pods_peer(nodes.clone()), operator.clone()]),
         Rule::new(CLIENT_PORT, plain.chain([operator.clone()])),
-        // Also without `clientTls`, as a member keeps the port until it restarts.
+        // Open even without `clientTls`: after that is removed, a member keeps the port until it restarts.
         Rule::new(TLS_CLIENT_PORT, clients.iter().cloned().chain([operator])),
     ];
     rules.extend(spec.metrics.as_ref().map(|it| Rule::new(METRICS_PORT, network::scrapers(owner, options, Some(it)))));

@@ -1,4 +1,4 @@
-//! An ensemble's certificates, and the password that may reconfigure it.
+//! An ensemble's certificates, and the super user's password, with which the operator runs `reconfig`.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -40,7 +40,7 @@ pub struct Secrets {
     pub certificates: ObservedCertificates,
     /// `user:password`.
     pub login: String,
-    /// How the operator recognises the TLS port.
+    /// The one certificate that the operator accepts on the TLS client port.
     pub tls: Pinned,
 }
 
@@ -110,7 +110,10 @@ impl Secrets {
         }
         let unseen = members.roles().into_keys().filter(|id| !self.certificates.own_ports.has_seen(*id));
         plan.blockers.extend(snapshot.sets.pod_names(unseen).map(|pods| {
-            notice(StatusReason::NotObserved, format!("the members {pods} show no certificate on port {ELECTION_PORT}"))
+            notice(
+                StatusReason::NotObserved,
+                format!("cannot read the certificate of {pods}: there is no TLS handshake on port {ELECTION_PORT}"),
+            )
         }));
         plan
     }

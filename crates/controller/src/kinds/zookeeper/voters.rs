@@ -12,8 +12,9 @@ use crate::kinds::zookeeper::snapshot::EnsembleSnapshot;
 use crate::nodes::node::Node;
 use crate::nodes::revision::RevisionPart;
 use crate::ports::zookeeper::ZooKeeperChange;
+use crate::text::counted;
 
-/// The next change of the membership, and what stands between it and the spec.
+/// The next `reconfig` to send, if one is safe now, and a blocker for as long as the voters differ from the spec.
 pub fn reconfigure(
     snapshot: &EnsembleSnapshot<'_>,
     members: &Members,
@@ -22,7 +23,7 @@ pub fn reconfigure(
     let waits = |why: String| {
         Some(notice(
             StatusReason::Scaling,
-            format!("the ensemble is to have {} members: {why}", snapshot.desired.wanted.len()),
+            format!("scaling the ensemble to {}: {why}", counted(snapshot.desired.wanted.len(), "member")),
         ))
     };
     let (Ok(quorum), Some(version)) = (&members.ensemble.quorum, members.version) else {
@@ -35,22 +36,25 @@ pub fn reconfigure(
         }
         Ok(Some(Step::Remove(id))) => Change::Remove { id, version },
         Ok(None) => {
-            let joiner = snapshot.desired.wanted.difference(&quorum.voters).next();
-            return (
-                None,
-                joiner
-                    .and_then(|id| waits(format!("member {id} becomes a voter once it has caught up with the leader"))),
-            );
+            let joining = snapshot.desired.wanted.difference(&quorum.voters).next();
+            let why = joining.map(|id| {
+                format!("pod {} becomes a voter once it has caught up with the leader", snapshot.set().pod_name(*id))
+            });
+            return (None, why.and_then(waits));
         }
-        Err(blocker) => return (None, waits(blocker.to_string())),
+        Err(blocker) => return (None, waits(snapshot.message_of(&blocker))),
     };
     let has_tls = |node: &&Node<'_>| !node.is_outdated_in(RevisionPart::ClientTls);
     let with_tls = snapshot.sets.nodes.values().filter(|node| node.pod.is_some()).filter(has_tls).count();
     let (address, tls) = if snapshot.spec().client_tls.is_some() && with_tls > 0 {
-        // Any member that is in sync passes the request on to the leader.
+        // The request carries the super user's password, so it goes to a member that presents the expected certificate.
+        // A follower or an observer forwards it to the leader.
         let in_sync = members.roles().into_keys().filter(|id| secrets.serves_current_certificate(*id));
         let Some(id) = in_sync.max_by_key(|id| (*id == quorum.leader, quorum.voters.contains(id))) else {
-            return (None, waits(format!("no member serves the current certificate on port {TLS_CLIENT_PORT}")));
+            return (
+                None,
+                waits(format!("waiting for a member to present the current certificate on port {TLS_CLIENT_PORT}")),
+            );
         };
         (format!("{}:{TLS_CLIENT_PORT}", snapshot.set().host(id)), Some(secrets.tls.clone()))
     } else {
