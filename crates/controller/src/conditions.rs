@@ -13,7 +13,7 @@ const MOST_NOTICES: usize = 20;
 pub enum Phase {
     Ready(Notice),
     Reconciling(Notice),
-    /// Only a person can move it on.
+    /// It cannot go on until a person acts.
     Stalled(Notice),
 }
 

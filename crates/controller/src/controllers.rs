@@ -21,7 +21,7 @@ pub enum Controller {
 }
 
 impl Controller {
-    /// As logs and metrics have it.
+    /// Its name in logs and metrics.
     pub fn name(self) -> &'static str {
         match self {
             Self::Cluster(kind) => kind.into(),

@@ -3,7 +3,7 @@
 use quorate_api::quantity;
 use serde_json::Value;
 
-/// What decides who may connect or be evicted. There, an addition or a missing zero is drift too.
+/// These parts decide who may connect or be evicted, so they must match exactly: an added field is drift too.
 const EXACT: [(&str, &str); 4] = [
     ("PodDisruptionBudget", "/spec"),
     ("NetworkPolicy", "/spec"),

@@ -102,7 +102,7 @@ impl Layout<'_> {
         if self.kind == Kind::StatefulApp { Self::policy_of(&name) } else { name }
     }
 
-    /// For a workload after which users may have named a NetworkPolicy of their own.
+    /// It has a suffix, since users may have a NetworkPolicy of their own with the workload's name.
     pub fn policy_of(workload: &str) -> String {
         format!("{workload}.quorate")
     }

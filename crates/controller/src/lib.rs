@@ -1,6 +1,7 @@
 //! The reconciles that bring resources to their specs. `docs/architecture.md` is the guide.
 //!
-//! The modules stand in layers, and each imports only from those above it here.
+//! Blank lines divide the modules into layers, and a module imports only from the layers above it here.
+//! `tests/architecture.rs` checks that.
 
 mod digest;
 mod outcome;

@@ -1,11 +1,11 @@
 //! How a reconcile left a resource.
 
-/// How a pass left a resource.
+/// It decides how soon the resource is reconciled again.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome {
     Gone,
     /// Nothing will change unless the resource or the world does.
     Settled,
-    /// Something is awaited that no watch reports. Equal values mean that nothing has moved.
+    /// It waits for something that no watch reports. The same text twice in a row means that there was no progress.
     Waiting(String),
 }

@@ -8,7 +8,7 @@ use quorate_clients::handshake::{self, Presented};
 use crate::adapters::spans::traced;
 use crate::ports::tls::{Handshakes, TlsPort};
 
-/// A port that wants a client's certificate counts each look as a failed login.
+/// Handshakes are cached, since a port that requires a client certificate counts each as a failed login.
 const REMEMBERED_FOR: Duration = Duration::from_secs(3600);
 
 /// By process and port.
@@ -28,12 +28,12 @@ impl Handshakes for Remembering {
     async fn presented(
         &self,
         at: &TlsPort,
-        will_do: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync),
+        is_current: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync),
     ) -> Option<Presented> {
         let key = (at.process.clone(), at.number);
         let is_fresh = |(_, when): &(Presented, Instant)| when.elapsed() < REMEMBERED_FOR;
         let earlier = self.seen().get(&key).filter(|seen| is_fresh(seen)).map(|(presented, _)| presented.clone());
-        if let Some(earlier) = earlier.filter(will_do) {
+        if let Some(earlier) = earlier.filter(is_current) {
             return Some(earlier);
         }
         let handshake = async { handshake::presented(&at.host, at.number).await.ok_or(()) };

@@ -29,7 +29,7 @@ fn collection(kind: Kind, namespace: &str) -> Request {
 
 fn items(list: &mut Value) -> Vec<Value> {
     let mut items = list.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default();
-    // Often half of an object, and never read.
+    // `managedFields` is often half of an object, and nothing reads it.
     for metadata in items.iter_mut().filter_map(|item| item.get_mut("metadata")?.as_object_mut()) {
         metadata.remove("managedFields");
     }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use tokio::sync::watch;
 
 /// Until when this process is sure to be the leader. It is checked before each write, since a process that was frozen
-/// wakes up in the middle of a pass.
+/// wakes up in the middle of a reconcile.
 #[derive(Clone)]
 pub struct LeaseDeadline(pub watch::Receiver<Instant>);
 

@@ -7,7 +7,7 @@ use crate::effects::action::Action;
 /// Actions of which each depends on the one before: the first failure drops the rest. Chains do not depend on each other.
 pub type Chain = Vec<Action>;
 
-/// One chain for each.
+/// One chain for each action, so that a failure drops no other.
 pub fn independent<A: Into<Action>>(actions: impl IntoIterator<Item = A>) -> impl Iterator<Item = Chain> {
     actions.into_iter().map(|action| vec![action.into()])
 }
@@ -19,9 +19,10 @@ pub fn chain<A: Into<Action>>(actions: impl IntoIterator<Item = A>) -> Chain {
 /// The classes, in the order in which they run.
 #[derive(Default)]
 pub struct Effects {
-    /// Only keeps harm away, as closing the PDB does. It depends on no other write, and goes ahead under a pause too.
+    /// Writes that only prevent harm, such as closing the PDB. They depend on no other write, and run even while
+    /// paused.
     pub protect: Vec<Chain>,
-    /// Takes or gives up a slot among the clusters that roll out an override, under a pause too. Nothing below runs without it.
+    /// Takes or releases a slot in the rollout of an override, even while paused. If that fails, nothing below runs.
     pub reserve: Option<Action>,
     /// The objects that pods need, and the records that must be stored before Kafka is changed.
     pub prepare: Vec<Chain>,
@@ -29,7 +30,7 @@ pub struct Effects {
     pub commit: Option<Value>,
     /// Takes running nodes down. Skipped if anything in `protect` or `prepare` failed.
     pub disrupt: Vec<Chain>,
-    /// Brings nodes back, or is forced by the user. It runs whatever else was refused.
+    /// Repairs and forced restarts. They run even if `protect` or `prepare` failed.
     pub recover: Vec<Chain>,
     /// Everything else. Skipped if anything in `protect` or `prepare` failed.
     pub converge: Vec<Chain>,

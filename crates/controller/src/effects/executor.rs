@@ -19,7 +19,7 @@ pub struct Executor<'a, 'w> {
     status: &'a mut StatusWriter<'w>,
     /// `None` if the servers were not observed. The effects then hold nothing destructive.
     check: Option<&'a SafetyCheck>,
-    /// Made once, before the first step that needs it, so that this reconcile's own deletions do not count.
+    /// Whether all pods are still there. Checked only once, so that this reconcile's own deletions do not fail it.
     pod_check: Option<Result<(), String>>,
     failures: Vec<Notice>,
 }
@@ -49,12 +49,8 @@ impl<'a, 'w> Executor<'a, 'w> {
         if let Some(status) = &effects.commit {
             self.status.store(status).await?;
         }
-        if is_prepared {
-            self.run_all(&effects.disrupt).await?;
-        }
-        self.run_all(&effects.recover).await?;
-        if is_prepared {
-            self.run_all(&effects.converge).await?;
+        for chains in after_commit(effects, is_prepared) {
+            self.run_all(chains).await?;
         }
         Ok(self.failures)
     }
@@ -72,7 +68,7 @@ impl<'a, 'w> Executor<'a, 'w> {
     async fn run(&mut self, chain: &[Action]) -> Result<bool, ApiError> {
         for action in chain {
             let failure = if let Err(why) = self.recheck(action).await {
-                let message = format!("{why}, so the check is made again before this step: {action}");
+                let message = format!("{why}, so this step waits for the next safety check: {action}");
                 tracing::warn!("{message}");
                 notice(StatusReason::CheckExpired, message)
             } else if let Err(cause) = self.perform(action).await? {
@@ -89,7 +85,7 @@ impl<'a, 'w> Executor<'a, 'w> {
     /// Whether the safety check that the action rests on still holds.
     async fn recheck(&mut self, action: &Action) -> Result<(), String> {
         let Some(check) = self.check.filter(|_| action.rests_on_a_check()) else { return Ok(()) };
-        // Kubernetes itself counts the pods for a PDB.
+        // A PDB needs no such check, since Kubernetes counts its pods at each eviction.
         if !matches!(action, Action::Write(write) if write.kind == Kind::PodDisruptionBudget) {
             if self.pod_check.is_none() {
                 self.pod_check = Some(check.check_pods(&self.world.reader, self.owner).await);
@@ -128,5 +124,29 @@ impl<'a, 'w> Executor<'a, 'w> {
                 Ok(())
             }
         })
+    }
+}
+
+/// The classes that run once the status is stored, in order. `is_prepared` says that `protect` and `prepare` succeeded.
+fn after_commit(effects: &Effects, is_prepared: bool) -> Vec<&[Chain]> {
+    let (disrupt, recover, converge) =
+        (effects.disrupt.as_slice(), effects.recover.as_slice(), effects.converge.as_slice());
+    if is_prepared { vec![disrupt, recover, converge] } else { vec![recover] }
+}
+
+#[test]
+fn only_repairs_run_after_a_failure_to_protect_or_prepare() {
+    let class = |name: &str| vec![vec![Action::Publish(crate::effects::event::Event::normal(name, String::new()))]];
+    let effects = Effects {
+        disrupt: class("disrupt"),
+        recover: class("recover"),
+        converge: class("converge"),
+        ..Effects::default()
+    };
+    for (is_prepared, expected) in
+        [(true, "publish disrupt, publish recover, publish converge"), (false, "publish recover")]
+    {
+        let actions = after_commit(&effects, is_prepared).into_iter().flatten().flatten();
+        assert_eq!(Vec::from_iter(actions.map(|action| action.to_string())).join(", "), expected);
     }
 }

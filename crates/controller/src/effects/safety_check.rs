@@ -9,7 +9,7 @@ use crate::objects::owner::Owner;
 use crate::ports::kubernetes::Kind;
 use crate::reader::Reader;
 
-/// With a write's own deadline, this stays within the planner's `SETTLING_TIME`.
+/// This plus a write's timeout must stay within the planner's `SETTLING_TIME`.
 const HOLDS_FOR: SignedDuration = SignedDuration::from_secs(10);
 
 /// A reading that is older than this when planning starts leaves too little time to act.
@@ -43,5 +43,14 @@ impl SafetyCheck {
         };
         let deleted = self.pods.iter().find(|(name, uid)| !stays(name, uid));
         deleted.map_or(Ok(()), |(name, _)| Err(format!("pod {name} was deleted during the safety check")))
+    }
+}
+
+#[test]
+fn a_safety_check_holds_for_ten_seconds() {
+    let check = SafetyCheck { read_at: Timestamp::UNIX_EPOCH, pods: BTreeMap::new() };
+    for (millis, holds) in [(0, true), (10_000, true), (10_001, false)] {
+        let now = Timestamp::UNIX_EPOCH + SignedDuration::from_millis(millis);
+        assert_eq!(check.check_age(now).is_ok(), holds, "after {millis} ms");
     }
 }

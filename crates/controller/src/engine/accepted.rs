@@ -17,7 +17,7 @@ use crate::ports::kubernetes::{Kind, Write};
 use crate::reader::Reader;
 use crate::state::{ACCEPTED_FILE, FORMER_POOLS_FILE};
 
-/// Of a ConfigMap or a Secret.
+/// The size limit of a ConfigMap or a Secret.
 const MOST_BYTES: usize = 1 << 20;
 /// All of a pool's secret settings share one Secret.
 const LONGEST_SECRET_VALUE: usize = 64 * 1024;
@@ -37,7 +37,7 @@ pub struct Intent<S> {
 #[derive(Clone, PartialEq)]
 pub struct Input<S: ClusterSpec> {
     pub intent: Intent<S>,
-    /// Kept too, so that a Secret which goes missing or bad stops nothing else.
+    /// The values of `configFrom`. They are stored too, so that a user's Secret which goes missing blocks nothing else.
     pub secrets: BTreeMap<String, String>,
     /// Pools that have left the spec, as they last were, until their nodes have left the cluster.
     pub former_pools: Vec<S::Pool>,
@@ -80,12 +80,12 @@ impl<S: ClusterSpec> Input<S> {
         if problems.is_empty() { Ok(Self { intent, secrets, former_pools }) } else { Err(problems.into()) }
     }
 
-    pub fn under(&self, overrides: &Overrides) -> Self {
+    pub fn with_overrides(&self, overrides: &Overrides) -> Self {
         Self { intent: Intent { overrides: overrides.clone(), ..self.intent.clone() }, ..self.clone() }
     }
 
-    /// What is too large to be kept.
-    pub fn excess(&self) -> Vec<Problem> {
+    /// Refuses a spec that is too large to be stored as the accepted spec.
+    pub fn size_problems(&self) -> Vec<Problem> {
         let too_large = |(field, what, content): (&str, &str, serde_json::Value)| {
             let bytes = content.to_string().len();
             let message = format!("{what} {bytes} bytes, and the limit is 1 MiB: mount large values as files");
@@ -110,7 +110,7 @@ impl<S: ClusterSpec> Input<S> {
         children
     }
 
-    pub fn leftover(&self, existing: &Existing, owner: &Owner) -> Option<Write> {
+    pub fn delete_unused_secret(&self, existing: &Existing, owner: &Owner) -> Option<Write> {
         existing.delete(Kind::Secret, &owner.layout().accepted_spec()).filter(|_| self.secrets.is_empty())
     }
 }
@@ -150,7 +150,7 @@ mod tests {
             let text = "x".repeat(bytes);
             let intent = Intent { spec: text.clone(), node_labels: [].into(), overrides: Overrides::default() };
             let input = Input { intent, secrets: [("key".into(), text)].into(), former_pools: Vec::new() };
-            Vec::from_iter(input.excess().into_iter().map(|problem| problem.field))
+            Vec::from_iter(input.size_problems().into_iter().map(|problem| problem.field))
         };
         assert_eq!(fields(MOST_BYTES - 100), [""; 0]);
         assert_eq!(fields(MOST_BYTES), ["spec", "spec.configFrom"]);

@@ -14,7 +14,7 @@ use crate::ports::kubernetes::{ApiError, Kind};
 use crate::world::World;
 
 pub struct Applied<'a> {
-    /// It has the status as far as the effects got.
+    /// Holds the status as the effects left it.
     pub status: StatusWriter<'a>,
     pub failures: Vec<Notice>,
 }

@@ -36,7 +36,7 @@ pub struct Context<'a, S: ClusterSpec> {
 }
 
 impl<'a, S: ClusterSpec> Context<'a, S> {
-    /// `secrets` are read too.
+    /// Reads the resource's children, and the `secrets` that are named.
     pub async fn read(
         io: &Reader,
         options: &'a Options,
@@ -48,7 +48,7 @@ impl<'a, S: ClusterSpec> Context<'a, S> {
         let mut existing = Existing::new(io, owner);
         let inventory = Inventory::read(io, &mut existing).await?;
         existing.look_up(io, secrets).await?;
-        pvcs::going_with_predecessor(&inventory, owner).map_or(Ok(()), Err)?;
+        pvcs::owned_by_earlier_resource(&inventory, owner).map_or(Ok(()), Err)?;
         let context = Self {
             options,
             owner,
@@ -66,7 +66,8 @@ impl<'a, S: ClusterSpec> Context<'a, S> {
         self.accepted.as_ref().map(|accepted| &accepted.intent.spec)
     }
 
-    /// The annotations that ask for something. `None` while the resource is paused, when nothing could be stored.
+    /// The annotations, for acting on requests such as `replace-ca`. `None` while paused, as the result could not be
+    /// stored.
     pub fn requests(&self) -> Option<&Labels> {
         (!self.paused).then_some(&self.annotations)
     }

@@ -1,4 +1,4 @@
-//! What the first four steps of a reconcile come to. Nothing has been written yet.
+//! The result of the first four steps of a reconcile. Nothing has been written yet.
 
 use std::collections::BTreeMap;
 
@@ -25,15 +25,15 @@ pub struct Decision<R, F> {
     pub paused: bool,
     /// Each node's reasons to restart.
     pub pending: BTreeMap<NodeId, Vec<Reason>>,
-    /// Empty but in a preview.
+    /// All the waves to come. It is computed only for a preview.
     pub forecast: Forecast,
 }
 
 impl<R: Stored, F: Stored> Decision<R, F> {
-    /// For when there is no spec to go on with.
+    /// Changes nothing, and reports why. For when neither the resource's spec nor the accepted spec can be used.
     pub fn rejected(rejection: Rejection, previous: &Status<R, F>) -> Self {
         let mut status = Status { blockers: rejection.unvalidated.into_iter().collect(), ..previous.clone() };
-        // The nodes were not observed, so the last result must not stand.
+        // The nodes were not observed, so none may be reported as caught up.
         status.nodes.iter_mut().for_each(|node| node.caught_up = false);
         Self {
             effects: Effects::default(),

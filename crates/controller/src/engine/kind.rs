@@ -25,7 +25,7 @@ use crate::reader::Reader;
 pub type StatusOf<K> = Status<<K as ClusterKind>::Role, <K as ClusterKind>::Facts>;
 pub type SnapshotOf<'a, K> = Snapshot<'a, <K as ClusterKind>::Spec, <K as ClusterKind>::Desired>;
 
-/// The methods stand in the order in which a reconcile calls them. A value lives for one reconcile.
+/// The methods are in the order in which a reconcile calls them. A value of the type lives for one reconcile.
 #[async_trait]
 pub trait ClusterKind: Sized + Send + Sync + 'static {
     const KIND: Kind;
@@ -100,7 +100,7 @@ pub trait ClusterKind: Sized + Send + Sync + 'static {
         status: &StatusOf<Self>,
     ) -> Result<Self::Observed, Stop>;
 
-    /// When that reading began to count.
+    /// When the ISRs and the quorum were read. The safety check's 10 s count from then.
     fn observed_at(observed: &Self::Observed) -> Timestamp;
 
     /// Pure. Decides who joins and who may leave. The snapshot still has all the leaving nodes.
@@ -110,7 +110,8 @@ pub trait ClusterKind: Sized + Send + Sync + 'static {
         facts: &mut Self::Facts,
     ) -> Membership;
 
-    /// Pure. Decides all the rest, and has `restarts` choose the next wave. The snapshot has only the nodes that stay for now.
+    /// Pure. Decides all the rest, and calls `restarts` to choose the next wave. The snapshot no longer has the nodes
+    /// that this reconcile scales away.
     ///
     /// `state` is stored before any node is disrupted.
     fn plan(

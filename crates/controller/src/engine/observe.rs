@@ -1,4 +1,4 @@
-//! Step 3: every read that a plan depends on. The kind's own come last, and end with the ISRs and the quorum.
+//! Step 3: every read that a plan depends on. The kind's reads come last, so that the ISRs and the quorum are fresh.
 
 use std::collections::BTreeSet;
 

@@ -35,8 +35,11 @@ pub async fn preview<K: ClusterKind>(
         }
     };
     let decision = decide::<K>(io, options, owner, after, &previous).await?;
-    let restarting_twice =
-        decision.pending.values().filter(|reasons| reasons.iter().any(is_first_step_to_new_ca)).count();
+    let staying = decision.status.nodes.iter().filter(|node| !node.leaving);
+    let restarting_twice = staying
+        .filter_map(|node| decision.pending.get(&node.id))
+        .filter(|reasons| reasons.iter().any(is_first_step_to_new_ca))
+        .count();
     let mut effect = describe(decision, &previous);
 
     // A new CA takes two rolling restarts, and the planner learns of the second only once the first is over.
@@ -55,7 +58,7 @@ fn describe<R, F>(decision: Decision<R, F>, previous: &Status<R, F>) -> Effect {
     let Decision { status, forecast, problems, effects, paused, .. } = decision;
     let notices = || status.blockers.iter().chain(&status.warnings);
     let mut refusals: Vec<_> = problems.iter().map(|problem| notice(StatusReason::Refused, problem)).collect();
-    // An override that was refused before keeps nothing else from being taken.
+    // An override that was refused already is no reason to refuse this change.
     refusals.extend(notices().filter(|it| REFUSALS.contains(&it.reason) && !previous.warnings.contains(it)).cloned());
     if !refusals.is_empty() {
         return Effect { refusals: capped(refusals), ..Effect::default() };
@@ -68,19 +71,23 @@ fn describe<R, F>(decision: Decision<R, F>, previous: &Status<R, F>) -> Effect {
     let waves = forecast.waves.iter().map(|wave| wave.iter().filter_map(|it| staying.remove(&it.node)).collect());
     let mut waves: Vec<Vec<ForeseenRestart>> = waves.filter(|wave: &Vec<_>| !wave.is_empty()).collect();
     for newcomer in waves.iter_mut().flatten().filter(|restart| restart.reasons.is_empty()) {
-        newcomer.reasons.push("it is new, and starts on the revision that is proven".into());
+        newcomer.reasons.push("it is new, and first starts on the last proven revision".into());
     }
     let mut blocked: Vec<_> = staying.into_values().filter(|restart| !restart.reasons.is_empty()).collect();
-    let cut = forecast
-        .is_cut
-        .then(|| notice(StatusReason::TooManyWaves, "the last wave stands for all that were not worked out"));
+    let cut = forecast.is_cut.then(|| {
+        notice(
+            StatusReason::TooManyWaves,
+            "there are too many waves to work out: the last one lists all the remaining pods",
+        )
+    });
     waves.extend(forecast.is_cut.then(|| std::mem::take(&mut blocked)));
 
     let mut blockers = Vec::from_iter(paused.then(|| notice(StatusReason::Paused, "spec.paused is set")));
     let pods = BTreeMap::from_iter(status.nodes.iter().map(|node| (node.id, node.pod.clone())));
     blockers.extend(forecast.blockers.iter().map(|blocker| notice(reason_of(blocker), blocker.message(&pods))));
-    let phase = status.blockers.iter().filter(|blocker| blocker.reason.needs_a_person() && !blockers.contains(blocker));
-    blockers.extend(phase.cloned().collect::<Vec<_>>());
+    let stalls =
+        status.blockers.iter().filter(|blocker| blocker.reason.needs_a_person() && !blockers.contains(blocker));
+    blockers.extend(stalls.cloned().collect::<Vec<_>>());
     let risks = forecast.waves.iter().flatten().flat_map(|restart| &restart.warnings);
     let risks: BTreeSet<_> = risks.map(|risk| format!("a node restarts although {risk}")).collect();
     let risks = risks.into_iter().map(|risk| notice(StatusReason::UnprotectedRestart, risk));

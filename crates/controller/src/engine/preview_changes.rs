@@ -15,7 +15,7 @@ const MOST_NAMES: usize = 100;
 
 pub fn without_restart<R, F>(before: &Status<R, F>, after: &Status<R, F>, effects: &Effects) -> Vec<Change> {
     let mut changes = membership(&before.nodes, &after.nodes);
-    // Of a new cluster, every child would be listed.
+    // For a new cluster these would only list every child.
     if !before.nodes.is_empty() {
         changes.extend(on_running_nodes(effects));
         changes.extend(effects.actions().filter_map(beside_the_nodes));
@@ -41,7 +41,7 @@ fn membership<R>(before: &[NodeStatus<R>], after: &[NodeStatus<R>]) -> Vec<Chang
     let start = listed(&starting)
         .map(|pods| change(ChangeAction::StartNodes, &starting, Some(starting.len()), format!("start {pods}")));
     let stop = listed(&stopping).map(|pods| {
-        let message = format!("stop {pods}, once no vote or data is left there");
+        let message = format!("stop {pods}, once their votes and data have been handed over");
         change(ChangeAction::StopNodes, &stopping, Some(stopping.len()), message)
     });
     start.into_iter().chain(stop).collect()
@@ -87,7 +87,7 @@ fn beside_the_nodes(action: &Action) -> Option<Change> {
             Some(change(action, [format!("{kind}/{name}")], None, format!("the {kind} {name} is {verb}")))
         }
         Action::Kafka(_, raise @ KafkaChange::RaiseMetadata { level }) => {
-            Some(change(ChangeAction::RaiseMetadataVersion, [level], None, format!("{raise}, for good")))
+            Some(change(ChangeAction::RaiseMetadataVersion, [level], None, format!("{raise}, which cannot be undone")))
         }
         _ => None,
     }

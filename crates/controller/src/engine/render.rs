@@ -43,7 +43,7 @@ pub async fn render<K: ClusterKind>(
         let input = Input::with_secrets(io, intent, K::former_pools(context), existing).await?;
         overrides.take(io, options, existing, &Trial { kind, io, context, input: &input }).await?;
         overrides.unknown_override().map_or(Ok(()), |why| Err(Stop::unvalidated(why)))?;
-        let input = input.under(&overrides.taken);
+        let input = input.with_overrides(&overrides.taken);
         let desired = kind.render(context, &input, SpecOrigin::Requested)?;
         Ok((input, desired))
     };
@@ -61,7 +61,7 @@ struct Trial<'a, K: ClusterKind> {
 
 impl<K: ClusterKind> Trial<'_, K> {
     fn render(&self, overrides: &Overrides) -> Result<K::Desired, Vec<Problem>> {
-        self.kind.render(self.context, &self.input.under(overrides), SpecOrigin::Requested)
+        self.kind.render(self.context, &self.input.with_overrides(overrides), SpecOrigin::Requested)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The one call with which a kind has the next wave chosen.
+//! How a kind asks for the next wave of a rolling restart.
 
 use std::collections::BTreeMap;
 
@@ -46,7 +46,7 @@ pub struct Preparation {
     pub secrets: Vec<Child>,
     /// The mutable ConfigMaps. They are written only after the accepted spec.
     pub live_configs: Vec<Child>,
-    /// Done once those have been written.
+    /// Events and metrics for the live changes, once those ConfigMaps are written.
     pub announcements: Vec<Action>,
     pub records: Vec<Write>,
 }
@@ -65,7 +65,8 @@ impl RestartPlanner<'_> {
     pub fn plan(self, request: RestartRequest<'_>, roll: &mut RollStatus) -> PlannedRestarts {
         let RestartRequest { safety, holds, max_parallel, nodes, preparation } = request;
         let prepare = self.chains(preparation);
-        // While the objects that new pods need are refused, the plan is left with the repairs.
+        // While the objects that new pods need cannot be written, planned restarts are held, so that repairs can go
+        // ahead.
         let is_refused =
             self.write_has_failed && prepare.iter().any(|chain| !chain.is_empty()) && !self.rolling.is_preview;
         let own = [self.hold, is_refused.then_some(Blocker::WriteRefused), self.membership_hold];

@@ -36,7 +36,7 @@ pub enum SpecOrigin {
 }
 
 impl SpecOrigin {
-    /// What was rendered, unless the problems that were found on the way count for a spec of this origin.
+    /// Fails if rendering found problems, unless the spec was accepted earlier.
     pub fn admit<T>(self, rendered: T, problems: Vec<Problem>) -> Result<T, Vec<Problem>> {
         if problems.is_empty() || self == Self::Accepted { Ok(rendered) } else { Err(problems) }
     }

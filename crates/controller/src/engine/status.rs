@@ -42,7 +42,7 @@ pub async fn write<K: ClusterKind>(
     Ok(outcome(decision, &status))
 }
 
-/// The status is the only record of who is down and who may bootstrap, so one that cannot be read is not begun anew.
+/// Only the status records which nodes are down and which may bootstrap, so an unreadable one is never overwritten.
 pub async fn stall_as_unreadable(
     world: &World,
     owner: &Owner,
@@ -63,7 +63,7 @@ pub async fn stall_as_unreadable(
     Ok(Outcome::Waiting(why.message))
 }
 
-/// `stored` holds what must be remembered, as far as the effects got.
+/// `stored` is the status as the effects left it. Its records, such as the wave, are kept.
 fn compose<K: ClusterKind>(
     decision: &Decision<K::Role, K::Facts>,
     failures: Vec<Notice>,
@@ -140,7 +140,7 @@ fn outcome<R: Stored, F: Stored>(decision: &Decision<R, F>, status: &Status<R, F
     let holds =
         |kind: &str| status.conditions.iter().any(|condition| condition.type_ == kind && condition.status == "True");
     let actions: Vec<String> = decision.effects.actions().map(ToString::to_string).collect();
-    // No watch reports an override's turn or the canary's verdict, so the reconcile must come back by itself.
+    // No watch reports a free rollout slot or the canary's verdict, so the resource must be polled.
     let awaits_more = status.overrides.iter().any(|entry| entry.progress.state != OverrideState::InForce)
         || status.roll.canary_watches.is_some();
     let unsure = status.conditions.iter().any(|condition| condition.type_ == "Serving" && condition.status != "True");
@@ -152,5 +152,41 @@ fn outcome<R: Stored, F: Stored>(decision: &Decision<R, F>, status: &Status<R, F
         Outcome::Settled
     } else {
         Outcome::Waiting(digest(&json!([status, actions])))
+    }
+}
+
+#[test]
+fn a_cluster_is_ready_only_with_no_blocker_and_no_restart_due() {
+    use StatusReason::{Held, InForce, Refused, RepairHeld, Restarting};
+
+    // Whether the spec is refused, the blockers, and whether the node is due for a restart.
+    let cases = [
+        (false, vec![], false, ("Ready", InForce)),
+        (false, vec![], true, ("Reconciling", Restarting)),
+        (false, vec![Held], true, ("Reconciling", Held)),
+        (false, vec![Held, RepairHeld], true, ("Stalled", RepairHeld)),
+        (true, vec![RepairHeld], false, ("Stalled", Refused)),
+    ];
+    for (is_refused, blockers, is_due, expected) in cases {
+        let node = NodeStatus {
+            id: 0,
+            pod: "a-0".to_owned(),
+            roles: Vec::new(),
+            votes: None,
+            zone: None,
+            caught_up: true,
+            leaving: false,
+            pending_restart: Vec::from_iter(is_due.then(|| "image changed".to_owned())),
+        };
+        let blockers = Vec::from_iter(blockers.into_iter().map(|reason| notice(reason, "")));
+        let status = Status::<(), ()> { nodes: vec![node], blockers, ..Default::default() };
+        let mut decision = Decision::rejected(Default::default(), &status);
+        decision.problems.extend(is_refused.then(|| Problem::new("spec", "is wrong")));
+        let found = match phase(&decision, &status) {
+            Phase::Ready(why) => ("Ready", why.reason),
+            Phase::Reconciling(why) => ("Reconciling", why.reason),
+            Phase::Stalled(why) => ("Stalled", why.reason),
+        };
+        assert_eq!(found, expected);
     }
 }

@@ -21,7 +21,7 @@ pub struct InForce<K: ClusterKind> {
     pub desired: K::Desired,
     /// The Services, NetworkPolicies and immutable ConfigMaps.
     pub children: Vec<Child>,
-    /// Why it is not the resource's own spec. Empty if it is.
+    /// Why the accepted spec is used in place of the resource's own. Empty if it is not.
     pub rejection: Rejection,
 }
 
@@ -83,7 +83,7 @@ impl<K: ClusterKind> Validator<'_, K> {
 
         let mut problems = Vec::from_iter(desired.sets().iter().filter_map(|set| set.class_change(inventory)));
         problems.extend(K::refusals(self.context, &candidate, self.facts));
-        problems.extend(input.excess());
+        problems.extend(input.size_problems());
         problems.extend(self.foreign_objects(&candidate, &children).await?);
         let is_known = accepted.as_ref().is_some_and(|accepted| accepted.intent == input.intent);
         if problems.is_empty() && !paused && !is_known {

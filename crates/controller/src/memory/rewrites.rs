@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use crate::digest::digest;
 use crate::drift::{is_as_applied, without_nulls};
 
-/// The objects that a webhook changed as they were applied, by uid. Applying them again would only fight it.
-/// Forgetting them costs one write each.
+/// A hash of each such object, by uid. Applying it again would only fight the webhook. Forgetting one costs one write.
 #[derive(Default)]
 pub struct Rewrites(Mutex<BTreeMap<String, String>>);
 

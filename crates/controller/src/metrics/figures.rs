@@ -1,4 +1,4 @@
-//! The operator's figures for each resource.
+//! The operator's metrics for each resource.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -11,7 +11,7 @@ use crate::metrics::measurement::{Cause, LiveChangeKind, Measurement};
 use crate::objects::owner::Owner;
 use crate::ports::kubernetes::Kind;
 
-/// Each is in use if the resource has something at its pointer.
+/// A feature counts as in use if the resource has a value at its JSON pointer.
 const FEATURES: [(&str, &str); 11] = [
     ("node_labels", "/metadata/annotations/quorate.dev~1downward-node-labels"),
     ("zone_awareness", "/spec/zoneAwareness"),
@@ -40,7 +40,7 @@ pub struct Figures {
     pub restarts_avoided: usize,
     /// By the blocker's reason.
     pub seconds_blocked: BTreeMap<String, f64>,
-    /// The reason that the last pass found, and when.
+    /// Why the last reconcile found the resource blocked, and when.
     pub blocked: Option<(String, Timestamp)>,
     pub conditions: BTreeMap<String, bool>,
     pub nodes: [(&'static str, usize); 3],
@@ -83,7 +83,7 @@ impl Metrics {
         });
     }
 
-    /// After a pass. `resource` is as the pass left it.
+    /// Called after each reconcile, with the `resource` as that left it.
     pub fn note_status<R, F>(&self, owner: &Owner, resource: &Value, status: &Status<R, F>, now: Timestamp) {
         let due = status.nodes.iter().filter(|node| !node.pending_restart.is_empty()).count();
         let caught_up = status.nodes.iter().filter(|node| node.caught_up).count();

@@ -5,7 +5,8 @@ use strum::{EnumIter, IntoStaticStr};
 
 pub enum Measurement {
     Restart(Cause),
-    /// A change that these many nodes take as they run. `keys` name what changes, where there are names.
+    /// A change that this many nodes took with no restart. `keys` names the settings, loggers or listeners that
+    /// changed.
     Live {
         change: LiveChangeKind,
         nodes: usize,
@@ -30,7 +31,7 @@ pub enum LiveChangeKind {
     Volume,
 }
 
-/// A restart with several counts under the first.
+/// A restart with several causes is counted under the one that is first here.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Cause {

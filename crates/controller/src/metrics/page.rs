@@ -1,4 +1,4 @@
-//! The figures as Prometheus' series.
+//! Encodes the metrics of each resource for Prometheus.
 
 use std::fmt;
 
@@ -32,7 +32,7 @@ const METRICS: [Metric; 10] = [
     },
     Metric {
         name: "live_changes",
-        help: "Steps that changed running nodes",
+        help: "Changes that running nodes took with no restart",
         kind: Counter,
         label: Some("change"),
         values: |all| {
@@ -41,7 +41,7 @@ const METRICS: [Metric; 10] = [
     },
     Metric {
         name: "restarts_avoided",
-        help: "The nodes that those steps reached",
+        help: "Nodes that took a live change, counted once for each change",
         kind: Counter,
         label: None,
         values: |all| vec![("", all.restarts_avoided as f64)],
@@ -55,7 +55,7 @@ const METRICS: [Metric; 10] = [
     },
     Metric {
         name: "blocked",
-        help: "Whether that is so now",
+        help: "Whether the resource is stalled, or restarts are due and none is under way",
         kind: Gauge,
         label: Some("reason"),
         values: |all| vec![all.blocked.as_ref().map_or(("", 0.0), |(reason, _)| (reason, 1.0))],

@@ -1,7 +1,8 @@
 //! The part of bootstrapping a new cluster that is the same for every kind.
 //!
-//! The initial nodes are recorded in status, each with the uid of its PVC, before any of them gets a permit. So a PVC that
-//! is replaced later can never bootstrap a second cluster. The record is cleared once the cluster has a leader.
+//! The initial nodes are recorded in the status, each with the uid of its PVC, before any of them gets a format permit.
+//! So a PVC that is replaced later can never bootstrap a second cluster. The record is cleared once the cluster has a
+//! leader.
 
 use quorate_api::{InitialNode, Notice, StatusReason};
 use quorate_planner::NodeId;
@@ -38,10 +39,10 @@ impl NodeSets<'_> {
         };
         let lost = Vec::from_iter(initial.iter().filter(is_lost).map(|initial_node| initial_node.id));
         let pods = self.pod_names(lost.clone()).filter(|_| 2 * lost.len() >= initial.len())?;
-        let cure = "bring them back, or delete the resource and its PVCs, and apply it again";
+        let remedy = "bring them back, or delete the resource and its PVCs, and apply it again";
         Some(notice(
             StatusReason::FounderLost,
-            format!("{pods} were to bootstrap the cluster, and they or their PVCs are gone: {cure}"),
+            format!("{pods} were to bootstrap the cluster, and they or their PVCs are gone: {remedy}"),
         ))
     }
 }

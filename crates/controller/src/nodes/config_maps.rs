@@ -16,7 +16,8 @@ use crate::ports::kubernetes::Kind;
 use crate::state::{FIXED_CONFIG, WITH_SECRET, WITHOUT_SECRET};
 
 impl NodeSet {
-    /// The revision stands in for the secret settings, so the name gives nothing away.
+    /// The hash covers the secret settings only through the revision, where they are salted, so the name reveals
+    /// nothing.
     pub fn fixed_config_name(&self) -> String {
         self.layout().fixed_config(&digest(&json!([self.node_spec, self.revision.hash()])))
     }
@@ -33,7 +34,7 @@ impl NodeSet {
         metadata
     }
 
-    /// Secret settings are copied, so that a new value reaches a node only by way of the planner.
+    /// Secret settings are copied, so that a new value reaches a node only in a rolling restart.
     pub fn fixed_config(&self) -> Vec<Child> {
         let has_secret = !self.secret_settings.is_empty();
         let metadata =

@@ -7,7 +7,7 @@ use quorate_planner::Reason;
 use crate::memory::draining::Drains;
 use crate::nodes::pods;
 
-/// Nothing tells a server that recovers its log from one that hangs, but a drain cannot wait for ever.
+/// A server that recovers its log looks like one that hangs. After this long unready, a drain stops waiting for it.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(30);
 
 /// The PDBs let no broken pod be evicted, so Quorate itself moves such a pod as soon as its node is cordoned.

@@ -27,14 +27,15 @@ pub struct Inventory {
     pub pvcs: BTreeMap<String, PersistentVolumeClaim>,
     pub pdbs: BTreeMap<String, PodDisruptionBudget>,
     pub config_maps: BTreeMap<String, ConfigMap>,
-    /// Just before they were read.
+    /// Taken just before the first read.
     pub read_at: Timestamp,
 }
 
 impl Inventory {
     pub async fn read(io: &Reader, existing: &mut Existing) -> Result<Self, ApiError> {
         let read_at = io.clock.now();
-        // Pods are read after StatefulSets and PDBs, so that no pod which an old template made, or an open PDB let go, is missed.
+        // Pods are read after StatefulSets and PDBs, so that a pod created from an earlier template, or evicted through
+        // an open PDB, is seen.
         let first = [
             Kind::StatefulSet,
             Kind::Deployment,
@@ -69,13 +70,13 @@ impl Inventory {
             .filter(|pod| pod.labels().contains_key(NODE_LABEL) && pod.metadata.deletion_timestamp.is_none())
     }
 
-    /// Whether its StatefulSet runs their nodes or not.
+    /// Includes pods that have been scaled away.
     pub fn pods_of(&self, pool: &PoolLayout) -> impl Iterator<Item = (NodeId, &Pod)> + use<'_> {
         let pool = pool.clone();
         self.pods.iter().filter_map(move |(name, pod)| Some((pool.node_of_pod(name)?, pod)))
     }
 
-    /// Whether the pool's StatefulSet runs their nodes or not.
+    /// Includes the PVCs of nodes that have been scaled away.
     pub fn pvcs_of(
         &self,
         pool: &PoolLayout,
@@ -106,7 +107,7 @@ impl Inventory {
     }
 }
 
-/// Whether the StatefulSet controller acts on it as it is written.
+/// Whether the StatefulSet controller has seen its current generation, and it is not being deleted.
 pub fn is_observed(statefulset: &StatefulSet) -> bool {
     let observed = statefulset.status.as_ref().and_then(|status| status.observed_generation);
     observed == statefulset.metadata.generation && statefulset.metadata.deletion_timestamp.is_none()

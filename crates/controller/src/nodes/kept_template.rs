@@ -47,7 +47,7 @@ impl KeptState {
 }
 
 impl NodeSet {
-    /// The StatefulSet's value, and then the copy's.
+    /// The value of the StatefulSet's annotation, and then that of the ConfigMap's copy.
     fn recorded<'a>(&self, inventory: &'a Inventory, annotation: &str, file: &str) -> impl Iterator<Item = &'a String> {
         let own =
             inventory.statefulsets.get(&self.name()).and_then(|inventory| inventory.annotations().get(annotation));
@@ -56,7 +56,7 @@ impl NodeSet {
         own.into_iter().chain(copy)
     }
 
-    /// Those that can be read. The first is the one in force.
+    /// The annotation's and the copy's, as far as they can be parsed. The first is the one in force.
     pub fn kept_templates<Spec: DeserializeOwned>(
         &self,
         inventory: &Inventory,

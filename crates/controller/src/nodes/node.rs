@@ -35,12 +35,12 @@ impl<'a> Node<'a> {
         Self { id, set, pod: inventory.pods.get(&layout.pod(id)), volumes: set.volumes.iter().map(volume).collect() }
     }
 
-    /// That of its first volume, which has the annotations about the node.
+    /// The PVC of its first volume, which carries the annotations about the node.
     pub fn pvc(&self) -> Option<&'a PersistentVolumeClaim> {
         self.volumes.first()?.pvc
     }
 
-    /// Those of all its volumes that exist.
+    /// The PVCs that exist, of all its volumes.
     pub fn pvcs(&self) -> impl Iterator<Item = &'a PersistentVolumeClaim> {
         self.volumes.iter().filter_map(|volume| volume.pvc)
     }
@@ -59,7 +59,7 @@ impl<'a> Node<'a> {
         self.outdated_parts().contains(&part.to_string())
     }
 
-    /// Its entry in a status, but for what only its kind knows.
+    /// Its entry in the status. The caller fills in the roles, the vote and whether it is leaving.
     pub fn status<R>(&self, plan: &Plan, zone: Option<String>) -> NodeStatus<R> {
         NodeStatus {
             id: self.id,
@@ -73,7 +73,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Gives its pod this permit to start on a new disk, or takes the permit away.
+    /// Puts this format permit on its pod, or with `None` removes the permit.
     pub fn permit(&self, wanted: Option<impl Serialize>) -> Option<Write> {
         self.annotate(annotation::PERMIT, wanted.map(|permit| json!(permit).to_string()))
     }
@@ -95,7 +95,7 @@ impl<'a> Node<'a> {
         matches!(state, Some(PodState::Ready | PodState::SidecarUnready))
     }
 
-    /// Names the process in its main container, if one runs and is to stay.
+    /// Identifies the process in its main container. `None` if none runs, or the pod is terminating.
     pub fn process(&self) -> Option<String> {
         pods::process(self.pod?, self.set.server.container)
     }
@@ -119,17 +119,17 @@ impl<'a> Node<'a> {
         running.differences(&self.set.revision).into_iter().map(str::to_owned).collect()
     }
 
-    /// Whether a server has been seen running on its claim.
+    /// Whether a server has been seen running on its PVC, so that it may hold data.
     pub fn is_marked(&self) -> bool {
         self.pvc().is_some_and(|pvc| pvc.annotations().contains_key(keys::NODE_ID))
     }
 
-    /// Kubernetes deletes such a claim with its pod, so any restart would erase it.
+    /// Kubernetes deletes such a PVC as soon as its pod is gone, so any restart would erase the volume.
     pub fn pvc_is_being_deleted(&self) -> bool {
         self.pvcs().any(|pvc| pvc.metadata.deletion_timestamp.is_some())
     }
 
-    /// Marks its claim as used, with the kind's own marks too.
+    /// Annotates its PVC as used. `marks` are further annotations of the kind's.
     pub fn mark(&self, mut marks: Changes) -> Option<Write> {
         marks.insert(keys::NODE_ID.into(), Some(self.id.to_string()));
         metadata::patch(Kind::PersistentVolumeClaim, &self.pvc()?.metadata, Changes::new(), marks)

@@ -31,7 +31,7 @@ pub struct CopiedLabels {
     pub blockers: Vec<Notice>,
 }
 
-/// A node is read only for a pod that lacks a label: a pod's values never change under it.
+/// A Kubernetes node is read only for a pod that lacks a label, since a value that was copied is never changed.
 pub async fn copy(io: &Reader, wanted: &BTreeSet<String>, pods: Vec<&Pod>) -> CopiedLabels {
     let mut copies = CopiedLabels::default();
     for pod in pods {

@@ -17,7 +17,7 @@ use crate::overrides::rules::Overrides;
 use crate::ports::kubernetes::Kind;
 use crate::state::NODE_LABEL;
 
-/// What a kind of cluster asks of one set.
+/// One pool of nodes, which runs as one StatefulSet.
 pub struct NodeSet {
     pub owner: Owner,
     pub pool: String,
@@ -39,10 +39,11 @@ pub struct NodeSet {
     pub pod: PodSettings,
     /// The node label to spread the pods over.
     pub spread_over: Option<String>,
-    /// The label of the owner's pods that a new node is kept apart from.
+    /// A new node may not share a Kubernetes node with those pods of the resource that have this label.
     pub apart_from: &'static str,
     pub shares_hosts: bool,
-    /// Whether a server can acknowledge a write alone, so that its volume is checked again once it has stopped.
+    /// Whether its PVC is deleted only after the server has stopped and a second safety check has passed. A broker
+    /// needs that, as it can acknowledge a write alone until it stops.
     pub stops_before_erasure: bool,
     /// The name, image and variables of `install-launcher`.
     pub installer: Container,
@@ -68,7 +69,7 @@ pub struct Server {
     pub user: Option<i64>,
     /// Whether the server is told its zone, which makes `zoneAwareness` part of its revision.
     pub reads_zone: bool,
-    /// Beside those that every node has.
+    /// More volumes and mounts, besides those that every node has.
     pub mounts: Vec<(Volume, VolumeMount)>,
 }
 
@@ -152,7 +153,7 @@ impl NodeSet {
         self.owner.layout().pool(&self.pool)
     }
 
-    /// That of its StatefulSet.
+    /// The name of its StatefulSet.
     pub fn name(&self) -> String {
         self.layout().statefulset
     }
@@ -182,7 +183,7 @@ impl NodeSet {
         metadata
     }
 
-    /// The objects that it needs, but for its immutable config. A resource's pools share their PDBs.
+    /// The objects that it writes, except the immutable ConfigMap and Secret. A resource's pools share their PDBs.
     pub fn object_names(&self) -> impl Iterator<Item = (Kind, String)> + use<> {
         let pdbs = self.owner.layout().pdbs(&self.pool).map(|name| (Kind::PodDisruptionBudget, name));
         [(Kind::StatefulSet, self.name()), (Kind::ConfigMap, self.layout().live_config())].into_iter().chain(pdbs)

@@ -41,11 +41,11 @@ impl<'a> NodeSets<'a> {
         listed(ids.into_iter().map(|id| self.nodes.get(&id).map_or_else(|| format!("node {id}"), Node::pod_name)))
     }
 
-    /// Whether its StatefulSet is to shrink, or to be deleted and made anew.
+    /// Whether pods are about to lose their StatefulSet, because that is to shrink or to be recreated.
     pub fn disowns_pods(&self, set: &NodeSet) -> bool {
         self.inventory.statefulsets.get(&set.name()).is_some_and(|live| {
             let shrinks = self.inventory.running_end(&set.name()).is_some_and(|end| end > set.ids.end);
-            shrinks || set.has_outgrown(live) || set.corrects_class(self.inventory)
+            shrinks || set.changes_volume_size(live) || set.corrects_class(self.inventory)
         })
     }
 
@@ -58,7 +58,8 @@ impl<'a> NodeSets<'a> {
         };
         let is_surplus = |pod: &Pod| self.pods().all(|own| own.metadata.uid != pod.metadata.uid);
         let sizes_are_reliable = self.sets.iter().all(is_lasting) && !self.inventory.node_pods().any(is_surplus);
-        self.sets.first().map(|set| Pdbs { set, inventory: self.inventory, sizes_are_reliable })
+        let set: &'a NodeSet = self.sets.first().copied()?;
+        Some(Pdbs { owner: &set.owner, pool: &set.pool, inventory: self.inventory, sizes_are_reliable })
     }
 
     /// Whether the PDBs allow no eviction. While they allow one, it could void any safety check.
@@ -86,7 +87,7 @@ impl<'a> NodeSets<'a> {
         unready.chain(roll.wave.iter().map(|member| member.id)).collect()
     }
 
-    /// The nodes on whose claims a server has been seen running.
+    /// The nodes on whose PVCs a server has been seen running.
     pub fn used(&self) -> Nodes {
         self.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect()
     }
@@ -99,7 +100,7 @@ impl<'a> NodeSets<'a> {
             .collect()
     }
 
-    /// The nodes whose claims are being deleted.
+    /// The nodes whose PVCs are being deleted.
     pub fn losing_disks(&self) -> Nodes {
         self.nodes.values().filter(|node| node.pvc_is_being_deleted()).map(|node| node.id).collect()
     }

@@ -1,7 +1,8 @@
-//! One node on each Kubernetes node.
+//! Keeps a cluster's nodes on separate Kubernetes nodes.
 //!
-//! A new node must have one of its own, but a pod whose volume is tied to a machine must always get back there. A StatefulSet
-//! has one template for both, so that has the requirement only while a new node waits and no other pod is to be created.
+//! A new node must get a Kubernetes node to itself, but a pod whose volume is tied to a machine must always be able to
+//! return there. A StatefulSet has one template for both. So the template has the scheduling constraint only while a
+//! new node waits to be placed and no other pod is about to be created.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +20,8 @@ use crate::nodes::node_sets::NodeSets;
 use crate::nodes::pods;
 use crate::objects::network;
 
-/// With fewer Kubernetes nodes than this, the scheduler counts the emptiest as 0, so a skew of 1 is one pod on each.
+/// As `minDomains`, this makes the scheduler take the global minimum to be 0, so a `maxSkew` of 1 allows one pod on
+/// each Kubernetes node.
 const MORE_THAN_ANY_CLUSTER_HAS: i32 = 100_000;
 
 fn requires_own_host(spec: Option<&PodSpec>) -> bool {
@@ -28,11 +30,12 @@ fn requires_own_host(spec: Option<&PodSpec>) -> bool {
 }
 
 impl NodeSet {
-    pub fn rivals(&self) -> LabelSelector {
+    pub fn pods_to_avoid(&self) -> LabelSelector {
         LabelSelector { match_labels: Some(network::pods_with(&self.owner, self.apart_from)), ..Default::default() }
     }
 
-    /// Not by anti-affinity, which would also keep other pods from the machine of a pod that has it.
+    /// Uses a topology spread constraint. A required anti-affinity is symmetric, and would also keep other pods off
+    /// this pod's machine.
     pub fn require_own_host(&self, spec: &mut PodSpec, inventory: &Inventory) {
         let (new, old): (Vec<_>, Vec<_>) =
             self.ids.clone().map(|id| Node::new(self, id, inventory)).partition(|node| node.needs_own_host());
@@ -46,7 +49,7 @@ impl NodeSet {
                 max_skew: 1,
                 min_domains: Some(MORE_THAN_ANY_CLUSTER_HAS),
                 when_unsatisfiable: "DoNotSchedule".into(),
-                label_selector: Some(self.rivals()),
+                label_selector: Some(self.pods_to_avoid()),
                 ..Default::default()
             });
         }
@@ -70,7 +73,8 @@ impl Node<'_> {
         })
     }
 
-    /// For a pod that has the requirement and should not, once its successor would be without it.
+    /// An existing node whose pod was created with the constraint may be unschedulable. It is recreated once the
+    /// template has lost the constraint.
     pub fn reason_to_schedule_again(&self, inventory: &Inventory) -> Option<Reason> {
         let template =
             &inventory.statefulsets.get(&self.set.name()).filter(|set| is_observed(set))?.spec.as_ref()?.template;
@@ -99,11 +103,11 @@ impl NodeSets<'_> {
             }
         }
         let warning = |(host, nodes): (&str, Vec<&Node<'_>>)| {
-            let has_rival = |node: &&&Node<'_>| {
+            let has_neighbour = |node: &&&Node<'_>| {
                 let mut others = nodes.iter().filter(|other| other.id != node.id).filter_map(|other| other.pod);
                 others.any(|pod| pod.labels().contains_key(node.set.apart_from))
             };
-            let names = Vec::from_iter(nodes.iter().filter(has_rival).map(|node| node.pod_name()));
+            let names = Vec::from_iter(nodes.iter().filter(has_neighbour).map(|node| node.pod_name()));
             let message = format!(
                 "the pods {} share the Kubernetes node {host}, and would fail together: restart one while another machine is free, or replace its volume if that is local",
                 names.join(", ")

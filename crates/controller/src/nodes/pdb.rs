@@ -19,16 +19,16 @@ use serde_json::json;
 
 use crate::digest::digest;
 use crate::nodes::inventory::Inventory;
-use crate::nodes::node_set::NodeSet;
 use crate::objects::child::Child;
 use crate::objects::existing::Existing;
 use crate::objects::metadata;
 use crate::objects::network::pods_with;
+use crate::objects::owner::Owner;
 use crate::ports::kubernetes::{Kind, Verb, Write};
 use crate::state::{EVICTION_ROUND, NODE_LABEL};
 
-/// As `minAvailable` it closes a PDB even while the StatefulSet is missing. It is not used all the time, since alerts take
-/// a PDB that cannot be met for a fault.
+/// As `minAvailable`, this allows no eviction even while the StatefulSet is missing. `maxUnavailable: 0` is used where
+/// it can be, since common alerts report a PDB that cannot be met.
 const MORE_THAN_ALL_PODS: i32 = 1_000_000;
 
 /// Closes each PDB that is open, with no need of a spec.
@@ -61,9 +61,11 @@ fn allows_none(spec: &PodDisruptionBudgetSpec) -> bool {
     spec.max_unavailable == Some(Int(0)) || matches!(spec.min_available, Some(Int(MORE_THAN_ALL_PODS..)))
 }
 
-/// The two PDBs of a resource. `set` is any of its pools.
+/// The two PDBs of a resource.
 pub struct Pdbs<'a> {
-    pub set: &'a NodeSet,
+    pub owner: &'a Owner,
+    /// Any of its pools. A kind with one pool names its PDBs after that.
+    pub pool: &'a str,
     pub inventory: &'a Inventory,
     /// Whether every pod belongs to a StatefulSet, and will go on doing so. Kubernetes counts `maxUnavailable` from the
     /// StatefulSets' sizes, so otherwise a PDB is closed with [`MORE_THAN_ALL_PODS`] instead.
@@ -165,12 +167,12 @@ impl Pdbs<'_> {
     }
 
     fn names(&self) -> [String; 2] {
-        self.set.owner.layout().pdbs(&self.set.pool)
+        self.owner.layout().pdbs(self.pool)
     }
 
     fn pdb(&self, name: &str, operator: &str, min_available: Option<IntOrString>) -> PodDisruptionBudget {
         let (owner, min_available) =
-            (&self.set.owner, min_available.or((!self.sizes_are_reliable).then_some(Int(MORE_THAN_ALL_PODS))));
+            (self.owner, min_available.or((!self.sizes_are_reliable).then_some(Int(MORE_THAN_ALL_PODS))));
         let label = LabelSelectorRequirement {
             key: EVICTABLE.into(),
             operator: operator.into(),
@@ -206,4 +208,82 @@ fn unlabel(pod: &Pod, round: &String) -> Option<Write> {
     let (label, mark) = ((EVICTABLE.to_owned(), None), (EVICTION_ROUND.to_owned(), Some(round.clone())));
     metadata::patch(Kind::Pod, &pod.metadata, [label].into(), [mark].into())
         .filter(|_| is_labelled(pod) || pod.annotations().get(EVICTION_ROUND) != Some(round))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    /// The pods `a`, `b` and `c`, and a PDB that is in the round of `a` and `b`.
+    #[derive(Clone, Copy)]
+    struct Cluster {
+        /// Whether `a` and `b` have the label, and `c` has the round.
+        is_labelled: bool,
+        /// `None` stands for `maxUnavailable: 0`.
+        min_available: Option<i32>,
+        healthy: i32,
+        is_observed: bool,
+        sizes_are_reliable: bool,
+    }
+
+    const COUNTED: Cluster =
+        Cluster { is_labelled: true, min_available: None, healthy: 2, is_observed: true, sizes_are_reliable: true };
+
+    impl Cluster {
+        fn inventory(self) -> Inventory {
+            let round = format!("{}-1", digest(&json!(["a", "b"])));
+            let mut inventory = Inventory::default();
+            for name in ["a", "b", "c"] {
+                let mut metadata = json!({"name": name, "uid": name, "labels": {NODE_LABEL: "true"}});
+                if self.is_labelled && name == "c" {
+                    metadata["annotations"] = json!({EVICTION_ROUND: round});
+                } else if self.is_labelled {
+                    metadata["labels"][EVICTABLE] = json!("true");
+                }
+                inventory.pods.insert(name.to_owned(), serde_json::from_value(json!({"metadata": metadata})).unwrap());
+            }
+            let spec = self.min_available.map_or(json!({"maxUnavailable": 0}), |pods| json!({"minAvailable": pods}));
+            let observed_generation = if self.is_observed { 2 } else { 1 };
+            let pdb = json!({
+                "metadata": {"generation": 2, "annotations": {EVICTION_ROUND: round}},
+                "spec": spec,
+                "status": {"observedGeneration": observed_generation, "currentHealthy": self.healthy},
+            });
+            inventory.pdbs.insert("k".to_owned(), serde_json::from_value(pdb).unwrap());
+            inventory
+        }
+    }
+
+    #[test]
+    fn the_pdb_opens_only_once_the_labels_are_in_place_and_kubernetes_has_counted_them() {
+        const ALL: i32 = MORE_THAN_ALL_PODS;
+        let open = Cluster { min_available: Some(1), ..COUNTED };
+        // The evictable pods, and then the expected `minAvailable` and number of pods to patch.
+        let cases = [
+            ("not labelled", Cluster { is_labelled: false, ..COUNTED }, "ab", None, 3),
+            ("not observed", Cluster { is_observed: false, ..COUNTED }, "ab", None, 0),
+            ("miscounted", Cluster { healthy: 3, ..COUNTED }, "ab", Some(ALL), 0),
+            ("miscounted again", Cluster { healthy: 3, min_available: Some(ALL), ..COUNTED }, "ab", Some(ALL + 1), 0),
+            ("about to be miscounted", Cluster { sizes_are_reliable: false, ..COUNTED }, "ab", Some(ALL), 0),
+            ("counted", COUNTED, "ab", Some(1), 0),
+            ("open", open, "ab", Some(1), 0),
+            ("open for other pods", open, "a", None, 2),
+            ("open with none to spare", open, "", None, 0),
+        ];
+        let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "uid");
+        let is_closed = |spec: &Value| allows_none(&serde_json::from_value(spec.clone()).unwrap());
+        for (case, cluster, names, min_available, patches) in cases {
+            let inventory = cluster.inventory();
+            let evictable = Vec::from_iter(names.chars().map(|name| &inventory.pods[&name.to_string()]));
+            let sizes_are_reliable = cluster.sizes_are_reliable;
+            let step = Pdbs { owner: &owner, pool: "p", inventory: &inventory, sizes_are_reliable }.step(&evictable);
+
+            let spec = &step.evictable.body["spec"];
+            assert_eq!((&spec["minAvailable"], step.labels.len()), (&json!(min_available), patches), "{case}");
+            assert_eq!(step.opens, !is_closed(spec), "{case}");
+            assert!(is_closed(&step.rest.body["spec"]), "{case}");
+        }
+    }
 }

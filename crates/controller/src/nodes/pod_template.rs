@@ -46,7 +46,8 @@ impl NodeSet {
         let installer = Container {
             command: Some(vec![path::IMAGE_LAUNCHER.into(), "install".into()]),
             volume_mounts: Some(vec![own_mount("launcher", path::LAUNCHER_DIR, Access::ReadWrite)]),
-            // The same as the server's cost nothing more, and satisfy quotas and the Guaranteed class.
+            // The server's own resources add nothing to the pod's total, and satisfy quotas and the Guaranteed QoS
+            // class.
             resources: self.resources.clone(),
             ..self.installer.clone()
         };
@@ -108,11 +109,11 @@ impl NodeSet {
         volumes
     }
 
-    /// Over hosts and zones, unless the user has said how.
+    /// Spreads the pods over hosts and zones, unless the user has set an anti-affinity or that constraint.
     fn keep_apart(&self, spec: &mut PodSpec, spread: Spread) {
         let peers = Some(LabelSelector { match_labels: Some(self.selector()), ..Default::default() });
         let term = PodAffinityTerm {
-            label_selector: Some(self.rivals()),
+            label_selector: Some(self.pods_to_avoid()),
             topology_key: HOSTNAME.into(),
             ..Default::default()
         };

@@ -38,14 +38,14 @@ pub fn scheduled_on(pod: &Pod) -> Option<&str> {
     pod.spec.as_ref()?.node_name.as_deref()
 }
 
-/// Names the process in the main container, if one runs and is to stay.
+/// Identifies the process in the main container. `None` if none runs, or the pod is terminating.
 pub fn process(pod: &Pod, main: &str) -> Option<String> {
     let container = container(pod, main).filter(|_| pod.metadata.deletion_timestamp.is_none())?;
     container.state.as_ref()?.running.as_ref()?;
     Some(format!("{}/{}", pod.metadata.uid.as_ref()?, container.restart_count))
 }
 
-/// Of the main container, and of all the others together.
+/// The restart count of the main container, and the sum of all the others'.
 pub fn restart_counts(pod: &Pod, main: &str) -> (i32, i32) {
     let all = pod.status.iter().flat_map(|status| [&status.container_statuses, &status.init_container_statuses]);
     let others = all.flatten().flatten().filter(|container| container.name != main);
@@ -67,7 +67,7 @@ pub fn asks_for(pod: &Pod, key: &str) -> bool {
     pod.annotations().get(key).is_some_and(|value| !value.trim().eq_ignore_ascii_case("false"))
 }
 
-/// `None` if it is as wanted. The patch replaces the whole list, so it has a precondition.
+/// Adds or removes a finalizer. The patch replaces the whole list, so it has a precondition.
 pub fn set_finalizer(pod: &Pod, finalizer: &str, is_wanted: bool) -> Option<Write> {
     let (ours, mut all): (Vec<_>, Vec<_>) =
         pod.finalizers().iter().map(String::as_str).partition(|it| *it == finalizer);
@@ -89,7 +89,7 @@ pub fn deletion(restart: &Restart, version: Option<String>) -> Verb {
     Verb::DeletePod { uid: restart.pod_uid.clone(), version, grace_seconds }
 }
 
-/// Also while it shuts down.
+/// Whether its `Ready` condition is true, which it can be while the pod is terminating.
 pub fn reads_ready(pod: &Pod) -> bool {
     condition(pod, "Ready").is_some_and(|ready| ready.status == "True")
 }

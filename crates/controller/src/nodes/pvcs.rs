@@ -37,8 +37,9 @@ pub fn delete(pvc: &PersistentVolumeClaim) -> Option<Write> {
     Some(Write { kind: Kind::PersistentVolumeClaim, name: pvc.name_any(), verb: Verb::Delete { uid } })
 }
 
-/// A new resource must not take its identity from claims that are going with the last one of its name.
-pub fn going_with_predecessor(inventory: &Inventory, owner: &Owner) -> Option<Problem> {
+/// Refuses a new resource while PVCs are being garbage-collected with an earlier one of its name. It would take its
+/// cluster id from them.
+pub fn owned_by_earlier_resource(inventory: &Inventory, owner: &Owner) -> Option<Problem> {
     let own = owner.reference();
     let is_predecessor =
         |other: &OwnerReference| other.kind == own.kind && other.name == own.name && other.uid != own.uid;
@@ -48,7 +49,7 @@ pub fn going_with_predecessor(inventory: &Inventory, owner: &Owner) -> Option<Pr
 }
 
 impl NodeSet {
-    /// Those of every volume, whether their nodes run or not.
+    /// The pool's PVCs, including those of nodes that have been scaled away.
     pub fn pvcs<'a>(
         &'a self,
         inventory: &'a Inventory,
@@ -90,7 +91,10 @@ impl NodeSet {
         })?;
         Some(notice(
             StatusReason::Scaling,
-            format!("the PVC {} is deleted once its node has surely left", pvc.name_any()),
+            format!(
+                "the PVC {} will be deleted once its pod is gone and the cluster is seen to miss no data",
+                pvc.name_any()
+            ),
         ))
     }
 

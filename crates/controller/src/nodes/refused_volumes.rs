@@ -7,7 +7,7 @@ use crate::conditions::notice;
 use crate::nodes::node::Node;
 use crate::text::listed;
 
-/// One for each cause, with the pods that have it.
+/// One blocker for each cause, naming the pods that have it.
 pub fn blockers(refusals: Vec<(&Node<'_>, Refusal)>) -> Vec<Notice> {
     let mut causes: Vec<(Refusal, Vec<&Node<'_>>)> = Vec::new();
     for (node, refusal) in refusals {

@@ -1,4 +1,5 @@
-//! Changing a pod's CPU and memory in place. The pods of a set take turns, so that a bad value reaches one.
+//! Changing a pod's CPU and memory in place. A pool's pods are resized one at a time, so that a bad value reaches only
+//! one.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +27,7 @@ use crate::reader::Reader;
 use crate::state::{FIXED_CONFIG, RESIZING, REVISION_PARTS};
 use crate::text::counted;
 
-/// After this, a restart may find the pod a node that has room.
+/// A resize that is pending for this long is given up for a restart, which may find a Kubernetes node with room.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Default)]
@@ -35,12 +36,13 @@ pub struct Resizes {
     pub in_place: Nodes,
     pub chains: Vec<Chain>,
     pub blockers: Vec<Notice>,
-    /// For the pods that have not begun. One that has must be seen through.
+    /// The writes that would begin a pod's resize. Only these wait for a probation: one that has begun must finish.
     beginnings: Vec<Chain>,
 }
 
 impl Resizes {
-    /// New resources are a new revision, which can fail late even if it is reached in place.
+    /// New resources are a new revision, even in place. So no further pod begins its resize until the probation is
+    /// over.
     pub fn unless_on_probation(mut self, plan: &Plan) -> Self {
         if !plan.is_on_probation() {
             self.chains.append(&mut self.beginnings);
@@ -57,7 +59,7 @@ impl Resizes {
             node.id != next.node.id && node.pod.is_none_or(has_change) && !node.serves()
         };
         let chains = if next.has_begun() { &mut self.chains } else { &mut self.beginnings };
-        let (pod, mut hopeless) = (next.pod.name_any(), None);
+        let (pod, mut stuck) = (next.pod.name_any(), None);
         if !paused && (next.has_begun() || !nodes.iter().any(is_unsettled)) {
             let outcome = io.kubernetes_dry_runs.dry_run(&next.node.set.owner.namespace, &next.write()).await;
             // A LimitRange or a webhook may add to what is asked for.
@@ -72,13 +74,13 @@ impl Resizes {
                         [Action::Publish(event), Action::Count(Measurement::on_one_node(LiveChangeKind::Resources))];
                     chains.extend(next.conclusion().map(|write| chain([Action::Write(write)].into_iter().chain(news))));
                 }
-                Ok(_) => hopeless = next.is_hopeless(io.clock.now()).then_some(next.node.id),
+                Ok(_) => stuck = next.is_stuck(io.clock.now()).then_some(next.node.id),
                 // Kubernetes is too old, or cannot make this change in place: a restart can.
                 Err(ApiError::Refused { code: 400 | 403 | 404 | 405 | 422, .. }) => return,
                 Err(_) => {}
             }
         }
-        self.in_place.extend(due.iter().map(|resize| resize.node.id).filter(|id| Some(*id) != hopeless));
+        self.in_place.extend(due.iter().map(|resize| resize.node.id).filter(|id| Some(*id) != stuck));
         self.blockers.push(notice(
             StatusReason::Resizing,
             format!("resizing {pod} in place; {} in all, one at a time", counted(due.len(), "pod")),
@@ -89,13 +91,14 @@ impl Resizes {
 struct Resize<'a> {
     node: &'a Node<'a>,
     pod: &'a Pod,
-    /// With the requests that Kubernetes takes from limits.
+    /// From the spec, with each missing request defaulted to its limit, as Kubernetes does.
     wanted: ResourceRequirements,
     asked: ResourceRequirements,
 }
 
 impl<'a> Resize<'a> {
-    /// `Some` if the server runs, and nothing but its resources is to change. The heap follows the memory, and counts.
+    /// `Some` if the server runs, and only its resources are to change. A heap size that changes with the memory needs
+    /// a restart.
     fn of(node: &'a Node<'a>, existing: &Existing) -> Option<Self> {
         let (pod, server) = (node.pod?, &node.set.server);
         let parts = node.outdated_parts();
@@ -122,7 +125,7 @@ impl<'a> Resize<'a> {
         amounts(&given.unwrap_or_default()) == amounts(&self.asked)
     }
 
-    fn is_hopeless(&self, now: Timestamp) -> bool {
+    fn is_stuck(&self, now: Timestamp) -> bool {
         let conditions = ["PodResizePending", "PodResizeInProgress"].map(|kind| pods::condition(self.pod, kind));
         conditions.into_iter().flatten().filter(|condition| condition.status == "True").any(|condition| {
             let is_current =

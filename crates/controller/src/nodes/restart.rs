@@ -14,7 +14,7 @@ use crate::ports::kubernetes::{Kind, Write};
 
 /// `wave` names the pods that restart together.
 pub fn delete_pod(node: &Node<'_>, restart: &Restart, wave: String) -> Chain {
-    // A failing pod is deleted with no safety check, so the deletion must not land once its server has started after all.
+    // A failing pod is deleted with no safety check. The precondition stops that if its server has started meanwhile.
     let is_unchecked = node.is_failing() && restart.kind != RestartKind::Forced && !restart.erases();
     let version = node.pod.filter(|_| is_unchecked).and_then(ResourceExt::resource_version);
     let deletion = Write { kind: Kind::Pod, name: node.pod_name(), verb: pods::deletion(restart, version) };
@@ -46,7 +46,7 @@ fn events(node: &Node<'_>, restart: &Restart, wave: &str) -> Vec<Event> {
             Event::normal("Restart", format!("Restarting pod {pod}, in the wave [{wave}]: {why}"))
         }
         RestartKind::Repair | RestartKind::Recovery => {
-            Event::normal("Restart", format!("Replacing pod {pod}, which does not serve: {why}"))
+            Event::normal("Restart", format!("Replacing pod {pod}, which is not serving: {why}"))
         }
         RestartKind::Forced => {
             Event::warning("ForcedRestart", format!("Restarting pod {pod} with no safety check: {why}"))

@@ -1,4 +1,4 @@
-//! The planner's record, as a status holds it.
+//! Converts what the planner remembers between reconciles to and from `status.roll`.
 
 use std::time::SystemTime;
 

@@ -15,13 +15,13 @@ use crate::nodes::node_set::NodeSet;
 use crate::nodes::node_sets::NodeSets;
 use crate::nodes::{drain, pods, roll_record};
 
-/// Tokens are the user's text, and end up in status.
+/// A restart token is stored in the status, so a longer one is hashed.
 const LONGEST_TOKEN: usize = 200;
 
 /// What only the kind can tell about a node.
 #[derive(Default)]
 pub struct NodeFacts {
-    /// In place of the zone on its pod.
+    /// If set, it is used instead of the zone that was copied onto its pod.
     pub zone: Option<String>,
     /// Its reasons to restart, apart from its revision and its annotations.
     pub reasons: Vec<Reason>,
@@ -38,7 +38,7 @@ pub struct RollingRestart<'a> {
 }
 
 impl RollingRestart<'_> {
-    /// Leaves the planner's record in `roll`. The forecast is empty but in a preview.
+    /// Stores what the planner must remember in `roll`. The forecast is computed only for a preview.
     pub fn plan(
         &self,
         policy: Policy,
@@ -75,7 +75,8 @@ impl RollingRestart<'_> {
         (plan, if self.is_preview { quorate_planner::forecast(&desired, &observed) } else { Forecast::default() })
     }
 
-    /// A pod that is scaled away can outlive that, and be wanted again. If it then hangs, it must still be known to have served.
+    /// A pod that was scaled away may still run when its pool grows again. If it then hangs, the planner must still
+    /// know that it has served.
     fn served_outside_the_pools(&self, roll: &RollStatus) -> Vec<String> {
         let planned = BTreeSet::from_iter(self.sets.pods().filter_map(ResourceExt::uid));
         let others = self.sets.inventory.node_pods().filter_map(ResourceExt::uid).filter(|uid| !planned.contains(uid));
@@ -112,8 +113,9 @@ impl RollingRestart<'_> {
     fn is_to_be_replaced(&self, node: &Node<'_>) -> bool {
         // Until the StatefulSet has the new size, a new volume would be as small as the old one.
         let running = self.sets.inventory.statefulsets.get(&node.set.name());
-        let is_early =
-            node.serves() && node.awaited_growth().is_some() && running.is_none_or(|it| node.set.has_outgrown(it));
+        let is_early = node.serves()
+            && node.awaited_growth().is_some()
+            && running.is_none_or(|it| node.set.changes_volume_size(it));
         node.pod.is_some_and(|pod| pods::asks_for(pod, keys::REPLACE)) && !is_early || node.pvc_is_being_deleted()
     }
 }
@@ -143,11 +145,56 @@ pub fn policy(restarts: Option<&Restarts>, max_parallel: usize, hold: Option<Blo
     }
 }
 
-/// `holders` is the number of nodes that are to hold data.
+/// Whether to restart a node although no order protects its data. By default, only if fewer than three nodes
+/// (`holders`) hold data.
 pub fn allows_unprotected(restarts: Option<&Restarts>, holders: usize) -> bool {
     restarts.and_then(|restarts| restarts.unprotected).map_or(holders < 3, |policy| policy == Unprotected::Allow)
 }
 
 pub fn short_token(token: &str) -> String {
     if token.len() > LONGEST_TOKEN { digest(&token.into()) } else { token.to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_token_restarts_the_pods_that_existed_when_it_was_new() {
+        let mut roll = RollStatus::default();
+        // One reconcile after another: the token, the uids of the pods, and those that are still to restart.
+        let steps = [
+            (None, "ab", ""),
+            (Some("1"), "ab", "ab"),
+            (Some("1"), "bc", "b"),
+            (None, "bc", "b"),
+            (Some("1"), "cd", ""),
+            (Some("2"), "cd", "cd"),
+        ];
+        for (token, uids, expected) in steps {
+            let mut inventory = Inventory::default();
+            for uid in uids.chars().map(|uid| uid.to_string()) {
+                let pod = json!({"metadata": {"uid": uid, "labels": {"quorate.dev/node": "true"}}});
+                inventory.pods.insert(uid, serde_json::from_value(pod).unwrap());
+            }
+            take_token(&mut roll, token.map(str::to_owned).as_ref(), &inventory);
+            assert_eq!(roll.token_pods.concat(), expected, "{token:?} on {uids}");
+        }
+    }
+
+    #[test]
+    fn unprotected_restarts_are_allowed_by_default_only_below_three_nodes() {
+        let cases = [
+            (None, 2, true),
+            (None, 3, false),
+            (Some(Unprotected::Block), 2, false),
+            (Some(Unprotected::Allow), 3, true),
+        ];
+        for (unprotected, holders, expected) in cases {
+            let restarts = Restarts { unprotected, ..Restarts::default() };
+            assert_eq!(allows_unprotected(Some(&restarts), holders), expected, "{unprotected:?} with {holders}");
+        }
+    }
 }

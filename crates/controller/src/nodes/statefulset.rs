@@ -53,7 +53,7 @@ impl NodeSet {
         }
     }
 
-    /// With no record, a revision counts as proven if every pod that has served runs it.
+    /// If the list of proven revisions is lost, a revision counts as proven if every pod that has served runs it.
     fn common_revision(&self, inventory: &Inventory) -> BTreeSet<String> {
         let has_served = |id: &i32| {
             inventory.pvcs.get(&self.pvc_name(*id)).is_some_and(|it| it.annotations().contains_key(keys::NODE_ID))
@@ -74,22 +74,23 @@ impl NodeSet {
         RevisionTemplate { annotations, spec: self.pod_spec(spread) }
     }
 
-    /// As it is first created.
+    /// The StatefulSet as it is first created.
     #[cfg(test)]
     pub fn first_statefulset(&self) -> Child {
         self.final_statefulset(&Inventory::default())
     }
 
-    /// As it will be once the desired revision is in force.
+    /// The StatefulSet as it will be once the desired revision is proven.
     pub fn final_statefulset(&self, inventory: &Inventory) -> Child {
         self.statefulset(inventory, &SetPlan { template: Template::Adopt, proven: BTreeSet::new() }, false)
     }
 
-    /// The label that its pods must be spread over, if they have been from the start.
+    /// The zone label, if the pool has been spread over it since before it had volumes. Only then can the spread be
+    /// required.
     fn spread_from_birth<'a>(&'a self, inventory: &'a Inventory) -> Option<&'a String> {
         let from_birth = match inventory.statefulsets.get(&self.name()) {
             Some(running) => running.annotations().get(SPREAD_FROM_BIRTH),
-            None => self.spread_over.as_ref().filter(|label| self.is_born_spread(inventory, label)),
+            None => self.spread_over.as_ref().filter(|label| self.was_spread_from_birth(inventory, label)),
         };
         from_birth.filter(|label| Some(*label) == self.spread_over.as_ref())
     }
@@ -141,8 +142,8 @@ impl NodeSet {
         self.ids.clone().filter_map(|id| inventory.pvcs.get(&self.pvc_name(id)))
     }
 
-    /// For a set with no StatefulSet: it is new, or its claims say that it was. Until they are told, its pods show it.
-    fn is_born_spread(&self, inventory: &Inventory, label: &String) -> bool {
+    /// For a pool with no StatefulSet: whether it is new, or its PVCs or pods show that the spread was required.
+    fn was_spread_from_birth(&self, inventory: &Inventory, label: &String) -> bool {
         let pods = self.ids.clone().filter_map(|id| inventory.pods.get(&self.pod_name(id)));
         let mut constraints = pods.filter_map(|pod| pod.spec.as_ref()?.topology_spread_constraints.as_ref()).flatten();
         let required = self.pod_spec(Spread::Required).topology_spread_constraints.unwrap_or_default();
@@ -152,7 +153,7 @@ impl NodeSet {
             || self.first_pvcs(inventory).any(|pvc| pvc.annotations().get(SPREAD_FROM_BIRTH) == Some(label))
     }
 
-    /// Copies to its claims what a later StatefulSet must know of this one.
+    /// Copies [`SPREAD_FROM_BIRTH`] to the PVCs, so that it survives the deletion of the StatefulSet.
     pub fn copy_spread_to_pvcs(&self, inventory: &Inventory) -> Vec<Write> {
         let Some(running) = inventory.statefulsets.get(&self.name()) else { return Vec::new() };
         let label = running.annotations().get(SPREAD_FROM_BIRTH);
@@ -160,7 +161,7 @@ impl NodeSet {
     }
 
     /// Whether the StatefulSet would create PVCs of another size. Only a new StatefulSet can change that.
-    pub fn has_outgrown(&self, running: &StatefulSet) -> bool {
+    pub fn changes_volume_size(&self, running: &StatefulSet) -> bool {
         self.volumes.iter().any(|volume| {
             let size = pvc_template(running, volume).and_then(requested_size);
             size.is_some_and(|size| quantity::millis(&size.0) != quantity::millis(&volume.storage.size.0))
@@ -178,7 +179,7 @@ impl NodeSet {
         self.owner.metadata().never_pruned()
     }
 
-    /// Kubernetes refuses any change to it, also in a dry run, so it keeps its first metadata, class and size.
+    /// Kubernetes refuses any change to a `volumeClaimTemplate`, so it keeps its first metadata, class and size.
     fn pvc_template(&self, volume: &DataVolume, running: Option<&StatefulSet>) -> PersistentVolumeClaim {
         let first = running.and_then(|running| pvc_template(running, volume));
         let size = first.and_then(requested_size).unwrap_or(&volume.storage.size);

@@ -16,7 +16,8 @@ use crate::ports::kubernetes::{Kind, Verb, Write};
 use crate::state::WRONG_CLASS;
 
 impl NodeSet {
-    /// The class that its StatefulSet has for the first volume where that differs from the spec.
+    /// The StatefulSet's storage class, if it differs from the spec's for any volume. The inner `None` is an unset
+    /// class.
     fn other_class<'a>(&self, inventory: &'a Inventory) -> Option<Option<&'a String>> {
         let running = inventory.statefulsets.get(&self.name())?;
         self.volumes.iter().find_map(|volume| {

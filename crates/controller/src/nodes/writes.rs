@@ -34,7 +34,7 @@ impl NodeSets<'_> {
         effects.protect.extend(independent(self.sets.iter().flat_map(|set| set.retain_pvcs(self.inventory))));
 
         // One chain: a PVC is marked before its StatefulSet forgets the node, and a template is written before a pod is deleted.
-        let unretirements = self.nodes.values().filter_map(|node| pvcs::retire(node.pvc()?, false));
+        let unretirements = self.nodes.values().flat_map(|node| node.pvcs()).filter_map(|pvc| pvcs::retire(pvc, false));
         let mut restarting = chain(retirements.into_iter().chain(unretirements));
         for set in &self.sets {
             self.write_statefulset(set, plan, existing, &mut restarting, &mut effects);
@@ -89,7 +89,7 @@ impl NodeSets<'_> {
         } else {
             effects.converge.extend(independent(spread));
         }
-        // A new StatefulSet waits for the objects that it needs, and holds up no repair of another.
+        // A new StatefulSet gets a chain of its own, so that its failure delays no repair in another pool.
         if self.is_new(set) {
             effects.disrupt.push(chain(write))
         } else {
@@ -156,19 +156,20 @@ impl NodeSets<'_> {
     fn statefulset_write(&self, set: &NodeSet, plan: &Plan, existing: &Existing) -> Option<Write> {
         let (name, running) = (set.name(), self.inventory.statefulsets.get(&set.name()));
         let set_plan = plan.sets.get(&name)?;
-        // Without a StatefulSet no pod comes back, so a new size waits until the set is at rest.
+        // A new volume size needs a new StatefulSet. No pod is recreated in between, so that waits until the pool is up
+        // to date.
         let is_uniform = set_plan.template == Template::Adopt
             && plan.record.wave.is_empty()
             && self
                 .nodes
                 .range(set.ids.clone())
                 .all(|(_, node)| node.pod.is_none() || node.outdated_parts().is_empty());
-        // A forced restart waits for no write that it can do without.
+        // Restarts are noted on the StatefulSet first, but a forced restart must not depend on that write.
         let restarts = plan.record.wave.range(set.ids.clone()).next().is_some()
             && plan.restarts.iter().all(|restart| restart.kind != RestartKind::Forced);
         match running {
             Some(running) if running.metadata.deletion_timestamp.is_some() => None,
-            Some(running) if is_uniform && set.has_outgrown(running) || set.corrects_class(self.inventory) => {
+            Some(running) if is_uniform && set.changes_volume_size(running) || set.corrects_class(self.inventory) => {
                 Some(Write { kind: Kind::StatefulSet, name, verb: Verb::DeleteOrphaning { uid: running.uid()? } })
             }
             _ => existing.apply_unless_changed(&set.statefulset(self.inventory, set_plan, restarts)),

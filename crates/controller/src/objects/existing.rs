@@ -110,7 +110,7 @@ impl Existing {
         }
     }
 
-    /// The refusal, if an object of this name belongs to someone else.
+    /// Refuses the spec if an object of this name belongs to someone else.
     pub fn foreign(&self, kind: Kind, name: &str) -> Option<Problem> {
         let message =
             format!("the {kind} {name} exists and belongs to something else: remove it, or choose another name");

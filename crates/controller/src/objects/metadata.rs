@@ -17,7 +17,7 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    /// What an object, or a template, was last given.
+    /// The labels and annotations that Quorate last gave an object or a template.
     pub fn applied(object: &ObjectMeta) -> Option<Self> {
         serde_json::from_str(object.annotations.as_ref()?.get(APPLIED_METADATA)?).ok()
     }

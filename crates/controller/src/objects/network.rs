@@ -19,7 +19,7 @@ pub type Port = (String, i32);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
-    /// Headless, and ready or not: nodes need each other's names in order to become ready.
+    /// Headless, and includes unready pods: nodes must resolve each other in order to become ready.
     EachPod,
     AnyReadyPod,
 }
@@ -114,7 +114,7 @@ impl Rule {
     }
 }
 
-/// Those of a [`policy`] that exists.
+/// Reads the rules back from a NetworkPolicy that [`policy`] made.
 pub fn rules(policy: NetworkPolicy) -> Vec<Rule> {
     let ingress = policy.spec.and_then(|spec| spec.ingress).unwrap_or_default();
     let each = |NetworkPolicyIngressRule { from, ports }| {

@@ -10,7 +10,7 @@ use crate::objects::metadata::Metadata;
 use crate::ports::kubernetes::{ApiError, Kind, metadata_of};
 use crate::reader::Reader;
 
-/// The resource that a pass is about.
+/// The resource that is being reconciled.
 #[derive(Debug, Clone)]
 pub struct Owner {
     pub kind: Kind,

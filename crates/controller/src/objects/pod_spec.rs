@@ -60,7 +60,7 @@ impl Parts {
             run_as_user: self.user,
             run_as_group: self.user,
             fs_group: self.user,
-            // Or every start would walk the whole volume.
+            // Otherwise the kubelet changes the owner of every file at each start.
             fs_group_change_policy: Some("OnRootMismatch".into()),
             seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
             ..Default::default()

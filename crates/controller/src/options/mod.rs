@@ -11,7 +11,7 @@ pub struct Options {
     /// Quorate's own image, which holds the launcher.
     pub image: String,
     pub exposed_node_labels: ExposedLabels,
-    /// The operator's own. An override there reaches the whole fleet.
+    /// The operator's own namespace. An override there applies in all watched namespaces.
     pub namespace: String,
     /// The namespaces to act in. Empty: all.
     pub watched: Vec<String>,

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::EnvVar;
 
-/// No object of Kubernetes' holds more.
+/// No Kubernetes object can be larger than these 1.5 MiB.
 const MOST_BYTES_EXPANDED: usize = 3 << 19;
 
 /// The same name replaces the whole entry in place, and a new name goes last.
@@ -16,7 +16,8 @@ pub fn merge(env: &mut Vec<EnvVar>, stronger: &[EnvVar]) {
                 if let (Some(value), None) = (&mut variable.value, &earlier.value_from) {
                     let own = earlier.value.as_deref().unwrap_or_default();
                     let Some(expanded) = with_own_value(value, &variable.name, own, &mut room) else {
-                        // A second entry means the same, and Kubernetes refuses it by name.
+                        // A second entry has the same meaning, and the dry run then refuses it with the variable's
+                        // name.
                         env.push(variable);
                         continue;
                     };
@@ -52,7 +53,7 @@ fn references(value: &str) -> Vec<(usize, &str)> {
 fn with_own_value(value: &str, name: &str, earlier: &str, room: &mut usize) -> Option<String> {
     let (mut result, mut from) = (String::new(), 0);
     for (at, _) in references(value).into_iter().filter(|(_, found)| *found == name) {
-        // The first takes the place of the entry that goes.
+        // The first copy costs no room, since the earlier entry is removed.
         *room = room.checked_sub(if from == 0 { 0 } else { earlier.len() })?;
         result.extend([&value[from..at], earlier]);
         from = at + name.len() + 3;

@@ -1,4 +1,5 @@
-//! `OperandOverride`: which ones reach a resource, what they do to its containers, and how they spread over a fleet.
+//! `OperandOverride`: which ones apply to a resource, what they do to its containers, and how a change is rolled out
+//! over many clusters.
 
 pub mod env;
 pub mod reconcile;

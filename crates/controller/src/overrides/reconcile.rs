@@ -1,4 +1,5 @@
-//! The pass over an `OperandOverride`. Resources take overrides in their own passes; this one only sums up what they say.
+//! The reconcile of an `OperandOverride`. Each cluster applies overrides in its own reconcile, so this one only sums up
+//! their statuses.
 
 use quorate_api::{
     AppliedOverride, Notice, OperandOverrideStatus, OverrideProgress, OverrideState, Reached, StatusReason, TargetKind,
@@ -14,6 +15,7 @@ use crate::outcome::Outcome;
 use crate::overrides::rules::OverrideRule;
 use crate::ports::kubernetes::{ApiError, Kind, decode, metadata_of};
 use crate::reader::Reader;
+use crate::text::counted;
 use crate::world::World;
 
 const MOST_LISTED: usize = 200;
@@ -44,7 +46,7 @@ pub async fn reconcile(world: &World, options: &Options, namespace: &str, name: 
     Ok(if matches!(phase, Phase::Ready(_)) { Outcome::Settled } else { Outcome::Waiting(digest(&status)) })
 }
 
-/// The worst first.
+/// The resources that it concerns, those in the worst state first.
 async fn reached(io: &Reader, options: &Options, rule: &OverrideRule) -> Result<Vec<Reached>, ApiError> {
     let reach = |Concerned { target, namespace, name, is_targeted, entry, .. }| {
         let current = entry.filter(|entry| entry.version.as_ref() == is_targeted.then_some(&rule.effect.version));
@@ -102,11 +104,11 @@ fn unseen() -> OverrideProgress {
 fn phase(reached: &[Reached]) -> Phase {
     let done = reached.iter().filter(|each| each.progress.state == OverrideState::InForce).count();
     let Some(worst) = reached.first().filter(|_| done < reached.len()) else {
-        return Phase::Ready(notice(StatusReason::InForce, format!("in force on {done} resources")));
+        return Phase::Ready(notice(StatusReason::InForce, format!("in force on {}", counted(done, "resource"))));
     };
+    let total = counted(reached.len(), "resource");
     let why = worst.progress.message.as_deref().unwrap_or("it is taking the change");
-    let message =
-        format!("in force on {done} of {} resources; {}/{}: {why}", reached.len(), worst.namespace, worst.name);
+    let message = format!("in force on {done} of {total}; {}/{}: {why}", worst.namespace, worst.name);
     match worst.progress.state {
         OverrideState::Refused => Phase::Stalled(notice(StatusReason::Refused, message)),
         OverrideState::Failing => Phase::Stalled(notice(StatusReason::Failing, message)),
@@ -117,7 +119,10 @@ fn phase(reached: &[Reached]) -> Phase {
 
 fn warnings(rule: &OverrideRule, reached: &[Reached]) -> Vec<Notice> {
     if reached.is_empty() {
-        return vec![notice(StatusReason::NothingTargeted, "no resource in reach matches spec.target")];
+        return vec![notice(
+            StatusReason::NothingTargeted,
+            "spec.target matches no resource in the namespaces that this override covers",
+        )];
     }
     let all_have_said = reached.iter().all(|each| each.progress != unseen());
     let names = rule.effect.containers.iter().map(|container| &container.name);

@@ -7,7 +7,7 @@ use crate::overrides::rules::RenderedPod;
 use crate::ports::kubernetes::{ApiError, Kind};
 use crate::reader::Reader;
 
-/// Says what is missing.
+/// Returns a message for each Secret, ConfigMap or key that is missing.
 pub async fn missing(
     io: &Reader,
     rendered_pods: &[RenderedPod],

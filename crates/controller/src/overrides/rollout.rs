@@ -1,4 +1,5 @@
-//! Which changes of its overrides a resource takes in this pass. Each override is judged alone, so a bad one stops no other.
+//! Which changes of its overrides a resource takes in this reconcile. Each override is validated alone, so a bad one
+//! blocks no other.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,11 +17,11 @@ use crate::overrides::slots::{Change, Extent, Progress, RolloutProgress, StoredS
 use crate::ports::kubernetes::{ApiError, Kind, metadata_of};
 use crate::reader::Reader;
 
-/// What a resource is willing to take.
+/// Which changes of overrides a resource can take now.
 #[derive(Clone, Copy, PartialEq)]
 pub enum RolloutPolicy {
     Any,
-    /// It would keep a slot for as long as its restarts are held.
+    /// None that needs a slot and restarts nodes, since it would occupy the slot for as long as its restarts are held.
     RestartsHeld(Wait),
     Paused,
 }
@@ -48,7 +49,7 @@ impl RolloutPolicy {
 pub trait OverrideTarget: Sync {
     /// `None` if its own spec is not valid.
     fn rendered_pods(&self, overrides: &Overrides) -> Option<Vec<RenderedPod>>;
-    /// What Kubernetes has against it.
+    /// Why Kubernetes refuses it in a dry run.
     async fn problems(&self, overrides: &Overrides) -> Result<Vec<Problem>, ApiError>;
 }
 
@@ -60,9 +61,9 @@ pub struct OverrideRollout {
     policy: RolloutPolicy,
     cluster: String,
     wanted: Overrides,
-    /// What the resource runs with after this pass.
+    /// The overrides that the resource runs with after this reconcile.
     pub taken: Overrides,
-    /// By override.
+    /// Why each override that is not taken has to wait or is refused, by its id.
     held_back: BTreeMap<String, (OverrideState, String)>,
     pub slots: StoredSlots,
 }
@@ -94,7 +95,7 @@ impl OverrideRollout {
                 }
                 wanted.extend(match OverrideRule::read(resource, &options.namespace) {
                     Ok(rule) => rule.targets(owner.kind, &owner.namespace, &owner.name, labels).then_some(rule.effect),
-                    // Its own status says what is wrong. Meanwhile it does what it last did.
+                    // An invalid override reports that in its own status. Its last valid version stays in force.
                     Err(_) => in_force
                         .and_then(|all| all.0.iter().find(|known| metadata.uid.as_ref() == Some(&known.uid)))
                         .cloned(),
@@ -172,16 +173,17 @@ impl OverrideRollout {
         Ok(())
     }
 
-    /// With the record lost, nothing says which version of an override that has to wait the nodes run meanwhile.
+    /// The blocker, if the accepted spec is lost and an override cannot be taken: it is then unknown which version the
+    /// nodes run.
     pub fn unknown_override(&self) -> Option<Notice> {
         let (id, (_, why)) = self.held_back.first_key_value().filter(|_| self.has_lost_record)?;
         let message = format!(
-            "the ConfigMap with the accepted spec is missing or unreadable, so it is not known which version of the override {id} the nodes run, and they cannot take the present one: {why}. Restore the ConfigMap, or remove that obstacle"
+            "the ConfigMap with the accepted spec is missing or unreadable, so it is not known which version of the override {id} the nodes run, and they cannot take the current one: {why}. Restore the ConfigMap, or remove that obstacle"
         );
         Some(notice(StatusReason::AcceptedSpecLost, message))
     }
 
-    /// Returns why there is none, if one is needed.
+    /// Takes a slot if the change needs one. Returns why it must wait, if there is none.
     async fn ask_for_slot(
         &mut self,
         io: &Reader,
@@ -192,7 +194,7 @@ impl OverrideRollout {
         if options.purpose.is_preview() {
             return Ok(None);
         }
-        // One that names a single cluster is no fleet change, and must work while the fleet is stuck.
+        // An override that names one cluster needs no slot, so that it works even while another rollout is stuck.
         let spreads = |target: &&Override| !self.is_new && (target.fleet_wide || target.aim != Aim::ByName);
         let Some(target) = self.wanted.get(id).or(self.taken.get(id)).filter(spreads) else { return Ok(None) };
         let change = &Change {
@@ -226,10 +228,14 @@ impl OverrideRollout {
                 slots.leave(holder);
             }
         }
-        Ok(Some(format!("its turn comes when these are back: {}", Vec::from_iter(holders).join(", "))))
+        Ok(Some(format!(
+            "it waits for these clusters to finish their rollouts: {}",
+            Vec::from_iter(holders).join(", ")
+        )))
     }
 
-    /// Tells the ledger how the resource fares with the overrides `in_force`, and returns the entries for its status.
+    /// Records in the slots how far the resource has got with the overrides `in_force`, and returns the entries for its
+    /// status.
     pub fn report(
         &mut self,
         in_force: &Overrides,
@@ -261,7 +267,7 @@ impl OverrideRollout {
             let is_it = |earlier: &&AppliedOverride| {
                 earlier.namespace == each.namespace && earlier.name == each.name && earlier.version == version
             };
-            // What befalls the resource later is not this override's doing.
+            // Once it is in force, a later failure is not blamed on this override.
             let was_in_force =
                 previous.iter().find(is_it).is_some_and(|earlier| earlier.progress.state == OverrideState::InForce);
             let (state, message) = match (self.held_back.get(&each.id()), progress) {

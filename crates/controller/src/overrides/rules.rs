@@ -13,7 +13,7 @@ use crate::objects::pod_spec::unless_empty;
 use crate::overrides::env;
 use crate::ports::kubernetes::{Kind, decode_resource};
 
-/// Weakest first.
+/// How an override selects its targets. A later variant takes precedence over an earlier one.
 #[derive(Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Aim {
     Everything,
@@ -88,7 +88,7 @@ impl Override {
         format!("{}/{}", self.namespace, self.name)
     }
 
-    /// The closer aim wins, then the closer namespace, then the later name.
+    /// The more specific target wins, then an override in the resource's own namespace, then the later name.
     fn strength(&self) -> impl Ord + '_ {
         (self.aim, !self.fleet_wide, &self.name)
     }
@@ -156,7 +156,7 @@ impl Overrides {
         (*image, pod.env) = (main.image.unwrap_or_default(), main.env.unwrap_or_default());
     }
 
-    /// The names in `weaker` that match a container, and what stronger overrides decide in its place.
+    /// The containers that `weaker` matches, and the fields that a stronger override sets instead.
     pub fn reach(&self, weaker: &Override, rendered_pods: &[RenderedPod]) -> (Vec<String>, Vec<String>) {
         fn fields(entry: &ContainerOverride) -> Vec<String> {
             let variables = entry.env.iter().map(|variable| &variable.name).chain(&entry.unset_env);
@@ -200,7 +200,7 @@ pub struct RenderedPod {
     /// `None` for a companion.
     pub pool: Option<String>,
     pub spec: PodSpec,
-    /// A pool's, which can differ where the pod does not: by naming the image that is the default anyway.
+    /// A pool's revision. It can change while `spec` does not, as when an override names the default image.
     pub revision: Option<String>,
 }
 

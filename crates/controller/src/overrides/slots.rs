@@ -1,8 +1,8 @@
 //! Which clusters may be taking a change of an override now.
 //!
-//! A change goes to one cluster, then to a batch at a time, and a batch starts only when all of the last one are back.
-//! So a cluster that never comes back stops the spread, with no timeout to tune. The ledger is one ConfigMap, written
-//! by compare-and-swap, so concurrent passes cannot overbook it.
+//! A change goes to one cluster, then to a batch at a time, and a batch starts only when all of the last one are
+//! healthy again. So a cluster that never recovers stops the rollout, with no timeout to tune. The slots are in one
+//! ConfigMap, written by compare-and-swap, so concurrent reconciles cannot take too many.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ use crate::ports::kubernetes::{ApiError, Kind, Verb, Write};
 use crate::reader::Reader;
 use crate::state::ROLLOUTS_FILE;
 
-/// Finished changes are remembered only to spare a late cluster the role of scout.
+/// Finished changes are remembered so that a cluster which takes one late does not count as the first to try it.
 const MOST_REMEMBERED: usize = 100;
 
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -35,7 +35,7 @@ pub enum Progress {
     Back,
 }
 
-/// How a cluster fares. A change to companions alone does not wait for its nodes, which may be held for other reasons.
+/// How far a cluster has got. A change to companions alone does not wait for the nodes, whose restarts may be held.
 #[derive(Clone, Copy)]
 pub struct RolloutProgress {
     pub whole: Progress,
@@ -67,7 +67,7 @@ struct Slot {
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 struct Rollout {
     change: Change,
-    /// Whether a cluster has come back from it.
+    /// Whether a cluster has taken it and is healthy again.
     proven: bool,
     /// By `kind/namespace/name`.
     batch: BTreeMap<String, Slot>,
@@ -92,7 +92,7 @@ impl Rollout {
 pub struct Slots(Vec<Rollout>);
 
 impl Slots {
-    /// How the cluster fares with any change of this override that it is not back from.
+    /// The cluster's progress with any change of this override that it has not finished.
     pub fn progress_of(&self, id: &str, cluster: &str) -> Option<Progress> {
         self.0.iter().filter(|rollout| rollout.change.id == id).find_map(|rollout| rollout.progress_of(cluster))
     }
@@ -125,19 +125,21 @@ impl Slots {
         let own = self.progress_of(&change.id, cluster);
         let has_the_slot =
             self.0.iter().any(|rollout| rollout.change == *change && rollout.progress_of(cluster).is_some());
-        // Whatever follows the change that broke a cluster may be its cure, and an undo always is.
+        // A cluster that a change broke gets the next change at once, since that may be the fix. So does one whose
+        // change is undone.
         if has_the_slot || own == Some(Progress::Failing) || own.is_some() && change.to.is_none() {
             return BTreeSet::new();
         }
         let mut awaited = others_in(&|rollout| rollout.change == *change && rollout.is_closed(most));
-        // Or each attempt at a correction would break one more cluster.
+        // A new version waits for the clusters that are still on an earlier one. Otherwise each attempted fix could
+        // break one more.
         awaited
             .extend(others_in(&|rollout| own.is_none() && rollout.change.id == change.id && rollout.change != *change));
         awaited.extend(Some(others_in(&|_| true)).filter(|busy| busy.len() >= most).into_iter().flatten());
         awaited
     }
 
-    /// The cluster leaves the changes that it no longer `has`, without vouching for them.
+    /// Records a cluster's progress. It loses its slot in each change that it no longer `has`, and that proves nothing.
     pub fn report(&mut self, cluster: &str, has: impl Fn(&Change) -> bool, rollout_progress: RolloutProgress) {
         for rollout in &mut self.0 {
             match rollout.batch.get_mut(cluster).filter(|slot| slot.progress != Progress::Back) {
@@ -163,7 +165,7 @@ impl Slots {
     }
 }
 
-/// The ledger, and what is needed to write it back.
+/// The slots, and what is needed to write them back.
 pub struct StoredSlots {
     pub slots: Slots,
     as_read: Slots,
@@ -241,7 +243,7 @@ mod tests {
     }
 
     #[test]
-    fn a_failing_cluster_closes_its_batch_and_gets_the_cure_at_once() {
+    fn a_failing_cluster_closes_its_batch_and_gets_the_fix_at_once() {
         let (mut slots, bad, undo) = (Slots::default(), change("o", Some("1")), change("o", None));
         admitted(&mut slots, &bad, "a");
         report(&mut slots, "a", Progress::Back);

@@ -1,4 +1,4 @@
-//! Both CAs of a cluster, in one pass.
+//! Both CAs of a cluster, as one reconcile has them.
 
 use quorate_api::{Certificates, Lifetimes, Problem};
 
@@ -34,7 +34,8 @@ impl Authorities {
     ) -> Result<Self, Problem> {
         let public = owner.layout().ca_certificate();
         existing.foreign(Kind::Secret, &public).map_or(Ok(()), Err)?;
-        // A node that restarted under a CA made from nothing would be cut off from the rest.
+        // A missing CA is not generated again while pods exist: a node that restarted under it would be cut off from
+        // the rest.
         let running = existing
             .all_metadata(Kind::Pod)
             .next()

@@ -1,7 +1,7 @@
 //! A cluster's CAs, and their replacement.
 //!
-//! The old CA signs the new one, so whoever trusts only the old accepts what the new one issues. That saves the roll
-//! that would spread trust first. All the state is in one Secret, so a step happens once whenever the operator stops.
+//! The old CA cross-signs the new one, so whoever trusts only the old CA accepts what the new one issues. That saves a
+//! rolling restart to distribute trust first. All the state is in one Secret, so a crash cannot leave a step half done.
 
 use jiff::{SignedDuration, Timestamp};
 use quorate_api::{Problem, keys};
@@ -54,7 +54,7 @@ pub struct Authority {
 }
 
 impl Authority {
-    /// As it is stored.
+    /// `None` if its Secret is missing or holds no certificate.
     pub fn read(owner: &Owner, existing: &Existing, trust: Trust) -> Option<Self> {
         Self::from(owner, trust, SecretData::read(existing, &trust.secret_name(owner).1)?)
     }
@@ -63,7 +63,8 @@ impl Authority {
         Some(Self { owner: owner.clone(), trust, own: Summary::of_first(&entries.text(file::CA))?, entries })
     }
 
-    /// Makes the CA if there is none, unless `relied_on` says what to do instead. Begins a replacement that is due.
+    /// Loads the CA, and begins a replacement that is due. A missing CA is generated, unless `relied_on` is set: that
+    /// is then the remedy to tell the user.
     pub fn open(
         io: &Reader,
         owner: &Owner,
@@ -79,8 +80,8 @@ impl Authority {
         let entries = match (existing.metadata(kind, &name), Self::read(owner, existing, trust)) {
             (Some(_), None) => None,
             (None, _) => match relied_on {
-                Some(cure) => {
-                    return Err(Problem::new(format!("Secret {name}"), format!("is missing: restore it, or {cure}")));
+                Some(remedy) => {
+                    return Err(Problem::new(format!("Secret {name}"), format!("is missing: restore it, or {remedy}")));
                 }
                 None => first(io, trust, token).ok(),
             },
@@ -129,7 +130,7 @@ impl Authority {
         [file::CA, PREVIOUS_CA].map(|key| self.entries.text(key)).concat()
     }
 
-    /// What follows each certificate that it issues.
+    /// The cross-signed CA, to append to each certificate's chain. Empty unless a replacement is under way.
     pub fn chain_tail(&self) -> String {
         self.entries.text(CROSS_SIGNED_CA)
     }
@@ -172,7 +173,7 @@ fn new_ca(io: &Reader, trust: Trust) -> Result<(KeyPair, CertificateParams), rcg
     // Each has a name of its own, so a certificate tells which of them signed it.
     let (name, now) = (format!("quorate-{}-{}", trust.name(), digest(&io.entropy.token().into())), io.clock.now());
     let mut parameters = x509::parameters(Vec::new(), &name, now, now.saturating_add(VALIDITY).unwrap_or(now))?;
-    // Room for its successor.
+    // A path length of 1 lets it cross-sign its replacement.
     parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(1));
     parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
     Ok((io.entropy.private_key()?, parameters))

@@ -32,7 +32,7 @@ fn keystore(chain: &str, key: &str, now: Timestamp) -> Result<String, &'static s
     let parsed = chain.iter().map(|der| X509Certificate::from_der(der).map(|(_, certificate)| certificate));
     let parsed: Vec<_> = parsed.collect::<Result<_, _>>().map_err(|_| NO_CERTIFICATE)?;
     let leaf = parsed.first().ok_or(NO_CERTIFICATE)?;
-    // It can name no host, and many clients refuse it, as Quorate's check of what a port presents does.
+    // An older version has no subjectAltName. Many clients refuse it, and so does Quorate's own handshake.
     if leaf.version() != X509Version::V3 {
         return Err(
             "the first certificate in tls.crt is X.509 version 1 or 2: issue it as version 3, with the hosts in \

@@ -27,7 +27,7 @@ pub struct Subject {
     pub usage: Usage,
 }
 
-/// One with a Secret of its own.
+/// A certificate that has a Secret of its own.
 #[derive(Clone)]
 pub struct Certificate {
     secret_name: String,
@@ -35,8 +35,8 @@ pub struct Certificate {
 }
 
 impl Authority {
-    /// A certificate with its chain, and its key, in PEM: the `earlier` pair, unless that is spoilt, due, short of a
-    /// name, or from before a step of the CA's replacement.
+    /// A certificate with its chain, and its key, in PEM. The `earlier` pair is kept unless it is unreadable, is due
+    /// for renewal, lacks a host name, or predates a step of the CA's replacement.
     pub fn keep_or_issue(
         &self,
         io: &Reader,
@@ -75,7 +75,7 @@ impl Authority {
         Ok((parameters.signed_by(&key, &self.issuer()?)?.pem() + &self.chain_tail(), key.serialize_pem()))
     }
 
-    /// The same, for a Secret with `tls.crt`, `tls.key` and `ca.crt`.
+    /// [`Self::keep_or_issue`] for a Secret with `tls.crt`, `tls.key` and `ca.crt`.
     pub fn certificate(
         &self,
         io: &Reader,

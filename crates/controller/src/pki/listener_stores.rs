@@ -26,12 +26,12 @@ pub struct Request<'a> {
     pub tls: &'a Tls,
     /// The names that Quorate's own certificate gets.
     pub hosts: Vec<String>,
-    /// Those of them that clients are sent to, and so the user's should have.
+    /// The names that clients connect to, which a user's certificate should cover.
     pub advertised: Vec<String>,
     pub earlier: Stores,
 }
 
-/// What is wrong with what the user brought.
+/// What is wrong with the certificates that the user supplied.
 #[derive(Default)]
 pub struct Faults {
     pub refusals: Vec<Notice>,
@@ -57,7 +57,7 @@ impl Authorities {
                     request.advertised.iter().filter(|host| !leaf.covers(host)).min_by_key(|host| !was_covered(host));
                 let lacks = |host| format!("the certificate in the Secret {secret} does not name {host}");
                 match uncovered {
-                    // Clients that connect today would no longer.
+                    // The current certificate covers this host, so the new one would break clients that work today.
                     Some(host) if was_covered(&host) => {
                         return Err(lacks(host));
                     }
@@ -107,8 +107,8 @@ impl Authorities {
         let theirs = theirs.into_iter().flatten().map(|der| pem::encode(&pem::Pem::new("CERTIFICATE", der)));
         let trusted: String = [self.clients.bundle()].into_iter().chain(theirs).collect();
 
-        // A handshake shows only the names of the CAs, which a renewed one keeps. So a certificate that can sign
-        // nothing, as its key is thrown away, is named after the content.
+        // A handshake shows only the CAs' names, which a renewal keeps. To tell truststores apart, each gets a marker
+        // certificate named after its content. The marker's key is discarded, so it signs nothing.
         let name = format!("quorate-truststore-{}", digest(&trusted.as_str().into()));
         if marker(earlier).as_ref() == Some(&name) && earlier.ends_with(&trusted) {
             return Ok(earlier.to_owned());

@@ -18,7 +18,7 @@ use crate::pki::listener_stores::Faults;
 use crate::pki::served::Served;
 use crate::pki::stores::Stores;
 
-/// Stands for the nodes' own ports where a listener is named. No listener can have the name.
+/// The `listener` label of the metrics for the ports between nodes. No real listener can have this name.
 const OWN_PORTS: &str = "_internal";
 
 pub struct ObservedCertificates {
@@ -99,10 +99,10 @@ impl ObservedCertificates {
     /// The operator cannot observe such a node, and so never restarts it unasked.
     fn expired(&self, sets: &NodeSets<'_>, now: Timestamp) -> Option<Notice> {
         let pods = sets.pod_names(self.own_ports.expired(now))?;
-        let cure = format!("annotate them with {}=true, one at a time", keys::FORCE_RESTART);
+        let remedy = format!("annotate them with {}=true, one at a time", keys::FORCE_RESTART);
         Some(notice(
             StatusReason::CertificateExpired,
-            format!("the pods {pods} run with an expired certificate: {cure}"),
+            format!("the pods {pods} run with an expired certificate: {remedy}"),
         ))
     }
 

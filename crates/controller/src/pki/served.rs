@@ -37,7 +37,7 @@ impl Served {
         Self::ask(io, ports, &|_| true).await
     }
 
-    /// For a port that reloads.
+    /// For a port whose certificate is reloaded. A cached handshake is used only if it matches `stores`.
     pub async fn now(io: &Reader, ports: Vec<(NodeId, TlsPort)>, stores: &Stores) -> Self {
         Self::ask(io, ports, &|presented| stores.are(presented)).await
     }
@@ -45,11 +45,11 @@ impl Served {
     async fn ask(
         io: &Reader,
         ports: Vec<(NodeId, TlsPort)>,
-        will_do: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync),
+        is_current: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync),
     ) -> Self {
         let asked = ports
             .into_iter()
-            .map(|(id, port)| async move { Some((id, io.handshakes.presented(&port, will_do).await?)) });
+            .map(|(id, port)| async move { Some((id, io.handshakes.presented(&port, is_current).await?)) });
         Self(join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect())
     }
 
@@ -79,11 +79,11 @@ impl Served {
         self.leaves().filter(|(.., leaf)| leaf.issuer == authority.own.common_name).map(|(id, ..)| id).collect()
     }
 
-    /// A certificate comes in one Secret with the CAs to trust, so it tells which of them its node knows.
+    /// A node loads its certificate and its trusted CAs together, so the certificate shows which CAs it trusts.
     pub fn restarts(&self, authority: &Authority, now: Timestamp) -> BTreeMap<NodeId, Vec<Reason>> {
         let reasons = |(id, presented, leaf): (NodeId, &Presented, Summary)| {
             let name = &authority.own.common_name;
-            // A CA that was replaced for its age ends by itself, and any restart before that drops it.
+            // A CA that was replaced only for its age needs no second restart: it expires by itself.
             let trusts_the_old =
                 presented.chain.len() > 1 && !authority.is_being_replaced() && authority.distrusts_previous();
             let step = match leaf.issuer == *name {

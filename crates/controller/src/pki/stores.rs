@@ -19,12 +19,12 @@ impl Stores {
         let names_it = |name: String| {
             presented.client_cas.iter().any(|subject| subject.windows(name.len()).any(|part| part == name.as_bytes()))
         };
-        // A port that asks for no certificate has a restart ahead of it before it does.
+        // A port that asks for no client certificate yet needs a restart for that, not a reload.
         let trusts_as_wanted = presented.client_cas.is_empty() || marker(&self.truststore).is_none_or(names_it);
         presented.chain == x509::chain(&self.keystore) && trusts_as_wanted
     }
 
-    /// Names the keystore's certificate.
+    /// A hash of the keystore's certificate chain.
     pub fn fingerprint(&self) -> String {
         digest(&x509::chain(&self.keystore).concat().into())
     }

@@ -12,7 +12,7 @@ use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::server::ParsedCertificate;
 use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name};
 
-/// For clocks that lag.
+/// Certificates are valid from this long before they are issued, for machines whose clocks lag.
 pub const BACKDATED: SignedDuration = SignedDuration::from_hours(1);
 
 /// What Quorate needs to know of a certificate.

@@ -85,7 +85,7 @@ pub enum KafkaChange {
     },
     /// A topic that has been deleted is fine.
     ConfigureTopics(Vec<(String, ConfigChanges)>),
-    /// `None` cancels a move.
+    /// `None` cancels the partition's reassignment.
     Reassign(ByPartition<Option<Vec<i32>>>),
     Unregister(i32),
     RaiseMetadata {

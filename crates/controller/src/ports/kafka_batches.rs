@@ -26,7 +26,7 @@ pub trait KafkaBatchReads: Send + Sync {
         keys: &[(String, Vec<String>)],
     ) -> Result<wire::Results<TopicConfig>, KafkaError>;
     async fn acls(&self, at: &Endpoint) -> Result<Vec<Acl>, KafkaError>;
-    /// The iterations of each user's.
+    /// The SCRAM iterations of each user's password. Kafka reveals nothing else of it.
     async fn passwords(&self, at: &Endpoint) -> Result<BTreeMap<String, u32>, KafkaError>;
     async fn quotas(&self, at: &Endpoint) -> Result<BTreeMap<String, Quotas>, KafkaError>;
 }

@@ -13,10 +13,10 @@ pub struct TlsPort {
 
 #[async_trait]
 pub trait Handshakes: Send + Sync {
-    /// What the process presented lately, if that `will_do`; otherwise what it presents now.
+    /// A recent handshake with this process, if `is_current` accepts it, and otherwise a new one.
     async fn presented(
         &self,
         at: &TlsPort,
-        will_do: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync),
+        is_current: &(dyn for<'p> Fn(&'p Presented) -> bool + Sync),
     ) -> Option<Presented>;
 }

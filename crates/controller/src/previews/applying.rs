@@ -1,4 +1,4 @@
-//! What a resource would be once its manifest is applied. The API server says, in a dry run.
+//! What a resource would be once its manifest is applied, according to a dry run.
 
 use quorate_api::{Notice, StatusReason};
 use serde_json::{Map, Value, json};
@@ -21,11 +21,11 @@ pub async fn apply(
 ) -> Result<Result<Applied, Notice>, ApiError> {
     let before = io.kubernetes.get(kind, namespace, name).await?;
     let mut wanted = manifest.clone();
-    // The rest is the server's, and is there only if the manifest came from `kubectl get`.
+    // The API server owns the other metadata, which a manifest has only if it came from `kubectl get`.
     wanted["metadata"] = only(&manifest["metadata"], &["name", "labels", "annotations"]);
     wanted.as_object_mut().map(|fields| fields.remove("status"));
     wanted["apiVersion"] = json!("quorate.dev/v1");
-    // So that a hold stays when the rest of `restarts` goes.
+    // Keeps `restarts.hold`, which is set by hand, when the manifest drops `restarts`.
     let is_held = before.as_ref().is_some_and(|live| live["spec"]["restarts"]["hold"] == true);
     if is_held && wanted["spec"].is_object() && wanted["spec"]["restarts"].is_null() {
         wanted["spec"]["restarts"] = json!({});
@@ -44,7 +44,7 @@ pub async fn apply(
     }
 }
 
-/// Of what it cannot decode, the API server first repeats the whole resource, which the asker may not read.
+/// The API server's decoding error quotes the whole resource, which whoever asked may not be allowed to read.
 fn without_echo(message: &str) -> &str {
     if !message.contains("patch: Invalid value: ") {
         return message;
@@ -56,7 +56,8 @@ fn only(object: &Value, keys: &[&str]) -> Value {
     keys.iter().filter_map(|key| Some((*key, object.get(key).filter(|value| !value.is_null())?.clone()))).collect()
 }
 
-/// `kubectl apply` keeps a record. Without one, all of the spec counts, but for the switches that people set by hand.
+/// What `kubectl apply` last applied. Without its annotation that is the whole spec, except `paused` and
+/// `restarts.hold`, which are set by hand.
 fn last_applied(live: &Value) -> Value {
     let recorded = live["metadata"]["annotations"][LAST_APPLIED].as_str().and_then(|it| serde_json::from_str(it).ok());
     let Some(recorded): Option<Value> = recorded else {
@@ -75,7 +76,7 @@ fn with_removals(wanted: &Value, earlier: &Value) -> Value {
     for (key, was) in earlier {
         let value = match (fields.get(key), key.as_str()) {
             (Some(value), _) => with_removals(value, was),
-            // Others have keys in these too.
+            // Other tools add labels and annotations too, so only the keys that were applied are removed.
             (None, "labels" | "annotations") if fields.contains_key("name") => with_removals(&Map::new().into(), was),
             (None, _) => Value::Null,
         };

@@ -1,4 +1,4 @@
-//! The pass over a `ChangePreview`. For each resource that it concerns, it runs a pass that stops before acting.
+//! The reconcile of a `ChangePreview`. For each cluster concerned it runs the steps of a reconcile that write nothing.
 
 use std::collections::BTreeMap;
 
@@ -18,10 +18,10 @@ use crate::overrides::rules::OverrideRule;
 use crate::ports::kubernetes::{ApiError, Kind, Verb, Write, decode, metadata_of};
 use crate::previews::applying::{self, Applied};
 use crate::reader::Reader;
-use crate::text::listed;
+use crate::text::{counted, listed};
 use crate::world::World;
 
-/// For one whose asker did not stay to delete it.
+/// The plugin deletes its preview. One that it leaves behind is deleted after this long.
 const KEPT_FOR: SignedDuration = SignedDuration::from_mins(10);
 const LARGEST_ANSWER: usize = 1 << 20;
 
@@ -48,7 +48,10 @@ pub async fn reconcile(world: &World, options: &Options, namespace: &str, name: 
                 stalled(StatusReason::TooLarge, "the answer takes over 1 MiB: ask about fewer resources at once")
             }
             Ok(effects) => (
-                Phase::Ready(notice(StatusReason::Answered, format!("{} resources are concerned", effects.len()))),
+                Phase::Ready(notice(
+                    StatusReason::Answered,
+                    format!("previewed {}", counted(effects.len(), "resource")),
+                )),
                 effects,
             ),
             // Such as for a namespace that is not watched. Another try would not help.
@@ -116,7 +119,7 @@ async fn answer(io: &Reader, options: &Options, namespace: &str, asked: &[Value]
     Ok(effects)
 }
 
-/// The right to ask is given by namespace, so a preview must not look into another.
+/// RBAC grants previews by namespace, so a preview must not look into another.
 fn kind_of(manifest: &Value, named: &Effect) -> Result<Kind, Notice> {
     let refuse = |why: String| Err(notice(StatusReason::Refused, why));
     let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || "-.".contains(letter);

@@ -13,7 +13,8 @@ use quorate_node_spec::{annotation, file};
 use self::record::Unreadable::{Absent, FromCopy, Rewritten, Stalls};
 use self::record::{Place, Record, places};
 
-/// Kafka tells nothing of a password but its iterations. Its own tools choose 4096, so a password that was set by hand shows.
+/// Kafka reveals only the iterations of a SCRAM password. Its own tools use 4096, so one more shows that Quorate set
+/// it.
 pub(crate) const SCRAM_ITERATIONS: NonZeroU32 = NonZeroU32::new(4097).unwrap();
 
 /// The values of the label [`FIXED_CONFIG`].
@@ -22,7 +23,7 @@ pub(crate) const WITHOUT_SECRET: &str = "plain";
 
 places! {
     "A cluster's status" {
-        [] "roll", "`RollStatus`", "The wave under way, the timers of probation and of unwell nodes, and the last restart token", Stalls;
+        [] "roll", "`RollStatus`", "The wave under way, the timers of probation and of lagging or unresponsive nodes, and the last restart token", Stalls;
         [] "founders", "List of id and PVC uid", "The nodes that bootstrap a new cluster, until it has a leader", Stalls;
         [] "voters", "List of ids", "The last known voters", Stalls;
         [] "clusterId, metadataVersion", "Text", "Kafka's identity and the format of its metadata. A lost status takes them from the PVCs", Stalls;
@@ -36,13 +37,13 @@ places! {
     }
     "Every child" {
         [] keys::KIND, "Label", "The kind of its resource", Absent("An object without an owner reference counts as someone else's, and the spec is refused");
-        [] keys::CLUSTER, "Label", "The name of its resource", Absent("The same");
+        [] keys::CLUSTER, "Label", "The name of its resource", Absent("As for `quorate.dev/kind`");
         [] keys::POOL, "Label", "Its pool, if it has one", Rewritten;
         [APPLIED_HASH] "quorate.dev/applied", "Hash", "What was last applied. Comparing fields would miss one that is no longer wanted", Rewritten;
         [LISTENER_LABEL] "quorate.dev/listener", "Label", "On a Service: the exposed listener that it belongs to", Rewritten;
     }
     "Pod" {
-        [NODE_LABEL] "quorate.dev/node", "Label", "The pod is a node, and no companion", Absent("No PDB or NetworkPolicy selects the pod");
+        [NODE_LABEL] "quorate.dev/node", "Label", "The pod is a node, not a companion", Absent("No PDB or NetworkPolicy selects the pod");
         [CONTROLLER_LABEL] "quorate.dev/controller", "Label", "The node is a Kafka controller", Absent("The controllers' Service leaves it out");
         [BROKER_LABEL] "quorate.dev/broker", "Label", "The node is a Kafka broker", Absent("The bootstrap Service leaves it out");
         [COMPANION_LABEL] "quorate.dev/companion", "Label", "Which companion the pod is", Absent("Its Deployment replaces it");
@@ -50,7 +51,7 @@ places! {
         [] keys::EVICTABLE, "Label", "The node has caught up, and the cluster can spare it", Absent("It cannot be evicted");
         [EVICTION_ROUND] "quorate.dev/eviction-round", "Hash", "Also on the PDB. It changes with the set of evictable pods, so that an earlier write cannot land late", Rewritten;
         [] keys::REVISION, "Hash", "Everything about the pod that only a restart can change", Absent("The pod is outdated, and restarts");
-        [REVISION_PARTS] "quorate.dev/revision-parts", "JSON map of hashes", "The same, part by part, so that a restart can name its cause", Absent("Every part counts as changed");
+        [REVISION_PARTS] "quorate.dev/revision-parts", "JSON map of hashes", "The revision, part by part, so that a restart can name its cause", Absent("Every part counts as changed");
         [FIXED_CONFIG] "quorate.dev/fixed-config", "Name", "The pod's immutable ConfigMap. As a label on that, whether it has a Secret", Absent("The pod is not resized in place");
         [APPLIED_METADATA] "quorate.dev/applied-metadata", "JSON", "Also on PVCs. The labels and annotations that it was last given", Rewritten;
         [RESIZING] "quorate.dev/resizing", "`true`", "An in-place resize has begun, so the pod's resources may not be those of its revision", Absent("A revert does not reach the pod");
@@ -68,7 +69,7 @@ places! {
     "StatefulSet" {
         [KEPT_TEMPLATE] "quorate.dev/kept-template", "JSON pod template", "The last proven template, to return to after a trial", FromCopy("`<pool>.kept-template`");
         [PROVEN_REVISIONS] "quorate.dev/proven-revisions", "Comma-separated hashes", "The revisions that have passed their probation", FromCopy("`<pool>.kept-template`, or else from the pods");
-        [RESTARTED_AT] "quorate.dev/restarted-at-generation", "Number", "The resource's generation at the last restart. Writing it fails a late write of an earlier template", Rewritten;
+        [RESTARTED_AT] "quorate.dev/restarted-at-generation", "Number", "The resource's generation at the last restart. Changing it makes a delayed write of an earlier template fail its precondition", Rewritten;
         [SPREAD_FROM_BIRTH] "quorate.dev/spread-from-birth", "Label key", "Also on PVCs. The pool has been spread over this label since before it had volumes", Absent("The spread is only preferred");
     }
     "PersistentVolumeClaim" {
@@ -87,7 +88,7 @@ places! {
     }
     "ConfigMap `<pool>-live`" {
         [] file::LIVE, "`LiveSpec`", "What a node reads at every start: validated live settings, peers and defaults", Rewritten;
-        [REMOVED_FILE] "removed.json", "JSON", "Live keys on their way out", FromCopy("`quorate.dev/dynamic-config`");
+        [REMOVED_FILE] "removed.json", "JSON", "Live settings that have left the spec, and are being removed", FromCopy("`quorate.dev/dynamic-config`");
         [LIVE_ROLLOUT_FILE] "rollout.json", "JSON", "A live change that only its scout has so far, and that the cluster has grown", Absent("The change is tried again");
     }
     "ConfigMap `<pool>-<hash>`" {

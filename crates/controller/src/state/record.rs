@@ -31,7 +31,7 @@ pub enum Unreadable {
 impl fmt::Display for Unreadable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Stalls => f.write_str("`Stalled`, with the cure"),
+            Self::Stalls => f.write_str("`Stalled`, with a message that says what to do"),
             Self::Rewritten => f.write_str("Written again"),
             Self::FromCopy(place) => write!(f, "Read from {place}"),
             Self::Absent(consequence) => f.write_str(consequence),

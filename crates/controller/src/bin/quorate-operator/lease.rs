@@ -70,7 +70,7 @@ impl Election {
         }
     }
 
-    /// Spares the next leader the wait.
+    /// Releases the Lease, so that the next leader need not wait for it to expire.
     pub async fn resign(&self) {
         // The reconciler's thread may still run, and must begin no write from here on.
         self.until.send_replace(Instant::now());

@@ -1,4 +1,4 @@
-//! The operator: leader election, watches, and the pass.
+//! The operator: leader election, watches, and the scheduling of reconciles.
 
 mod lease;
 mod reconciler;
@@ -43,7 +43,7 @@ struct Flags {
     #[arg(long)]
     watch_nodes: bool,
 
-    /// Answer ChangePreviews, which `kubectl quorate plan` asks.
+    /// Answer the ChangePreviews that `kubectl quorate plan` creates.
     #[arg(long)]
     answer_previews: bool,
 
@@ -66,11 +66,12 @@ struct Flags {
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
     log_format: LogFormat,
 
-    /// Seconds between looks at a cluster that is at rest. A change made by hand in Kafka lasts this long.
+    /// Seconds between reconciles of a cluster that is Ready. A change made by hand in Kafka is undone within this
+    /// time.
     #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=86_400))]
     resync_seconds: u64,
 
-    /// The most clusters that take a change of an override at once, after the first is back.
+    /// The most clusters that take a change of an override at once, after the first has taken it and is healthy.
     #[arg(long, default_value = "3")]
     max_rolling_clusters: std::num::NonZeroUsize,
 
@@ -158,7 +159,7 @@ async fn main() -> Result<()> {
         result = health => return Ok(result?),
         _ = terminate.recv() => {}
     }
-    // Reconciles are cut off where they stand, which is as safe as a crash.
+    // Running reconciles are simply dropped. That is safe, as any reconcile may crash at any point.
     election.resign().await;
     if let Some(traces) = traces {
         tokio::task::spawn_blocking(move || traces.shutdown()).await?.context("cannot export the last traces")?;

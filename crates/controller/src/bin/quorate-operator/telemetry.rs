@@ -37,7 +37,7 @@ pub enum LogFormat {
 /// Gives the exporter of traces, if there is one, to be shut down at the end.
 pub fn start(format: LogFormat) -> Result<Option<SdkTracerProvider>> {
     let filter = EnvFilter::builder().with_default_directive(Level::INFO.into()).from_env_lossy();
-    // It logs every session, and status says what fails.
+    // The ZooKeeper client logs every session, and the status reports its failures anyway.
     let filter = filter.add_directive("zookeeper_client=off".parse()?);
     let logs = tracing_subscriber::fmt::layer().with_ansi(false).with_target(false);
     let logs = match format {
@@ -91,9 +91,13 @@ pub fn note_reconcile(kind: &'static str, took: Duration, has_failed: bool) {
 
 pub fn registry(resources: Arc<Metrics>) -> Registry {
     let mut registry = Registry::with_prefix("quorate");
-    registry.register("leader", "Whether this process leads", LEADS.clone());
+    registry.register("leader", "Whether this process holds the leader Lease", LEADS.clone());
     registry.register("pass_duration_seconds", "How long reconciles take", RECONCILES.clone());
-    registry.register("pass_failures", "Passes that failed, conflicts aside", FAILED_RECONCILES.clone());
+    registry.register(
+        "pass_failures",
+        "Reconciles that failed, not counting write conflicts",
+        FAILED_RECONCILES.clone(),
+    );
     registry.register_collector(Box::new(resources));
     registry
 }

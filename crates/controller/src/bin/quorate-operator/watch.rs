@@ -1,4 +1,4 @@
-//! What calls for a pass. Watches are mere triggers, and keep no objects: a pass reads all that it needs afresh.
+//! What triggers a reconcile. Watches keep no objects: a reconcile reads all that it needs afresh.
 
 mod batches;
 mod schedule;
@@ -23,14 +23,14 @@ use serde::de::DeserializeOwned;
 
 use self::schedule::{Job, Operator, Priority, Trigger};
 
-/// A page is held whole.
+/// Small, since each page of a list is held in memory whole.
 const PAGE: u32 = 50;
 
 /// Metadata always decodes, so one malformed resource cannot end the watch on all the others.
 type Meta = PartialObjectMeta;
 type Triggers<'a> = LocalBoxStream<'a, Trigger>;
 
-/// What needs rights that an operator may lack.
+/// Optional watches, which need rights that the operator may not have been given.
 pub struct Extras {
     pub nodes: bool,
     pub previews: bool,
@@ -101,7 +101,7 @@ fn paged() -> Config {
     Config::default().page_size(PAGE)
 }
 
-/// A list names everything at once, and is seldom news.
+/// A relist names every object at once, and most have not changed, so those get the lower priority.
 fn touched(event: Event<Meta>) -> Option<(Meta, Priority)> {
     match event {
         Event::Apply(object) | Event::Delete(object) => Some((object, Priority::Promptly)),
@@ -149,7 +149,7 @@ fn overrides(api: Api<Meta>) -> Triggers<'static> {
     events(api, paged()).flat_map(triggers).boxed_local()
 }
 
-/// Fires when a Kubernetes node is closed or opened.
+/// Fires when a Kubernetes node is cordoned or tainted for removal, and when that ends.
 fn draining(api: Api<Node>, draining: &DrainingNodes) -> Triggers<'_> {
     let is_news = |event| match event {
         Event::Apply(node) | Event::InitApply(node) => draining.note(&node),

@@ -1,4 +1,4 @@
-//! What calls for a pass over the topics of a cluster, or over its users.
+//! What triggers the reconcile of a cluster's topics, or of its users.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -15,7 +15,7 @@ use serde_json::json;
 use super::schedule::{Job, Priority, Trigger};
 use super::{Triggers, events, paged};
 
-/// Nothing is kept of an object but a hash of what matters here. So a batch's own writes of status do not wake it.
+/// Keeps only a hash of the fields that matter, so that a reconcile's own status writes do not trigger it again.
 pub(super) fn triggers(api: Api<DynamicObject>, controllers: &'static [Controller]) -> Triggers<'static> {
     let (mut known, hasher) = (HashMap::new(), RandomState::new());
     let news = move |event| {
@@ -30,7 +30,7 @@ pub(super) fn triggers(api: Api<DynamicObject>, controllers: &'static [Controlle
         };
         let DynamicObject { metadata, data, .. } = &object;
         let (named, status) = (&data["spec"]["cluster"], &data["status"]);
-        // A cluster names none.
+        // Only topics and users have `spec.cluster`, so this is a `KafkaCluster`.
         let running = named.is_null().then(|| {
             let conditions = status["conditions"].as_array().into_iter().flatten();
             let holding: Vec<_> = conditions.map(|condition| &condition["status"]).collect();

@@ -1,4 +1,4 @@
-//! When a pass runs. kube's `Controller` will not do: it has one queue, in which a change would wait behind every
+//! When a reconcile runs. kube's `Controller` will not do: it has one queue, in which a change would wait behind every
 //! resync, and it runs nothing for the topics of a cluster that does not exist.
 
 use std::collections::HashMap;
@@ -19,16 +19,16 @@ use crate::telemetry;
 
 const SOONEST: Duration = Duration::from_millis(250);
 const LATEST: Duration = Duration::from_secs(10);
-/// A pause up to this long means that something has moved lately.
+/// A resource that is polled at least this often has made progress lately, and gets priority.
 const BRISK: Duration = Duration::from_secs(1);
-/// Events come in bursts.
+/// Watch events come in bursts, so a reconcile waits this long for more.
 const GATHERING: Duration = Duration::from_millis(50);
 const GATHERING_MEMBERS: Duration = Duration::from_millis(100);
 const LONGEST_REST: Duration = Duration::from_secs(1);
-/// A pass that takes longer goes on without its place, so that a cluster which hangs holds up no other.
+/// A reconcile that takes longer gives up its slot and goes on, so that a cluster which hangs delays no other.
 const TURN: Duration = Duration::from_secs(1);
 
-// Memory follows the number of passes at once, and not that of clusters.
+// The slots for reconciles. Memory grows with the number that run at once, not with the number of clusters.
 static FOR_ANY: Semaphore = Semaphore::const_new(4);
 static FOR_PROMPT: Semaphore = Semaphore::const_new(8);
 static FOR_SLOW: Semaphore = Semaphore::const_new(12);
@@ -109,7 +109,7 @@ impl Operator {
         }
     }
 
-    /// Runs passes until there is nothing to keep.
+    /// Reconciles a resource again and again, until it is gone.
     async fn keep(&self, job: Job, wakeup: Wakeup) -> Job {
         // What it waits for, and since when.
         let mut waiting: Option<(String, Instant)> = None;
@@ -126,7 +126,7 @@ impl Operator {
             let pause = match outcome {
                 Outcome::Gone => break,
                 Outcome::Settled => self.resync,
-                // The longer nothing moves, the less often it is worth a look.
+                // The longer it makes no progress, the less often it is polled.
                 Outcome::Waiting(what) => {
                     let same = earlier.filter(|(earlier, _)| *earlier == what);
                     let (_, since) = waiting.insert(same.unwrap_or_else(|| (what, Instant::now())));
@@ -145,9 +145,9 @@ impl Operator {
         let Job { controller, namespace, name } = job;
         let span = tracing::info_span!("reconcile", resource = format!("{}/{namespace}/{name}", controller.name()));
         let started = Instant::now();
-        // A pass keeps no state of its own, and one resource must not stop the others.
+        // A panic must not stop other resources. Catching it is safe, as a reconcile keeps no state of its own.
         let outcome = AssertUnwindSafe(self.reconcile(job, round)).catch_unwind().instrument(span.clone()).await;
-        // A conflict only means that something changed during the pass.
+        // A conflict only means that something changed during the reconcile.
         let has_failed = outcome.as_ref().map_or(true, |outcome| outcome.as_ref().is_err_and(|it| !it.is_conflict()));
         telemetry::note_reconcile(controller.name(), started.elapsed(), has_failed);
         let outcome = outcome.unwrap_or_else(|_| Ok(Outcome::Waiting("the reconcile panicked".into())));
@@ -170,36 +170,36 @@ impl Operator {
 
 async fn in_turn<T>(wakeup: &Wakeup, reconcile: impl Future<Output = T>) -> T {
     sleep(GATHERING).await;
-    let place = tokio::select! {
-        place = FOR_ANY.acquire() => place,
-        place = wakeup.requested(Priority::Promptly).then(|()| FOR_PROMPT.acquire()) => place,
+    let slot = tokio::select! {
+        slot = FOR_ANY.acquire() => slot,
+        slot = wakeup.requested(Priority::Promptly).then(|()| FOR_PROMPT.acquire()) => slot,
     };
-    take_turn(wakeup, place, reconcile).await
+    take_turn(wakeup, slot, reconcile).await
 }
 
-/// However many clusters hang, they take no place from those that do not.
+/// Slow reconciles have slots of their own, so clusters that hang take none from the others.
 async fn among_the_slow<T>(wakeup: &Wakeup, reconcile: impl Future<Output = T>) -> T {
     take_turn(wakeup, FOR_SLOW.acquire().await, reconcile).await
 }
 
 async fn as_batch<T>(wakeup: &Wakeup, reconcile: impl Future<Output = T>) -> T {
     sleep(GATHERING_MEMBERS).await;
-    let place = FOR_BATCHES.acquire().await;
+    let slot = FOR_BATCHES.acquire().await;
     let started = Instant::now();
-    let outcome = take_turn(wakeup, place, reconcile).await;
+    let outcome = take_turn(wakeup, slot, reconcile).await;
     // A large batch does not take all of the thread, however often it is due.
     sleep(started.elapsed().min(LONGEST_REST)).await;
     outcome
 }
 
-async fn take_turn<T>(wakeup: &Wakeup, place: impl Sized, reconcile: impl Future<Output = T>) -> T {
+async fn take_turn<T>(wakeup: &Wakeup, slot: impl Sized, reconcile: impl Future<Output = T>) -> T {
     // This reconcile will see whatever has happened so far.
     wakeup.take();
     let mut reconcile = pin!(reconcile);
     if let Ok(outcome) = timeout(TURN, &mut reconcile).await {
         return outcome;
     }
-    drop(place);
+    drop(slot);
     reconcile.await
 }
 
@@ -217,17 +217,17 @@ mod tests {
         timeout(within, in_turn(&wakeup, ready(()))).await.is_ok()
     }
 
-    /// One test, as the places are shared.
+    /// One test, as the slots are shared.
     #[tokio::test]
-    async fn a_change_waits_for_no_resync_and_nothing_waits_for_good_on_passes_that_hang() {
-        let (places, patience) = (FOR_ANY.available_permits(), TURN * 60);
-        let taken = join_all((0..places).map(|_| FOR_ANY.acquire())).await;
+    async fn a_change_waits_for_no_resync_and_reconciles_that_hang_give_up_their_slots() {
+        let (slots, patience) = (FOR_ANY.available_permits(), TURN * 60);
+        let taken = join_all((0..slots).map(|_| FOR_ANY.acquire())).await;
         assert!(!runs(Priority::InTurn, GATHERING * 3).await);
         assert!(runs(Priority::Promptly, patience).await);
         drop(taken);
 
         let wakeup = Wakeup::default();
-        let hanging = join_all((0..places).map(|_| in_turn(&wakeup, pending::<()>())));
+        let hanging = join_all((0..slots).map(|_| in_turn(&wakeup, pending::<()>())));
         tokio::select! {
             biased;
             _ = hanging => unreachable!(),
