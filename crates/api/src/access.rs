@@ -24,7 +24,8 @@ pub struct Metrics {
     pub network_policy_peers: Vec<NetworkPolicyPeer>,
 }
 
-/// Whether a resource in `home` that lists `allowed` admits `namespace`.
+/// Whether `namespace` may use a resource that is in the namespace `home`, and has `allowed` as its
+/// `allowedNamespaces`.
 pub fn admits(home: &str, allowed: &[String], namespace: &str) -> bool {
     home == namespace || allowed.iter().any(|allowed| allowed == namespace || allowed == EVERY_NAMESPACE)
 }

@@ -30,7 +30,8 @@ pub const APP_CONTAINER: &str = "app";
 )]
 #[serde(rename_all = "camelCase")]
 pub struct StatefulAppSpec {
-    /// Gives the port, the command, the data path, what a node is told, and when the next node may restart.
+    /// The system to run. It decides the port, the command, the data path, each node's variables, and the health check
+    /// between restarts.
     #[x_kube(validation = Rule::new("self == oldSelf").message("the volumes hold this system's data: make a new StatefulApp for another"))]
     pub system: AppSystem,
 
@@ -43,7 +44,7 @@ pub struct StatefulAppSpec {
     #[schemars(length(max = 100), inner(length(max = 65536)))]
     pub command: Vec<String>,
 
-    /// The ZooKeeper of Solr or NiFi. A node starts only once it serves.
+    /// The ZooKeeper that Solr or NiFi uses. A node starts only once that has a quorum.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zookeeper: Option<ZooKeeperUse>,
 
@@ -149,11 +150,12 @@ pub struct AppFacts {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub leader: Option<i32>,
 
-    /// Whether the cluster has ever been seen running. No node may found one after that.
+    /// Whether the cluster has ever been seen running. After that, no node may bootstrap a new one.
     #[serde(default)]
     pub formed: bool,
 
-    /// The nodes that may found an Elasticsearch or OpenSearch cluster. Emptied for good once it has formed.
+    /// The initial nodes, which may bootstrap an Elasticsearch or OpenSearch cluster. Emptied for good once it has
+    /// formed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub founders: Vec<InitialNode>,
 }
@@ -164,7 +166,7 @@ impl ZooKeeperUse {
         self.chroot.as_deref().unwrap_or_default().trim().trim_end_matches('/')
     }
 
-    /// The connection string in one spelling, with every port, or what is wrong with it.
+    /// The connection string, normalized and with every port, or what is wrong with it.
     pub fn servers(&self) -> Option<Result<String, String>> {
         let servers = self.connection_string.as_ref()?.split(',').map(|server| address(server.trim()));
         Some(servers.collect::<Result<Vec<_>, _>>().map(|servers| servers.join(",")))

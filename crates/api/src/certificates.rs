@@ -5,23 +5,25 @@ use serde::{Deserialize, Serialize};
 use crate::Problem;
 
 const SHORTEST: SignedDuration = SignedDuration::from_mins(2);
-/// A CA is replaced two years before its end, so nothing that it signs outlives it.
+/// A CA is replaced two years before it expires, so nothing that it signs outlives it.
 const LONGEST: SignedDuration = SignedDuration::from_hours(2 * 8760);
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct Certificates {
-    /// Of listeners' and users' certificates. Default: `2160h`.
+    /// How long listeners' and users' certificates are valid. Default: `2160h`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 32))]
     pub validity: Option<String>,
 
-    /// How long before their end they are renewed, and how long a replaced clients' CA stays trusted. Default: a third of `validity`.
+    /// How long before they expire they are renewed, and how long a replaced clients' CA stays trusted. Default: a
+    /// third of `validity`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 32))]
     pub renew_before: Option<String>,
 
-    /// Of the certificates for the nodes' own ports. A node that has run for most of it is restarted. Default: `8760h`.
+    /// How long the certificates of the ports between nodes are valid. A node is restarted when the one that it started
+    /// with has a quarter of that left. Default: `8760h`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 32))]
     pub internal_validity: Option<String>,
@@ -60,7 +62,7 @@ impl Lifetimes {
         let internal = read("internalValidity", settings.internal_validity, SHORTEST, LONGEST).unwrap_or(LONGEST / 2);
         Self {
             client_facing: Lifetime { validity, renew_before },
-            // Early, since a node keeps the certificate that it started with.
+            // Renewed early, so that any restart picks up a fresh one: a running node cannot reload it.
             internal: Lifetime { validity: internal, renew_before: internal - internal / 12 },
         }
     }

@@ -28,12 +28,12 @@ pub struct DependentStatus<Facts> {
     #[serde(default = "unseen")]
     pub observed_generation: i64,
 
-    /// `Ready` (Kafka has taken this generation), `Reconciling` and `Stalled`, as kstatus reads them.
+    /// `Ready` (Kafka has accepted this generation), `Reconciling` and `Stalled`, as kstatus reads them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "conditions")]
     pub conditions: Vec<Condition>,
 
-    /// What deserves a look, though nothing waits for it.
+    /// Problems that block nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Notice>,
 

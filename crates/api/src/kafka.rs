@@ -65,7 +65,7 @@ pub struct KafkaClusterSpec {
     #[schemars(schema_with = "settings")]
     pub config: RawConfig,
 
-    /// Settings whose values are secret. They are never applied live: a new value is a restart.
+    /// Settings whose values come from Secrets. They are never applied live: a new value needs a rolling restart.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100))]
     #[x_kube(merge_strategy = ListMerge::Map(vec!["key".into()]))]
@@ -75,7 +75,8 @@ pub struct KafkaClusterSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub logging: Option<Logging>,
 
-    /// Present (`{}` is enough): sets `broker.rack`, spreads each pool over the zones, and rolls a zone at a time.
+    /// Present (`{}` is enough): sets `broker.rack`, spreads each pool over the zones, and restarts a zone's brokers
+    /// together.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone_awareness: Option<ZoneAwareness>,
 
@@ -122,7 +123,7 @@ pub struct KafkaClusterSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Restarts>,
 
-    /// How replicas move when brokers come and go.
+    /// How partitions are reassigned when brokers are added or removed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rebalance: Option<Rebalance>,
 
@@ -134,15 +135,16 @@ pub struct KafkaClusterSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub admin_server: Option<AdminServer>,
 
-    /// Present (`{}` is enough): Prometheus metrics on each node, port 9404. Turning them on or off is a roll.
+    /// Present (`{}` is enough): Prometheus metrics on each node, port 9404. Turning them on or off needs a rolling
+    /// restart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Metrics>,
 
-    /// Labels on every child, pods and claims included. Changing them restarts nothing.
+    /// Labels on every object that Quorate creates, pods and PVCs included. Changing them restarts nothing.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub common_labels: BTreeMap<String, String>,
 
-    /// Annotations on every child, pods and claims included. Changing them restarts nothing.
+    /// Annotations on every object that Quorate creates, pods and PVCs included. Changing them restarts nothing.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub common_annotations: BTreeMap<String, String>,
 
@@ -163,7 +165,8 @@ pub struct Pool {
     #[x_kube(merge_strategy = ListMerge::Set)]
     pub roles: Vec<Role>,
 
-    /// The number of nodes. When it is lowered, those with the highest ids hand over their replicas and votes, and then stop.
+    /// The number of nodes. When it is lowered, those with the highest ids have their partitions reassigned, leave the
+    /// quorum, and then stop.
     #[schemars(range(min = 1, max = 1000))]
     pub replicas: i32,
 
@@ -205,7 +208,7 @@ pub struct Companion {
     #[schemars(schema_with = "embedded::<ResourceRequirements>")]
     pub resources: Option<ResourceRequirements>,
 
-    /// Additions to its pod, as on a pool. Its settings are variables, so they go in `env`.
+    /// Additions to its pod, as on a pool. It is configured by environment variables, which go in `env`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "embedded::<PodSettings>")]
     pub pod: Option<PodSettings>,
@@ -246,7 +249,7 @@ impl Pool {
         self.first_node_id..self.first_node_id.saturating_add(self.replicas)
     }
 
-    /// Where the pool stands in the resource, for messages.
+    /// The pool's field path, for messages.
     pub fn field(&self) -> String {
         format!("spec.pools[{}]", self.name)
     }
@@ -255,7 +258,7 @@ impl Pool {
         Sizing { storage: &self.storage, resources: self.resources.as_ref(), heap: self.heap.as_ref() }
     }
 
-    /// The memory that the container can count on, in mebibytes.
+    /// The JVM's heap, as chosen or derived from the memory.
     pub fn heap_mebibytes(&self) -> u64 {
         self.sizing().heap_mebibytes()
     }

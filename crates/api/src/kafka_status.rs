@@ -29,11 +29,11 @@ pub struct KafkaFacts {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metadata_level: Option<i16>,
 
-    /// The controllers that may found the quorum. Emptied for good when the first leader is elected.
+    /// The initial controllers, which may bootstrap the quorum. Emptied for good when the first leader is elected.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub founders: Vec<InitialNode>,
 
-    /// The controllers that voted when a leader was last seen.
+    /// The quorum's voters when a leader was last seen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub voters: Vec<i32>,
 
@@ -49,7 +49,7 @@ pub struct KafkaFacts {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub enforces_acls: bool,
 
-    /// The operator's record of moving replicas.
+    /// The operator's record of partition reassignments.
     #[serde(default, skip_serializing_if = "RebalanceStatus::is_empty")]
     pub rebalance: RebalanceStatus,
 }
@@ -61,7 +61,7 @@ pub struct ListenerStatus {
     pub name: String,
     /// The value for a client's `bootstrap.servers`. Empty until its address is assigned.
     pub bootstrap: String,
-    /// When the first of the certificates that the brokers really serve expires.
+    /// The earliest expiry among the certificates that the brokers present on this listener.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub certificate_expires: Option<Time>,
 }

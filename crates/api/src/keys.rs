@@ -6,15 +6,15 @@ pub const KIND: &str = "quorate.dev/kind";
 pub const CLUSTER: &str = "quorate.dev/cluster";
 pub const POOL: &str = "quorate.dev/pool";
 
-/// On a cluster or a pod: one safe restart for each new token.
+/// On a cluster or a pod: one safe restart for each new value.
 pub const RESTART: &str = "quorate.dev/restart";
-/// On a pod: restart it now, unchecked.
+/// On a pod: restart it now, with no safety check.
 pub const FORCE_RESTART: &str = "quorate.dev/force-restart";
-/// On a pod: give it a new, empty volume, once no last copy goes with the old one.
+/// On a pod: give it a new, empty volume, once other nodes have all the data on the old one.
 pub const REPLACE: &str = "quorate.dev/replace";
-/// On a Kafka cluster: spread its replicas evenly, once for each new token.
+/// On a Kafka cluster: spread its replicas evenly, once for each new value.
 pub const REBALANCE: &str = "quorate.dev/rebalance";
-/// On a cluster: replace the CA of its own ports, once for each new token.
+/// On a cluster: replace the CA of the ports between its nodes, once for each new value.
 pub const REPLACE_CA: &str = "quorate.dev/replace-ca";
 /// The same for the CA of its listeners and users.
 pub const REPLACE_CLIENTS_CA: &str = "quorate.dev/replace-clients-ca";
@@ -23,7 +23,8 @@ pub const RECOVER: &str = "quorate.dev/recover";
 /// On a cluster: comma-separated node labels to copy onto its pods.
 pub const DOWNWARD_NODE_LABELS: &str = "quorate.dev/downward-node-labels";
 
-/// On a topic: take over one that has records, although that deletes some or moves its keys.
+/// On a `KafkaTopic`: adopt a topic that has records, although the spec would delete some or change their keys'
+/// partitions.
 pub const ADOPT: &str = "quorate.dev/adopt";
 
 /// On a broker's pod: the finalizer that keeps it from coming back until its volume has been checked and deleted.
@@ -33,10 +34,10 @@ pub const DELETE_TOPIC: &str = "quorate.dev/delete-topic";
 
 /// On a pod: the hash of everything about it that only a restart can change.
 pub const REVISION: &str = "quorate.dev/revision";
-/// On a claim: whose data it holds.
+/// On a PVC: the cluster and the node whose data it holds.
 pub const CLUSTER_ID: &str = "quorate.dev/cluster-id";
 pub const NODE_ID: &str = "quorate.dev/node-id";
-/// On a claim: its node has left the cluster, which needs nothing on it.
+/// On a PVC: its node has left the cluster, which needs nothing on it.
 pub const RETIRED: &str = "quorate.dev/retired";
 /// A label on a pod: it has caught up, and the cluster could spare it.
 pub const EVICTABLE: &str = "quorate.dev/evictable";

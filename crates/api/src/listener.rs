@@ -157,7 +157,7 @@ pub struct BrokerServices {
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct Authorization {
-    /// Principals that need no ACL, such as `admin` or `User:CN=admin`. Changing them is a roll.
+    /// Principals that need no ACL, such as `admin` or `User:CN=admin`. Changing them needs a rolling restart.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100), inner(length(min = 1, max = 255), pattern(r"^[^;]*$")))]
     pub super_users: Vec<String>,
@@ -172,7 +172,7 @@ impl Authorization {
 }
 
 impl Listener {
-    /// Where the listener stands in the resource, for messages.
+    /// The listener's field path, for messages.
     pub fn field(&self) -> String {
         format!("spec.listeners[{}]", self.name)
     }

@@ -14,7 +14,7 @@ use crate::{Notice, Problem};
     group = "quorate.dev",
     version = "v1",
     kind = "OperandOverride",
-    doc = "Changes the image or variables of containers that Quorate runs. In the operator's namespace it reaches the whole fleet; anywhere else, its own namespace.",
+    doc = "Changes the image or variables of containers that Quorate runs. In the operator's namespace it applies to every namespace that the operator watches; anywhere else, only to its own.",
     namespaced,
     status = "OperandOverrideStatus",
     category = "quorate",
@@ -23,7 +23,7 @@ use crate::{Notice, Problem};
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
 )]
 pub struct OperandOverrideSpec {
-    /// Default: everything in reach.
+    /// The resources to change. Default: all that an override in this namespace can reach.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,
 
@@ -50,7 +50,7 @@ pub struct Target {
     #[schemars(schema_with = "embedded::<LabelSelector>")]
     pub selector: Option<LabelSelector>,
 
-    /// Only the nodes of this pool, and so no companion.
+    /// Only the nodes of this pool, and so neither the canary nor the admin server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 40))]
     pub pool: Option<String>,
@@ -118,7 +118,7 @@ pub struct OperandOverrideStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reached: Vec<Reached>,
 
-    /// Container names that match nothing, and what a stronger override shadows.
+    /// Container names that match nothing, and images or variables that an override of higher precedence sets instead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Notice>,
 }
@@ -159,7 +159,7 @@ pub struct OverrideProgress {
     /// The container names that matched.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub containers: Vec<String>,
-    /// What a stronger override decides instead.
+    /// The images and variables that an override of higher precedence sets instead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadowed: Vec<String>,
 }

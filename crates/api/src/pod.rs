@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::schema::embedded;
 
-/// Labels and annotations change in place; every other field is a restart.
+/// Labels and annotations change in place. A change of any other field needs a rolling restart.
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct PodSettings {
@@ -62,12 +62,13 @@ pub struct PodSettings {
     #[schemars(schema_with = "embedded::<Vec<LocalObjectReference>>")]
     pub image_pull_secrets: Vec<LocalObjectReference>,
 
-    /// Each field that is set replaces Quorate's: non-root, user, group and `fsGroup` 1000 (65532 for a companion), the runtime's seccomp profile.
+    /// Each field that is set replaces Quorate's default: non-root; user, group and `fsGroup` 1000 (65532 for the
+    /// canary and the admin server); the runtime's seccomp profile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "embedded::<PodSecurityContext>")]
     pub security_context: Option<PodSecurityContext>,
 
-    /// How long the pod may take to shut down cleanly. Default: 600 for a node, 30 for a companion.
+    /// How long the pod may take to shut down cleanly. Default: 600 for a node, 30 for the canary and the admin server.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub termination_grace_period_seconds: Option<i64>,
@@ -124,7 +125,7 @@ pub const DATA_VOLUME: &str = "data";
 /// Starts the name of every other volume that Quorate adds.
 pub const OWN_VOLUME_PREFIX: &str = "quorate-";
 
-/// A probe without one takes the check that Quorate would make.
+/// A probe without a handler gets Quorate's own check of the node's port.
 pub fn has_handler(probe: &Probe) -> bool {
     probe.exec.is_some() || probe.http_get.is_some() || probe.grpc.is_some() || probe.tcp_socket.is_some()
 }

@@ -10,7 +10,7 @@ use crate::status::unseen;
 /// The most resources in one preview.
 pub const MOST_PREVIEWED: usize = 100;
 
-/// The question.
+/// The resources to preview.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[kube(
     group = "quorate.dev",
@@ -28,7 +28,7 @@ pub struct ChangePreviewSpec {
     pub resources: Vec<serde_json::Value>,
 }
 
-/// The answer.
+/// What applying them would do.
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct ChangePreviewStatus {
@@ -58,25 +58,25 @@ pub struct Effect {
     pub name: String,
     /// Whether it does not exist yet.
     pub is_new: bool,
-    /// Why it would not take effect. With any, the rest is empty.
+    /// Why it would be refused. If there is any reason, the other lists are empty.
     pub refusals: Vec<Notice>,
     /// What would be done with no restart.
     #[serde(default)]
     pub changes: Vec<Change>,
-    /// The same, as sentences.
+    /// The `message` of each of `changes`.
     pub live: Vec<String>,
-    /// How many restarts would be due, in a wave or not.
+    /// How many restarts would be needed, blocked ones included.
     pub restarts: u32,
-    /// The restarts, in order.
+    /// The restarts in order, grouped into waves of pods that restart together.
     pub waves: Vec<Vec<ForeseenRestart>>,
     /// How many seconds the waves would wait, in all, for `restarts.probation`.
     #[serde(default)]
     pub probation_seconds: u32,
-    /// The restarts that no wave could take as things are.
+    /// The restarts that would be blocked as the cluster is now.
     pub blocked: Vec<ForeseenRestart>,
     /// What the change would wait for.
     pub blockers: Vec<Notice>,
-    /// What deserves a look.
+    /// Problems that would block nothing.
     pub warnings: Vec<Notice>,
 }
 

@@ -1,4 +1,4 @@
-//! How replicas move between brokers.
+//! Partition reassignments: their settings, and the record of the batch under way.
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -17,11 +17,12 @@ pub struct Rebalance {
     #[serde(default)]
     pub on_scale_up: bool,
 
-    /// The bytes a second that moves may copy to or from each broker, such as `50Mi`, which is the default.
+    /// The replication throttle: the bytes a second that reassignments may copy to or from each broker. Default:
+    /// `50Mi`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub throttle: Option<Quantity>,
 
-    /// The most partitions on the move at once. Default: 20.
+    /// The most partitions that are reassigned at once. Default: 20.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 500))]
     pub max_moves: Option<i32>,
@@ -46,22 +47,22 @@ impl Rebalance {
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct RebalanceStatus {
-    /// The moves under way. Their topics and brokers carry a throttle until all are over.
+    /// The batch of reassignments under way. Its topics and brokers are throttled until all of it is over.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<PartitionReassignment>,
-    /// The bytes a second that the brokers have been given for them.
+    /// The throttle that is set on the brokers, in bytes a second.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub throttle: Option<i64>,
-    /// The bytes that they copy, as measured before they began.
+    /// The bytes that the batch has to copy, as measured before it began.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bytes: Option<i64>,
     /// When the brokers were given that throttle.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub throttled_since: Option<Time>,
-    /// The last `quorate.dev/rebalance` token that was carried out.
+    /// The last value of `quorate.dev/rebalance` that was carried out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
-    /// With `onScaleUp`: the brokers that have had their share.
+    /// With `onScaleUp`: the brokers that have been given their share of the replicas.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub filled: Vec<i32>,
 }
@@ -82,7 +83,8 @@ pub struct PartitionReassignment {
     pub from: Vec<i32>,
     /// The brokers that are to hold it.
     pub to: Vec<i32>,
-    /// The `min.insync.replicas` that its topic has been given until the moves are over, so that it goes on taking writes.
+    /// The `min.insync.replicas` that its topic is lowered to until the batch is over, so that it goes on taking
+    /// writes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub minimum: Option<i32>,
 }

@@ -12,28 +12,31 @@ const DEFAULT_PROBATION: Duration = Duration::from_secs(150);
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct Restarts {
-    /// For Kafka: the most brokers in one wave. Default: a whole zone, or 1 without `zoneAwareness`.
+    /// For Kafka: the most brokers that restart together, as one wave. Default: a whole zone, or 1 without
+    /// `zoneAwareness`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub max_parallel: Option<i32>,
 
-    /// What to do about a partition with no more replicas than its minimum, or an app's shard with one copy. `Block`: wait. `Allow`: restart one copy at a
-    /// time, with a warning. Default: `Block` from three brokers or nodes up.
+    /// What to do if a restart would interrupt a partition that has no more replicas than its `min.insync.replicas`, or
+    /// an app's shard that has one copy. `Block`: wait. `Allow`: restart one replica at a time, with a warning.
+    /// Default: `Block` from three brokers or nodes up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unprotected: Option<Unprotected>,
 
-    /// A pause after each wave, such as `2m`. Default: none.
+    /// A pause after each wave of a rolling restart, such as `2m`. Default: none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 32))]
     pub soak: Option<String>,
 
-    /// How long a new revision must run on a pool's first node, with no container restart, before it spreads. `0s`
-    /// turns that off. Default: `150s`.
+    /// How long a change that needs a restart must run on the first node of a pool, with no container restart, before
+    /// other nodes get it. `0s` turns that off. Default: `150s`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 32))]
     pub probation: Option<String>,
 
-    /// `true`: restarts wait, and are listed in status. Live changes and repairs go on.
+    /// `true`: planned restarts wait, and are listed in status. Changes that need no restart go on, and so do repairs
+    /// of failing pods.
     #[serde(default)]
     pub hold: bool,
 

@@ -45,7 +45,7 @@ pub(crate) fn settings(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "maxProperties": 1000, "x-kubernetes-preserve-unknown-fields": true})
 }
 
-/// Other resources, which the API server checks only when the operator tries them.
+/// Manifests of other resources. The API server checks them only in the operator's dry run.
 pub(crate) fn manifests(_: &mut SchemaGenerator) -> Schema {
     let manifest = json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     json_schema!({"type": "array", "minItems": 1, "maxItems": crate::MOST_PREVIEWED, "items": manifest})

@@ -47,11 +47,11 @@ pub struct SetSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub restarts: Option<Restarts>,
 
-    /// Labels on every child, pods and claims included. Changing them restarts nothing.
+    /// Labels on every object that Quorate creates, pods and PVCs included. Changing them restarts nothing.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub common_labels: BTreeMap<String, String>,
 
-    /// Annotations on every child, pods and claims included. Changing them restarts nothing.
+    /// Annotations on every object that Quorate creates, pods and PVCs included. Changing them restarts nothing.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub common_annotations: BTreeMap<String, String>,
 

@@ -12,7 +12,7 @@ pub struct Sizing<'a> {
 }
 
 impl Sizing<'_> {
-    /// The memory that the container can count on.
+    /// The container's memory limit, or else its request.
     pub fn memory_mebibytes(&self) -> Option<u64> {
         let resources = self.resources?;
         let memory =

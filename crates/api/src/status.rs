@@ -29,15 +29,15 @@ pub struct Status<R, Facts> {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blockers: Vec<Notice>,
 
-    /// What deserves a look, though nothing waits for it yet.
+    /// Problems that block nothing yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Notice>,
 
-    /// The overrides that target it, weakest first.
+    /// The overrides that target it, lowest precedence first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overrides: Vec<AppliedOverride>,
 
-    /// The operator's record of restarts.
+    /// The operator's record of rolling restarts.
     #[serde(default, skip_serializing_if = "RollStatus::is_empty")]
     pub roll: RollStatus,
 
@@ -79,10 +79,10 @@ pub struct NodeStatus<R = Role> {
     /// Its zone, with `zoneAwareness`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<String>,
-    /// Whether it is up, and in sync for all that it holds.
+    /// Whether it is up and has caught up: with the quorum, and for a broker in the ISR of each of its partitions.
     #[serde(default)]
     pub caught_up: bool,
-    /// Whether the spec no longer asks for it, and it runs until it has handed everything over.
+    /// Whether it is being scaled away. It runs until it holds no data and is no longer a voter.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leaving: bool,
     /// Why it is due for a restart.
@@ -104,26 +104,27 @@ pub struct Notice {
 pub struct InitialNode {
     /// The node's id.
     pub id: i32,
-    /// The claim that it may format. No other will do.
+    /// The uid of the only PVC on which it may bootstrap the cluster.
     pub claim_uid: String,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct RollStatus {
-    /// The nodes that were taken down and have not been seen back.
+    /// The current wave: the nodes that are being restarted together, and have not been seen back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub wave: Vec<WaveMember>,
-    /// The nodes whose pods went outside a wave, and that have not caught up again.
+    /// The nodes whose pods were evicted or deleted outside a wave, and that have not caught up again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub away: Vec<i32>,
     /// When the last wave came back, for `restarts.soak`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_wave_ended: Option<Time>,
-    /// When a node's request handlers were last resized. Restarts wait a few seconds after that.
+    /// When `num.io.threads` was last changed on a node. Restarts wait a few seconds after that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_resize: Option<Time>,
-    /// The change whose last wave began while the canary was well. If it fails now, the next wave waits.
+    /// Identifies the change whose latest wave began while the canary was healthy. If the canary fails now, the next
+    /// wave waits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub canary_watches: Option<String>,
     /// Restarts that did not clear their reason, and are not repeated.
@@ -138,19 +139,19 @@ pub struct RollStatus {
     /// The nodes that do not answer and have dropped out of the cluster, and since when.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unresponsive: Vec<NodeTimer>,
-    /// The brokers that are back, and have yet to take over what they should lead.
+    /// The brokers that are back, and still have to regain their preferred leaderships or load their coordinators.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resuming: Vec<NodeTimer>,
-    /// The brokers whose SCRAM users are being restored, and since when none has come back.
+    /// The brokers whose SCRAM users are being restored, and when that last made progress.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub restoring_users: Vec<NodeTimer>,
     /// The running processes that have been seen serving. Only these are restarted as hung.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub served: Vec<String>,
-    /// The last `quorate.dev/restart` token on the cluster.
+    /// The last value of `quorate.dev/restart` on the cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
-    /// The uids of the pods that have yet to restart for that token.
+    /// The uids of the pods that have yet to restart for that value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub token_pods: Vec<String>,
 }
@@ -166,7 +167,7 @@ impl RollStatus {
 pub struct WaveMember {
     /// The node's id.
     pub id: i32,
-    /// The pod that was, or is about to be, deleted. Absent if it went by itself.
+    /// The uid of the pod that was, or is about to be, deleted. Absent if Quorate did not delete it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pod_uid: Option<String>,
     /// What the restart is meant to clear.
@@ -195,7 +196,7 @@ pub struct IneffectiveRestartStatus {
 pub struct NodeTimer {
     /// The node's id.
     pub id: i32,
-    /// Names the run of its server. Another run starts the timer again.
+    /// Identifies the server's process. A new process starts the timer again.
     pub process: String,
     /// When the timer started.
     pub since: Time,

@@ -9,7 +9,7 @@ use crate::WhenDeleted;
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct Storage {
-    /// The least size of each volume, such as `500Gi`. Smaller ones are grown.
+    /// The minimum size of each volume, such as `500Gi`. Smaller ones are expanded.
     pub size: Quantity,
 
     /// The StorageClass. Fixed once a volume is bound. Default: the Kubernetes cluster's default.
@@ -17,11 +17,11 @@ pub struct Storage {
     #[schemars(length(max = 253))]
     pub class: Option<String>,
 
-    /// `Delete`: the claims and their data go when the resource does. Default: `Retain`.
+    /// `Delete`: the PVCs and their data are deleted with the resource. Default: `Retain`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub when_deleted: Option<WhenDeleted>,
 
-    /// `Delete`: the claim of a node that has been scaled away goes with it. Default: `Retain`.
+    /// `Delete`: the PVC of a node that has been scaled away is deleted. Default: `Retain`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub when_scaled: Option<WhenDeleted>,
 }
@@ -31,7 +31,8 @@ impl Storage {
         self.when_deleted == Some(WhenDeleted::Delete)
     }
 
-    /// Keeps whatever `newer` would keep. That needs no validation, and must not wait for it.
+    /// Adopts a change from `Delete` to `Retain` in `newer`. That protects data, so it applies even if `newer` is
+    /// refused.
     pub fn retain_like(&mut self, newer: &Self) {
         if self.goes_with_resource() && !newer.goes_with_resource() {
             self.when_deleted = newer.when_deleted;

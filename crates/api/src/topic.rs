@@ -47,12 +47,14 @@ pub struct KafkaTopicSpec {
     )]
     pub topic_name: Option<String>,
 
-    /// It can only be raised. Default: the cluster's for a new topic, and otherwise what the topic has.
+    /// The number of partitions. It can only be raised. Default: the cluster's for a new topic, and otherwise what the
+    /// topic has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 100_000))]
     pub partitions: Option<i32>,
 
-    /// The copies of each partition. A change moves replicas, as `spec.rebalance` of the cluster says. Default: the cluster's, or what the topic has if that is more.
+    /// The replication factor. A change reassigns the partitions, within the cluster's `spec.rebalance` limits.
+    /// Default: the cluster's, or what the topic has if that is more.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 1000))]
     pub replicas: Option<i32>,
@@ -76,11 +78,11 @@ pub enum WhenDeleted {
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct TopicFacts {
-    /// The topic that this resource holds. Absent until it has been created or adopted.
+    /// The topic that this resource manages. Absent until it has been created or adopted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub topic_name: Option<String>,
 
-    /// Its id, as a UUID. No other topic is ever deleted.
+    /// Its id, as a UUID. `whenDeleted: Delete` deletes only the topic with this id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub topic_id: Option<String>,
 
@@ -88,7 +90,7 @@ pub struct TopicFacts {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub partitions: Option<i32>,
 
-    /// How many copies each has.
+    /// Its replication factor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
 

@@ -81,7 +81,7 @@ pub struct UserAuthentication {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub password_from: Option<PasswordSource>,
 
-    /// The listener that the Secret leads to. Default: the first with this type of authentication.
+    /// The listener that the Secret's client settings are for. Default: the first with this type of authentication.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 15))]
     pub listener: Option<String>,
@@ -201,7 +201,7 @@ pub struct Quotas {
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct UserFacts {
-    /// The principal that this resource holds.
+    /// The principal that this resource manages.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub principal: Option<String>,
 
@@ -213,7 +213,8 @@ pub struct UserFacts {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret_revision: Option<String>,
 
-    /// Changes when Kafka is given a new password. It is keyed with a secret of the cluster's, so it tells nothing of that.
+    /// Changes when Kafka is given a new password. It is a hash keyed with a secret of the cluster, so it reveals
+    /// nothing about the password.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub password_revision: Option<String>,
 }

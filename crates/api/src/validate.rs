@@ -16,7 +16,7 @@ const SMALLEST_HEAP_MEBIBYTES: u64 = 256;
 const MOST_SERVICES: usize = 10_000;
 
 impl KafkaClusterSpec {
-    /// To be asked before anything is rendered, which would already cost too much.
+    /// Refuses a spec that is too large. Call it first, as even rendering such a spec would cost too much.
     pub fn excess(&self) -> Option<Problem> {
         let brokers = self.pools.iter().filter(|pool| pool.has(Role::Broker)).map(|pool| pool.node_ids().len());
         let exposed = self.listeners.iter().filter(|listener| listener.expose.is_some()).count();

@@ -34,7 +34,8 @@ impl Window {
                 format!("{schedule:?} is no schedule ({}): write five fields, like 0 2 * * SAT", why.to_string());
             Problem::new("schedule", message)
         };
-        // With a sixth field in front, every other would mean something else.
+        // The parser would also take six fields, the first for seconds. A user who added a year would then have every
+        // field misread.
         if !schedule.starts_with('@') && schedule.split_whitespace().count() != 5 {
             return Err(bad_schedule(&"it does not have five fields"));
         }

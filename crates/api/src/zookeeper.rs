@@ -40,7 +40,8 @@ pub struct ZooKeeperEnsembleSpec {
     #[schemars(length(max = 512), pattern(r"^\S+$"))]
     pub image: Option<String>,
 
-    /// Settings of `zoo.cfg`: strings, numbers, booleans or lists. ZooKeeper reads them at start, so a change is a roll.
+    /// Settings of `zoo.cfg`: strings, numbers, booleans or lists. ZooKeeper reads them at start, so a change needs a
+    /// rolling restart.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(schema_with = "settings")]
     pub config: RawConfig,
@@ -79,7 +80,7 @@ pub enum MemberRole {
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct ZooKeeperFacts {
-    /// Every member's name and client port.
+    /// The connection string for clients: every member's DNS name and client port.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub connection_string: Option<String>,
 
@@ -91,11 +92,11 @@ pub struct ZooKeeperFacts {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub leader: Option<i32>,
 
-    /// The members that voted when a leader was last seen.
+    /// The quorum's voters when a leader was last seen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub voters: Vec<i32>,
 
-    /// The members that may found the ensemble. Emptied for good when the first leader is elected.
+    /// The initial members, which may bootstrap the ensemble. Emptied for good when the first leader is elected.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub founders: Vec<InitialNode>,
 }

@@ -8,7 +8,7 @@ fn spec(pool: &str, rest: &str) -> KafkaClusterSpec {
 }
 
 #[test]
-fn a_bad_field_is_named_with_its_cure() {
+fn a_bad_field_is_named_with_its_fix() {
     let cases = [
         ("heap: 4GB", "spec.pools[a].heap", "not a quantity"),
         ("heap: 512m", "spec.pools[a].heap", "m means thousandths"),
@@ -34,10 +34,10 @@ fn a_bad_field_is_named_with_its_cure() {
         ("pod: {sidecars: [{name: kafka, image: x}]}", "spec.pools[a].pod.sidecars[kafka]", "taken"),
         ("pod: {initContainers: [{name: x}]}", "spec.pools[a].pod.initContainers[x].image", "missing"),
     ];
-    for (pool, field, cure) in cases {
+    for (pool, field, fix) in cases {
         let problems = spec(pool, "").problems();
         assert!(
-            matches!(&problems[..], [only] if only.field == field && only.message.contains(cure)),
+            matches!(&problems[..], [only] if only.field == field && only.message.contains(fix)),
             "{pool}: {problems:?}"
         );
     }

@@ -24,11 +24,11 @@ pub enum Control {
         #[arg(long, requires = "node")]
         force: bool,
     },
-    /// Hold planned restarts. Repairs, drains and live changes go on
+    /// Hold planned restarts. Drains, repairs of failing pods and changes that need no restart go on
     Hold(Name),
     /// Let planned restarts go on
     Resume(Name),
-    /// Give a node a new, empty volume, once no last copy goes with the old one
+    /// Give a node a new, empty volume, once other nodes have all the data on the old one
     Replace {
         #[command(flatten)]
         cluster: Name,
@@ -63,7 +63,9 @@ impl Control {
                 json!({"metadata": {"annotations": {keys::REPLACE: "true"}}}),
                 "gets an empty volume when that is safe",
             ),
-            Self::Hold(_) => (None, hold(true.into()), "planned restarts are held; a wave that has begun ends"),
+            Self::Hold(_) => {
+                (None, hold(true.into()), "planned restarts are held; nodes that are already restarting finish")
+            }
             Self::Resume(_) => (None, hold(Value::Null), "planned restarts go on"),
             Self::Rebalance(_) => {
                 ensure!(target.kind == KAFKA, "{} has no partitions to reassign: only Kafka has", target.title());

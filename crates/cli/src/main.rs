@@ -26,7 +26,7 @@ use crate::output::Format;
 struct Arguments {
     #[command(flatten)]
     connection: Connection,
-    /// Print data, and not words
+    /// Print JSON or YAML instead of text
     #[arg(short, long, global = true, value_enum, ignore_case = true)]
     output: Option<Format>,
     #[command(subcommand)]

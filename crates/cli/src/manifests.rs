@@ -177,15 +177,15 @@ fn yaml_documents(text: &str) -> Result<Vec<(u64, Value)>> {
     let documents: Vec<Spanned<Value>> =
         serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| {
             let (line, column) = error.location().map_or((1, 1), |at| (at.line(), at.column()));
-            anyhow!("line {line}, column {column}: {}", cure(&error))
+            anyhow!("line {line}, column {column}: {}", explanation(&error))
         })?;
     Ok(documents.into_iter().map(|document| (document.referenced.line(), document.value)).collect())
 }
 
 /// The library's own messages may quote the file.
-fn cure(error: &Error) -> String {
+fn explanation(error: &Error) -> String {
     match error {
-        Error::AliasError { error, .. } => cure(error),
+        Error::AliasError { error, .. } => explanation(error),
         Error::DuplicateMappingKey { .. } => "this key is given twice: keep one, or put --- between resources".into(),
         Error::UnknownAnchor { .. } => "this alias has no anchor: define one above it, or quote the *".into(),
         Error::NonFiniteFloat { .. } => "this number is not finite: quote it".into(),

@@ -43,7 +43,7 @@ impl Page {
         self.row(&[text.as_ref()]);
     }
 
-    /// A message may quote a user's text, which must not steer the terminal.
+    /// A message may quote a user's text, so control characters are replaced before they reach the terminal.
     pub fn row(&mut self, cells: &[&str]) {
         let cells: Vec<String> = cells.iter().map(|cell| cell.replace(char::is_control, " ")).collect();
         self.0.push(cells.join("\t"));

@@ -70,8 +70,8 @@ fn data(target: &Target) -> Value {
     json!({"kind": target.kind, "namespace": target.namespace(), "name": name, "status": status})
 }
 
-/// One word, and the reason for it.
-fn standing(target: &Target) -> Result<(String, String)> {
+/// The condition that holds, and its message.
+fn state_of(target: &Target) -> Result<(String, String)> {
     let status = target.status()?;
     let is_current = Some(status.observed_generation) == target.object.metadata.generation;
     let holding = status.conditions.into_iter().find(|it| it.status == "True" && it.type_ != "Serving");
@@ -83,18 +83,18 @@ fn standing(target: &Target) -> Result<(String, String)> {
 
 fn overview(all: &[Target]) -> Page {
     let mut page = Page::default();
-    page.row(&["NAMESPACE", "NAME", "KIND", "IN SYNC", "STATE", "WHY"]);
+    page.row(&["NAMESPACE", "NAME", "KIND", "CAUGHT UP", "STATE", "WHY"]);
     for target in all {
         let nodes = target.status().map(|status| status.nodes).unwrap_or_default();
-        let in_sync = format!("{}/{}", nodes.iter().filter(|node| node.caught_up).count(), nodes.len());
-        let (state, why) = standing(target).unwrap_or_else(|error| ("Unknown".into(), format!("{error:#}")));
-        page.row(&[&target.namespace(), &target.object.name_any(), target.kind, &in_sync, &state, &why]);
+        let caught_up = format!("{}/{}", nodes.iter().filter(|node| node.caught_up).count(), nodes.len());
+        let (state, why) = state_of(target).unwrap_or_else(|error| ("Unknown".into(), format!("{error:#}")));
+        page.row(&[&target.namespace(), &target.object.name_any(), target.kind, &caught_up, &state, &why]);
     }
     page
 }
 
 pub fn page(target: &Target) -> Result<Page> {
-    let (mut page, status, (state, why)) = (Page::default(), target.status()?, standing(target)?);
+    let (mut page, status, (state, why)) = (Page::default(), target.status()?, state_of(target)?);
     let version = target.spec()["version"].as_str().map(|version| format!(", version {version}"));
     page.line(format!("{}{}", target.title(), version.unwrap_or_default()));
     page.line(format!("{state}: {why}"));
@@ -114,13 +114,13 @@ pub fn page(target: &Target) -> Result<Page> {
     for node in &nodes {
         let zone = node.zone.as_deref().unwrap_or("-");
         let leads = leader == Some(node.id.into()) && !node.roles.iter().any(|role| role == "leader");
-        let marks = [(leads, "leader"), (node.votes == Some(false), "no vote"), (node.leaving, "leaving")];
+        let marks = [(leads, "leader"), (node.votes == Some(false), "not a voter"), (node.leaving, "leaving")];
         let marks = marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark));
         let roles: Vec<&str> = node.roles.iter().map(String::as_str).chain(marks).collect();
         let state = match (is_in_wave(node), node.caught_up) {
             (true, _) => "restarting",
-            (false, true) => "in sync",
-            (false, false) => "NOT IN SYNC",
+            (false, true) => "caught up",
+            (false, false) => "NOT CAUGHT UP",
         };
         let zone = if zone_above.replace(zone) == Some(zone) { "" } else { zone };
         page.row(&[zone, &node.id.to_string(), &node.pod, &roles.join(", "), state, &node.pending_restart.join("; ")]);
@@ -131,19 +131,20 @@ pub fn page(target: &Target) -> Result<Page> {
     if restarting + waiting > 0 {
         let (rest, all) = (nodes.len().saturating_sub(restarting + waiting), counted(nodes.len(), "node"));
         page.line("");
-        page.line(format!("Roll: of {all}, {rest} up to date, {restarting} restarting, {waiting} to go"));
+        page.line(format!("Rolling restart: of {all}, {rest} up to date, {restarting} restarting, {waiting} to go"));
     }
-    let explained = status.blockers.iter().map(|blocker| match cure(blocker.reason, &target.object.name_any()) {
-        Some(cure) => format!("{} ({cure})", blocker.message),
-        None => blocker.message.clone(),
-    });
+    let explained =
+        status.blockers.iter().map(|blocker| match command_for(blocker.reason, &target.object.name_any()) {
+            Some(command) => format!("{} ({command})", blocker.message),
+            None => blocker.message.clone(),
+        });
     page.section("Waiting for:", explained);
     page.section("Warnings:", status.warnings.iter().map(|warning| &warning.message));
     Ok(page)
 }
 
-/// Where it is a command. The operator's message has any other.
-fn cure(reason: StatusReason, name: &str) -> Option<String> {
+/// The plugin's command that clears a blocker, if there is one. Any other advice is in the operator's message.
+fn command_for(reason: StatusReason, name: &str) -> Option<String> {
     match reason {
         StatusReason::Held => Some(format!("to go on: kubectl quorate resume {name}")),
         StatusReason::OutsideWindow => Some(format!("to restart now: kubectl quorate restart {name}")),

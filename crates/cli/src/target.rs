@@ -49,7 +49,7 @@ impl Target {
 }
 
 impl Kubernetes {
-    /// Someone may have the right to some of the kinds only.
+    /// A 403 for one kind is ignored if others are found, since the user may have rights to only some kinds.
     pub async fn list(&self, kinds: &[&'static str], name: Option<&str>) -> Result<Vec<Target>> {
         let escaped = name.map(|name| name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\="));
         let parameters =

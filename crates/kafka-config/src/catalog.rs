@@ -46,7 +46,8 @@ impl Catalog {
         self.definition(key).is_some_and(|key| self.check_value(key, value).is_ok())
     }
 
-    /// The canonical value, or else what the key takes. Ranges widen, so one from an earlier release refuses nothing.
+    /// The canonical value, or else a description of the valid ones. A later release may have widened a range, so a
+    /// range from an earlier table refuses nothing.
     pub(crate) fn check_value(&self, key: &Key, text: &str) -> Result<String, String> {
         let may_have_widened = self.is_a_guess && !key.has_rules_of_quorate();
         key.check(text).or_else(|expected| key.kind.canonical(text).filter(|_| may_have_widened).ok_or(expected))
@@ -86,7 +87,7 @@ impl Catalog {
         CATALOGS.iter().rev().find_map(|catalog| catalog.definition(name))
     }
 
-    /// For a synonym such as `log.retention.hours`: its main key, and its rank from 1 downwards.
+    /// For a synonym such as `log.retention.hours`: its main key, and its rank among the synonyms, where 1 wins.
     pub(crate) fn main_key(&self, name: &str) -> Option<(&Key, &Synonym, usize)> {
         self.keys().values().find_map(|key| {
             let index = key.synonyms.iter().position(|s| s.name == name)?;
@@ -94,7 +95,7 @@ impl Catalog {
         })
     }
 
-    /// What holds when nothing sets the key, if that can be written as a value of it.
+    /// Kafka's default for the key, if it has one. It may come from a synonym's default.
     pub fn built_in(&self, name: &str) -> Option<String> {
         let key = self.keys().get(name)?;
         match key.default {

@@ -75,8 +75,8 @@ const LIVE_ON_CONTROLLERS: &[&str] = &[
     "num.network.threads",
 ];
 
-/// Writable, but they load plugins. A plugin's jar and its own keys arrive only with a restart,
-/// and a description does not show whether it works.
+/// Dynamic, but treated as read-only because they load plugins. A plugin's jar and its own keys arrive only with a
+/// restart, and DescribeConfigs does not show whether it works.
 const LOADS_PLUGINS: &[&str] = &["config.providers", "metric.reporters"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,7 +85,7 @@ pub struct Roles {
     pub broker: bool,
 }
 
-/// What it takes for a change of a key to hold on a node.
+/// What it takes for a change of a key to take effect on a node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ChangeCost {
     /// Nothing: the node does not read it.
@@ -116,9 +116,9 @@ impl Catalog {
 
     fn on_controller(&self, key: &Key) -> ChangeCost {
         if key.topic_name.is_some() {
-            // A controller checks topics against these, tells clients what a new topic inherits,
-            // and elects by `unclean.leader.election.enable`. It looks them up each time. One
-            // that has no default is left out, as its removal could cost a restart.
+            // These are topic defaults. A controller validates topics against them, tells clients what a new topic
+            // inherits, and reads `unclean.leader.election.enable` for elections, each time from the current value. A
+            // key with no default is not set on controllers, as removing it later could cost a restart.
             let is_live = key.dynamic && self.built_in(key.name).is_some();
             if is_live { ChangeCost::Live } else { ChangeCost::Unread }
         } else if listed(BROKERS_ONLY, key.name) && !listed(ALSO_CONTROLLERS, key.name) {

@@ -1,4 +1,4 @@
-//! Values that Kafka accepts one by one, and that take a node down beside its other settings, its heap or its peers.
+//! Values that Kafka accepts one by one, but that take a node down given its other settings, its heap or its peers.
 
 use crate::{Catalog, ChangeCost, Refusal, Roles, Settings};
 
@@ -88,7 +88,8 @@ impl Catalog {
         })
     }
 
-    /// Kafka reports what a provider has resolved, so such a value would never be seen in effect.
+    /// Kafka reports the value that a config provider resolved, never the placeholder. So a live change could never be
+    /// confirmed.
     fn placeholders(&self, settings: &Settings, roles: Roles) -> Vec<(String, String)> {
         let is_resolved = |value: &str| settings.contains_key("config.providers") && has_placeholder(value);
         let live = settings

@@ -1,23 +1,24 @@
-//! Walks a running node to its live settings, one alter at a time.
+//! Brings a running node to its live settings, one IncrementalAlterConfigs request (an "alter") at a time.
 //!
-//! A node runs with its own override, else the cluster default, else the file as it was at start,
-//! else Kafka's default. It applies all of its overrides together or none of them, and none if a
-//! thread pool would more than double or halve. So every step is taken from the value in effect,
-//! never from the stored one: that mends a dropped set, and makes a repeated alter harmless.
+//! A node uses its own dynamic value (an "override"), else the cluster default, else its config file as it was at
+//! start, else Kafka's default. It applies all of its overrides together or none of them, and none if a thread pool
+//! would more than double or halve. So every step starts from the value in effect, never from the stored one. That
+//! repairs a node which has ignored its overrides, and makes a repeated alter harmless.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Catalog, Settings, key::Key};
 
-/// The keys of one node that Quorate answers for. A key in several sets counts in the first of
-/// `settings`, `from_file`, `removing` and `pinned`.
+/// The keys of one node that Quorate manages. A key in several sets counts in the first of `settings`, `from_file`,
+/// `removing` and `pinned`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Wanted {
     /// The spec's live keys.
     pub settings: Settings,
-    /// Keys that left the spec, and must reach what would hold without them.
+    /// Keys that left the spec, and must return to their defaults.
     pub removing: BTreeSet<String>,
-    /// Removed keys that an override holds at the default, against the file that the node started on.
+    /// Removed keys that are *pinned*: an override sets them to the default, because the node started with another
+    /// value in its file.
     pub pinned: BTreeSet<String>,
     /// Keys that only the file sets from now on.
     pub from_file: BTreeSet<String>,
@@ -114,7 +115,8 @@ impl Convergence {
             return;
         }
         self.still_pinned.insert(state.name.to_owned());
-        // A step towards a distant cluster default would look like someone else's override.
+        // The pin is deleted only if that takes a single step. A value in between would later look like someone else's
+        // override.
         if state.reported.file.is_none() && state.step_to_fallback().is_none() {
             self.alter.insert(state.name.to_owned(), None);
         }
@@ -134,13 +136,13 @@ impl KeyState<'_> {
         self.reported.effective.as_deref().or(self.built_in.as_deref())
     }
 
-    /// What holds without an override.
+    /// The value in effect without an override.
     fn fallback(&self) -> Option<&str> {
         let Reported { cluster_default, file, .. } = self.reported;
         [cluster_default, file, &self.built_in].into_iter().find_map(Option::as_deref)
     }
 
-    /// Nothing if the value is in effect, and will stay so when the node next applies its set.
+    /// `None` if the value is in effect, and will stay so when the node next applies its overrides.
     fn change_to(&self, value: &str) -> Option<Change> {
         let stored = self.reported.node_override.as_deref().or(self.fallback());
         let settled = self.same(self.running(), Some(value)) && self.same(stored, Some(value));

@@ -16,7 +16,8 @@ const THREAD_POOLS: &[&str] = &[
     "remote.log.reader.threads",
 ];
 
-/// A controller would store a value beyond these, and then fail to start on it.
+/// Limits that Kafka checks only when it uses the value. A controller would store one beyond them, and then fail to
+/// start.
 const LATE_RULES: &[(&str, &str)] = &[
     ("log.retention.ms", "non-zero"),
     ("log.retention.minutes", "non-zero"),
@@ -59,7 +60,7 @@ impl Key {
             None => rules,
         };
         let mut synonyms: Vec<_> = list(fallbacks, ',').map(Synonym::parse).collect::<Option<_>>()?;
-        // A fallback in the same unit is a setting in its own right.
+        // A fallback in the same unit is a separate setting, and not a synonym.
         synonyms.retain(|synonym| synonym.factor > 1);
         Some(Self {
             name,

@@ -1,9 +1,9 @@
 //! What each Kafka server setting is, who reads it, and how to change it without a restart.
 //!
 //! A [`Catalog`] holds one Kafka release's keys, generated from its jars by
-//! `cargo xtask kafka-keys`. Settings pass through it in three steps: [`Catalog::normalize`] gives
-//! them one spelling or refuses them, [`Catalog::change_cost`] says what a change costs a node, and
-//! [`Catalog::converge`] walks a running node to the live ones.
+//! `cargo xtask kafka-keys`. Settings pass through it in three steps: [`Catalog::normalize`] gives them their canonical
+//! spelling or refuses them, [`Catalog::change_cost`] says what a change costs a node, and [`Catalog::converge`] brings
+//! a running node to the live ones.
 
 mod catalog;
 mod change_cost;
@@ -33,7 +33,7 @@ pub type Settings = std::collections::BTreeMap<String, String>;
 
 const MIN_IN_SYNC: &str = "min.insync.replicas";
 
-/// Reading settings as people write them, which serves other servers' too.
+/// Helpers that read settings as people write them. ZooKeeper's settings use them too.
 pub mod spelling {
     pub use crate::suggest::nearest;
     pub use crate::value::{flattened, integer};

@@ -12,7 +12,7 @@ const MOST_KEYS: usize = 1000;
 const LONGEST_KEY: usize = 255;
 const LONGEST_VALUE: usize = 64 * 1024;
 
-/// Where in the resource a setting stands.
+/// Whether a setting is given for the whole cluster or for one pool.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     Cluster,
@@ -23,7 +23,7 @@ pub enum Scope {
 pub struct Refusal {
     /// As the user wrote it.
     pub key: String,
-    /// A sentence that names the key, what is wrong, and the cure.
+    /// A sentence that names the key, what is wrong, and how to fix it.
     pub message: String,
 }
 
@@ -34,7 +34,7 @@ pub struct Normalized {
     pub refusals: Vec<Refusal>,
     /// Keys of `settings` that this release does not define. A plugin may read them.
     pub unknown: Vec<String>,
-    /// Keys of `settings` whose values the newest known release would refuse, each with what that takes.
+    /// Keys of `settings` whose values the newest known release would refuse, each with the values that it takes.
     pub out_of_range: Vec<(String, String)>,
 }
 
@@ -52,7 +52,7 @@ struct Setting {
 }
 
 impl Catalog {
-    /// Gives settings the one spelling that revisions hash, and refuses what cannot work.
+    /// Gives settings their canonical spelling, which is what revisions hash, and refuses what cannot work.
     pub fn normalize(&self, raw: &BTreeMap<String, Value>, scope: Scope) -> Normalized {
         let mut normalized = Normalized::default();
         if let Some(first_over) = raw.keys().nth(MOST_KEYS) {

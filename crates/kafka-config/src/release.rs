@@ -1,4 +1,4 @@
-//! The releases, as the metadata log knows them.
+//! Kafka's releases, and the level of `metadata.version` of each.
 
 use std::{fmt, str::FromStr};
 

@@ -4,8 +4,7 @@ use quorate_node_spec::KafkaLayout;
 
 use crate::catalog::{listed, split_listener};
 
-const SHAPES_INTERNAL_LISTENERS: &str =
-    "shapes the listeners that the nodes and Quorate reach each other by; remove it";
+const CONFIGURES_INTERNAL_LISTENERS: &str = "configures the internal listeners, which Quorate manages; remove it";
 
 /// Keys, each group with its objection: the rest of a sentence that starts with the key. An entry that ends with a dot
 /// stands for every key under it.
@@ -37,7 +36,7 @@ const RESERVED: &[(&[&str], &str)] = &[
             "inter.broker.listener.name",
             "security.inter.broker.protocol",
         ],
-        SHAPES_INTERNAL_LISTENERS,
+        CONFIGURES_INTERNAL_LISTENERS,
     ),
     (
         &["controller.quorum.auto.join.enable", "controller.quorum.bootstrap.servers", "controller.quorum.voters"],
@@ -77,7 +76,7 @@ const ACCESS_FLOORS: &[(&str, i64)] = &[
 
 pub(crate) fn key_objection(key: &str) -> Option<&'static str> {
     if split_listener(key).is_some_and(|(listener, _)| is_internal_listener(listener)) {
-        return Some(SHAPES_INTERNAL_LISTENERS);
+        return Some(CONFIGURES_INTERNAL_LISTENERS);
     }
     let reserved = RESERVED.iter().find(|(keys, _)| listed(keys, key));
     reserved.map(|(_, objection)| *objection)

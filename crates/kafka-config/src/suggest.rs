@@ -1,8 +1,8 @@
-//! Recognises a key that was meant to be another. Kafka would ignore it without a word.
+//! Recognises a misspelt key, which Kafka would silently ignore.
 
 use crate::{Catalog, catalog::split_listener};
 
-const MOST_SLIPS: usize = 2;
+const MOST_TYPOS: usize = 2;
 
 impl Catalog {
     /// The rest of a sentence that starts with `name`, which no release knows.
@@ -24,13 +24,13 @@ impl Catalog {
     }
 }
 
-/// The known key that `name` is a slip or two away from.
+/// The known key that `name` is within two typos of.
 pub fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let plain = name.trim().to_ascii_lowercase().replace(['_', '-'], ".");
     known
-        .filter(|known| known.len().abs_diff(plain.len()) <= MOST_SLIPS)
+        .filter(|known| known.len().abs_diff(plain.len()) <= MOST_TYPOS)
         .map(|known| (strsim::osa_distance(&known.to_ascii_lowercase(), &plain), known))
-        .filter(|(slips, _)| *slips <= MOST_SLIPS)
+        .filter(|(typos, _)| *typos <= MOST_TYPOS)
         .min()
         .map(|(_, known)| known)
 }

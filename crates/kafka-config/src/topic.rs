@@ -46,8 +46,8 @@ impl Catalog {
         let kind = self.topic_kind(name);
         if kind.is_none() {
             let server_key = self.main_key(name).map(|(main, ..)| main).or_else(|| self.keys().get(name));
-            let slip = || nearest(name, self.keys().values().filter_map(|key| key.topic_name));
-            if let Some(likely) = server_key.and_then(|key| key.topic_name).or_else(slip) {
+            let typo = || nearest(name, self.keys().values().filter_map(|key| key.topic_name));
+            if let Some(likely) = server_key.and_then(|key| key.topic_name).or_else(typo) {
                 return Err(format!("is not a topic's setting; did you mean {likely}?"));
             }
         }
@@ -89,8 +89,8 @@ mod tests {
     }
 
     #[test]
-    fn a_refusal_names_the_cure() {
-        for (key, value, cure) in [
+    fn a_refusal_names_the_fix() {
+        for (key, value, fix) in [
             ("retention.ms", json!("7d"), "a long"),
             ("retention.sm", json!(1), "did you mean retention.ms?"),
             ("log.retention.hours", json!(1), "did you mean retention.ms?"),
@@ -98,7 +98,7 @@ mod tests {
             ("cleanup.policy", json!("x".repeat(40_000)), "too long"),
         ] {
             let message = normalized(key, value).unwrap_err();
-            assert!(message.starts_with(key) && message.contains(cure), "{message}");
+            assert!(message.starts_with(key) && message.contains(fix), "{message}");
         }
     }
 }

@@ -137,7 +137,7 @@ impl Rule {
 }
 
 impl Key {
-    /// The canonical value, or else what the key takes.
+    /// The canonical value, or else a description of the valid ones.
     pub fn check(&self, text: &str) -> Result<String, String> {
         let typed = self.kind.canonical(text).ok_or(self.kind.expectation())?;
         self.rules

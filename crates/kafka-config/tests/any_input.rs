@@ -43,7 +43,7 @@ proptest! {
         ..Default::default()
     })]
 
-    /// Or a recorded setting could be read back as a change.
+    /// Normalizing twice must change nothing, or a recorded setting could be read back as a change.
     #[test]
     fn a_setting_is_refused_by_name_or_keeps_one_spelling(key in keys(), value in values()) {
         let once = catalog().normalize(&[(key.clone(), value)].into(), Scope::Cluster);

@@ -23,7 +23,7 @@ fn refusals(version: &str, config: &Value) -> Vec<String> {
 }
 
 #[test]
-fn what_would_take_a_node_down_is_refused_once_with_its_cure() {
+fn what_would_take_a_node_down_is_refused_once_with_its_fix() {
     let cases = [
         (
             json!({"log.cleaner.dedupe.buffer.size": 1 << 30}),

@@ -146,7 +146,7 @@ fn a_value_that_already_holds_needs_no_alter() {
 }
 
 #[test]
-fn a_dropped_set_is_mended_in_one_alter() {
+fn ignored_overrides_are_repaired_in_one_alter() {
     let mut node = Node::started_with(&[(IO, "4")]);
     node.overrides = settings(&[(IO, "16"), (RETENTION, "5")]);
     node.edit(node.overrides.clone());
@@ -222,7 +222,7 @@ enum Event {
     /// The same alter again, as after a stale description.
     StepTwice,
     Restart,
-    /// Unchecked, so it may void the node's whole set.
+    /// Not validated, so it may make the node ignore all of its overrides.
     ByHand(Option<u32>),
 }
 

@@ -73,7 +73,7 @@ fn awkward_text_stays_intact() {
 }
 
 #[test]
-fn a_refusal_names_the_problem_and_the_cure() {
+fn a_refusal_names_the_problem_and_the_fix() {
     assert_eq!(
         refusal("num.io.threads", json!("banana")),
         "num.io.threads is \"banana\", but must be an int (a 32-bit integer)"
@@ -94,7 +94,7 @@ fn a_refusal_names_the_problem_and_the_cure() {
         ("plugin.list", json!([[1]]), "flat list"),
         ("zookeeper.connect", json!("zk:2181"), "ZooKeeper mode"),
         ("broker.rack", json!("a"), "zoneAwareness"),
-        ("listener.name.replication.ssl.client.auth", json!("none"), "reach each other"),
+        ("listener.name.replication.ssl.client.auth", json!("none"), "configures the internal listeners"),
         ("ssl.keystore.location", json!("/x"), "mutual TLS"),
         ("super.users", json!("User:me"), "lock"),
         ("controlled.shutdown.enable", json!("FALSE"), "must stay on"),

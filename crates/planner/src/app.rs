@@ -1,4 +1,4 @@
-//! What "safe" means for a system that keeps copies of shards on its nodes: one node goes, and only while all is well.
+//! What "safe" means for an app with sharded data: one node restarts at a time, and only while the cluster is healthy.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use crate::{Blocker, NodeId, Nodes, Safety, Silence, Warning};
 
 const MOST_SHARDS_NAMED: usize = 5;
 
-/// An app as it was observed. Each `Err` holds the reason why not.
+/// An app as it was observed. Each `Err` says why that part could not be read.
 pub struct App {
     /// The nodes that the spec asks for.
     pub wanted: Nodes,
@@ -16,7 +16,7 @@ pub struct App {
     pub upgraded: Nodes,
     /// Whether each node's own process answered. The cluster goes on listing a dead one for a while.
     pub answers: BTreeMap<NodeId, Result<(), String>>,
-    /// Those among the others that gave no reply at all.
+    /// The nodes that gave no reply at all, not even an error.
     pub unresponsive: Nodes,
     pub cluster: Result<Cluster, String>,
     /// Whether a shard with one copy may lose it for a restart.
@@ -33,13 +33,13 @@ pub struct Cluster {
     pub shards: BTreeMap<String, Vec<Replica>>,
     /// What a node holds besides shards.
     pub data_held: BTreeMap<NodeId, String>,
-    /// What else the system says is wrong.
+    /// Any other problem that the system reports, such as a shard that is relocating.
     pub complaint: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Replica {
-    /// `None` if it has no node, or one that is not of this set.
+    /// `None` if it is unassigned, or on a node that this resource does not run.
     pub node: Option<NodeId>,
     /// Whether it is up to date, on a node that is connected.
     pub active: bool,
@@ -50,12 +50,14 @@ impl App {
         observed("the cluster", &self.cluster)
     }
 
+    /// Whether every node is connected, and every copy of every shard is active.
     pub fn is_whole(&self) -> Result<(), Blocker> {
         let cluster = self.cluster()?;
         // A lone node has nowhere to put a second copy.
         let is_alone = self.wanted.len() == 1 && cluster.members == self.wanted;
         let is_well = |copies: &[Replica]| {
-            // No older node can take a copy from a newer one, so this lasts until the next node has been upgraded.
+            // An older node cannot recover a shard from a newer one, so this copy stays unassigned until the next node
+            // is upgraded.
             let is_ahead = copies
                 .iter()
                 .filter(|copy| copy.active)
@@ -72,10 +74,10 @@ impl App {
             .map_or(Ok(()), |what| Err(Blocker::Degraded { what }))
     }
 
-    /// Whether a node that is no longer wanted holds no data. Its vote is another matter.
+    /// Whether a node that is being scaled away holds no data. The caller checks whether it is still a voter.
     pub fn can_leave(&self, node: NodeId) -> Result<(), Blocker> {
         self.holds_nothing(node)?;
-        // A copy that has no node may be on this one's disk.
+        // An unassigned copy may be on this node's disk, so the whole cluster must be healthy too.
         self.is_whole()
     }
 
@@ -113,7 +115,7 @@ impl Safety for App {
     }
 
     fn can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Vec<Warning>, Blocker> {
-        // One that never joined takes nothing with it, and the cluster is not whole until it is replaced.
+        // Stopping a node that never joined costs nothing, and the cluster cannot become healthy until it is replaced.
         if self.cluster()?.members.contains(&node) {
             self.is_whole()?;
         }
@@ -124,7 +126,7 @@ impl Safety for App {
         let mut warnings = Vec::new();
         if cluster.voters.contains(&node) {
             let voters = Voters(cluster.voters.iter().map(|voter| (*voter, cluster.members.contains(voter))).collect());
-            // These systems keep an odd number of voters.
+            // These systems keep an odd number of voters: one below three nodes, and at least three from there on.
             warnings.extend(voters.can_spare(node, gone, if self.wanted.len() < 3 { 1 } else { 3 })?);
         }
         let is_only_here =
@@ -137,7 +139,7 @@ impl Safety for App {
         Ok(warnings)
     }
 
-    /// Not every system makes a lost copy again by itself.
+    /// The node must hold no data at all, since not every system rebuilds a lost copy by itself.
     fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
         self.holds_nothing(node)?;
         without_risk(node, self.can_spare(node, gone)?)

@@ -11,14 +11,14 @@ pub enum Blocker {
     WriteRefused,
     NodeLabelsMissing,
     Soaking,
-    /// With the time at which the next one opens.
+    /// `until` is when the next window opens.
     OutsideWindow {
         until: String,
     },
     MembershipChanging,
     ReplicasMoving,
     EvictionsOpen,
-    /// A broker that is stopped while its request handlers shrink can hang in shutdown.
+    /// A broker can hang in shutdown if it is stopped just after `num.io.threads` was lowered.
     HandlersResizing,
     Repairing {
         pod: String,
@@ -31,11 +31,11 @@ pub enum Blocker {
         partition: String,
         replicas: usize,
     },
-    /// A partition cannot be moved as it is now.
+    /// A partition has no leader, or too few of the replicas that would stay are in its ISR.
     Unmovable {
         partition: String,
     },
-    /// A replica has no other place, and would take this broker's volume to that many percent.
+    /// A replica can only go to this broker, whose volume would then be `percent` full.
     DiskFull {
         node: NodeId,
         partition: String,
@@ -47,12 +47,12 @@ pub enum Blocker {
         users: String,
         managed: bool,
     },
-    /// A listener has no address to start with.
+    /// An exposed listener has no address for a broker to advertise yet.
     ListenerUnready {
         listener: String,
     },
     AwaitingAuthorizer,
-    /// A pod would not start again without it.
+    /// A `valueFrom` names a Secret or ConfigMap that does not exist, so a restarted pod would not start.
     ReferenceMissing {
         what: String,
     },
@@ -85,7 +85,7 @@ pub enum Blocker {
     PodNotReady {
         pod: String,
     },
-    /// A pool's first node on a new revision is not back, or cannot go yet.
+    /// A pool's scout is not back, or cannot restart yet.
     AwaitingScout {
         pod: String,
     },
@@ -142,7 +142,7 @@ pub enum Blocker {
         partition: String,
         replicas: usize,
     },
-    /// An app's cluster is not whole.
+    /// An app has a node that is not connected, or a shard copy that is not active.
     Degraded {
         what: String,
     },
@@ -154,12 +154,12 @@ pub enum Blocker {
         node: NodeId,
         shard: String,
     },
-    /// An empty broker could become leader of a partition, and the other copies would follow it.
+    /// A broker with an empty disk could become a partition's leader, and the other replicas would truncate their logs.
     LastCopy {
         node: NodeId,
         partition: String,
     },
-    /// The same, where waiting cannot help: the other copies run, and Kafka elects none of them.
+    /// Like `LastCopy`, but waiting cannot help: the other replicas run, and Kafka elects none, as none is in the ISR.
     LeaderLost {
         node: NodeId,
         partition: String,
@@ -169,18 +169,19 @@ pub enum Blocker {
         node: NodeId,
         partition: Option<String>,
     },
-    /// A pod that a restart would mend cannot lose its disk, and was asked to.
+    /// A pod needs a repair, but is also to get a new volume, and its old volume cannot be spared.
     RepairHeld {
         pod: String,
     },
-    /// An unready pod that is to be replaced holds a vote or a copy that cannot be spared.
+    /// An unready pod is due to be replaced, but the quorum or a partition's `min.insync.replicas` still depends on it.
     StillNeeded {
         pod: String,
     },
 }
 
 impl Blocker {
-    /// Whether it is only a wish or a matter of order, which an expiring certificate overrules.
+    /// Whether a node whose certificate is about to expire restarts despite this hold. These holds are not about
+    /// safety.
     pub fn yields_to_expiry(&self) -> bool {
         matches!(
             self,
@@ -200,13 +201,13 @@ impl Blocker {
             || matches!(self, Self::ElectingLeaders { .. } | Self::CoordinatorsLoading { .. })
     }
 
-    /// The first of some holds, but never one that yields in place of one that does not.
+    /// The first of `holds`, preferring one that an expiring certificate cannot overrule.
     pub fn firmest(holds: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         holds.into_iter().flatten().min_by_key(Self::yields_to_expiry)
     }
 }
 
-/// A restart that goes ahead although no order can make it harmless.
+/// An outage that a restart causes, and that no order of restarts could avoid.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Warning {
     SmallQuorum { voters: usize },

@@ -1,11 +1,12 @@
-//! Leaving Kubernetes nodes: in waves of Quorate's own, or by evictions. Both obey the safety check, and no hold.
+//! Moving pods off Kubernetes nodes, either in waves that Quorate deletes or by evictions. Both must pass the safety
+//! check, and neither waits for `restarts.hold`.
 
 use crate::node::Node;
 use crate::view::ClusterView;
 use crate::wave::{Choice, Wave};
 use crate::{Member, NodeId, Nodes, PodState, Restart, RestartKind};
 
-/// One zone's worth of the pods whose Kubernetes nodes are going away.
+/// The next wave among the pods whose Kubernetes nodes are being removed: at most one zone's.
 pub(crate) fn next(view: &ClusterView<'_>, chosen: &[Restart]) -> Choice {
     let mut due: Vec<_> = view.nodes.values().filter(|node| node.drain().is_some() && node.is_in_service()).collect();
     if due.is_empty() || !chosen.is_empty() {
@@ -47,7 +48,8 @@ pub(crate) fn evictable(view: &ClusterView<'_>) -> Nodes {
     view.nodes.values().filter(can_go).map(|node| node.id).collect()
 }
 
-/// The members of the wave that are worth waiting for. One that is broken only counts as down.
+/// The members of the wave that a drain waits for. One that has failed to come back still counts as down, but is not
+/// waited for.
 fn awaited<'a>(view: &'a ClusterView<'_>) -> impl Iterator<Item = NodeId> + 'a {
     let is_broken = |id: &NodeId, member: &Member| {
         view.nodes.get(id).is_some_and(|node| match node.state() {

@@ -7,7 +7,7 @@ use crate::{
     Warning, plan,
 };
 
-/// Waves times nodes, since each wave is a plan over all of them.
+/// The limit on waves times nodes, since planning each wave looks at every node.
 const MOST_WORK: usize = 200_000;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -31,7 +31,7 @@ pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
             pods.insert(id, newcomer(pool, observed));
             back.insert(id);
         }
-        // It would leave its host on the old revision. What is asked about is its restart for the new one.
+        // A drain would bring the pod back on its old revision. The forecast is about its restart for the new one.
         for (_, pod) in pods.range_mut(pool.nodes.clone()).filter(|(_, pod)| pod.revision != pool.revision) {
             pod.requests.retain(|reason| !reason.is_drain());
         }
@@ -112,7 +112,7 @@ pub fn forecast(desired: &Desired, observed: &Observed<'_>) -> Forecast {
     }
 }
 
-/// It starts on the revision that is proven, even if that is about to be replaced.
+/// The pod of a node that the change adds. It starts on the proven revision, even if that is about to be replaced.
 fn newcomer(pool: &Pool, observed: &Observed<'_>) -> Pod {
     let is_proven = observed.pods.range(pool.nodes.clone()).any(|(_, pod)| pod.revision == pool.revision);
     let kept = observed.sets.get(&pool.name).and_then(|set| set.template.clone()).filter(|_| !is_proven);
@@ -129,7 +129,7 @@ fn newcomer(pool: &Pool, observed: &Observed<'_>) -> Pod {
     }
 }
 
-/// The cluster as it was observed, but that the nodes in `back` have caught up.
+/// The cluster as it was observed, except that the nodes in `back` have caught up.
 struct Returned<'a> {
     safety: &'a dyn Safety,
     back: &'a Nodes,

@@ -1,4 +1,4 @@
-//! Servers that run but are unwell: a broker that stays out of an ISR or stays fenced, and a server that hangs.
+//! Servers that run but are unhealthy: a broker that stays out of an ISR or stays fenced, and a server that hangs.
 
 use std::time::Duration;
 
@@ -10,7 +10,8 @@ use crate::{Blocker, Member, NodeId, Nodes, PodState, Reason, Silence, Timer};
 /// so the ISRs that still list it can be believed.
 pub const LAGGING_AFTER: Duration = Duration::from_secs(60);
 
-/// On top of the seconds that a cluster takes to drop a node. It outlasts a garbage collection, and is short enough to restart a node within two minutes of its hanging.
+/// Counted from when the cluster has dropped the node. It outlasts a garbage collection, and is short enough to restart
+/// a node within two minutes of its hanging.
 pub const HUNG_AFTER: Duration = Duration::from_secs(30);
 
 /// Far beyond the grace period of a hung pod, and the time that a working kubelet needs to remove it.
@@ -48,7 +49,9 @@ impl ClusterView<'_> {
             let is_crashing = matches!(node.state(), Some(PodState::FailingToStart(_)));
             if node.has_dropped_out() && !is_crashing && self.observed.safety.is_unresponsive(node.id) {
                 let timer = Timer::resume(earlier.get(&node.id), process, now);
-                // An outdated pod would come back as it was, and restart again. It may only have been silent for a moment.
+                // A request for a restart skips the wait. A cluster-wide one does not for an outdated pod, which may
+                // only have been silent for a moment: it would come back on its old revision, and need a second
+                // restart.
                 let is_asked = node.reasons.iter().any(|it| {
                     matches!(it, Reason::PodToken(_)) || matches!(it, Reason::ClusterToken(_)) && !node.is_outdated()
                 });
@@ -58,7 +61,8 @@ impl ClusterView<'_> {
         }
     }
 
-    /// A hung pod that does not go is on a dead machine. It stays down, but nothing is gained by waiting for it.
+    /// A hung pod that stays terminating is on a dead machine. It still counts as down, but the wave stops waiting for
+    /// it.
     pub fn give_up_on_dead_machines(&mut self) {
         let is_dead = |(id, member): &(&NodeId, &Member)| {
             let stays = |node: &Node<'_>| node.state() == Some(&PodState::Terminating) && !node.is_replaced(member);
@@ -71,7 +75,7 @@ impl ClusterView<'_> {
         self.record.away.extend(dead);
     }
 
-    /// For the nodes that will count as hung unless they come back.
+    /// A blocker for each node that will count as hung unless it answers soon.
     pub fn unresponsive(&self) -> impl Iterator<Item = Blocker> {
         let nodes = self.record.unresponsive.keys().filter_map(|id| self.nodes.get(id));
         nodes.map(|node| Blocker::Unresponsive { pod: node.pod_name() })

@@ -13,7 +13,8 @@ pub type Nodes = BTreeSet<NodeId>;
 #[derive(Debug, Clone)]
 pub struct Desired {
     pub pools: Vec<Pool>,
-    /// The nodes that run only until they have handed everything over. No change is rolled out to them.
+    /// The nodes that are being scaled away, and run until their replicas and votes have moved. No change is rolled out
+    /// to them.
     pub leaving: Nodes,
     pub policy: Policy,
 }
@@ -30,14 +31,14 @@ pub struct Pool {
 
 #[derive(Debug, Clone)]
 pub struct Policy {
-    /// The most nodes without a vote in one wave.
+    /// The most non-voters, such as dedicated brokers, in one wave.
     pub max_parallel: usize,
     pub soak: Duration,
     /// How long a new revision must run on its first node before it spreads.
     pub probation: Duration,
     /// Why planned restarts must wait. Repairs do not.
     pub hold: Option<Blocker>,
-    /// Whether `restarts.hold` is set, which a firmer `hold` may hide.
+    /// Whether `restarts.hold` is set. `hold` may name another cause instead.
     pub is_held_by_user: bool,
     /// Why restarts for a change must wait. Those that someone asked for do not.
     pub window: Option<Blocker>,
@@ -52,18 +53,20 @@ pub struct Observed<'a> {
     pub pods: BTreeMap<NodeId, Pod>,
     /// The nodes whose disks have been used.
     pub used: Nodes,
-    /// Whether no pod could be evicted, and none was being, before the pods were observed.
+    /// Whether the PDB allowed no eviction, and none was in flight, before the pods were read.
     pub evictions_closed: bool,
     pub record: Record,
     /// Must have been observed after the pods were.
     pub safety: &'a dyn Safety,
 }
 
+/// A pool's StatefulSet.
 #[derive(Debug, Clone, Default)]
 pub struct Set {
     /// The revision that a pod created now is sure to get.
     pub template: Option<String>,
-    /// The revision that its template returns to after a trial. One from before any node was up may not be proven.
+    /// The revision that its pod template returns to once the scout's pod exists. In a pool that was never up, it may
+    /// be unproven.
     pub kept: Option<String>,
     /// The revisions that have passed their probation on a node of this pool.
     pub proven: BTreeSet<String>,
@@ -79,9 +82,9 @@ pub struct Pod {
     pub server_restarts: i32,
     /// The same, summed over its other containers.
     pub sidecar_restarts: i32,
-    /// Whether it reaches its pool's revision in place.
+    /// Whether an in-place resize brings it to its pool's revision, with no restart.
     pub resizes: bool,
-    /// Whether its claim is being deleted already, so that its disk goes with it.
+    /// Whether its PVC is being deleted already, so that the volume is lost once the pod goes.
     pub pvc_is_being_deleted: bool,
     pub state: PodState,
     pub zone: Option<String>,
@@ -90,7 +93,7 @@ pub struct Pod {
 }
 
 impl Pod {
-    /// Names one run of its server.
+    /// Identifies the server's process. It changes when the pod is replaced or the container restarts.
     pub(crate) fn process(&self) -> String {
         format!("{}/{}", self.uid, self.server_restarts)
     }
@@ -110,25 +113,27 @@ pub enum PodState {
     Terminating,
 }
 
+/// Why a node is to restart.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Reason {
     /// To reach this revision.
     Revision(String),
-    /// A token on the cluster.
+    /// A new value of `quorate.dev/restart` on the cluster.
     ClusterToken(String),
-    /// A token on the pod.
+    /// `quorate.dev/restart` on the pod.
     PodToken(String),
-    /// To forget a setting that was removed, and that the running process cannot.
+    /// To drop a setting that has left the spec, and that the running process cannot unset.
     Setting(String),
     /// To advertise these addresses.
     Address(String),
     /// To load a certificate, or drop a CA, that the running process cannot. The text says which.
     Certificate(String),
-    /// The certificate that it started with nears its end, which is the text. No hold delays this.
+    /// The certificate that it started with expires at this time, which is soon. `restarts.hold` does not delay this.
     Expiry(String),
     /// To grow the file system of its volume to this size.
     Volume(String),
-    /// To read the defaults of a cluster that has grown, which have this replication factor.
+    /// To read the defaults of a cluster that has grown, with this replication factor. Kafka reads them only at its
+    /// start.
     Defaults(usize),
     /// To be scheduled without the requirement of a Kubernetes node of its own.
     SharedHost,
@@ -138,7 +143,7 @@ pub enum Reason {
     Drain(String),
     /// Its server has stopped answering and has dropped out of the cluster. The planner finds this by itself.
     Hung,
-    /// Now, unchecked.
+    /// `quorate.dev/force-restart`: now, with no safety check.
     Forced,
 }
 
@@ -147,7 +152,7 @@ impl Reason {
         matches!(self, Self::Drain(_))
     }
 
-    /// Whether it is one node's own affair, and no change that a scout should try first.
+    /// Whether it concerns only this node, and so is not a change that a scout should try first.
     pub(crate) fn concerns_one_node(&self) -> bool {
         matches!(
             self,
@@ -182,12 +187,12 @@ impl fmt::Display for Reason {
     }
 }
 
-/// All that one pass must remember for the next.
+/// All that one reconcile must remember for the next.
 #[derive(Debug, Clone, PartialEq, Eq, Default)]
 pub struct Record {
-    /// These count as down until they are seen back.
+    /// The current wave. Its nodes count as down until they are seen to be back.
     pub wave: BTreeMap<NodeId, Member>,
-    /// The nodes whose pods went outside a wave. They are repaired before a roll goes on.
+    /// The nodes whose pods were evicted or deleted outside a wave. A rolling restart waits until they have caught up.
     pub away: Nodes,
     pub last_wave_ended: Option<SystemTime>,
     pub ineffective: BTreeMap<NodeId, IneffectiveRestart>,
@@ -221,9 +226,11 @@ impl Timer {
     }
 }
 
+/// A node's entry in the wave.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Member {
-    /// The pod to be replaced. `None` if it went by itself, or is gone and not meant for the desired revision.
+    /// The pod to be replaced. `None` if Quorate did not delete it, or if it is gone and is not to get the desired
+    /// revision.
     pub pod_uid: Option<String>,
     pub reasons: Vec<String>,
     /// When its deletion was last ordered, or its pod found missing.
@@ -244,7 +251,7 @@ impl Member {
     }
 }
 
-/// A pod that came back from a restart with these reasons still standing.
+/// A pod that was restarted for these reasons, and still has them, as when a webhook undoes the change.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct IneffectiveRestart {
     pub pod_uid: String,

@@ -13,14 +13,14 @@ impl Voters {
         (absent.into_iter().map(|&(id, _)| id).collect(), present.len())
     }
 
-    /// `meant` is the number of voters that there should be.
+    /// `meant` is the number of voters that the spec asks for.
     pub fn can_spare(&self, node: NodeId, gone: &Nodes, meant: usize) -> Result<Option<Warning>, Blocker> {
         let (absent, left) = self.without(node, gone);
         let voters = self.0.len();
         let majority = voters / 2 + 1;
         if left >= majority {
             Ok(None)
-        // A quorum that is small only until a node gets its vote is worth the wait.
+        // One or two voters restart with a warning, unless more are about to be added: then waiting avoids the outage.
         } else if voters <= 2 && voters >= meant && absent.is_empty() {
             Ok(Some(Warning::SmallQuorum { voters }))
         } else {
@@ -28,19 +28,19 @@ impl Voters {
         }
     }
 
-    /// Whether the node's vote is needed because another's is missing.
+    /// Whether the quorum needs this voter because another one is down.
     pub fn depend_on(&self, node: NodeId, gone: &Nodes) -> bool {
         self.0.contains(&(node, true)) && self.can_spare(node, gone, 0).is_err()
     }
 
-    /// Whether the quorum that results from taking the node's vote has a caught-up majority.
+    /// Whether the quorum has a caught-up majority once the node is removed as a voter.
     pub fn can_remove(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
         let (absent, left) = self.without(node, gone);
         let majority = (absent.len() + left) / 2 + 1;
         if left >= majority { Ok(()) } else { Err(Blocker::QuorumAtRisk { node, left, majority, absent }) }
     }
 
-    /// The same for giving a vote to a node that has caught up.
+    /// The same for adding a node that has caught up as a voter.
     pub fn can_add(&self, node: NodeId, gone: &Nodes) -> bool {
         let (absent, left) = self.without(node, gone);
         left + 1 > (absent.len() + left).div_ceil(2)

@@ -44,14 +44,16 @@ impl Blocker {
             Self::WriteRefused => "restarts wait until Kubernetes accepts the objects that the new pods need".into(),
             Self::NodeLabelsMissing => "restarts wait until every pod has its node labels".into(),
             Self::ReferenceMissing { what } => format!("restarts wait because {what}"),
-            Self::MembershipChanging => "restarts wait until the membership has changed".into(),
+            Self::MembershipChanging => {
+                "restarts wait while nodes, voters or replicas are being added or removed".into()
+            }
             Self::ListenerUnready { listener } => {
                 format!("a broker restarts only once it has its address on the listener {listener}")
             }
             Self::AwaitingAuthorizer => {
                 "brokers restart once the controllers have stored the ACLs that they will enforce".into()
             }
-            Self::AwaitingCanary => "the next wave waits for the canary to try the last one".into(),
+            Self::AwaitingCanary => "the next wave waits for a new round of the canary's test records".into(),
             Self::CanaryFailing { brokers } => {
                 format!("the canary's records do not come back from {}", names.list(brokers))
             }
@@ -91,7 +93,7 @@ impl Blocker {
             Self::PodTerminating { pod } => format!("pod {pod} is shutting down"),
             Self::PodUnschedulable { pod } => format!("pod {pod} cannot be scheduled; see its events"),
             Self::NoFreeHost { pod } => format!(
-                "pod {pod} waits for a Kubernetes node that has none of its peers: add one, or set spec.sharedHosts: true, with which one machine's failure can take several"
+                "pod {pod} waits for a Kubernetes node that runs none of its peers: add one, or set spec.sharedHosts: true and accept that one machine's failure can stop several of them"
             ),
             Self::PodFailing { pod, cause } => {
                 format!("pod {pod} fails to start ({cause}); fix or revert the spec, and it is replaced")
@@ -107,7 +109,7 @@ impl Blocker {
             ),
             Self::VerifyingRestart { pod } => format!("waiting to see that the restart of pod {pod} took effect"),
             Self::RestartIneffective { pod } => format!(
-                "pod {pod} was restarted but still has the same reason to, so it is left alone; look for a webhook that changes it, then annotate it with quorate.dev/restart"
+                "pod {pod} was restarted but still needs a restart for the same reason, so it is left alone; look for a webhook that changes it, then annotate it with quorate.dev/restart"
             ),
             Self::RepairHeld { pod } => format!(
                 "pod {pod} is not repaired, as its volume would go too; if quorate.dev/replace asks for that, remove it to have the pod repaired on that volume"

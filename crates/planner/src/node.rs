@@ -1,4 +1,4 @@
-//! Where one node stands.
+//! One node's state: its pod, whether it serves, and its reasons to restart.
 
 use std::time::Duration;
 
@@ -6,9 +6,9 @@ use crate::{
     Blocker, Member, NodeId, Nodes, Observed, Pod, PodState, Pool, Reason, Restart, RestartKind, Silence, Warning,
 };
 
-/// A server that is out of its cluster has nothing to hand over, and a hung one ignores SIGTERM.
+/// A server that its cluster has dropped has no leadership to hand over, and a hung one ignores SIGTERM.
 const GRACE_WHEN_OUT: Duration = Duration::from_secs(10);
-/// For a forced restart of a server that does not answer. It may be well, so it gets time for a clean shutdown.
+/// For a forced restart of a server that does not answer. It may be healthy, so it gets time for a clean shutdown.
 const GRACE_WHEN_SILENT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Node<'a> {
@@ -17,12 +17,12 @@ pub(crate) struct Node<'a> {
     pub pod: Option<&'a Pod>,
     /// Whether its server runs and has caught up.
     pub serving: Result<(), Blocker>,
-    /// Whether it has been missing from some ISR for a while, and is otherwise well.
+    /// Whether it has been missing from some ISR for a while, and is otherwise healthy.
     pub lags: bool,
     /// Whether it has been fenced for a while, though it answers and follows the quorum.
     pub stays_fenced: bool,
     pub silence: Option<Silence>,
-    /// Without those that a restart has already failed to clear.
+    /// Its reasons to restart, without those that a restart has already failed to clear.
     pub reasons: Vec<Reason>,
 }
 
@@ -67,7 +67,7 @@ impl<'a> Node<'a> {
         self.pod.map(|pod| &pod.state)
     }
 
-    /// Its pod, unless that is on its way out.
+    /// Its pod, unless that is terminating.
     pub fn live_pod(&self) -> Option<&'a Pod> {
         self.pod.filter(|pod| pod.state != PodState::Terminating)
     }
@@ -101,12 +101,13 @@ impl<'a> Node<'a> {
         self.pod.is_some_and(|pod| pod.pvc_is_being_deleted)
     }
 
-    /// Whether it is to lose a claim that is not being deleted yet.
+    /// Whether its volume is to be replaced, and its PVC is not being deleted yet.
     pub fn awaits_erasure(&self) -> bool {
         self.loses_disk() && !self.pvc_is_being_deleted()
     }
 
-    /// Passes for a node that keeps its disk. No claim is given up in reliance on one that is going.
+    /// Always `Ok` for a node that keeps its disk. Before a PVC is deleted, nodes whose PVCs are already being deleted
+    /// count as gone.
     pub fn can_lose_disk(&self, observed: &Observed<'_>, gone: &Nodes) -> Result<(), Blocker> {
         if !self.loses_disk() {
             return Ok(());

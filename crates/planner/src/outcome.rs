@@ -19,14 +19,15 @@ impl ClusterView<'_> {
             };
             let set = self.observed.sets.get(&node.pool.name);
             let (template, kept) = (set.and_then(|set| set.template.as_ref()), set.and_then(|set| set.kept.as_ref()));
-            // Deleted any sooner, the pod would come back as it was, or as a scout that nobody chose.
+            // The pod is deleted only once the StatefulSet has the right template. Otherwise it would come back
+            // unchanged, or on an unproven revision that it was not chosen to try.
             let has_template = match template {
                 Some(template) if !self.takes_target(&restart) => {
                     self.is_proven(node.pool, template) || kept == Some(template)
                 }
                 _ => template == Some(&node.pool.revision),
             };
-            // An eviction could void the check that allowed it.
+            // An eviction could invalidate the safety check of this restart, so the PDB must allow none first.
             let runs = matches!(node.state(), Some(PodState::Ready | PodState::SidecarUnready));
             let takes_part = runs && node.silence != Some(Silence::Out);
             let was_checked = restart.kind != RestartKind::Forced && (takes_part || restart.erases());
@@ -93,7 +94,8 @@ impl ClusterView<'_> {
         }
     }
 
-    /// A restart tries the futile reasons again, and one that keeps an unproven revision needs the trial template too.
+    /// Includes the reasons that an earlier restart failed to clear, since this one tries them again. An unproven
+    /// revision is included even if the pod has it, so that the template offers it to the new pod.
     fn reasons_to_record(&self, node: &Node<'_>) -> Vec<String> {
         let open = node.reasons.iter().map(Reason::to_string);
         let mut reasons: Vec<String> = open.chain(self.ineffective_reasons(node).iter().cloned()).collect();
@@ -104,7 +106,8 @@ impl ClusterView<'_> {
         reasons
     }
 
-    /// A pod that lacks a revision which its template no longer held was not restarted in vain.
+    /// Drops a revision from the wave's reasons when the template no longer has it. The new pod cannot get that
+    /// revision, and must not be reported as `RestartIneffective` for lacking it.
     fn forget_revisions_not_on_offer(&mut self, sets: &BTreeMap<String, SetPlan>) {
         let any_revision = Reason::Revision(String::new()).to_string();
         for (id, member) in &mut self.record.wave {
@@ -117,7 +120,7 @@ impl ClusterView<'_> {
         }
     }
 
-    /// Whether its pod has gone for the desired revision, or an order to delete it may still land.
+    /// Whether the node's next pod is to get the desired revision: the old one is gone, or its deletion may still land.
     fn awaits_its_target(&self, node: &Node<'_>) -> bool {
         self.record.wave.get(&node.id).is_some_and(|member| {
             (node.live_pod().is_none() || !self.has_settled(member))

@@ -13,11 +13,11 @@ pub struct Plan {
     pub sets: BTreeMap<String, SetPlan>,
     /// The pods to delete now.
     pub restarts: Vec<Restart>,
-    /// The nodes that have just been seen back, and should lead again.
+    /// The nodes that have just been seen back, and are due for a preferred leader election.
     pub returned: Nodes,
     /// The nodes that cannot be counted on, the wave included.
     pub down: Nodes,
-    /// Those among them that are only missing from an ISR, and are not about to stop. Their votes count.
+    /// Those of `down` that are only missing from an ISR, and are not about to restart. They still count as voters.
     pub lagging: Nodes,
     /// The nodes of which any one may be evicted.
     pub evictable: Nodes,
@@ -40,14 +40,14 @@ impl Plan {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SetPlan {
     pub template: Template,
-    /// The proven revisions that are still of interest.
+    /// The proven revisions, without those that are neither desired nor in use.
     pub proven: BTreeSet<String>,
 }
 
 /// What a pod gets when Kubernetes creates it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Template {
-    /// The desired revision, which becomes the one to fall back on.
+    /// The desired revision, which the template then keeps.
     Adopt,
     /// The desired revision, only until the scout's pod exists.
     Trial,

@@ -20,9 +20,10 @@ impl<'a> ClusterView<'a> {
         for pool in &self.desired.pools {
             let stored = self.observed.sets.get(&pool.name).into_iter().flat_map(|set| &set.proven);
             let mut proven: BTreeSet<&'a str> = stored.map(String::as_str).collect();
-            // A pool's first revision has none to fall back on.
+            // A pool's first revision needs no probation, as there is no earlier one to fall back on.
             let is_waived = policy.probation.is_zero() || proven.is_empty() || !can_spread;
-            // Once it is proven, any pod that is recreated gets it, which a hold must prevent.
+            // Any recreated pod gets a proven revision, so under a hold it stays unproven, unless a pod cannot be
+            // created without it.
             let is_held = policy.hold.is_some() && !self.nodes_of(pool).any(|node| self.cannot_be_created(node));
             let running = || self.nodes_of(pool).filter_map(|node| Some((node, node.live_pod()?)));
             for (node, pod) in running() {
@@ -39,7 +40,7 @@ impl<'a> ClusterView<'a> {
                 }
                 timers.insert(node.id, timer);
             }
-            // The timer outlasts the proof by one reconcile, in case the proof is not stored.
+            // The timer is kept until the revision is read back as proven, in case that write fails.
             let stored = self.observed.sets.get(&pool.name).map(|set| &set.proven);
             for (node, pod) in running() {
                 if stored.is_some_and(|stored| stored.contains(&pod.revision))
@@ -57,7 +58,7 @@ impl<'a> ClusterView<'a> {
         !self.desired.leaving.contains(&node.id) && node.live_pod().is_none_or(|pod| pod.revision != node.pool.revision)
     }
 
-    /// Whether Kubernetes has failed for a while to make its pod from the template that is kept.
+    /// Whether Kubernetes has failed for a while to create its pod from the last proven template.
     fn cannot_be_created(&self, node: &Node<'_>) -> bool {
         let member = self.record.wave.get(&node.id).filter(|member| member.pod_uid.is_none() && member.since.is_some());
         node.pod.is_none() && member.is_some_and(|member| self.has_settled(member))
@@ -93,7 +94,7 @@ impl<'a> ClusterView<'a> {
         let is_scout = self.on_probation().any(|(scout, ..)| scout.id == node.id);
         let tries_its_target =
             |scout: &Node<'_>, pod: &Pod| scout.pool.name == node.pool.name && pod.revision == node.pool.revision;
-        // One that could be resized in place would get the new revision from a restart too.
+        // This includes a pod that could be resized in place, since a restart would give it the new revision too.
         let would_change = node.live_pod().is_some_and(|pod| pod.revision != node.pool.revision);
         would_change && self.on_probation().any(|(scout, pod, _)| !is_scout || tries_its_target(scout, pod))
     }

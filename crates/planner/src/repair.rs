@@ -49,8 +49,8 @@ pub(crate) fn restarts(view: &ClusterView<'_>) -> Choice {
     (restarts, blockers)
 }
 
-/// A new start for a pod that is out of service already: one that hangs, one that was asked to restart, one that
-/// crashes until its volume has grown, and one that waits for a Kubernetes node of its own and need not.
+/// Restarts a pod that is out of service already: one that hangs, one that the user asked to restart, one that crashes
+/// until its volume has grown, and one that waits for a Kubernetes node of its own although it may now share one.
 fn recovery(
     view: &ClusterView<'_>,
     node: &Node<'_>,
@@ -61,7 +61,7 @@ fn recovery(
     let calls_for_it = |reason: &Reason| match reason {
         Reason::Volume(_) => is_crashing,
         Reason::Hung | Reason::SharedHost => true,
-        // Only a request that names the pod may cut the recovery of a log short.
+        // The pod may be recovering its log, so only a request for this very pod restarts it.
         Reason::PodToken(_) => is_crashing || node.has_dropped_out(),
         _ => false,
     };
@@ -75,8 +75,8 @@ fn recovery(
     Ok(same_revision(view, node).and_then(|kind| node.restart(kind, warnings)))
 }
 
-/// The kind of restart that spreads no revision. A scout stays the scout, or its failure would be hidden and the revision
-/// tried on the next node. `None` while the scout's template would reach a missing pod too.
+/// The kind of restart that leaves the pod on its revision. A scout stays on the unproven one, or its failure would be
+/// hidden and the next node would try it. `None` while a missing pod would get that template too.
 fn same_revision(view: &ClusterView<'_>, node: &Node<'_>) -> Option<RestartKind> {
     let is_scout = node.live_pod().is_some_and(|pod| pod.revision == node.pool.revision)
         && !view.is_proven(node.pool, &node.pool.revision);
@@ -99,20 +99,21 @@ fn another_is_recovering(view: &ClusterView<'_>, node: &Node<'_>, chosen: &[Rest
             && recovering.any(|(id, member)| view.nodes.get(id).is_some_and(|other| is_on_its_way(other, member)))
 }
 
-/// Whether stopping it takes nothing away. A server that runs may be in sync for part of what it holds.
+/// Whether stopping it costs the cluster nothing. A server that runs may still be in some of its ISRs, so it is
+/// checked.
 fn is_out(view: &ClusterView<'_>, node: &Node<'_>, gone: &Nodes) -> bool {
     let runs = matches!(node.state(), Some(PodState::Ready | PodState::SidecarUnready));
     node.serving.is_err() && (!runs || view.observed.safety.can_spare(node.id, gone).is_ok())
 }
 
-/// `Some` if an outdated pod is to be replaced now.
+/// `Some` if an outdated pod that is not healthy is to be replaced now, with the warnings for that.
 fn updated(view: &ClusterView<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Restart]) -> Option<Vec<Warning>> {
     let pod = node.live_pod().filter(|_| node.is_outdated() && !view.lacks_config(node.pool))?;
     let unproven = !view.is_proven(node.pool, &pod.revision);
     if !may_take_target(view, node, unproven, chosen) {
         return None;
     }
-    // It only waits for the node that replaces the one it left, which is no reason to take a change that is held.
+    // A drained pod that only waits to be scheduled is not broken, so it must not take a change that is being held.
     let is_held = view.desired.policy.hold.is_some() || view.desired.policy.window.is_some();
     let was_drained = view.record.wave.get(&node.id).is_some_and(Member::is_drained);
     if pod.state == PodState::Unschedulable && was_drained && is_held && !unproven {
@@ -124,22 +125,23 @@ fn updated(view: &ClusterView<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Rest
     match pod.state {
         PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),
         PodState::Starting if unproven && (never_worked || view.has_proven(node.pool)) => Some(Vec::new()),
-        // A setting can fence every broker and still pass its probation, if only the active controller reads it. No check
-        // of the ISRs would then let its revert through, so only the vote is checked.
+        // A setting that only the active controller reads can pass its probation and then fence every broker. A check
+        // of the ISRs would block its revert for ever, so only the quorum is checked.
         PodState::Ready if node.stays_fenced => {
             (chosen.is_empty() && !is_depended_on(view, node, chosen)).then(Vec::new)
         }
-        // The nodes of a new pool take a while to join, and have had no better revision to go back to.
+        // A new pool's nodes take a while to join, which is no failure, so they obey `restarts.hold`.
         PodState::Ready if view.desired.policy.is_held_by_user && !view.has_proven(node.pool) => None,
-        // An open port is no proof that the server works, nor that it does not: so this one is checked.
+        // The port is open, so the server may be doing useful work although it has not caught up. It needs the safety
+        // check.
         PodState::Ready | PodState::SidecarUnready if unproven => checked(),
-        // It keeps its wave open, so no later wave could replace it.
+        // Its wave cannot end while the sidecar is unready, so no later wave could replace it.
         PodState::SidecarUnready if node.serving.is_ok() && holds_up_its_wave(view, node) => checked(),
         _ => None,
     }
 }
 
-/// Others that are unready count as the cluster itself sees them, or two could wait for each other for ever.
+/// Other unready pods do not count as gone here. Otherwise two of them could wait for each other for ever.
 fn is_depended_on(view: &ClusterView<'_>, node: &Node<'_>, chosen: &[Restart]) -> bool {
     let going = view.nodes.values().filter(|other| other.live_pod().is_none() || view.is_undeleted(other));
     let gone = going.map(|other| other.id).chain(chosen.iter().map(|restart| restart.node));
@@ -150,9 +152,9 @@ fn holds_up_its_wave(view: &ClusterView<'_>, node: &Node<'_>) -> bool {
     view.record.wave.get(&node.id).is_some_and(|member| node.is_replaced(member))
 }
 
-/// A pod leaves a proven revision for an unproven one only as its pool's scout, or behind one that has started.
+/// A pod goes from a proven revision to an unproven one only as its pool's scout, or after the scout has become ready.
 fn may_take_target(view: &ClusterView<'_>, node: &Node<'_>, unproven: bool, chosen: &[Restart]) -> bool {
-    // A scout cannot come back alone to a pool that is all down.
+    // In a pool that is all down, a single node could not catch up by itself, so there is no scout.
     let all_down = view.nodes_of(node.pool).all(|other| other.serving.is_err());
     if all_down || view.is_proven(node.pool, &node.pool.revision) {
         return true;
@@ -165,12 +167,13 @@ fn may_take_target(view: &ClusterView<'_>, node: &Node<'_>, unproven: bool, chos
     if unproven {
         return rivals.all(|rival| rival.live_pod().is_some());
     }
-    // Nor can it catch up while the only whole copy is on a pod that fails.
+    // The scout need only be ready, not caught up: the only complete replica may be on this failing pod.
     rivals.all(|rival| rival.state() == Some(&PodState::Ready) && !view.is_undeleted(rival))
         && !chosen.iter().any(|restart| node.pool.nodes.contains(&restart.node))
 }
 
-/// A pod that Kubernetes cannot create from the kept template becomes the scout, or no change could ever mend it.
+/// A pod that Kubernetes cannot create from the last proven template becomes the scout. Otherwise no change could fix
+/// it.
 pub(crate) fn choose_missing_scouts(view: &mut ClusterView<'_>) {
     let mut members = Vec::new();
     for pool in &view.desired.pools {
@@ -182,7 +185,7 @@ pub(crate) fn choose_missing_scouts(view: &mut ClusterView<'_>) {
     view.record.wave.extend(members);
 }
 
-/// The node's new entry in the wave. Its time runs only while the pod is missing, not while it shuts down.
+/// The node's new entry in the wave. Its timer runs only while the pod is missing, not while it shuts down.
 fn as_missing_scout(view: &ClusterView<'_>, node: &Node<'_>) -> Option<Member> {
     let member = view.record.wave.get(&node.id);
     if node.pod.is_some() {

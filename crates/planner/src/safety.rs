@@ -7,7 +7,8 @@ use crate::{Blocker, NodeId, Nodes, Warning};
 pub enum Silence {
     /// It still takes part, or nobody can tell. The fault may be in the operator's own network.
     Unconfirmed,
-    /// It has dropped out, but may still hold a vote or a replica, so stopping it needs the usual check.
+    /// It has dropped out of one role, but may still count as a voter or be in an ISR, so stopping it needs the usual
+    /// check.
     PartlyOut,
     /// It has dropped out of every role, so stopping it takes nothing away.
     Out,
@@ -15,21 +16,22 @@ pub enum Silence {
 
 /// What "safe" means for one kind of cluster. Whatever was not observed is an `Err`.
 pub trait Safety {
-    /// Whether the process that runs now holds all that it should.
+    /// Whether the node's current process has caught up with the quorum, and with all the data that it should have.
     fn caught_up(&self, node: NodeId) -> Result<(), Blocker>;
 
     /// The node that leads the quorum, and so goes last.
     fn leader(&self) -> Option<NodeId>;
 
-    /// Whether all that `node` takes part in survives without it and without `gone`.
+    /// Whether the quorum, and each partition or shard of `node`, stay available without it and without `gone`.
     fn can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Vec<Warning>, Blocker>;
 
-    /// Whether all that is on the node's disk could be had again from others than `gone`.
+    /// Whether all the data on the node's disk is also on other nodes, not counting `gone`.
     fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
         without_risk(node, self.can_spare(node, gone)?)
     }
 
-    /// For a pod that is not ready: whether its server takes part all the same, and makes up for another that does not.
+    /// For a pod that is not ready: whether its server is a voter or in an ISR all the same, and is needed there
+    /// because another node is down.
     fn depends_on(&self, _node: NodeId, _gone: &Nodes) -> bool {
         false
     }
@@ -62,7 +64,7 @@ pub(crate) fn answer_of<T: Clone>(
     answer.map_err(|cause| Blocker::NotObserved { what: format!("{noun} {node}"), cause })
 }
 
-/// What is merely unavailable while a node restarts would be lost with its disk.
+/// Turns a restart's warning into a blocker: what is only unavailable during a restart would be lost with the disk.
 pub(crate) fn without_risk(node: NodeId, warnings: impl IntoIterator<Item = Warning>) -> Result<(), Blocker> {
     let what = |warning| match warning {
         Warning::SmallQuorum { voters } => format!("a vote that a quorum of {voters} cannot do without"),

@@ -1,4 +1,4 @@
-//! Where the cluster stands, and the record of the wave that is under way.
+//! The state of all nodes, and the record of the wave that is under way.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -96,7 +96,8 @@ impl<'a> ClusterView<'a> {
         member.since.is_none_or(|since| since + SETTLING_TIME <= self.observed.now)
     }
 
-    /// The other nodes of the pool that have the desired revision and are not up, or that would get it from a trial template.
+    /// The pool's other nodes that could be trying the desired revision: those that have it and are not up, and those
+    /// whose next pods would get it from the template.
     pub fn rival_scouts(&self, scout: &Node<'_>) -> impl Iterator<Item = &Node<'a>> {
         self.nodes_of(scout.pool).filter(|node| node.id != scout.id).filter(|node| match node.live_pod() {
             Some(pod) => pod.revision == node.pool.revision && !node.is_up() || self.is_undeleted(node),
@@ -158,7 +159,7 @@ impl<'a> ClusterView<'a> {
                     && tried.contains(&&reason.to_string())
             });
             node.reasons = open;
-            // A setting is only known while the node answers, so its silence clears nothing.
+            // A node's settings can be read only while it answers, so while it is down its earlier reasons are kept.
             let is_confirmed = earlier.is_some_and(|ineffective| ineffective.since.is_some());
             let unknown =
                 tried_earlier.filter(|_| is_confirmed && node.serving.is_err()).into_iter().flatten().cloned();
@@ -202,7 +203,7 @@ impl<'a> ClusterView<'a> {
         }
     }
 
-    /// Takes undeleted nodes out of the wave, once no earlier order to delete them can still land.
+    /// Takes nodes that were not chosen again out of the wave, once no earlier deletion of their pods can still land.
     pub fn withdraw_all_but(&mut self, restarts: &[Restart]) {
         let unwanted = self
             .nodes

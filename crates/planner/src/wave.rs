@@ -17,7 +17,7 @@ pub(crate) fn resume(view: &ClusterView<'_>, repairs: &[Restart]) -> Choice {
         let Some(node) = view.nodes.get(id).filter(|node| view.is_undeleted(node) && !member.is_drained()) else {
             continue;
         };
-        // It was chosen as the scout, or as one of many, for one revision and no other.
+        // The node was chosen for one revision. If the spec has changed since, the wave must be chosen anew.
         let same_change = !node.is_outdated() || member.reasons.contains(&node.target().to_string());
         let repaired = repairs.iter().any(|restart| restart.node == *id);
         let may_lead = !wave.leads(node) || node.lags || view.record.wave.len() == 1 && others_are_done(view, node);
@@ -32,7 +32,7 @@ pub(crate) fn resume(view: &ClusterView<'_>, repairs: &[Restart]) -> Choice {
 }
 
 pub(crate) fn next(view: &ClusterView<'_>) -> Choice {
-    // A broker that came back and lags keeps its wave open for ever, so its own next restart cannot wait for that.
+    // A broker that came back and lags may never complete its wave, so its own next restart does not wait for that.
     let is_stuck = |node: &Node<'_>| node.lags && !view.is_undeleted(node);
     let is_on_its_way = view.record.wave.keys().filter_map(|id| view.nodes.get(id)).any(|node| !is_stuck(node));
     if is_on_its_way || view.nodes.values().flat_map(|node| &node.reasons).all(Reason::is_drain) {
@@ -58,7 +58,8 @@ pub(crate) fn next(view: &ClusterView<'_>) -> Choice {
 }
 
 fn halt(view: &ClusterView<'_>) -> Option<Blocker> {
-    // A node can pass for back and fail a minute later. The change must not spread meanwhile.
+    // A node can look healthy after its restart and fail a minute later. The change must not spread while any pod
+    // fails.
     let failing = || {
         view.nodes
             .values()
@@ -70,7 +71,7 @@ fn halt(view: &ClusterView<'_>) -> Option<Blocker> {
     view.hold().filter(|_| !overrules_hold(view)).or_else(failing)
 }
 
-/// A node whose certificate expires is cut off, so it restarts even while the user's wishes hold the others.
+/// A node whose certificate has expired is cut off from the cluster, so it restarts even while a hold stops the others.
 fn overrules_hold(view: &ClusterView<'_>) -> bool {
     view.hold().as_ref().is_some_and(Blocker::yields_to_expiry) && view.nodes.values().any(Node::is_expiring)
 }
@@ -142,7 +143,8 @@ impl<'a> Wave<'a> {
         self.restarts.is_empty()
     }
 
-    /// One zone's brokers, with a follower beside them. A broker scouts first: its pool is then free to go by zones.
+    /// Adds one zone's brokers and at most one follower controller. A change's first scout is a broker if possible, so
+    /// that its pool can go zone by zone from the next wave on.
     pub fn fill(&mut self, candidates: Vec<&'a Node<'a>>, scouting: bool) {
         let (followers, brokers): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|node| node.pool.votes);
         let limit = if scouting { 1 } else { self.view.desired.policy.max_parallel };
@@ -161,7 +163,7 @@ impl<'a> Wave<'a> {
         }
     }
 
-    /// While a wave goes, what kept others out of it is no obstacle.
+    /// Blockers are reported only if no node could be added. Otherwise the rolling restart is making progress.
     pub fn into_choice(self) -> Choice {
         let blockers = if self.is_empty() { self.blockers } else { Vec::new() };
         (self.restarts, blockers)
@@ -183,13 +185,14 @@ impl<'a> Wave<'a> {
             return false;
         }
         if is_scout && self.kind == RestartKind::Planned {
-            // A scout whose restart did nothing would be followed by one after another.
+            // If the scout's restart was ineffective, the others wait. Otherwise each would be restarted in vain in
+            // turn.
             let target = node.target().to_string();
             let ineffective = self
                 .view
                 .nodes_of(node.pool)
                 .find(|other| other.id != node.id && self.view.ineffective_reasons(other).contains(&target));
-            // One that could be resized in place would get the new revision from a restart too.
+            // This includes a pod that could be resized in place, since a restart would give it the new revision too.
             let would_try =
                 !self.view.is_proven(node.pool, &node.pool.revision) && node.live_pod().is_some_and(|pod| pod.resizes);
             if let Some(rival) =
@@ -201,7 +204,7 @@ impl<'a> Wave<'a> {
         }
         let stops_the_quorum = |warning: &Warning| matches!(warning, Warning::SmallQuorum { .. });
         match node.can_go(self.view.observed, &self.gone) {
-            // The others need the quorum to hand over what they lead.
+            // This restart takes the quorum down, and the others in the wave need it for their controlled shutdown.
             Ok(warnings) if warnings.iter().any(stops_the_quorum) && !self.restarts.is_empty() => false,
             Ok(warnings) => {
                 self.gone.insert(node.id);

@@ -1,4 +1,4 @@
-//! What "safe" means for ZooKeeper, and how its membership moves.
+//! What "safe" means for ZooKeeper, and in what order voters are added and removed.
 
 use std::collections::BTreeMap;
 
@@ -6,11 +6,11 @@ use crate::majority::Voters;
 use crate::safety::{answer_of, observed};
 use crate::{Blocker, NodeId, Nodes, Safety, Silence, Warning};
 
-/// An ensemble as it was observed. Each `Err` holds the reason why not.
+/// An ensemble as it was observed. Each `Err` says why that part could not be read.
 pub struct Ensemble {
     /// The members that the spec asks for.
     pub wanted: Nodes,
-    /// Those whose disks go with their next restart. No vote is given up in reliance on theirs.
+    /// The members whose PVCs are being deleted. No voter is removed if the quorum would then depend on one of them.
     pub losing_disks: Nodes,
     /// Whether each member's own process says that it is in sync.
     pub in_sync: BTreeMap<NodeId, Result<bool, String>>,
@@ -20,7 +20,7 @@ pub struct Ensemble {
 pub struct Quorum {
     pub leader: NodeId,
     pub voters: Nodes,
-    /// By the leader's count, itself included, less those that it may count although they did not answer.
+    /// The synced voters by the leader's count, itself included. Those that did not answer the operator are subtracted.
     pub synced_voters: usize,
     /// Whether the leader counts more voters in sync than told the operator so.
     pub counts_silent_voters: bool,
@@ -45,13 +45,14 @@ impl Ensemble {
         let quorum = self.quorum()?;
         // A follower that is cut off believes for some seconds that it is in sync, and the leader does not say which.
         if quorum.voters.iter().filter(|id| self.follows(**id)).count() > quorum.synced_voters {
-            let cause = "the leader counts fewer of them in sync than say so themselves".to_owned();
+            let cause = "more of them report that they are synced than the leader counts".to_owned();
             return Err(Blocker::NotObserved { what: "the followers".into(), cause });
         }
         Ok(Voters(quorum.voters.iter().map(|id| (*id, self.follows(*id))).collect()))
     }
 
-    /// The next change of one member. ZooKeeper itself would take any that leaves a connected majority.
+    /// The next voter to add or remove. ZooKeeper itself checks only that a majority is connected, not that it is
+    /// synced.
     pub fn step(&self, down: &Nodes) -> Result<Option<Step>, Blocker> {
         let quorum = self.quorum()?;
         if quorum.voters == self.wanted {
@@ -65,7 +66,7 @@ impl Ensemble {
             return Ok(Some(Step::Add(*joiner)));
         }
         let gone = down | &self.losing_disks;
-        // Those that are down cost nothing, and the leader costs an election.
+        // Members that are down are removed first. The leader goes last, as that costs an election.
         let cost = |id: &&NodeId| (**id == quorum.leader, self.follows(**id) && !gone.contains(id), -**id);
         let leaving = quorum.voters.difference(&self.wanted).min_by_key(cost);
         leaving.map(|id| voters.can_remove(*id, &gone).map(|()| Step::Remove(*id))).transpose()
@@ -91,7 +92,7 @@ impl Safety for Ensemble {
     }
 
     fn depends_on(&self, node: NodeId, gone: &Nodes) -> bool {
-        // With a leader and no tally, some follower is out.
+        // If there is a leader and the counts disagree, some follower is down, so this one may be needed.
         let may_be_needed = self.quorum.is_ok() && self.follows(node);
         self.tally().map_or(may_be_needed, |voters| voters.depend_on(node, gone))
     }
@@ -99,7 +100,8 @@ impl Safety for Ensemble {
     fn silence(&self, node: NodeId) -> Option<Silence> {
         self.in_sync.get(&node)?.as_ref().err()?;
         let is_dropped = self.quorum.as_ref().is_ok_and(|it| !it.voters.contains(&node) || !it.counts_silent_voters);
-        // The leader gives a count and no names, so the member's vote is checked all the same.
+        // The leader only counts its followers and does not name them, so stopping this member still needs the safety
+        // check.
         Some(if is_dropped { Silence::PartlyOut } else { Silence::Unconfirmed })
     }
 

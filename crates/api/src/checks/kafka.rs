@@ -10,17 +10,17 @@ use crate::{KafkaClusterSpec, Pool, Problem, Role, has_handler};
 
 pub const METADATA_VERSION_FIELD: &str = "spec.metadataVersion";
 
-/// What the spec comes to, leaving out the values that have problems.
+/// The normalized spec, without the values that have problems.
 pub struct Checked {
     pub version: Version,
     pub settings: KafkaSettings,
     /// The log levels of each of `spec.pools`.
     pub loggers: Vec<Settings>,
-    /// All but those of [`KafkaSettings::conflicts`].
+    /// Every problem except those that [`KafkaSettings::conflicts`] finds.
     pub problems: Vec<Problem>,
 }
 
-/// Fails if the spec is too large to go through, or names no version to check it against.
+/// Returns `Err` if the spec cannot be checked at all, because it is too large or its version is not valid.
 pub fn check(name: &str, spec: &KafkaClusterSpec, secrets: &SecretValues) -> Result<Checked, Problem> {
     spec.excess().map_or(Ok(()), Err)?;
     let version: Version = spec.version.parse().map_err(|error| Problem::new("spec.version", format!("{error}")))?;

@@ -1,4 +1,4 @@
-//! Kafka's settings, from the spec's layers, in one spelling.
+//! Kafka's settings from the cluster, its listeners and its pools, normalized and merged.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! What is refused of a listener's `config` and `expose`.
+//! The checks of a listener's `config` and `expose`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -79,7 +79,8 @@ pub fn exposure_problems(cluster: &str, spec: &KafkaClusterSpec) -> BTreeSet<Pro
             if let Some(port) = advertised_port.as_ref().filter(|port| !matches!(port.parse::<u16>(), Ok(1..))) {
                 refuse("expose.brokers.advertisedPort", format!("{port:?} is not a port: give 1 to 65535"));
             }
-            // Each NodePort Service gets a port of its own, so its name stands in for that.
+            // Each NodePort Service gets a port of its own. That is not known yet, so the Service's name stands in for
+            // it.
             let port = advertised_port.or((expose.kind == ServiceKind::NodePort).then_some(name));
             if broker.is_some() && host.is_some() && !addresses.insert((host, port)) {
                 let message = format!("gives two brokers the same address: put {ID} in it, or in advertisedPort");

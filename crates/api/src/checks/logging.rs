@@ -1,4 +1,4 @@
-//! Log levels, in one spelling.
+//! Checks and normalizes log levels.
 
 use quorate_kafka_config::Settings;
 

@@ -1,4 +1,4 @@
-//! A `KafkaUser`'s ACLs and quotas. Whatever Kafka would take, and then ignore, is refused.
+//! A `KafkaUser`'s ACLs and quotas. A rule that Kafka would accept, but that could never match, is refused.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -44,7 +44,7 @@ pub fn problem(spec: &KafkaUserSpec) -> Option<Problem> {
 }
 
 pub fn acls(spec: &KafkaUserSpec) -> Result<Vec<CheckedRule<'_>>, Problem> {
-    let checked = |(index, rule)| check(rule).map_err(|cure| Problem::new(format!("spec.acls[{index}]"), cure));
+    let checked = |(index, rule)| check(rule).map_err(|why| Problem::new(format!("spec.acls[{index}]"), why));
     spec.acls.iter().enumerate().map(checked).collect()
 }
 
@@ -63,7 +63,7 @@ fn check(rule: &AclRule) -> Result<CheckedRule<'_>, String> {
             "to Kafka the * in {name:?} is a plain character: leave it out, and set pattern: Prefixed"
         ));
     }
-    // Kafka compares text, and Java writes out all eight groups.
+    // Kafka compares hosts as text, and Java writes all eight groups of an IPv6 address.
     let host = match rule.host.as_deref().unwrap_or(EVERY) {
         EVERY => EVERY.to_owned(),
         host => match host.parse().map_err(|_| "give host as one IP address, or *")? {
@@ -79,7 +79,7 @@ fn check(rule: &AclRule) -> Result<CheckedRule<'_>, String> {
     Ok(CheckedRule { rule, resource, name, host })
 }
 
-/// By Kafka's keys.
+/// The quotas, under Kafka's own keys.
 pub fn quotas(spec: &KafkaUserSpec) -> Result<BTreeMap<String, f64>, Problem> {
     let asked = spec.quotas.clone().unwrap_or_default();
     let bytes = |rate: Quantity| (quantity::millis(rate.0.trim()).unwrap_or_default() / 1000) as f64;
@@ -90,9 +90,9 @@ pub fn quotas(spec: &KafkaUserSpec) -> Result<BTreeMap<String, f64>, Problem> {
         ("requestPercentage", "request_percentage", asked.request_percentage, a_number),
         ("controllerMutationRate", "controller_mutation_rate", asked.controller_mutation_rate, a_number),
     ];
-    let checked = all.into_iter().filter_map(|(field, key, value, cure)| {
+    let checked = all.into_iter().filter_map(|(field, key, value, advice)| {
         let value = Some(value?).filter(|value| *value > 0.0).map(|value| (key.to_owned(), value));
-        Some(value.ok_or_else(|| Problem::new(format!("spec.quotas.{field}"), cure)))
+        Some(value.ok_or_else(|| Problem::new(format!("spec.quotas.{field}"), advice)))
     });
     checked.collect()
 }

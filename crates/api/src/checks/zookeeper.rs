@@ -1,4 +1,5 @@
-//! A `ZooKeeperEnsemble`'s spec. Its `config` gets one spelling for each value, and may undo none of Quorate's safeguards.
+//! A `ZooKeeperEnsemble`'s spec. The values of its `config` are normalized, and keys that would undo a safeguard are
+//! refused.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +21,7 @@ const DEFAULTS: [(&str, &str); 8] = [
     ("autopurge.snapRetainCount", "3"),
     // Solr's status page asks for the first three.
     (COMMANDS, "conf,mntr,ruok,srvr"),
-    // A member whose peers were away would otherwise try them only once a minute.
+    // Without this, a member whose peers were down would retry them only once a minute.
     ("fastleader.maxNotificationInterval", "2000"),
     ("ssl.clientAuth", "none"),
 ];
@@ -59,7 +60,7 @@ const KNOWN: [(&str, Type); 24] = [
     (COMMANDS, Type::Text),
 ];
 
-/// Prefixes, in lower case.
+/// The keys that cannot be set, as prefixes in lower case, each group with the reason.
 const RESERVED: [(&[&str], &str); 7] = [
     (
         &[
@@ -73,7 +74,7 @@ const RESERVED: [(&[&str], &str); 7] = [
             "oraclepath",
             "electionalg",
         ],
-        "Quorate keeps the membership: use spec.replicas",
+        "Quorate manages the membership: use spec.replicas",
     ),
     (&["datadir", "datalogdir", "db.autocreate", "snapshot.trust.empty", "forcesync"], "it could lose data: remove it"),
     (
@@ -153,10 +154,10 @@ fn check_key(key: &str, is_known: bool) -> Result<(), String> {
         Err(format!("zoo.cfg takes it without the prefix: write {bare}"))
     } else if lower == "clientport" {
         Err("the client port is always 2181: remove it".into())
-    } else if let Some((_, cure)) =
+    } else if let Some((_, why)) =
         RESERVED.iter().find(|(prefixes, _)| prefixes.iter().any(|prefix| lower.starts_with(prefix)))
     {
-        Err(format!("cannot be set; {cure}"))
+        Err(format!("cannot be set; {why}"))
     } else {
         nearest(key, KNOWN.iter().map(|(name, _)| *name))
             .map_or(Ok(()), |likely| Err(format!("is not a ZooKeeper setting; did you mean {likely}?")))
@@ -175,7 +176,7 @@ fn canonical(key: &str, kind: Type, text: &str) -> Result<String, String> {
         Type::Boolean => Some(text.to_ascii_lowercase())
             .filter(|text| text == "true" || text == "false")
             .ok_or(format!("{text:?} is not true or false")),
-        // The probe and the operator need these two.
+        // The readiness probe and the operator need `mntr` and `srvr`.
         Type::Text if key == COMMANDS => {
             let commands: BTreeSet<_> =
                 text.split(',').map(str::trim).filter(|word| !word.is_empty()).chain(["mntr", "srvr"]).collect();
@@ -207,7 +208,7 @@ mod tests {
     }
 
     #[test]
-    fn each_fault_names_its_key_and_its_cure() {
+    fn each_fault_names_its_key_and_its_fix() {
         let cases = [
             ("tickTime", json!("banana"), "not a whole number"),
             ("ticktime", json!(1), "did you mean tickTime?"),

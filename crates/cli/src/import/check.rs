@@ -1,4 +1,4 @@
-//! The operator's own verdict on a converted resource, as far as it needs no cluster.
+//! Runs the operator's own checks on a converted resource, as far as they need no cluster.
 
 use quorate_api::{KafkaTopicSpec, Problem, checks};
 use serde::de::DeserializeOwned;

@@ -70,7 +70,7 @@ impl<'a> Fields<'a> {
         self.rest.remove(&written).filter(|value| !value.is_null())
     }
 
-    /// For a field whose loss is harmless where it stands.
+    /// Takes a field that is not carried over, with a note. For fields whose loss is harmless only in this place.
     pub fn mention(&mut self, key: &str, message: &str) {
         if self.take(key).is_some() {
             self.say(Severity::Note, key, message);
@@ -82,7 +82,7 @@ impl<'a> Fields<'a> {
         keys.iter().for_each(|key| drop(self.take(key)));
     }
 
-    /// For a field that asks for what Quorate does anyway. With another value it stays, to be reported.
+    /// Drops a field whose value asks for what Quorate does anyway. With another value it stays, to be reported.
     pub fn discard_if(&mut self, key: &str, usual: &str) {
         self.rest
             .retain(|written, value| written != key || !scalar(value).is_some_and(|it| it.eq_ignore_ascii_case(usual)));
@@ -223,7 +223,7 @@ pub fn compact(mut object: Value) -> Value {
     if is_empty(&object) { Value::Null } else { object }
 }
 
-/// Adds a field for which `{}` means something.
+/// Adds a field whose mere presence matters, so that it is kept even as `{}`.
 pub fn with(mut object: Value, key: &str, is_present: bool, value: Value) -> Value {
     if is_present {
         object[key] = if value.is_null() { Map::new().into() } else { value };

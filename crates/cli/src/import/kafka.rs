@@ -101,7 +101,7 @@ fn certificates(spec: &mut Fields) -> Value {
         }
         let days = ca.number("validityDays").filter(|days| *days > 0);
         if days > Some(LONGEST_VALIDITY_DAYS) {
-            ca.say(Note, "validityDays", format_args!("is lowered to Quorate's most, {LONGEST_VALIDITY_DAYS}"));
+            ca.say(Note, "validityDays", format_args!("is lowered to Quorate's maximum, {LONGEST_VALIDITY_DAYS}"));
         }
         days.map(|days| days.min(LONGEST_VALIDITY_DAYS))
     });
@@ -113,7 +113,7 @@ fn certificates(spec: &mut Fields) -> Value {
     compact(json!({"validity": days(Some(validity)), "renewBefore": days(renewal), "internalValidity": days(internal)}))
 }
 
-/// Quorate does the entity operator's work itself, so only its reach matters.
+/// Quorate does the entity operator's work itself, so only the namespaces that it watches matter.
 fn allowed_namespaces(source: &mut Source, input: &Input) -> Vec<String> {
     let mut operators = source.spec.child("entityOperator");
     let [topics, users] = ["topicOperator", "userOperator"].map(|key| {

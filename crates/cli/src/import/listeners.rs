@@ -1,4 +1,5 @@
-//! Listeners. One with a gap is left out whole, since what is missing may be what kept others away from it.
+//! Listeners. One that cannot be fully converted is left out, since the missing part may be what restricted access to
+//! it.
 
 use std::collections::BTreeSet;
 
@@ -135,7 +136,8 @@ fn expose(kind: Type, configuration: &mut Fields, on_bootstrap: &Map<String, Val
             configuration.say(Gap, "brokers", "the pools' perPodService annotations differ: make them the same");
         }
     }
-    // On a routed listener they are the route's, and so remain to be reported.
+    // On a routed listener the annotations belong to the route. They are not taken, and so are reported as not carried
+    // over.
     if !is_routed {
         on_bootstrap.extend(bootstrap.text_map("annotations"));
         for (key, value) in configuration.text_map("perBrokerAnnotationsTemplate") {

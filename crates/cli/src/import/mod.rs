@@ -4,11 +4,11 @@ mod check;
 mod fields;
 mod kafka;
 mod listeners;
-mod members;
 mod pod;
 mod pools;
 mod settings;
 mod source;
+mod topics_and_users;
 mod windows;
 mod zookeeper;
 
@@ -95,24 +95,24 @@ impl<'a> Input<'a> {
     }
 
     /// The `Kafka`s, in any namespace, that have the name in a pool's, a topic's or a user's label.
-    fn named_by(&self, member: &Manifest) -> &[&'a Manifest] {
-        source::cluster_name(member).and_then(|name| self.clusters.get(&name)).map_or(&[], Vec::as_slice)
+    fn named_by(&self, resource: &Manifest) -> &[&'a Manifest] {
+        source::cluster_name(resource).and_then(|name| self.clusters.get(&name)).map_or(&[], Vec::as_slice)
     }
 
-    fn has_cluster_of(&self, member: &Manifest) -> bool {
-        self.named_by(member).iter().any(|cluster| source::belongs_to(member, cluster))
+    fn has_cluster_of(&self, resource: &Manifest) -> bool {
+        self.named_by(resource).iter().any(|cluster| source::belongs_to(resource, cluster))
     }
 
     fn convert(&self, manifest: &Manifest, report: &Report) -> Option<Value> {
         let say = |severity, message: &str| report.add(severity, format!("{}: {message}", subject(manifest)));
         let convert = match Kind::of(manifest) {
             Some(Kind::Kafka) => kafka::cluster,
-            Some(Kind::Topic) if members::is_internal_topic(manifest) => {
+            Some(Kind::Topic) if topics_and_users::is_internal_topic(manifest) => {
                 say(Severity::Note, "skipped, as the topic is an internal one");
                 return None;
             }
-            Some(Kind::Topic) => members::topic,
-            Some(Kind::User) => members::user,
+            Some(Kind::Topic) => topics_and_users::topic,
+            Some(Kind::User) => topics_and_users::user,
             Some(Kind::ZooKeeper) => zookeeper::ensemble,
             Some(Kind::Pool) => {
                 if !self.has_cluster_of(manifest) {

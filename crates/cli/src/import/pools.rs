@@ -99,7 +99,7 @@ pub fn convert(source: &mut Source, kafka: &mut Fields, template: &mut Fields, i
     numbered(pools)
 }
 
-/// The first pool of brokers keeps its ids where they are known, since addresses go by them.
+/// The first pool of brokers keeps its ids where they are known, since brokers' addresses contain them.
 fn numbered(pools: Vec<Pool>) -> Pools {
     let mut all = Pools { specs: Vec::new(), broker_ids: Vec::new(), service_annotations: Vec::new() };
     let mut first = pools.first().and_then(|pool| pool.old_first_id).unwrap_or(0);

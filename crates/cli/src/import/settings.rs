@@ -54,7 +54,7 @@ pub fn config(mut config: Fields, catalog: &Catalog) -> Map<String, Value> {
         }
         objection.is_none()
     });
-    // Quorate's default of 2 would stop writes to a topic with two replicas whenever one is away.
+    // Quorate's default of 2 would stop writes to a topic with two replicas whenever one is down.
     settings.entry("min.insync.replicas").or_insert_with(|| {
         config.say(
             Note,

@@ -46,14 +46,14 @@ pub fn subject(manifest: &Manifest) -> String {
     format!("{} {namespace}{}", manifest.kind(), manifest.name()).escape_debug().to_string()
 }
 
-pub fn cluster_name(member: &Manifest) -> Option<String> {
-    scalar(&member.object["metadata"]["labels"][CLUSTER_LABEL]).filter(|name| !name.is_empty())
+pub fn cluster_name(resource: &Manifest) -> Option<String> {
+    scalar(&resource.object["metadata"]["labels"][CLUSTER_LABEL]).filter(|name| !name.is_empty())
 }
 
 /// A manifest without a namespace gets one when it is applied, so it may be in any.
-pub fn belongs_to(member: &Manifest, cluster: &Manifest) -> bool {
-    member.namespace().zip(cluster.namespace()).is_none_or(|(own, other)| own == other)
-        && cluster_name(member).as_deref() == Some(cluster.name())
+pub fn belongs_to(resource: &Manifest, cluster: &Manifest) -> bool {
+    resource.namespace().zip(cluster.namespace()).is_none_or(|(own, other)| own == other)
+        && cluster_name(resource).as_deref() == Some(cluster.name())
 }
 
 /// Labels or annotations to keep.
@@ -65,9 +65,9 @@ pub fn own_keys(fields: &mut Fields, key: &str) -> Map<String, Value> {
 
 pub struct Source<'a> {
     pub manifest: &'a Manifest,
-    /// The new resource's.
+    /// The new resource's metadata.
     pub metadata: Value,
-    /// Strimzi's own, which steer it.
+    /// The `strimzi.io/` annotations, which control Strimzi's behaviour.
     pub annotations: Fields<'a>,
     pub spec: Fields<'a>,
 }

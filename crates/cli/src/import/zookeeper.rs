@@ -48,7 +48,7 @@ pub fn ensemble(source: &mut Source, _: &Input) -> (&'static str, Value) {
         "commonLabels": labels(spec),
         "pod": compact(pod),
     }));
-    // pravega's members always serve them.
+    // pravega's members always serve metrics.
     ("ZooKeeperEnsemble", with(ensemble, "metrics", true, Value::Null))
 }
 

@@ -83,7 +83,7 @@ impl Plan {
     }
 }
 
-/// By namespace. No other kind leaves this machine, as a file may hold Secrets.
+/// The resources to preview, by namespace. No other kind is sent to the cluster, as a file may hold Secrets.
 fn questions(manifests: &[Manifest], chosen: Option<&str>, default: &str) -> Result<BTreeMap<String, Vec<Value>>> {
     let mut questions = BTreeMap::<String, Vec<Value>>::new();
     let mut skipped = BTreeMap::<&str, usize>::new();
@@ -91,9 +91,9 @@ fn questions(manifests: &[Manifest], chosen: Option<&str>, default: &str) -> Res
         let (origin, kind, name) = (&manifest.origin, manifest.kind(), manifest.name());
         let known = KINDS.into_iter().chain(["OperandOverride"]).find(|known| known.eq_ignore_ascii_case(kind));
         let is_ours = manifest.api_version().to_lowercase().starts_with(GROUP);
-        let is_member = ["KafkaTopic", "KafkaUser"].contains(&kind);
+        let is_topic_or_user = ["KafkaTopic", "KafkaUser"].contains(&kind);
         match known {
-            _ if is_member || !is_ours && (known.is_none() || manifest.api_version().contains('.')) => {
+            _ if is_topic_or_user || !is_ours && (known.is_none() || manifest.api_version().contains('.')) => {
                 *skipped.entry(kind).or_default() += 1;
                 continue;
             }

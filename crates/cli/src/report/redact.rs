@@ -10,16 +10,17 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 const BLANK: &str = "<redacted>";
-/// A shorter value would be found in everything.
+/// A shorter value is not searched for, as it would match almost everywhere.
 const SHORTEST_SOUGHT: usize = 6;
 /// The fields whose keys are settings of a server or a storage driver. Quorate's own files have them by version.
 const SETTINGS: [&str; 7] = ["config", "settings", "defaults", "volumeAttributes", "options", "parameters", "trial"];
-/// The keys of Quorate's own that stand among those.
+/// Quorate's own keys that appear among those settings.
 const RECORD_KEYS: [&str; 5] = ["scout", "serving", "process", "since", "all_down_since"];
-/// It has a hash of each setting, by which a weak one could be guessed.
+/// This annotation has a hash of each setting, from which a weak secret could be guessed.
 const REVISION_PARTS: &str = "/revision-parts";
 const HARMLESS_DOMAINS: [&str; 4] = ["quorate.dev", "kubernetes.io", "k8s.io", "argoproj.io"];
-/// What has such a name may be a secret even if it looks like a word. `value` is any variable's.
+/// A value under a name with one of these words may be a secret even if it looks ordinary. `value` covers every
+/// variable.
 const TELLING_WORDS: [&str; 6] = ["value", "pass", "secret", "token", "key", "credential"];
 
 fn pattern(text: &str) -> Regex {
@@ -34,7 +35,7 @@ static LOGGED_SETTING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(\t([\w
 
 #[derive(Clone, Copy, PartialEq)]
 enum Keys {
-    /// A schema has chosen them.
+    /// Field names, which come from a schema and not from users.
     Fields,
     Settings,
     Annotations,
@@ -121,7 +122,7 @@ impl Redactor {
         }
     }
 
-    /// Words and paths are what logs are made of, so they are sought only if their name tells.
+    /// Plain words and paths are common in logs, so they are searched for only if their name suggests a secret.
     fn seek(&mut self, name: &str, value: &str) {
         let is_telling = TELLING_WORDS.iter().any(|word| name.to_lowercase().contains(word));
         let is_common =
@@ -165,7 +166,7 @@ impl Redactor {
     }
 }
 
-/// These can stand in the value of any key.
+/// Removes a URL's credentials and query, and a principal's secret suffix. They can appear under any key.
 fn without_credentials(text: &str) -> String {
     let text = URL_CREDENTIALS.replace_all(text, format!("://{BLANK}@"));
     let text = URL_QUERY.replace_all(&text, format!("${{1}}{BLANK}"));

@@ -144,7 +144,7 @@ fn quartz_windows_open_at_the_same_times() {
 }
 
 #[test]
-fn members_find_a_cluster_in_another_namespace_unless_all_move_to_one() {
+fn topics_and_users_find_a_cluster_in_another_namespace_unless_all_move_to_one() {
     let text = edited(
         "pools",
         &[

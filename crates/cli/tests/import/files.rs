@@ -59,8 +59,8 @@ fn a_directory_gives_its_manifests_and_files_add_up() {
 }
 
 #[test]
-fn an_error_gives_the_place_and_the_cure_and_never_the_text() {
-    for (content, place, cure) in [
+fn an_error_gives_the_place_and_the_fix_and_never_the_text() {
+    for (content, place, fix) in [
         (&b"kind: Secret\ndata:\n  a: hunter2: b\n"[..], "line 3", "not YAML"),
         (b"kind: Secret\nhunter2: 1\nhunter2: 2\n", "line 3", "given twice"),
         (b"kind: Secret\na: *hunter2\n", "line 2", "no anchor"),
@@ -73,7 +73,7 @@ fn an_error_gives_the_place_and_the_cure_and_never_the_text() {
     ] {
         let run = import(content);
         run.fails_with(&format!("standard input, {place}"));
-        run.fails_with(cure);
+        run.fails_with(fix);
     }
     import("# Nothing.\n").fails_with("has no resource");
 }

@@ -1,4 +1,4 @@
-//! Where a replica goes: to another zone than its siblings, and then to the broker with the least.
+//! Where a replica goes: to a zone that has no other replica of its partition, and there to the least loaded broker.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,20 +10,20 @@ use crate::{NodeId, Nodes};
 pub type Sizes = BTreeMap<String, BTreeMap<i32, u64>>;
 
 const LEAST_WEIGHT: u64 = 1 << 20;
-/// Two brokers are even if they differ by less than this part of the fuller one.
+/// Two brokers count as balanced if their loads differ by less than the higher one divided by this.
 const TOLERANCE: u64 = 10;
 
 pub(super) struct Loads<'a> {
     placement: &'a Placement,
     goal: &'a Goal,
     sizes: &'a Sizes,
-    /// What a replica weighs beside its bytes, so that empty ones spread too.
-    tare: u64,
-    /// Of the brokers that stay, with the booked moves.
+    /// Added to each replica's size, so that empty replicas are spread too.
+    overhead: u64,
+    /// The load of each broker that stays, including the reassignments chosen so far.
     loads: BTreeMap<NodeId, u64>,
-    /// How many partitions prefer each broker as their leader, with the booked moves.
+    /// How many partitions have each broker as their preferred leader, including the reassignments chosen so far.
     leads: BTreeMap<NodeId, usize>,
-    /// With the replicas that are booked to arrive. Those that leave free nothing until the batch is over.
+    /// Disk use, including the replicas that are to arrive. Those that leave free no space until the batch is over.
     pub disks: BTreeMap<NodeId, Disk>,
     booked: BTreeSet<(&'a str, i32)>,
 }
@@ -32,7 +32,7 @@ impl<'a> Loads<'a> {
     pub fn new(placement: &'a Placement, goal: &'a Goal, sizes: &'a Sizes) -> Self {
         let all = || sizes.values().flat_map(BTreeMap::values);
         let mean = all().fold(0_u64, |sum, size| sum.saturating_add(*size)) / all().count().max(1) as u64;
-        let tare = LEAST_WEIGHT.max(mean / 4);
+        let overhead = LEAST_WEIGHT.max(mean / 4);
         let mut leads = BTreeMap::new();
         for first in placement.partitions().filter_map(|(_, partition)| partition.replicas.first()) {
             *leads.entry(*first).or_default() += 1;
@@ -41,7 +41,7 @@ impl<'a> Loads<'a> {
             placement,
             goal,
             sizes,
-            tare,
+            overhead,
             loads: BTreeMap::new(),
             leads,
             disks: goal.disks.clone(),
@@ -58,14 +58,14 @@ impl<'a> Loads<'a> {
 
     /// Capped, so that no sum of them overflows.
     fn weight(&self, topic: &Topic, partition: &Partition) -> u64 {
-        self.bytes(topic, partition).saturating_add(self.tare).min(1 << 42)
+        self.bytes(topic, partition).saturating_add(self.overhead).min(1 << 42)
     }
 
     fn fits(&self, broker: NodeId, bytes: u64) -> bool {
         self.disks.get(&broker).is_none_or(|disk| disk.fits(bytes))
     }
 
-    /// A new replica among `to` that does not fit, and its disk as it would be.
+    /// A broker in `to` that has no room for its new replica, and how full its disk would be.
     pub fn overflow(&self, topic: &Topic, partition: &Partition, to: &[NodeId]) -> Option<(NodeId, Disk)> {
         let bytes = self.bytes(topic, partition);
         let broker = to.iter().find(|id| !partition.replicas.contains(id) && !self.fits(**id, bytes))?;
@@ -81,8 +81,9 @@ impl<'a> Loads<'a> {
             .count()
     }
 
-    /// A full disk is no reason to give up a zone, so the answer may not fit.
-    fn best_beside(&self, replicas: &[NodeId], bytes: u64) -> Option<NodeId> {
+    /// The best broker for one more replica. Spreading over zones comes before free space, so the replica may not fit
+    /// there.
+    fn best_broker(&self, replicas: &[NodeId], bytes: u64) -> Option<NodeId> {
         let free = self.loads.iter().filter(|(id, _)| !replicas.contains(id));
         free.min_by_key(|(id, load)| (self.neighbours(**id, replicas), !self.fits(**id, bytes), **load))
             .map(|(id, _)| *id)
@@ -105,13 +106,14 @@ impl<'a> Loads<'a> {
             let worst = kept.iter().max_by_key(dispensable).copied();
             kept.retain(|id| Some(*id) != worst);
         }
-        // A newcomer takes the place of one that goes, and with it any claim to lead.
+        // A new replica takes the list position of one that leaves, and so may become the preferred leader.
         let mut vacated = (0..).zip(&partition.replicas).filter(|(_, id)| !self.loads.contains_key(id));
-        while let Some(newcomer) = self.best_beside(&kept, self.bytes(topic, partition)).filter(|_| kept.len() < wanted)
+        while let Some(newcomer) = self.best_broker(&kept, self.bytes(topic, partition)).filter(|_| kept.len() < wanted)
         {
             kept.insert(vacated.next().map_or(kept.len(), |(place, _)| kept.len().min(place)), newcomer);
         }
-        // Or the same newcomer would come first each time, and lead all that a departing pool led.
+        // Of the new replicas, the one that leads least goes first. Otherwise one broker would lead all that a removed
+        // pool led.
         let newcomers = (0..kept.len()).filter(|place| !partition.replicas.contains(&kept[*place]));
         if let Some(successor) = newcomers.min_by_key(|place| self.leads.get(&kept[*place]))
             && !partition.replicas.contains(&kept[0])
@@ -121,6 +123,7 @@ impl<'a> Loads<'a> {
         kept
     }
 
+    /// Adds a reassignment to the batch, so that later choices take it into account.
     pub fn book(&mut self, topic: &'a Topic, partition: &Partition, to: Vec<NodeId>) -> Reassignment {
         let weight = self.weight(topic, partition);
         for id in &partition.replicas {
@@ -142,28 +145,31 @@ impl<'a> Loads<'a> {
     }
 
     pub fn even_out(&mut self, spread: &Spread, most: usize, down: &Nodes) -> Vec<Reassignment> {
-        let mut moves = Vec::new();
+        let mut batch = Vec::new();
         if *spread == Spread::Evenly {
             for (topic, partition) in self.placement.partitions() {
-                let is_open = moves.len() < most && self.is_free(topic, partition, down);
+                let is_open = batch.len() < most && self.may_move_for_balance(topic, partition, down);
                 if let Some(to) = is_open.then(|| self.over_more_zones(topic, partition)).flatten() {
-                    moves.push(self.book(topic, partition, to));
+                    batch.push(self.book(topic, partition, to));
                 }
             }
         }
-        while let Some((topic, partition, to)) = (moves.len() < most).then(|| self.lightening(spread, down)).flatten() {
-            moves.push(self.book(topic, partition, to));
+        while let Some((topic, partition, to)) =
+            (batch.len() < most).then(|| self.next_for_balance(spread, down)).flatten()
+        {
+            batch.push(self.book(topic, partition, to));
         }
-        moves
+        batch
     }
 
-    /// Only a partition that is whole is moved for the sake of balance.
-    fn is_free(&self, topic: &Topic, partition: &Partition, down: &Nodes) -> bool {
+    /// A partition is reassigned for balance only if all its replicas are in the ISR, and nothing else is reassigning
+    /// it.
+    fn may_move_for_balance(&self, topic: &Topic, partition: &Partition, down: &Nodes) -> bool {
         partition.replicas.iter().all(|id| self.loads.contains_key(id) && self.placement.counts(partition, *id, down))
             && partition.leader.is_some()
-            && !topic.is_below_its_setting(partition)
+            && !topic.has_fewer_replicas_than_min_isr(partition)
             && !self.goal.is_canary(topic)
-            && self.placement.moving(topic, partition).is_none()
+            && self.placement.reassigning(topic, partition).is_none()
             && !self.booked.contains(&(topic.name.as_str(), partition.index))
     }
 
@@ -177,12 +183,13 @@ impl<'a> Loads<'a> {
         let crowded = partition.replicas.iter().filter(|id| self.neighbours(**id, &partition.replicas) > 0);
         let source = *crowded.max_by_key(|id| (self.neighbours(**id, &partition.replicas), self.loads.get(id)))?;
         let bytes = self.bytes(topic, partition);
-        let target = self.best_beside(&partition.replicas, bytes).filter(|target| self.fits(*target, bytes))?;
+        let target = self.best_broker(&partition.replicas, bytes).filter(|target| self.fits(*target, bytes))?;
         self.crowding(partition, source, target).is_lt().then(|| swapped(partition, source, target))
     }
 
-    /// One replica from a full broker to an empty one. Each such move narrows their gap, so the moves come to an end.
-    fn lightening(&self, spread: &Spread, down: &Nodes) -> Option<(&'a Topic, &'a Partition, Vec<NodeId>)> {
+    /// One replica from a heavily loaded broker to a lightly loaded one. Each such step narrows their gap, so balancing
+    /// ends.
+    fn next_for_balance(&self, spread: &Spread, down: &Nodes) -> Option<(&'a Topic, &'a Partition, Vec<NodeId>)> {
         let mut brokers: Vec<(u64, NodeId)> = self.loads.iter().map(|(id, load)| (*load, *id)).collect();
         brokers.sort_unstable();
         let targets = brokers.iter().filter(|(_, id)| !matches!(spread, Spread::Onto(new) if !new.contains(id)));
@@ -195,7 +202,7 @@ impl<'a> Loads<'a> {
                         && self.weight(topic, partition) <= gap / 3 * 2
                         && self.fits(target, self.bytes(topic, partition))
                         && self.crowding(partition, source, target).is_le()
-                        && self.is_free(topic, partition, down)
+                        && self.may_move_for_balance(topic, partition, down)
                 });
                 let (topic, partition) = fitting.min_by_key(|(topic, partition)| {
                     let weight = self.weight(topic, partition);

@@ -1,8 +1,8 @@
-//! Whether a replica fits on a broker. Kafka does not look, and halts when a write fails.
+//! Whether a replica fits on a broker. Kafka does not check that, and a broker halts when its disk is full.
 
 /// No reassignment takes a volume past this, and from here on it is reported.
 pub const FULL_PERCENT: u64 = 85;
-/// Producers go on writing, so a reassignment is cancelled only well after that.
+/// A reassignment is cancelled past this. The margin above `FULL_PERCENT` is for what producers write meanwhile.
 const CRITICAL_PERCENT: u64 = 95;
 
 /// A broker's volume, in bytes.

@@ -17,21 +17,21 @@ pub use self::reassignments::{Goal, Progress, Reassignment, Spread};
 use crate::safety::{answer_of, observed, without_risk};
 use crate::{Blocker, NodeId, Nodes, Safety, Silence, Warning};
 
-/// A Kafka cluster as it was observed. Each `Err` holds the reason why not.
+/// A Kafka cluster as it was observed. Each `Err` says why that part could not be read.
 pub struct Kafka {
     pub controllers: Nodes,
     pub brokers: Nodes,
-    /// Those of either role that are to hand everything over, and stop.
+    /// The nodes of either role that are being scaled away.
     pub leaving: Nodes,
-    /// Those that are known to wait on an empty disk.
+    /// The nodes whose launchers report that they wait on an empty disk.
     pub empty: Nodes,
-    /// Those whose disks go with their next restart. No vote is given up in reliance on theirs.
+    /// The nodes whose PVCs are being deleted. No voter is removed if the quorum would then depend on one of them.
     pub losing_disks: Nodes,
     /// Whether each node's own process answered.
     pub answers: BTreeMap<NodeId, Result<(), String>>,
     pub quorum: Result<Quorum, String>,
     pub placement: Result<Placement, String>,
-    /// Whether a partition with no replica to spare may lose one for a restart.
+    /// Whether a broker may restart although that takes a partition with no spare replica below `min.insync.replicas`.
     pub allow_unprotected: bool,
 }
 
@@ -44,7 +44,8 @@ impl Kafka {
         observed("the partitions", &self.placement)
     }
 
-    /// Whether `node` could erase nothing by starting on an empty disk. `nodes_with_data` are the nodes whose disks have been used.
+    /// Whether `node` can start on an empty disk without becoming a leader, which would make others truncate their
+    /// logs. `nodes_with_data` are the nodes whose disks have been used.
     pub fn may_join(&self, node: NodeId, nodes_with_data: &Nodes) -> Result<(), Blocker> {
         self.quorum()?;
         if !self.brokers.contains(&node)
@@ -55,7 +56,8 @@ impl Kafka {
         self.placement()?.can_start_empty(node, &self.empty)
     }
 
-    /// Whether every partition of a broker on an empty disk has a replica elsewhere. `had_topics` is the last that was seen.
+    /// Whether every partition of a broker on an empty disk has a replica elsewhere. `had_topics` says whether there
+    /// were any topics when the brokers last answered.
     pub fn has_other_replicas(&self, node: NodeId, nodes_with_data: &Nodes, had_topics: bool) -> Result<(), Blocker> {
         let lost = |partition| Err(Blocker::DataLost { node, partition });
         match &self.placement {
@@ -66,10 +68,11 @@ impl Kafka {
         }
     }
 
-    /// The next change of one voter. Every controller that stays gets its vote before one that leaves gives up its own.
+    /// The next voter to add or remove. Every controller that stays becomes a voter before one that leaves is removed.
     pub fn voter_change(&self, down: &Nodes) -> Option<VoterChange> {
         let (quorum, staying) = (self.quorum.as_ref().ok()?, &self.controllers - &self.leaving);
-        // The broker in a process that has given up its vote can lose touch with the quorum, so it is emptied first.
+        // A node with both roles can lose touch with the quorum once it is no voter, so its replicas are reassigned
+        // first.
         let has_handed_over = |change: &VoterChange| {
             let (VoterChange::Remove(voter) | VoterChange::Add(voter)) = change;
             !self.brokers.contains(&voter.id) || self.placement.as_ref().is_ok_and(|all| all.replicas_on(voter.id) == 0)
@@ -81,7 +84,7 @@ impl Kafka {
             .or_else(|| quorum.step_to_remove_voter(&staying, down, &self.losing_disks).filter(has_handed_over))
     }
 
-    /// Whether a node that is leaving has handed everything over.
+    /// Whether a node that is being scaled away has no replica left, and is no longer a voter.
     pub fn can_leave(&self, node: NodeId) -> Result<(), Blocker> {
         let replicas = self.brokers.contains(&node).then(|| self.placement().map(|all| all.replicas_on(node)));
         match (replicas.unwrap_or(Ok(0)), self.quorum()?.votes(node)) {
@@ -91,13 +94,14 @@ impl Kafka {
         }
     }
 
-    /// A controller that is leaving is no part of the quorum once it has given up its vote.
+    /// A controller that stays counts even before it is added as a voter. One that leaves counts only until it is
+    /// removed.
     fn is_voter(&self, node: NodeId) -> Result<bool, Blocker> {
         Ok(self.controllers.contains(&node) && (!self.leaving.contains(&node) || self.quorum()?.votes(node)))
     }
 
     fn quorum_can_spare(&self, node: NodeId, gone: &Nodes) -> Result<Option<Warning>, Blocker> {
-        // A broker needs the quorum too: without it, leadership cannot leave the broker.
+        // A broker's restart needs the quorum too: only the active controller can move leadership off it.
         let quorum = self.quorum()?;
         match self.is_voter(node)? {
             true => quorum.can_spare(node, gone, self.controllers.difference(&self.leaving).count()),
@@ -142,12 +146,12 @@ impl Safety for Kafka {
         let is_fetching = replicas.any(|replica| replica.id == node && replica.caught_up);
         let is_fenced = match &self.placement {
             Ok(placement) => !placement.is_unfenced(node),
-            // Only a broker can describe the partitions, so for a lone one the quorum's word must do.
+            // Only a broker can describe the partitions. A lone one counts as fenced once it stops fetching metadata.
             Err(_) => !is_fetching && self.brokers.len() == 1,
         };
         let roles = [(&self.controllers, !is_fetching), (&self.brokers, is_fenced)];
         let out: Vec<bool> = roles.iter().filter(|(nodes, _)| nodes.contains(&node)).map(|(_, out)| *out).collect();
-        // Just after an election, voters that are well have not fetched yet either.
+        // Just after an election, healthy voters have not fetched yet either, so the quorum may still need this one.
         let may_be_needed = quorum.votes(node) && quorum.can_spare(node, &Nodes::new(), 0) != Ok(None);
         Some(match (out.contains(&true), out.contains(&false) || may_be_needed) {
             (false, _) => Silence::Unconfirmed,
@@ -156,10 +160,10 @@ impl Safety for Kafka {
         })
     }
 
-    /// A node with both roles votes long before its broker opens.
+    /// A node with both roles votes long before its pod is ready, which needs its broker's port to be open.
     fn depends_on(&self, node: NodeId, gone: &Nodes) -> bool {
         let needs_replica = |all: &Placement| all.caught_up(node).is_ok() && all.can_spare(node, gone, true).is_err();
-        // With no quorum, a dead broker is listed as in sync for ever.
+        // With no quorum the ISRs are not updated, and may list a dead broker for ever. So they count only with one.
         self.quorum()
             .is_ok_and(|quorum| quorum.tally().depend_on(node, gone) || self.placement().is_ok_and(needs_replica))
     }

@@ -1,4 +1,4 @@
-//! Which broker holds which partition, and how well.
+//! Each partition's replicas and ISR, and the safety checks that follow from them.
 
 use std::collections::BTreeMap;
 
@@ -21,18 +21,19 @@ pub struct Partition {
 }
 
 impl Topic {
-    /// Kafka caps the minimum at the number of replicas.
-    pub(super) fn minimum(&self, partition: &Partition) -> usize {
+    /// Kafka caps a partition's effective `min.insync.replicas` at its number of replicas.
+    pub(super) fn min_isr(&self, partition: &Partition) -> usize {
         self.min_in_sync.min(partition.replicas.len()).max(1)
     }
 
-    /// An arriving replica would raise its minimum, and so stop its writes until it is in sync.
-    pub(super) fn is_below_its_setting(&self, partition: &Partition) -> bool {
+    /// Adding a replica to such a partition raises its effective `min.insync.replicas`, which stops `acks=all` writes
+    /// until the new replica is in the ISR.
+    pub(super) fn has_fewer_replicas_than_min_isr(&self, partition: &Partition) -> bool {
         partition.replicas.len() < self.min_in_sync
     }
 
     fn has_no_spare(&self, partition: &Partition) -> bool {
-        partition.replicas.len() <= self.minimum(partition)
+        partition.replicas.len() <= self.min_isr(partition)
     }
 
     pub(super) fn name_of(&self, partition: &Partition) -> String {
@@ -40,7 +41,7 @@ impl Topic {
     }
 }
 
-/// A reassignment that Kafka has under way. Until it ends, the partition lists both kinds of replica.
+/// A reassignment that is under way. Until it ends, the partition lists both the old and the new replicas.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Reassigning {
     pub adding: Vec<NodeId>,
@@ -52,7 +53,7 @@ pub struct Placement {
     pub(super) unfenced: Nodes,
     pub(super) topics: Vec<Topic>,
     /// By topic and partition.
-    pub(super) moving: BTreeMap<String, BTreeMap<i32, Reassigning>>,
+    pub(super) reassigning: BTreeMap<String, BTreeMap<i32, Reassigning>>,
     replica_index: ReplicaIndex,
 }
 
@@ -61,15 +62,15 @@ impl Placement {
         // Kafka lists them in no fixed order, and a blocker should name the same partition each time.
         topics.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         topics.iter_mut().for_each(|topic| topic.partitions.sort_unstable_by_key(|partition| partition.index));
-        Self { replica_index: ReplicaIndex::new(&unfenced, &topics), unfenced, topics, moving: BTreeMap::new() }
+        Self { replica_index: ReplicaIndex::new(&unfenced, &topics), unfenced, topics, reassigning: BTreeMap::new() }
     }
 
-    pub fn with_reassigning(self, moving: BTreeMap<String, BTreeMap<i32, Reassigning>>) -> Self {
-        Self { moving, ..self }
+    pub fn with_reassigning(self, reassigning: BTreeMap<String, BTreeMap<i32, Reassigning>>) -> Self {
+        Self { reassigning, ..self }
     }
 
-    pub(super) fn moving(&self, topic: &Topic, partition: &Partition) -> Option<&Reassigning> {
-        self.moving.get(&topic.name)?.get(&partition.index)
+    pub(super) fn reassigning(&self, topic: &Topic, partition: &Partition) -> Option<&Reassigning> {
+        self.reassigning.get(&topic.name)?.get(&partition.index)
     }
 
     pub fn is_unfenced(&self, node: NodeId) -> bool {
@@ -80,7 +81,7 @@ impl Placement {
         self.replica_index.positions(node).len()
     }
 
-    /// Whether the partition can count on this replica.
+    /// Whether the replica is in the ISR, on a broker that is unfenced and not among `gone`.
     pub(super) fn counts(&self, partition: &Partition, replica: NodeId, gone: &Nodes) -> bool {
         partition.in_sync.contains(&replica) && self.unfenced.contains(&replica) && !gone.contains(&replica)
     }
@@ -108,7 +109,7 @@ impl Placement {
         self.topics.iter().flat_map(|topic| &topic.partitions).any(|partition| partition.replicas.len() == replicas)
     }
 
-    /// The partitions that prefer `node` as their leader, and could have it.
+    /// The partitions whose preferred leader is `node`, and for which it is in the ISR but does not lead.
     pub fn owed_to(&self, node: NodeId) -> impl Iterator<Item = (String, i32)> {
         let owed = self.on(node).filter(move |(_, partition)| {
             partition.replicas.first() == Some(&node)
@@ -118,8 +119,8 @@ impl Placement {
         owed.map(|(topic, partition)| (topic.name.clone(), partition.index))
     }
 
-    /// The partitions without a leader although all their brokers run. A broker on a new disk is unfenced before it has told the
-    /// controller of its directory, and nothing then makes the controller look again.
+    /// The partitions without a leader although all their brokers run. A broker on a new disk is unfenced before it has
+    /// reported its log directory, and the controller then holds no further election by itself.
     pub fn overlooked(&self) -> impl Iterator<Item = (String, i32)> {
         let overlooked = self
             .partitions()
@@ -134,9 +135,10 @@ impl Placement {
         if self.replica_index.is_in_sync(node) {
             return Ok(());
         }
-        // A copy that is still arriving is one that nothing counts on yet.
-        let is_arriving =
-            |topic, partition| self.moving(topic, partition).is_some_and(|moving| moving.adding.contains(&node));
+        // A replica that a reassignment is still adding is expected to be out of the ISR.
+        let is_arriving = |topic, partition| {
+            self.reassigning(topic, partition).is_some_and(|reassigning| reassigning.adding.contains(&node))
+        };
         match self
             .on(node)
             .find(|(topic, partition)| !partition.in_sync.contains(&node) && !is_arriving(topic, partition))
@@ -152,18 +154,19 @@ impl Placement {
         gone: &Nodes,
         allow_unprotected: bool,
     ) -> Result<Option<Warning>, Blocker> {
-        // The summary knows nothing of reassignments.
-        if self.moving.is_empty() && self.replica_index.is_surely_spare(node, gone) {
+        // A shortcut for the common case. The index does not cover reassignments.
+        if self.reassigning.is_empty() && self.replica_index.is_surely_spare(node, gone) {
             return Ok(None);
         }
         let mut warning = None;
-        // A running broker takes nothing from a partition whose ISR it has left. A fenced one may be about to lead it.
+        // Stopping a running broker costs nothing to a partition whose ISR it has left. A fenced broker may be about to
+        // lead it.
         let matters = |partition: &Partition| partition.in_sync.contains(&node) || !self.is_unfenced(node);
         for (topic, partition) in self.on(node).filter(|(_, partition)| matters(partition)) {
             let others = || partition.replicas.iter().copied().filter(|replica| *replica != node);
             let counts = |replica: &NodeId| self.counts(partition, *replica, gone);
             let left = others().filter(counts).count();
-            let minimum = topic.minimum(partition);
+            let minimum = topic.min_isr(partition);
             if left >= minimum {
                 self.survives_reassignment(topic, partition, node, gone)?;
                 continue;
@@ -184,7 +187,8 @@ impl Placement {
         Ok(warning)
     }
 
-    /// Kafka drops the old replicas once the new ones are in the ISR, whether or not those that stay are.
+    /// Checks the ISR that will be left when a reassignment ends. Kafka drops the old replicas once the new ones are in
+    /// the ISR, even if those that stay are not.
     fn survives_reassignment(
         &self,
         topic: &Topic,
@@ -192,9 +196,9 @@ impl Placement {
         node: NodeId,
         gone: &Nodes,
     ) -> Result<(), Blocker> {
-        // It cannot end while a new replica is away.
-        let can_end = |moving: &&Reassigning| !moving.adding.contains(&node);
-        let Some(Reassigning { adding, removing }) = self.moving(topic, partition).filter(can_end) else {
+        // The reassignment cannot end while the broker of a new replica is down.
+        let can_end = |reassigning: &&Reassigning| !reassigning.adding.contains(&node);
+        let Some(Reassigning { adding, removing }) = self.reassigning(topic, partition).filter(can_end) else {
             return Ok(());
         };
         let target = Vec::from_iter(partition.replicas.iter().copied().filter(|id| !removing.contains(id)));
@@ -220,7 +224,7 @@ impl Placement {
         })
     }
 
-    /// A partition of the node that none of the `nodes_with_data` has, nor a broker that runs.
+    /// A partition of `node` that has no replica on any of the `nodes_with_data`, nor on another broker that runs.
     pub(super) fn held_only_by(&self, node: NodeId, nodes_with_data: &Nodes) -> Option<String> {
         let has_it = |id: &NodeId| *id != node && (nodes_with_data.contains(id) || self.is_unfenced(*id));
         let (topic, partition) = self.on(node).find(|(_, partition)| !partition.replicas.iter().any(has_it))?;
@@ -228,7 +232,7 @@ impl Placement {
     }
 
     pub(super) fn can_start_empty(&self, node: NodeId, empty: &Nodes) -> Result<(), Blocker> {
-        // Where no other copy is left, none can be erased.
+        // A partition with no data on any other broker has nothing left to truncate.
         let has_data = |id: &&NodeId| **id != node && !empty.contains(id);
         let shared = || self.on(node).filter(|(_, partition)| partition.replicas.iter().any(|id| has_data(&id)));
         let is_lost = |partition: &Partition| {

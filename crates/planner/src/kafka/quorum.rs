@@ -10,7 +10,7 @@ pub struct Quorum {
     pub observers: Vec<Replica>,
 }
 
-/// A node together with its disk: the same node on another disk is another replica.
+/// KRaft identifies a replica by node id and directory id, so the same node on a new disk is another replica.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Replica {
     pub id: NodeId,
@@ -42,7 +42,8 @@ impl Quorum {
         self.tally().can_spare(node, gone, controllers)
     }
 
-    /// Kafka checks neither step against the voters that are really there.
+    /// Adds `node` as a voter, after removing the entry of its old disk if there is one. Kafka does not check that a
+    /// live majority remains after either step.
     pub(super) fn step_to_add_voter(&self, node: NodeId, down: &Nodes) -> Option<VoterChange> {
         let newcomer = self.observers.iter().find(|observer| observer.id == node && observer.caught_up)?;
 
@@ -53,7 +54,7 @@ impl Quorum {
         }
     }
 
-    /// Those that are down cost nothing, and the leader costs an election.
+    /// Voters that are down are removed first. The leader goes last, as that costs an election.
     pub(super) fn step_to_remove_voter(
         &self,
         staying: &Nodes,
@@ -66,7 +67,8 @@ impl Quorum {
             (voter.id == self.leader, is_up(voter), !losing_disks.contains(&voter.id), -voter.id)
         })?;
         let are_all_voters = staying.iter().all(|id| self.votes(*id));
-        // One that leaves is never seated again, so its dead vote goes even if another leaver's disk is about to.
+        // A leaving controller is never added back. So one that is down is removed even if another leaving one is about
+        // to lose its disk.
         let unreliable = if is_up(next) { losing_disks.clone() } else { losing_disks & staying };
         (are_all_voters && self.tally().can_remove(next.id, &(down | &unreliable)).is_ok())
             .then_some(VoterChange::Remove(*next))

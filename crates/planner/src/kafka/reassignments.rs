@@ -1,4 +1,4 @@
-//! Which partitions must move, and where a move stands. Kafka checks none of this.
+//! Which partitions must be reassigned, and how far each reassignment is. Kafka itself does not check that one is safe.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,12 +16,12 @@ pub struct Goal {
     /// The topics that are to have another number of replicas.
     pub replicas: BTreeMap<String, usize>,
     pub spread: Option<Spread>,
-    /// A topic that places itself, and fits any number of brokers. It is only ever moved off a broker.
+    /// The canary's topic. The canary places its replicas itself, so it is only reassigned off brokers that leave.
     pub canary: Option<String>,
     pub batch_size: usize,
     /// The topics whose `min.insync.replicas` is lowered while they gain replicas, so that they go on taking writes.
     pub lowerable: BTreeSet<String>,
-    /// Whether a partition may take no writes while it moves.
+    /// Whether a partition may be reassigned although it takes no `acks=all` writes meanwhile.
     pub allow_unprotected: bool,
 }
 
@@ -45,9 +45,9 @@ pub enum Progress {
     /// Kafka has yet to be told.
     Due,
     Copying,
-    /// It is under way and no longer wanted, and the partition can do without the new copies.
+    /// It is under way and no longer wanted, and the partition can do without the new replicas.
     ToCancel,
-    /// Done, cancelled, or overtaken.
+    /// Done, cancelled, or no longer applicable.
     Over,
 }
 
@@ -80,18 +80,20 @@ impl Placement {
         self.topics.iter().flat_map(|topic| topic.partitions.iter().map(move |partition| (topic, partition)))
     }
 
-    /// How many replicas it has once any move is over.
-    fn width(&self, topic: &Topic, partition: &Partition) -> usize {
-        partition.replicas.len().saturating_sub(self.moving(topic, partition).map_or(0, |moving| moving.removing.len()))
+    /// How many replicas it has once any reassignment is over.
+    fn replication_factor(&self, topic: &Topic, partition: &Partition) -> usize {
+        partition
+            .replicas
+            .len()
+            .saturating_sub(self.reassigning(topic, partition).map_or(0, |reassigning| reassigning.removing.len()))
     }
 
     /// The topics that have more replicas than there are to be brokers.
     pub fn too_wide(&self, goal: &Goal) -> Vec<&str> {
         let is_too_wide = |topic: &&Topic| {
-            topic
-                .partitions
-                .iter()
-                .any(|partition| goal.replicas_of(topic, self.width(topic, partition)) > goal.brokers.len())
+            topic.partitions.iter().any(|partition| {
+                goal.replicas_of(topic, self.replication_factor(topic, partition)) > goal.brokers.len()
+            })
         };
         self.topics.iter().filter(is_too_wide).map(|topic| topic.name.as_str()).collect()
     }
@@ -99,8 +101,8 @@ impl Placement {
     /// The partitions that are on a broker which is to go, or have the wrong number of replicas.
     fn misplaced<'a>(&'a self, goal: &'a Goal) -> impl Iterator<Item = (&'a Topic, &'a Partition)> {
         self.partitions().filter(|(topic, partition)| {
-            let width = self.width(topic, partition);
-            !goal.all_stay(&partition.replicas) || goal.replicas_of(topic, width) != width
+            let replication_factor = self.replication_factor(topic, partition);
+            !goal.all_stay(&partition.replicas) || goal.replicas_of(topic, replication_factor) != replication_factor
         })
     }
 
@@ -108,34 +110,35 @@ impl Placement {
         self.misplaced(goal).count()
     }
 
-    /// But for the canary's own.
+    /// The partitions that are being reassigned, apart from those of the canary's topic.
     pub fn count_reassigning(&self, goal: &Goal) -> usize {
-        self.moving
+        self.reassigning
             .iter()
             .filter(|(topic, _)| goal.canary.as_ref() != Some(topic))
-            .map(|(_, moving)| moving.len())
+            .map(|(_, reassigning)| reassigning.len())
             .sum()
     }
 
-    /// What must move comes before what merely should. With no moves, the blocker says if something is left.
+    /// The next batch. Required reassignments come before those for balance. If the batch is empty, a blocker says
+    /// whether any work is left.
     pub fn next_reassignments(&self, goal: &Goal, sizes: &Sizes, down: &Nodes) -> (Vec<Reassignment>, Option<Blocker>) {
-        // Its share would go to the others, and zones would be left out.
+        // A fenced broker's share would go to the others, and its zone could be left out.
         if let Some(node) = goal.brokers.keys().find(|id| !self.unfenced.contains(id)) {
             return (Vec::new(), Some(Blocker::BrokerFenced { node: *node }));
         }
-        // A batch would replace their throttles.
+        // A new batch would overwrite the throttles of the reassignments that are under way.
         let most = if self.count_reassigning(goal) > 0 { 0 } else { goal.batch_size };
-        let (mut loads, mut moves, mut blocker) = (Loads::new(self, goal, sizes), Vec::new(), None);
+        let (mut loads, mut batch, mut blocker) = (Loads::new(self, goal, sizes), Vec::new(), None);
         for (topic, partition) in
-            self.misplaced(goal).filter(|(topic, partition)| self.moving(topic, partition).is_none())
+            self.misplaced(goal).filter(|(topic, partition)| self.reassigning(topic, partition).is_none())
         {
-            if moves.len() >= most {
+            if batch.len() >= most {
                 break;
             }
             let wanted = goal.replicas_of(topic, partition.replicas.len());
             let to = loads.place(topic, partition, wanted, |replica| self.counts(partition, replica, down));
-            let stops_writes =
-                topic.is_below_its_setting(partition) && to.iter().any(|id| !partition.replicas.contains(id));
+            let stops_writes = topic.has_fewer_replicas_than_min_isr(partition)
+                && to.iter().any(|id| !partition.replicas.contains(id));
             if stops_writes && !goal.allow_unprotected && !goal.lowerable.contains(&topic.name) {
                 blocker.get_or_insert_with(|| Blocker::MoveUnprotected {
                     partition: topic.name_of(partition),
@@ -148,24 +151,24 @@ impl Placement {
                     percent: disk.percent(),
                 });
             } else if to.len() == wanted && self.can_reassign(topic, partition, &to, down) {
-                moves.push(loads.book(topic, partition, to));
+                batch.push(loads.book(topic, partition, to));
             } else if to.len() == wanted {
                 blocker.get_or_insert_with(|| Blocker::Unmovable { partition: topic.name_of(partition) });
             }
         }
-        if let Some(spread) = goal.spread.as_ref().filter(|_| moves.is_empty()) {
-            moves = loads.even_out(spread, most, down);
+        if let Some(spread) = goal.spread.as_ref().filter(|_| batch.is_empty()) {
+            batch = loads.even_out(spread, most, down);
             let behind = goal.brokers.keys().find_map(|id| self.caught_up(*id).err());
             blocker = blocker.or(behind);
         }
-        (moves, blocker)
+        (batch, blocker)
     }
 
-    /// Of the volumes that receive anything, the fullest once every partition that must move has done so.
+    /// Of the volumes that receive a replica, the fullest once all required reassignments are done.
     pub fn fullest_target(&self, goal: &Goal, sizes: &Sizes) -> Option<(NodeId, Disk)> {
         let mut loads = Loads::new(self, goal, sizes);
         for (topic, partition) in
-            self.misplaced(goal).filter(|(topic, partition)| self.moving(topic, partition).is_none())
+            self.misplaced(goal).filter(|(topic, partition)| self.reassigning(topic, partition).is_none())
         {
             let to = loads.place(topic, partition, goal.replicas_of(topic, partition.replicas.len()), |_| true);
             loads.book(topic, partition, to);
@@ -174,12 +177,13 @@ impl Placement {
         targets.max_by_key(|(_, disk)| disk.percent())
     }
 
-    /// The new replicas are in sync before the old ones go, so only those that stay can fall short.
+    /// Whether the ISR stays large enough. The new replicas join it before the old ones go, so only those that stay can
+    /// be missing.
     pub(super) fn can_reassign(&self, topic: &Topic, partition: &Partition, to: &[NodeId], down: &Nodes) -> bool {
         let counts = |replica: &&NodeId| self.counts(partition, **replica, down);
         let before = partition.replicas.iter().filter(counts).count();
         let after = to.iter().filter(|replica| counts(replica) || !partition.replicas.contains(replica)).count();
-        partition.leader.is_some() && after >= topic.minimum(partition).min(to.len()).min(before).max(1)
+        partition.leader.is_some() && after >= topic.min_isr(partition).min(to.len()).min(before).max(1)
     }
 
     pub fn progress(&self, step: &Reassignment, goal: &Goal, down: &Nodes) -> Progress {
@@ -187,15 +191,15 @@ impl Placement {
             Some((topic, topic.partitions.iter().find(|partition| partition.index == step.partition)?))
         });
         let Some((topic, partition)) = found else { return Progress::Over };
-        let Some(moving) = self.moving(topic, partition) else {
+        let Some(reassigning) = self.reassigning(topic, partition) else {
             let is_due = partition.replicas == step.from
                 && goal.wants(topic, step)
                 && self.can_reassign(topic, partition, &step.to, down);
             return if is_due { Progress::Due } else { Progress::Over };
         };
-        // Someone else's move of the same partition is theirs to cancel.
-        let is_ours = moving.adding.iter().all(|id| step.to.contains(id))
-            && moving.removing.iter().all(|id| !step.to.contains(id));
+        // Quorate never cancels a reassignment of this partition that someone else began.
+        let is_ours = reassigning.adding.iter().all(|id| step.to.contains(id))
+            && reassigning.removing.iter().all(|id| !step.to.contains(id));
         match is_ours && !goal.wants(topic, step) && self.can_reassign(topic, partition, &step.from, down) {
             true => Progress::ToCancel,
             false => Progress::Copying,

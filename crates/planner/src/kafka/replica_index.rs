@@ -4,9 +4,11 @@ use super::Topic;
 use super::placement::Partition;
 use crate::{NodeId, Nodes};
 
-/// Ids mostly come in runs, so their low bits tell them apart. A map's lookup would be most of the cost of a plan.
+/// Node ids are mostly consecutive, so their low bits make a good hash. With a map, lookups would be most of a plan's
+/// cost.
 const BUCKETS: usize = 1024;
-/// Sharing is noted for this many brokers, as its memory is quadratic. Any further one counts as sharing with all.
+/// Which brokers share a partition is tracked for this many, as it takes quadratic memory. Any further broker counts as
+/// sharing one with all.
 const MOST_TRACKED: usize = 1024;
 
 #[derive(Debug, Clone)]
@@ -21,7 +23,8 @@ struct BrokerSummary {
     is_unfenced: bool,
     positions: Vec<Position>,
     is_in_sync: bool,
-    /// The fewest replicas that any of its partitions could lose besides this one. Negative if one needs this one.
+    /// How many replicas, besides this broker's, its tightest partition could lose and keep `min.insync.replicas`.
+    /// Negative if a partition needs this broker.
     slack: isize,
     /// By slot: whether it shares a partition with that broker.
     shares: Vec<bool>,
@@ -43,9 +46,11 @@ impl Position {
 impl ReplicaIndex {
     pub fn new(unfenced: &Nodes, topics: &[Topic]) -> Self {
         let mut replica_index = Self { slots: vec![Vec::new(); BUCKETS], brokers: Vec::new() };
-        // Room for a little over an even share, as growing the lists would take as long as all the rest.
-        let copies = |topic: &Topic| topic.partitions.len() * topic.partitions.first().map_or(0, |p| p.replicas.len());
-        let room = topics.iter().map(copies).sum::<usize>() / unfenced.len().max(1) * 5 / 4;
+        // Reserves a little over an even share for each broker, as growing the lists would take as long as all the
+        // rest.
+        let replica_count =
+            |topic: &Topic| topic.partitions.len() * topic.partitions.first().map_or(0, |p| p.replicas.len());
+        let room = topics.iter().map(replica_count).sum::<usize>() / unfenced.len().max(1) * 5 / 4;
         // Each replica's slot, and whether the partition can count on it.
         let mut replicas = Vec::new();
         for (topic, t) in topics.iter().zip(0..) {
@@ -59,7 +64,7 @@ impl ReplicaIndex {
                     replicas.push((slot, in_sync && broker.is_unfenced));
                 }
                 let counted = replicas.iter().filter(|(_, counts)| *counts).count();
-                let surplus = counted.cast_signed() - topic.minimum(partition).cast_signed();
+                let surplus = counted.cast_signed() - topic.min_isr(partition).cast_signed();
                 for &(slot, counts) in &replicas {
                     let broker = &mut replica_index.brokers[slot];
                     broker.slack = broker.slack.min(surplus - isize::from(counts));
@@ -103,8 +108,8 @@ impl ReplicaIndex {
         self.get(node).is_none_or(|broker| broker.is_in_sync)
     }
 
-    /// Whether each of its partitions would keep its minimum even if it lost a replica to every one of `gone` that
-    /// shares any of them. If not, only the partitions can tell.
+    /// Whether each of its partitions would keep `min.insync.replicas` even if it had a replica on every one of `gone`
+    /// that shares any partition with `node`. If not, the caller must check the partitions one by one.
     pub fn is_surely_spare(&self, node: NodeId, gone: &Nodes) -> bool {
         self.get(node).is_none_or(|broker| {
             let others = gone.iter().filter(|other| **other != node).filter_map(|other| self.slot(*other));
@@ -169,16 +174,16 @@ mod tests {
             let replica_index = ReplicaIndex::new(&(&Nodes::from_iter(0..8) - &fenced), &topics);
             for node in 0..8 {
                 let held = || shapes.iter().filter(|(_, replicas, _)| replicas.contains(&node));
-                let keep_their_minimum = |gone: &Nodes| held().all(|(minimum, replicas, behind)| {
+                let keep_min_isr = |gone: &Nodes| held().all(|(minimum, replicas, behind)| {
                     let left = &(&(replicas - behind) - &fenced) - gone;
                     left.iter().filter(|id| **id != node).count() >= replicas.len().min(*minimum)
                 });
                 prop_assert_eq!(replica_index.positions(node).len(), held().count());
                 prop_assert_eq!(replica_index.is_in_sync(node), held().all(|(.., behind)| !behind.contains(&node)));
-                prop_assert!(!replica_index.is_surely_spare(node, &gone) || keep_their_minimum(&gone));
-                // Those that share nothing with it cost it nothing.
+                prop_assert!(!replica_index.is_surely_spare(node, &gone) || keep_min_isr(&gone));
+                // Brokers that share no partition with it make no difference.
                 let apart = (0..8).filter(|id| *id == node || held().all(|(_, replicas, _)| !replicas.contains(id)));
-                prop_assert_eq!(replica_index.is_surely_spare(node, &apart.collect()), keep_their_minimum(&Nodes::new()));
+                prop_assert_eq!(replica_index.is_surely_spare(node, &apart.collect()), keep_min_isr(&Nodes::new()));
             }
         }
     }

@@ -97,7 +97,7 @@ fn a_zone_that_is_slow_to_stop_does_not_take_the_next_change() {
 }
 
 #[test]
-fn a_scout_that_fails_after_it_was_back_halts_the_roll() {
+fn a_scout_that_fails_after_it_was_back_halts_the_rolling_restart() {
     let mut world = standard();
     world.change("v2");
     world.run_until(|world| world.returned == [3]);
@@ -134,7 +134,7 @@ fn a_fix_spreads_to_failing_pods_once_its_scout_starts() {
     world.faults.nodes.extend([(3, crashing()), (4, crashing())]);
     world.change_pool("broker", "v2");
     world.run_until_wave(1);
-    // The only whole copy of a partition is on broker 4.
+    // The only complete replica of a partition is on broker 4.
     world.kafka.lagging.insert(3);
     world.faults.nodes.remove(&3);
     world.run_until_wave(2);
@@ -144,7 +144,7 @@ fn a_fix_spreads_to_failing_pods_once_its_scout_starts() {
 }
 
 #[test]
-fn a_scout_that_cannot_be_created_halts_the_roll_until_a_revert() {
+fn a_scout_that_cannot_be_created_halts_the_rolling_restart_until_a_revert() {
     let mut world = standard();
     world.faults.uncreatable.insert("bad".into());
     world.change("bad");
@@ -169,9 +169,9 @@ fn a_revert_heals_a_scout_that_is_ready_but_never_catches_up() {
     world.change_pool("broker", "bad");
     world.run_until_wave(1);
     world.kafka.lagging.insert(3);
-    check(&mut world, "3", &["broker 3 is not in sync"]);
+    check(&mut world, "3", &["broker 3 is not in the ISR"]);
     world.change_pool("broker", "v1");
-    check(&mut world, "3", &["broker 3 is not in sync"]);
+    check(&mut world, "3", &["broker 3 is not in the ISR"]);
     assert_eq!(world.nodes_on("bad"), []);
 }
 

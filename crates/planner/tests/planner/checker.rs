@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 #[derive(Debug, Clone)]
-pub struct Copies {
+pub struct ModelPartition {
     pub minimum: usize,
     pub replicas: Vec<i32>,
     pub in_sync: Vec<i32>,
@@ -13,7 +13,7 @@ pub struct Copies {
 pub struct Facts {
     pub voters: BTreeSet<i32>,
     pub caught_up_voters: BTreeSet<i32>,
-    pub partitions: Vec<Copies>,
+    pub partitions: Vec<ModelPartition>,
     pub down: BTreeSet<i32>,
     pub allow_unprotected: bool,
 }
@@ -30,15 +30,16 @@ pub fn check_wave(facts: &Facts, wave: &BTreeSet<i32>) -> Result<(), String> {
         }
     }
 
-    for copies in &facts.partitions {
-        if !copies.in_sync.iter().any(|node| wave.contains(node)) {
+    for partition in &facts.partitions {
+        if !partition.in_sync.iter().any(|node| wave.contains(node)) {
             continue;
         }
-        let replicas = copies.replicas.len();
-        let left = copies.in_sync.iter().filter(stays).count();
-        let only_one_unprotected_copy = facts.allow_unprotected && replicas <= copies.minimum && left + 1 == replicas;
-        if left < copies.minimum && !only_one_unprotected_copy {
-            return Err(format!("{wave:?} leaves {left} in sync of {copies:?}"));
+        let replicas = partition.replicas.len();
+        let left = partition.in_sync.iter().filter(stays).count();
+        let only_one_unprotected_replica =
+            facts.allow_unprotected && replicas <= partition.minimum && left + 1 == replicas;
+        if left < partition.minimum && !only_one_unprotected_replica {
+            return Err(format!("{wave:?} leaves {left} in the ISR of {partition:?}"));
         }
     }
     Ok(())

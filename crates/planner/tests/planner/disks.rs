@@ -3,7 +3,7 @@
 use quorate_planner::kafka::{Kafka, Partition, Placement, Quorum, Replica, Topic, VoterChange};
 use quorate_planner::{Blocker, NodeId, Nodes, Reason, Safety};
 
-use crate::scenario::{check, copies, standard};
+use crate::scenario::{check, partition_on, standard};
 
 pub fn healthy() -> Kafka {
     standard().kafka.observe(&(0..9).collect())
@@ -32,9 +32,9 @@ fn an_empty_broker_joins_only_where_it_can_erase_nothing() {
     for (case, kafka, expected) in [
         ("led elsewhere", with_partition(Some(4), &[3, 4], &[4]), Ok(())),
         ("an only replica", with_partition(None, &[3], &[]), Ok(())),
-        ("still in sync", with_partition(Some(4), &[3, 4], &[3, 4]), refused.clone()),
+        ("still in the ISR", with_partition(Some(4), &[3, 4], &[3, 4]), refused.clone()),
         ("no leader", with_partition(None, &[3, 4], &[]), refused.clone()),
-        ("known to be empty, while a copy is away", emptied(with_partition(None, &[3, 4, 5], &[])), refused.clone()),
+        ("known to be empty, while a replica is away", emptied(with_partition(None, &[3, 4, 5], &[])), refused.clone()),
         ("known to be empty, with none to wait for", emptied(with_partition(None, &[3, 4], &[])), lost),
         ("known to be empty, and led elsewhere", emptied(with_partition(Some(4), &[3, 4], &[4])), Ok(())),
         ("a fenced leader", with_partition(Some(5), &[3, 5], &[5]), refused),
@@ -61,7 +61,7 @@ fn a_controller_on_a_new_disk_loses_its_old_vote_and_then_gains_a_new_one() {
     for (case, voters, observer, down, expected) in [
         ("first step", vec![zero, one, old], new, vec![2], Some(VoterChange::Remove(old))),
         ("second step", vec![zero, one], new, vec![2], Some(VoterChange::Add(new))),
-        ("seated", vec![zero, one, new], new, vec![], None),
+        ("a voter already", vec![zero, one, new], new, vec![], None),
         ("not caught up", vec![zero, one, old], replica(2, 2, false), vec![2], None),
         ("the old disk still votes", vec![zero, one, replica(2, 1, true)], new, vec![], None),
         ("no majority would be left", vec![zero, one, old], new, vec![1, 2], None),
@@ -103,7 +103,7 @@ fn a_broker_is_owed_the_partitions_that_prefer_it_once_it_is_in_sync() {
 }
 
 #[test]
-fn a_fenced_broker_is_no_copy_and_has_not_caught_up() {
+fn a_fenced_broker_is_no_replica_and_has_not_caught_up() {
     let kafka = with_partition(Some(4), &[3, 4], &[3, 4]);
     assert_eq!([3, 4].map(|node| kafka.can_erase(node, &Nodes::new()).is_ok()), [true, false]);
     assert_eq!([3, 4].map(|node| kafka.caught_up(node)), [Err(Blocker::BrokerFenced { node: 3 }), Ok(())]);
@@ -121,7 +121,7 @@ fn a_node_with_both_roles_is_emptied_before_its_vote_goes() {
 }
 
 #[test]
-fn no_claim_is_deleted_in_reliance_on_one_that_is_going() {
+fn no_pvc_is_deleted_in_reliance_on_one_that_is_going() {
     for (asked, going, waves) in [
         ([0, 2], vec![], "2 | 0"),
         ([0, 2], vec![0], "0 | 2"),
@@ -131,7 +131,7 @@ fn no_claim_is_deleted_in_reliance_on_one_that_is_going() {
         ([3, 6], vec![6], "6 | 3"),
     ] {
         let mut world = standard();
-        world.kafka.partitions = vec![copies(1, &[3, 6])];
+        world.kafka.partitions = vec![partition_on(1, &[3, 6])];
         world.request(asked, &Reason::Replace);
         world.pods.iter_mut().for_each(|(node, pod)| pod.pvc_is_being_deleted = going.contains(node));
         check(&mut world, waves, &[]);

@@ -2,7 +2,7 @@
 
 use quorate_planner::{Blocker, NodeId, PodState, Reason};
 
-use crate::scenario::{FULL_ROLL, check, copies, crashing, standard};
+use crate::scenario::{FULL_ROLL, check, crashing, partition_on, standard};
 use crate::world::World;
 
 fn evictable(world: &mut World) -> Vec<NodeId> {
@@ -20,7 +20,7 @@ fn only_what_could_be_spared_is_evictable() {
     world.kafka.lagging = [1, 3].into();
     assert_eq!(evictable(&mut world), [6]);
     world.kafka.lagging.clear();
-    world.kafka.partitions.push(copies(1, &[4]));
+    world.kafka.partitions.push(partition_on(1, &[4]));
     assert_eq!(evictable(&mut world), [0, 1, 2, 3, 5, 6, 7, 8]);
     world.kafka.unreachable = true;
     assert_eq!(evictable(&mut world), []);
@@ -31,7 +31,7 @@ fn a_wave_waits_until_no_eviction_can_meet_it() {
     let mut world = standard();
     world.evictions_open = true;
     world.change("v2");
-    check(&mut world, "", &["close the disruption budget"]);
+    check(&mut world, "", &["until the PodDisruptionBudget allows no eviction"]);
     assert_eq!(evictable(&mut world), []);
     world.evictions_open = false;
     check(&mut world, FULL_ROLL, &[]);
@@ -85,13 +85,13 @@ fn a_window_holds_changes_but_no_request_and_no_repair() {
 }
 
 #[test]
-fn a_pod_that_went_by_itself_is_repaired_before_the_roll_goes_on() {
+fn a_pod_that_was_evicted_is_repaired_before_the_rolling_restart_goes_on() {
     let mut world = standard();
     world.used = (0..9).collect();
     world.faults.nodes = [(1, PodState::Starting)].into();
     world.evict(1);
     world.change_pool("broker", "v2");
-    check(&mut world, "", &["controller-1, which went by itself"]);
+    check(&mut world, "", &["controller-1, which was evicted or deleted by someone else"]);
     world.faults.nodes.clear();
     check(&mut world, "3 | 6 | 4 7 | 5 8", &[]);
     assert_eq!(world.returned[0], 1);
@@ -107,15 +107,15 @@ fn no_change_is_rolled_out_to_a_node_that_leaves() {
 }
 
 #[test]
-fn volumes_are_replaced_one_at_a_time_and_never_with_a_last_copy() {
+fn volumes_are_replaced_one_at_a_time_and_never_with_a_last_replica() {
     let mut world = standard();
     world.kafka.allow_unprotected = true;
-    world.kafka.partitions.push(copies(1, &[4]));
+    world.kafka.partitions.push(partition_on(1, &[4]));
     world.request([3, 4, 6], &Reason::Replace);
-    check(&mut world, "3 | 6", &["last copy of t6-0"]);
+    check(&mut world, "3 | 6", &["last replica of t6-0"]);
     assert!(!evictable(&mut world).contains(&4));
     world.faults.nodes = [(4, PodState::Unschedulable)].into();
-    check(&mut world, "", &["last copy of t6-0"]);
+    check(&mut world, "", &["last replica of t6-0"]);
     world.kafka.partitions.pop();
     world.run_until_wave(1);
     assert!(world.history[0].restarts[0].erases());
@@ -155,7 +155,7 @@ fn a_drained_pod_that_only_waits_for_a_place_takes_no_held_change() {
 }
 
 #[test]
-fn a_hold_that_is_more_than_a_wish_stops_drains_and_evictions() {
+fn a_hold_that_is_about_safety_stops_drains_and_evictions() {
     for (hold, goes) in [(Blocker::Held, true), (Blocker::AwaitingCanary, true), (Blocker::MembershipChanging, false)] {
         let mut world = standard();
         world.desired.policy.hold = Some(hold);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use quorate_planner::{Blocker, NodeId, Reason, Restart, forecast};
 
-use crate::scenario::{FULL_ROLL, check, cluster, copies, crashing, standard};
+use crate::scenario::{FULL_ROLL, check, cluster, crashing, partition_on, standard};
 use crate::world::World;
 
 fn foreseen(world: &World) -> String {
@@ -76,22 +76,22 @@ fn a_failure_that_holds_no_restart_is_no_blocker() {
 }
 
 #[test]
-fn a_lagging_node_a_last_copy_and_a_futile_restart_are_seen() {
+fn a_lagging_node_a_last_replica_and_an_ineffective_restart_are_seen() {
     let mut lagging = standard();
     lagging.kafka.lagging.insert(8);
     lagging.request(3..8, &Reason::PodToken("now".into()));
 
-    let mut last_copy = standard();
-    last_copy.kafka.allow_unprotected = true;
-    last_copy.kafka.partitions.push(copies(1, &[4]));
-    last_copy.request([3, 4], &Reason::Replace);
+    let mut last_replica = standard();
+    last_replica.kafka.allow_unprotected = true;
+    last_replica.kafka.partitions.push(partition_on(1, &[4]));
+    last_replica.request([3, 4], &Reason::Replace);
 
     let (mut ineffective, setting) = (standard(), Reason::Setting("a".into()));
     ineffective.faults.lasting_requests.push(setting.clone());
     ineffective.request([3], &setting);
     check(&mut ineffective, "3", &["same reason"]);
 
-    for (mut world, blocker) in [(lagging, "8"), (last_copy, "last copy"), (ineffective, "same reason")] {
+    for (mut world, blocker) in [(lagging, "8"), (last_replica, "last replica"), (ineffective, "same reason")] {
         let waves = foreseen(&world);
         check(&mut world, &waves, &[blocker]);
     }
@@ -128,7 +128,7 @@ fn a_newcomer_restarts_only_for_a_revision_that_no_node_runs() {
 }
 
 #[test]
-fn a_roll_too_long_to_work_out_is_cut() {
+fn a_rolling_restart_too_long_to_work_out_is_cut() {
     let mut world = cluster(&[("controller", 1), ("broker", 999)]);
     world.request(1..=201, &Reason::PodToken("now".into()));
     world.desired.policy.max_parallel = 1;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use quorate_planner::{Blocker, NodeId, PodState, Reason};
 
-use crate::scenario::{check, cluster, copies, crashing, standard};
+use crate::scenario::{check, cluster, crashing, partition_on, standard};
 use crate::world::World;
 
 fn hang(world: &mut World, node: NodeId) {
@@ -63,7 +63,7 @@ fn a_server_that_recovers_its_log_after_a_crash_is_restarted_only_by_name() {
 #[test]
 fn hung_nodes_go_one_at_a_time_even_where_their_partitions_are_down() {
     let mut world = standard();
-    world.kafka.partitions.push(copies(1, &[4]));
+    world.kafka.partitions.push(partition_on(1, &[4]));
     [4, 5].into_iter().for_each(|node| hang(&mut world, node));
     world.run_until_wave(2);
     assert_eq!(world.returned, []);

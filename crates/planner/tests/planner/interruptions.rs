@@ -1,4 +1,4 @@
-//! A roll that is crossed by a crash, an eviction or another change.
+//! A rolling restart that is interrupted by a crash, an eviction, a late write or another change.
 
 use quorate_planner::Blocker;
 
@@ -36,7 +36,7 @@ fn a_recorded_wave_is_checked_again_before_it_is_deleted() {
     world.kafka.lagging.extend([2, 4, 5]);
     assert!(world.tick().blockers.iter().any(|blocker| blocker.to_string().contains("without broker 3")));
     // Only a broker that lags goes in the end.
-    check(&mut world, "4", &["broker 4 is not in sync"]);
+    check(&mut world, "4", &["broker 4 is not in the ISR"]);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_change_in_mid_wave_starts_over_with_a_scout() {
 }
 
 #[test]
-fn a_revert_in_mid_roll_restarts_only_the_nodes_that_had_the_change() {
+fn a_revert_half_way_restarts_only_the_nodes_that_had_the_change() {
     let mut world = standard();
     world.change("v2");
     world.run_until(|world| world.nodes_on("v2").contains(&2));
@@ -106,4 +106,27 @@ fn a_deletion_that_lands_late_still_brings_the_change() {
     world.evict(3);
     check(&mut world, "", &["hold is set"]);
     assert_eq!(world.nodes_on("v2"), [3]);
+}
+
+/// An old write of the StatefulSet can restore the old template just before the scout's pod is recreated.
+#[test]
+fn a_restart_is_ineffective_only_if_the_template_had_the_new_revision() {
+    let ineffective = "pod broker-3 was restarted but";
+    for (write_lands_late, webhook_pins, waves, blockers) in [
+        (false, None, "3 | 6 | 4 7 | 5 8", &[][..]),
+        (true, None, "3 | 3 | 6 | 4 7 | 5 8", &[][..]),
+        (false, Some("v1"), "3", &[ineffective][..]),
+        (true, Some("v1"), "3 | 3", &[ineffective][..]),
+    ] {
+        let mut world = standard();
+        world.faults.pinned_revision = webhook_pins.map(String::from);
+        world.change_pool("broker", "v2");
+        world.run_until(|world| !world.pods.contains_key(&3));
+        if write_lands_late {
+            let set = world.sets.get_mut("broker").expect("the set exists");
+            (set.written, set.in_force) = ("v1".into(), "v1".into());
+        }
+        world.advance();
+        check(&mut world, waves, blockers);
+    }
 }

@@ -2,13 +2,13 @@
 
 use quorate_planner::{Blocker, NodeId, Reason};
 
-use crate::scenario::{check, copies, standard};
+use crate::scenario::{check, partition_on, standard};
 use crate::world::World;
 
 /// `broker` has stopped fetching one more partition, which it shares with `others`.
 fn with_a_failed_replica(broker: NodeId, others: [NodeId; 2]) -> World {
     let mut world = standard();
-    let mut partition = copies(2, &[others[0], others[1], broker]);
+    let mut partition = partition_on(2, &[others[0], others[1], broker]);
     partition.in_sync.pop();
     world.kafka.partitions.push(partition);
     world
@@ -26,13 +26,13 @@ fn after_a_minute_it_holds_back_only_the_brokers_of_that_partition() {
     assert_eq!(world.tick().evictable, [0, 1, 2, 4, 6, 7, 8].into());
     for reason in [Reason::PodToken("now".into()), Reason::Drain("host".into())] {
         world.request([5, 6], &reason);
-        check(&mut world, "6", &["without broker 5 partition t6-0"]);
+        check(&mut world, "6", &["without broker 5, the ISR of partition t6-0"]);
         world.pods.values_mut().for_each(|pod| pod.requests.clear());
     }
 }
 
 #[test]
-fn its_broker_goes_first_and_the_roll_ends_once_that_has_cured_it() {
+fn its_broker_goes_first_and_the_rolling_restart_ends_once_that_has_cured_it() {
     let mut world = with_a_failed_replica(4, [3, 5]);
     world.run(13);
     world.change_pool("broker", "v2");
@@ -46,7 +46,7 @@ fn its_broker_restarts_for_each_new_reason_though_the_last_restart_did_not_cure_
     let mut world = with_a_failed_replica(4, [3, 5]);
     for reason in [Reason::PodToken("1".into()), Reason::Expiry("soon".into()), Reason::Drain("host".into())] {
         world.request([4], &reason);
-        check(&mut world, "4", &["broker 4 is not in sync"]);
+        check(&mut world, "4", &["broker 4 is not in the ISR"]);
     }
     // It counts as down until it is seen back, but a drain does not wait for that.
     assert_eq!(world.tick().evictable, [0, 1, 2, 4, 7].into());
@@ -60,15 +60,15 @@ fn its_broker_obeys_a_hold_and_the_check_of_its_other_partitions() {
     check(&mut world, "", &["hold is set"]);
     world.desired.policy.hold = None;
     world.kafka.partitions[1].in_sync.retain(|broker| *broker != 6);
-    check(&mut world, "", &["without broker 4 partition t1-0"]);
+    check(&mut world, "", &["without broker 4, the ISR of partition t1-0"]);
 }
 
 #[test]
-fn a_partition_that_is_under_its_minimum_already_does_not_keep_its_followers_from_a_restart() {
+fn a_partition_that_is_under_min_isr_already_does_not_keep_its_followers_from_a_restart() {
     let mut world = with_a_failed_replica(4, [3, 5]);
     world.kafka.partitions[6].in_sync = vec![3];
     world.request([3, 4], &Reason::PodToken("now".into()));
-    check(&mut world, "4", &["broker 4 is not in sync"]);
+    check(&mut world, "4", &["broker 4 is not in the ISR"]);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn a_broker_that_was_evicted_and_stays_behind_does_not_hold_every_restart() {
     world.used = (0..9).collect();
     world.evict(4);
     world.request([6], &Reason::PodToken("now".into()));
-    check(&mut world, "6", &["broker 4 is not in sync"]);
+    check(&mut world, "6", &["broker 4 is not in the ISR"]);
 }
 
 #[test]

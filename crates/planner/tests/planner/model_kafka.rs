@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use quorate_planner::kafka::{Kafka, Partition, Placement, Quorum, Replica, Topic};
 use quorate_planner::{NodeId, Nodes};
 
-use crate::checker::{Copies, Facts};
+use crate::checker::{Facts, ModelPartition};
 
-/// Kafka goes on listing a dead node as in sync for this long.
+/// Kafka keeps a dead node in the ISR for this long.
 const TICKS_LISTED: u32 = 2;
 
 #[derive(Default)]
@@ -15,8 +15,8 @@ pub struct ModelKafka {
     pub voters: Nodes,
     pub brokers: Nodes,
     pub leader: NodeId,
-    /// Each is a topic of its own, `t<position>`. Here `in_sync` holds the replicas that are able to be.
-    pub partitions: Vec<Copies>,
+    /// Each is a topic of its own, `t<position>`. Here `in_sync` holds the replicas that are able to join the ISR.
+    pub partitions: Vec<ModelPartition>,
     pub lagging: Nodes,
     /// As with a session that is shorter than a heartbeat.
     pub fences_every_broker: bool,
@@ -47,19 +47,19 @@ impl ModelKafka {
         self.listed_for.contains_key(node) && !self.lagging.contains(node)
     }
 
-    fn in_sync(&self, copies: &Copies) -> Vec<NodeId> {
-        copies.in_sync.iter().copied().filter(|node| self.is_listed(node) && !self.fences_every_broker).collect()
+    fn in_sync(&self, model: &ModelPartition) -> Vec<NodeId> {
+        model.in_sync.iter().copied().filter(|node| self.is_listed(node) && !self.fences_every_broker).collect()
     }
 
     pub fn observe(&self, running: &Nodes) -> Kafka {
         let voter = |id: &NodeId| Replica { id: *id, directory: 1, caught_up: self.is_listed(id) };
         let quorum =
             Quorum { leader: self.leader, voters: self.voters.iter().map(voter).collect(), observers: Vec::new() };
-        let topic = |(index, copies): (usize, &Copies)| {
-            let in_sync = self.in_sync(copies);
+        let topic = |(index, model): (usize, &ModelPartition)| {
+            let in_sync = self.in_sync(model);
             let partition =
-                Partition { index: 0, leader: in_sync.first().copied(), replicas: copies.replicas.clone(), in_sync };
-            Topic { name: format!("t{index}"), min_in_sync: copies.minimum, partitions: vec![partition] }
+                Partition { index: 0, leader: in_sync.first().copied(), replicas: model.replicas.clone(), in_sync };
+            Topic { name: format!("t{index}"), min_in_sync: model.minimum, partitions: vec![partition] }
         };
         let unfenced = self.brokers.iter().copied().filter(|id| running.contains(id) || self.is_listed(id));
         let placement = Placement::new(
@@ -86,7 +86,7 @@ impl ModelKafka {
     }
 
     pub fn facts(&self, warm: &Nodes) -> Facts {
-        let listed = |copies: &Copies| Copies { in_sync: self.in_sync(copies), ..copies.clone() };
+        let listed = |model: &ModelPartition| ModelPartition { in_sync: self.in_sync(model), ..model.clone() };
         Facts {
             voters: self.voters.clone(),
             caught_up_voters: self.voters.iter().copied().filter(|id| self.is_listed(id)).collect(),

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use quorate_planner::{Blocker, NodeId, PodState, Reason, Restart};
 
-use crate::scenario::{cluster, copies, crashing, is_done};
+use crate::scenario::{cluster, crashing, is_done, partition_on};
 use crate::world::World;
 
 #[derive(Debug, Clone)]
@@ -19,7 +19,8 @@ struct Shape {
     zones: i32,
     max_parallel: usize,
     ticks_to_stop: u32,
-    /// The minimum, and picks among the brokers with whether each can be in sync.
+    /// Each partition's `min.insync.replicas`, and its replicas: a pick among the brokers, and whether it can join the
+    /// ISR.
     partitions: Vec<(usize, Vec<(usize, bool)>)>,
 }
 
@@ -51,7 +52,7 @@ impl Shape {
         for (minimum, picks) in &self.partitions {
             let picked: BTreeMap<NodeId, bool> =
                 picks.iter().map(|(pick, able)| (brokers[pick % brokers.len()], *able)).collect();
-            let mut partition = copies(*minimum, &Vec::from_iter(picked.keys().copied()));
+            let mut partition = partition_on(*minimum, &Vec::from_iter(picked.keys().copied()));
             partition.in_sync.retain(|node| picked[node]);
             world.kafka.partitions.push(partition);
         }
@@ -127,7 +128,7 @@ proptest! {
     })]
 
     #[test]
-    fn every_wave_is_safe_and_the_roll_ends_once_faults_stop(
+    fn every_wave_is_safe_and_the_rolling_restart_ends_once_faults_stop(
         shape in shapes(),
         allow_unprotected: bool,
         probation in 0..2u64,

@@ -36,18 +36,18 @@ fn settle(layout: &mut Layout, goal: &Goal, gibibytes: &[u64]) -> usize {
     let sizes: Sizes = [("t".into(), (0..).zip(gibibytes.iter().map(|size| size << 30)).collect())].into();
     let mut copied = 0;
     for _ in 0..500 {
-        let (moves, blocker) = placement(layout, &[]).next_reassignments(goal, &sizes, &Nodes::new());
-        assert!(moves.len() <= goal.batch_size && blocker.is_none(), "{moves:?} {blocker:?}");
-        if moves.is_empty() {
+        let (batch, blocker) = placement(layout, &[]).next_reassignments(goal, &sizes, &Nodes::new());
+        assert!(batch.len() <= goal.batch_size && blocker.is_none(), "{batch:?} {blocker:?}");
+        if batch.is_empty() {
             return copied;
         }
-        for Reassignment { partition, from, to, .. } in moves {
+        for Reassignment { partition, from, to, .. } in batch {
             assert_eq!(from, layout[partition as usize]);
             copied += to.iter().filter(|id| !from.contains(id)).count();
             layout[partition as usize] = to;
         }
     }
-    panic!("the moves never end");
+    panic!("the reassignments never end");
 }
 
 fn counts(layout: &Layout) -> Vec<usize> {
@@ -87,7 +87,7 @@ fn size_counts_for_more_than_number() {
 }
 
 #[test]
-fn an_even_spread_also_mends_crowded_zones() {
+fn an_even_spread_also_fixes_crowded_zones() {
     let mut layout = vec![vec![0, 3, 1]];
     settle(&mut layout, &Goal { spread: Some(Spread::Evenly), ..goal(0..6) }, &[]);
     assert_eq!(zones(&layout[0]), 3);
@@ -111,22 +111,22 @@ fn fewer_replicas_keep_those_that_are_in_sync() {
     };
     assert_eq!(first(&[0], Nodes::new()), Some(vec![1, 2]));
     assert_eq!(first(&[], [1].into()), Some(vec![0, 2]));
-    // Broker 2 would have to go, and with it the second copy that is in sync.
-    let (moves, blocker) = placement(&ring(3, 1), &[0]).next_reassignments(
+    // Broker 2 would have to go, which would leave only one replica in the ISR.
+    let (batch, blocker) = placement(&ring(3, 1), &[0]).next_reassignments(
         &Goal { brokers: goal(0..2).brokers, ..fewer },
         &Sizes::new(),
         &Nodes::new(),
     );
-    assert!(moves.is_empty() && matches!(blocker, Some(Blocker::Unmovable { .. })));
+    assert!(batch.is_empty() && matches!(blocker, Some(Blocker::Unmovable { .. })));
 }
 
 #[test]
-fn a_move_is_cancelled_when_its_purpose_has_gone_and_that_is_safe() {
+fn a_reassignment_is_cancelled_when_its_purpose_has_gone_and_that_is_safe() {
     let step = Reassignment { topic: "t".into(), partition: 0, from: vec![3, 1, 2], to: vec![0, 1, 2] };
     let progress = |replicas: &[NodeId], behind: &[NodeId], brokers| {
-        let moving = (replicas.len() == 4)
+        let reassigning = (replicas.len() == 4)
             .then(|| ("t".into(), [(0, Reassigning { adding: vec![0], removing: vec![3] })].into()));
-        placement(&vec![replicas.to_vec()], behind).with_reassigning(moving.into_iter().collect()).progress(
+        placement(&vec![replicas.to_vec()], behind).with_reassigning(reassigning.into_iter().collect()).progress(
             &step,
             &goal(brokers),
             &Nodes::new(),
@@ -141,15 +141,15 @@ fn a_move_is_cancelled_when_its_purpose_has_gone_and_that_is_safe() {
 }
 
 #[test]
-fn a_move_that_would_stop_writes_follows_the_policy_and_is_never_made_for_balance() {
+fn a_reassignment_that_would_stop_writes_follows_the_policy_and_is_never_made_for_balance() {
     let lone = placement(&vec![vec![3]; 4], &[]);
     let next = |goal| lone.next_reassignments(&goal, &Sizes::new(), &Nodes::new());
-    assert!(matches!(next(goal(0..3)), (moves, Some(Blocker::MoveUnprotected { .. })) if moves.is_empty()));
+    assert!(matches!(next(goal(0..3)), (batch, Some(Blocker::MoveUnprotected { .. })) if batch.is_empty()));
     assert_eq!(next(Goal { allow_unprotected: true, ..goal(0..3) }).0.len(), 4);
     assert_eq!(next(Goal { allow_unprotected: true, spread: Some(Spread::Evenly), ..goal(0..4) }).0, []);
 }
 
-fn moving(partition: i32, adding: &[NodeId], removing: &[NodeId]) -> BTreeMap<String, BTreeMap<i32, Reassigning>> {
+fn reassigning(partition: i32, adding: &[NodeId], removing: &[NodeId]) -> BTreeMap<String, BTreeMap<i32, Reassigning>> {
     [("t".into(), [(partition, Reassigning { adding: adding.into(), removing: removing.into() })].into())].into()
 }
 
@@ -158,20 +158,20 @@ fn targets(placement: &Placement, goal: &Goal) -> Layout {
 }
 
 #[test]
-fn a_partition_with_as_many_replicas_as_its_minimum_moves() {
+fn a_partition_with_as_many_replicas_as_min_isr_moves() {
     let placed = placement(&vec![vec![3, 1]], &[]);
     assert_eq!(targets(&placed, &goal(0..3)), [[0, 1]]);
     assert_eq!([1, 2].map(|replicas| placed.has_partition_with(replicas)), [false, true]);
 }
 
 #[test]
-fn a_copy_that_is_still_arriving_does_not_hold_its_broker_behind() {
-    let caught_up = |moving| {
-        let placement = Ok(placement(&vec![vec![0, 1, 2, 3]], &[0]).with_reassigning(moving));
+fn a_replica_that_is_still_arriving_does_not_hold_its_broker_behind() {
+    let caught_up = |reassigning| {
+        let placement = Ok(placement(&vec![vec![0, 1, 2, 3]], &[0]).with_reassigning(reassigning));
         Kafka { placement, controllers: Nodes::new(), brokers: [0].into(), ..healthy() }.caught_up(0).is_ok()
     };
     assert_eq!(
-        [moving(0, &[0], &[3]), moving(0, &[3], &[0]), moving(1, &[0], &[])].map(caught_up),
+        [reassigning(0, &[0], &[3]), reassigning(0, &[3], &[0]), reassigning(1, &[0], &[])].map(caught_up),
         [true, false, false]
     );
 }
@@ -181,16 +181,17 @@ fn a_restart_counts_on_no_replica_that_a_reassignment_is_about_to_remove() {
     let partition =
         Partition { index: 0, leader: Some(3), replicas: vec![1, 2, 5, 6, 3, 4], in_sync: vec![1, 2, 3, 4, 5] };
     let topic = Topic { name: "t".into(), min_in_sync: 3, partitions: vec![partition] };
-    let placement = Ok(Placement::new((0..9).collect(), vec![topic]).with_reassigning(moving(0, &[5, 6], &[3, 4])));
+    let placement =
+        Ok(Placement::new((0..9).collect(), vec![topic]).with_reassigning(reassigning(0, &[5, 6], &[3, 4])));
     let kafka = Kafka { placement, controllers: Nodes::new(), brokers: (0..9).collect(), ..healthy() };
     let can_spare = |(node, gone): (NodeId, &[NodeId])| kafka.can_spare(node, &gone.iter().copied().collect()).is_ok();
     assert_eq!([(1, &[][..]), (1, &[3]), (3, &[1]), (2, &[1])].map(can_spare), [true, true, true, false]);
 }
 
 #[test]
-fn no_batch_begins_beside_another_move_but_the_canarys_or_while_a_broker_is_fenced() {
+fn no_batch_begins_beside_another_reassignment_but_the_canarys_or_while_a_broker_is_fenced() {
     let layout = vec![vec![0, 1, 2, 3], vec![3, 1, 2], vec![3, 1, 2], vec![0, 1, 2]];
-    let placed = placement(&layout, &[]).with_reassigning(moving(0, &[0], &[3]));
+    let placed = placement(&layout, &[]).with_reassigning(reassigning(0, &[0], &[3]));
     let (plain, canary) = (goal(0..3), Goal { canary: Some("t".into()), ..goal(0..3) });
     assert_eq!((placed.count_reassigning(&plain), placed.count_misplaced(&plain)), (1, 3));
     assert_eq!((placed.count_reassigning(&canary), placed.too_wide(&plain).len()), (0, 0));
@@ -200,7 +201,7 @@ fn no_batch_begins_beside_another_move_but_the_canarys_or_while_a_broker_is_fenc
 }
 
 #[test]
-fn a_move_keeps_a_leader_and_as_many_in_sync_as_it_must() {
+fn a_reassignment_keeps_a_leader_and_as_many_in_sync_as_it_must() {
     let progress = |to: &[NodeId], behind: &[NodeId]| {
         let step = Reassignment { topic: "t".into(), partition: 0, from: vec![0, 1, 2], to: to.into() };
         let goal = Goal { spread: Some(Spread::Evenly), ..goal(0..6) };
@@ -212,7 +213,7 @@ fn a_move_keeps_a_leader_and_as_many_in_sync_as_it_must() {
 }
 
 #[test]
-fn a_move_is_wanted_only_for_the_goal_as_it_is_now() {
+fn a_reassignment_is_wanted_only_for_the_goal_as_it_is_now() {
     let step = Reassignment { topic: "t".into(), partition: 0, from: vec![0, 1, 2], to: vec![0, 1] };
     let progress = |brokers, replicas| {
         let goal = Goal { replicas: [("t".into(), replicas)].into(), ..goal(brokers) };
@@ -223,22 +224,23 @@ fn a_move_is_wanted_only_for_the_goal_as_it_is_now() {
 }
 
 #[test]
-fn someone_elses_move_is_never_cancelled() {
+fn someone_elses_reassignment_is_never_cancelled() {
     let step = Reassignment { topic: "t".into(), partition: 0, from: vec![3, 1, 2], to: vec![0, 1, 2] };
     for (adding, removing) in [(4, 3), (0, 1)] {
-        let placed = placement(&vec![vec![adding, 1, 2, 3]], &[]).with_reassigning(moving(0, &[adding], &[removing]));
+        let placed =
+            placement(&vec![vec![adding, 1, 2, 3]], &[]).with_reassigning(reassigning(0, &[adding], &[removing]));
         assert_eq!(placed.progress(&step, &goal(0..6), &Nodes::new()), Progress::Copying);
     }
 }
 
 #[test]
-fn only_a_whole_partition_at_rest_moves_for_balance() {
+fn only_a_partition_with_a_full_isr_moves_for_balance() {
     let (layout, spread) = (ring(3, 6), Goal { spread: Some(Spread::Evenly), ..goal(0..6) });
     assert_eq!(targets(&placement(&layout, &[]), &spread).len(), 4);
     assert!(targets(&placement(&layout, &[]), &Goal { canary: Some("t".into()), ..spread.clone() }).is_empty());
     assert_eq!(placement(&layout, &[]).next_reassignments(&spread, &Sizes::new(), &[1].into()), (Vec::new(), None));
-    let (moves, blocker) = placement(&layout, &[1]).next_reassignments(&spread, &Sizes::new(), &Nodes::new());
-    assert!(moves.is_empty() && matches!(blocker, Some(Blocker::ReplicaBehind { node: 1, .. })));
+    let (batch, blocker) = placement(&layout, &[1]).next_reassignments(&spread, &Sizes::new(), &Nodes::new());
+    assert!(batch.is_empty() && matches!(blocker, Some(Blocker::ReplicaBehind { node: 1, .. })));
 }
 
 #[test]
@@ -258,7 +260,7 @@ fn brokers_within_a_tenth_of_each_other_are_even() {
 }
 
 #[test]
-fn crowded_zones_are_mended_a_batch_at_a_time_and_only_for_the_better() {
+fn crowded_zones_are_fixed_a_batch_at_a_time_and_only_for_the_better() {
     let mut layout = vec![vec![0, 3, 1]; 6];
     let spread = |brokers| Goal { spread: Some(Spread::Evenly), ..goal(brokers) };
     settle(&mut layout, &spread(0..4), &[]);
@@ -276,7 +278,7 @@ fn fewer_replicas_keep_the_preferred_leader() {
 }
 
 #[test]
-fn a_move_that_keeps_its_leader_does_not_count_it_twice() {
+fn a_reassignment_that_keeps_its_leader_does_not_count_it_twice() {
     let layout = vec![vec![0, 9], vec![0, 9], vec![8, 9], vec![1, 0], vec![1, 0], vec![1, 0]];
     assert_eq!(targets(&placement(&layout, &[]), &goal(0..2)), [[0, 1]; 3]);
 }
@@ -285,8 +287,8 @@ fn a_move_that_keeps_its_leader_does_not_count_it_twice() {
 fn one_replica_that_evens_two_brokers_goes_before_smaller_ones() {
     let sizes = [("t".into(), [(0, 0), (1, 1 << 20), (2, 0)].into())].into();
     let onto = Goal { spread: Some(Spread::Onto([3].into())), ..goal(0..4) };
-    let (moves, _) = placement(&vec![vec![0, 1]; 3], &[]).next_reassignments(&onto, &sizes, &Nodes::new());
-    assert_eq!(Vec::from_iter(moves.iter().map(|step| step.partition)), [1]);
+    let (batch, _) = placement(&vec![vec![0, 1]; 3], &[]).next_reassignments(&onto, &sizes, &Nodes::new());
+    assert_eq!(Vec::from_iter(batch.iter().map(|step| step.partition)), [1]);
 }
 
 proptest! {
@@ -324,10 +326,10 @@ fn a_scale_down_stops_before_it_fills_the_last_broker_of_a_zone() {
     // Broker 5 leaves, and broker 2 is alone in their zone.
     let (placed, sizes, goal) = (placement(&ring(6, 12), &[]), each_of(12, 9), with_disks(&[54; 5]));
     assert_eq!(placed.fullest_target(&goal, &sizes).map(|(id, disk)| (id, disk.percent())), Some((2, 108)));
-    let (moves, blocker) = placed.next_reassignments(&goal, &sizes, &Nodes::new());
+    let (batch, blocker) = placed.next_reassignments(&goal, &sizes, &Nodes::new());
     assert!(
-        moves.len() == 3 && matches!(blocker, Some(Blocker::DiskFull { node: 2, percent: 90, .. })),
-        "{moves:?} {blocker:?}"
+        batch.len() == 3 && matches!(blocker, Some(Blocker::DiskFull { node: 2, percent: 90, .. })),
+        "{batch:?} {blocker:?}"
     );
 }
 
@@ -346,8 +348,8 @@ fn a_spread_fills_no_small_volume() {
 
 #[test]
 fn a_reassignment_whose_target_is_nearly_full_is_cancelled() {
-    let moving = [("t".into(), [(0, Reassigning { adding: vec![2], removing: vec![5] })].into())].into();
-    let placed = placement(&vec![vec![0, 1, 2, 5]], &[2]).with_reassigning(moving);
+    let reassigning = [("t".into(), [(0, Reassigning { adding: vec![2], removing: vec![5] })].into())].into();
+    let placed = placement(&vec![vec![0, 1, 2, 5]], &[2]).with_reassigning(reassigning);
     let step = Reassignment { topic: "t".into(), partition: 0, from: vec![0, 1, 5], to: vec![0, 1, 2] };
     let progress = |used| placed.progress(&step, &with_disks(&[0, 0, used]), &Nodes::new());
     assert_eq!([progress(90), progress(96)], [Progress::Copying, Progress::ToCancel]);

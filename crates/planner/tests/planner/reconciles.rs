@@ -1,4 +1,4 @@
-//! What single passes decide, where a whole roll would end the same either way.
+//! What single reconciles decide, where a whole rolling restart would end the same either way.
 
 use std::time::Duration;
 

@@ -102,18 +102,18 @@ fn a_failed_scout_that_is_forced_stays_on_the_desired_revision() {
 }
 
 #[test]
-fn a_futile_scout_is_neither_repeated_nor_followed_until_it_is_asked_for() {
+fn an_ineffective_scout_is_neither_repeated_nor_followed_until_it_is_asked_for() {
     let mut world = standard();
     world.faults.pinned_revision = Some("v1".into());
     world.change_pool("broker", "v2");
-    check(&mut world, "3", &["broker-3 was restarted but still has the same reason"]);
+    check(&mut world, "3", &["broker-3 was restarted but still needs a restart for the same reason"]);
     world.faults.pinned_revision = None;
     world.request([3], &pod_token());
     check(&mut world, "3 | 6 | 4 7 | 5 8", &[]);
 }
 
 #[test]
-fn a_setting_that_restarts_cannot_clear_neither_blocks_nor_doubles_the_next_roll() {
+fn a_setting_that_restarts_cannot_clear_neither_blocks_nor_doubles_the_next_rolling_restart() {
     let mut world = standard();
     world.faults.lasting_requests.push(setting());
     world.request([3, 4], &setting());
@@ -150,7 +150,7 @@ fn a_node_that_resizes_or_leaves_has_only_its_own_reasons_unless_it_is_broken() 
 }
 
 #[test]
-fn a_futile_reason_outlasts_silence_but_not_its_pod_or_its_cause() {
+fn an_ineffective_reason_outlasts_silence_but_not_its_pod_or_its_cause() {
     let ineffective = || {
         let mut world = standard();
         world.faults.lasting_requests.push(setting());
@@ -171,7 +171,7 @@ fn a_futile_reason_outlasts_silence_but_not_its_pod_or_its_cause() {
 }
 
 #[test]
-fn a_reason_that_is_only_slow_to_clear_is_not_called_futile() {
+fn a_reason_that_is_only_slow_to_clear_is_not_called_ineffective() {
     for reason in [Reason::Volume("2Gi".into()), Reason::Drain("host".into())] {
         let mut world = standard();
         world.faults.lasting_requests.push(reason.clone());

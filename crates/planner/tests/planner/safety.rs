@@ -1,8 +1,8 @@
-//! What holds a wave back, and that the roll goes on once it is gone.
+//! What holds a wave back, and that the rolling restart goes on once it is gone.
 
 use quorate_planner::{PodState, Reason, Warning};
 
-use crate::scenario::{AFTER_THE_SCOUT, FULL_ROLL, check, cluster, copies, crashing, standard};
+use crate::scenario::{AFTER_THE_SCOUT, FULL_ROLL, check, cluster, crashing, partition_on, standard};
 
 const AN_HOUR: u32 = 720;
 
@@ -13,17 +13,21 @@ fn a_lagging_broker_holds_back_those_it_shares_a_partition_with() {
     world.change_pool("broker", "v2");
     world.run(11);
     let blockers = Vec::from_iter(world.tick().blockers.iter().map(ToString::to_string)).join("; ");
-    assert!(blockers.contains("without broker 3 partition t0-0 would keep 1 of the 2"), "{blockers}");
+    assert!(
+        blockers
+            .contains("without broker 3, the ISR of partition t0-0 would shrink to 1, and min.insync.replicas is 2"),
+        "{blockers}"
+    );
     // After a minute it is restarted itself.
-    check(&mut world, "7 | 4", &["broker 4 is not in sync for partition t0-0"]);
+    check(&mut world, "7 | 4", &["broker 4 is not in the ISR of partition t0-0"]);
     world.kafka.lagging.clear();
     check(&mut world, "3 6 | 5 8", &[]);
 }
 
 #[test]
-fn a_zone_that_holds_two_copies_of_a_partition_is_split() {
+fn a_zone_that_holds_two_replicas_of_a_partition_is_split() {
     let mut world = standard();
-    world.kafka.partitions.push(copies(2, &[4, 7, 5]));
+    world.kafka.partitions.push(partition_on(2, &[4, 7, 5]));
     world.change_pool("broker", "v2");
     check(&mut world, "3 | 6 | 4 | 7 | 5 8", &[]);
 }
@@ -43,7 +47,7 @@ fn a_lagging_voter_stops_a_quorum_of_three_but_not_one_of_five() {
 }
 
 #[test]
-fn a_dead_broker_that_kafka_still_lists_is_no_copy() {
+fn a_dead_broker_that_kafka_still_lists_is_no_replica() {
     let mut world = cluster(&[("controller", 3), ("broker", 3)]);
     world.change_pool("broker", "v2");
     world.kill(4);
@@ -92,7 +96,7 @@ fn any_pod_that_fails_to_start_halts_planned_restarts() {
 }
 
 #[test]
-fn a_server_beside_an_unready_sidecar_counts_as_a_copy() {
+fn a_server_beside_an_unready_sidecar_counts_as_a_replica() {
     let mut world = standard();
     world.faults.nodes.insert(0, PodState::SidecarUnready);
     world.faults.nodes.insert(8, PodState::SidecarUnready);
@@ -103,7 +107,7 @@ fn a_server_beside_an_unready_sidecar_counts_as_a_copy() {
 #[test]
 fn an_unprotected_partition_blocks_its_brokers_until_it_is_allowed() {
     let mut world = standard();
-    world.kafka.partitions.push(copies(2, &[4, 7]));
+    world.kafka.partitions.push(partition_on(2, &[4, 7]));
     world.change_pool("broker", "v2");
     check(&mut world, "3 | 6 | 5 8", &["partition t6-0 needs all 2 of its replicas"]);
     world.kafka.allow_unprotected = true;
@@ -113,18 +117,18 @@ fn an_unprotected_partition_blocks_its_brokers_until_it_is_allowed() {
 }
 
 #[test]
-fn an_allowed_unprotected_partition_still_waits_for_all_its_copies() {
+fn an_allowed_unprotected_partition_still_waits_for_all_its_replicas() {
     let mut world = cluster(&[("controller", 3), ("broker", 2)]);
     world.kafka.allow_unprotected = true;
     world.kafka.lagging.insert(4);
     world.request([3], &Reason::PodToken("now".into()));
-    check(&mut world, "", &["without broker 3 partition t0-0"]);
+    check(&mut world, "", &["without broker 3, the ISR of partition t0-0"]);
 }
 
 #[test]
 fn unprotected_topics_are_named_before_they_block() {
     let mut world = standard();
-    world.kafka.partitions.extend([copies(2, &[3]), copies(1, &[3, 4]), copies(3, &[3, 4, 5])]);
+    world.kafka.partitions.extend([partition_on(2, &[3]), partition_on(1, &[3, 4]), partition_on(3, &[3, 4, 5])]);
     let placement = world.kafka.observe(&(0..9).collect()).placement.unwrap();
     assert_eq!(Vec::from_iter(placement.unprotected_topics()), ["t6", "t8"]);
 }

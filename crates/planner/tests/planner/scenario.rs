@@ -1,4 +1,4 @@
-//! The words that scenarios are written in.
+//! The helpers that scenarios are written with.
 //!
 //! Nodes are numbered from 0 in the order of their pools. Node 0 leads, and a node's zone is its id modulo 3.
 
@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use quorate_planner::{Desired, NodeId, Plan, PodState, Policy, Pool, Reason, Warning};
 
-use crate::checker::Copies;
+use crate::checker::ModelPartition;
 use crate::model_kafka::ModelKafka;
 use crate::world::World;
 
 const QUIET_TICKS: u32 = 30;
 
-/// What is left of a full roll of [`standard`] after its scout, node 3.
+/// What is left of a full rolling restart of [`standard`] after its scout, node 3.
 pub const AFTER_THE_SCOUT: &str = "1 6 | 2 4 7 | 5 8 | 0";
 pub const FULL_ROLL: &str = "3 | 1 6 | 2 4 7 | 5 8 | 0";
 
@@ -34,7 +34,8 @@ pub fn cluster(sizes: &[(&str, i32)]) -> World {
         pools.push(Pool { name: (*name).into(), nodes, votes, revision: "v1".into() });
     }
     let count = kafka.brokers.len();
-    let ring = |first| copies(2, &Vec::from_iter(kafka.brokers.iter().copied().cycle().skip(first).take(count.min(3))));
+    let ring =
+        |first| partition_on(2, &Vec::from_iter(kafka.brokers.iter().copied().cycle().skip(first).take(count.min(3))));
     kafka.partitions = (0..count).map(ring).collect();
     let policy = Policy {
         max_parallel: usize::MAX,
@@ -47,8 +48,8 @@ pub fn cluster(sizes: &[(&str, i32)]) -> World {
     World::new(Desired { pools, leaving: Default::default(), policy }, kafka)
 }
 
-pub fn copies(minimum: usize, replicas: &[NodeId]) -> Copies {
-    Copies { minimum, replicas: replicas.into(), in_sync: replicas.into() }
+pub fn partition_on(minimum: usize, replicas: &[NodeId]) -> ModelPartition {
+    ModelPartition { minimum, replicas: replicas.into(), in_sync: replicas.into() }
 }
 
 pub fn crashing() -> PodState {

@@ -32,7 +32,7 @@ fn steps(controllers: &[NodeId], leaving: &[NodeId], voters: &[NodeId], behind: 
 }
 
 #[test]
-fn newcomers_are_seated_first_and_the_leader_leaves_last() {
+fn newcomers_become_voters_first_and_the_leader_leaves_last() {
     let (all, old) = ([0, 1, 2, 10, 11, 12], [0, 1, 2]);
     assert_eq!(steps(&all, &old, &old, &[]), "+10 +11 +12 -2 -1 -0");
     assert_eq!(steps(&all, &old, &old, &[1]), "+10 +11 +12 -1 -2 -0");
@@ -77,14 +77,14 @@ fn one_that_leaves_counts_while_it_votes_and_one_that_stays_is_behind_until_it_d
 }
 
 #[test]
-fn a_controller_whose_claim_is_going_is_not_left_to_vote_alone() {
+fn a_controller_whose_pvc_is_going_is_not_left_to_vote_alone() {
     let changes = |kafka| Kafka { losing_disks: [0].into(), ..kafka }.voter_change(&Nodes::new()).is_some();
     assert!(!changes(cluster(&[0, 1, 2], &[1, 2], &[0, 1, 2], &[])));
     assert!(changes(cluster(&[0, 1, 2], &[], &[0], &[])));
 }
 
 #[test]
-fn leavers_whose_claims_are_going_give_up_their_votes_as_they_lose_them() {
+fn leaving_voters_whose_pvcs_are_going_give_up_their_votes_as_they_lose_them() {
     let removes = |losing_disks: &[NodeId], behind: &[NodeId]| {
         let kafka = cluster(&[0, 1, 2], &[1, 2], &[0, 1, 2], behind);
         match (Kafka { losing_disks: losing_disks.iter().copied().collect(), ..kafka }).voter_change(&Nodes::new()) {

@@ -77,7 +77,7 @@ fn each_broker_pool_gives_one_node_until_one_is_back() {
 }
 
 #[test]
-fn a_controller_that_takes_the_lead_mid_roll_goes_last() {
+fn a_controller_that_takes_the_lead_half_way_goes_last() {
     let mut world = standard();
     world.change("v2");
     world.run_until_wave(2);
@@ -86,7 +86,7 @@ fn a_controller_that_takes_the_lead_mid_roll_goes_last() {
 }
 
 #[test]
-fn quorums_of_one_and_two_roll_with_a_warning() {
+fn quorums_of_one_and_two_restart_with_a_warning() {
     for (voters, waves, warnings) in [(1, "0", 1), (2, "1 | 0", 2), (3, "1 | 2 | 0", 0), (5, "1 | 2 | 3 | 4 | 0", 0)] {
         let mut world = cluster(&[("controller", voters), ("broker", 3)]);
         world.change_pool("controller", "v2");

@@ -233,7 +233,7 @@ impl World {
         plan
     }
 
-    /// A wave takes two passes to delete when one of its pools has a template to write first.
+    /// A wave takes two reconciles to delete when one of its pools has a template to write first.
     fn log(&mut self, plan: &Plan) {
         let was_chosen_in = |earlier: &Plan| {
             plan.restarts.iter().all(|restart| {
@@ -262,7 +262,7 @@ impl World {
         }
     }
 
-    /// Judges by what is true, not by what the planner was told.
+    /// Checks against the model's true state, not against what the planner was told.
     fn assert_safe(&self, plan: &Plan) {
         let mut facts = self.kafka.facts(&self.running_for(TICKS_TO_CATCH_UP));
         let mut wave = Nodes::new();

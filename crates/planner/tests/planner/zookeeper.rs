@@ -85,7 +85,7 @@ fn a_forecast_counts_on_the_votes_of_those_that_will_have_joined() {
 }
 
 #[test]
-fn a_member_whose_claim_is_going_is_not_left_to_vote_alone() {
+fn a_member_whose_pvc_is_going_is_not_left_to_vote_alone() {
     let step = |losing_disks: NodeId, ensemble| {
         Ensemble { losing_disks: [losing_disks].into(), ..ensemble }.step(&Nodes::new())
     };
@@ -95,7 +95,7 @@ fn a_member_whose_claim_is_going_is_not_left_to_vote_alone() {
 }
 
 #[test]
-fn an_ensemble_leans_only_on_a_member_that_makes_up_for_another() {
+fn an_ensemble_depends_only_on_a_member_that_makes_up_for_another() {
     for (members, behind, gone, expected) in [
         (3, vec![], vec![], false),
         (3, vec![3], vec![], true),

@@ -22,7 +22,7 @@ pub fn a_restart_is_held_watched_and_resumed_as_foreseen() -> Result<()> {
     ensemble.plugin("restart", &[])?;
     ensemble.blocker("Held")?;
     let page = ensemble.plugin("status", &[])?;
-    let parts = ["zone-a", "leader", "in sync", "0 restarting, 3 to go", "kubectl quorate resume zk"];
+    let parts = ["zone-a", "leader", "caught up", "0 restarting, 3 to go", "kubectl quorate resume zk"];
     ensure!(parts.iter().all(|part| page.contains(part)), "{page}");
     ensemble.untouched_since(&before)?;
 

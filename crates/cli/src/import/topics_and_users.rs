@@ -44,7 +44,7 @@ fn count(spec: &mut Fields, key: &str) -> Option<i64> {
 }
 
 fn cluster(source: &mut Source, input: &Input, operator: &str) -> Value {
-    let (member, name) = (source.manifest, cluster_name(source.manifest));
+    let (resource, name) = (source.manifest, cluster_name(source.manifest));
     if name.is_none() {
         source.say(Error, "metadata.labels: add strimzi.io/cluster, with the name of its Kafka");
     }
@@ -52,9 +52,9 @@ fn cluster(source: &mut Source, input: &Input, operator: &str) -> Value {
         source
             .say(Error, "it has strimzi.io/pause-reconciliation, and Quorate pauses only whole clusters: remove that");
     }
-    let is_elsewhere = input.namespace.is_none() && !input.has_cluster_of(member);
-    let watcher = input.named_by(member).iter().filter(|_| is_elsewhere).find(|cluster| {
-        cluster.object["spec"]["entityOperator"][operator]["watchedNamespace"].as_str() == member.namespace()
+    let is_elsewhere = input.namespace.is_none() && !input.has_cluster_of(resource);
+    let watcher = input.named_by(resource).iter().filter(|_| is_elsewhere).find(|cluster| {
+        cluster.object["spec"]["entityOperator"][operator]["watchedNamespace"].as_str() == resource.namespace()
     });
     compact(json!({"name": name, "namespace": watcher.and_then(|cluster| cluster.namespace())}))
 }
