@@ -13,7 +13,7 @@ pub fn a_scale_down_that_would_fill_a_volume_waits_for_a_larger_one() -> Result<
     cluster.fill_topic("bulk", 2, 50)?;
     let (before, shrunk) = (cluster.processes()?, cluster.edited(|it| it["spec"]["pools"][1]["replicas"] = json!(1))?);
     let refusals = plugin::plan(&cluster.namespace, &[], &shrunk)?.0.remove(0).refusals;
-    ensure!(refusals.iter().any(|it| it.message.contains("volume of broker 100 to 10")), "{refusals:?}");
+    ensure!(refusals.iter().any(|it| it.message.contains("volume of pod demo-broker-100 to 10")), "{refusals:?}");
     cluster.change_pool(1, json!({"replicas": 1}))?;
     ensure!(cluster.condition("Stalled")?.contains("raise storage.size first"), "the fix is not named");
     cluster.untouched_since(&before)?;
@@ -28,7 +28,7 @@ pub fn a_scale_down_that_would_fill_a_volume_waits_for_a_larger_one() -> Result<
     cluster.change_pool(1, json!({"replicas": 2, "storage": {"size": "400Mi"}}))?;
     cluster.ready()?;
     let live = cluster.foresee(|it| it["spec"]["pools"][1]["replicas"] = json!(1))?.live;
-    ensure!(live.iter().any(|line| line.contains("broker 100's, ends at 4")), "{live:?}");
+    ensure!(live.iter().any(|line| line.contains("pod demo-broker-100, ends at 4")), "{live:?}");
     cluster.change_pool(1, json!({"replicas": 1}))?;
     cluster.ready()?;
     ensure!(cluster.restarted_since(&before)? == ["demo-broker-101"], "a broker that stays restarted");

@@ -181,7 +181,7 @@ pub fn a_partition_whose_last_copy_in_sync_is_lost_waits_for_a_person() -> Resul
     })?;
     cluster.lose_disk(lost)?;
     cluster.signal(behind, "CONT")?;
-    ensure!(cluster.blocker("LeaderLost")?.contains("broker 101 has lost its disk"));
+    ensure!(cluster.blocker("LeaderLost")?.contains("pod demo-broker-101 has lost its disk"));
     cluster.condition("Stalled")?;
     throughout(10, || cluster.may_not_format(lost))?;
 

@@ -116,7 +116,7 @@ pub fn a_cluster_returns_over_its_volumes() -> Result<()> {
     })?;
     // A spec with too few brokers for the existing data must be refused, not taken as a scale-down.
     let refusal = Cluster::apply("returning", &Cluster::single_node()?)?.condition("Stalled")?;
-    ensure!(refusal.contains("1 brokers would remain"), "{refusal}");
+    ensure!(refusal.contains("1 broker would remain"), "{refusal}");
     Cluster::create("returning", &manifest)?;
     ensure!(cluster.status()?.facts.cluster_id == id, "the cluster id changed");
     records_are_there()

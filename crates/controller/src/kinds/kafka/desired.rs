@@ -1,10 +1,11 @@
 //! A Kafka cluster as it should be.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_api::{KafkaClusterSpec, Notice, Pool, Restarts, Role, SecretSetting};
 use quorate_kafka_config::{Settings, Version};
 use quorate_node_spec::CONTROLLER_PORT;
+use quorate_planner::{Blocker, NodeId};
 
 use crate::engine::accepted::{Input, Intent};
 use crate::engine::snapshot::Snapshot;
@@ -20,7 +21,7 @@ pub type KafkaInput = Input<KafkaClusterSpec>;
 pub type KafkaSnapshot<'a> = Snapshot<'a, KafkaClusterSpec, Rendered>;
 
 pub struct Rendered {
-    /// Its pools have every node that runs, wanted or not.
+    /// The spec in force. Its pools also count the leaving nodes, which still run.
     pub intent: KafkaIntent,
     /// The nodes that the user's spec no longer asks for.
     pub leaving: BTreeSet<i32>,
@@ -29,7 +30,7 @@ pub struct Rendered {
     pub companions: Vec<Companion>,
     /// With the labels and annotations that every child gets.
     pub owner: Owner,
-    /// The requested labels, and the zone's.
+    /// The labels to copy from each pod's Kubernetes node: those that the user asked for, and the zone label.
     pub node_labels: BTreeSet<String>,
     pub warnings: Vec<Notice>,
 }
@@ -53,13 +54,37 @@ impl Rendered {
         &self.nodes_with(Role::Broker) - &self.leaving
     }
 
-    /// Each controller, then the Service, which still leads to the quorum when they have all gone.
+    pub fn pod_names(&self) -> PodNames {
+        let mut names = BTreeMap::new();
+        for RenderedPool { set, .. } in &self.pools {
+            names.extend(set.ids.clone().map(|id| (id, set.pod_name(id))));
+        }
+        PodNames(names)
+    }
+
+    /// The quorum's bootstrap servers: each controller, and then their Service, which still leads to the quorum after
+    /// all of these controllers have been replaced.
     pub fn peers(&self) -> Vec<String> {
         let voting = self.pools.iter().map(|pool| &pool.set).filter(|set| set.votes);
         let mut hosts: Vec<String> = voting.flat_map(|set| set.ids.clone().map(|id| set.host(id))).collect();
         hosts.sort();
         hosts.push(self.owner.layout().host(&self.owner.layout().controllers_service()));
         hosts.iter().map(|host| format!("{host}:{CONTROLLER_PORT}")).collect()
+    }
+}
+
+/// Lets a message name a node by its pod, which is what the user sees in `kubectl`.
+#[derive(Default)]
+pub struct PodNames(BTreeMap<NodeId, String>);
+
+impl PodNames {
+    /// As in "pod orders-broker-100", or "node 100" if no pool has that id.
+    pub fn of(&self, id: NodeId) -> String {
+        self.0.get(&id).map_or_else(|| format!("node {id}"), |pod| format!("pod {pod}"))
+    }
+
+    pub fn message(&self, blocker: &Blocker) -> String {
+        blocker.message(&self.0)
     }
 }
 
@@ -83,6 +108,7 @@ impl ClusterSpec for KafkaClusterSpec {
     }
 }
 
+/// Makes each pool's volumes `Retain` if its namesake in `newer` retains them.
 pub fn retain_pools_like(pools: &mut [Pool], newer: &[Pool]) {
     for pool in pools {
         if let Some(newer) = newer.iter().find(|newer| newer.name == pool.name) {

@@ -74,7 +74,7 @@ impl ClusterKind for KafkaKind {
         input: &KafkaInput,
         origin: SpecOrigin,
     ) -> Result<Rendered, Vec<Problem>> {
-        let (intent, leaving) = leaving::with_leavers(context.owner, input, &context.inventory);
+        let (intent, leaving) = leaving::with_leaving_nodes(context.owner, input, &context.inventory);
         let secrets = Secrets { values: &input.secrets, salt: &self.keys.cas.internal.salt() };
         let mut rendered = render(origin, context.owner, &intent, &secrets, context.options)?;
         let leaving_brokers = &rendered.nodes_with(Role::Broker) & &leaving;

@@ -1,4 +1,4 @@
-//! Every read that Kafka's plan depends on.
+//! Every read that Kafka's plan depends on. The snapshot still has the nodes that the plan will scale away.
 
 use quorate_api::{KafkaClusterStatus, Problem};
 
@@ -31,7 +31,7 @@ pub struct Observed {
     pub companion_secrets: CompanionSecrets,
     pub launchers: Launchers,
     pub users: Option<ObservedUsers>,
-    pub resuming: ReturningBrokers,
+    pub returning: ReturningBrokers,
     pub measurements: Option<Measurements>,
     pub metadata_level: Option<ValidatedLevel>,
 }
@@ -52,7 +52,7 @@ pub async fn observe(
     let companion_secrets = CompanionSecrets::issue(io, rendered, &keys.cas, existing);
     let launchers = ask_launchers(io, sets, &status.facts).await;
     let users = scram::observe(io, rendered, &servers).await;
-    let resuming = ReturningBrokers::observe(io, sets, &servers, &status.roll).await;
+    let returning = ReturningBrokers::observe(io, sets, &servers, &status.roll).await;
     let mut rebalance = status.facts.rebalance.clone();
     let measurements = Reassigner::new(snapshot, &servers, &status.nodes, &mut rebalance).measure(io, &rebalance).await;
     let metadata_level = metadata_version::validate(io, snapshot, &servers, &status.facts).await;
@@ -75,7 +75,7 @@ pub async fn observe(
         companion_secrets,
         launchers,
         users,
-        resuming,
+        returning,
         measurements,
         metadata_level,
     })

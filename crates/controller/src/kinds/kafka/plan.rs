@@ -1,23 +1,22 @@
-//! Kafka's plan: what each feature decides, in the order in which it is carried out. Nothing here does I/O.
+//! Kafka's plan: it asks each feature for its decision, and collects the effects and blockers. Nothing here does I/O.
 
-use quorate_api::{KafkaClusterStatus, KafkaFacts, RebalanceStatus, Role};
+use quorate_api::{KafkaClusterStatus, KafkaFacts, Notice, RebalanceStatus, Role};
 use serde_json::json;
 
 use crate::effects::action::Action;
 use crate::effects::classes::{Chain, Effects, chain, independent};
 use crate::engine::kind::{KindPlan, Seen, Steps};
-use crate::engine::restarts::{Preparation, RestartPlanner};
-use crate::engine::snapshot::Snapshot;
-use crate::kinds::kafka::companions::upkeep;
-use crate::kinds::kafka::config::live::converge::converge;
+use crate::engine::restarts::{PlannedRestarts, Preparation, RestartPlanner};
+use crate::kinds::kafka::companions::upkeep::{self, Upkeep};
+use crate::kinds::kafka::config::live::converge::{LiveChanges, converge};
 use crate::kinds::kafka::config::live::record::LiveRecord;
 use crate::kinds::kafka::desired::KafkaSnapshot;
 use crate::kinds::kafka::listeners::{certificates, exposure};
 use crate::kinds::kafka::observe::Observed;
-use crate::kinds::kafka::pools::scale_down;
+use crate::kinds::kafka::pools::scale_down::{self, Departures};
 use crate::kinds::kafka::quorum::{cluster_id, metadata_version, voters};
 use crate::kinds::kafka::reassignment::backup;
-use crate::kinds::kafka::reassignment::batches::Reassigner;
+use crate::kinds::kafka::reassignment::batches::{Reassigner, ReassignmentStep};
 use crate::kinds::kafka::reassignment::throttles::slowness;
 use crate::kinds::kafka::restarts::leadership;
 use crate::kinds::kafka::restarts::rules::RestartRules;
@@ -25,104 +24,78 @@ use crate::kinds::kafka::security::authorization;
 use crate::kinds::kafka::security::keys::Keys;
 use crate::kinds::kafka::security::scram::ScramComparison;
 use crate::kinds::kafka::status;
-use crate::kinds::kafka::storage::{format, replacement};
+use crate::kinds::kafka::storage::format;
+use crate::kinds::kafka::storage::replacement::{self, Replacements};
 use crate::kinds::kafka::validate::LiveConfig;
+use crate::nodes::bootstrap::Permits;
 use crate::nodes::node_sets::NodeSets;
 use crate::objects::child::Child;
+use crate::pki::renewal::CertificatePlan;
 
 pub fn plan(
     snapshot: &KafkaSnapshot<'_>,
     keys: &Keys,
-    observed: Observed,
+    mut observed: Observed,
     planner: RestartPlanner<'_>,
     state: &mut KafkaClusterStatus,
 ) -> KindPlan<Role, KafkaFacts> {
-    let Snapshot { desired: rendered, sets, existing, now, .. } = snapshot;
-    let Observed { mut servers, mut live_config, growth, canary, addresses, launchers, mut resuming, .. } = observed;
-    let departures = scale_down::departures(snapshot, &servers, planner.removed, &state.facts, &live_config.ledger);
-    servers.forget(planner.removed);
-    resuming.forget(planner.removed);
-
-    // What a restart depends on.
-    cluster_id::bootstrap(
-        &mut state.facts,
-        sets,
-        &servers,
-        &launchers,
-        metadata_version::first_release(rendered).to_string(),
-    );
-    authorization::note_progress(&mut state.facts, snapshot, &servers);
-    let permits = format::permits(&state.facts, sets, &servers.kafka);
-    let live_changes = converge(rendered, &mut live_config.records, &mut live_config.ledger, sets, &servers, *now);
-    let tls = observed.certificates.plan(&keys.cas, &rendered.owner, sets, *now);
-    let users = ScramComparison::new(observed.users, sets, &mut state.roll.restoring_users, *now);
-
-    // The next wave.
-    let preparation = preparation(snapshot, live_config, tls.secrets, state.facts.awaits_acls);
-    let rules = RestartRules {
+    let departures = scale_down::departures(
         snapshot,
-        servers: &servers,
-        live_changes: &live_changes,
-        canary: &canary,
-        addresses: &addresses,
-        resuming: &resuming,
-        users: &users,
-        growth: &growth,
-        certificates: &tls.restarts,
+        &observed.servers,
+        planner.removed,
+        &state.facts,
+        &observed.live_config.ledger,
+    );
+    observed.servers.forget(planner.removed);
+    observed.returning.forget(planner.removed);
+
+    let mut before = before_wave(snapshot, keys, &mut observed, state);
+    let secrets = std::mem::take(&mut before.tls.secrets);
+    let preparation = preparation(snapshot, &mut observed.live_config, secrets, state.facts.awaits_acls);
+    let restarts = restart_rules(snapshot, &observed, &before).plan(planner, preparation, state);
+    let after = after_wave(snapshot, &mut observed, &restarts, state);
+
+    let seen = Seen {
+        serving: observed.canary.serving(),
+        companion_blockers: after.companions.blockers.clone(),
+        ..status::seen(snapshot, &observed.servers, &observed.addresses, before.tls.expiries.clone())
     };
-    let restarts = rules.plan(planner, preparation, state);
+    let mut steps = notices(snapshot, &observed, &before, &after, &state.facts);
+    steps.effects = effects(snapshot, observed, departures, before, after, state);
+    KindPlan { restarts, steps, seen }
+}
 
-    // What must not get in that wave's way.
-    let replacements = replacement::finish(sets, &servers.kafka, &restarts.plan, *now);
-    let reassigner = Reassigner::new(snapshot, &servers, &state.nodes, &mut state.facts.rebalance);
-    let reassignments = reassigner.plan(
-        observed.measurements,
-        &restarts.plan,
-        sets.evictions_closed(),
-        &mut state.facts.rebalance,
-        *now,
-    );
-    let raising =
-        metadata_version::raise(snapshot, &servers, observed.metadata_level, restarts.is_over, &mut state.facts);
-    let companions = upkeep::plan(snapshot, observed.companion_secrets);
+/// The decisions that the choice of the next wave depends on.
+struct BeforeWave {
+    permits: Permits,
+    live_changes: LiveChanges,
+    tls: CertificatePlan,
+    users: ScramComparison,
+}
 
-    let mut steps = Steps::default();
-    steps.causes(replacements.blockers).causes(launchers.refusals);
-    let (failed, pending) = live_changes.blockers.into_iter().partition::<Vec<_>, _>(|it| it.reason.needs_a_person());
-    steps.causes(failed).causes(permits.blockers).causes(sets.notices(users.missing.values()));
-    let acls = state.facts.awaits_acls.then(|| authorization::notice_of_waiting(rendered));
-    steps.progress(reassignments.blockers).progress(raising.as_ref().err().cloned()).progress(growth.blockers);
-    steps.progress(acls.clone()).progress(pending).progress(addresses.blockers.clone()).progress(tls.blockers);
-    steps.warnings = [status::warnings(sets, &servers), growth.warnings, tls.warnings, live_changes.warnings].concat();
-    steps.warnings.extend(
-        slowness(&state.facts.rebalance, *now).into_iter().chain(acls.filter(|_| snapshot.context.is_preview())),
-    );
-
-    let Effects { disrupt, recover, converge, .. } = &mut steps.effects;
-    disrupt.extend(independent(resuming.elections(&servers)));
-    recover.extend(independent(permits.writes.into_iter().chain(addresses.patches(sets))).chain(replacements.chains));
-    converge.extend(independent(exposure::service_writes(rendered, snapshot.inventory(), existing)));
-    converge.extend(independent(voters::change(sets, &servers, &restarts.plan, &state.facts.rebalance)));
-    converge.extend(independent(departures.shortened_grace_periods).chain(raising.ok()));
-    converge.extend(independent(leadership::elect_overlooked(&servers)).chain(departures.unregistrations));
-    converge.extend(independent(growth.actions).chain(live_changes.chains));
-    converge.extend(
-        observed.certificates.listeners.iter().flat_map(|listener| certificates::reloads(listener, sets, &servers)),
-    );
-    converge.extend(independent(companions.writes).chain(independent(reassignments.election)));
-    converge.push(reassigning(sets, reassignments.actions, reassignments.then, state));
-
-    let seen = status::seen(snapshot, &servers, &addresses, tls.expiries);
-    KindPlan {
-        restarts,
-        steps,
-        seen: Seen { serving: canary.serving(), companion_blockers: companions.blockers, ..seen },
+fn before_wave(
+    snapshot: &KafkaSnapshot<'_>,
+    keys: &Keys,
+    observed: &mut Observed,
+    state: &mut KafkaClusterStatus,
+) -> BeforeWave {
+    let (rendered, sets, now) = (snapshot.desired, &snapshot.sets, snapshot.now);
+    let (servers, config) = (&observed.servers, &mut observed.live_config);
+    let release = metadata_version::first_release(rendered).to_string();
+    cluster_id::bootstrap(&mut state.facts, sets, servers, &observed.launchers, release);
+    authorization::note_progress(&mut state.facts, snapshot, servers);
+    BeforeWave {
+        permits: format::permits(&state.facts, sets, &servers.kafka),
+        live_changes: converge(rendered, &mut config.records, &mut config.ledger, sets, servers, now),
+        tls: observed.certificates.plan(&keys.cas, &rendered.owner, sets, now),
+        users: ScramComparison::new(observed.users.take(), snapshot, &mut state.roll.restoring_users),
     }
 }
 
+/// What must be stored before a node restarts or Kafka is changed.
 fn preparation(
     snapshot: &KafkaSnapshot<'_>,
-    config: LiveConfig,
+    config: &mut LiveConfig,
     secrets: Vec<Child>,
     awaits_acls: bool,
 ) -> Preparation {
@@ -133,9 +106,130 @@ fn preparation(
     Preparation {
         secrets,
         live_configs: rendered.pools.iter().zip(&config.records).map(config_map).collect(),
-        announcements: config.announcements,
+        announcements: std::mem::take(&mut config.announcements),
         records: config.ledger.writes(&snapshot.sets, snapshot.inventory()),
     }
+}
+
+fn restart_rules<'a>(
+    snapshot: &'a KafkaSnapshot<'a>,
+    observed: &'a Observed,
+    before: &'a BeforeWave,
+) -> RestartRules<'a> {
+    RestartRules {
+        snapshot,
+        servers: &observed.servers,
+        live_changes: &before.live_changes,
+        canary: &observed.canary,
+        addresses: &observed.addresses,
+        returning: &observed.returning,
+        users: &before.users,
+        growth: &observed.growth,
+        certificates: &before.tls.restarts,
+    }
+}
+
+/// The decisions that are made once the wave is chosen, so that they can count its nodes as down.
+struct AfterWave {
+    replacements: Replacements,
+    reassignments: ReassignmentStep,
+    /// The actions that raise `metadata.version`, or why it is not raised.
+    metadata_version: Result<Chain, Notice>,
+    voter_change: Option<Action>,
+    companions: Upkeep,
+}
+
+fn after_wave(
+    snapshot: &KafkaSnapshot<'_>,
+    observed: &mut Observed,
+    restarts: &PlannedRestarts,
+    state: &mut KafkaClusterStatus,
+) -> AfterWave {
+    let (sets, now, servers, plan) = (&snapshot.sets, snapshot.now, &observed.servers, &restarts.plan);
+    let facts = &mut state.facts;
+    let reassigner = Reassigner::new(snapshot, servers, &state.nodes, &mut facts.rebalance);
+    let reassignments =
+        reassigner.plan(observed.measurements.take(), plan, sets.evictions_closed(), &mut facts.rebalance, now);
+    let level = observed.metadata_level.take();
+    AfterWave {
+        replacements: replacement::finish(sets, &servers.kafka, plan, now),
+        reassignments,
+        metadata_version: metadata_version::raise(snapshot, servers, level, restarts.is_over, facts),
+        voter_change: voters::change(sets, servers, plan, &facts.rebalance),
+        companions: upkeep::plan(snapshot, std::mem::take(&mut observed.companion_secrets)),
+    }
+}
+
+/// The blockers and warnings, in the order in which the status lists them.
+fn notices(
+    snapshot: &KafkaSnapshot<'_>,
+    observed: &Observed,
+    before: &BeforeWave,
+    after: &AfterWave,
+    facts: &KafkaFacts,
+) -> Steps {
+    let live_blockers = before.live_changes.blockers.iter().cloned();
+    let (failed, pending): (Vec<Notice>, Vec<Notice>) = live_blockers.partition(|it| it.reason.needs_a_person());
+    let acls = facts.awaits_acls.then(|| authorization::notice_of_waiting(snapshot.desired));
+
+    let mut steps = Steps::default();
+    steps
+        .causes(after.replacements.blockers.clone())
+        .causes(observed.launchers.refusals.clone())
+        .causes(failed)
+        .causes(before.permits.blockers.clone())
+        .causes(snapshot.sets.notices(before.users.missing.values()));
+    steps
+        .progress(after.reassignments.blockers.clone())
+        .progress(after.metadata_version.as_ref().err().cloned())
+        .progress(observed.growth.blockers.clone())
+        .progress(acls.clone())
+        .progress(pending)
+        .progress(observed.addresses.blockers.clone())
+        .progress(before.tls.blockers.clone());
+    steps.warnings = status::warnings(&snapshot.sets, &observed.servers);
+    steps.warnings.extend_from_slice(&observed.growth.warnings);
+    steps.warnings.extend_from_slice(&before.tls.warnings);
+    steps.warnings.extend_from_slice(&before.live_changes.warnings);
+    steps.warnings.extend(slowness(&facts.rebalance, snapshot.now));
+    steps.warnings.extend(acls.filter(|_| snapshot.context.is_preview()));
+    steps
+}
+
+/// The writes, by class.
+fn effects(
+    snapshot: &KafkaSnapshot<'_>,
+    observed: Observed,
+    departures: Departures,
+    before: BeforeWave,
+    after: AfterWave,
+    state: &KafkaClusterStatus,
+) -> Effects {
+    let (sets, servers) = (&snapshot.sets, &observed.servers);
+    let mut effects = Effects::default();
+    let Effects { disrupt, recover, converge, .. } = &mut effects;
+
+    disrupt.extend(independent(observed.returning.elections(servers)));
+
+    recover.extend(independent(before.permits.writes));
+    recover.extend(independent(observed.addresses.patches(sets)));
+    recover.extend(after.replacements.chains);
+
+    converge.extend(independent(exposure::service_writes(snapshot.desired, snapshot.inventory(), snapshot.existing)));
+    converge.extend(independent(after.voter_change));
+    converge.extend(independent(departures.shortened_grace_periods));
+    converge.extend(after.metadata_version.ok());
+    converge.extend(independent(leadership::elect_overlooked(servers)));
+    converge.extend(departures.unregistrations);
+    converge.extend(independent(observed.growth.actions));
+    converge.extend(before.live_changes.chains);
+    for listener in &observed.certificates.listeners {
+        converge.extend(certificates::reloads(listener, sets, servers));
+    }
+    converge.extend(independent(after.companions.writes));
+    converge.extend(independent(after.reassignments.election));
+    converge.push(reassigning(sets, after.reassignments.actions, after.reassignments.then, state));
+    effects
 }
 
 /// The batch is backed up before its throttles are set, and the status moves on to `then` only if Kafka takes them all.

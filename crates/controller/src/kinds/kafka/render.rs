@@ -31,7 +31,7 @@ const LINGER_SECONDS: i64 = 6;
 /// What rendering needs from Secrets.
 pub struct Secrets<'a> {
     pub values: &'a SecretValues,
-    /// Keeps a revision from being used to guess a value.
+    /// Hashed with each value, so that a pod's revision cannot be used to guess a secret.
     pub salt: &'a str,
 }
 
@@ -87,6 +87,7 @@ pub fn render(
     })
 }
 
+/// What all the pools of a cluster have in common.
 struct Shared<'a> {
     owner: &'a Owner,
     version: Version,
@@ -183,7 +184,7 @@ impl Shared<'_> {
     }
 }
 
-/// They describe what a pod runs, for when the spec has moved on and the pod has yet to restart.
+/// The pod's annotations say what it really runs, which differs from the spec until the pod has restarted.
 fn annotations(launch: &node_spec::Kafka, ports: &[Port]) -> Labels {
     let numbers = Vec::from_iter(ports.iter().map(|(_, port)| port.to_string()));
     let mut annotations = labels([(VERSION_ANNOTATION, &launch.version), (PORTS_ANNOTATION, &numbers.join(","))]);

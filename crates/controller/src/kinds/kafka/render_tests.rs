@@ -40,7 +40,7 @@ fn revisions(rendered: &Rendered) -> Vec<String> {
     rendered.pools.iter().map(|pool| pool.set.revision.hash()).collect()
 }
 
-/// Running pods carry these hashes. If one changes, upgrading Quorate restarts them: mend the code, never this table.
+/// Running pods carry these hashes. If one changes, upgrading Quorate restarts them: fix the code, never this table.
 #[test]
 fn released_revisions_are_pinned() {
     for image in ["quorate:0.1.0", "quorate:later"] {

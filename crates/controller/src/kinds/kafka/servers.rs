@@ -1,4 +1,4 @@
-//! Asking the servers. Whatever does not answer is recorded with the cause, and counts as unsafe.
+//! Reads the nodes, the quorum and the ISRs. Whatever does not answer is recorded with the cause, and counts as unsafe.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -22,11 +22,13 @@ use crate::ports::kafka::{Credentials, Endpoint, KafkaError, KafkaReads};
 use crate::reader::Reader;
 use crate::state::VERSION_ANNOTATION;
 
-/// Kafka's default fetch timeout. A healthy follower fetches every half second.
+/// A node has caught up with the metadata log if it had all of it this recently. This is Kafka's default fetch timeout,
+/// and a healthy follower fetches every half second.
 const CAUGHT_UP_WITHIN_MS: i64 = 2000;
 
 /// A follower learns that a record is committed only with its next fetch, so it is always this many records behind.
 const COMMIT_NOTICE_LAG: i64 = 2;
+/// How many brokers are asked for the partitions before they count as not observed.
 const MOST_BROKERS_TRIED: usize = 2;
 
 /// What one node's process said.
@@ -46,9 +48,10 @@ pub struct Report {
 pub struct Servers {
     pub kafka: Kafka,
     pub reports: BTreeMap<NodeId, Report>,
+    /// Where the quorum was read: the active controller, or a broker that forwards to it.
     pub leader: Option<Endpoint>,
     /// A broker whose metadata is current, with the cluster's dynamic defaults as it has them.
-    pub informed: Option<(Endpoint, Settings)>,
+    pub current_broker: Option<(Endpoint, Settings)>,
     /// The brokers that Kafka knows, up or not, each with its rack.
     pub registered: BTreeMap<NodeId, Option<String>>,
     pub metadata_level: Option<wire::MetadataLevel>,
@@ -65,7 +68,7 @@ impl Servers {
         self.reports.retain(|id, _| !removed.contains(id));
     }
 
-    /// From a controller that is in a working quorum.
+    /// The cluster id, as reported by a controller that sees a leader.
     pub fn cluster_id(&self) -> Option<&String> {
         let views = self.reports.values().filter_map(|report| report.view.as_ref());
         views.filter(|view| view.leader.is_some()).map(|view| &view.cluster_id).next()
@@ -92,21 +95,24 @@ pub async fn observe(
     }
 
     let (controllers, brokers) = (rendered.nodes_with(Role::Controller), rendered.nodes_with(Role::Broker));
-    let silence = |role: &str, nodes: &BTreeSet<NodeId>| match nodes
+    let why_unobserved = |role: &str, nodes: &BTreeSet<NodeId>| match nodes
         .iter()
         .find_map(|id| Some((id, answers.get(id)?.as_ref().err()?)))
     {
-        Some((id, cause)) => format!("no {role} that is up to date answers (node {id}: {cause})"),
-        None => format!("no {role} is up to date"),
+        Some((id, cause)) => {
+            format!("no {role} with current metadata answers ({}: {cause})", rendered.pod_names().of(*id))
+        }
+        None => format!("no {role} has current metadata"),
     };
     let (quorum, leader) = match ask_quorum(admin, &reports, &brokers).await {
         Some(Ok((quorum, at))) => (Ok(quorum), Some(at)),
         Some(Err(error)) => (Err(error.to_string()), None),
-        None => (Err(silence("controller", &controllers)), None),
+        None => (Err(why_unobserved("controller", &controllers)), None),
     };
     let observed_at = io.clock.now();
 
-    // A broker that is cut off from the quorum goes on answering, with what it last knew.
+    // A broker that is cut off from the quorum still answers, with stale ISRs. So only those that the leader lists as
+    // caught up are asked.
     let rows = quorum
         .iter()
         .flat_map(|quorum| quorum.voters.iter().chain(&quorum.observers).filter(|row| is_caught_up(quorum, row)));
@@ -116,7 +122,7 @@ pub async fn observe(
         .collect();
     sources.sort_by_key(|(offset, _)| *offset);
     let offset = quorum.as_ref().map_or(0, |quorum| quorum.high_watermark - 1 - COMMIT_NOTICE_LAG);
-    let mut described = Err(silence("broker", &brokers));
+    let mut described = Err(why_unobserved("broker", &brokers));
     for (_, report) in sources.iter().rev().take(MOST_BROKERS_TRIED) {
         let answer = describe(admin, &report.endpoint, offset).await;
         described = answer
@@ -126,7 +132,7 @@ pub async fn observe(
             break;
         }
     }
-    let (placement, informed, cluster) = match described {
+    let (placement, current_broker, cluster) = match described {
         Ok((placement, (broker, cluster))) => (Ok(placement), Some((broker, cluster.defaults.clone())), Some(cluster)),
         Err(cause) => (Err(cause), None, None),
     };
@@ -146,7 +152,7 @@ pub async fn observe(
     let metadata_level = cluster.as_ref().map(|cluster| cluster.metadata_level);
     let registered =
         cluster.into_iter().flat_map(|cluster| cluster.brokers).map(|broker| (broker.id, broker.rack)).collect();
-    Servers { kafka, reports, leader, informed, registered, metadata_level, observed_at }
+    Servers { kafka, reports, leader, current_broker, registered, metadata_level, observed_at }
 }
 
 async fn ask(
@@ -163,7 +169,7 @@ async fn ask(
     let port = if roles.broker { REPLICATION_PORT } else { CONTROLLER_PORT };
     let endpoint = Endpoint { host: pool.set.host(id), port, process, credentials: credentials.clone() };
     let answer = async {
-        // A controller that has not found the quorum fails this, though its port is open.
+        // A controller that has not found the quorum fails this request, although its port is open.
         let view = match roles.controller {
             true => Some(admin.describe_controller(&controller_port(&endpoint)).await?),
             false => None,
@@ -228,7 +234,8 @@ async fn describe(
     offset: i64,
 ) -> Result<(Placement, ClusterMetadata), KafkaError> {
     admin.await_metadata(broker, offset).await?;
-    // In this order, so that the placement's minimums are no older than the default, nor it than the moves.
+    // The partitions are read last, so that their ISRs and `min.insync.replicas` are no older than the cluster defaults
+    // and the reassignments that they are combined with.
     let (defaults, metadata_level) = (admin.cluster_defaults(broker).await?, admin.metadata_level(broker).await?);
     let cluster = ClusterMetadata { defaults, metadata_level, brokers: admin.brokers(broker).await? };
     let mut moving = BTreeMap::<_, BTreeMap<_, _>>::new();
@@ -238,7 +245,7 @@ async fn describe(
     Ok((plannable_placement(admin.placement(broker).await?).with_reassigning(moving), cluster))
 }
 
-/// By the leader's clock alone.
+/// Both timestamps are the leader's, so the operator's own clock does not matter.
 fn is_caught_up(quorum: &wire::Quorum, row: &wire::Replica) -> bool {
     let now = quorum.voters.iter().find(|voter| voter.id == quorum.leader).and_then(|leader| leader.last_caught_up_ms);
     now.zip(row.last_caught_up_ms).is_some_and(|(now, then)| now.saturating_sub(then) < CAUGHT_UP_WITHIN_MS)
@@ -269,4 +276,61 @@ fn plannable_placement(placement: wire::Placement) -> Placement {
         placement.brokers.iter().map(|broker| broker.id).collect(),
         placement.topics.into_iter().map(topic).collect(),
     )
+}
+
+#[cfg(test)]
+impl Servers {
+    /// Controller 0, the registered brokers 1 to 4, and the partition `t-0` with `min.insync.replicas` 2.
+    ///
+    /// The active controller's host is `leader`, and that of the broker with current metadata is `broker`.
+    pub fn with_one_partition(replicas: &[NodeId], unfenced: &[NodeId]) -> Self {
+        let endpoint = |host: &str| Endpoint { host: host.into(), ..Endpoint::default() };
+        let partition = Partition {
+            index: 0,
+            leader: replicas.first().copied(),
+            replicas: replicas.to_vec(),
+            in_sync: replicas.to_vec(),
+        };
+        let topic = Topic { name: "t".into(), min_in_sync: 2, partitions: vec![partition] };
+        let voter = Replica { id: 0, directory: 0, caught_up: true };
+        let kafka = Kafka {
+            controllers: Nodes::from([0]),
+            brokers: (1..5).collect(),
+            leaving: Nodes::new(),
+            empty: Nodes::new(),
+            losing_disks: Nodes::new(),
+            answers: BTreeMap::new(),
+            quorum: Ok(Quorum { leader: 0, voters: vec![voter], observers: Vec::new() }),
+            placement: Ok(Placement::new(unfenced.iter().copied().collect(), vec![topic])),
+            allow_unprotected: false,
+        };
+        Self {
+            kafka,
+            reports: BTreeMap::new(),
+            leader: Some(endpoint("leader")),
+            current_broker: Some((endpoint("broker"), Settings::new())),
+            registered: (1..5).map(|id| (id, None)).collect(),
+            metadata_level: None,
+            observed_at: Timestamp::UNIX_EPOCH,
+        }
+    }
+}
+
+#[test]
+fn a_replica_is_caught_up_if_it_was_so_within_two_seconds_of_the_leader() {
+    let replica = |id: NodeId, last_caught_up_ms: Option<i64>| wire::Replica {
+        id,
+        directory: uuid::Uuid::nil(),
+        log_end_offset: 0,
+        last_caught_up_ms,
+    };
+    for (leader, follower, expected) in [
+        (Some(10_000), Some(8_001), true),
+        (Some(10_000), Some(8_000), false),
+        (Some(10_000), None, false),
+        (None, Some(10_000), false),
+    ] {
+        let quorum = wire::Quorum { leader: 0, high_watermark: 0, voters: vec![replica(0, leader)], observers: vec![] };
+        assert_eq!(is_caught_up(&quorum, &replica(1, follower)), expected, "{leader:?}, {follower:?}");
+    }
 }

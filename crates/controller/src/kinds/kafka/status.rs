@@ -1,4 +1,4 @@
-//! What is Kafka's own in a status.
+//! Kafka's own part of the status, and its warnings.
 
 use std::collections::BTreeMap;
 
@@ -50,13 +50,13 @@ pub fn warnings(sets: &NodeSets<'_>, servers: &Servers) -> Vec<Notice> {
     unprotected(servers).into_iter().chain(filling(&volumes_used(sets, servers))).collect()
 }
 
-/// Percent, by pod.
+/// How full each broker's volume is, in percent, by pod.
 fn volumes_used(sets: &NodeSets<'_>, servers: &Servers) -> BTreeMap<String, u64> {
     let used = |node: &Node<'_>| Some((node.pod_name(), servers.reports.get(&node.id)?.disk?.percent()));
     sets.nodes.values().filter_map(used).collect()
 }
 
-/// It gives no figure, or every megabyte would rewrite the status.
+/// The warning gives no exact figure, or the status would be rewritten whenever a volume fills a little.
 fn filling(used: &BTreeMap<String, u64>) -> Option<Notice> {
     let pods = listed(used.iter().filter(|(_, percent)| **percent > FULL_PERCENT).map(|(pod, _)| pod.as_str()))?;
     let message = format!(
@@ -77,4 +77,22 @@ fn unprotected(servers: &Servers) -> Option<Notice> {
         StatusReason::UnprotectedTopics,
         format!("the topics {topics} have no more replicas than their min.insync.replicas, so {consequence}"),
     ))
+}
+
+#[test]
+fn a_volume_is_reported_once_it_is_over_the_limit() {
+    for (percent, is_reported) in [(FULL_PERCENT, false), (FULL_PERCENT + 1, true)] {
+        let warning = filling(&BTreeMap::from([("k-broker-1".to_owned(), percent), ("k-broker-2".to_owned(), 0)]));
+        assert_eq!(warning.is_some_and(|it| it.message.contains("of k-broker-1 are")), is_reported, "{percent}");
+    }
+}
+
+#[test]
+fn a_topic_with_no_replica_to_spare_is_reported_with_what_follows() {
+    assert_eq!(unprotected(&Servers::with_one_partition(&[1, 2, 3], &[1, 2, 3])), None);
+    for (is_allowed, consequence) in [(false, "will block the restart"), (true, "no acks=all writes")] {
+        let mut servers = Servers::with_one_partition(&[1, 2], &[1, 2]);
+        servers.kafka.allow_unprotected = is_allowed;
+        assert!(unprotected(&servers).is_some_and(|it| it.message.contains(consequence)), "{consequence}");
+    }
 }

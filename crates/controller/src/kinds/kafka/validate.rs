@@ -28,7 +28,7 @@ use crate::reader::Reader;
 pub struct Validated {
     pub live_config: LiveConfig,
     pub growth: Growth,
-    /// Validating has to ask the servers, so observing can start from their answers.
+    /// Validation has already read the servers, and the observe step reuses those answers.
     pub servers: Servers,
     /// The settings that each node is asked about.
     pub asked_keys: BTreeSet<String>,
@@ -60,9 +60,9 @@ impl Validator<'_> {
         let asked_keys = keys_to_ask(&changes, &ledger);
         let servers = servers::observe(io, credentials, rendered, &context.inventory, &asked_keys).await;
 
-        let is_widening =
+        let awaits_replicas =
             !growth::requests(rendered, &servers, existing).is_empty() || !facts.rebalance.moves.is_empty();
-        let growth = GrowthCheck { rendered, servers: &servers, is_widening, is_preview: context.is_preview() }
+        let growth = GrowthCheck { rendered, servers: &servers, awaits_replicas, is_preview: context.is_preview() }
             .step(&mut changes);
         metadata_version::refusal(rendered, facts, &servers, origin).map_or(Ok(()), Err)?;
         if origin == SpecOrigin::Requested {
@@ -87,7 +87,8 @@ impl Validator<'_> {
 
     async fn check_scale_down(&self, servers: &Servers) -> Result<(), Problem> {
         let Self { io, context, existing, facts, input, rendered, .. } = *self;
-        // A reassignment that ends between two of Kafka's answers leaves its partition looking wider than it is.
+        // Not checked while reassignments run: if one ends between two reads, its partition seems to have more replicas
+        // than it does.
         let is_under_way = context.accepted.as_ref() == Some(input) && !facts.rebalance.moves.is_empty();
         too_few_brokers(rendered, servers, existing).filter(|_| !is_under_way).map_or(Ok(()), Err)?;
         // Room is checked only when the scale-down is first asked for. Later edits, such as larger volumes, must get through.
@@ -111,7 +112,8 @@ impl Validator<'_> {
     async fn check_live_settings(&self, changes: &mut [RecordChange], servers: &Servers) -> Result<(), Stop> {
         match validation::validate(self.io, &self.context.inventory, self.rendered, changes, servers).await {
             Verdict::Valid => {}
-            // With no earlier spec to fall back on, waiting would hold back the very objects that Kafka needs to answer.
+            // There is no accepted spec to fall back on. Waiting would also hold back the Services and Secrets that
+            // Kafka needs in order to answer, so only the live settings wait.
             Verdict::Unknown(_) if self.context.accepted.is_none() => {
                 changes.iter_mut().for_each(RecordChange::postpone)
             }

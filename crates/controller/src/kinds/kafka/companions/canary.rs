@@ -1,4 +1,4 @@
-//! What the canary says, and what follows from it.
+//! Reads the canary's last result, which sets the `Serving` condition and can hold the next wave.
 
 use jiff::{SignedDuration, Timestamp};
 use quorate_api::{Notice, RollStatus, StatusReason};
@@ -12,8 +12,9 @@ use crate::kinds::kafka::desired::Rendered;
 use crate::ports::kubernetes::decode;
 use crate::reader::Reader;
 
-/// A canary that has finished no round for this long is broken, and holds nothing.
-const PATIENCE: SignedDuration = SignedDuration::from_secs(60);
+/// How long the next wave waits for the canary to finish a round. After that the canary counts as broken, and is
+/// ignored.
+const LONGEST_WAIT: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,7 +47,7 @@ pub async fn ask(io: &Reader, rendered: &Rendered) -> CanaryVerdict {
     }
     let url =
         format!("http://{}:{PORT}/status", rendered.owner.layout().host(&CompanionKind::Canary.name(&rendered.owner)));
-    // Taken first, so that a round never seems later than it was.
+    // Read before the request, so that a round never seems to have started later than it did.
     let asked = io.clock.now();
     match io.http.get(&url).await.map(|body| decode::<Answer>(&body)) {
         Ok(Ok(Answer { last_round: Some(round) })) => {
@@ -65,7 +66,7 @@ impl CanaryVerdict {
         Some(match self {
             Self::Absent => return None,
             Self::Broken(cause) => {
-                (None, notice(StatusReason::CanaryUnavailable, format!("the canary cannot say: {cause}")))
+                (None, notice(StatusReason::CanaryUnavailable, format!("the canary has no result: {cause}")))
             }
             Self::Finished { round, .. } if round.delivered => {
                 (Some(true), notice(StatusReason::Delivering, "the canary's records come back from every broker"))
@@ -77,26 +78,27 @@ impl CanaryVerdict {
         })
     }
 
-    /// Whether the next wave of `change` must wait. Only a canary that was well before the last wave can say so, and
-    /// only for the same change, so that a revert goes ahead.
+    /// Whether the next wave of `change` must wait. The canary holds it only if its records came back before the last
+    /// wave, and only for the same change, so that a revert goes ahead.
     pub fn hold(&self, roll: &RollStatus, change: &str, now: Timestamp) -> Option<Blocker> {
         let Self::Finished { started, round } = self else { return None };
         if roll.canary_watches.as_deref() != Some(change) {
             return None;
         }
         if !roll.wave.is_empty() {
-            // The planner may see the wave back in this very pass. One that is still being deleted is not held.
+            // The planner may find the wave back in this very reconcile, so the next one is held already. A wave whose
+            // pods have yet to be deleted is not held, or it could not finish.
             return roll.wave.iter().all(|member| member.since.is_some()).then_some(Blocker::AwaitingCanary);
         }
         let ended = roll.last_wave_ended.as_ref()?.0;
         if *started < ended {
-            (now.duration_since(ended) < PATIENCE).then_some(Blocker::AwaitingCanary)
+            (now.duration_since(ended) < LONGEST_WAIT).then_some(Blocker::AwaitingCanary)
         } else {
             (!round.delivered).then(|| Blocker::CanaryFailing { brokers: round.failing_brokers.clone() })
         }
     }
 
-    /// To be called when a wave of `change` is chosen.
+    /// Called when a wave of `change` is chosen. Records whether the canary was healthy before it.
     pub fn watch(&self, roll: &mut RollStatus, change: &str) {
         roll.canary_watches =
             matches!(self, Self::Finished { round, .. } if round.delivered).then(|| change.to_owned());
@@ -125,7 +127,7 @@ mod tests {
     fn only_a_canary_that_starts_failing_holds_the_next_wave() {
         let (failing, awaited) = (Some(Blocker::CanaryFailing { brokers: vec![] }), Some(Blocker::AwaitingCanary));
         let cases = [
-            ("well before and after", round(0, true), round(101, true), "c", 102, None),
+            ("healthy before and after", round(0, true), round(101, true), "c", 102, None),
             ("starts failing", round(0, true), round(101, false), "c", 9999, failing),
             ("has not tried since", round(0, true), round(99, true), "c", 102, awaited),
             ("is stuck", round(0, true), round(99, false), "c", 161, None),

@@ -24,7 +24,7 @@ impl CompanionKind {
         }
     }
 
-    /// Of its Deployment and its Service, and of the admin server's tokens.
+    /// The name of its Deployment and its Service, and of the Secret with the admin server's tokens.
     pub fn name(self, owner: &Owner) -> String {
         owner.layout().companion(self.container())
     }
@@ -33,7 +33,8 @@ impl CompanionKind {
         owner.selector().into_iter().chain([(COMPANION_LABEL.to_owned(), self.container().to_owned())]).collect()
     }
 
-    /// The objects that exist only for it, the Deployment last: the others are looked for while that exists.
+    /// The objects that exist only for this companion. The Deployment is deleted last, since its Secrets are looked for
+    /// only while it exists.
     pub fn objects(self, owner: &Owner) -> Vec<(Kind, String)> {
         let name = self.name(owner);
         vec![

@@ -1,4 +1,4 @@
-//! Keeps the companions' objects up to date. Nothing here holds up the nodes, so every write stands alone.
+//! Keeps the companions' objects up to date. The nodes depend on none of them, so a failed write skips no other.
 
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::Pod;
@@ -22,11 +22,12 @@ use crate::ports::kubernetes::{Kind, Write};
 use crate::reader::Reader;
 use crate::state::COMPANION_LABEL;
 
-/// The Secrets to read, those of a companion that is on its way out included.
+/// The Secrets to read, including those of a companion that is being removed.
 pub fn secret_names(rendered: &Rendered, existing: &Existing) -> Vec<(Kind, String)> {
     let owner = &rendered.owner;
-    let is_about = |which: &CompanionKind| rendered.has(*which) || existing.has(Kind::Deployment, &which.name(owner));
-    let names = CompanionKind::ALL.into_iter().filter(is_about).flat_map(|which| {
+    let is_wanted_or_exists =
+        |which: &CompanionKind| rendered.has(*which) || existing.has(Kind::Deployment, &which.name(owner));
+    let names = CompanionKind::ALL.into_iter().filter(is_wanted_or_exists).flat_map(|which| {
         [Identity::Companion(which).secret_name(owner)]
             .into_iter()
             .chain((which == CompanionKind::AdminServer).then(|| which.name(owner)))
@@ -35,6 +36,7 @@ pub fn secret_names(rendered: &Rendered, existing: &Existing) -> Vec<(Kind, Stri
 }
 
 /// For each companion: its certificate and its tokens, as they are or newly issued.
+#[derive(Default)]
 pub struct CompanionSecrets(Vec<Result<Vec<Child>, Problem>>);
 
 impl CompanionSecrets {
@@ -103,7 +105,7 @@ impl Upkeep {
     }
 }
 
-/// A Secret of that name that the user made is used as it is.
+/// The admin server's tokens. If the user has created a Secret of that name, it is used as it is.
 fn tokens(io: &Reader, owner: &Owner, which: CompanionKind, existing: &Existing) -> Option<Child> {
     let name = which.name(owner);
     if which != CompanionKind::AdminServer || existing.foreign(Kind::Secret, &name).is_some() {
@@ -121,4 +123,25 @@ fn is_rolled_out(deployment: &Deployment) -> bool {
         status.observed_generation == deployment.metadata.generation
             && [status.replicas, status.updated_replicas, status.available_replicas] == [Some(1); 3]
     })
+}
+
+#[test]
+fn a_deployment_is_rolled_out_once_its_only_pod_is_new_and_available() {
+    for (case, observed, replicas, available, expected) in [
+        ("it is done", 2, 1, 1, true),
+        ("Kubernetes has not seen the change", 1, 1, 1, false),
+        ("the old pod still runs", 2, 2, 1, false),
+        ("the new pod is not available", 2, 1, 0, false),
+    ] {
+        let status = k8s_openapi::api::apps::v1::DeploymentStatus {
+            observed_generation: Some(observed),
+            replicas: Some(replicas),
+            updated_replicas: Some(1),
+            available_replicas: Some(available),
+            ..Default::default()
+        };
+        let mut deployment = Deployment { status: Some(status), ..Default::default() };
+        deployment.metadata.generation = Some(2);
+        assert_eq!(is_rolled_out(&deployment), expected, "{case}");
+    }
 }

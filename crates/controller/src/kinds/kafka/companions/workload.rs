@@ -43,7 +43,7 @@ pub struct Companion {
     pub spec: PodSpec,
     pub policy: Child,
     pub metadata: Metadata,
-    /// The admin server takes tokens, so it has TLS once any listener does.
+    /// The admin server's clients send tokens, so it serves HTTPS once any listener has TLS.
     has_tls: bool,
 }
 
@@ -131,7 +131,7 @@ impl Companion {
         (spec, pod_spec::metadata(owner, which.container(), &user, which.selector(owner)))
     }
 
-    /// Tells a canary to take its topic off these brokers, which it would otherwise put back.
+    /// Tells the canary which brokers are leaving. Otherwise it would put its topic's replicas back on them.
     pub fn keep_off(&mut self, brokers: &Nodes) {
         let is_told = self.which == CompanionKind::Canary && !brokers.is_empty();
         if let Some(main) = self.spec.containers.first_mut().filter(|_| is_told) {
@@ -141,7 +141,7 @@ impl Companion {
         }
     }
 
-    /// A `TOPIC` that is not given as a plain value is not known here.
+    /// The canary's topic. A `TOPIC` that is set by `valueFrom` cannot be read here, and counts as the default.
     pub fn canary_topic(&self) -> Option<String> {
         let main = self.spec.containers.first().filter(|_| self.which == CompanionKind::Canary)?;
         let topic =
@@ -151,7 +151,8 @@ impl Companion {
 
     pub fn deployment(&self, owner: &Owner, live: Option<&Deployment>) -> Child {
         let revision = digest(&json!(self.spec));
-        // New metadata in the template would restart the pod, so it waits there for a change that does anyway.
+        // New labels or annotations in the template would restart the pod. So they are patched onto the pod, and enter
+        // the template only with the next change of its spec.
         let running = live.and_then(|live| live.spec.as_ref()?.template.metadata.as_ref());
         let unchanged = running
             .filter(|running| running.annotations.as_ref().and_then(|all| all.get(keys::REVISION)) == Some(&revision));
@@ -175,11 +176,11 @@ impl Companion {
         cas: &Authorities,
         existing: &Existing,
     ) -> Result<Child, Problem> {
-        let holder = Identity::Companion(self.which);
-        let mut certificate = holder.certificate(io, owner, cas, existing)?;
+        let identity = Identity::Companion(self.which);
+        let mut certificate = identity.certificate(io, owner, cas, existing)?;
         if self.has_tls {
             let name = self.which.name(owner);
-            let keystore = SecretData::read(existing, &holder.secret_name(owner)).unwrap_or_default().text(KEYSTORE);
+            let keystore = SecretData::read(existing, &identity.secret_name(owner)).unwrap_or_default().text(KEYSTORE);
             let request = Request {
                 field: "spec.adminServer".into(),
                 tls: &Tls::default(),

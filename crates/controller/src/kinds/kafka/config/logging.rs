@@ -5,7 +5,8 @@ use std::fmt::Write;
 use quorate_api::checks::kafka::ROOT_LOGGER;
 use quorate_kafka_config::Settings;
 
-/// The Admin API reaches a logger at once, but only one that exists, and forgets at a restart. The file covers both.
+/// The Admin API changes a level at once, but only for a logger that exists already, and only until a restart. This
+/// file covers both gaps.
 const HEAD: &str = "\
 monitorInterval = 5
 appender.console.type = Console

@@ -112,7 +112,7 @@ impl Addresses {
                     kubernetes_node_address(io, node).await.map(|host| Address { host, port })
                 }
                 BrokerAddress::Pending => {
-                    // A broker that has been scaled away has lost its Service for good.
+                    // A leaving broker's Service may have been deleted already, so it is no blocker.
                     self.blockers.extend((!desired.leaving.contains(&node.id)).then(|| pending(&wanted)));
                     self.awaited.insert(node.id, name.clone());
                     None
@@ -130,11 +130,13 @@ impl Addresses {
         self.brokers.iter().filter_map(|(listener, all)| Some((listener.clone(), all.get(&id)?.to_string()))).collect()
     }
 
-    /// Tells each pod its addresses. One of a listener that has left the spec stays, as the container may start again.
+    /// Annotates each pod with its addresses. The address of a listener that has left the spec is kept, since the
+    /// container may restart on its old config.
     pub fn patches(&self, sets: &NodeSets<'_>) -> Vec<Write> {
         let patch = |node: &Node<'_>| {
             let pod = node.pod.filter(|pod| pod.metadata.deletion_timestamp.is_none())?;
-            // A pod from a backup has the addresses of its original, which may still run.
+            // A pod that was restored from a backup has the addresses of its original, which may still run, so they are
+            // dropped.
             let is_own =
                 pod.annotations().get(annotation::ADDRESSES_FOR).is_none_or(|uid| Some(uid) == pod.uid().as_ref());
             let given = pods::json_annotation(pod, annotation::ADDRESSES).filter(|_| is_own);
@@ -154,7 +156,7 @@ impl Addresses {
         sets.nodes.values().filter_map(patch).collect()
     }
 
-    /// Kafka takes a new address only at start.
+    /// The reason to restart a broker whose address has changed, since Kafka reads it only at its start.
     pub fn restart(&self, id: NodeId, servers: &Servers) -> Option<Reason> {
         let running = advertised(id, servers)?;
         let wanted = self.of_node(id);

@@ -1,4 +1,4 @@
-//! The listeners' certificates: what brokers should present, what they do, and the reloads that close the gap.
+//! The listeners' certificates: those that brokers should present, those that they do, and the reloads in between.
 
 use quorate_api::{AuthenticationKind, Listener, Problem};
 use quorate_clients::kafka::ConfigTarget;
@@ -128,6 +128,7 @@ pub fn reloads(listener: &ObservedListener, sets: &NodeSets<'_>, servers: &Serve
     let content = digest(&json!([stores.fingerprint(), stores.truststore]));
     let mut chains = Vec::new();
     for (node, report) in listener.behind().iter().filter_map(|id| sets.nodes.get(id).zip(servers.reports.get(id))) {
+        // A changed annotation makes the kubelet refresh the pod's Secrets at once, and not within a minute or two.
         if let Some(write) = node.annotate(&format!("{CERTIFICATE_ANNOTATION}-{name}"), Some(content.clone())) {
             chains.push(Action::Write(write).counted(Measurement::Live {
                 change: LiveChangeKind::Certificate,
@@ -135,7 +136,8 @@ pub fn reloads(listener: &ObservedListener, sets: &NodeSets<'_>, servers: &Serve
                 keys: vec![name.clone()],
             }));
         }
-        // Any change of a broker's own settings makes it read its stores again. This one leaves nothing behind.
+        // Any change of a broker's dynamic config makes it reload its keystores. Deleting a key that is not set stores
+        // nothing.
         let changes = [(format!("listener.name.{name}.ssl.keystore.location"), None)].into();
         let change = KafkaChange::Config { target: ConfigTarget::Node(node.id), changes };
         chains.push(vec![Action::Kafka(report.endpoint.clone(), change)]);
@@ -143,7 +145,7 @@ pub fn reloads(listener: &ObservedListener, sets: &NodeSets<'_>, servers: &Serve
     chains
 }
 
-/// The hosts that clients are sent to, and all by which a broker can be reached.
+/// The hosts that the listener advertises, and all the names that a certificate from Quorate must cover.
 fn names(
     snapshot: &KafkaSnapshot<'_>,
     servers: &Servers,

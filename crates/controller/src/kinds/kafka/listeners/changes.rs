@@ -10,7 +10,8 @@ use crate::nodes::inventory::Inventory;
 use crate::nodes::pods;
 use crate::state::{PORTS_ANNOTATION, TLS_ANNOTATION};
 
-/// A listener's Services are made at once, but it gets its TLS and authentication only as each broker restarts.
+/// Refuses to expose a port that a pod still serves without TLS or authentication. The Services would be created at
+/// once, but each broker gets those settings only when it restarts.
 pub fn exposed_too_early(intent: &KafkaIntent, accepted: &KafkaIntent, inventory: &Inventory) -> Vec<Problem> {
     let problem = |listener: &Listener| {
         let was_public = accepted.spec.listeners.iter().any(|it| it.port == listener.port && it.leaves_kubernetes());
@@ -31,7 +32,8 @@ pub fn exposed_too_early(intent: &KafkaIntent, accepted: &KafkaIntent, inventory
     intent.spec.listeners.iter().filter_map(problem).collect()
 }
 
-/// An exposed listener's Services have one port, so outside clients would be cut off until the roll's end.
+/// Refuses a new port for an exposed listener. Its Services have one port, so external clients would be cut off until
+/// the rolling restart is over.
 pub fn moved_ports(intent: &KafkaIntent, accepted: &KafkaIntent) -> Vec<Problem> {
     let moved = |listener: &Listener| {
         let earlier =
@@ -43,4 +45,18 @@ pub fn moved_ports(intent: &KafkaIntent, accepted: &KafkaIntent) -> Vec<Problem>
         (earlier.port != listener.port).then(|| Problem::new(format!("{}.port", listener.field()), message))
     };
     intent.spec.listeners.iter().filter_map(moved).collect()
+}
+
+#[test]
+fn only_an_exposed_listener_may_not_change_its_port() {
+    let intent = |port: i32, is_exposed: bool| -> KafkaIntent {
+        let expose = is_exposed.then(|| serde_json::json!({"type": "NodePort"}));
+        let listener = serde_json::json!({"name": "out", "port": port, "expose": expose});
+        let spec = serde_json::json!({"version": "4.3.1", "pools": [], "listeners": [listener]});
+        serde_json::from_value(serde_json::json!({"spec": spec})).unwrap()
+    };
+    for (was_exposed, port, problems) in [(true, 9094, 0), (true, 9095, 1), (false, 9095, 0)] {
+        let found = moved_ports(&intent(port, true), &intent(9094, was_exposed));
+        assert_eq!(found.len(), problems, "to {port}, exposed before: {was_exposed}");
+    }
 }

@@ -12,7 +12,7 @@ use crate::objects::network::{self, Port, Reach};
 use crate::options::Options;
 use crate::state::{BROKER_LABEL, CONTROLLER_LABEL, NODE_LABEL, PORTS_ANNOTATION};
 
-/// On the pods that have the role.
+/// The label on the pods that have the role.
 pub fn role_label(role: Role) -> &'static str {
     match role {
         Role::Controller => CONTROLLER_LABEL,
@@ -41,7 +41,7 @@ fn listeners_in_use(rendered: &Rendered, inventory: &Inventory) -> Vec<Listener>
     for port in lists.iter().flat_map(|list| list.split(',')).filter_map(|port| port.parse::<i32>().ok()) {
         let own = [CONTROLLER_PORT, REPLICATION_PORT].map(i32::from).contains(&port);
         if !own && listeners.iter().all(|listener| listener.port != port) {
-            // No listener's name starts with a digit.
+            // This name cannot clash, since no listener's name starts with a digit.
             listeners.push(Listener { name: format!("{port}-retiring"), port, ..Default::default() });
         }
     }

@@ -16,7 +16,7 @@ use crate::state::LISTENER_LABEL;
 
 pub const ADVERTISED: &str = "advertised.listeners";
 
-/// Each with its broker's pod, or `None` for one to bootstrap from.
+/// Each Service with the name of its broker's pod, or `None` for a bootstrap Service.
 fn listener_services(rendered: &Rendered) -> Vec<(ListenerService<'_>, Option<String>)> {
     let (owner, mut all) = (&rendered.owner, Vec::new());
     for listener in &rendered.intent.spec.listeners {
@@ -38,7 +38,7 @@ pub fn service_names(rendered: &Rendered) -> Vec<(Kind, String)> {
     listener_services(rendered).into_iter().map(|(service, _)| (Kind::Service, service.service)).collect()
 }
 
-/// Each with the field that it comes from.
+/// Each Service with the field of the spec that it comes from.
 pub fn services(rendered: &Rendered) -> Vec<(String, Child)> {
     let owner = &rendered.owner;
     let service = |(service, pod): (ListenerService<'_>, Option<String>)| {
@@ -59,7 +59,7 @@ pub fn services(rendered: &Rendered) -> Vec<(String, Child)> {
 pub fn service_writes(rendered: &Rendered, inventory: &Inventory, existing: &Existing) -> Vec<Write> {
     let wanted = services(rendered);
     let brokers = rendered.pools.iter().filter(|pool| pool.settings.roles.broker);
-    // Until a rolling restart is over, some brokers still send their clients there.
+    // Until the rolling restart is over, some brokers still advertise the Services that the spec has dropped.
     let is_settled = brokers
         .flat_map(|pool| {
             inventory

@@ -20,7 +20,8 @@ pub fn for_launcher(listener: &Listener) -> Option<node_spec::Listener> {
     })
 }
 
-/// Its part of a revision. A plain listener's is its name and port alone.
+/// The listener's part of a revision. For a plain listener that is only its name and port, which keeps released hashes
+/// as they are.
 pub fn in_revision(listener: &node_spec::Listener) -> Value {
     match (listener.tls, listener.authentication, listener.exposed) {
         (false, None, false) => json!([listener.name, listener.port]),

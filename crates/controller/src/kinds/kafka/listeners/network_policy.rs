@@ -13,12 +13,14 @@ use crate::objects::network::{self, Rule};
 use crate::options::Options;
 use crate::state::NODE_LABEL;
 
-/// What brokers run until they restart.
+/// What the policy must still allow for, until every broker has restarted with the spec's listeners.
 #[derive(Default)]
 pub struct Earlier {
+    /// The rules of the existing NetworkPolicy.
     rules: Vec<Rule>,
     /// The ports that have left the spec.
     retiring: Vec<i32>,
+    /// Whether some broker still runs with other listeners than the spec's.
     has_other_listeners: bool,
 }
 
@@ -47,14 +49,14 @@ pub fn render(rendered: &Rendered, options: &Options, earlier: &Earlier) -> Chil
     };
     let mut rules = vec![
         Rule::new(CONTROLLER_PORT, [network::pods_peer(nodes.clone()), operator.clone()]),
-        // The companions come in here.
+        // The canary and the admin server connect to this port too.
         Rule::new(REPLICATION_PORT, [network::pods_peer(owner.selector()), operator.clone()]),
         Rule::new(WAITING_PORT, [network::pods_peer(nodes.clone()), operator.clone()]),
     ];
     for listener @ Listener { port, network_policy_peers: peers, .. } in &spec.listeners {
         let is_public = peers.is_empty() && (listener.authentication.is_some() || listener.expose.is_some());
         rules.push(match is_public {
-            // A port that is getting its authentication stays as closed as it was until every broker has that.
+            // A port that is gaining authentication keeps its earlier rule until every broker enforces that.
             true => (earlier.rule(*port).filter(|_| earlier.has_other_listeners && listener.authentication.is_some()))
                 .map_or(Rule { port: *port, from: None }, |mut rule| {
                     rule.from

@@ -23,7 +23,7 @@ impl std::fmt::Display for Address {
     }
 }
 
-/// Its settings have `{id}` filled in.
+/// The Service of one broker, or the bootstrap Service. `{id}` has been replaced in its host, port and annotations.
 pub struct ListenerService<'a> {
     pub listener: &'a Listener,
     pub expose: &'a Expose,

@@ -1,4 +1,5 @@
-//! Changes that cannot be made safely. They are found against what exists, so a revert is always accepted.
+//! Changes of the pools and listeners that are refused. The spec is compared with what runs, so a revert is always
+//! accepted.
 
 use std::collections::BTreeSet;
 
@@ -27,7 +28,7 @@ pub fn problems(
         let running = inventory.statefulsets.get(&rendered.set.name()).and_then(|set| set.spec.as_ref());
         problems.extend(running.into_iter().flat_map(|running| pool_changes(pool, running)));
     }
-    // A changed first id would be taken for either of these.
+    // A changed `firstNodeId` would trigger these two as well, with misleading messages.
     if problems.is_empty() {
         problems.extend(shared_ids(pools).chain(forgotten_nodes(rendered, accepted.is_some(), inventory, status)));
     }
@@ -51,7 +52,8 @@ fn shared_ids(pools: &[Pool]) -> impl Iterator<Item = Problem> {
     })
 }
 
-/// Pools that no accepted spec describes, as after a restore. They cannot be run, so they cannot be emptied.
+/// Refuses a spec that leaves out a pool which no accepted spec describes, as after a restore. Without its spec,
+/// Quorate cannot run that pool's nodes to reassign their partitions.
 fn forgotten_nodes(
     rendered: &Rendered,
     has_accepted_spec: bool,
@@ -60,7 +62,8 @@ fn forgotten_nodes(
 ) -> Vec<Problem> {
     let sets = || rendered.pools.iter().map(|pool| &pool.set);
     let unknown = inventory.statefulsets.iter().filter(|(name, _)| sets().all(|wanted| wanted.name() != **name));
-    // A StatefulSet whose creation landed after its pool was removed has never had a server. It goes, and its PVCs stay.
+    // A StatefulSet that was created just as its pool was removed has never run Kafka. It is deleted, and its PVCs
+    // stay.
     let may_have_run = |set: &str, id: NodeId, pvc: &PersistentVolumeClaim| {
         !has_accepted_spec
             || is_in_use(pvc)
@@ -100,4 +103,42 @@ fn pool_changes(pool: &Pool, running: &StatefulSetSpec) -> Vec<Problem> {
             .then(|| Problem::new(format!("{at}.firstNodeId"), format!("cannot be changed: put it back to {first}"))),
     ];
     problems.into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// With three nodes.
+    fn pool(role: &str, first: NodeId) -> Pool {
+        let pool =
+            json!({"name": "p", "roles": [role], "replicas": 3, "firstNodeId": first, "storage": {"size": "1Gi"}});
+        serde_json::from_value(pool).unwrap()
+    }
+
+    #[test]
+    fn two_pools_may_not_share_an_id() {
+        for (first, problems) in [(0, 1), (2, 1), (3, 0)] {
+            let pools = [pool("broker", 0), pool("broker", first)];
+            assert_eq!(shared_ids(&pools).count(), problems, "from {first}");
+        }
+    }
+
+    #[test]
+    fn a_running_pool_keeps_its_roles_and_its_first_id() {
+        let labels = std::collections::BTreeMap::from([(role_label(Role::Broker), "true")]);
+        let running = json!({"selector": {}, "ordinals": {"start": 100}, "template": {"metadata": {"labels": labels}}});
+        let running: StatefulSetSpec = serde_json::from_value(running).unwrap();
+        for (role, first, expected) in [
+            ("broker", 100, ""),
+            ("controller", 100, "spec.pools[p].roles"),
+            ("broker", 0, "spec.pools[p].firstNodeId"),
+        ] {
+            let fields: Vec<String> =
+                pool_changes(&pool(role, first), &running).into_iter().map(|it| it.field).collect();
+            assert_eq!(fields.join(", "), expected);
+        }
+    }
 }

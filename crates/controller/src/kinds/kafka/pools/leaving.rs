@@ -1,5 +1,7 @@
 //! The nodes and pools that the spec has dropped, and that still run or still hold data.
 
+use std::ops::Range;
+
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
 use quorate_api::{DATA_VOLUME, KafkaClusterSpec, Pool, keys};
@@ -10,15 +12,15 @@ use crate::nodes::inventory::Inventory;
 use crate::nodes::pvcs;
 use crate::objects::owner::Owner;
 
-/// As in the schema.
+/// The most `replicas` that the schema allows in a pool.
 const LARGEST_POOL: NodeId = 1000;
 
-/// Whether the cluster may still need what is on it.
+/// Whether the cluster may still need the PVC's data: Kafka has run on it, and it has not been retired.
 pub fn is_in_use(pvc: &PersistentVolumeClaim) -> bool {
     pvc.annotations().contains_key(keys::CLUSTER_ID) && !pvcs::is_retired(pvc)
 }
 
-/// How many nodes of the pool have yet to leave for good, counted from its first.
+/// The pool's size in Kubernetes: up to the highest id that has a pod, a PVC in use, or a place in the StatefulSet.
 fn members(owner: &Owner, pool: &Pool, inventory: &Inventory) -> i32 {
     let layout = owner.layout().pool(&pool.name);
     let used = inventory.pvcs_of(&layout, DATA_VOLUME).filter(|(_, pvc)| is_in_use(pvc)).map(|(id, _)| id);
@@ -28,6 +30,12 @@ fn members(owner: &Owner, pool: &Pool, inventory: &Inventory) -> i32 {
     counts.filter(|count| *count <= LARGEST_POOL).max().unwrap_or_default().max(0)
 }
 
+/// The ids of the pool's nodes that exist in Kubernetes. They stay the same when a reconcile shrinks the pool.
+pub fn member_ids(owner: &Owner, pool: &Pool, inventory: &Inventory) -> Range<NodeId> {
+    pool.first_node_id..pool.first_node_id.saturating_add(members(owner, pool, inventory))
+}
+
+/// Whether the pool still has nodes, or a retired PVC that has yet to be deleted.
 fn lingers(owner: &Owner, pool: &Pool, inventory: &Inventory) -> bool {
     let mut own = inventory.pvcs_of(&owner.layout().pool(&pool.name), DATA_VOLUME);
     members(owner, pool, inventory) > 0
@@ -35,6 +43,7 @@ fn lingers(owner: &Owner, pool: &Pool, inventory: &Inventory) -> bool {
             && own.any(|(_, pvc)| pvcs::is_retired(pvc) && pvc.metadata.deletion_timestamp.is_none())
 }
 
+/// The pools that the spec has dropped and that are not gone yet, as they were last accepted.
 pub fn former_pools(
     owner: &Owner,
     spec: &KafkaClusterSpec,
@@ -47,8 +56,8 @@ pub fn former_pools(
     former.filter(|pool| lingers(owner, pool, inventory)).cloned().collect()
 }
 
-/// The spec with all the nodes that have yet to leave, and which those are.
-pub fn with_leavers(owner: &Owner, input: &KafkaInput, inventory: &Inventory) -> (KafkaIntent, Nodes) {
+/// The spec with the leaving nodes added back to their pools, and the ids of those nodes.
+pub fn with_leaving_nodes(owner: &Owner, input: &KafkaInput, inventory: &Inventory) -> (KafkaIntent, Nodes) {
     let (mut intent, mut leaving) = (input.intent.clone(), Nodes::new());
     let former = input.former_pools.iter().filter(|pool| lingers(owner, pool, inventory));
     intent.spec.pools.extend(former.map(|pool| Pool { replicas: 0, ..pool.clone() }));

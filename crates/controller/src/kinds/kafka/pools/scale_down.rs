@@ -1,5 +1,6 @@
-//! How a leaving node goes. It runs until it has handed over its vote and its replicas. Then it stops, is unregistered, and
-//! has its PVC retired. Each step follows from what is observed, so any can be taken back.
+//! How a node is scaled away. It runs until it is no voter and has no replicas. Then it is stopped and unregistered,
+//! and its PVC is marked as retired. Each step follows from what is observed, so a scale-down can be reverted at any
+//! point.
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
@@ -12,16 +13,16 @@ use crate::effects::action::Action;
 use crate::effects::classes::{Chain, chain};
 use crate::engine::kind::Membership;
 use crate::kinds::kafka::config::live::ledger::Ledger;
-use crate::kinds::kafka::desired::KafkaSnapshot;
-use crate::kinds::kafka::pools::leaving::is_in_use;
+use crate::kinds::kafka::desired::{KafkaSnapshot, RenderedPool};
+use crate::kinds::kafka::pools::leaving::{is_in_use, member_ids};
 use crate::kinds::kafka::reassignment::throttles::is_throttled;
 use crate::kinds::kafka::servers::Servers;
 use crate::nodes::pvcs;
 use crate::ports::kafka::KafkaChange;
 use crate::ports::kubernetes::{Kind, Verb, Write};
 
-/// A node that has stepped down as the active controller may never find its successor. Its broker then waits five minutes
-/// for a controlled shutdown, although it has nothing to hand over.
+/// The grace period of a node that has no replicas left. If it was the active controller, it may never find the new
+/// one, and its broker would then wait five minutes for a controlled shutdown that has no leadership to move.
 const EMPTY_NODES_GRACE_SECONDS: u32 = 30;
 
 fn shorten_grace_period(pod: &Pod) -> Option<Write> {
@@ -30,35 +31,36 @@ fn shorten_grace_period(pod: &Pod) -> Option<Write> {
     is_slow.then(|| Write { kind: Kind::Pod, name: pod.name_any(), verb })
 }
 
+/// Which leaving nodes must keep running, and whose PVCs can be retired.
 pub fn membership(snapshot: &KafkaSnapshot<'_>, servers: &Servers, facts: &KafkaFacts) -> Membership {
     let mut membership = Membership { is_complete: true, ..Membership::default() };
     for node in snapshot.desired.leaving.iter().rev().filter_map(|id| snapshot.sets.nodes.get(id)) {
         let (id, inventory) = (node.id, snapshot.inventory());
         let verdict = servers.kafka.can_leave(id);
         let is_bound = node.pvc().is_some_and(pvcs::is_bound);
-        let leaver = Leaver {
+        let leaving = LeavingNode {
             runs: inventory.running_end(&node.set.name()).is_none_or(|end| id < end),
             may_have_data: is_bound && facts.cluster_id.is_some(),
             is_throttled: is_throttled(id, &facts.rebalance),
         };
-        if let Some(why) = obstacle(&verdict, leaver) {
+        if let Some(why) = obstacle(&verdict, leaving) {
             membership.needed.insert(id);
             membership
                 .steps
                 .progress
                 .push(notice(StatusReason::Scaling, format!("pod {} stays for now: {why}", node.pod_name())));
         }
-        let is_spent = match node.pvc().is_some_and(is_in_use) {
+        let is_retirable = match node.pvc().is_some_and(is_in_use) {
             true => verdict.is_ok() && node.set.has_stopped(id, inventory) && !servers.registered.contains_key(&id),
             false => verdict.is_ok() || !is_bound,
         };
-        membership.retirable.extend(is_spent.then_some(id));
+        membership.retirable.extend(is_retirable.then_some(id));
     }
     membership
 }
 
 #[derive(Clone, Copy)]
-struct Leaver {
+struct LeavingNode {
     /// Whether its StatefulSet still has it.
     runs: bool,
     may_have_data: bool,
@@ -66,13 +68,13 @@ struct Leaver {
 }
 
 /// Why the node cannot stop. `verdict` is the planner's, on its vote and its replicas.
-fn obstacle(verdict: &Result<(), Blocker>, leaver: Leaver) -> Option<String> {
+fn obstacle(verdict: &Result<(), Blocker>, leaving: LeavingNode) -> Option<String> {
     match verdict {
         // This even brings back a node that has stopped, since a new topic may have landed on it just before.
-        Err(holds @ Blocker::HoldsData { .. }) => Some(holds.to_string()),
-        Err(unknown) => (leaver.runs && leaver.may_have_data).then(|| unknown.to_string()),
+        Err(Blocker::HoldsData { what, .. }) => Some(format!("it still holds {what}")),
+        Err(unknown) => (leaving.runs && leaving.may_have_data).then(|| unknown.to_string()),
         Ok(()) => {
-            (leaver.runs && leaver.is_throttled).then(|| "its reassignment throttles are being removed".to_owned())
+            (leaving.runs && leaving.is_throttled).then(|| "its reassignment throttles are being removed".to_owned())
         }
     }
 }
@@ -92,14 +94,12 @@ pub fn departures(
     ledger: &Ledger,
 ) -> Departures {
     let (inventory, mut stopping, mut shortened_grace_periods) = (snapshot.inventory(), Nodes::new(), Vec::new());
-    for id in removed.iter().rev() {
-        let Some(set) = snapshot.sets.sets.iter().filter(|set| set.ids.start <= *id).max_by_key(|set| set.ids.start)
-        else {
-            continue;
-        };
-        stopping.extend((!set.has_stopped(*id, inventory)).then_some(*id));
-        let empty = inventory.pods.get(&set.pod_name(*id)).filter(|_| servers.kafka.can_leave(*id).is_ok());
-        shortened_grace_periods.extend(empty.and_then(shorten_grace_period));
+    for (pool, RenderedPool { set, .. }) in snapshot.desired.intent.spec.pools.iter().zip(&snapshot.desired.pools) {
+        for id in removed.range(member_ids(&snapshot.desired.owner, pool, inventory)).rev() {
+            stopping.extend((!set.has_stopped(*id, inventory)).then_some(*id));
+            let empty = inventory.pods.get(&set.pod_name(*id)).filter(|_| servers.kafka.can_leave(*id).is_ok());
+            shortened_grace_periods.extend(empty.and_then(shorten_grace_period));
+        }
     }
     let is_gone = |id: &NodeId| (removed.contains(id) || !servers.kafka.brokers.contains(id)) && !stopping.contains(id);
     let gone = servers.registered.keys().copied().filter(|id| is_gone(id) && !is_throttled(*id, &facts.rebalance));
@@ -109,7 +109,8 @@ pub fn departures(
     }
 }
 
-/// Kafka keeps an id's dynamic settings for the next broker that has it, and takes no change of them once it is unregistered.
+/// Unregisters a broker that is fenced and has no replicas. Its dynamic settings are removed first: Kafka would keep
+/// them for the next broker with this id, and refuses to change them once the id is unregistered.
 fn unregister(id: NodeId, servers: &Servers, ledger: &Ledger) -> Option<Chain> {
     servers
         .kafka
@@ -117,7 +118,7 @@ fn unregister(id: NodeId, servers: &Servers, ledger: &Ledger) -> Option<Chain> {
         .as_ref()
         .ok()
         .filter(|placement| !placement.is_unfenced(id) && placement.replicas_on(id) == 0)?;
-    let (broker, _) = servers.informed.as_ref()?;
+    let (broker, _) = servers.current_broker.as_ref()?;
     let changes: ConfigChanges = ledger.keys_of(id).into_iter().map(|key| (key, None)).collect();
     let leader = servers.leader.clone().filter(|_| !changes.is_empty());
     let clearing =
@@ -129,21 +130,49 @@ fn unregister(id: NodeId, servers: &Servers, ledger: &Ledger) -> Option<Chain> {
 fn a_node_stops_only_when_it_is_seen_to_be_empty_or_cannot_have_data() {
     let holds = Err(Blocker::HoldsData { node: 1, what: "3 replicas".into() });
     let unknown = Err(Blocker::NotObserved { what: "the partitions".into(), cause: "timed out".into() });
-    let running = Leaver { runs: true, may_have_data: true, is_throttled: false };
-    for (case, verdict, leaver, stays) in [
+    let running = LeavingNode { runs: true, may_have_data: true, is_throttled: false };
+    for (case, verdict, leaving, stays) in [
         ("it has replicas", &holds, running, true),
-        ("it has stopped, and has replicas", &holds, Leaver { runs: false, ..running }, true),
+        ("it has stopped, and has replicas", &holds, LeavingNode { runs: false, ..running }, true),
         ("Kafka does not answer", &unknown, running, true),
         (
             "Kafka does not answer, and it never had a volume",
             &unknown,
-            Leaver { may_have_data: false, ..running },
+            LeavingNode { may_have_data: false, ..running },
             false,
         ),
-        ("Kafka does not answer, and it has stopped", &unknown, Leaver { runs: false, ..running }, false),
+        ("Kafka does not answer, and it has stopped", &unknown, LeavingNode { runs: false, ..running }, false),
         ("it is empty", &Ok(()), running, false),
-        ("it is empty, and still throttled", &Ok(()), Leaver { is_throttled: true, ..running }, true),
+        ("it is empty, and still throttled", &Ok(()), LeavingNode { is_throttled: true, ..running }, true),
     ] {
-        assert_eq!(obstacle(verdict, leaver).is_some(), stays, "{case}");
+        assert_eq!(obstacle(verdict, leaving).is_some(), stays, "{case}");
+    }
+}
+
+#[test]
+fn only_a_terminating_pod_with_a_long_grace_period_has_it_shortened() {
+    for (seconds, is_shortened) in [(None, false), (Some(30), false), (Some(31), true)] {
+        let mut pod = Pod::default();
+        pod.metadata.uid = Some("uid".into());
+        pod.metadata.deletion_grace_period_seconds = seconds;
+        assert_eq!(shorten_grace_period(&pod).is_some(), is_shortened, "{seconds:?}");
+    }
+}
+
+#[test]
+fn a_broker_is_unregistered_once_it_is_fenced_and_empty_and_loses_its_overrides_first() {
+    // Broker 1 has the only replica, and broker 2 is unfenced.
+    let servers = Servers::with_one_partition(&[1], &[2]);
+    let ledger = Ledger::union([r#"{"nodes": [[[4], {"set": ["num.io.threads"]}]]}"#].into_iter());
+    let cases: [(NodeId, &[&str]); 4] = [
+        (1, &[]),
+        (2, &[]),
+        (3, &["unregister broker 3"]),
+        (4, &["change num.io.threads on node 4", "unregister broker 4"]),
+    ];
+    for (id, expected) in cases {
+        let actions = unregister(id, &servers, &ledger).unwrap_or_default();
+        let found: Vec<String> = actions.iter().map(ToString::to_string).collect();
+        assert_eq!(found, expected, "broker {id}");
     }
 }

@@ -16,7 +16,8 @@ use crate::nodes::inventory::Inventory;
 use crate::nodes::node_sets::NodeSets;
 use crate::state::METADATA_VERSION;
 
-/// Takes the identity from the claims where the status has none, as after a restore.
+/// Takes the cluster id and the metadata version from the PVCs if the status has lost them, as after a restore. Fails
+/// if a PVC belongs to another cluster.
 pub fn recall(status: &mut KafkaFacts, inventory: &Inventory) -> Result<(), Problem> {
     if status.cluster_id.is_none() {
         status.rebalance.moves = backup::restore(inventory);
@@ -36,7 +37,8 @@ pub fn recall(status: &mut KafkaFacts, inventory: &Inventory) -> Result<(), Prob
     Ok(())
 }
 
-/// Records the initial controllers of a new cluster once they all wait on their volumes, and clears that at the first leader.
+/// Records the initial controllers of a new cluster once they all wait for a format permit, and clears that record when
+/// the first leader is elected. Also notes the voters and whether there are topics, for when Kafka cannot be asked.
 pub fn bootstrap(
     status: &mut KafkaFacts,
     sets: &NodeSets<'_>,
@@ -44,7 +46,7 @@ pub fn bootstrap(
     launchers: &Launchers,
     release: String,
 ) {
-    // With all their PVCs replaced, nothing of that attempt is left, and it could never finish.
+    // If all the initial controllers' PVCs were replaced, that bootstrap can never finish, so it starts over.
     if sets.is_bootstrap_erased(&status.founders) {
         (status.cluster_id, status.founders) = (None, Vec::new());
     }
@@ -62,7 +64,7 @@ pub fn bootstrap(
         (status.metadata_version, status.has_topics) = (Some(release), Some(false));
     }
     if let Some(id) = servers.cluster_id().filter(|_| !status.founders.is_empty()) {
-        // It is another id if the claims were new but the volumes behind them were not.
+        // Kafka reports a different id if the PVCs were new but bound to volumes that already had data.
         status.cluster_id = Some(id.clone());
         status.founders.clear();
     }
@@ -93,4 +95,13 @@ pub fn initial_voters(status: &KafkaFacts, sets: &NodeSets<'_>) -> Vec<Voter> {
         })
     };
     status.founders.iter().filter_map(voter).collect()
+}
+
+/// A bootstrap can outlast an upgrade of Quorate, so these must not change.
+#[test]
+fn an_id_depends_on_the_uids_alone_and_never_starts_with_a_hyphen() {
+    // Without its top bit cleared, the second would start with one.
+    for (uids, expected) in [("uid", "F7eIpw7sy9wvyy0tPbIWwA"), ("uid-76", "ekBipzj_DbT9eLUp-v1sAA")] {
+        assert_eq!(kafka_id(uids), expected);
+    }
 }

@@ -1,8 +1,9 @@
-//! The metadata's format, which is raised live and can never be lowered.
+//! Kafka's `metadata.version`, the format of its metadata. It is raised with no restart, and can never be lowered.
 
 use quorate_api::checks::kafka::{METADATA_VERSION_FIELD, metadata_version};
 use quorate_api::{KafkaFacts, Notice, Problem, StatusReason};
 use quorate_kafka_config::{Release, Version};
+use quorate_planner::{NodeId, Nodes};
 
 use crate::conditions::notice;
 use crate::effects::action::Action;
@@ -10,7 +11,6 @@ use crate::effects::event::Event;
 use crate::engine::spec::SpecOrigin;
 use crate::kinds::kafka::desired::{KafkaSnapshot, Rendered};
 use crate::kinds::kafka::servers::Servers;
-use crate::nodes::node_sets::NodeSets;
 use crate::ports::kafka::{KafkaChange, KafkaError};
 use crate::reader::Reader;
 use crate::text::listed;
@@ -24,7 +24,8 @@ pub fn first_release(rendered: &Rendered) -> Release {
     wanted(rendered).unwrap_or(Release::of(rendered.version))
 }
 
-/// The format that Kafka reports, or else the latest that it may have.
+/// The release of the `metadata.version` that Kafka reports. If Kafka cannot be asked, it is the last that was
+/// recorded.
 fn in_force(facts: &KafkaFacts, servers: &Servers) -> Option<Release> {
     let recorded =
         facts.metadata_version.as_ref().filter(|_| facts.founders.is_empty()).and_then(|text| text.parse().ok());
@@ -32,19 +33,21 @@ fn in_force(facts: &KafkaFacts, servers: &Servers) -> Option<Release> {
     release_at(servers.metadata_level.map(|level| level.in_force), (recorded, facts.metadata_level), oldest_running)
 }
 
+/// A level that is too new for Quorate's tables is taken for the oldest release that runs when it is first seen.
 fn release_at(
     level: Option<i16>,
     (recorded, recorded_level): (Option<Release>, Option<i16>),
     oldest_running: Option<Release>,
 ) -> Option<Release> {
     match level.map(Release::with_level) {
-        // The nodes may have moved on to a later release since the level was set.
+        // The nodes may have been upgraded since this level was recorded, so their release says nothing about it.
         Some(None) if level == recorded_level => recorded,
         Some(None) => oldest_running.or(recorded),
         known => known.flatten().or(recorded),
     }
 }
 
+/// Refuses a `version` or a `metadataVersion` below the cluster's `metadata.version`.
 pub fn refusal(rendered: &Rendered, facts: &KafkaFacts, servers: &Servers, origin: SpecOrigin) -> Option<Problem> {
     let (release, version) = (in_force(facts, servers)?, rendered.version);
     if Release::of(version) < release {
@@ -53,9 +56,7 @@ pub fn refusal(rendered: &Rendered, facts: &KafkaFacts, servers: &Servers, origi
         );
         return Some(Problem::new("spec.version", message));
     }
-    let message = format!(
-        "the metadata has the format of {release}, and that cannot be lowered: give {release}, or leave it out"
-    );
+    let message = format!("metadata.version is {release}, and cannot be lowered: give {release}, or leave it out");
     (origin == SpecOrigin::Requested && wanted(rendered)? < release)
         .then(|| Problem::new(METADATA_VERSION_FIELD, message))
 }
@@ -70,10 +71,10 @@ pub async fn unreadable_topics(
     rendered: &Rendered,
     servers: &Servers,
 ) -> Result<Option<Problem>, KafkaError> {
-    let takes_any = |version: Version| (version.major, version.minor) < (4, 1);
-    let is_crossing =
-        !takes_any(rendered.version) && servers.reports.values().filter_map(|it| it.version).any(takes_any);
-    let Some((broker, _)) = servers.informed.as_ref().filter(|_| is_crossing) else { return Ok(None) };
+    let allows_small_segments = |version: Version| (version.major, version.minor) < (4, 1);
+    let is_crossing = !allows_small_segments(rendered.version)
+        && servers.reports.values().filter_map(|it| it.version).any(allows_small_segments);
+    let Some((broker, _)) = servers.current_broker.as_ref().filter(|_| is_crossing) else { return Ok(None) };
     let topics = io.batches.topics(broker).await?;
     let asked: Vec<_> = topics.into_iter().map(|topic| (topic.name, vec![SEGMENT_BYTES.to_owned()])).collect();
     let mut small = Vec::new();
@@ -84,12 +85,15 @@ pub async fn unreadable_topics(
         }
     }
     Ok(listed(small).map(|topics| {
-let message = format!("{} does not start while the topics {topics} have a {SEGMENT_BYTES} under {SMALLEST_SEGMENT}: raise it on them first", rendered.version);
-Problem::new("spec.version", message)
-}))
+        let message = format!(
+            "Kafka {} does not start while the topics {topics} have a {SEGMENT_BYTES} under {SMALLEST_SEGMENT}: raise it on them first",
+            rendered.version
+        );
+        Problem::new("spec.version", message)
+    }))
 }
 
-/// How far the format is from the one that the spec asks for.
+/// How far `metadata.version` is from the one that the spec asks for.
 enum Gap {
     None,
     /// Some node does not run the spec's version yet.
@@ -98,11 +102,12 @@ enum Gap {
     Raisable(Release, i16),
 }
 
-fn gap(rendered: &Rendered, sets: &NodeSets<'_>, servers: &Servers, facts: &KafkaFacts) -> Gap {
+fn gap(rendered: &Rendered, nodes: &Nodes, servers: &Servers, facts: &KafkaFacts) -> Gap {
     let (Some(release), Some(now)) = (wanted(rendered), servers.metadata_level) else { return Gap::None };
     let runs_it = |id| servers.reports.get(id).is_some_and(|report| report.version == Some(rendered.version));
-    let all_run_it = sets.nodes.keys().all(runs_it);
-    // A release that is too new for Quorate's tables is the one that the nodes run.
+    let all_run_it = nodes.iter().all(runs_it);
+    // Quorate knows no level for a release that is newer than its tables. If every node runs that release, its level is
+    // the highest that they support.
     let is_newest = all_run_it && release == Release::of(rendered.version);
     let level = release.level().or(is_newest.then_some(now.highest_supported));
     match level {
@@ -114,22 +119,26 @@ fn gap(rendered: &Rendered, sets: &NodeSets<'_>, servers: &Servers, facts: &Kafk
     }
 }
 
-/// A level, with Kafka's answer to a dry run of raising the format to it.
+/// A level of `metadata.version`, with Kafka's answer to a dry run of raising it to that.
 pub struct ValidatedLevel(i16, Result<(), KafkaError>);
 
-/// `None` unless the format could be raised now.
+/// Has Kafka check the raise in a dry run. `None` unless `metadata.version` could be raised now.
 pub async fn validate(
     io: &Reader,
     snapshot: &KafkaSnapshot<'_>,
     servers: &Servers,
     facts: &KafkaFacts,
 ) -> Option<ValidatedLevel> {
-    let Gap::Raisable(_, level) = gap(snapshot.desired, &snapshot.sets, servers, facts) else { return None };
-    let (broker, _) = servers.informed.as_ref()?;
+    // The plan leaves out the nodes that are scaled away, so one that has stopped must not prevent the dry run.
+    let counts = |id: &NodeId| !snapshot.desired.leaving.contains(id) || servers.reports.contains_key(id);
+    let nodes: Nodes = snapshot.sets.nodes.keys().copied().filter(counts).collect();
+    let Gap::Raisable(_, level) = gap(snapshot.desired, &nodes, servers, facts) else { return None };
+    let (broker, _) = servers.current_broker.as_ref()?;
     Some(ValidatedLevel(level, io.kafka_dry_runs.validate_metadata_level(broker, level).await))
 }
 
-/// The status records the new format before Kafka gets it, so that no older version is let in while Kafka cannot be asked.
+/// Raises `metadata.version` once the rolling restart is over. The status records the new value before Kafka gets it,
+/// so that a downgrade is refused even while Kafka cannot be asked.
 pub fn raise(
     snapshot: &KafkaSnapshot<'_>,
     servers: &Servers,
@@ -143,17 +152,21 @@ pub fn raise(
     if let Some(level) = servers.metadata_level.map(|level| level.in_force) {
         facts.metadata_level = Release::with_level(level).is_none().then_some(level);
     }
-    let Some((broker, _)) = &servers.informed else { return Ok(Vec::new()) };
+    let Some((broker, _)) = &servers.current_broker else { return Ok(Vec::new()) };
     let waits = |release: Release, until: String| {
-        notice(StatusReason::MetadataVersionPending, format!("the metadata gets the format of {release} once {until}"))
+        notice(StatusReason::MetadataVersionPending, format!("metadata.version is raised to {release} once {until}"))
     };
     let refused =
         |why: String| notice(StatusReason::MetadataVersionRefused, format!("{METADATA_VERSION_FIELD}: {why}"));
-    let (release, level) = match gap(snapshot.desired, &snapshot.sets, servers, facts) {
+    let nodes: Nodes = snapshot.sets.nodes.keys().copied().collect();
+    let (release, level) = match gap(snapshot.desired, &nodes, servers, facts) {
         Gap::None => return Ok(Vec::new()),
         Gap::Raisable(release, level) if is_rolled_out => (release, level),
         Gap::UnknownRelease(release) if is_rolled_out => {
-            return Err(refused(format!("{release} is not known: give {}", Release::of(version))));
+            return Err(refused(format!(
+                "Quorate does not know the metadata.version of {release}: give {}",
+                Release::of(version)
+            )));
         }
         Gap::AwaitsNodes(release) | Gap::Raisable(release, _) | Gap::UnknownRelease(release) => {
             return Err(waits(release, format!("every node runs {version}, and the rolling restart is over")));
@@ -167,7 +180,7 @@ pub fn raise(
         Some(Err(error)) => return Err(waits(release, format!("Kafka has validated it: {error}"))),
         None => return Err(waits(release, "Kafka has validated it".into())),
     }
-    let note = format!("Raising the metadata's format to that of {release}, which no earlier version can read");
+    let note = format!("Raising metadata.version to {release}. Kafka can no longer be downgraded below that release");
     let event = (recorded != facts.metadata_version).then(|| Action::Publish(Event::normal("MetadataVersion", note)));
     Ok(event.into_iter().chain([Action::Kafka(broker.clone(), KafkaChange::RaiseMetadata { level })]).collect())
 }

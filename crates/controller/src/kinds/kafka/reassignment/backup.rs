@@ -1,4 +1,5 @@
-//! Kafka would keep the throttles of a batch of moves for ever if the status were lost, so one claim has a copy of it.
+//! A copy of the current batch of reassignments, in an annotation on one PVC. If the status were lost without it,
+//! nothing would remove that batch's throttles.
 
 use kube::ResourceExt;
 use quorate_api::{PartitionReassignment, RebalanceStatus};

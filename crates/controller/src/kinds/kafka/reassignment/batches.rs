@@ -12,11 +12,11 @@ use quorate_clients::kafka::ByPartition;
 use quorate_planner::kafka::{Goal, Placement, Progress, Reassignment, Sizes, Spread};
 use quorate_planner::{Blocker, NodeId, Nodes, Plan};
 
-use crate::conditions::{notice, notice_of, reason_of};
+use crate::conditions::{notice, reason_of};
 use crate::effects::action::Action;
 use crate::effects::classes::Chain;
-use crate::kinds::kafka::desired::KafkaSnapshot;
-use crate::kinds::kafka::reassignment::goal::{lowerable_minimums, rebalance_settings, required_goal, sizes};
+use crate::kinds::kafka::desired::{KafkaSnapshot, PodNames};
+use crate::kinds::kafka::reassignment::goal::{lowerable_min_isrs, rebalance_settings, required_goal, sizes};
 use crate::kinds::kafka::reassignment::throttles::set_throttles;
 use crate::kinds::kafka::servers::Servers;
 use crate::nodes::rolling_restart::short_token;
@@ -24,7 +24,8 @@ use crate::ports::kafka::{Endpoint, KafkaChange};
 use crate::reader::Reader;
 use crate::text::{counted, listed};
 
-/// A batch that takes replicas away could void the check of an eviction too.
+/// Restarts wait for a batch. One that lowers a replication factor stops drains too, since it could void the safety
+/// check that allowed an eviction.
 pub fn hold(record: &RebalanceStatus) -> Option<Blocker> {
     let hold = if shrinks(record) { Blocker::MembershipChanging } else { Blocker::ReplicasMoving };
     (!record.moves.is_empty()).then_some(hold)
@@ -39,14 +40,15 @@ pub struct Reassigner<'a> {
     goal: Goal,
     token: Option<String>,
     rate: Option<i64>,
+    pods: PodNames,
 }
 
 #[derive(Default)]
 pub struct ReassignmentStep {
-    /// Nothing depends on it.
+    /// The preferred leader election at the end of a batch. The other actions go ahead even if it fails.
     pub election: Option<Action>,
     pub actions: Chain,
-    /// What to record if they all succeed.
+    /// What to record in the status if all the `actions` succeed.
     pub then: Option<RebalanceStatus>,
     pub blockers: Vec<Notice>,
 }
@@ -58,16 +60,18 @@ impl ReassignmentStep {
 }
 
 pub struct Measurements {
-    sizes: Result<Sizes, String>,
+    /// An `Err` has the broker that did not report its disk usage.
+    sizes: Result<Sizes, NodeId>,
     /// By topic: the `min.insync.replicas` that it is lowered to while it gains replicas.
-    minimums: BTreeMap<String, i32>,
+    min_isrs: BTreeMap<String, i32>,
 }
 
 enum Choice {
     /// Every replica is where it should be.
     Done,
-    /// With a remark on how full the volumes get.
+    /// A batch was recorded. The text says how full the volumes will get.
     Chosen(String),
+    /// With the words that follow "reassignments wait".
     Waits(String),
     Stalled(Notice),
 }
@@ -78,7 +82,8 @@ fn bytes_to_copy(step: &Reassignment, sizes: &Sizes) -> Option<i64> {
 }
 
 impl<'a> Reassigner<'a> {
-    /// `known` are the nodes of the last pass.
+    /// `known` are the nodes that the status lists. With `onScaleUp`, a broker that is not in `record.filled` is new,
+    /// and gets its share of the replicas.
     pub fn new(
         snapshot: &KafkaSnapshot<'_>,
         servers: &'a Servers,
@@ -106,18 +111,19 @@ impl<'a> Reassigner<'a> {
             goal: Goal { spread, ..required_goal(rendered, servers, existing) },
             token,
             rate: rebalance_settings.bytes_per_second().ok(),
+            pods: rendered.pod_names(),
         }
     }
 
     /// Reads what choosing a batch depends on. `None` if no batch is to be chosen.
     pub async fn measure(&self, io: &Reader, record: &RebalanceStatus) -> Option<Measurements> {
         let (placement, (broker, _)) =
-            self.servers.kafka.placement.as_ref().ok().zip(self.servers.informed.as_ref())?;
+            self.servers.kafka.placement.as_ref().ok().zip(self.servers.current_broker.as_ref())?;
         if !record.moves.is_empty() || !self.has_work(placement) {
             return None;
         }
         let sizes = sizes(io, self.servers).await;
-        Some(Measurements { sizes, minimums: lowerable_minimums(io, broker, placement, &self.goal).await })
+        Some(Measurements { sizes, min_isrs: lowerable_min_isrs(io, broker, placement, &self.goal).await })
     }
 
     fn has_work(&self, placement: &Placement) -> bool {
@@ -133,7 +139,7 @@ impl<'a> Reassigner<'a> {
         record: &mut RebalanceStatus,
         now: Timestamp,
     ) -> ReassignmentStep {
-        let (Ok(placement), Some((broker, _))) = (&self.servers.kafka.placement, &self.servers.informed) else {
+        let (Ok(placement), Some((broker, _))) = (&self.servers.kafka.placement, &self.servers.current_broker) else {
             let has_work = !record.moves.is_empty() || self.goal.spread.is_some();
             return if has_work {
                 ReassignmentStep::waiting("reassignments wait until the partitions can be observed")
@@ -143,7 +149,7 @@ impl<'a> Reassigner<'a> {
         };
         let left = match placement.count_misplaced(&self.goal) {
             0 => String::new(),
-            misplaced => format!("; {} yet to reach their place", counted(misplaced, "partition")),
+            misplaced => format!("; {} still to be reassigned in all", counted(misplaced, "partition")),
         };
         if let Some(PartitionReassignment { topic, partition, from, to, .. }) = record.moves.first() {
             let [from, to] = [from, to].map(|ids| listed(ids).unwrap_or_default());
@@ -178,24 +184,27 @@ impl<'a> Reassigner<'a> {
         plan: &Plan,
         record: &mut RebalanceStatus,
     ) -> Choice {
-        let behind = |id: &NodeId| Choice::Waits(format!(" until broker {id} has caught up"));
+        let pods = std::mem::take(&mut self.pods);
+        let behind = |id: &NodeId| Choice::Waits(format!(" until {} has caught up", pods.of(*id)));
         if let Some(id) = plan.record.wave.keys().find(|id| !self.servers.kafka.leaving.contains(id)) {
-            return Choice::Waits(format!(" until node {id} is back from its restart"));
+            return Choice::Waits(format!(" until {} is back from its restart", pods.of(*id)));
         }
-        let (sizes, minimums) = match measurements {
-            Some(Measurements { sizes: Ok(sizes), minimums }) => (sizes, minimums),
-            Some(Measurements { sizes: Err(awaited), .. }) => return Choice::Waits(format!(" until {awaited}")),
-            None => return Choice::Waits(" until the partitions have been measured".into()),
+        let (sizes, min_isrs) = match measurements {
+            Some(Measurements { sizes: Ok(sizes), min_isrs }) => (sizes, min_isrs),
+            Some(Measurements { sizes: Err(id), .. }) => {
+                return Choice::Waits(format!(" until {} reports its disk usage", pods.of(id)));
+            }
+            None => return Choice::Waits(" until the partitions' sizes have been read".into()),
         };
         // Nothing can be put on a broker while the size of its volume is not known.
         if let Some(id) = self.goal.brokers.keys().find(|id| !self.goal.disks.contains_key(id)) {
             return behind(id);
         }
-        self.goal.lowerable = minimums.keys().cloned().collect();
+        self.goal.lowerable = min_isrs.keys().cloned().collect();
         let (moves, blocker) = placement.next_reassignments(&self.goal, &sizes, &plan.down);
         record.bytes = moves.iter().filter_map(|step| bytes_to_copy(step, &sizes)).reduce(i64::saturating_add);
         let recorded = |Reassignment { topic, partition, from, to }| PartitionReassignment {
-            minimum: minimums.get(&topic).copied(),
+            minimum: min_isrs.get(&topic).copied(),
             topic,
             partition,
             from,
@@ -206,14 +215,16 @@ impl<'a> Reassigner<'a> {
         if !record.moves.is_empty() {
             let fullest = placement.fullest_target(&self.goal, &sizes);
             let projection = fullest.map(|(id, disk)| {
-                format!("; the fullest volume to take any, broker {id}'s, ends at {}%", disk.percent())
+                format!("; the fullest volume that gets replicas, that of {}, ends at {}%", pods.of(id), disk.percent())
             });
             return Choice::Chosen(projection.unwrap_or_default());
         }
         let absent = self.goal.brokers.keys().find(|id| plan.down.contains(id));
         match (blocker, absent, placement.count_reassigning(&self.goal)) {
-            (Some(blocker), ..) if reason_of(&blocker).needs_a_person() => Choice::Stalled(notice_of(&blocker)),
-            (Some(blocker), ..) => Choice::Waits(format!(": {blocker}")),
+            (Some(blocker), ..) if reason_of(&blocker).needs_a_person() => {
+                Choice::Stalled(notice(reason_of(&blocker), pods.message(&blocker)))
+            }
+            (Some(blocker), ..) => Choice::Waits(format!(": {}", pods.message(&blocker))),
             (None, Some(id), _) => behind(id),
             (None, None, 0) => {
                 record.token = self.token.or(record.token.take());
@@ -222,10 +233,11 @@ impl<'a> Reassigner<'a> {
                 }
                 Choice::Done
             }
-            (None, None, moving) => Choice::Waits(format!(" for {moving} that others have begun")),
+            (None, None, moving) => Choice::Waits(format!(" for {moving} that Quorate did not start")),
         }
     }
 
+    /// Throttles, starts or cancels the reassignments of the recorded batch, and removes the throttles once it is over.
     fn follow(
         &self,
         placement: &Placement,
@@ -235,7 +247,8 @@ impl<'a> Reassigner<'a> {
         record: &RebalanceStatus,
         now: Timestamp,
     ) -> ReassignmentStep {
-        // Lifting the throttles would also lift those of reassignments that others have begun meanwhile.
+        // The batch also waits for reassignments that others have started, since removing its throttles would remove
+        // theirs.
         let (mut orders, mut is_over) = (ByPartition::new(), placement.count_reassigning(&self.goal) == 0);
         for PartitionReassignment { topic, partition, from, to, .. } in record.moves.iter().cloned() {
             let step = Reassignment { topic, partition, from, to };
@@ -273,5 +286,27 @@ impl<'a> Reassigner<'a> {
         }
         step.actions.extend((!orders.is_empty()).then(|| Action::Kafka(broker.clone(), KafkaChange::Reassign(orders))));
         step
+    }
+}
+
+#[test]
+fn a_batch_holds_restarts_and_one_that_lowers_a_replication_factor_holds_drains_too() {
+    assert_eq!(hold(&RebalanceStatus::default()), None);
+    for (to, expected) in [
+        (vec![1, 3], Blocker::ReplicasMoving),
+        (vec![1, 2, 3], Blocker::ReplicasMoving),
+        (vec![1], Blocker::MembershipChanging),
+    ] {
+        let step = PartitionReassignment { topic: "t".into(), partition: 0, from: vec![1, 2], to, minimum: None };
+        assert_eq!(hold(&RebalanceStatus { moves: vec![step], ..Default::default() }), Some(expected));
+    }
+}
+
+#[test]
+fn a_partition_is_copied_once_for_each_new_replica() {
+    let sizes = Sizes::from([("t".to_owned(), BTreeMap::from([(0, 100)]))]);
+    for (partition, to, expected) in [(0, vec![2, 1], Some(0)), (0, vec![1, 3, 4], Some(200)), (1, vec![3], None)] {
+        let step = Reassignment { topic: "t".into(), partition, from: vec![1, 2], to };
+        assert_eq!(bytes_to_copy(&step, &sizes), expected, "{step:?}");
     }
 }

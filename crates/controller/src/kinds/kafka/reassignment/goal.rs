@@ -15,13 +15,13 @@ use crate::kinds::kafka::servers::Servers;
 use crate::objects::existing::Existing;
 use crate::ports::kafka::Endpoint;
 use crate::reader::Reader;
-use crate::text::listed;
+use crate::text::{counted, listed};
 
 pub fn rebalance_settings(rendered: &Rendered) -> Rebalance {
     rendered.intent.spec.rebalance.clone().unwrap_or_default()
 }
 
-/// What must move, whether or not a spread is asked for.
+/// The reassignments that are needed even with no rebalance: off leaving brokers, and to a new replication factor.
 pub fn required_goal(rendered: &Rendered, servers: &Servers, existing: &Existing) -> Goal {
     let zone = |id: NodeId| (id, servers.registered.get(&id).cloned().flatten());
     Goal {
@@ -36,19 +36,20 @@ pub fn required_goal(rendered: &Rendered, servers: &Servers, existing: &Existing
     }
 }
 
-/// Why the brokers that are to stay are too few.
+/// Refuses a scale-down to fewer brokers than some topic has replicas.
 pub fn too_few_brokers(rendered: &Rendered, servers: &Servers, existing: &Existing) -> Option<Problem> {
     let placement =
         servers.kafka.placement.as_ref().ok().filter(|_| !servers.kafka.brokers.is_disjoint(&rendered.leaving))?;
     let goal = required_goal(rendered, servers, existing);
-    let (topics, brokers) = (listed(placement.too_wide(&goal))?, goal.brokers.len());
+    let (topics, brokers) = (listed(placement.too_wide(&goal))?, counted(goal.brokers.len(), "broker"));
     let message = format!(
-        "{brokers} brokers would remain, and the topics {topics} have more replicas than that: keep more brokers, or lower their replicas first"
+        "{brokers} would remain, and the topics {topics} have more replicas than that: keep more brokers, or lower those topics' replication factor first"
     );
     Some(Problem::new("spec.pools", message))
 }
 
-/// Why the volumes that are to stay are too small. If that cannot be seen now, each batch is still checked.
+/// Refuses a scale-down whose replicas would not fit on the remaining volumes. If the sizes cannot be read now, it is
+/// accepted, since each batch is checked again.
 pub async fn too_little_room(
     io: &Reader,
     rendered: &Rendered,
@@ -58,20 +59,22 @@ pub async fn too_little_room(
     let (placement, sizes) = (servers.kafka.placement.as_ref().ok()?, sizes(io, servers).await.ok()?);
     let (id, disk) = placement.fullest_target(&required_goal(rendered, servers, existing), &sizes)?;
     let message = format!(
-        "the replicas of the brokers that leave would take the volume of broker {id} to {}%, and the limit is {FULL_PERCENT}%: keep more brokers, or raise storage.size first",
+        "the replicas of the brokers that leave would take the volume of {} to {}%, and the limit is {FULL_PERCENT}%: keep more brokers, or raise storage.size first",
+        rendered.pod_names().of(id),
         disk.percent()
     );
     (disk.percent() > FULL_PERCENT).then(|| Problem::new("spec.pools", message))
 }
 
-/// Each partition's largest replica. A broker that is leaving may be dead, and is then left to the other replicas.
-pub async fn sizes(io: &Reader, servers: &Servers) -> Result<Sizes, String> {
+/// The size of each partition's largest replica, or else the broker that did not report. A leaving broker need not
+/// report, since it may be down for good.
+pub async fn sizes(io: &Reader, servers: &Servers) -> Result<Sizes, NodeId> {
     let asked = servers.kafka.brokers.iter().filter_map(|id| Some((*id, servers.reports.get(id)?)));
     let asked = asked.map(|(id, report)| async move { (id, report.disk, io.kafka.sizes(&report.endpoint).await) });
     let mut sizes = Sizes::new();
     for (id, disk, answer) in join_all(asked.collect::<Vec<_>>()).await {
         if (disk.is_none() || answer.is_err()) && !servers.kafka.leaving.contains(&id) {
-            return Err(format!("broker {id} says how full its volume is"));
+            return Err(id);
         }
         for ((topic, partition), size) in answer.into_iter().flatten() {
             let largest = sizes.entry(topic).or_default().entry(partition).or_default();
@@ -81,25 +84,30 @@ pub async fn sizes(io: &Reader, servers: &Servers) -> Result<Sizes, String> {
     Ok(sizes)
 }
 
-/// A topic with fewer replicas than its `min.insync.replicas` takes no writes from when a replica is added until that has caught up.
-/// Gives the minimum that such a topic has in effect, unless it has a setting of its own, which is left alone.
-pub async fn lowerable_minimums(
+/// Kafka caps `min.insync.replicas` at a partition's number of replicas. So if a topic has fewer replicas than that
+/// setting, adding one stops `acks=all` writes until it has caught up.
+///
+/// Returns the capped value of each such topic, to be set on it during the batch. A topic that has its own
+/// `min.insync.replicas` is left alone.
+pub async fn lowerable_min_isrs(
     io: &Reader,
     broker: &Endpoint,
     placement: &Placement,
     goal: &Goal,
 ) -> BTreeMap<String, i32> {
-    let narrow = goal.replicas.iter().filter_map(|(name, wanted)| {
+    let below_min_isr = goal.replicas.iter().filter_map(|(name, wanted)| {
         let topic = placement.topic(name)?;
         let fewest = topic.partitions.iter().map(|partition| partition.replicas.len()).min()?;
         (fewest < topic.min_in_sync.min(*wanted)).then_some((name.clone(), i32::try_from(fewest).ok()?))
     });
-    let narrow = Vec::from_iter(narrow);
-    if narrow.is_empty() {
+    let below_min_isr = Vec::from_iter(below_min_isr);
+    if below_min_isr.is_empty() {
         return BTreeMap::new();
     }
-    let asked = Vec::from_iter(narrow.iter().map(|(name, _)| (name.clone(), vec![MIN_INSYNC_REPLICAS.to_owned()])));
+    let asked =
+        Vec::from_iter(below_min_isr.iter().map(|(name, _)| (name.clone(), vec![MIN_INSYNC_REPLICAS.to_owned()])));
     let configs = io.batches.topic_configs(broker, &asked).await.unwrap_or_default();
-    let inherited = narrow.into_iter().zip(configs).filter(|(_, it)| it.as_ref().is_ok_and(|it| it.own.is_empty()));
+    let inherited =
+        below_min_isr.into_iter().zip(configs).filter(|(_, it)| it.as_ref().is_ok_and(|it| it.own.is_empty()));
     inherited.map(|(minimum, _)| minimum).collect()
 }

@@ -1,7 +1,7 @@
-//! A cluster that has grown ends as safe as one that began at that size.
+//! Makes a cluster that has grown as safe as one that was created at that size.
 //!
-//! Its internal topics, and each `KafkaTopic` that names no number, gain replicas first. Then the nodes restart for the defaults
-//! that Kafka reads only at its start, and last `min.insync.replicas` rises.
+//! First its internal topics, and each `KafkaTopic` without `replicas`, gain replicas. Then the nodes restart for the
+//! defaults that Kafka reads only at its start. Last, `min.insync.replicas` rises.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,8 @@ use crate::kinds::kafka::servers::{Report, Servers};
 use crate::objects::existing::Existing;
 use crate::ports::kafka::KafkaChange;
 
-/// Each with the key of its replication factor, and of the minimum that Kafka sets on the topic as it creates it.
+/// Each topic with the key for its replication factor, and the key for the `min.insync.replicas` that Kafka gives it at
+/// its creation.
 const INTERNAL_TOPICS: [(&str, &str, Option<&str>); 3] = [
     ("__consumer_offsets", "offsets.topic.replication.factor", None),
     ("__transaction_state", "transaction.state.log.replication.factor", Some("transaction.state.log.min.isr")),
@@ -31,18 +32,18 @@ const INTERNAL_TOPICS: [(&str, &str, Option<&str>); 3] = [
     ),
 ];
 
-/// The topics that are to get another number of replicas: those that resources ask for, and narrow internal ones.
+/// The topics whose replication factor is to change: as a `KafkaTopic` asks, and internal topics with too few replicas.
 pub fn requests(rendered: &Rendered, servers: &Servers, existing: &Existing) -> Requests {
     let internal = INTERNAL_TOPICS.iter().filter_map(|(name, key, _)| {
         let wanted = count(&rendered.intent.spec, key, rendered.staying_brokers().len())?;
         let partitions = &servers.kafka.placement.as_ref().ok()?.topic(name)?.partitions;
-        let widths = || partitions.iter().map(|partition| partition.replicas.len());
-        (widths().min()? < wanted && widths().max()? <= wanted).then(|| ((*name).to_owned(), wanted))
+        let replica_counts = || partitions.iter().map(|partition| partition.replicas.len());
+        (replica_counts().min()? < wanted && replica_counts().max()? <= wanted).then(|| ((*name).to_owned(), wanted))
     });
     internal.chain(replica_requests::read(existing, &rendered.owner)).collect()
 }
 
-/// Whether its process started with a lower value than the default for the cluster's size.
+/// Whether the node started with a lower replication default than the cluster's size now calls for.
 fn has_low_defaults(rendered: &Rendered, pool: &RenderedPool, report: &Report) -> bool {
     let is_read = |key: &String| {
         Catalog::for_version(rendered.version).change_cost(key, pool.settings.roles) == ChangeCost::Restart
@@ -58,7 +59,8 @@ fn has_low_defaults(rendered: &Rendered, pool: &RenderedPool, report: &Report) -
 
 #[derive(Default)]
 pub struct Growth {
-    /// For the nodes of a pool that saw the cluster grow. An upgrade of Quorate restarts no other.
+    /// Only for pools in which Quorate saw the cluster grow. Others just get a warning, so that upgrading Quorate
+    /// restarts nothing.
     pub restarts: BTreeMap<NodeId, Reason>,
     pub actions: Vec<Action>,
     pub blockers: Vec<Notice>,
@@ -68,8 +70,8 @@ pub struct Growth {
 pub struct GrowthCheck<'a> {
     pub rendered: &'a Rendered,
     pub servers: &'a Servers,
-    /// Whether any topic has yet to get its replicas.
-    pub is_widening: bool,
+    /// Whether any topic's replication factor has yet to change.
+    pub awaits_replicas: bool,
     pub is_preview: bool,
 }
 
@@ -79,8 +81,9 @@ impl GrowthCheck<'_> {
         let Self { rendered, servers, .. } = self;
         let (mut growth, mut is_stale) = (Growth::default(), false);
         let replicas = rendered.staying_brokers().len().min(3);
-        let is_whole = |placement: &Placement| rendered.staying_brokers().iter().all(|id| placement.is_unfenced(*id));
-        let is_widened = !self.is_widening && servers.kafka.placement.as_ref().is_ok_and(is_whole);
+        let are_all_unfenced =
+            |placement: &Placement| rendered.staying_brokers().iter().all(|id| placement.is_unfenced(*id));
+        let has_replicas = !self.awaits_replicas && servers.kafka.placement.as_ref().is_ok_and(are_all_unfenced);
         for (pool, RecordChange { before, after }) in rendered.pools.iter().zip(changes.iter_mut()) {
             let staying = || pool.set.ids.clone().filter(|id| !rendered.leaving.contains(id));
             let is_low = |id: &NodeId| servers.reports.get(id).is_some_and(|it| has_low_defaults(rendered, pool, it));
@@ -96,44 +99,46 @@ impl GrowthCheck<'_> {
                     StatusReason::StaleDefaults,
                     "the nodes started while the cluster was smaller, so new topics get too few replicas: annotate the cluster with quorate.dev/restart",
                 )];
-            } else if is_widened || self.is_preview {
+            } else if has_replicas || self.is_preview {
                 growth.restarts.extend(low.into_iter().map(|id| (id, Reason::Defaults(replicas))));
             } else {
                 growth.blockers = vec![notice(
                     StatusReason::StaleDefaults,
-                    "the nodes restart for the defaults of the grown cluster once its topics have their replicas",
+                    "the cluster has grown: the nodes restart for higher replication defaults once the existing topics have gained their replicas",
                 )];
             }
         }
         growth.warnings.extend(self.too_high_default());
-        // A minimum of 2 does not get in the way of topics with one replica, so it need not wait for a restart that those may hold.
-        let gives_one =
+        // `min.insync.replicas` of 2 harms only partitions with exactly two replicas. If none exists or would be
+        // created, it need not wait for the restart, which topics with one replica may block.
+        let defaults_to_one =
             |id| servers.reports.get(id).and_then(|it| it.config.get(REPLICATION)?.effective.as_deref()) == Some("1");
-        let has_no_pairs = servers.kafka.controllers.iter().all(gives_one)
+        let none_has_two_replicas = servers.kafka.controllers.iter().all(defaults_to_one)
             && servers.kafka.placement.as_ref().is_ok_and(|it| !it.has_partition_with(2));
-        let may_rise = is_widened && (!is_stale || has_no_pairs);
-        self.defer_minimum(changes, may_rise);
+        let may_rise = has_replicas && (!is_stale || none_has_two_replicas);
+        self.defer_min_isr(changes, may_rise);
         if may_rise {
-            self.raise_internal_minimums(&mut growth);
+            self.raise_internal_min_isrs(&mut growth);
         }
         growth
     }
 
-    /// After a scale-down.
+    /// After a scale-down, the running `default.replication.factor` can exceed the number of brokers.
     fn too_high_default(&self) -> Option<Notice> {
         let Self { rendered, servers, .. } = self;
         let controllers = servers.kafka.controllers.iter().filter_map(|id| servers.reports.get(id));
         let running =
             controllers.filter_map(|it| it.config.get(REPLICATION)?.effective.as_ref()?.parse::<usize>().ok()).max()?;
         let message = format!(
-            "new topics get {running} replicas, as when the nodes started; annotate the cluster with quorate.dev/restart to take the default for its size"
+            "the nodes still run with {REPLICATION}={running}, which is more than the brokers that remain: annotate the cluster with quorate.dev/restart to take the default for its size"
         );
         (!is_chosen(&rendered.intent.spec, REPLICATION) && running > rendered.staying_brokers().len())
             .then(|| notice(StatusReason::StaleDefaults, message))
     }
 
-    /// A minimum of 2 would leave a topic of two replicas none to spare for the restart.
-    fn defer_minimum(&self, changes: &mut [RecordChange], may_rise: bool) {
+    /// Keeps the default `min.insync.replicas` as it is until it can change safely. If it rose to 2 too early, a topic
+    /// with two replicas could spare neither for the restart.
+    fn defer_min_isr(&self, changes: &mut [RecordChange], may_rise: bool) {
         let Self { rendered, servers, .. } = self;
         let has = |record: &LiveRecord, value: &str| {
             record.settings.values().any(|settings| settings.get(MIN_INSYNC_REPLICAS).is_some_and(|now| now == value))
@@ -141,7 +146,8 @@ impl GrowthCheck<'_> {
         let goes = |from, to| {
             changes.iter().any(|it| it.before.as_ref().is_some_and(|it| has(it, from)) && has(&it.after, to))
         };
-        // A scale-down that was accepted while Kafka was silent may yet be refused.
+        // A scale-down that was accepted while Kafka did not answer may yet be refused, so it does not lower the value
+        // while a partition may have three replicas.
         let may_fall = servers.kafka.brokers.is_disjoint(&rendered.leaving)
             || servers.kafka.placement.as_ref().is_ok_and(|it| !it.has_partition_with(3));
         let kept = match (goes("1", "2") && !may_rise, goes("2", "1") && !may_fall) {
@@ -155,8 +161,10 @@ impl GrowthCheck<'_> {
         }
     }
 
-    fn raise_internal_minimums(&self, growth: &mut Growth) {
-        let (Ok(placement), Some((broker, _))) = (&self.servers.kafka.placement, &self.servers.informed) else {
+    /// Kafka set `min.insync.replicas` on these topics when it created them, so the cluster's default does not reach
+    /// them.
+    fn raise_internal_min_isrs(&self, growth: &mut Growth) {
+        let (Ok(placement), Some((broker, _))) = (&self.servers.kafka.placement, &self.servers.current_broker) else {
             return;
         };
         for (name, _, key) in INTERNAL_TOPICS {

@@ -1,4 +1,5 @@
-//! The topics that are to get another number of replicas. The pass over topics writes them, and the cluster's moves them.
+//! The topics whose replication factor is to change. The topics' reconcile writes them to a ConfigMap, and the
+//! cluster's reconcile reassigns their partitions.
 
 use std::collections::BTreeMap;
 
@@ -10,10 +11,10 @@ use crate::objects::owner::Owner;
 use crate::ports::kubernetes::{Kind, Write};
 use crate::state::REPLICA_REQUESTS_FILE;
 
-/// A ConfigMap holds a mebibyte. The rest follow as these are done.
-const MOST: usize = 2000;
+/// A ConfigMap holds only 1 MiB. Further topics are added as these are done.
+const MOST_TOPICS: usize = 2000;
 
-/// By topic.
+/// The replication factor, by topic.
 pub type Requests = BTreeMap<String, usize>;
 
 pub fn name(owner: &Owner) -> (Kind, String) {
@@ -33,6 +34,6 @@ pub fn write(existing: &Existing, owner: &Owner, requests: Requests) -> Option<W
     if requests.is_empty() || existing.foreign(kind, &name).is_some() {
         return existing.delete(kind, &name);
     }
-    let first = Requests::from_iter(requests.into_iter().take(MOST));
+    let first = Requests::from_iter(requests.into_iter().take(MOST_TOPICS));
     existing.apply(&Child::config_map(owner.child(&name), [(REPLICA_REQUESTS_FILE, json!(first).to_string())]))
 }

@@ -1,5 +1,6 @@
-//! What follows a broker's return: it leads its preferred partitions again, and loads the coordinators that come with them.
-//! The next wave waits for both, or one zone would load its own coordinators and the next zone's at once.
+//! After a restart, a broker becomes the leader of its preferred partitions again, and loads the group and transaction
+//! coordinators that come with them. The next wave waits for both. Otherwise one zone would load its own coordinators
+//! and those of the next zone at once.
 
 use std::collections::BTreeMap;
 
@@ -17,17 +18,18 @@ use crate::reader::Reader;
 
 /// As many as Kafka's own rebalance elects at once. It refuses a request for more than 10,000 as a whole.
 const ELECTIONS_PER_REQUEST: usize = 1000;
-/// Neither step protects data, so neither holds a roll for longer. Elections are still retried after that.
-const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
+/// Neither step protects data, so the next wave waits no longer than this. Elections are still retried afterwards.
+const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(5);
 
-/// The brokers that are back, and have yet to take over all that they should.
+/// The brokers that have restarted, and have yet to lead their preferred partitions or to load their coordinators.
 pub struct ReturningBrokers(BTreeMap<NodeId, (Step, NodeTimer)>);
 
 enum Step {
-    /// With the partitions that it should lead.
+    /// It awaits a preferred leader election for these partitions.
     Election(Vec<(String, i32)>),
+    /// It is loading its group or transaction coordinators.
     Loading,
-    /// It was resuming, and cannot be observed now.
+    /// An earlier reconcile saw it at one of the other steps, and now it lags or cannot be observed.
     Unknown,
 }
 
@@ -84,7 +86,7 @@ fn requests(owed: &[(String, i32)]) -> impl Iterator<Item = KafkaChange> {
 }
 
 fn is_overdue(timer: &NodeTimer, now: Timestamp) -> bool {
-    now.duration_since(timer.since.0) > PATIENCE
+    now.duration_since(timer.since.0) > LONGEST_WAIT
 }
 
 async fn next_step(io: &Reader, servers: &Servers, timer: &NodeTimer) -> Option<Step> {
@@ -94,15 +96,16 @@ async fn next_step(io: &Reader, servers: &Servers, timer: &NodeTimer) -> Option<
     }
     let report = servers.reports.get(&timer.id).filter(|_| !is_overdue(timer, io.clock.now()))?;
     match io.kafka.coordinators_are_loading(&report.endpoint).await {
-        // A broker that refuses the question will never answer it.
+        // A broker that refuses the request or does not support it will never answer, so it is not waited for.
         Ok(false) | Err(KafkaError::Refused { .. } | KafkaError::Unsupported(_)) => None,
         Ok(true) | Err(_) => Some(Step::Loading),
     }
 }
 
-/// Kafka holds no unclean election for this, but takes a partition's last known leader.
+/// Asks for an election for the partitions that have no leader although all their brokers are unfenced, which can
+/// happen after a disk was replaced. The election is not unclean: Kafka picks the partition's last known leader.
 pub fn elect_overlooked(servers: &Servers) -> Option<Action> {
-    let (placement, (broker, _)) = (servers.kafka.placement.as_ref().ok()?, servers.informed.as_ref()?);
+    let (placement, (broker, _)) = (servers.kafka.placement.as_ref().ok()?, servers.current_broker.as_ref()?);
     let partitions = Vec::from_iter(placement.overlooked().take(ELECTIONS_PER_REQUEST));
     (!partitions.is_empty()).then(|| Action::Kafka(broker.clone(), KafkaChange::ElectPreferredLeaders(partitions)))
 }

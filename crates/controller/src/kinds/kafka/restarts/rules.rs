@@ -24,6 +24,7 @@ use crate::kinds::kafka::servers::Servers;
 use crate::nodes::node::Node;
 use crate::nodes::rolling_restart::NodeFacts;
 
+/// How long restarts wait after a change of `num.io.threads`. A broker that is stopped meanwhile can hang in shutdown.
 const HANDLERS_SETTLE_IN: SignedDuration = SignedDuration::from_secs(4);
 
 pub struct RestartRules<'a> {
@@ -32,10 +33,10 @@ pub struct RestartRules<'a> {
     pub live_changes: &'a LiveChanges,
     pub canary: &'a CanaryVerdict,
     pub addresses: &'a Addresses,
-    pub resuming: &'a ReturningBrokers,
+    pub returning: &'a ReturningBrokers,
     pub users: &'a ScramComparison,
     pub growth: &'a Growth,
-    /// What each node's certificate calls for.
+    /// Each node's reasons to restart for its certificate.
     pub certificates: &'a BTreeMap<NodeId, Vec<Reason>>,
 }
 
@@ -47,6 +48,8 @@ impl RestartRules<'_> {
         state: &mut KafkaClusterStatus,
     ) -> PlannedRestarts {
         let KafkaClusterStatus { roll, facts, .. } = state;
+        // Identifies this rolling restart. A failing canary holds only the change that it watched, so a revert goes
+        // ahead.
         let revisions = Vec::from_iter(self.snapshot.desired.pools.iter().map(|pool| pool.set.revision.hash()));
         let change = digest(&json!([revisions, roll.token]));
         let safety = self.safety(facts.awaits_acls);
@@ -89,26 +92,29 @@ impl RestartRules<'_> {
         }
     }
 
-    /// The first one counts, so those that also stop a drain come before those that let it go on.
+    /// Why planned restarts must wait. Only the first hold takes effect, so those that also stop a drain come first.
     fn holds(&self, facts: &KafkaFacts, roll: &mut RollStatus, canary: Option<Blocker>) -> Vec<Blocker> {
         let now = self.snapshot.now;
         if self.live_changes.resizes_handlers {
             roll.last_resize = Some(Time(now));
         }
-        roll.resuming = self.resuming.timers();
+        roll.resuming = self.returning.timers();
         let is_resizing =
             roll.last_resize.as_ref().is_some_and(|at| now.duration_since(at.0).abs() < HANDLERS_SETTLE_IN);
-        // A preview leaves out what is over within seconds.
+        // A preview leaves out the holds that end by themselves soon.
         let unless_previewed = |hold: Option<Blocker>| hold.filter(|_| !self.snapshot.context.is_preview());
-        let min_isr = Blocker::NotObserved { what: "min.insync.replicas".into(), cause: "it is being changed".into() };
+        let min_isr = Blocker::NotObserved {
+            what: "the new min.insync.replicas".into(),
+            cause: "it is being set, and restarts wait until Kafka reports it".into(),
+        };
         let holds = [
             self.users.missing.values().next().cloned(),
             batches::hold(&facts.rebalance),
-            self.live_changes.minimum_changes.then_some(min_isr),
+            self.live_changes.min_isr_changes.then_some(min_isr),
             self.servers.kafka.voter_change(&self.snapshot.down).map(|_| Blocker::MembershipChanging),
             unless_previewed(is_resizing.then_some(Blocker::HandlersResizing)),
             canary,
-            unless_previewed(self.resuming.hold(now)),
+            unless_previewed(self.returning.hold(now)),
         ];
         holds.into_iter().flatten().collect()
     }
@@ -133,7 +139,8 @@ impl RestartRules<'_> {
         NodeFacts { zone: rack.filter(|_| node.set.spread_over.is_some()), reasons }
     }
 
-    /// For a preview: a Service that does not exist yet has no address, but will not get the one that is advertised now.
+    /// For a preview: a Service that does not exist yet has no address to compare. It will differ from the one that the
+    /// broker advertises now, so the broker will restart.
     fn foreseen_address(&self, node: NodeId) -> Option<Reason> {
         let listener = self.addresses.awaited.get(&node).filter(|_| self.snapshot.context.is_preview())?;
         let is_advertised = advertised(node, self.servers)?.contains_key(listener);

@@ -23,7 +23,8 @@ pub struct KafkaSafety<'a> {
 }
 
 impl KafkaSafety<'_> {
-    /// Until then a broker with an authorizer would refuse every client, the canary included.
+    /// Whether the users' ACLs are stored. Until then a broker with an authorizer would refuse every client, the canary
+    /// included.
     pub fn has_acls(&self) -> bool {
         self.without_authorizer.is_empty() && !self.awaits_acls
     }
@@ -35,7 +36,8 @@ impl Safety for KafkaSafety<'_> {
         if self.kafka.brokers.contains(&node) { self.users.knows_every_user(node) } else { Ok(()) }
     }
 
-    /// The active controller usually restarts last. Once it alone lacks an authorizer it must not, as the brokers wait for it.
+    /// The planner restarts the leader last. But if only the leader lacks an authorizer, the brokers are waiting for
+    /// its restart, so no leader is named.
     fn leader(&self) -> Option<NodeId> {
         self.kafka.leader().filter(|leader| self.without_authorizer != Nodes::from([*leader]))
     }
@@ -69,4 +71,32 @@ impl Safety for KafkaSafety<'_> {
             ..self.clone()
         }))
     }
+}
+
+#[test]
+fn a_broker_waits_for_its_address_and_for_the_acls_unless_its_certificate_expires() {
+    let servers = crate::kinds::kafka::servers::Servers::with_one_partition(&[1, 2, 3], &[1, 2, 3]);
+    let users = ScramComparison::default();
+    let ready = KafkaSafety {
+        kafka: &servers.kafka,
+        users: &users,
+        without_authorizer: Nodes::new(),
+        awaits_acls: false,
+        unaddressed: BTreeMap::new(),
+        expiring: Nodes::new(),
+    };
+    let unaddressed = KafkaSafety { unaddressed: BTreeMap::from([(1, "out".to_owned())]), ..ready.clone() };
+    let no_authorizer = KafkaSafety { without_authorizer: Nodes::from([0]), ..ready.clone() };
+    let no_acls = KafkaSafety { awaits_acls: true, ..ready.clone() };
+    let expiring = KafkaSafety { expiring: Nodes::from([1]), ..no_acls.clone() };
+    for (case, safety, expected) in [
+        ("nothing is missing", &ready, None),
+        ("no address", &unaddressed, Some(Blocker::ListenerUnready { listener: "out".into() })),
+        ("a controller has no authorizer", &no_authorizer, Some(Blocker::AwaitingAuthorizer)),
+        ("the ACLs are not stored", &no_acls, Some(Blocker::AwaitingAuthorizer)),
+        ("its certificate expires", &expiring, None),
+    ] {
+        assert_eq!(safety.can_spare(1, &Nodes::new()).err(), expected, "{case}");
+    }
+    assert_eq!((ready.leader(), no_authorizer.leader()), (Some(0), None));
 }

@@ -1,8 +1,9 @@
 //! Turning `authorization` on locks no user out.
 //!
-//! ACLs can be stored only once the active controller has an authorizer, and a node that enforces them any sooner refuses every
-//! client. So brokers wait until they are stored. A new one, or one with both roles, cannot wait: until then it starts lenient, allowing what no
-//! ACL covers, as it did without an authorizer. It restarts once more afterwards.
+//! ACLs can be stored only once the active controller has an authorizer, and a broker that enforces them any sooner
+//! refuses every client. So brokers restart only after the ACLs are stored. A new broker, or a node with both roles,
+//! cannot wait for that. It starts *lenient*, with `allow.everyone.if.no.acl.found=true`, and restarts once more
+//! afterwards.
 
 use kube::ResourceExt;
 use quorate_api::{KafkaFacts, Notice, StatusReason};
@@ -28,20 +29,21 @@ pub fn lacking(rendered: &Rendered, sets: &NodeSets<'_>) -> Nodes {
     lacking.map(|node| node.id).collect()
 }
 
+/// Records in the status whether the ACLs have yet to be stored, and whether every broker enforces them.
 pub fn note_progress(facts: &mut KafkaFacts, snapshot: &KafkaSnapshot<'_>, servers: &Servers) {
     let Snapshot { desired, sets, existing, .. } = snapshot;
     facts.awaits_acls = awaits_acls(facts.awaits_acls, desired, sets, existing);
     facts.enforces_acls = !facts.awaits_acls && is_enforced(facts.enforces_acls, desired, sets, servers);
 }
 
-/// It begins only while a node runs without an authorizer, so a cluster that enforces its ACLs never turns lenient.
+/// The wait begins only while a controller has no authorizer, so a cluster that enforces its ACLs never turns lenient.
 fn awaits_acls(awaited: bool, rendered: &Rendered, sets: &NodeSets<'_>, existing: &Existing) -> bool {
     rendered.intent.spec.authorization.is_some()
         && (awaited || !lacking(rendered, sets).is_empty())
         && existing.data(Kind::ConfigMap, &rendered.owner.layout().principals(), ACLS_STORED).is_none()
 }
 
-/// A broker that does not answer leaves it as it `was`.
+/// Whether every broker enforces the ACLs. If that `was` so already, a broker that does not answer changes nothing.
 fn is_enforced(was: bool, rendered: &Rendered, sets: &NodeSets<'_>, servers: &Servers) -> bool {
     let enforces = |id: &NodeId| {
         let pod = sets.nodes.get(id).and_then(|node| node.pod);
@@ -51,17 +53,19 @@ fn is_enforced(was: bool, rendered: &Rendered, sets: &NodeSets<'_>, servers: &Se
     rendered.intent.spec.authorization.is_some() && servers.kafka.brokers.iter().all(enforces)
 }
 
+/// The user's own value for the key is never overridden.
 fn may_start_lenient(pool: &RenderedPool) -> bool {
     let settings = &pool.settings;
     settings.roles.broker && !settings.all.contains_key(LENIENT) && !settings.secret.contains_key(LENIENT)
 }
 
-/// What the pool's nodes start with.
+/// The setting that makes the pool's nodes start lenient, while that is needed.
 pub fn defaults(pool: &RenderedPool, awaits_acls: bool) -> Settings {
     (awaits_acls && may_start_lenient(pool)).then(|| (LENIENT.to_owned(), "true".to_owned())).into_iter().collect()
 }
 
-/// Kafka hides the value of a key that it does not define, but lists the key if the node's file had it.
+/// The reason to restart a node that started lenient. Kafka hides the value of this key, but lists the key if the
+/// node's config file had it.
 pub fn restart(rendered: &Rendered, servers: &Servers, node: NodeId) -> Option<Reason> {
     rendered.pools.iter().find(|pool| pool.set.ids.contains(&node) && may_start_lenient(pool))?;
     let is_lenient = servers.reports.get(&node)?.config.contains_key(LENIENT);
@@ -70,7 +74,9 @@ pub fn restart(rendered: &Rendered, servers: &Servers, node: NodeId) -> Option<R
 
 pub fn notice_of_waiting(rendered: &Rendered) -> Notice {
     let twice = match rendered.pools.iter().any(|pool| pool.set.votes && may_start_lenient(pool)) {
-        true => "; until then a node with both roles starts lenient, and so restarts twice",
+        true => {
+            "; until then a node with both roles starts with allow.everyone.if.no.acl.found=true, and so restarts twice"
+        }
         false => "",
     };
     notice(

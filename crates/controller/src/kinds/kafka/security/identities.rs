@@ -1,4 +1,4 @@
-//! Who holds a certificate for Kafka's own ports.
+//! The identities that have a certificate for Kafka's controller and replication ports.
 
 use quorate_api::Problem;
 use quorate_node_spec::Principals;
@@ -44,8 +44,8 @@ impl Identity {
         format!("quorate-{name}")
     }
 
-    /// Its name in Kafka, without `User:`. `salt` is the internal CA's. The key in the name keeps a user, a user's CA
-    /// or an identity provider from giving anyone the same.
+    /// Its principal in Kafka, without `User:`. It ends in a hash of the internal CA's secret `salt`, so that no user,
+    /// client CA or identity provider can claim the same name.
     pub fn principal(self, salt: &str) -> String {
         let name = self.common_name();
         format!("{name}@{}", hex::encode(&Sha256::digest(format!("{name} {salt}"))[..16]))
@@ -76,12 +76,13 @@ impl Identity {
 }
 
 pub fn principals(salt: &str) -> Principals {
-    let rules = Identity::ALL.map(|holder| format!("RULE:^CN={}$/{}/,", holder.common_name(), holder.principal(salt)));
-    let super_users = [Identity::Node, Identity::Operator].map(|holder| format!("User:{}", holder.principal(salt)));
+    let rules =
+        Identity::ALL.map(|identity| format!("RULE:^CN={}$/{}/,", identity.common_name(), identity.principal(salt)));
+    let super_users = [Identity::Node, Identity::Operator].map(|identity| format!("User:{}", identity.principal(salt)));
     Principals { mapping_rules: rules.concat() + "DEFAULT", super_users: super_users.into() }
 }
 
 pub fn secret_names(owner: &Owner) -> Vec<(Kind, String)> {
-    let holders = [Identity::Node, Identity::Operator].map(|holder| (Kind::Secret, holder.secret_name(owner)));
-    holders.into_iter().chain(Authorities::secret_names(owner)).collect()
+    let own = [Identity::Node, Identity::Operator].map(|identity| (Kind::Secret, identity.secret_name(owner)));
+    own.into_iter().chain(Authorities::secret_names(owner)).collect()
 }

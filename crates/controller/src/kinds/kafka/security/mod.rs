@@ -1,4 +1,4 @@
-//! Who the cluster's own parts are to each other, turning ACLs on, and SCRAM users after a restart.
+//! The identities of the cluster's own components, turning ACLs on, and checking SCRAM users after a restart.
 
 pub mod authorization;
 pub mod identities;

@@ -4,13 +4,15 @@
 //! would then truncate their logs to match its empty one. So the launcher formats nothing by itself. It waits for a format
 //! permit, which is an annotation on its pod, and [`decide`] says which volumes get one.
 
+use std::collections::BTreeMap;
+
 use kube::ResourceExt;
 use quorate_api::{KafkaFacts, Notice, StatusReason, keys};
 use quorate_node_spec::{Permit, Purpose, annotation};
 use quorate_planner::kafka::Kafka;
 use quorate_planner::{Blocker, NodeId, Nodes};
 
-use crate::conditions::{notice, notice_of};
+use crate::conditions::{notice, reason_of};
 use crate::kinds::kafka::quorum::cluster_id::initial_voters;
 use crate::nodes::bootstrap::Permits;
 use crate::nodes::node::Node;
@@ -139,7 +141,7 @@ pub fn permits(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka) -> Permit
             Verdict::AwaitsBootstrap => None,
             Verdict::Join => Some(Purpose::Join),
             Verdict::Withheld(blocker) => {
-                permits.blockers.push(withheld(node, &blocker));
+                permits.blockers.push(withheld(node.id, node.pod_name(), &blocker));
                 None
             }
         };
@@ -168,13 +170,12 @@ fn unknown_pvc(node: &Node<'_>) -> Notice {
     )
 }
 
-fn withheld(node: &Node<'_>, blocker: &Blocker) -> Notice {
+fn withheld(id: NodeId, pod: String, blocker: &Blocker) -> Notice {
+    let why = blocker.message(&BTreeMap::from([(id, pod.clone())]));
     match blocker {
-        Blocker::LeaderLost { .. } | Blocker::DataLost { .. } => notice_of(blocker),
-        _ => notice(
-            StatusReason::PermitWithheld,
-            format!("pod {} has a new disk, and may not format it: {blocker}", node.pod_name()),
-        ),
+        Blocker::LeaderLost { .. } | Blocker::DataLost { .. } => notice(reason_of(blocker), why),
+        Blocker::LastCopy { .. } => notice(StatusReason::PermitWithheld, why),
+        _ => notice(StatusReason::PermitWithheld, format!("pod {pod} has a new disk, and may not format it: {why}")),
     }
 }
 
@@ -246,6 +247,21 @@ mod tests {
         ] {
             let cluster = Cluster { kafka, is_bootstrapped, nodes_with_data: [0, 2].into(), may_have_topics: true };
             assert_eq!(decide(volume, &cluster), expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn a_withheld_permit_names_the_pod() {
+        let unobserved = Blocker::NotObserved { what: "the quorum".into(), cause: "no leader".into() };
+        for (blocker, reason) in [
+            (Blocker::DataLost { node: 1, partition: None }, StatusReason::DataLost),
+            (Blocker::LeaderLost { node: 1, partition: "t-0".into() }, StatusReason::LeaderLost),
+            (Blocker::LastCopy { node: 1, partition: "t-0".into() }, StatusReason::PermitWithheld),
+            (unobserved, StatusReason::PermitWithheld),
+        ] {
+            let found = withheld(1, "k-broker-1".into(), &blocker);
+            assert_eq!(found.reason, reason);
+            assert!(found.message.contains("pod k-broker-1 "), "{}", found.message);
         }
     }
 }

@@ -3,6 +3,8 @@
 //! Until a broker has stopped, it can become a partition's only replica in the ISR, and acknowledge records alone. So its pod is
 //! deleted under a finalizer, which keeps the StatefulSet from making the next one, and its PVC only after a second check.
 
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
@@ -58,7 +60,10 @@ pub fn finish(sets: &NodeSets<'_>, kafka: &Kafka, plan: &Plan, now: Timestamp) -
                 format!("pod {name} has stopped, and its volume is not deleted yet: {why}"),
             )),
             Err(why) => {
-                let note = format!("Pod {name} starts on its old volume again, so ask for a new one later: {why}");
+                let note = format!(
+                    "The volume of pod {name} was not replaced, and the broker starts on it again: {why}. Annotate the pod with {} again later",
+                    keys::REPLACE
+                );
                 replacements.chains.push(vec![release.into(), Action::Publish(Event::warning("VolumeKept", note))]);
             }
         }
@@ -69,12 +74,13 @@ pub fn finish(sets: &NodeSets<'_>, kafka: &Kafka, plan: &Plan, now: Timestamp) -
 /// The second check. It fails if the stopped broker's volume may have the last replica of a partition.
 fn check(node: &Node<'_>, sets: &NodeSets<'_>, kafka: &Kafka, plan: &Plan) -> Result<(), String> {
     let gone = &(&plan.down - &plan.lagging) | &sets.losing_disks();
-    kafka.can_erase(node.id, &gone).map_err(|blocker| blocker.to_string())?;
+    let pods = BTreeMap::from([(node.id, node.pod_name())]);
+    kafka.can_erase(node.id, &gone).map_err(|blocker| blocker.message(&pods))?;
     // Only an ISR that was read after the fencing covers the broker's last write.
     if kafka.placement.as_ref().is_ok_and(|placement| placement.is_unfenced(node.id)) {
         return Err("Kafka has yet to fence the broker".into());
     }
-    sets.evictions_closed().then_some(()).ok_or_else(|| "the PDB has yet to close".into())
+    sets.evictions_closed().then_some(()).ok_or_else(|| "the PodDisruptionBudget still allows an eviction".into())
 }
 
 /// For a cluster that has been deleted, whose pods would otherwise keep their finalizers for ever.

@@ -1,7 +1,7 @@
-//! Reaching the dedicated controllers of Kafka before 4.3, which stores no setting for a single one of them.
+//! Live settings for dedicated controllers before Kafka 4.3, which cannot store a dynamic setting for a single one.
 //!
-//! They do read the default of the whole cluster. While Quorate uses that for a key, every other node has an override of
-//! its own, so that the default changes nothing there.
+//! They do read the cluster-wide default. While Quorate uses that for a key, it gives every other node its own
+//! override, so that the default changes nothing there.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,7 +19,8 @@ pub struct Step {
     pub carried: Keys,
 }
 
-/// To be asked only while no pool has a trial, as the pools would seem to disagree.
+/// The next change of the cluster-wide defaults. Call it only while no pool has a change on trial, since the pools
+/// would then seem to want different values.
 pub fn step(pools: &[LivePool<'_>], view: &LiveView<'_>, ledger: &Ledger) -> Step {
     let catalog = Catalog::for_version(view.version);
     let wanted: Vec<(&LivePool<'_>, Wanted)> =
@@ -31,7 +32,8 @@ pub fn step(pools: &[LivePool<'_>], view: &LiveView<'_>, ledger: &Ledger) -> Ste
     let mentioned = controllers().flat_map(|(_, it)| it.settings.keys().chain(&it.removing));
     let (mut goal, mut step) = (Wanted::default(), Step::default());
     for key in mentioned.chain(&ledger.cluster).collect::<BTreeSet<_>>() {
-        // A new broker runs on the default until it has its override, so it must be right for brokers too.
+        // A new broker runs on the cluster-wide default until it has its override. So a default for topics, such as the
+        // retention, must be right for brokers too.
         let readers = wanted.iter().filter(|(pool, _)| !pool.is_addressable || catalog.is_topic_default(key));
         let values: BTreeSet<_> = readers.map(|(_, it)| it.settings.get(key)).collect();
         let is_shared = values.len() == 1 && controllers().any(|(_, it)| !it.from_file.contains(key));
@@ -52,14 +54,16 @@ pub fn step(pools: &[LivePool<'_>], view: &LiveView<'_>, ledger: &Ledger) -> Ste
         let reported = as_one_node(catalog, report, &reports);
         catalog.converge(&known_to(&reported, goal.clone()), &reported).alter
     });
-    // A silent controller may have the key in its file, and still need the default.
+    // A default is deleted only if all have answered. One that has not may have the key in its file, and need the
+    // default to hide that value.
     let have_all_answered = reports.len() == ids().count();
     let next = steps.into_iter().find(|alter| !alter.is_empty()).unwrap_or_default();
     step.alter.extend(next.into_iter().filter(|(_, value)| value.is_some() || have_all_answered));
     step
 }
 
-/// The report as if the cluster's default were the node's own override, and its file the worst of all their files.
+/// Lets [`Catalog::converge`] treat all the controllers as one node. The cluster-wide default stands for that node's
+/// override. Its file has a value other than Kafka's default if any controller's file does.
 fn as_one_node(catalog: &Catalog, report: &Report, all: &[&Report]) -> BTreeMap<String, Reported> {
     let entry = |(key, reported): (&String, &Reported)| {
         let files = all.iter().filter_map(|other| other.config.get(key)?.file.clone());

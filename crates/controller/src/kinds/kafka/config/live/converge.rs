@@ -1,4 +1,4 @@
-//! Comparing the recorded live settings with what each node reports, and the changes that close the gap. Pure.
+//! Compares the recorded live settings with what each node reports, and plans the changes in between. Pure.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -28,9 +28,10 @@ pub struct LiveChanges {
     pub warnings: Vec<Notice>,
     /// The keys that a node can only take or forget by restarting.
     pub needs_restart: BTreeMap<NodeId, BTreeSet<String>>,
-    /// Whether the partitions' minimum is about to change, which would void a safety check.
-    pub minimum_changes: bool,
-    /// A broker that is stopped while its request handlers shrink can hang in shutdown.
+    /// Whether the cluster's `min.insync.replicas` is about to change, which would void a safety check.
+    pub min_isr_changes: bool,
+    /// Whether `num.io.threads` is about to change. A broker that is stopped while that pool shrinks can hang in
+    /// shutdown.
     pub resizes_handlers: bool,
 }
 
@@ -56,8 +57,9 @@ pub fn converge(
             record,
         })
         .collect();
-    let mut changes = settings(&mut pools, &LiveView::new(rendered, sets, servers, now), ledger);
-    rendered.pools.iter().for_each(|pool| changes.log_levels(pool, servers));
+    let view = LiveView::new(rendered, sets, servers, now);
+    let mut changes = settings(&mut pools, &view, ledger);
+    rendered.pools.iter().for_each(|pool| changes.log_levels(pool, &view));
     changes
 }
 
@@ -69,7 +71,7 @@ pub fn settings(pools: &mut [LivePool<'_>], view: &LiveView<'_>, ledger: &mut Le
     let is_trying = pools.iter().any(|pool| pool.record.trial.is_some());
     let shared = (!is_trying).then(|| cluster_default::step(pools, view, ledger));
     if let (Some(shared), Some(in_force)) = (&shared, view.cluster_defaults) {
-        // The broker that was asked may be behind the other nodes.
+        // The broker that listed the defaults may lag, so a key stays in the ledger while any node still reports it.
         let is_reported = |key: &String| {
             view.reports.values().any(|it| it.config.get(key).is_some_and(|it| it.cluster_default.is_some()))
         };
@@ -81,20 +83,20 @@ pub fn settings(pools: &mut [LivePool<'_>], view: &LiveView<'_>, ledger: &mut Le
     }
     let shared = shared.unwrap_or_default().alter;
     changes.await_keys("the controllers", shared.keys());
-    // Only once every other node has its own override.
+    // A cluster-wide default changes only once every other node has its own override.
     if changes.chains.is_empty() {
         changes.resizes_handlers |= shared.contains_key("num.io.threads");
         changes.alter(view.broker, ConfigTarget::ClusterDefault, shared);
     }
     for pool in pools.iter() {
-        let silent = pool.ids.clone().filter(|id| step(pool, *id, view, ledger).is_none());
-        silent.for_each(|id| changes.reach_silent(pool, id, view, ledger));
+        let down = pool.ids.clone().filter(|id| step(pool, *id, view, ledger).is_none());
+        down.for_each(|id| changes.reset_down_node(pool, id, view, ledger));
     }
 
     let mut defaults: Settings =
         pools.iter().flat_map(|pool| pool.record.cluster_defaults(view.version, pool.roles)).collect();
     defaults.retain(|key, value| view.cluster_defaults.is_some_and(|in_force| in_force.get(key) != Some(value)));
-    changes.minimum_changes = !defaults.is_empty();
+    changes.min_isr_changes = !defaults.is_empty();
     changes.await_keys("the cluster", defaults.keys());
     let defaults = defaults.into_iter().map(|(key, value)| (key, Some(value))).collect();
     changes.alter(view.broker, ConfigTarget::ClusterDefault, defaults);
@@ -102,7 +104,8 @@ pub fn settings(pools: &mut [LivePool<'_>], view: &LiveView<'_>, ledger: &mut Le
 }
 
 impl LiveChanges {
-    /// `carried` are the keys that reach nodes which are not addressable, if that is known yet.
+    /// `carried` are the keys that reach controllers before 4.3 as cluster-wide defaults. `None` while that is not
+    /// known.
     fn converge_pool(
         &mut self,
         pool: &mut LivePool<'_>,
@@ -110,24 +113,25 @@ impl LiveChanges {
         ledger: &mut Ledger,
         carried: Option<&Keys>,
     ) {
-        // The others still run on what is being removed.
+        // `left` collects the removed keys that some node may still have. During a trial that is all of them.
         let mut left = if pool.record.trial.is_some() { pool.record.removed.clone() } else { Removed::default() };
         pool.record.behind.retain(|id| pool.ids.contains(id) && pool.is_addressable);
         for id in pool.ids.clone() {
             let (Some(step), Some(report)) = (step(pool, id, view, ledger), view.reports.get(&id)) else {
-                // A silent node may still have any of them.
+                // A node that does not answer may still have any of them.
                 left.removing.extend(pool.record.removed.removing.clone());
                 left.pinned.extend(pool.record.removed.pinned.clone());
                 continue;
             };
-            // A node that has dropped its overrides looks done with every key, until the alter revives them.
+            // Kafka can ignore all of a node's overrides until the next alter, and a key then only seems to be removed.
+            // So it counts as removed only when no alter is left.
             let removing = pool.record.removed.removing.iter();
             left.removing
                 .extend(removing.filter(|key| !step.alter.is_empty() || step.not_in_effect.contains(*key)).cloned());
             left.pinned.extend(step.still_pinned.iter().filter(|_| pool.is_addressable).cloned());
             let wanted = pool.wanted_with(id, report.version.unwrap_or(view.version), ledger);
             self.warn_of_unknown(pool, wanted.settings.keys().filter(|key| !report.config.contains_key(*key)));
-            self.await_keys(&format!("node {id}"), step.not_in_effect.difference(&step.needs_restart));
+            self.await_keys(&view.pods.of(id), step.not_in_effect.difference(&step.needs_restart));
             if !pool.is_addressable {
                 let stranded = step.alter.into_keys().filter(|key| carried.is_some_and(|all| !all.contains(key)));
                 self.clear_controller(id, report, view, ledger);
@@ -139,9 +143,9 @@ impl LiveChanges {
             if is_settled && pool.record.scout() != Some(id) {
                 pool.record.behind.remove(&id);
             }
-            enter(ledger.nodes.entry(id).or_default(), &wanted, &step, report, is_settled);
+            update_ledger(ledger.nodes.entry(id).or_default(), &wanted, &step, report, is_settled);
             self.resizes_handlers |= step.alter.contains_key("num.io.threads");
-            // A broker validates its own changes. Those of a controller are taken only by the active one.
+            // A broker validates its own changes. A dedicated controller's changes must go to the active controller.
             let at = if pool.roles.broker { Some(&report.endpoint) } else { view.leader };
             self.alter(at, ConfigTarget::Node(id), step.alter);
             self.needs_restart.insert(id, step.needs_restart);
@@ -161,9 +165,9 @@ impl LiveChanges {
                 self.alter(view.leader, ConfigTarget::Node(id), set.iter().map(|key| (key.clone(), None)).collect())
             }
             Some(false) => {
-                let keys = Vec::from_iter(set.clone()).join(", ");
+                let (pod, keys) = (view.pods.of(id), Vec::from_iter(set.clone()).join(", "));
                 let message = format!(
-                    "controller {id} has dynamic settings ({keys}) that Kafka can remove only from 4.3 on: raise spec.version again, wait for Ready, and lower it once more"
+                    "the controller in {pod} has dynamic settings ({keys}) that Kafka can remove only from 4.3 on: raise spec.version again, wait for Ready, and lower it once more"
                 );
                 self.blockers.push(notice(StatusReason::LiveChangeFailed, message));
             }
@@ -172,22 +176,23 @@ impl LiveChanges {
         ledger.nodes.insert(id, NodeOverrides { set, pinned: Keys::new() });
     }
 
-    /// A node that is down starts with the overrides that Kafka has stored for it, and one of them may be why it is down.
-    /// The active controller replaces them.
-    fn reach_silent(&mut self, pool: &LivePool<'_>, id: NodeId, view: &LiveView<'_>, ledger: &Ledger) {
+    /// A node that is down starts with the overrides that Kafka has stored for it, and one of them may be why it is
+    /// down. So they are replaced through the active controller.
+    fn reset_down_node(&mut self, pool: &LivePool<'_>, id: NodeId, view: &LiveView<'_>, ledger: &Ledger) {
         let stored = ledger.nodes.get(&id).map(|overrides| overrides.set.clone()).unwrap_or_default();
         if stored.is_empty() || !pool.record.behind.contains(&id) || view.unregistered.contains(&id) {
             return;
         }
         if view.leader.is_none() && pool.roles.controller && view.crash_looping.contains(&id) {
-            let keys = Vec::from_iter(stored.clone()).join(", ");
+            let (pod, keys) = (view.pods.of(id), Vec::from_iter(stored.clone()).join(", "));
             let message = format!(
-                "node {id} fails to start, perhaps on a live setting ({keys}), and with no quorum nothing can change that setting. Revert the spec, and follow \"A live setting has stopped the quorum\" in docs/settings.md"
+                "{pod} fails to start, perhaps because of a live setting ({keys}), and with no quorum nothing can change that setting. Revert the spec, and follow \"A live setting has stopped the quorum\" in docs/settings.md"
             );
             self.blockers.push(notice(StatusReason::LiveChangeFailed, message));
         }
         let (catalog, mut wanted) = (Catalog::for_version(view.version), pool.wanted_with(id, view.version, ledger));
-        // The default is spelt out, since the file that the node has read may still have the old value.
+        // The default is set explicitly. Deleting the override could bring back an old value from the node's config
+        // file.
         let default = |key: &String| {
             view.cluster_defaults.and_then(|all| all.get(key).cloned()).or_else(|| catalog.built_in(key))
         };
@@ -199,12 +204,12 @@ impl LiveChanges {
         self.alter(view.leader, ConfigTarget::Node(id), stored.into_iter().map(change).collect());
     }
 
-    fn log_levels(&mut self, pool: &RenderedPool, servers: &Servers) {
-        for (id, report) in servers.reports.range(pool.set.ids.clone()) {
+    fn log_levels(&mut self, pool: &RenderedPool, view: &LiveView<'_>) {
+        for (id, report) in view.reports.range(pool.set.ids.clone()) {
             let differing =
                 pool.loggers.iter().filter(|(name, level)| report.loggers.get(*name).is_some_and(|now| now != *level));
             let levels: ConfigChanges = differing.map(|(name, level)| (name.clone(), Some(level.clone()))).collect();
-            self.await_keys(&format!("the loggers of node {id}"), levels.keys());
+            self.await_keys(&format!("the loggers of {}", view.pods.of(*id)), levels.keys());
             if !levels.is_empty() {
                 let measurement = Measurement::Live {
                     change: LiveChangeKind::LogLevels,
@@ -244,8 +249,9 @@ impl LiveChanges {
     }
 }
 
-/// Enters what is set or about to be. A key is struck only once the node is settled and seen without it.
-fn enter(entry: &mut NodeOverrides, wanted: &Wanted, step: &Convergence, report: &Report, is_settled: bool) {
+/// Records the keys that are set or about to be. A key is dropped only once the node has caught up and is seen without
+/// it.
+fn update_ledger(entry: &mut NodeOverrides, wanted: &Wanted, step: &Convergence, report: &Report, is_settled: bool) {
     let is_stored = |key: &&String| report.config.get(*key).is_some_and(|it| it.node_override.is_some());
     if is_settled {
         entry.set.retain(|key| wanted.settings.contains_key(key) || step.needs_restart.contains(key));

@@ -23,18 +23,20 @@ pub type Keys = BTreeSet<String>;
 #[derive(Serialize, Deserialize, Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(default)]
 pub struct NodeOverrides {
-    /// With a value of some spec.
+    /// Keys that were set to a value from a spec.
     pub set: Keys,
-    /// With the default, against the file that the node started on. Any other value there is someone else's.
+    /// Keys that left the spec and are set to Kafka's default, to hide the value in the file that the node started
+    /// with. An override with any other value is someone else's.
     pub pinned: Keys,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Ledger {
     pub nodes: BTreeMap<NodeId, NodeOverrides>,
-    /// Set as the default of the whole cluster.
+    /// Keys that are set as cluster-wide defaults.
     pub cluster: Keys,
-    /// Every live key that a spec has had. An id that is new here may have left before there was a ledger.
+    /// Every live key that a spec has had. An id that the ledger does not know may have any of them, from a node that
+    /// left before the ledger existed.
     ever: Keys,
 }
 
@@ -48,7 +50,7 @@ struct Stored {
 }
 
 impl Ledger {
-    /// The union of all copies: one that is behind can only have an override removed once more.
+    /// The union of all the PVCs' copies. A stale copy is harmless: at worst, an override is removed a second time.
     pub fn read(inventory: &Inventory) -> Self {
         let copies = inventory.pvcs.values().filter_map(|pvc| pvc.annotations().get(DYNAMIC_CONFIG));
         Self::union(copies.map(String::as_str))
@@ -74,11 +76,12 @@ impl Ledger {
         of_nodes.chain(&self.cluster).chain(&self.ever).cloned()
     }
 
-    /// All that an id may have.
+    /// Every key that Quorate may have set for this id.
     pub fn keys_of(&self, id: NodeId) -> Keys {
         self.nodes.get(&id).map(|overrides| &overrides.set | &overrides.pinned).unwrap_or_default()
     }
 
+    /// Adds the ids and the keys that are new to the ledger.
     pub fn admit(&mut self, ids: impl Iterator<Item = NodeId>, keys: impl Iterator<Item = String>) {
         for id in ids {
             self.nodes.entry(id).or_insert_with(|| NodeOverrides { set: self.ever.clone(), pinned: Keys::new() });
@@ -86,6 +89,7 @@ impl Ledger {
         self.ever.extend(keys);
     }
 
+    /// The annotation's value. `None` if the ledger has no keys.
     pub fn text(&self) -> Option<String> {
         let mut groups = BTreeMap::<&NodeOverrides, Nodes>::new();
         self.nodes.iter().for_each(|(id, overrides)| _ = groups.entry(overrides).or_default().insert(*id));
@@ -94,10 +98,11 @@ impl Ledger {
         self.keys().next().map(|_| json!(stored).to_string())
     }
 
-    /// The PVC of a controller that has left loses its copy last, as it would never be brought up to date.
+    /// Writes the ledger to the controllers' PVCs. Then it removes the copy from any other PVC, where it would go
+    /// stale.
     pub fn writes(&self, sets: &NodeSets<'_>, inventory: &Inventory) -> Vec<Write> {
         let voters = || sets.nodes.values().filter(|node| node.set.votes);
-        // A new cluster can take a live change before any of its PVCs is marked.
+        // A new cluster can take a live change before any of its PVCs is marked as used.
         let has_marks = voters().any(|node| node.is_marked());
         let holders: Vec<&PersistentVolumeClaim> =
             voters().filter(|node| node.is_marked() || !has_marks).filter_map(|node| node.pvc()).collect();

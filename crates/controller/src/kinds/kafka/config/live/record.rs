@@ -1,4 +1,4 @@
-//! A pool's mutable ConfigMap: the live settings that have been validated, and the keys on their way out.
+//! A pool's mutable ConfigMap: the live settings that have been validated, and the keys that are being removed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -30,7 +30,7 @@ type ByVersion = BTreeMap<String, Settings>;
 pub struct Removed {
     /// Not yet back at their defaults on every node.
     pub removing: BTreeSet<String>,
-    /// Held at their defaults on nodes that started with them in their file.
+    /// Overridden with their defaults, on nodes whose config file still had them when they started.
     pub pinned: BTreeSet<String>,
 }
 
@@ -51,7 +51,7 @@ pub struct LiveRecord {
 /// A change that only its scout may have so far.
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 pub struct Trial {
-    /// What the others keep, and what any node starts with. It is stored in the file that the launcher reads.
+    /// The settings that the other nodes keep, and that any node starts with. They are stored in the launcher's file.
     #[serde(skip)]
     proven: ByVersion,
     pub scout: Option<NodeId>,
@@ -84,6 +84,7 @@ pub struct RecordChange {
 }
 
 impl RecordChange {
+    /// Keeps the live settings as they are recorded, until the new ones can be validated.
     pub fn postpone(&mut self) {
         if let Some(before) = &self.before {
             self.after = LiveRecord { has_grown: self.after.has_grown, ..before.clone() };
@@ -91,7 +92,7 @@ impl RecordChange {
     }
 }
 
-/// `changes` are by pool.
+/// The event and the metric for the live keys that change. `changes` are by pool.
 pub fn announcements(rendered: &Rendered, changes: &[RecordChange]) -> Vec<Action> {
     let (mut keys, mut nodes) = (BTreeSet::new(), 0);
     for (pool, RecordChange { before, after }) in rendered.pools.iter().zip(changes) {
@@ -115,9 +116,9 @@ fn changed_keys<'a>(earlier: &'a ByVersion, later: &'a ByVersion) -> impl Iterat
     both.flat_map(|(then, now)| metadata::changes(then, now).into_keys())
 }
 
-fn with_effect(all: &ByVersion, version: Version, roles: Roles, effect: ChangeCost) -> Settings {
+fn with_cost(all: &ByVersion, version: Version, roles: Roles, cost: ChangeCost) -> Settings {
     let mut settings = all.get(&version.to_string()).cloned().unwrap_or_default();
-    settings.retain(|key, _| Catalog::for_version(version).change_cost(key, roles) == effect);
+    settings.retain(|key, _| Catalog::for_version(version).change_cost(key, roles) == cost);
     settings
 }
 
@@ -141,7 +142,8 @@ impl LiveRecord {
         })
     }
 
-    /// What the record becomes if the rendered settings pass. There is an entry for each version that a node may start on.
+    /// What the record becomes if the rendered settings are valid. It has an entry for each Kafka version that a node
+    /// may start on.
     pub fn next(&self, rendered: &Rendered, pool: &RenderedPool, inventory: &Inventory) -> Self {
         let mut wanted = size_defaults(rendered.staying_brokers().len());
         wanted.extend(pool.settings.all.clone());
@@ -186,7 +188,8 @@ impl LiveRecord {
                 serving: None,
                 all_down_since: None,
             });
-            // As after a revert. A scout that had the change is still among those behind.
+            // Nothing is left to try, as after a revert. A scout that had the change is still in `behind`, and so is
+            // reset.
             if next.keys_on_trial(roles).is_empty() {
                 next.trial = None;
             }
@@ -194,7 +197,8 @@ impl LiveRecord {
         next
     }
 
-    /// A value that is on trial stays so, or every node would start with it on its upgrade.
+    /// The proven settings for a version that is new to the record. They leave out the values on trial, or every node
+    /// would start with those when it is upgraded.
     fn proven_for_new_version(&self, version: &str, wanted: &Settings, all: &ByVersion) -> Settings {
         let (mut settings, catalog) = (wanted.clone(), version.parse().map(Catalog::for_version));
         for key in changed_keys(self.proven(), all) {
@@ -207,7 +211,7 @@ impl LiveRecord {
         settings
     }
 
-    /// The revert of a trial needs no validation, for which the trial may have left no quorum.
+    /// The proven settings count too: a revert must need no validation, since the trial may have stopped the quorum.
     pub fn has_validated(&self, version: &str, settings: &Settings) -> bool {
         [&self.settings, self.proven()].iter().any(|all| all.get(version) == Some(settings))
     }
@@ -237,7 +241,7 @@ impl LiveRecord {
         self.settings.keys().filter_map(|version| version.parse().ok())
     }
 
-    /// Those that are set, or on their way out, node by node.
+    /// The keys that are set per node, including those that are being removed.
     pub fn live_keys(&self, roles: Roles) -> Keys {
         let is_live = |key: &String| {
             self.versions().any(|version| Catalog::for_version(version).change_cost(key, roles) == ChangeCost::Live)
@@ -254,9 +258,9 @@ impl LiveRecord {
         self.set_keys().into_iter().chain(self.removed.removing.clone()).chain(self.removed.pinned.clone())
     }
 
-    /// They exist only for the whole cluster, so no node can try them first.
+    /// The settings that Kafka has only cluster-wide, such as `min.insync.replicas`. No scout can try them first.
     pub fn cluster_defaults(&self, version: Version, roles: Roles) -> Settings {
-        with_effect(&self.settings, version, roles, ChangeCost::ClusterDefault)
+        with_cost(&self.settings, version, roles, ChangeCost::ClusterDefault)
     }
 
     pub fn wanted(&self, is_scout: bool, version: Version, roles: Roles, from_file: Keys) -> Wanted {
@@ -267,7 +271,7 @@ impl LiveRecord {
                 .collect()
         };
         Wanted {
-            settings: with_effect(
+            settings: with_cost(
                 if is_scout { &self.settings } else { self.proven() },
                 version,
                 roles,
@@ -279,7 +283,7 @@ impl LiveRecord {
         }
     }
 
-    /// `defaults` go beside those for the cluster's size.
+    /// `defaults` are added to the defaults for the cluster's size.
     pub fn config_map(&self, rendered: &Rendered, pool: &RenderedPool, defaults: Settings) -> Child {
         let live = LiveSpec {
             zookeeper: Settings::new(),

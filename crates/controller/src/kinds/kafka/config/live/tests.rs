@@ -118,6 +118,7 @@ impl Cluster {
             leader: Some(&endpoint),
             broker: Some(&endpoint),
             cluster_defaults: Some(&defaults),
+            pods: Default::default(),
         };
         let is_addressable = |roles: Roles| roles.broker || view.version.configures_single_controllers();
         let mut pools: Vec<_> = (self.records.iter_mut().zip(self.ids.clone()).zip(ROLES))
@@ -173,7 +174,7 @@ fn the_ledger_alone_is_enough_and_leaves_the_keys_of_others() {
     cluster.records = Default::default();
     cluster.set([&[]; 2]);
     assert_eq!(cluster.in_effect(1, RETENTION), [WEEK; 3]);
-    // Once it has gone, the key is anyone's.
+    // Once Quorate has removed the key, it leaves alone a value that someone else sets.
     cluster.overrides.entry(100).or_default().extend(pairs(&[(RETENTION, "5")]));
     cluster.set([&[]; 2]);
     assert_eq!(cluster.overrides[&100], pairs(&[(RETENTION, "5"), (THREADS, "9")]));

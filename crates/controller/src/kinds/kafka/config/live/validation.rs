@@ -44,7 +44,7 @@ pub async fn validate(
 }
 
 /// Controllers validate nothing, so a broker does it for them too. With no broker up there is nothing to protect, and
-/// the change may be the cure.
+/// the change may be the fix.
 async fn ask_a_broker(
     io: &Reader,
     inventory: &Inventory,
@@ -57,7 +57,9 @@ async fn ask_a_broker(
     let unknown = |cause: String| {
         Verdict::Unknown(notice(
             StatusReason::NotValidated,
-            format!("the spec waits until a broker can validate its live settings, or they are put back: {cause}"),
+            format!(
+                "the spec is not applied until a broker has validated its live settings ({cause}): bring a broker back, or revert those settings"
+            ),
         ))
     };
     let brokers = [pool].into_iter().chain(&rendered.pools).filter(|pool| pool.settings.roles.broker);
@@ -69,7 +71,7 @@ async fn ask_a_broker(
     });
     let ready: Vec<i32> = ready.map(|(id, _)| id).collect();
     let Some((id, report)) = ready.iter().find_map(|id| Some((*id, servers.reports.get(id)?))) else {
-        return if ready.is_empty() { Verdict::Valid } else { unknown("none answers".into()) };
+        return if ready.is_empty() { Verdict::Valid } else { unknown("no ready broker answers".into()) };
     };
     let mut wanted = record.wanted(true, version, pool.settings.roles, pool.settings.file_keys());
     wanted.settings.retain(|key, _| report.config.contains_key(key));

@@ -9,7 +9,7 @@ use quorate_planner::{NodeId, Nodes, PodState, Safety};
 
 use crate::kinds::kafka::config::live::ledger::{Keys, Ledger, NodeOverrides};
 use crate::kinds::kafka::config::live::record::LiveRecord;
-use crate::kinds::kafka::desired::Rendered;
+use crate::kinds::kafka::desired::{PodNames, Rendered};
 use crate::kinds::kafka::servers::{Report, Servers};
 use crate::nodes::node::Node;
 use crate::nodes::node_sets::NodeSets;
@@ -20,8 +20,9 @@ pub struct LivePool<'a> {
     pub name: &'a str,
     pub ids: Range<NodeId>,
     pub roles: Roles,
-    /// Whether Kafka stores a setting for a single one of its nodes.
+    /// Whether Kafka can store a dynamic setting for a single node of it. For dedicated controllers that needs 4.3.
     pub is_addressable: bool,
+    /// The keys that only a node's config file sets.
     pub from_file: Keys,
     pub record: &'a mut LiveRecord,
 }
@@ -29,27 +30,28 @@ pub struct LivePool<'a> {
 /// What was observed.
 pub struct LiveView<'a> {
     pub now: Timestamp,
-    /// The spec's.
+    /// The spec's Kafka version, which a node may not run yet.
     pub version: Version,
     pub reports: &'a BTreeMap<NodeId, Report>,
     /// The nodes whose pods are ready.
     pub ready: Nodes,
-    /// Those of them that answer and are not fenced, each with its process.
+    /// The ready nodes that answer and are not fenced, each with its process.
     pub serving: BTreeMap<NodeId, String>,
     pub crash_looping: Nodes,
-    /// Those that have left their pools, and have yet to be scaled away.
+    /// The nodes that have left their pools, and that their StatefulSets still run.
     pub lingering: Nodes,
-    /// Those that a restart is to bring to another revision.
+    /// The nodes that have yet to restart for a new revision.
     pub outdated: Nodes,
-    /// Those that have fetched the whole metadata log.
+    /// The nodes that have caught up with the metadata log.
     pub current: Nodes,
-    /// The brokers that Kafka is seen not to know.
+    /// The brokers that are known not to be registered.
     pub unregistered: Nodes,
     pub active_controller: Option<NodeId>,
     pub leader: Option<&'a Endpoint>,
     /// A broker whose metadata is current, and the cluster's dynamic defaults as it has them.
     pub broker: Option<&'a Endpoint>,
     pub cluster_defaults: Option<&'a Settings>,
+    pub pods: PodNames,
 }
 
 impl<'a> LiveView<'a> {
@@ -66,7 +68,7 @@ impl<'a> LiveView<'a> {
         let is_outdated = |node: &&Node<'_>| !kafka.leaving.contains(&node.id) && !node.outdated_parts().is_empty();
         let replicas = kafka.quorum.iter().flat_map(|quorum| quorum.voters.iter().chain(&quorum.observers));
         let unknown =
-            kafka.brokers.iter().filter(|id| servers.informed.is_some() && !servers.registered.contains_key(id));
+            kafka.brokers.iter().filter(|id| servers.current_broker.is_some() && !servers.registered.contains_key(id));
         Self {
             now,
             version: rendered.version,
@@ -79,20 +81,22 @@ impl<'a> LiveView<'a> {
             unregistered: unknown.copied().collect(),
             active_controller: kafka.leader(),
             leader: servers.leader.as_ref(),
-            broker: servers.informed.as_ref().map(|(broker, _)| broker),
-            cluster_defaults: servers.informed.as_ref().map(|(_, defaults)| defaults),
+            broker: servers.current_broker.as_ref().map(|(broker, _)| broker),
+            cluster_defaults: servers.current_broker.as_ref().map(|(_, defaults)| defaults),
+            pods: rendered.pod_names(),
             ready,
         }
     }
 }
 
 impl LivePool<'_> {
-    /// For one node, or for all that are no scout.
+    /// The settings for one node, or with `None` for every node but the scout.
     pub fn wanted(&self, id: Option<NodeId>, version: Version) -> Wanted {
         self.record.wanted(id.is_some() && id == self.record.scout(), version, self.roles, self.from_file.clone())
     }
 
-    /// With what the ledger adds: keys that this id had from an earlier spec, and those of [`cluster_default`].
+    /// Like [`Self::wanted`], with what the ledger adds: the removal of keys that this id had from an earlier spec, and
+    /// an override for each cluster-wide default that is meant for the controllers alone.
     pub fn wanted_with(&self, id: NodeId, version: Version, ledger: &Ledger) -> Wanted {
         let (catalog, mut wanted) = (Catalog::for_version(version), self.wanted(Some(id), version));
         let is_live = |key: &&String| catalog.change_cost(key, self.roles) == ChangeCost::Live;
@@ -109,13 +113,14 @@ impl LivePool<'_> {
     }
 }
 
-/// Without the keys that the node does not know, as when a patch release has added one. It would never report them set.
+/// Drops the keys that the node does not know, as when a later patch release added one. It would never report them as
+/// set.
 pub fn known_to(reported: &BTreeMap<String, Reported>, mut wanted: Wanted) -> Wanted {
     wanted.settings.retain(|key, _| reported.contains_key(key));
     wanted
 }
 
-/// The next alter of a node that has answered.
+/// The next change of a node's dynamic config. `None` if the node has not answered.
 pub fn step(pool: &LivePool<'_>, id: NodeId, view: &LiveView<'_>, ledger: &Ledger) -> Option<Convergence> {
     let (report, version) = view.reports.get(&id).and_then(|report| Some((report, report.version?)))?;
     let wanted = known_to(&report.config, pool.wanted_with(id, version, ledger));
