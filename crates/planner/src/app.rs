@@ -95,7 +95,7 @@ impl App {
 }
 
 fn inactive(shard: &str) -> String {
-    format!("a copy of {shard} is not active")
+    format!("a replica of {shard} is not active")
 }
 
 impl Safety for App {

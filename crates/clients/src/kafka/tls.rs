@@ -8,7 +8,7 @@ use tokio_rustls::{TlsConnector, client::TlsStream};
 use super::Error;
 
 /// PEM text for mutual TLS. Has no `Debug`, so that the key cannot be logged.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Credentials {
     pub ca: String,
     pub certificate: String,

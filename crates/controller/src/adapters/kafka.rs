@@ -5,8 +5,8 @@ use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use quorate_clients::kafka::{
-    AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, Connection, ControllerView, Credentials,
-    DiskSpace, MetadataLevel, Placement, Pool, Quorum, Reassignment, RegisteredBroker, ResponseError, Target,
+    AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, Connection, ControllerView, DiskSpace,
+    MetadataLevel, Placement, Pool, Quorum, Reassignment, RegisteredBroker, ResponseError, Target,
 };
 use quorate_node_spec::{CONTROLLER_LISTENER, CONTROLLER_PORT};
 
@@ -36,10 +36,7 @@ impl Connections {
         at: &Endpoint,
         request: impl for<'a> Fn(&'a mut Connection) -> BoxFuture<'a, Result<T, KafkaError>>,
     ) -> Result<T, KafkaError> {
-        let pem = &at.credentials;
-        let credentials =
-            Credentials { ca: pem.ca.clone(), certificate: pem.certificate.clone(), key: pem.key.clone() };
-        let target = Target { host: &at.host, port: at.port, process: &at.process, credentials: &credentials };
+        let target = Target { host: &at.host, port: at.port, process: &at.process, credentials: &at.credentials };
         traced(("kafka", name, &at.host), self.pool.call(target, request)).await
     }
 }

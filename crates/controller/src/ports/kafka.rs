@@ -11,6 +11,7 @@ use quorate_clients::kafka::{
 };
 use uuid::Uuid;
 
+pub type Credentials = quorate_clients::kafka::Credentials;
 pub type KafkaError = quorate_clients::kafka::Error;
 
 #[async_trait]
@@ -56,14 +57,6 @@ pub struct Endpoint {
     /// Differs for each process behind the name, so that no connection to an earlier one is used again.
     pub process: String,
     pub credentials: Arc<Credentials>,
-}
-
-/// In PEM.
-#[derive(Clone, Default)]
-pub struct Credentials {
-    pub ca: String,
-    pub certificate: String,
-    pub key: String,
 }
 
 #[derive(Debug, Clone, PartialEq)]

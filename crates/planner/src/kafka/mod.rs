@@ -88,7 +88,8 @@ impl Kafka {
     pub fn can_leave(&self, node: NodeId) -> Result<(), Blocker> {
         let replicas = self.brokers.contains(&node).then(|| self.placement().map(|all| all.replicas_on(node)));
         match (replicas.unwrap_or(Ok(0)), self.quorum()?.votes(node)) {
-            (Ok(replicas @ 1..), _) => Err(Blocker::HoldsData { node, what: format!("{replicas} replicas") }),
+            (Ok(1), _) => Err(Blocker::HoldsData { node, what: "1 replica".into() }),
+            (Ok(replicas @ 2..), _) => Err(Blocker::HoldsData { node, what: format!("{replicas} replicas") }),
             (_, true) => Err(Blocker::HoldsData { node, what: "a vote".into() }),
             (observed, false) => observed.map(drop),
         }

@@ -87,7 +87,7 @@ fn a_node_has_caught_up_once_it_answers_is_connected_and_its_copies_are_active()
     app.cluster.iter_mut().for_each(|cluster| (cluster.leader, cluster.members) = (Some(2), (0..4).collect()));
     assert_eq!([0, 1, 2, 3, 4].map(|node| app.caught_up(node).is_ok()), [true, false, true, false, false]);
     assert_eq!(app.leader(), Some(2));
-    assert_eq!(app.caught_up(1), Err(Blocker::Degraded { what: "a copy of s is not active".into() }));
+    assert_eq!(app.caught_up(1), Err(Blocker::Degraded { what: "a replica of s is not active".into() }));
 }
 
 #[test]

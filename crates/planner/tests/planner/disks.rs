@@ -88,7 +88,7 @@ fn two_empty_disks_do_not_wait_for_each_other() {
 #[test]
 fn a_broker_stops_for_good_only_without_replicas() {
     let kafka = with_partition(Some(4), &[3, 4], &[4]);
-    assert_eq!(kafka.can_leave(3), Err(Blocker::HoldsData { node: 3, what: "1 replicas".into() }));
+    assert_eq!(kafka.can_leave(3), Err(Blocker::HoldsData { node: 3, what: "1 replica".into() }));
     assert_eq!(kafka.can_leave(5), Ok(()));
     assert!(Kafka { placement: Err("no broker".into()), ..kafka }.can_leave(5).is_err());
 }

@@ -16,8 +16,10 @@ const CONTROLLERS: i32 = 3;
 const ZONES: i32 = 3;
 const RUNS: usize = 21;
 const TARGET: Duration = Duration::from_millis(50);
-/// For ten times the size. Linear is 10, with room for what no longer fits the caches; quadratic is 100.
-const GROWTH_TARGET: f64 = 20.0;
+/// Growth is measured between these multiples of that size. Both are far beyond the processor's caches.
+const GROWTH_SCALES: [i32; 2] = [3, 12];
+/// Linear is 4, and quadratic 16.
+const GROWTH_TARGET: f64 = 6.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Moment {
@@ -32,12 +34,18 @@ enum Moment {
 pub fn measure() -> Result<bool> {
     let mut met = true;
     for moment in [Moment::AtRest, Moment::BrokerDown, Moment::ZoneWave] {
-        let (tenth, whole) = (time(moment, BROKERS / 10, PARTITIONS / 10)?, time(moment, BROKERS, PARTITIONS)?);
-        let growth = whole.div_duration_f64(tenth);
+        let whole = time(moment, BROKERS, PARTITIONS)?;
+        let [smaller, larger] = GROWTH_SCALES.map(|scale| time(moment, scale * BROKERS, scale * PARTITIONS));
+        let (smaller, larger) = (smaller?, larger?);
+        let growth = larger.div_duration_f64(smaller);
         let (fast, linear) = (whole < TARGET, growth < GROWTH_TARGET);
         println!(
-            "plan for {BROKERS} brokers and {PARTITIONS} partitions, {moment:?}: {whole:.1?} (under {TARGET:?}: {}); a tenth of them: {tenth:.2?}, so {growth:.1} times (under {GROWTH_TARGET}: {})",
+            "plan for {BROKERS} brokers and {PARTITIONS} partitions, {moment:?}: {whole:.1?} (under {TARGET:?}: {})",
             verdict(fast),
+        );
+        let [from, to] = GROWTH_SCALES;
+        println!(
+            "  from {from} to {to} times that size: {smaller:.1?} to {larger:.1?}, so {growth:.1} times (under {GROWTH_TARGET}: {})",
             verdict(linear)
         );
         met &= fast && linear;

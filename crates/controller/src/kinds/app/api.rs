@@ -88,48 +88,8 @@ impl Api {
 }
 
 #[cfg(test)]
-pub mod scripted {
-    use async_trait::async_trait;
-    use quorate_planner::app::App;
-    use serde_json::Value;
-
-    use super::*;
-    use crate::kinds::app::profile::View;
-
-    /// Answers each request with the first value whose key is part of the URL.
-    pub struct Script(pub Vec<(&'static str, Value)>);
-
-    #[async_trait]
-    impl HttpReads for Script {
-        async fn send(&self, request: &Request) -> Result<Vec<u8>, HttpError> {
-            let (_, answer) =
-                self.0.iter().find(|(part, _)| request.url.contains(part)).ok_or(HttpError::Status(404))?;
-            Ok(answer.as_str().map_or_else(|| answer.to_string(), str::to_owned).into_bytes())
-        }
-    }
-
-    impl Script {
-        /// Its nodes are `a-0.nodes` and so on.
-        pub fn api(&self) -> Api {
-            Api {
-                base: String::new(),
-                access: Access::default(),
-                pool: PoolLayout { statefulset: "a".into() },
-                domain: "nodes".into(),
-            }
-        }
-    }
-
-    /// An app whose spec asks for this many nodes, all of which answer.
-    pub fn app(nodes: NodeId, view: View) -> App {
-        let answers = (0..nodes).map(|id| (id, Ok(()))).collect();
-        App {
-            wanted: (0..nodes).collect(),
-            upgraded: [].into(),
-            answers,
-            unresponsive: [].into(),
-            cluster: Ok(view.cluster),
-            allow_unprotected: false,
-        }
+impl Api {
+    pub fn unauthenticated(pool: PoolLayout, domain: &str) -> Self {
+        Self { base: String::new(), access: Access::default(), pool, domain: domain.into() }
     }
 }

@@ -6,9 +6,9 @@ use quorate_api::AppSystem;
 use quorate_planner::{Nodes, Safety};
 use serde_json::{Value, json};
 
-use crate::kinds::app::api::scripted::{Script, app};
 use crate::kinds::app::profile::View;
 use crate::kinds::app::render;
+use crate::kinds::app::scripted::{Script, app};
 use crate::kinds::app::systems::profile_of;
 use crate::kinds::bad_input::{any_spec_renders_or_is_refused, seeded, spoilt};
 use crate::ports::http::HttpError;

@@ -11,6 +11,8 @@ pub mod observe;
 pub mod profile;
 pub mod render;
 pub mod scale_down;
+#[cfg(test)]
+mod scripted;
 pub mod search;
 pub mod snapshot;
 pub mod solr;

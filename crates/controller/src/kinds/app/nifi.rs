@@ -160,7 +160,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::kinds::app::api::scripted::{Script, app};
+    use crate::kinds::app::scripted::{Script, app};
 
     async fn with_third(status: &str, wanted: i32) -> App {
         let node = |id: i32, status: &str, roles: &[&str]| {

@@ -199,7 +199,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::kinds::app::api::scripted::{Script, app};
+    use crate::kinds::app::scripted::{Script, app};
 
     fn elasticsearch(status: &str, present: i32, second_copy: (&str, Value), excluded: &[&str]) -> Script {
         let nodes: BTreeMap<_, _> =
@@ -234,7 +234,7 @@ mod tests {
         for (script, wanted, why) in [
             (elasticsearch("green", 2, started(), &[]), 3, "node 2 is not connected"),
             (elasticsearch("green", 2, started(), &[]), 2, "a node that votes is not connected"),
-            (elasticsearch("yellow", 3, ("UNASSIGNED", Value::Null), &[]), 3, "a copy of logs/0"),
+            (elasticsearch("yellow", 3, ("UNASSIGNED", Value::Null), &[]), 3, "a replica of logs/0"),
             (elasticsearch("yellow", 3, started(), &[]), 3, "not green"),
         ] {
             let blocker = app(wanted, view(&script).await).can_spare(0, &Nodes::new()).unwrap_err().to_string();

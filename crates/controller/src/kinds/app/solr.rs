@@ -147,7 +147,7 @@ mod tests {
     use quorate_planner::{Nodes, Safety};
 
     use super::*;
-    use crate::kinds::app::api::scripted::{Script, app};
+    use crate::kinds::app::scripted::{Script, app};
 
     async fn green(second_replica: &str, live: &[i32], wanted: i32) -> App {
         let name = |id: &i32| format!("a-{id}.nodes:8983_solr");
@@ -174,7 +174,7 @@ mod tests {
             green("active", &[0, 1], 2).await,
         ] {
             let blocker = app.can_spare(1, &Nodes::new()).unwrap_err().to_string();
-            assert!(blocker.contains("a copy of books/shard1 is not active"), "{blocker}");
+            assert!(blocker.contains("a replica of books/shard1 is not active"), "{blocker}");
         }
     }
 
