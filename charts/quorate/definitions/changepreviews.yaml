@@ -29,7 +29,7 @@ spec:
           changes nothing, and is deleted after ten minutes.
         properties:
           spec:
-            description: The question.
+            description: The resources to preview.
             properties:
               resources:
                 description: >-
@@ -47,7 +47,7 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: The answer.
+            description: What applying them would do.
             nullable: true
             properties:
               conditions:
@@ -85,7 +85,7 @@ spec:
                   description: What would become of one resource.
                   properties:
                     blocked:
-                      description: The restarts that no wave could take as things are.
+                      description: The restarts that would be blocked as the cluster is now.
                       items:
                         properties:
                           pod:
@@ -120,6 +120,47 @@ spec:
                         - reason
                         type: object
                       type: array
+                    changes:
+                      default: []
+                      description: What would be done with no restart.
+                      items:
+                        description: Something that would be done with no restart.
+                        properties:
+                          action:
+                            description: What is done.
+                            enum:
+                            - StartNodes
+                            - StopNodes
+                            - SetConfig
+                            - SetLogLevels
+                            - ReloadCertificates
+                            - ResizePods
+                            - PatchMetadata
+                            - GrowVolumes
+                            - WriteObject
+                            - DeleteObject
+                            - RaiseMetadataVersion
+                            - ReassignPartitions
+                            type: string
+                          message:
+                            description: The change in a sentence. Its wording may differ between releases.
+                            type: string
+                          names:
+                            description: The pods, keys, loggers, listeners or objects that it concerns, up to 100.
+                            items:
+                              type: string
+                            type: array
+                          nodes:
+                            description: How many nodes it concerns, if that is known.
+                            format: uint32
+                            minimum: 0.0
+                            nullable: true
+                            type: integer
+                        required:
+                        - action
+                        - message
+                        type: object
+                      type: array
                     isNew:
                       description: Whether it does not exist yet.
                       type: boolean
@@ -127,7 +168,7 @@ spec:
                       description: The resource's kind.
                       type: string
                     live:
-                      description: What would be done with no restart.
+                      description: The `message` of each of `changes`.
                       items:
                         type: string
                       type: array
@@ -144,7 +185,7 @@ spec:
                       minimum: 0.0
                       type: integer
                     refusals:
-                      description: Why it would not take effect. With any, the rest is empty.
+                      description: Why it would be refused. If there is any reason, the other lists are empty.
                       items:
                         properties:
                           message:
@@ -159,12 +200,12 @@ spec:
                         type: object
                       type: array
                     restarts:
-                      description: How many restarts would be due, in a wave or not.
+                      description: How many restarts would be needed, blocked ones included.
                       format: uint32
                       minimum: 0.0
                       type: integer
                     warnings:
-                      description: What deserves a look.
+                      description: Problems that would block nothing.
                       items:
                         properties:
                           message:
@@ -179,7 +220,7 @@ spec:
                         type: object
                       type: array
                     waves:
-                      description: The restarts, in order.
+                      description: The restarts in order, grouped into waves of pods that restart together.
                       items:
                         items:
                           properties:

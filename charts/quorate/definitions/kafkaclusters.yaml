@@ -106,8 +106,8 @@ spec:
                     type: array
                   pod:
                     description: >-
-                      Additions to its pod, as on a pool. Its settings are variables, so they go in
-                      `env`.
+                      Additions to its pod, as on a pool. It is configured by environment variables,
+                      which go in `env`.
                     properties:
                       affinity:
                         properties:
@@ -3029,7 +3029,7 @@ spec:
                   superUsers:
                     description: >-
                       Principals that need no ACL, such as `admin` or `User:CN=admin`. Changing them
-                      is a roll.
+                      needs a rolling restart.
                     items:
                       maxLength: 255
                       minLength: 1
@@ -3044,8 +3044,8 @@ spec:
                 properties:
                   pod:
                     description: >-
-                      Additions to its pod, as on a pool. Its settings are variables, so they go in
-                      `env`.
+                      Additions to its pod, as on a pool. It is configured by environment variables,
+                      which go in `env`.
                     properties:
                       affinity:
                         properties:
@@ -5955,17 +5955,21 @@ spec:
                 nullable: true
                 properties:
                   internalValidity:
-                    description: "Of the certificates for the nodes' own ports. A node that has run for most of it is restarted. Default: `8760h`."
+                    description: |-
+                      How long the certificates of the ports between nodes are valid. A node is restarted when the one that it started
+                      with has a quarter of that left. Default: `8760h`.
                     maxLength: 32
                     nullable: true
                     type: string
                   renewBefore:
-                    description: "How long before their end they are renewed, and how long a replaced clients' CA stays trusted. Default: a third of `validity`."
+                    description: |-
+                      How long before they expire they are renewed, and how long a replaced clients' CA stays trusted. Default: a
+                      third of `validity`.
                     maxLength: 32
                     nullable: true
                     type: string
                   validity:
-                    description: "Of listeners' and users' certificates. Default: `2160h`."
+                    description: "How long listeners' and users' certificates are valid. Default: `2160h`."
                     maxLength: 32
                     nullable: true
                     type: string
@@ -5974,13 +5978,15 @@ spec:
                 additionalProperties:
                   type: string
                 description: >-
-                  Annotations on every child, pods and claims included. Changing them restarts
-                  nothing.
+                  Annotations on every object that Quorate creates, pods and PVCs included.
+                  Changing them restarts nothing.
                 type: object
               commonLabels:
                 additionalProperties:
                   type: string
-                description: Labels on every child, pods and claims included. Changing them restarts nothing.
+                description: >-
+                  Labels on every object that Quorate creates, pods and PVCs included. Changing
+                  them restarts nothing.
                 type: object
               config:
                 description: "Kafka's settings for every node: strings, numbers, booleans or lists. Applied live where Kafka can."
@@ -5988,7 +5994,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               configFrom:
-                description: "Settings whose values are secret. They are never applied live: a new value is a restart."
+                description: "Settings whose values come from Secrets. They are never applied live: a new value needs a rolling restart."
                 items:
                   properties:
                     key:
@@ -6277,7 +6283,9 @@ spec:
                 nullable: true
                 type: string
               metrics:
-                description: "Present (`{}` is enough): Prometheus metrics on each node, port 9404. Turning them on or off is a roll."
+                description: |-
+                  Present (`{}` is enough): Prometheus metrics on each node, port 9404. Turning them on or off needs a rolling
+                  restart.
                 nullable: true
                 properties:
                   networkPolicyPeers:
@@ -7703,7 +7711,9 @@ spec:
                               type: object
                           type: object
                         securityContext:
-                          description: "Each field that is set replaces Quorate's: non-root, user, group and `fsGroup` 1000 (65532 for a companion), the runtime's seccomp profile."
+                          description: |-
+                            Each field that is set replaces Quorate's default: non-root; user, group and `fsGroup` 1000 (65532 for the
+                            canary and the admin server); the runtime's seccomp profile.
                           properties:
                             appArmorProfile:
                               properties:
@@ -8387,7 +8397,7 @@ spec:
                             type: object
                           type: array
                         terminationGracePeriodSeconds:
-                          description: "How long the pod may take to shut down cleanly. Default: 600 for a node, 30 for a companion."
+                          description: "How long the pod may take to shut down cleanly. Default: 600 for a node, 30 for the canary and the admin server."
                           format: int64
                           minimum: 1.0
                           nullable: true
@@ -9297,9 +9307,9 @@ spec:
                           type: array
                       type: object
                     replicas:
-                      description: >-
-                        The number of nodes. When it is lowered, those with the highest ids hand over
-                        their replicas and votes, and then stop.
+                      description: |-
+                        The number of nodes. When it is lowered, those with the highest ids have their partitions reassigned, leave the
+                        quorum, and then stop.
                       format: int32
                       maximum: 1000.0
                       minimum: 1.0
@@ -9347,10 +9357,10 @@ spec:
                           nullable: true
                           type: string
                         size:
-                          description: The least size of each volume, such as `500Gi`. Smaller ones are grown.
+                          description: The minimum size of each volume, such as `500Gi`. Smaller ones are expanded.
                           x-kubernetes-int-or-string: true
                         whenDeleted:
-                          description: "`Delete`: the claims and their data go when the resource does. Default: `Retain`."
+                          description: "`Delete`: the PVCs and their data are deleted with the resource. Default: `Retain`."
                           enum:
                           - Retain
                           - Delete
@@ -9358,7 +9368,7 @@ spec:
                           nullable: true
                           type: string
                         whenScaled:
-                          description: "`Delete`: the claim of a node that has been scaled away goes with it. Default: `Retain`."
+                          description: "`Delete`: the PVC of a node that has been scaled away is deleted. Default: `Retain`."
                           enum:
                           - Retain
                           - Delete
@@ -9390,11 +9400,11 @@ spec:
                     self.all(a, self.all(b, a.name == b.name || a.firstNodeId + a.replicas <=
                     b.firstNodeId || b.firstNodeId + b.replicas <= a.firstNodeId))
               rebalance:
-                description: How replicas move when brokers come and go.
+                description: How partitions are reassigned when brokers are added or removed.
                 nullable: true
                 properties:
                   maxMoves:
-                    description: "The most partitions on the move at once. Default: 20."
+                    description: "The most partitions that are reassigned at once. Default: 20."
                     format: int32
                     maximum: 500.0
                     minimum: 1.0
@@ -9405,9 +9415,9 @@ spec:
                     description: "`true`: new brokers are given their share of the existing replicas."
                     type: boolean
                   throttle:
-                    description: >-
-                      The bytes a second that moves may copy to or from each broker, such as `50Mi`,
-                      which is the default.
+                    description: |-
+                      The replication throttle: the bytes a second that reassignments may copy to or from each broker. Default:
+                      `50Mi`.
                     nullable: true
                     x-kubernetes-int-or-string: true
                 type: object
@@ -9417,30 +9427,35 @@ spec:
                 properties:
                   hold:
                     default: false
-                    description: "`true`: restarts wait, and are listed in status. Live changes and repairs go on."
+                    description: |-
+                      `true`: planned restarts wait, and are listed in status. Changes that need no restart go on, and so do repairs
+                      of failing pods.
                     type: boolean
                   maxParallel:
-                    description: "For Kafka: the most brokers in one wave. Default: a whole zone, or 1 without `zoneAwareness`."
+                    description: |-
+                      For Kafka: the most brokers that restart together, as one wave. Default: a whole zone, or 1 without
+                      `zoneAwareness`.
                     format: int32
                     minimum: 1.0
                     nullable: true
                     type: integer
                   probation:
                     description: |-
-                      How long a new revision must run on a pool's first node, with no container restart, before it spreads. `0s`
-                      turns that off. Default: `150s`.
+                      How long a change that needs a restart must run on the first node of a pool, with no container restart, before
+                      other nodes get it. `0s` turns that off. Default: `150s`.
                     maxLength: 32
                     nullable: true
                     type: string
                   soak:
-                    description: "A pause after each wave, such as `2m`. Default: none."
+                    description: "A pause after each wave of a rolling restart, such as `2m`. Default: none."
                     maxLength: 32
                     nullable: true
                     type: string
                   unprotected:
                     description: |-
-                      What to do about a partition with no more replicas than its minimum, or an app's shard with one copy. `Block`: wait. `Allow`: restart one copy at a
-                      time, with a warning. Default: `Block` from three brokers or nodes up.
+                      What to do if a restart would interrupt a partition that has no more replicas than its `min.insync.replicas`, or
+                      an app's shard that has one copy. `Block`: wait. `Allow`: restart one replica at a time, with a warning.
+                      Default: `Block` from three brokers or nodes up.
                     enum:
                     - Block
                     - Allow
@@ -9484,7 +9499,9 @@ spec:
                 - message: "Kafka before 4.0 is not supported: Quorate needs KRaft with a dynamic quorum. Use 4.0.0 or later"
                   rule: "!self.matches('^v?[0-3][.]')"
               zoneAwareness:
-                description: "Present (`{}` is enough): sets `broker.rack`, spreads each pool over the zones, and rolls a zone at a time."
+                description: |-
+                  Present (`{}` is enough): sets `broker.rack`, spreads each pool over the zones, and restarts a zone's brokers
+                  together.
                 nullable: true
                 properties:
                   nodeLabel:
@@ -9571,12 +9588,12 @@ spec:
                 type: boolean
               founders:
                 description: >-
-                  The controllers that may found the quorum. Emptied for good when the first
-                  leader is elected.
+                  The initial controllers, which may bootstrap the quorum. Emptied for good when
+                  the first leader is elected.
                 items:
                   properties:
                     claimUid:
-                      description: The claim that it may format. No other will do.
+                      description: The uid of the only PVC on which it may bootstrap the cluster.
                       type: string
                     id:
                       description: The node's id.
@@ -9601,7 +9618,9 @@ spec:
                         assigned.
                       type: string
                     certificateExpires:
-                      description: When the first of the certificates that the brokers really serve expires.
+                      description: >-
+                        The earliest expiry among the certificates that the brokers present on this
+                        listener.
                       format: date-time
                       nullable: true
                       type: string
@@ -9634,7 +9653,7 @@ spec:
                   properties:
                     caughtUp:
                       default: false
-                      description: Whether it is up, and in sync for all that it holds.
+                      description: "Whether it is up and has caught up: with the quorum, and for a broker in the ISR of each of its partitions."
                       type: boolean
                     id:
                       description: The node's id.
@@ -9642,8 +9661,8 @@ spec:
                       type: integer
                     leaving:
                       description: >-
-                        Whether the spec no longer asks for it, and it runs until it has handed
-                        everything over.
+                        Whether it is being scaled away. It runs until it holds no data and is no
+                        longer a voter.
                       type: boolean
                     pendingRestart:
                       description: Why it is due for a restart.
@@ -9686,7 +9705,7 @@ spec:
                 format: int64
                 type: integer
               overrides:
-                description: The overrides that target it, weakest first.
+                description: The overrides that target it, lowest precedence first.
                 items:
                   description: An override, in the status of a resource that it targets.
                   properties:
@@ -9706,7 +9725,7 @@ spec:
                       description: The override's namespace.
                       type: string
                     shadowed:
-                      description: What a stronger override decides instead.
+                      description: The images and variables that an override of higher precedence sets instead.
                       items:
                         type: string
                       type: array
@@ -9732,23 +9751,23 @@ spec:
                   type: object
                 type: array
               rebalance:
-                description: The operator's record of moving replicas.
+                description: The operator's record of partition reassignments.
                 properties:
                   bytes:
-                    description: The bytes that they copy, as measured before they began.
+                    description: The bytes that the batch has to copy, as measured before it began.
                     format: int64
                     nullable: true
                     type: integer
                   filled:
-                    description: "With `onScaleUp`: the brokers that have had their share."
+                    description: "With `onScaleUp`: the brokers that have been given their share of the replicas."
                     items:
                       format: int32
                       type: integer
                     type: array
                   moves:
                     description: >-
-                      The moves under way. Their topics and brokers carry a throttle until all are
-                      over.
+                      The batch of reassignments under way. Its topics and brokers are throttled
+                      until all of it is over.
                     items:
                       properties:
                         from:
@@ -9758,9 +9777,9 @@ spec:
                             type: integer
                           type: array
                         minimum:
-                          description: >-
-                            The `min.insync.replicas` that its topic has been given until the moves are
-                            over, so that it goes on taking writes.
+                          description: |-
+                            The `min.insync.replicas` that its topic is lowered to until the batch is over, so that it goes on taking
+                            writes.
                           format: int32
                           nullable: true
                           type: integer
@@ -9785,7 +9804,7 @@ spec:
                       type: object
                     type: array
                   throttle:
-                    description: The bytes a second that the brokers have been given for them.
+                    description: The throttle that is set on the brokers, in bytes a second.
                     format: int64
                     nullable: true
                     type: integer
@@ -9795,23 +9814,25 @@ spec:
                     nullable: true
                     type: string
                   token:
-                    description: The last `quorate.dev/rebalance` token that was carried out.
+                    description: The last value of `quorate.dev/rebalance` that was carried out.
                     nullable: true
                     type: string
                 type: object
               roll:
-                description: The operator's record of restarts.
+                description: The operator's record of rolling restarts.
                 properties:
                   away:
-                    description: The nodes whose pods went outside a wave, and that have not caught up again.
+                    description: >-
+                      The nodes whose pods were evicted or deleted outside a wave, and that have not
+                      caught up again.
                     items:
                       format: int32
                       type: integer
                     type: array
                   canaryWatches:
-                    description: >-
-                      The change whose last wave began while the canary was well. If it fails now,
-                      the next wave waits.
+                    description: |-
+                      Identifies the change whose latest wave began while the canary was healthy. If the canary fails now, the next
+                      wave waits.
                     nullable: true
                     type: string
                   futile:
@@ -9850,7 +9871,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -9864,7 +9885,7 @@ spec:
                     type: array
                   lastResize:
                     description: >-
-                      When a node's request handlers were last resized. Restarts wait a few seconds
+                      When `num.io.threads` was last changed on a node. Restarts wait a few seconds
                       after that.
                     format: date-time
                     nullable: true
@@ -9883,7 +9904,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -9897,8 +9918,8 @@ spec:
                     type: array
                   restoringUsers:
                     description: >-
-                      The brokers whose SCRAM users are being restored, and since when none has come
-                      back.
+                      The brokers whose SCRAM users are being restored, and when that last made
+                      progress.
                     items:
                       properties:
                         id:
@@ -9906,7 +9927,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -9919,7 +9940,9 @@ spec:
                       type: object
                     type: array
                   resuming:
-                    description: The brokers that are back, and have yet to take over what they should lead.
+                    description: >-
+                      The brokers that are back, and still have to regain their preferred leaderships
+                      or load their coordinators.
                     items:
                       properties:
                         id:
@@ -9927,7 +9950,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -9947,11 +9970,11 @@ spec:
                       type: string
                     type: array
                   token:
-                    description: The last `quorate.dev/restart` token on the cluster.
+                    description: The last value of `quorate.dev/restart` on the cluster.
                     nullable: true
                     type: string
                   tokenPods:
-                    description: The uids of the pods that have yet to restart for that token.
+                    description: The uids of the pods that have yet to restart for that value.
                     items:
                       type: string
                     type: array
@@ -9966,7 +9989,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -9979,7 +10002,7 @@ spec:
                       type: object
                     type: array
                   wave:
-                    description: The nodes that were taken down and have not been seen back.
+                    description: "The current wave: the nodes that are being restarted together, and have not been seen back."
                     items:
                       properties:
                         id:
@@ -9987,7 +10010,9 @@ spec:
                           format: int32
                           type: integer
                         podUid:
-                          description: The pod that was, or is about to be, deleted. Absent if it went by itself.
+                          description: >-
+                            The uid of the pod that was, or is about to be, deleted. Absent if Quorate did
+                            not delete it.
                           nullable: true
                           type: string
                         reasons:
@@ -10007,13 +10032,13 @@ spec:
                     type: array
                 type: object
               voters:
-                description: The controllers that voted when a leader was last seen.
+                description: The quorum's voters when a leader was last seen.
                 items:
                   format: int32
                   type: integer
                 type: array
               warnings:
-                description: What deserves a look, though nothing waits for it yet.
+                description: Problems that block nothing yet.
                 items:
                   properties:
                     message:

@@ -66,14 +66,18 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               partitions:
-                description: "It can only be raised. Default: the cluster's for a new topic, and otherwise what the topic has."
+                description: |-
+                  The number of partitions. It can only be raised. Default: the cluster's for a new topic, and otherwise what the
+                  topic has.
                 format: int32
                 maximum: 100000.0
                 minimum: 1.0
                 nullable: true
                 type: integer
               replicas:
-                description: "The copies of each partition. A change moves replicas, as `spec.rebalance` of the cluster says. Default: the cluster's, or what the topic has if that is more."
+                description: |-
+                  The replication factor. A change reassigns the partitions, within the cluster's `spec.rebalance` limits.
+                  Default: the cluster's, or what the topic has if that is more.
                 format: int32
                 maximum: 1000.0
                 minimum: 1.0
@@ -107,7 +111,7 @@ spec:
             nullable: true
             properties:
               conditions:
-                description: "`Ready` (Kafka has taken this generation), `Reconciling` and `Stalled`, as kstatus reads them."
+                description: "`Ready` (Kafka has accepted this generation), `Reconciling` and `Stalled`, as kstatus reads them."
                 items:
                   properties:
                     lastTransitionTime:
@@ -155,20 +159,22 @@ spec:
                 nullable: true
                 type: integer
               replicas:
-                description: How many copies each has.
+                description: Its replication factor.
                 format: int32
                 nullable: true
                 type: integer
               topicId:
-                description: Its id, as a UUID. No other topic is ever deleted.
+                description: "Its id, as a UUID. `whenDeleted: Delete` deletes only the topic with this id."
                 nullable: true
                 type: string
               topicName:
-                description: The topic that this resource holds. Absent until it has been created or adopted.
+                description: >-
+                  The topic that this resource manages. Absent until it has been created or
+                  adopted.
                 nullable: true
                 type: string
               warnings:
-                description: What deserves a look, though nothing waits for it.
+                description: Problems that block nothing.
                 items:
                   properties:
                     message:

@@ -124,7 +124,7 @@ spec:
                 nullable: true
                 properties:
                   listener:
-                    description: "The listener that the Secret leads to. Default: the first with this type of authentication."
+                    description: "The listener that the Secret's client settings are for. Default: the first with this type of authentication."
                     maxLength: 15
                     nullable: true
                     type: string
@@ -231,7 +231,7 @@ spec:
             nullable: true
             properties:
               conditions:
-                description: "`Ready` (Kafka has taken this generation), `Reconciling` and `Stalled`, as kstatus reads them."
+                description: "`Ready` (Kafka has accepted this generation), `Reconciling` and `Stalled`, as kstatus reads them."
                 items:
                   properties:
                     lastTransitionTime:
@@ -267,13 +267,13 @@ spec:
                 format: int64
                 type: integer
               passwordRevision:
-                description: >-
-                  Changes when Kafka is given a new password. It is keyed with a secret of the
-                  cluster's, so it tells nothing of that.
+                description: |-
+                  Changes when Kafka is given a new password. It is a hash keyed with a secret of the cluster, so it reveals
+                  nothing about the password.
                 nullable: true
                 type: string
               principal:
-                description: The principal that this resource holds.
+                description: The principal that this resource manages.
                 nullable: true
                 type: string
               secretName:
@@ -285,7 +285,7 @@ spec:
                 nullable: true
                 type: string
               warnings:
-                description: What deserves a look, though nothing waits for it.
+                description: Problems that block nothing.
                 items:
                   properties:
                     message:

@@ -31,7 +31,8 @@ spec:
       openAPIV3Schema:
         description: >-
           Changes the image or variables of containers that Quorate runs. In the
-          operator's namespace it reaches the whole fleet; anywhere else, its own namespace.
+          operator's namespace it applies to every namespace that the operator watches; anywhere
+          else, only to its own.
         properties:
           spec:
             description: What to change, and where.
@@ -130,7 +131,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               target:
-                description: "Default: everything in reach."
+                description: "The resources to change. Default: all that an override in this namespace can reach."
                 nullable: true
                 properties:
                   kind:
@@ -149,7 +150,7 @@ spec:
                     nullable: true
                     type: string
                   pool:
-                    description: Only the nodes of this pool, and so no companion.
+                    description: Only the nodes of this pool, and so neither the canary nor the admin server.
                     maxLength: 40
                     minLength: 1
                     nullable: true
@@ -256,7 +257,7 @@ spec:
                       description: Its namespace.
                       type: string
                     shadowed:
-                      description: What a stronger override decides instead.
+                      description: The images and variables that an override of higher precedence sets instead.
                       items:
                         type: string
                       type: array
@@ -277,7 +278,9 @@ spec:
                   type: object
                 type: array
               warnings:
-                description: Container names that match nothing, and what a stronger override shadows.
+                description: >-
+                  Container names that match nothing, and images or variables that an override of
+                  higher precedence sets instead.
                 items:
                   properties:
                     message:

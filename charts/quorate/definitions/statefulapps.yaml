@@ -60,13 +60,15 @@ spec:
                 additionalProperties:
                   type: string
                 description: >-
-                  Annotations on every child, pods and claims included. Changing them restarts
-                  nothing.
+                  Annotations on every object that Quorate creates, pods and PVCs included.
+                  Changing them restarts nothing.
                 type: object
               commonLabels:
                 additionalProperties:
                   type: string
-                description: Labels on every child, pods and claims included. Changing them restarts nothing.
+                description: >-
+                  Labels on every object that Quorate creates, pods and PVCs included. Changing
+                  them restarts nothing.
                 type: object
               health:
                 description: How the operator reaches the system's HTTP API.
@@ -3097,30 +3099,35 @@ spec:
                 properties:
                   hold:
                     default: false
-                    description: "`true`: restarts wait, and are listed in status. Live changes and repairs go on."
+                    description: |-
+                      `true`: planned restarts wait, and are listed in status. Changes that need no restart go on, and so do repairs
+                      of failing pods.
                     type: boolean
                   maxParallel:
-                    description: "For Kafka: the most brokers in one wave. Default: a whole zone, or 1 without `zoneAwareness`."
+                    description: |-
+                      For Kafka: the most brokers that restart together, as one wave. Default: a whole zone, or 1 without
+                      `zoneAwareness`.
                     format: int32
                     minimum: 1.0
                     nullable: true
                     type: integer
                   probation:
                     description: |-
-                      How long a new revision must run on a pool's first node, with no container restart, before it spreads. `0s`
-                      turns that off. Default: `150s`.
+                      How long a change that needs a restart must run on the first node of a pool, with no container restart, before
+                      other nodes get it. `0s` turns that off. Default: `150s`.
                     maxLength: 32
                     nullable: true
                     type: string
                   soak:
-                    description: "A pause after each wave, such as `2m`. Default: none."
+                    description: "A pause after each wave of a rolling restart, such as `2m`. Default: none."
                     maxLength: 32
                     nullable: true
                     type: string
                   unprotected:
                     description: |-
-                      What to do about a partition with no more replicas than its minimum, or an app's shard with one copy. `Block`: wait. `Allow`: restart one copy at a
-                      time, with a warning. Default: `Block` from three brokers or nodes up.
+                      What to do if a restart would interrupt a partition that has no more replicas than its `min.insync.replicas`, or
+                      an app's shard that has one copy. `Block`: wait. `Allow`: restart one replica at a time, with a warning.
+                      Default: `Block` from three brokers or nodes up.
                     enum:
                     - Block
                     - Allow
@@ -3163,10 +3170,10 @@ spec:
                     nullable: true
                     type: string
                   size:
-                    description: The least size of each volume, such as `500Gi`. Smaller ones are grown.
+                    description: The minimum size of each volume, such as `500Gi`. Smaller ones are expanded.
                     x-kubernetes-int-or-string: true
                   whenDeleted:
-                    description: "`Delete`: the claims and their data go when the resource does. Default: `Retain`."
+                    description: "`Delete`: the PVCs and their data are deleted with the resource. Default: `Retain`."
                     enum:
                     - Retain
                     - Delete
@@ -3174,7 +3181,7 @@ spec:
                     nullable: true
                     type: string
                   whenScaled:
-                    description: "`Delete`: the claim of a node that has been scaled away goes with it. Default: `Retain`."
+                    description: "`Delete`: the PVC of a node that has been scaled away is deleted. Default: `Retain`."
                     enum:
                     - Retain
                     - Delete
@@ -3185,9 +3192,9 @@ spec:
                 - size
                 type: object
               system:
-                description: >-
-                  Gives the port, the command, the data path, what a node is told, and when the
-                  next node may restart.
+                description: |-
+                  The system to run. It decides the port, the command, the data path, each node's variables, and the health check
+                  between restarts.
                 enum:
                 - Solr
                 - NiFi
@@ -3210,7 +3217,7 @@ spec:
                     type: string
                 type: object
               zookeeper:
-                description: The ZooKeeper of Solr or NiFi. A node starts only once it serves.
+                description: The ZooKeeper that Solr or NiFi uses. A node starts only once that has a quorum.
                 nullable: true
                 properties:
                   chroot:
@@ -3303,17 +3310,17 @@ spec:
               formed:
                 default: false
                 description: >-
-                  Whether the cluster has ever been seen running. No node may found one after
-                  that.
+                  Whether the cluster has ever been seen running. After that, no node may
+                  bootstrap a new one.
                 type: boolean
               founders:
-                description: >-
-                  The nodes that may found an Elasticsearch or OpenSearch cluster. Emptied for
-                  good once it has formed.
+                description: |-
+                  The initial nodes, which may bootstrap an Elasticsearch or OpenSearch cluster. Emptied for good once it has
+                  formed.
                 items:
                   properties:
                     claimUid:
-                      description: The claim that it may format. No other will do.
+                      description: The uid of the only PVC on which it may bootstrap the cluster.
                       type: string
                     id:
                       description: The node's id.
@@ -3335,7 +3342,7 @@ spec:
                   properties:
                     caughtUp:
                       default: false
-                      description: Whether it is up, and in sync for all that it holds.
+                      description: "Whether it is up and has caught up: with the quorum, and for a broker in the ISR of each of its partitions."
                       type: boolean
                     id:
                       description: The node's id.
@@ -3343,8 +3350,8 @@ spec:
                       type: integer
                     leaving:
                       description: >-
-                        Whether the spec no longer asks for it, and it runs until it has handed
-                        everything over.
+                        Whether it is being scaled away. It runs until it holds no data and is no
+                        longer a voter.
                       type: boolean
                     pendingRestart:
                       description: Why it is due for a restart.
@@ -3387,7 +3394,7 @@ spec:
                 format: int64
                 type: integer
               overrides:
-                description: The overrides that target it, weakest first.
+                description: The overrides that target it, lowest precedence first.
                 items:
                   description: An override, in the status of a resource that it targets.
                   properties:
@@ -3407,7 +3414,7 @@ spec:
                       description: The override's namespace.
                       type: string
                     shadowed:
-                      description: What a stronger override decides instead.
+                      description: The images and variables that an override of higher precedence sets instead.
                       items:
                         type: string
                       type: array
@@ -3433,18 +3440,20 @@ spec:
                   type: object
                 type: array
               roll:
-                description: The operator's record of restarts.
+                description: The operator's record of rolling restarts.
                 properties:
                   away:
-                    description: The nodes whose pods went outside a wave, and that have not caught up again.
+                    description: >-
+                      The nodes whose pods were evicted or deleted outside a wave, and that have not
+                      caught up again.
                     items:
                       format: int32
                       type: integer
                     type: array
                   canaryWatches:
-                    description: >-
-                      The change whose last wave began while the canary was well. If it fails now,
-                      the next wave waits.
+                    description: |-
+                      Identifies the change whose latest wave began while the canary was healthy. If the canary fails now, the next
+                      wave waits.
                     nullable: true
                     type: string
                   futile:
@@ -3483,7 +3492,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -3497,7 +3506,7 @@ spec:
                     type: array
                   lastResize:
                     description: >-
-                      When a node's request handlers were last resized. Restarts wait a few seconds
+                      When `num.io.threads` was last changed on a node. Restarts wait a few seconds
                       after that.
                     format: date-time
                     nullable: true
@@ -3516,7 +3525,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -3530,8 +3539,8 @@ spec:
                     type: array
                   restoringUsers:
                     description: >-
-                      The brokers whose SCRAM users are being restored, and since when none has come
-                      back.
+                      The brokers whose SCRAM users are being restored, and when that last made
+                      progress.
                     items:
                       properties:
                         id:
@@ -3539,7 +3548,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -3552,7 +3561,9 @@ spec:
                       type: object
                     type: array
                   resuming:
-                    description: The brokers that are back, and have yet to take over what they should lead.
+                    description: >-
+                      The brokers that are back, and still have to regain their preferred leaderships
+                      or load their coordinators.
                     items:
                       properties:
                         id:
@@ -3560,7 +3571,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -3580,11 +3591,11 @@ spec:
                       type: string
                     type: array
                   token:
-                    description: The last `quorate.dev/restart` token on the cluster.
+                    description: The last value of `quorate.dev/restart` on the cluster.
                     nullable: true
                     type: string
                   tokenPods:
-                    description: The uids of the pods that have yet to restart for that token.
+                    description: The uids of the pods that have yet to restart for that value.
                     items:
                       type: string
                     type: array
@@ -3599,7 +3610,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -3612,7 +3623,7 @@ spec:
                       type: object
                     type: array
                   wave:
-                    description: The nodes that were taken down and have not been seen back.
+                    description: "The current wave: the nodes that are being restarted together, and have not been seen back."
                     items:
                       properties:
                         id:
@@ -3620,7 +3631,9 @@ spec:
                           format: int32
                           type: integer
                         podUid:
-                          description: The pod that was, or is about to be, deleted. Absent if it went by itself.
+                          description: >-
+                            The uid of the pod that was, or is about to be, deleted. Absent if Quorate did
+                            not delete it.
                           nullable: true
                           type: string
                         reasons:
@@ -3640,7 +3653,7 @@ spec:
                     type: array
                 type: object
               warnings:
-                description: What deserves a look, though nothing waits for it yet.
+                description: Problems that block nothing yet.
                 items:
                   properties:
                     message:

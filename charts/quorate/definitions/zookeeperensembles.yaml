@@ -54,17 +54,21 @@ spec:
                 nullable: true
                 properties:
                   internalValidity:
-                    description: "Of the certificates for the nodes' own ports. A node that has run for most of it is restarted. Default: `8760h`."
+                    description: |-
+                      How long the certificates of the ports between nodes are valid. A node is restarted when the one that it started
+                      with has a quarter of that left. Default: `8760h`.
                     maxLength: 32
                     nullable: true
                     type: string
                   renewBefore:
-                    description: "How long before their end they are renewed, and how long a replaced clients' CA stays trusted. Default: a third of `validity`."
+                    description: |-
+                      How long before they expire they are renewed, and how long a replaced clients' CA stays trusted. Default: a
+                      third of `validity`.
                     maxLength: 32
                     nullable: true
                     type: string
                   validity:
-                    description: "Of listeners' and users' certificates. Default: `2160h`."
+                    description: "How long listeners' and users' certificates are valid. Default: `2160h`."
                     maxLength: 32
                     nullable: true
                     type: string
@@ -84,16 +88,20 @@ spec:
                 additionalProperties:
                   type: string
                 description: >-
-                  Annotations on every child, pods and claims included. Changing them restarts
-                  nothing.
+                  Annotations on every object that Quorate creates, pods and PVCs included.
+                  Changing them restarts nothing.
                 type: object
               commonLabels:
                 additionalProperties:
                   type: string
-                description: Labels on every child, pods and claims included. Changing them restarts nothing.
+                description: >-
+                  Labels on every object that Quorate creates, pods and PVCs included. Changing
+                  them restarts nothing.
                 type: object
               config:
-                description: "Settings of `zoo.cfg`: strings, numbers, booleans or lists. ZooKeeper reads them at start, so a change is a roll."
+                description: |-
+                  Settings of `zoo.cfg`: strings, numbers, booleans or lists. ZooKeeper reads them at start, so a change needs a
+                  rolling restart.
                 maxProperties: 1000
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -3098,30 +3106,35 @@ spec:
                 properties:
                   hold:
                     default: false
-                    description: "`true`: restarts wait, and are listed in status. Live changes and repairs go on."
+                    description: |-
+                      `true`: planned restarts wait, and are listed in status. Changes that need no restart go on, and so do repairs
+                      of failing pods.
                     type: boolean
                   maxParallel:
-                    description: "For Kafka: the most brokers in one wave. Default: a whole zone, or 1 without `zoneAwareness`."
+                    description: |-
+                      For Kafka: the most brokers that restart together, as one wave. Default: a whole zone, or 1 without
+                      `zoneAwareness`.
                     format: int32
                     minimum: 1.0
                     nullable: true
                     type: integer
                   probation:
                     description: |-
-                      How long a new revision must run on a pool's first node, with no container restart, before it spreads. `0s`
-                      turns that off. Default: `150s`.
+                      How long a change that needs a restart must run on the first node of a pool, with no container restart, before
+                      other nodes get it. `0s` turns that off. Default: `150s`.
                     maxLength: 32
                     nullable: true
                     type: string
                   soak:
-                    description: "A pause after each wave, such as `2m`. Default: none."
+                    description: "A pause after each wave of a rolling restart, such as `2m`. Default: none."
                     maxLength: 32
                     nullable: true
                     type: string
                   unprotected:
                     description: |-
-                      What to do about a partition with no more replicas than its minimum, or an app's shard with one copy. `Block`: wait. `Allow`: restart one copy at a
-                      time, with a warning. Default: `Block` from three brokers or nodes up.
+                      What to do if a restart would interrupt a partition that has no more replicas than its `min.insync.replicas`, or
+                      an app's shard that has one copy. `Block`: wait. `Allow`: restart one replica at a time, with a warning.
+                      Default: `Block` from three brokers or nodes up.
                     enum:
                     - Block
                     - Allow
@@ -3164,10 +3177,10 @@ spec:
                     nullable: true
                     type: string
                   size:
-                    description: The least size of each volume, such as `500Gi`. Smaller ones are grown.
+                    description: The minimum size of each volume, such as `500Gi`. Smaller ones are expanded.
                     x-kubernetes-int-or-string: true
                   whenDeleted:
-                    description: "`Delete`: the claims and their data go when the resource does. Default: `Retain`."
+                    description: "`Delete`: the PVCs and their data are deleted with the resource. Default: `Retain`."
                     enum:
                     - Retain
                     - Delete
@@ -3175,7 +3188,7 @@ spec:
                     nullable: true
                     type: string
                   whenScaled:
-                    description: "`Delete`: the claim of a node that has been scaled away goes with it. Default: `Retain`."
+                    description: "`Delete`: the PVC of a node that has been scaled away is deleted. Default: `Retain`."
                     enum:
                     - Retain
                     - Delete
@@ -3262,17 +3275,17 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               connectionString:
-                description: Every member's name and client port.
+                description: "The connection string for clients: every member's DNS name and client port."
                 nullable: true
                 type: string
               founders:
                 description: >-
-                  The members that may found the ensemble. Emptied for good when the first leader
-                  is elected.
+                  The initial members, which may bootstrap the ensemble. Emptied for good when
+                  the first leader is elected.
                 items:
                   properties:
                     claimUid:
-                      description: The claim that it may format. No other will do.
+                      description: The uid of the only PVC on which it may bootstrap the cluster.
                       type: string
                     id:
                       description: The node's id.
@@ -3294,7 +3307,7 @@ spec:
                   properties:
                     caughtUp:
                       default: false
-                      description: Whether it is up, and in sync for all that it holds.
+                      description: "Whether it is up and has caught up: with the quorum, and for a broker in the ISR of each of its partitions."
                       type: boolean
                     id:
                       description: The node's id.
@@ -3302,8 +3315,8 @@ spec:
                       type: integer
                     leaving:
                       description: >-
-                        Whether the spec no longer asks for it, and it runs until it has handed
-                        everything over.
+                        Whether it is being scaled away. It runs until it holds no data and is no
+                        longer a voter.
                       type: boolean
                     pendingRestart:
                       description: Why it is due for a restart.
@@ -3347,7 +3360,7 @@ spec:
                 format: int64
                 type: integer
               overrides:
-                description: The overrides that target it, weakest first.
+                description: The overrides that target it, lowest precedence first.
                 items:
                   description: An override, in the status of a resource that it targets.
                   properties:
@@ -3367,7 +3380,7 @@ spec:
                       description: The override's namespace.
                       type: string
                     shadowed:
-                      description: What a stronger override decides instead.
+                      description: The images and variables that an override of higher precedence sets instead.
                       items:
                         type: string
                       type: array
@@ -3393,18 +3406,20 @@ spec:
                   type: object
                 type: array
               roll:
-                description: The operator's record of restarts.
+                description: The operator's record of rolling restarts.
                 properties:
                   away:
-                    description: The nodes whose pods went outside a wave, and that have not caught up again.
+                    description: >-
+                      The nodes whose pods were evicted or deleted outside a wave, and that have not
+                      caught up again.
                     items:
                       format: int32
                       type: integer
                     type: array
                   canaryWatches:
-                    description: >-
-                      The change whose last wave began while the canary was well. If it fails now,
-                      the next wave waits.
+                    description: |-
+                      Identifies the change whose latest wave began while the canary was healthy. If the canary fails now, the next
+                      wave waits.
                     nullable: true
                     type: string
                   futile:
@@ -3443,7 +3458,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -3457,7 +3472,7 @@ spec:
                     type: array
                   lastResize:
                     description: >-
-                      When a node's request handlers were last resized. Restarts wait a few seconds
+                      When `num.io.threads` was last changed on a node. Restarts wait a few seconds
                       after that.
                     format: date-time
                     nullable: true
@@ -3476,7 +3491,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -3490,8 +3505,8 @@ spec:
                     type: array
                   restoringUsers:
                     description: >-
-                      The brokers whose SCRAM users are being restored, and since when none has come
-                      back.
+                      The brokers whose SCRAM users are being restored, and when that last made
+                      progress.
                     items:
                       properties:
                         id:
@@ -3499,7 +3514,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -3512,7 +3527,9 @@ spec:
                       type: object
                     type: array
                   resuming:
-                    description: The brokers that are back, and have yet to take over what they should lead.
+                    description: >-
+                      The brokers that are back, and still have to regain their preferred leaderships
+                      or load their coordinators.
                     items:
                       properties:
                         id:
@@ -3520,7 +3537,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -3540,11 +3557,11 @@ spec:
                       type: string
                     type: array
                   token:
-                    description: The last `quorate.dev/restart` token on the cluster.
+                    description: The last value of `quorate.dev/restart` on the cluster.
                     nullable: true
                     type: string
                   tokenPods:
-                    description: The uids of the pods that have yet to restart for that token.
+                    description: The uids of the pods that have yet to restart for that value.
                     items:
                       type: string
                     type: array
@@ -3559,7 +3576,7 @@ spec:
                           format: int32
                           type: integer
                         process:
-                          description: Names the run of its server. Another run starts the timer again.
+                          description: Identifies the server's process. A new process starts the timer again.
                           type: string
                         since:
                           description: When the timer started.
@@ -3572,7 +3589,7 @@ spec:
                       type: object
                     type: array
                   wave:
-                    description: The nodes that were taken down and have not been seen back.
+                    description: "The current wave: the nodes that are being restarted together, and have not been seen back."
                     items:
                       properties:
                         id:
@@ -3580,7 +3597,9 @@ spec:
                           format: int32
                           type: integer
                         podUid:
-                          description: The pod that was, or is about to be, deleted. Absent if it went by itself.
+                          description: >-
+                            The uid of the pod that was, or is about to be, deleted. Absent if Quorate did
+                            not delete it.
                           nullable: true
                           type: string
                         reasons:
@@ -3604,13 +3623,13 @@ spec:
                 nullable: true
                 type: string
               voters:
-                description: The members that voted when a leader was last seen.
+                description: The quorum's voters when a leader was last seen.
                 items:
                   format: int32
                   type: integer
                 type: array
               warnings:
-                description: What deserves a look, though nothing waits for it yet.
+                description: Problems that block nothing yet.
                 items:
                   properties:
                     message:
