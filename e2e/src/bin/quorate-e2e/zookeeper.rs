@@ -149,7 +149,7 @@ pub fn an_override_and_node_labels_reach_the_members() -> Result<()> {
         json!({"target": {"kind": "ZooKeeperEnsemble"}, "containers": containers}),
     )?;
     zk.has_restarted(&before, &PODS)?;
-    ensure!(change.condition("Ready")? == "in force on 1 resources");
+    ensure!(change.condition("Ready")? == "in force on 1 resource");
     let pod = json!(zk.pod(PODS[0])?);
     ensure!(pod["spec"]["containers"][0]["env"][0]["value"] == "100", "{pod}");
     ensure!(pod["metadata"]["annotations"]["topology.kubernetes.io/region"].is_string(), "{pod}");
