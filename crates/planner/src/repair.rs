@@ -28,6 +28,10 @@ pub(crate) fn restarts(view: &ClusterView<'_>) -> Choice {
         let held = (update.is_some() || recovery.is_some()).then(|| Blocker::RepairHeld { pod: node.pod_name() });
         let repair = match update {
             Some(warnings) => node.restart(RestartKind::Repair, warnings),
+            None if is_replacement_held(view, node) => {
+                blockers.push(Blocker::Held);
+                None
+            }
             None if node.loses_disk() && is_out(view, node, &gone) => {
                 node.restart(same_revision(view, node).unwrap_or(RestartKind::Recovery), Vec::new())
             }
@@ -97,6 +101,14 @@ fn another_is_recovering(view: &ClusterView<'_>, node: &Node<'_>, chosen: &[Rest
     chosen.iter().any(|restart| restart.reasons.contains(&Reason::Hung))
         || !is_chosen_already
             && recovering.any(|(id, member)| view.nodes.get(id).is_some_and(|other| is_on_its_way(other, member)))
+}
+
+/// A controller that waits to become a voter does not count as caught up. But it runs well, and may be a broker too, so
+/// replacing its volume is no repair.
+fn is_replacement_held(view: &ClusterView<'_>, node: &Node<'_>) -> bool {
+    let only_lacks_its_vote =
+        node.state() == Some(&PodState::Ready) && matches!(node.serving, Err(Blocker::VoterBehind { .. }));
+    view.desired.policy.is_held_by_user && node.awaits_erasure() && only_lacks_its_vote
 }
 
 /// Whether stopping it costs the cluster nothing. A server that runs may still be in some of its ISRs, so it is

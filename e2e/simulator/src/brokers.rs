@@ -38,6 +38,8 @@ pub struct Partition {
     pub replicas: Vec<NodeId>,
     pub in_sync: Vec<NodeId>,
     pub leader: Option<NodeId>,
+    /// The broker that led until an election in this tick. No record has been written since.
+    pub handed_over_by: Option<NodeId>,
     pub acknowledged: u64,
     pub moving: Option<Reassigning>,
 }
@@ -123,7 +125,7 @@ impl Universe {
         for partition in brokers.partitions.iter_mut().filter(|it| names.contains(&(it.topic.to_owned(), it.index))) {
             let can_lead = |id: &&NodeId| partition.in_sync.contains(id) && brokers.unfenced.contains(id);
             if let Some(preferred) = partition.replicas.first().filter(can_lead).copied() {
-                partition.leader = Some(preferred);
+                partition.handed_over_by = partition.leader.replace(preferred);
                 brokers.loaded_at.insert(preferred, self.tick + self.dice.u32(..3));
             }
         }
@@ -145,6 +147,7 @@ impl Universe {
     }
 
     fn step_partition(&mut self, key: usize, partition: &mut Partition) {
+        partition.handed_over_by = None;
         let is = |id: NodeId, state: fn(&Machine) -> bool| self.machines.get(&id).is_some_and(state);
         let log = |id: NodeId| self.disk_of(id).and_then(|disk| disk.logs.get(&key)).copied().unwrap_or_default();
         let acknowledged = partition.acknowledged;

@@ -56,7 +56,9 @@ impl Universe {
     /// A partition's leader has all of it, however it lags on the rest.
     fn holds(&self, node: NodeId, partition: &Partition) -> bool {
         partition.in_sync.contains(&node)
-            && (self.is_up(node) || partition.leader == Some(node) && self.stays(node, Machine::runs))
+            && (self.is_up(node)
+                || [partition.leader, partition.handed_over_by].contains(&Some(node))
+                    && self.stays(node, Machine::runs))
     }
 
     /// To be called just before a fault takes the node down.

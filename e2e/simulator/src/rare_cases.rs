@@ -10,9 +10,9 @@ use serde_json::json;
 use crate::changes::{ensemble, kafka};
 use crate::machine::BAD_IMAGE;
 use crate::operator::{Fate, Shared};
-use crate::schedule::{running, settle};
-use crate::store::is_going;
-use crate::universe::Universe;
+use crate::schedule::{self, running, settle};
+use crate::store::{is_going, node_of};
+use crate::universe::{Omissions, Universe};
 
 fn assert_safe(shared: &Shared) {
     let universe = shared.lock();
@@ -97,4 +97,45 @@ fn a_statefulset_that_is_created_after_its_pool_was_renamed_is_removed() {
     settle(&shared);
     assert_safe(&shared);
     assert_eq!(shared.lock().store.names(Kind::StatefulSet), ["k-p9"]);
+}
+
+#[test]
+fn no_member_is_restarted_beside_a_follower_that_was_cut_off_before_it_answered() {
+    let shared = Shared::new(running(Kind::ZooKeeperEnsemble, &ensemble(3)));
+    shared.lock().ledger.change += 1;
+    shared.lock().edit_resource(|it| it["metadata"]["annotations"][keys::RESTART] = json!("1"));
+    let (before_the_restart, first) = loop {
+        let before = shared.lock().clone();
+        drop(shared.reconcile(Fate::Whole));
+        let going = shared.lock().store.all(Kind::Pod).find(|(_, pod)| is_going(pod)).map(|(name, _)| node_of(name));
+        if let Some(first) = going {
+            break (before, first);
+        }
+        shared.advance();
+    };
+    // The members are asked in the order of their ids, so this leader answers before the other follower.
+    let (leader, other) = if first == 1 { (2, 3) } else { (1, 5 - first) };
+    let cut_off = move |shared: &Shared| {
+        let mut universe = shared.lock();
+        universe.strike(other);
+        universe.machines.entry(other).and_modify(|machine| machine.behind = 5);
+        universe.quorum.deceived.insert(other);
+    };
+    for read in 1..45 {
+        let shared = Shared::new(before_the_restart.clone());
+        shared.lock().quorum.leader = Some(leader);
+        drop(shared.reconcile(Fate::Frozen(read, Arc::new(cut_off))));
+        assert_safe(&shared);
+    }
+}
+
+#[test]
+fn schedules_that_once_broke_a_rule_pass() {
+    for (case, seed) in [
+        ("a controller that waits for its vote is replaced under a hold", 3_008_009),
+        ("a batch of reassignments begins while the deletion of a target is on its way", 3_009_234),
+    ] {
+        let universe = schedule::run(seed, None, &Omissions::default());
+        assert_eq!(universe.ledger.violation, None, "{case}");
+    }
 }

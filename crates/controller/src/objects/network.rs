@@ -148,10 +148,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::ports::kubernetes::Kind;
 
     #[test]
     fn rules_read_back_without_the_ranges_of_an_earlier_release() {
-        let owner = Owner::new(crate::ports::kubernetes::Kind::KafkaCluster, "ns", "k", "uid");
+        let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "uid");
         let written = vec![Rule::new(9091, [pods_peer(owner.selector())]), Rule { port: 9093, from: None }];
         let mut policy = policy(&owner, "k", owner.selector(), written.clone()).body;
         policy["spec"]["ingress"].as_array_mut().unwrap().push(json!({"ports": [{"port": 1, "endPort": 9089}]}));

@@ -91,7 +91,15 @@ pub async fn observe(io: &Reader, snapshot: &EnsembleSnapshot<'_>) -> Members {
     // A leader that is cut off from its followers still reports that it leads. Reading the membership exposes it, since
     // that opens a session, which needs a quorum.
     for (&leader, state) in &states {
-        let State::Leading { synced_voters } = *state else { continue };
+        if !matches!(state, State::Leading { .. }) {
+            continue;
+        }
+        // Only the leader's count exposes a follower that is cut off, so it must be newer than the followers' answers.
+        let health = io.zookeeper.health(&address(snapshot.set(), leader)).await;
+        let Ok(Health::Leading { synced_voters }) = health else {
+            quorum = Err(format!("pod {} stopped answering as the leader", snapshot.set().pod_name(leader)));
+            continue;
+        };
         match io.zookeeper.membership(&address(snapshot.set(), leader)).await {
             Ok(membership) => {
                 // The leader reports only how many voters are in sync, not which. It may still count one that did not

@@ -159,7 +159,7 @@ impl<'a> Reassigner<'a> {
             ));
             return ReassignmentStep {
                 blockers,
-                ..self.follow(placement, broker, &plan.down, evictions_closed, record, now)
+                ..self.follow(placement, broker, plan, evictions_closed, record, now)
             };
         }
         if !self.has_work(placement) {
@@ -242,22 +242,22 @@ impl<'a> Reassigner<'a> {
         &self,
         placement: &Placement,
         broker: &Endpoint,
-        down: &Nodes,
+        plan: &Plan,
         evictions_closed: bool,
         record: &RebalanceStatus,
         now: Timestamp,
     ) -> ReassignmentStep {
+        // A pod whose deletion is on its way could still join the new ISRs, which its safety check knew nothing of.
+        let may_begin = plan.restarts.is_empty() && (evictions_closed || !shrinks(record));
         // The batch also waits for reassignments that others have started, since removing its throttles would remove
         // theirs.
         let (mut orders, mut is_over) = (ByPartition::new(), placement.count_reassigning(&self.goal) == 0);
         for PartitionReassignment { topic, partition, from, to, .. } in record.moves.iter().cloned() {
             let step = Reassignment { topic, partition, from, to };
-            let progress = placement.progress(&step, &self.goal, down);
+            let progress = placement.progress(&step, &self.goal, &plan.down);
             is_over &= progress == Progress::Over;
             match progress {
-                Progress::Due if evictions_closed || !shrinks(record) => {
-                    drop(orders.insert((step.topic, partition), Some(step.to)))
-                }
+                Progress::Due if may_begin => drop(orders.insert((step.topic, partition), Some(step.to))),
                 Progress::ToCancel => drop(orders.insert((step.topic, partition), None)),
                 _ => {}
             }
