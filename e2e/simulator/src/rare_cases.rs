@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::changes::{ensemble, kafka};
 use crate::machine::BAD_IMAGE;
 use crate::operator::{Fate, Shared};
-use crate::schedule::{self, running, settle};
+use crate::schedule::{running, settle};
 use crate::store::{is_going, node_of};
 use crate::universe::{Omissions, Universe};
 
@@ -135,7 +135,9 @@ fn schedules_that_once_broke_a_rule_pass() {
         ("a controller that waits for its vote is replaced under a hold", 3_008_009),
         ("a batch of reassignments begins while the deletion of a target is on its way", 3_009_234),
     ] {
-        let universe = schedule::run(seed, None, &Omissions::default());
-        assert_eq!(universe.ledger.violation, None, "{case}");
+        // On a thread of its own, since a whole schedule needs more stack than a test gets.
+        let run = move || crate::schedule::run(seed, None, &Omissions::default()).ledger.violation;
+        let violation = std::thread::Builder::new().stack_size(crate::STACK).spawn(run).unwrap().join().unwrap();
+        assert_eq!(violation, None, "{case}");
     }
 }
