@@ -134,6 +134,7 @@ fn schedules_that_once_broke_a_rule_pass() {
     for (case, seed) in [
         ("a controller that waits for its vote is replaced under a hold", 3_008_009),
         ("a batch of reassignments begins while the deletion of a target is on its way", 3_009_234),
+        ("a member that its StatefulSet has dropped is made a voter again", 3_015_674),
     ] {
         // On a thread of its own, since a whole schedule needs more stack than a test gets.
         let run = move || crate::schedule::run(seed, None, &Omissions::default()).ledger.violation;

@@ -92,6 +92,14 @@ impl<'a> NodeSets<'a> {
         self.nodes.values().filter(|node| node.is_marked()).map(|node| node.id).collect()
     }
 
+    /// The nodes that their StatefulSets do not have, as when a scale-down has just been reverted. Such a pod may still
+    /// answer, but Kubernetes is about to delete it, so it is given no vote and no replica.
+    pub fn beyond_statefulsets(&self) -> Nodes {
+        let is_beyond =
+            |node: &&Node<'_>| self.inventory.running_end(&node.set.name()).is_some_and(|end| node.id >= end);
+        self.nodes.values().filter(is_beyond).map(|node| node.id).collect()
+    }
+
     /// The nodes that have left their pools, and that their StatefulSets still run.
     pub fn lingering(&self) -> Nodes {
         self.sets

@@ -41,8 +41,10 @@ pub fn each_node_knows_its_zone() -> Result<()> {
     let even = |ids: &Vec<i32>| ids.len() == 3 && ids.iter().filter(|id| **id < 100).count() == 1;
     ensure!(spread.len() == 3 && spread.values().all(even), "{spread:?}");
 
-    let unaware = json!(shared::single()?.pod(ONLY_POD)?).to_string();
-    ensure!(!unaware.contains("topologySpreadConstraints"), "a cluster without zones is spread");
+    // A pod that has never restarted still has the constraint that gave it a machine of its own.
+    let constraints = shared::single()?.pod(ONLY_POD)?.spec.and_then(|spec| spec.topology_spread_constraints);
+    let keys = Vec::from_iter(constraints.into_iter().flatten().map(|constraint| constraint.topology_key));
+    ensure!(keys.iter().all(|key| key == "kubernetes.io/hostname"), "a cluster without zones is spread: {keys:?}");
     Ok(())
 }
 

@@ -30,7 +30,7 @@ pub fn reconfigure(
         let is_shrinking = snapshot.sets.nodes.len() > snapshot.desired.wanted.len();
         return (None, waits("the change waits for a quorum".into()).filter(|_| is_shrinking));
     };
-    let change = match members.ensemble.step(&snapshot.down) {
+    let change = match members.ensemble.step(&(&snapshot.down | &snapshot.sets.beyond_statefulsets())) {
         Ok(Some(Step::Add(id))) => {
             Change::Add { id, line: server_line(id, &snapshot.set().host(id), PeerType::Participant), version }
         }

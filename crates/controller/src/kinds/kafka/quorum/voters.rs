@@ -24,7 +24,10 @@ pub fn change(sets: &NodeSets<'_>, servers: &Servers, plan: &Plan, batch: &Rebal
             KafkaChange::RemoveVoter { id, directory: Uuid::from_u128(directory) }
         }
         VoterChange::Add(Replica { id, directory, .. }) => {
-            let node = sets.nodes.get(&id).filter(|node| !is_about_to_stop(node, plan))?;
+            let node = sets
+                .nodes
+                .get(&id)
+                .filter(|node| !is_about_to_stop(node, plan) && !sets.beyond_statefulsets().contains(&id))?;
             KafkaChange::AddVoter { id, directory: Uuid::from_u128(directory), host: node.set.host(id) }
         }
     };

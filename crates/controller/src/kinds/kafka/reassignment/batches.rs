@@ -41,6 +41,7 @@ pub struct Reassigner<'a> {
     token: Option<String>,
     rate: Option<i64>,
     pods: PodNames,
+    beyond_statefulsets: Nodes,
 }
 
 #[derive(Default)]
@@ -112,6 +113,7 @@ impl<'a> Reassigner<'a> {
             token,
             rate: rebalance_settings.bytes_per_second().ok(),
             pods: rendered.pod_names(),
+            beyond_statefulsets: snapshot.sets.beyond_statefulsets(),
         }
     }
 
@@ -249,12 +251,13 @@ impl<'a> Reassigner<'a> {
     ) -> ReassignmentStep {
         // A pod whose deletion is on its way could still join the new ISRs, which its safety check knew nothing of.
         let may_begin = plan.restarts.is_empty() && (evictions_closed || !shrinks(record));
+        let down = &plan.down | &self.beyond_statefulsets;
         // The batch also waits for reassignments that others have started, since removing its throttles would remove
         // theirs.
         let (mut orders, mut is_over) = (ByPartition::new(), placement.count_reassigning(&self.goal) == 0);
         for PartitionReassignment { topic, partition, from, to, .. } in record.moves.iter().cloned() {
             let step = Reassignment { topic, partition, from, to };
-            let progress = placement.progress(&step, &self.goal, &plan.down);
+            let progress = placement.progress(&step, &self.goal, &down);
             is_over &= progress == Progress::Over;
             match progress {
                 Progress::Due if may_begin => drop(orders.insert((step.topic, partition), Some(step.to))),
