@@ -10,7 +10,7 @@ use rdkafka::ClientConfig;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::producer::{BaseProducer, Producer};
 use rdkafka::{Offset, TopicPartitionList};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::operator_upgrade::on_the_last_release;
 use crate::topics::topic;
@@ -31,8 +31,7 @@ fn group(cluster: &Cluster) -> Result<(BaseConsumer, TopicPartitionList)> {
 }
 
 /// With a record, a committed offset and a transactional id.
-fn small_and_used(namespace: &str, brokers: i32) -> Result<Cluster> {
-    let mut manifest = Cluster::with_brokers(brokers)?;
+fn small_and_used(namespace: &str, mut manifest: Value) -> Result<Cluster> {
     manifest["spec"]["config"] = json!({"offsets.topic.num.partitions": 3, "transaction.state.log.num.partitions": 2});
     manifest["spec"]["rebalance"] = json!({"maxMoves": 4});
     let cluster = Cluster::create(namespace, &manifest)?;
@@ -66,7 +65,7 @@ fn is_as_if_born_with_three(cluster: &Cluster) -> Result<()> {
 }
 
 fn grows_to_three(namespace: &str, brokers: i32) -> Result<()> {
-    let cluster = small_and_used(namespace, brokers)?;
+    let cluster = small_and_used(namespace, Cluster::with_brokers(brokers)?)?;
     let effect = cluster.foresee(|resource| resource["spec"]["pools"][1]["replicas"] = json!(3))?;
     let foreseen = json!(effect).to_string();
     ensure!(foreseen.contains("new topics are to get 3 replicas"), "{foreseen}");
@@ -87,7 +86,10 @@ pub fn from_two_brokers_its_minimum_rises() -> Result<()> {
 
 pub fn one_that_grew_under_the_last_release_gets_its_replicas_and_asks_for_the_restart() -> Result<()> {
     let (cluster, before) = on_the_last_release(|| {
-        let cluster = small_and_used("grew-earlier", 1)?;
+        let mut manifest = Cluster::with_brokers(1)?;
+        // That release has no such field.
+        manifest["spec"]["restarts"]["probation"] = Value::Null;
+        let cluster = small_and_used("grew-earlier", manifest)?;
         cluster.change_pool(1, json!({"replicas": 3}))?;
         cluster.ready()?;
         let before = cluster.processes()?;
