@@ -108,6 +108,6 @@ pub fn one_that_grew_under_the_last_release_gets_its_replicas_and_asks_for_the_r
             .any(|it| it.reason == StatusReason::StaleDefaults && it.message.contains("quorate.dev/restart"))
     );
     cluster.annotate("kafkacluster/demo", "quorate.dev/restart=grown")?;
-    cluster.has_restarted(&before, &["demo-controller-0", "demo-broker-100", "demo-broker-101", "demo-broker-102"])?;
+    cluster.has_restarted(&before, &["demo-broker-100", "demo-broker-101", "demo-broker-102", "demo-controller-0"])?;
     is_as_if_born_with_three(&cluster)
 }
