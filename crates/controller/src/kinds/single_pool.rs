@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use quorate_api::{Notice, Problem, Restarts, SetSpec};
 use quorate_node_spec::LiveSpec;
-use quorate_planner::{Blocker, NodeId, Nodes};
+use quorate_planner::{NodeId, Nodes};
 
 use crate::engine::accepted::Intent;
 use crate::engine::context::Context;
@@ -172,12 +172,6 @@ impl Desired for SinglePool {
 impl<'a, S: HasOnePool> Snapshot<'a, S, SinglePool> {
     pub fn set(&self) -> &'a NodeSet {
         &self.desired.set
-    }
-
-    /// The blocker's message, with each node named by its pod.
-    pub fn message_of(&self, blocker: &Blocker) -> String {
-        let pods = self.sets.nodes.values().map(|node| (node.id, node.pod_name()));
-        blocker.message(&pods.collect())
     }
 
     /// The mutable ConfigMap, with the node labels filled in.

@@ -112,12 +112,19 @@ impl<'a> NodeSets<'a> {
     pub fn losing_disks(&self) -> Nodes {
         self.nodes.values().filter(|node| node.pvc_is_being_deleted()).map(|node| node.id).collect()
     }
-}
 
-impl NodeSets<'_> {
     /// The blockers as a status shows them, with each node by the name of its pod.
     pub fn notices<'b>(&self, blockers: impl IntoIterator<Item = &'b Blocker>) -> Vec<Notice> {
-        let pods = BTreeMap::from_iter(self.nodes.values().map(|node| (node.id, node.pod_name())));
+        let pods = self.pod_names_by_id();
         blockers.into_iter().map(|blocker| notice(reason_of(blocker), blocker.message(&pods))).collect()
+    }
+
+    /// The blocker's message, with each node by the name of its pod.
+    pub fn message_of(&self, blocker: &Blocker) -> String {
+        blocker.message(&self.pod_names_by_id())
+    }
+
+    fn pod_names_by_id(&self) -> BTreeMap<NodeId, String> {
+        self.nodes.values().map(|node| (node.id, node.pod_name())).collect()
     }
 }

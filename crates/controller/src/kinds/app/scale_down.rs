@@ -38,11 +38,11 @@ pub fn shrink(snapshot: &AppSnapshot<'_>, AppObservation { app, source }: &AppOb
         let obstacle = match (app.can_leave(id), snapshot.down.intersection(&snapshot.desired.wanted).next()) {
             (Err(holds @ Blocker::HoldsData { .. }), _) => Some(notice(
                 StatusReason::HoldsData,
-                format!("{}, so it is not removed: {}", snapshot.message_of(&holds), profile.stock().how_to_empty),
+                format!("{}, so it is not removed: {}", snapshot.sets.message_of(&holds), profile.stock().how_to_empty),
             )),
             (Err(blocker), _) => Some(notice(
                 StatusReason::Scaling,
-                format!("pod {pod} stays for now: {}", snapshot.message_of(&blocker)),
+                format!("pod {pod} stays for now: {}", snapshot.sets.message_of(&blocker)),
             )),
             (Ok(()), Some(down)) => Some(notice(
                 StatusReason::Scaling,

@@ -42,7 +42,7 @@ pub fn reconfigure(
             });
             return (None, why.and_then(waits));
         }
-        Err(blocker) => return (None, waits(snapshot.message_of(&blocker))),
+        Err(blocker) => return (None, waits(snapshot.sets.message_of(&blocker))),
     };
     let has_tls = |node: &&Node<'_>| !node.is_outdated_in(RevisionPart::ClientTls);
     let with_tls = snapshot.sets.nodes.values().filter(|node| node.pod.is_some()).filter(has_tls).count();

@@ -34,12 +34,13 @@ fn shorten_grace_period(pod: &Pod) -> Option<Write> {
 /// Which leaving nodes must keep running, and whose PVCs can be retired.
 pub fn membership(snapshot: &KafkaSnapshot<'_>, servers: &Servers, facts: &KafkaFacts) -> Membership {
     let mut membership = Membership { is_complete: true, ..Membership::default() };
+    let dropped = snapshot.sets.beyond_statefulsets();
     for node in snapshot.desired.leaving.iter().rev().filter_map(|id| snapshot.sets.nodes.get(id)) {
         let (id, inventory) = (node.id, snapshot.inventory());
         let verdict = servers.kafka.can_leave(id);
         let is_bound = node.pvc().is_some_and(pvcs::is_bound);
         let leaving = LeavingNode {
-            runs: inventory.running_end(&node.set.name()).is_none_or(|end| id < end),
+            runs: !dropped.contains(&id),
             may_have_data: is_bound && facts.cluster_id.is_some(),
             is_throttled: is_throttled(id, &facts.rebalance),
         };
