@@ -37,6 +37,19 @@ pub const SOLR: Server =
 /// It comes as one zip file.
 pub const OPENSEARCH: Server =
     Server { name: "opensearch", versions: &["2.19.3"], pom: include_str!("../poms/opensearch.xml"), directory: "zip" };
+pub const ELASTICSEARCH: Server = Server {
+    name: "elasticsearch",
+    versions: &["8.18.8"],
+    pom: include_str!("../poms/elasticsearch.xml"),
+    directory: "lib",
+};
+/// The one module that a node cannot do without. It must stay off the server's class path.
+pub const ELASTICSEARCH_TRANSPORT: Server = Server {
+    name: "elasticsearch-transport",
+    versions: ELASTICSEARCH.versions,
+    pom: include_str!("../poms/elasticsearch-transport.xml"),
+    directory: "transport-netty4",
+};
 
 /// The one that Quorate's image carries.
 pub fn jmx_agent() -> Result<PathBuf> {

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
-use crate::maven::{KAFKA, OPENSEARCH, SOLR, Server, ZOOKEEPER};
+use crate::maven::{ELASTICSEARCH, ELASTICSEARCH_TRANSPORT, KAFKA, OPENSEARCH, SOLR, Server, ZOOKEEPER};
 use crate::process::Checked;
 use crate::{class_data, paths, tools};
 
@@ -36,6 +36,13 @@ const OPENSEARCH_ENTRY_POINT: EntryPoint = EntryPoint {
     script: "opensearch-docker-entrypoint.sh",
     flags: "-Djava.security.manager=allow",
 };
+const ELASTICSEARCH_ENTRY_POINT: EntryPoint = EntryPoint {
+    class: "ElasticsearchEntryPoint",
+    source: include_str!("../java/ElasticsearchEntryPoint.java"),
+    home: "/usr/share/elasticsearch",
+    script: "docker-entrypoint.sh",
+    flags: "-Des.path.home=/usr/share/elasticsearch",
+};
 
 /// The files and directories that belong in the server's home.
 pub fn files(repository: &str, version: &str) -> Result<Vec<PathBuf>> {
@@ -53,6 +60,10 @@ pub fn files(repository: &str, version: &str) -> Result<Vec<PathBuf>> {
             let home = unzip(&jars(OPENSEARCH)?.join(format!("{name}.zip")))?.join(name);
             let rest = ["modules", "config/log4j2.properties"].map(|path| home.join(path));
             Ok(OPENSEARCH_ENTRY_POINT.beside(home.join("lib"))?.into_iter().chain(rest).collect())
+        }
+        "elasticsearch" => {
+            let server = ELASTICSEARCH_ENTRY_POINT.beside(jars(ELASTICSEARCH)?)?;
+            Ok(server.into_iter().chain([jars(ELASTICSEARCH_TRANSPORT)?]).collect())
         }
         _ => bail!("not found: the sandbox has no {repository}"),
     }

@@ -1,6 +1,6 @@
 //! What each stock image looks like from inside.
 
-use super::Image;
+use super::{Entry, Image};
 
 pub struct Layout {
     /// Where the server's files go.
@@ -13,7 +13,7 @@ pub struct Layout {
     pub env: &'static [(&'static str, &'static str)],
     /// Flags for every JVM.
     pub memory: &'static str,
-    /// The command, the user and the working directory.
+    /// The command, the user, the working directory and any links.
     pub image: Image,
 }
 
@@ -23,6 +23,7 @@ pub fn of(reference: &str) -> Option<Layout> {
         ("zookeeper", version) => Some(zookeeper(version)),
         ("solr", _) => Some(solr()),
         ("opensearchproject/opensearch", _) => Some(opensearch()),
+        ("elasticsearch", _) => Some(elasticsearch()),
         _ => None,
     }
 }
@@ -122,6 +123,33 @@ fn opensearch() -> Layout {
             working_dir: Some("/usr/share/opensearch".into()),
             uid: 1000,
             gid: 1000,
+            ..Image::default()
+        },
+    }
+}
+
+fn elasticsearch() -> Layout {
+    const SCRIPT: &str = "/usr/local/bin/docker-entrypoint.sh";
+    Layout {
+        home: "/usr/share/elasticsearch".into(),
+        on_path: &[],
+        directories: &[
+            "/usr/share/elasticsearch/config",
+            "/usr/share/elasticsearch/data",
+            "/usr/share/elasticsearch/logs",
+            "/usr/share/elasticsearch/modules",
+            "/usr/share/elasticsearch/plugins",
+        ],
+        account: "elasticsearch",
+        uid: 1000,
+        env: &[],
+        memory: "-Xms256m -Xmx256m -XX:MetaspaceSize=128m -XX:+UseSerialGC",
+        image: Image {
+            entrypoint: vec![SCRIPT.into()],
+            cmd: vec!["eswrapper".into()],
+            working_dir: Some("/usr/share/elasticsearch".into()),
+            uid: 1000,
+            entries: vec![(SCRIPT.into(), Entry::Symlink("/usr/share/elasticsearch/docker-entrypoint.sh".into()))],
             ..Image::default()
         },
     }

@@ -43,6 +43,7 @@ pub fn assemble(
         let inside = Path::new(home).join(file.file_name().context("no file name")?);
         entries.push((inside, Entry::Bind(file.clone())));
     }
+    entries.extend(layout.image.entries.iter().cloned());
 
     let mut path = format!("{JAVA_HOME}/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     path.extend(layout.on_path.iter().map(|dir| format!(":{home}/{dir}")));
