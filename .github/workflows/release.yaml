@@ -16,8 +16,6 @@ jobs:
           - {arch: arm64, runner: ubuntu-24.04-arm}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
-    env:
-      ARCH: ${{ matrix.arch }}
     steps:
       - uses: actions/checkout@v4
       - name: Check that the tag is the version
@@ -31,16 +29,11 @@ jobs:
           init-shell: none
           micromamba-binary-path: /home/runner/.local/bin/micromamba
       - name: Build the image and the plugin
-        run: |
-          cargo xtask image --release
-          mkdir dist
-          cp target/images/quorate-dev.tar "dist/quorate-image-$ARCH.tar"
-          tar -czf "dist/kubectl-quorate-linux-$ARCH.tar.gz" LICENSE -C "target/$(rustc --print host-tuple)/release" \
-            kubectl-quorate kubectl_complete-quorate
+        run: cargo xtask dist --release
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.arch }}
-          path: dist
+          path: target/dist
 
   publish:
     needs: build

@@ -9,7 +9,7 @@ use quorate_api::{KafkaCluster, KafkaClusterStatus, Status, keys};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::shell::{clusterctl, kubectl, project_file, run};
+use crate::shell::{clusterctl, is_on_kind, kubectl, project_file, run};
 use crate::{Resource, block_on, client, eventually};
 
 /// On each namespace and override that the suite creates.
@@ -67,6 +67,13 @@ impl Cluster {
         manifest["spec"]["config"]["controller.quorum.fetch.timeout.ms"] = json!(10_000);
         // Every partition costs the two cores something.
         manifest["spec"]["config"]["offsets.topic.num.partitions"] = json!(3);
+        // The sandbox's images override the heap. With the stock ones, the example needs 27 GiB of it.
+        if is_on_kind() {
+            for pool in manifest["spec"]["pools"].as_array_mut().context("no pools")? {
+                pool["heap"] = json!("512Mi");
+                pool["resources"] = json!({"requests": {"cpu": "100m", "memory": "1Gi"}});
+            }
+        }
         Ok(manifest)
     }
 
@@ -79,7 +86,11 @@ impl Cluster {
         })?;
         let labels = json!({SUITE_LABEL: "true", "pod-security.kubernetes.io/enforce": "restricted"});
         let space = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace, "labels": labels}});
-        run("kubectl", &["apply", "-f", "-"], &space.to_string()).map(drop)
+        run("kubectl", &["apply", "-f", "-"], &space.to_string())?;
+        if is_on_kind() {
+            clusterctl(&["admit", namespace])?;
+        }
+        Ok(())
     }
 
     /// With `restarts.probation: 0s`, unless the manifest gives a value. `null` leaves the field out.

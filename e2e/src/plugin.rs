@@ -7,8 +7,8 @@ use quorate_api::Effect;
 use serde_json::Value;
 use xshell::Shell;
 
-use crate::Cluster;
 use crate::shell::run;
+use crate::{Cluster, own_cluster};
 
 pub struct Answer {
     pub exit: i32,
@@ -17,6 +17,7 @@ pub struct Answer {
 }
 
 pub fn ask(arguments: &[&str], input: &str) -> Result<Answer> {
+    own_cluster::require()?;
     let shell = Shell::new()?;
     let done = shell.cmd("kubectl").arg("quorate").args(arguments).stdin(input).ignore_status().output()?;
     let [output, complaints] = [done.stdout, done.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());

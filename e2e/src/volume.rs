@@ -1,4 +1,4 @@
-//! What is really on a node's volume. The sandbox's volumes are directories on this machine.
+//! What is really on a node's volume.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,8 +7,37 @@ use anyhow::{Context, Result, ensure};
 use kube::ResourceExt;
 use quorate_node_spec::{EMPTY_DISK, WAITING_PORT, annotation};
 
-use crate::shell::kubectl;
+use crate::shell::{kubectl, run, variable};
 use crate::{Cluster, block_on};
+
+/// The files of a PersistentVolume, on whichever node it is. Paths are relative to its root.
+pub struct Files {
+    volume: String,
+}
+
+impl Files {
+    fn run(&self, command: &[&str], input: &str) -> Result<String> {
+        let start = ["volume", self.volume.as_str(), "--"];
+        run(&variable("QUORATE_CLUSTERCTL")?, &[&start[..], command].concat(), input)
+    }
+
+    pub fn read(&self, path: &str) -> Result<String> {
+        self.run(&["cat", path], "")
+    }
+
+    /// A file that exists keeps its owner.
+    pub fn write(&self, path: &str, text: &str) -> Result<()> {
+        self.run(&["tee", path], text).map(drop)
+    }
+
+    pub fn size(&self, path: &str) -> Result<u64> {
+        Ok(self.run(&["stat", "-c", "%s", path], "")?.trim().parse()?)
+    }
+
+    pub fn remove(&self, path: &str) -> Result<()> {
+        self.run(&["rm", "-r", path], "").map(drop)
+    }
+}
 
 impl Cluster {
     /// The name of the PersistentVolume behind a pod's PVC.
@@ -16,6 +45,13 @@ impl Cluster {
         self.kubectl(&["get", "pvc", &format!("data-{pod}"), "-o", "jsonpath={.spec.volumeName}"])
     }
 
+    pub fn files(&self, pod: &str) -> Result<Files> {
+        let volume = self.volume(pod)?;
+        ensure!(!volume.is_empty(), "the PVC of {pod} has no volume");
+        Ok(Files { volume })
+    }
+
+    /// Only the sandbox's volumes are directories on this machine.
     pub fn volume_path(&self, pod: &str) -> Result<PathBuf> {
         let path = PathBuf::from(kubectl(&["get", "pv", &self.volume(pod)?, "-o", "jsonpath={.spec.hostPath.path}"])?);
         ensure!(path.is_dir(), "the volume of {pod} is not at {path:?}");
@@ -24,7 +60,7 @@ impl Cluster {
 
     /// A value from Kafka's `meta.properties`, such as `directory.id`.
     pub fn formatted_with(&self, pod: &str, key: &str) -> Result<String> {
-        let meta = std::fs::read_to_string(self.volume_path(pod)?.join("log/meta.properties"))?;
+        let meta = self.files(pod)?.read("log/meta.properties")?;
         let value = meta.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
         Ok(value.with_context(|| format!("no {key} in {meta}"))?.to_owned())
     }
@@ -41,9 +77,9 @@ impl Cluster {
 
     /// Fails if the launcher has begun to format a Kafka node's volume.
     pub fn is_unformatted(&self, pod: &str) -> Result<()> {
-        let volume = self.volume_path(pod)?;
+        let names = self.files(pod)?.run(&["ls", "-1A"], "")?;
         for directory in ["log", "formatting"] {
-            ensure!(!volume.join(directory).exists(), "the volume of {pod} has {directory}/");
+            ensure!(names.lines().all(|name| name != directory), "the volume of {pod} has {directory}/");
         }
         Ok(())
     }

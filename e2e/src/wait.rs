@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
 
-use crate::budget;
+use crate::{budget, own_cluster};
 
 /// Long enough for a full roll on two busy cores. `QUORATE_PATIENCE` gives other seconds.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -19,8 +19,10 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
 }
 
 pub fn client() -> kube::Client {
-    static CLIENT: LazyLock<kube::Client> =
-        LazyLock::new(|| block_on(kube::Client::try_default()).expect("KUBECONFIG is set: use `cargo xtask run`"));
+    static CLIENT: LazyLock<kube::Client> = LazyLock::new(|| {
+        own_cluster::require().expect("the cluster is xtask's");
+        block_on(kube::Client::try_default()).expect("xtask's kubeconfig is valid")
+    });
     CLIENT.clone()
 }
 

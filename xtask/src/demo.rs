@@ -17,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(600);
 
 pub fn run(cluster: &'static dyn Cluster) -> Result<()> {
     step(format!("Applying {EXAMPLE}"));
-    cluster.command("kubectl")?.args(["apply", "--filename"]).arg(paths::root().join(EXAMPLE)).run()?;
+    cluster.client("kubectl")?.args(["apply", "--filename"]).arg(paths::root().join(EXAMPLE)).run()?;
     step("Waiting for Kafka to be ready");
     let demo = wait_until_ready(cluster)?;
     let version = demo["spec"]["version"].as_str();
@@ -69,7 +69,7 @@ fn wait_until_ready(cluster: &'static dyn Cluster) -> Result<Value> {
 }
 
 fn get(cluster: &'static dyn Cluster, what: &[&str]) -> Result<Value> {
-    let mut kubectl = cluster.command("kubectl")?;
+    let mut kubectl = cluster.client("kubectl")?;
     let json = kubectl.args(["get", "--output=json"]).args(what).read()?;
     Ok(serde_json::from_str(&json)?)
 }

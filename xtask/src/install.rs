@@ -5,10 +5,11 @@ use anyhow::Result;
 use crate::cargo::{self, Profile};
 use crate::cluster::Cluster;
 use crate::process::{Checked, step};
-use crate::{image, paths};
+use crate::{glibc, image, paths};
 
 /// Builds, starts the cluster unless it runs, and installs or upgrades the chart.
 pub fn install(cluster: &'static dyn Cluster, profile: Profile) -> Result<()> {
+    glibc::require()?;
     // The sandbox is always a debug build.
     cargo::build(Profile::Debug)?;
     if let Profile::Release = profile {
@@ -23,7 +24,7 @@ pub fn install(cluster: &'static dyn Cluster, profile: Profile) -> Result<()> {
 
     step("Installing the chart");
     cluster
-        .command("helm")?
+        .client("helm")?
         .args(["upgrade", "--install", "quorate"])
         .arg(paths::root().join("charts/quorate"))
         .args(["--namespace", "quorate", "--create-namespace"])
@@ -33,7 +34,8 @@ pub fn install(cluster: &'static dyn Cluster, profile: Profile) -> Result<()> {
         // The tag never changes, so this is what restarts the operator after a rebuild.
         .arg("--set-string")
         .arg(format!("podAnnotations.image-digest={}", image.digest))
-        .run()
+        .run()?;
+    ["default", "quorate"].into_iter().try_for_each(|namespace| cluster.admit(namespace))
 }
 
 pub fn start(cluster: &dyn Cluster) -> Result<()> {

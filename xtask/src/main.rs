@@ -4,7 +4,9 @@ mod cargo;
 mod class_data;
 mod cluster;
 mod demo;
+mod dist;
 mod elf;
+mod glibc;
 mod image;
 mod install;
 mod kafka_keys;
@@ -22,7 +24,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 use crate::cargo::Profile;
@@ -87,6 +89,15 @@ enum Task {
         #[arg(long)]
         release: bool,
     },
+    /// Build a release's image and plugin archive for this architecture, and print their directory
+    Dist {
+        /// Optimise the binaries
+        #[arg(long)]
+        release: bool,
+    },
+    /// Build what the scenario that installs as a user does needs
+    #[command(hide = true)]
+    PrepareUserInstall,
     /// Build the last release from the git history, and print the directory of its image and chart
     Released,
     /// Start an empty cluster from what is already built
@@ -108,6 +119,16 @@ enum Task {
     /// Print the resident size of a container's main process, in KiB
     #[command(hide = true)]
     Rss(ContainerName),
+    /// Run a command in a PersistentVolume's directory
+    #[command(hide = true)]
+    Volume {
+        name: String,
+        #[arg(required = true, last = true)]
+        command: Vec<OsString>,
+    },
+    /// Let the commands under `run` through the NetworkPolicies of Quorate's pods in a namespace
+    #[command(hide = true)]
+    Admit { namespace: String },
     /// Break the cluster, or heal it
     #[command(hide = true, subcommand)]
     Fault(Fault),
@@ -130,6 +151,7 @@ fn main() -> ExitCode {
 }
 
 fn run(task: Task) -> Result<()> {
+    ensure!(std::env::consts::OS == "linux", "Quorate builds and runs only on Linux: use a Linux virtual machine");
     match task {
         Task::Up { bare } => {
             let cluster = cluster::choose()?;
@@ -158,10 +180,16 @@ fn run(task: Task) -> Result<()> {
         Task::KafkaKeys => kafka_keys::write()?,
         Task::Image { release } => {
             let profile = if release { Profile::Release } else { Profile::Debug };
+            glibc::require()?;
             cargo::build(profile)?;
             let image = image::pack(profile, image::TAG)?;
             println!("{} {}", image.archive.display(), image.digest);
         }
+        Task::Dist { release } => {
+            dist::build(if release { Profile::Release } else { Profile::Debug })?;
+            println!("{}", dist::directory().display());
+        }
+        Task::PrepareUserInstall => dist::prepare_scenarios()?,
         Task::Released => println!("{}", released::build()?.display()),
         Task::Start => install::start(cluster::choose()?)?,
         Task::Load { archive } => cluster::running()?.load(&archive)?,
@@ -174,6 +202,11 @@ fn run(task: Task) -> Result<()> {
             let process = cluster::running()?.main_process(&container)?;
             println!("{}", process.resident_kib()?);
         }
+        Task::Volume { name, command } => {
+            let error = cluster::running()?.in_volume(&name)?.args(command).exec();
+            return Err(error).context("cannot reach the volume");
+        }
+        Task::Admit { namespace } => cluster::running()?.admit(&namespace)?,
         Task::Fault(fault) => cluster::running()?.inject(&fault)?,
         Task::Cpu(container) => println!("{}", cluster::running()?.main_process(&container)?.cpu_millis()?),
         Task::ImageFiles { repository, version } => {

@@ -42,9 +42,12 @@ fn cannot_start(command: &Command) -> String {
     format!("cannot start {}", command.get_program().display())
 }
 
+/// Leaves out the variables that are given to `env`, which would bury the rest.
 fn describe(command: &Command) -> String {
+    let is_variable = |name: &str| name.chars().all(|letter| letter.is_ascii_uppercase() || letter == '_');
     let words = std::iter::once(command.get_program()).chain(command.get_args());
-    let words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
+    let mut words: Vec<_> = words.map(|word| word.to_string_lossy()).collect();
+    words.retain(|word| !word.split_once('=').is_some_and(|(name, _)| is_variable(name)));
     words.join(" ")
 }
 

@@ -11,7 +11,8 @@ use serde_json::json;
 use crate::network::{API_PORT, API_SERVICE_ADDRESS, NODE_ADDRESS};
 use crate::state::State;
 
-pub const CONTEXT: &str = "sandbox";
+/// xtask and the suite refuse a kubeconfig with any other.
+pub const CONTEXT: &str = "quorate-xtask";
 
 pub fn write(state: &State, domain: &str) -> Result<()> {
     let dir = state.control_plane();

@@ -1,9 +1,11 @@
 //! The cluster that Quorate is tried on: kind or the sandbox, behind one interface.
 
+mod engine;
+mod environment;
 mod kind;
 mod sandbox;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -18,6 +20,8 @@ pub const DOMAIN: &str = "quorate.test";
 /// The Kafka whose tools the suite runs as clients.
 const TOOLS_VERSION: &str = "4.3.1";
 const BACKEND_VARIABLE: &str = "QUORATE_BACKEND";
+/// The only context in a cluster's kubeconfig. The suite's programs refuse any other.
+const CONTEXT: &str = "quorate-xtask";
 
 #[derive(clap::Args)]
 pub struct ContainerName {
@@ -101,6 +105,10 @@ pub trait Cluster {
     fn logs(&self, container: &ContainerName, previous: bool) -> Result<Command>;
     fn main_process(&self, container: &ContainerName) -> Result<NodeProcess>;
     fn inject(&self, fault: &Fault) -> Result<()>;
+    /// Runs the arguments that are added to it in a PersistentVolume's directory.
+    fn in_volume(&self, name: &str) -> Result<Command>;
+    /// Lets the commands under `enter` through the NetworkPolicies of Quorate's pods in a namespace.
+    fn admit(&self, namespace: &str) -> Result<()>;
 
     /// Holds `kubeconfig` and `audit/audit.log`.
     fn state(&self) -> PathBuf {
@@ -109,29 +117,52 @@ pub trait Cluster {
 }
 
 impl dyn Cluster {
-    /// A command inside the cluster's network, with its credentials and tools.
+    /// A command inside the cluster's network, with its credentials and tools. Give it no variable with `Command::env`: on
+    /// kind, that would not arrive.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
-        let mut command = self.enter()?;
-        command
-            .env("PATH", tools::search_path()?)
-            .env("JAVA_HOME", tools::java_home()?)
-            .env("KUBECONFIG", self.state().join("kubeconfig"))
+        let kubeconfig = self.state().join("kubeconfig");
+        // A cloud's tool that runs under `run` writes its own context there.
+        let context = kubectl(&kubeconfig)?.args(["config", "current-context"]).read();
+        ensure!(
+            context.is_ok_and(|context| context == CONTEXT),
+            "the current context of {} is not {CONTEXT}, so it may be another cluster: run `cargo xtask down`, and \
+             start again",
+            kubeconfig.display()
+        );
+        let own: &[(&str, OsString)] = &[
+            ("PATH", tools::search_path()?),
+            ("JAVA_HOME", tools::java_home()?.into()),
+            ("KUBECONFIG", kubeconfig.into()),
             // Every sandbox has the same address, under which kubectl would remember the kinds of another.
-            .env("KUBECACHEDIR", self.state().join("kubectl-cache"))
-            .env(BACKEND_VARIABLE, self.name())
-            .env("QUORATE_CLUSTER_DOMAIN", DOMAIN)
-            .env("QUORATE_AUDIT_LOG", self.state().join("audit/audit.log"))
-            .env("QUORATE_KAFKA_JARS", crate::maven::KAFKA.jars(TOOLS_VERSION)?)
-            .env("QUORATE_RELEASED", crate::released::directory()?)
-            .env("QUORATE_ROOT", paths::root())
-            .env("QUORATE_CLUSTERCTL", cargo::binary(Profile::Debug, "xtask"))
-            .arg(program);
-        // No proxy can be reached from in there.
-        for proxy in ["http_proxy", "https_proxy", "all_proxy"] {
-            command.env_remove(proxy).env_remove(proxy.to_uppercase());
-        }
+            ("KUBECACHEDIR", self.state().join("kubectl-cache").into()),
+            (BACKEND_VARIABLE, self.name().into()),
+            ("QUORATE_CLUSTER_DOMAIN", DOMAIN.into()),
+            ("QUORATE_AUDIT_LOG", self.state().join("audit/audit.log").into()),
+            ("QUORATE_KAFKA_JARS", crate::maven::KAFKA.jars(TOOLS_VERSION)?.into()),
+            ("QUORATE_RELEASED", crate::released::directory()?.into()),
+            ("QUORATE_DIST", crate::dist::directory().into()),
+            ("QUORATE_GIT_INSTALL", crate::dist::git_root().into()),
+            ("QUORATE_ROOT", paths::root().into()),
+            ("QUORATE_CLUSTERCTL", cargo::binary(Profile::Debug, "xtask").into()),
+        ];
+        let mut command = self.enter()?;
+        command.args(environment::confined(own, std::env::vars_os().map(|(name, _)| name))).arg(program);
         Ok(command)
     }
+
+    /// `kubectl` or `helm`. Unlike the variable, the flag never falls back on another cluster if the file is missing.
+    pub fn client(&self, program: &str) -> Result<Command> {
+        let mut client = self.command(program)?;
+        client.arg("--kubeconfig").arg(self.state().join("kubeconfig"));
+        Ok(client)
+    }
+}
+
+/// In the caller's own network.
+fn kubectl(kubeconfig: &Path) -> Result<Command> {
+    let mut kubectl = Command::new(tools::bin("kubectl")?);
+    kubectl.envs([environment::NO_KUBERC]).arg("--kubeconfig").arg(kubeconfig);
+    Ok(kubectl)
 }
 
 pub fn choose() -> Result<&'static dyn Cluster> {
@@ -139,9 +170,16 @@ pub fn choose() -> Result<&'static dyn Cluster> {
         Some("kind") => &kind::Kind,
         Some("sandbox") => &sandbox::Sandbox,
         Some(other) => bail!("{BACKEND_VARIABLE} is `{other}`: use `kind` or `sandbox`"),
-        None if sandbox::Sandbox.is_running() => &sandbox::Sandbox,
-        None if Command::new("docker").arg("info").succeeds() => &kind::Kind,
-        None => &sandbox::Sandbox,
+        None if sandbox::Sandbox.is_running() || !engine::answers() => &sandbox::Sandbox,
+        // So that `down` finds a cluster that could not be started today.
+        None if kind::Kind.state().exists() => &kind::Kind,
+        None => match engine::check() {
+            Ok(()) => &kind::Kind,
+            Err(obstacle) => {
+                eprintln!("Using the sandbox, not kind: {obstacle:#}");
+                &sandbox::Sandbox
+            }
+        },
     })
 }
 

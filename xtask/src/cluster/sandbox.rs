@@ -85,4 +85,15 @@ impl Cluster for Sandbox {
         let call = self.call(subcommand);
         self.enter()?.arg(call.get_program()).args(call.get_args()).args(arguments).run()
     }
+
+    fn in_volume(&self, name: &str) -> Result<Command> {
+        let mut command = self.enter()?;
+        command.args(["env", "--chdir"]).arg(self.state().join("volumes").join(name));
+        Ok(command)
+    }
+
+    /// The commands come from every pod's own node, which no policy keeps out.
+    fn admit(&self, _: &str) -> Result<()> {
+        Ok(())
+    }
 }

@@ -16,10 +16,7 @@ fn follower(cluster: &Cluster) -> Result<String> {
 pub fn a_broker_that_loses_its_disk_is_formatted_by_permit_and_refilled() -> Result<()> {
     let cluster = shared::elastic()?;
     let (traffic, before, pod) = (Traffic::start(&cluster)?, cluster.processes()?, cluster.pod_of(101)?);
-    let records = || -> Result<u64> {
-        let segment = cluster.volume_path(&pod)?.join(format!("log/{TOPIC}-0/00000000000000000000.log"));
-        Ok(std::fs::metadata(segment)?.len())
-    };
+    let records = || cluster.files(&pod)?.size(&format!("log/{TOPIC}-0/00000000000000000000.log"));
     let (old_directory, old_bytes) = (cluster.formatted_with(&pod, "directory.id")?, records()?);
     ensure!(old_bytes > 0, "the broker has no record to lose");
 
@@ -27,7 +24,7 @@ pub fn a_broker_that_loses_its_disk_is_formatted_by_permit_and_refilled() -> Res
     cluster.change(json!({"paused": true}))?;
     eventually("the pause is seen", || cluster.status())?;
     cluster.signal(&pod, "STOP")?;
-    std::fs::remove_dir_all(cluster.volume_path(&pod)?.join("log"))?;
+    cluster.files(&pod)?.remove("log")?;
     cluster.signal(&pod, "KILL")?;
     eventually("the launcher waits on the empty disk", || cluster.waits_on_empty_disk(&pod))?;
     throughout(3, || cluster.may_not_format(&pod))?;
@@ -82,9 +79,9 @@ pub fn a_disk_that_is_wiped_under_its_pvc_rejoins() -> Result<()> {
     let (traffic, before) = (Traffic::start(&cluster)?, cluster.processes()?);
     let pods = [cluster.pod_of(101)?, follower(&cluster)?];
     for pod in &pods {
-        let path = cluster.volume_path(pod)?;
+        let files = cluster.files(pod)?;
         cluster.signal(pod, "STOP")?;
-        std::fs::remove_dir_all(path.join("log"))?;
+        files.remove("log")?;
         cluster.signal(pod, "KILL")?;
     }
     for pod in &pods {
@@ -98,13 +95,13 @@ pub fn a_disk_that_is_wiped_under_its_pvc_rejoins() -> Result<()> {
 pub fn a_former_candidate_starts_without_a_vote() -> Result<()> {
     let cluster = shared::zones()?;
     let (before, pod) = (cluster.processes()?, cluster.pod_of(101)?);
-    let path = cluster.volume_path(&pod)?;
+    let files = cluster.files(&pod)?;
     let directory = cluster.formatted_with(&pod, "directory.id")?;
     cluster.signal(&pod, "STOP")?;
-    let file = path.join("log/__cluster_metadata-0/quorum-state");
-    let mut state: serde_json::Value = serde_json::from_str(&std::fs::read_to_string(&file)?)?;
+    let file = "log/__cluster_metadata-0/quorum-state";
+    let mut state: serde_json::Value = serde_json::from_str(&files.read(file)?)?;
     (state["votedId"], state["votedDirectoryId"]) = (json!(101), json!(directory));
-    std::fs::write(&file, state.to_string())?;
+    files.write(file, &state.to_string())?;
     cluster.signal(&pod, "KILL")?;
     eventually("it withdraws", || cluster.log(&pod)?.find("withdrawing from the election").context("not yet"))?;
     cluster.has_restarted(&before, &[&pod])

@@ -7,12 +7,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use libtest_mimic::{Arguments, Completion, Trial};
-use quorate_e2e::{Cluster, budget};
+use quorate_e2e::shell::is_on_kind;
+use quorate_e2e::{Cluster, Zone, budget};
 
 use crate::{exits, shared};
 
 /// Set to anything, it lets the run go on after a failure.
 const KEEP_GOING: &str = "QUORATE_KEEP_GOING";
+/// So does this flag, which is not libtest's.
+const KEEP_GOING_FLAG: &str = "--keep-going";
+/// The scenarios that kind cannot run, by the start of their names, and why.
+const SANDBOX_ONLY: [(&str, &str); 3] = [
+    ("disk_space::", "kind's volumes have no size of their own"),
+    ("operator_upgrade::", "its backup needs the sandbox's volumes"),
+    ("restores::", "it needs the sandbox's volumes"),
+];
 /// A scenario that is this far past its budget hangs in a call, not in a wait. Only ending the process stops it.
 const HUNG: Duration = Duration::from_secs(300);
 
@@ -55,12 +64,15 @@ fn timings() -> MutexGuard<'static, Vec<Timing>> {
 }
 
 pub fn run(scenarios: &[Scenario]) -> Result<ExitCode> {
-    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_args() };
-    let trials = select(&arguments, scenarios)?;
+    let (own, words): (Vec<_>, Vec<_>) = std::env::args().partition(|word| word == KEEP_GOING_FLAG);
+    let keeps_going = !own.is_empty() || std::env::var_os(KEEP_GOING).is_some();
+    let arguments = Arguments { test_threads: Some(1), ..Arguments::from_iter(words) };
+    let trials = select(&arguments, scenarios, keeps_going)?;
     if arguments.list {
         return Ok(libtest_mimic::run(&arguments, trials).exit_code());
     }
     quorate_e2e::mesh::Injector::unregister()?;
+    Zone::restore_all()?;
     Cluster::remove_all_but(&[])?;
     thread::spawn(watch_for_hangs);
     let conclusion = libtest_mimic::run(&arguments, trials);
@@ -70,8 +82,8 @@ pub fn run(scenarios: &[Scenario]) -> Result<ExitCode> {
 }
 
 /// A run of no scenario would pass, so it is refused.
-fn select(arguments: &Arguments, scenarios: &[Scenario]) -> Result<Vec<Trial>> {
-    let trials: Vec<_> = scenarios.iter().copied().map(trial).collect();
+fn select(arguments: &Arguments, scenarios: &[Scenario], keeps_going: bool) -> Result<Vec<Trial>> {
+    let trials: Vec<_> = scenarios.iter().map(|scenario| trial(*scenario, keeps_going)).collect();
     let named = || trials.iter().filter(|trial| !arguments.is_filtered_out(trial));
     let name = arguments.filter.as_deref().unwrap_or_default();
     match named().find(|trial| !arguments.is_ignored(trial)) {
@@ -81,10 +93,14 @@ fn select(arguments: &Arguments, scenarios: &[Scenario]) -> Result<Vec<Trial>> {
     }
 }
 
-fn trial(scenario: Scenario) -> Trial {
+fn trial(scenario: Scenario, keeps_going: bool) -> Trial {
     let run = move || {
-        if std::env::var_os(KEEP_GOING).is_none() && timings().iter().any(|timing| !timing.passed) {
+        if !keeps_going && timings().iter().any(|timing| !timing.passed) {
             return Ok(Completion::ignored_with("an earlier scenario failed"));
+        }
+        if let Some((_, why)) = SANDBOX_ONLY.iter().find(|(start, _)| is_on_kind() && scenario.name.starts_with(start))
+        {
+            return Ok(Completion::ignored_with(*why));
         }
         let start = Instant::now();
         println!();
@@ -137,7 +153,7 @@ mod tests {
         let scenarios = [scenario("rolls::quick", Suite::Quick), scenario("rolls::slow", Suite::Full)];
         let refusal = |name: &str, include_ignored| {
             let arguments = Arguments { filter: Some(name.into()), include_ignored, ..Default::default() };
-            select(&arguments, &scenarios).err().map(|error| error.to_string())
+            select(&arguments, &scenarios, false).err().map(|error| error.to_string())
         };
         assert_eq!([refusal("rolls", false), refusal("slow", true)], [None, None]);
         assert!(refusal("slow", false).unwrap().contains("--full"));

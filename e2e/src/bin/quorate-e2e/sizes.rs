@@ -1,10 +1,16 @@
 //! Volumes and resources change under a running node.
 
 use anyhow::{Result, ensure};
+use quorate_e2e::shell::is_on_kind;
 use quorate_e2e::{Cluster, Traffic, eventually, operator};
 use serde_json::{Value, json};
 
 use crate::shared::ONLY_POD;
+
+/// Those of kind's local-path provisioner cannot.
+fn volumes_can_grow() -> bool {
+    !is_on_kind()
+}
 
 pub fn they_change_in_place_where_they_can() -> Result<()> {
     let resources = |cpu: &str, memory: &str| json!({"resources": {"requests": {"cpu": cpu, "memory": memory}}});
@@ -16,7 +22,8 @@ pub fn they_change_in_place_where_they_can() -> Result<()> {
     let read = |object: &str, path: &str| cluster.kubectl(&["get", object, "-o", &format!("jsonpath={{{path}}}")]);
     let becomes = |change: Value| cluster.change_pool(0, change).and_then(|()| cluster.ready());
 
-    for (size, volume) in [("20Gi", "20Gi"), ("15Gi", "20Gi")] {
+    let sizes = if volumes_can_grow() { vec![("20Gi", "20Gi"), ("15Gi", "20Gi")] } else { Vec::new() };
+    for (size, volume) in sizes {
         becomes(json!({"storage": {"size": size}}))?;
         ensure!(read("pvc/data-demo-node-0", ".status.capacity.storage")? == volume);
         eventually("a new PVC would get that size", || {
@@ -61,15 +68,18 @@ pub fn memory_that_moves_the_heap_is_a_restart_and_cpu_is_not() -> Result<()> {
     manifest["spec"]["resources"] = json!({"requests": {"cpu": "500m", "memory": "1Gi"}});
     let zk = Cluster::create("resized", &manifest)?;
     let (writer, before) = (quorate_e2e::zookeeper::Writer::start(&zk)?, zk.processes()?);
-    zk.change(json!({"resources": {"requests": {"cpu": "700m"}}, "storage": {"size": "77Gi"}}))?;
+    let mut change = json!({"resources": {"requests": {"cpu": "700m"}}});
+    if volumes_can_grow() {
+        change["storage"] = json!({"size": "77Gi"});
+    }
+    zk.change(change)?;
     zk.ready()?;
-    let given = zk.kubectl(&[
-        "get",
-        "pods,pvc",
-        "-o",
-        "jsonpath={..containerStatuses[0].resources.requests.cpu} {..capacity.storage}",
-    ])?;
-    ensure!(given == "700m 700m 700m 77Gi 77Gi 77Gi", "{given}");
+    let given = zk.kubectl(&["get", "pods", "-o", "jsonpath={..containerStatuses[0].resources.requests.cpu}"])?;
+    ensure!(given == "700m 700m 700m", "{given}");
+    if volumes_can_grow() {
+        let given = zk.kubectl(&["get", "pvc", "-o", "jsonpath={..capacity.storage}"])?;
+        ensure!(given == "77Gi 77Gi 77Gi", "{given}");
+    }
     zk.untouched_since(&before)?;
     zk.change(json!({"resources": {"requests": {"memory": "2Gi"}}}))?;
     zk.has_restarted(&before, &crate::zookeeper::PODS)?;
