@@ -17,6 +17,8 @@ use crate::state::{Settings, State};
 
 const ETCD: &str = "http://127.0.0.1:2379";
 const API_SERVER: &str = "kube-apiserver";
+/// Answers and denials for names in this namespace are cached for 30 s. Everywhere, that would slow every scenario.
+const CACHED_NAMESPACE: &str = "cached-dns";
 
 pub struct ControlPlane<'a> {
     state: &'a State,
@@ -56,6 +58,8 @@ impl<'a> ControlPlane<'a> {
                 "--tls-private-key-file=server.key",
                 "--token-auth-file=tokens.csv",
                 "--authorization-mode=RBAC",
+                // As on OpenShift.
+                "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
                 &format!("--service-account-issuer={issuer}"),
                 "--service-account-key-file=accounts.pub",
                 "--service-account-signing-key-file=accounts.key",
@@ -92,6 +96,10 @@ impl<'a> ControlPlane<'a> {
             "{domain} in-addr.arpa ip6.arpa {{
     bind {NODE_ADDRESS}
     errors
+    cache 30 {CACHED_NAMESPACE}.svc.{domain} {{
+        success 9984 30 30
+        denial 9984 30 30
+    }}
     kubernetes {domain} in-addr.arpa ip6.arpa {{
         kubeconfig \"{kubeconfig}\" {CONTEXT}
         pods insecure

@@ -17,7 +17,7 @@ use super::pod::Running;
 use super::probe::{Prober, Target};
 use super::process::{Exit, Process};
 use super::status::{Event, Outcome, Waiting, now};
-use crate::backoff::Backoff;
+use crate::backoff::{Backoff, as_reported};
 use crate::images::Image;
 
 /// About how long a kubelet takes to act on a change.
@@ -92,12 +92,13 @@ impl Life<'_> {
     }
 
     async fn back_off(&self, delay: Duration) {
-        sleep(SYNC).await;
-        if !delay.is_zero() {
+        let [terminated, waiting] = as_reported(delay);
+        sleep(terminated.max(SYNC)).await;
+        if !waiting.is_zero() {
             let name = &self.spec.name;
             let message = format!("back-off {delay:?} restarting failed container={name}");
             self.waits(Waiting::CrashLoopBackOff, message);
-            sleep(delay.saturating_sub(SYNC)).await;
+            sleep(waiting).await;
         }
     }
 

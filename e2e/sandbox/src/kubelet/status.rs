@@ -238,6 +238,25 @@ mod tests {
     }
 
     #[test]
+    fn a_crash_is_the_state_until_a_back_off_is_reported_or_the_next_run_begins() {
+        let mut progress = Progress::new(&serde_json::from_value(json!({"containers": [{"name": "app"}]})).unwrap());
+        // The restart count, and the exit codes in the state and in the last state.
+        for (event, expected) in [
+            (runs(0), json!([0, null, null])),
+            (ends(1), json!([0, 1, null])),
+            (runs(1), json!([1, null, 1])),
+            (ends(2), json!([1, 2, 1])),
+            (Event::Waits(Waiting::CrashLoopBackOff, None), json!([1, null, 2])),
+            (runs(2), json!([2, null, 2])),
+        ] {
+            progress.record("app", event);
+            let app = json!(progress.main[0]);
+            let [state, last] = ["state", "lastState"].map(|key| app[key]["terminated"]["exitCode"].clone());
+            assert_eq!(json!([app["restartCount"], state, last]), expected);
+        }
+    }
+
+    #[test]
     fn a_sidecar_initialises_by_starting_and_counts_in_readiness() {
         let spec =
             json!({"initContainers": [{"name": "proxy", "restartPolicy": "Always"}], "containers": [{"name": "app"}]});

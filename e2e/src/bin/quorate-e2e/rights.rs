@@ -1,9 +1,11 @@
-//! The companions under `authorization`, and turning that on.
+//! The operator's rights in Kubernetes, the companions' under `authorization`, and turning that on.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use quorate_e2e::login::{Login, delivers, is_refused};
+use quorate_e2e::shell::kubectl;
 use quorate_e2e::{Admin, Cluster, Resource, block_on, eventually};
 use rdkafka::ClientConfig;
 use rdkafka::producer::{FutureProducer, FutureRecord};
@@ -12,6 +14,85 @@ use serde_json::{Value, json};
 use crate::topics::{says, topic};
 use crate::users::{NO_ACL, login, user, writer};
 use crate::{admin_api, shared};
+
+/// The kinds that the operator puts an owner reference on.
+const OWNED: [&str; 8] = [
+    "configmaps",
+    "deployments.apps",
+    "networkpolicies.networking.k8s.io",
+    "persistentvolumeclaims",
+    "poddisruptionbudgets.policy",
+    "secrets",
+    "services",
+    "statefulsets.apps",
+];
+const OWNERS: [&str; 4] = ["kafkaclusters", "kafkausers", "statefulapps", "zookeeperensembles"];
+
+/// What the admission plugin OwnerReferencesPermissionEnforcement asks of whoever changes an object's owners.
+pub fn the_operator_may_set_the_owner_of_each_kind_of_child() -> Result<()> {
+    let may = |right: &[&str]| {
+        kubectl(&[&["auth", "can-i", "-n", "default", "--as=system:serviceaccount:quorate:quorate"], right].concat())
+    };
+    for kind in OWNED {
+        may(&["delete", kind])?;
+    }
+    for kind in OWNERS.map(|kind| format!("{kind}.quorate.dev")) {
+        may(&["update", &kind, "--subresource=finalizers"])?;
+        ensure!(may(&["delete", &kind]).is_err(), "it may delete {kind}");
+    }
+    Ok(())
+}
+
+pub fn orphans_are_adopted_where_owner_references_need_rights() -> Result<()> {
+    let mut manifest = Cluster::single_node()?;
+    manifest["spec"]["canary"] = json!({});
+    manifest["spec"]["pools"][0]["storage"]["whenDeleted"] = json!("Delete");
+    let cluster = Cluster::create("orphans", &manifest)?;
+    cluster.kubectl(&["create", "role", "patch", "--verb=get,patch", "--resource=services"])?;
+    cluster.kubectl(&["create", "rolebinding", "patch", "--role=patch", "--user=patcher"])?;
+    eventually("the API server refuses to change an owner without the right to delete", || {
+        let patch = r#"--patch={"metadata": {"ownerReferences": null}}"#;
+        let outcome = cluster.kubectl(&[
+            "patch",
+            "service/demo-nodes",
+            "--as=patcher",
+            "--dry-run=server",
+            "--type=merge",
+            patch,
+        ]);
+        let refusal = outcome.err().context("it is allowed")?.to_string();
+        ensure!(refusal.contains("cannot set an ownerRef"), "{refusal}");
+        Ok(())
+    })?;
+
+    // Each as `Kind/name`.
+    let children = || -> Result<Vec<String>> {
+        let uid = cluster.get()?.metadata.uid.context("no uid")?;
+        let list: Value = serde_json::from_str(&cluster.kubectl(&["get", &OWNED.join(","), "-o", "json"])?)?;
+        let all = list["items"].as_array().into_iter().flatten();
+        let owned = all.filter(|it| it["metadata"]["ownerReferences"][0]["uid"] == uid.as_str());
+        let name =
+            |it: &Value| [&it["kind"], &it["metadata"]["name"]].map(|part| part.as_str().unwrap_or_default()).join("/");
+        Ok(owned.map(name).collect())
+    };
+    let owned = eventually("it owns something of every kind", || {
+        let owned = children()?;
+        let kinds = BTreeSet::from_iter(owned.iter().filter_map(|child| child.split('/').next())).len();
+        ensure!(kinds == OWNED.len(), "it owns {owned:?}");
+        Ok(owned)
+    })?;
+    let mut before = cluster.processes()?;
+    before.retain(|pod| pod == shared::ONLY_POD);
+    cluster.kubectl(&["delete", "kafkacluster", "demo", "--cascade=orphan"])?;
+    Cluster::create("orphans", &manifest)?;
+    eventually("it owns them all again", || {
+        let adopted = children()?;
+        let orphans = Vec::from_iter(owned.iter().filter(|child| !adopted.contains(child)));
+        ensure!(orphans.is_empty(), "{orphans:?} have no owner");
+        Ok(())
+    })?;
+    cluster.untouched_since(&before)
+}
 
 /// Each as `Topic name Read`, sorted.
 fn rights(acls: &[Value], companion: &str) -> Vec<String> {
