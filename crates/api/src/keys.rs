@@ -20,6 +20,9 @@ pub const REPLACE_CA: &str = "quorate.dev/replace-ca";
 pub const REPLACE_CLIENTS_CA: &str = "quorate.dev/replace-clients-ca";
 /// On the pod of a ZooKeeper member or a broker: let it start on its empty disk, although writes may be lost.
 pub const RECOVER: &str = "quorate.dev/recover";
+/// On the PVC of a NiFi node that is not connected: give up the queues on it, so that the node can be removed or
+/// replaced.
+pub const DISCARD_DATA: &str = "quorate.dev/discard-data";
 /// On a cluster: comma-separated node labels to copy onto its pods.
 pub const DOWNWARD_NODE_LABELS: &str = "quorate.dev/downward-node-labels";
 

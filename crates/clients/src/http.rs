@@ -22,6 +22,10 @@ pub enum Error {
     Tls,
     #[error("it has not joined its cluster")]
     NotJoined,
+    #[error("its cluster has not loaded its state yet")]
+    StateNotLoaded,
+    #[error("it refuses the user name or the password")]
+    LoginRefused,
     #[error("{0}")]
     Credentials(&'static str),
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+pub use crate::blocker::Degradation;
 use crate::majority::Voters;
 use crate::safety::{answer_of, observed, without_risk};
 use crate::{Blocker, NodeId, Nodes, Safety, Silence, Warning};
@@ -19,7 +20,7 @@ pub struct App {
     /// The nodes that gave no reply at all, not even an error.
     pub unresponsive: Nodes,
     pub cluster: Result<Cluster, String>,
-    /// Whether a shard with one copy may lose it for a restart.
+    /// Whether a shard may be without a leader during a restart.
     pub allow_unprotected: bool,
 }
 
@@ -27,13 +28,15 @@ pub struct App {
 pub struct Cluster {
     /// The nodes that are connected.
     pub members: Nodes,
+    /// The nodes that say that their replicas are not ready, whatever the cluster lists.
+    pub recovering: Nodes,
     pub leader: Option<NodeId>,
     /// Empty unless the nodes elect the leader among themselves.
     pub voters: Nodes,
     pub shards: BTreeMap<String, Vec<Replica>>,
     /// What a node holds besides shards.
     pub data_held: BTreeMap<NodeId, String>,
-    /// Any other problem that the system reports, such as a shard that is relocating.
+    /// Any other problem that the system reports.
     pub complaint: Option<String>,
 }
 
@@ -43,6 +46,17 @@ pub struct Replica {
     pub node: Option<NodeId>,
     /// Whether it is up to date, on a node that is connected.
     pub active: bool,
+    /// Not so for Solr's PULL replicas and OpenSearch's search replicas.
+    pub can_lead: bool,
+    /// The node that it is being relocated to. It serves from `node` until that is done.
+    pub moving_to: Option<NodeId>,
+}
+
+impl Cluster {
+    /// A shard with no replica is left out, since no restart can make it worse.
+    fn served_shards(&self) -> impl Iterator<Item = (&String, &Vec<Replica>)> {
+        self.shards.iter().filter(|(_, copies)| !copies.is_empty())
+    }
 }
 
 impl App {
@@ -65,13 +79,13 @@ impl App {
             copies.iter().any(|copy| copy.active)
                 && copies.iter().all(|copy| copy.active || (is_alone || is_ahead) && copy.node.is_none())
         };
-        let absent =
-            self.wanted.difference(&cluster.members).next().map(|node| format!("node {node} is not connected"));
-        let unwell = || cluster.shards.iter().find(|(_, copies)| !is_well(copies)).map(|(shard, _)| inactive(shard));
+        let absent = self.wanted.difference(&cluster.members).next().copied().map(Degradation::NotConnected);
+        let unwell = || cluster.served_shards().find(|(_, copies)| !is_well(copies)).map(|(shard, _)| shard.clone());
         absent
-            .or_else(unwell)
-            .or_else(|| cluster.complaint.clone())
-            .map_or(Ok(()), |what| Err(Blocker::Degraded { what }))
+            .or_else(|| unwell().map(Degradation::InactiveReplica))
+            .or_else(|| cluster.recovering.first().copied().map(Degradation::Recovering))
+            .or_else(|| cluster.complaint.clone().map(Degradation::Reported))
+            .map_or(Ok(()), |cause| Err(cause.into()))
     }
 
     /// Whether a node that is being scaled away holds no data. The caller checks whether it is still a voter.
@@ -83,19 +97,30 @@ impl App {
 
     fn holds_nothing(&self, node: NodeId) -> Result<(), Blocker> {
         let cluster = self.cluster()?;
-        let held = cluster.shards.iter().filter(|(_, copies)| copies.iter().any(|copy| copy.node == Some(node)));
+        let is_here = |copy: &Replica| copy.node == Some(node) || copy.moving_to == Some(node);
+        let held = cluster.shards.iter().filter(|(_, copies)| copies.iter().any(is_here));
         let mut held: Vec<String> =
             held.map(|(shard, _)| shard.clone()).chain(cluster.data_held.get(&node).cloned()).collect();
         if held.len() > MOST_SHARDS_NAMED {
             let more = held.split_off(MOST_SHARDS_NAMED).len();
             held.push(format!("and {more} more"));
         }
-        if held.is_empty() { Ok(()) } else { Err(Blocker::HoldsData { node, what: held.join(", ") }) }
+        if !held.is_empty() {
+            return Err(Blocker::HoldsData { node, what: held.join(", ") });
+        }
+        // A replica that was deleted while its node was down is still on that node's disk.
+        let orphan = cluster.shards.iter().find(|(_, copies)| copies.is_empty());
+        orphan.map_or(Ok(()), |(shard, _)| Err(Degradation::NoReplica(shard.clone()).into()))
     }
 }
 
-fn inactive(shard: &str) -> String {
-    format!("a replica of {shard} is not active")
+/// Whether no active replica on another node could take over. That includes a shard with no active replica, whose data
+/// may be on this node.
+fn is_needed_by(copies: &[Replica], node: NodeId) -> bool {
+    let active = || copies.iter().filter(|copy| copy.active);
+    // A shard that has no leader anyway can only lose its reads.
+    let has_leader = active().any(|copy| copy.can_lead);
+    active().filter(|copy| copy.can_lead || !has_leader).all(|copy| copy.node == Some(node))
 }
 
 impl Safety for App {
@@ -103,11 +128,14 @@ impl Safety for App {
         answer_of("node", node, &self.answers)?;
         let cluster = self.cluster()?;
         if !cluster.members.contains(&node) {
-            return Err(Blocker::Degraded { what: format!("node {node} is not connected") });
+            return Err(Degradation::NotConnected(node).into());
+        }
+        if cluster.recovering.contains(&node) {
+            return Err(Degradation::Recovering(node).into());
         }
         let behind =
             cluster.shards.iter().find(|(_, copies)| copies.iter().any(|copy| copy.node == Some(node) && !copy.active));
-        behind.map_or(Ok(()), |(shard, _)| Err(Blocker::Degraded { what: inactive(shard) }))
+        behind.map_or(Ok(()), |(shard, _)| Err(Degradation::InactiveReplica(shard.clone()).into()))
     }
 
     fn leader(&self) -> Option<NodeId> {
@@ -120,7 +148,7 @@ impl Safety for App {
             self.is_whole()?;
         }
         if let Some(other) = gone.iter().find(|other| **other != node) {
-            return Err(Blocker::Degraded { what: format!("node {other} is down") });
+            return Err(Degradation::Down(*other).into());
         }
         let cluster = self.cluster()?;
         let mut warnings = Vec::new();
@@ -129,9 +157,7 @@ impl Safety for App {
             // These systems keep an odd number of voters: one below three nodes, and at least three from there on.
             warnings.extend(voters.can_spare(node, gone, if self.wanted.len() < 3 { 1 } else { 3 })?);
         }
-        let is_only_here =
-            |copies: &[Replica]| copies.iter().filter(|copy| copy.active).all(|copy| copy.node == Some(node));
-        match cluster.shards.iter().find(|(_, copies)| is_only_here(copies)).map(|(shard, _)| shard.clone()) {
+        match cluster.served_shards().find(|(_, copies)| is_needed_by(copies, node)).map(|(shard, _)| shard.clone()) {
             Some(shard) if self.allow_unprotected => warnings.push(Warning::UnprotectedShard { shard }),
             Some(shard) => return Err(Blocker::ShardUnprotected { node, shard }),
             None => {}
@@ -158,6 +184,7 @@ impl Safety for App {
     fn once_restarted<'a>(&'a self, nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
         let mut cluster = self.cluster.clone().ok()?;
         cluster.members.extend(nodes);
+        cluster.recovering.retain(|node| !nodes.contains(node));
         let (wanted, upgraded, answers) = (self.wanted.clone(), self.upgraded.clone(), self.answers.clone());
         Some(Box::new(Self {
             wanted,

@@ -142,9 +142,8 @@ pub enum Blocker {
         partition: String,
         replicas: usize,
     },
-    /// An app has a node that is not connected, or a shard copy that is not active.
     Degraded {
-        what: String,
+        cause: Degradation,
     },
     HoldsData {
         node: NodeId,
@@ -204,6 +203,27 @@ impl Blocker {
     /// The first of `holds`, preferring one that an expiring certificate cannot overrule.
     pub fn firmest(holds: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
         holds.into_iter().flatten().min_by_key(Self::yields_to_expiry)
+    }
+}
+
+/// Why an app is not healthy enough to do without a node.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Degradation {
+    NotConnected(NodeId),
+    /// The node is connected, and says that it is still loading or recovering its replicas.
+    Recovering(NodeId),
+    Down(NodeId),
+    /// A replica of this shard is not active.
+    InactiveReplica(String),
+    /// This shard has no replica at all.
+    NoReplica(String),
+    /// Any other problem, in words.
+    Reported(String),
+}
+
+impl From<Degradation> for Blocker {
+    fn from(cause: Degradation) -> Self {
+        Self::Degraded { cause }
     }
 }
 

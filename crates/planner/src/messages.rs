@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use crate::blocker::Degradation;
 use crate::{Blocker, HUNG_AFTER, NodeId, Warning};
 
 const ALLOW_UNPROTECTED: &str = "add a replica, or set spec.restarts.unprotected to Allow";
@@ -140,10 +141,10 @@ impl Blocker {
                 names.broker(*node)
             ),
             Self::ShardUnprotected { node, shard } => format!(
-                "{} has the only copy of {shard}, so it cannot restart safely; {ALLOW_UNPROTECTED}",
+                "{} has the only replica of {shard} that can be its leader, so it cannot restart safely; {ALLOW_UNPROTECTED}",
                 names.node(*node)
             ),
-            Self::Degraded { what } => what.clone(),
+            Self::Degraded { cause } => degradation(cause, &names),
             Self::HoldsData { node, what } => format!("{} still holds {what}", names.node(*node)),
 
             // Volumes.
@@ -179,6 +180,22 @@ impl Blocker {
     }
 }
 
+fn degradation(cause: &Degradation, names: &Names<'_>) -> String {
+    match cause {
+        Degradation::NotConnected(node) => format!(
+            "{} is not connected to its cluster. If that lasts, find the cause in its log, fix it, and annotate the pod with quorate.dev/restart",
+            names.node(*node)
+        ),
+        Degradation::Recovering(node) => format!("{} is still loading or recovering its replicas", names.node(*node)),
+        Degradation::Down(node) => format!("{} is down, and no other node stops until it is back", names.node(*node)),
+        Degradation::InactiveReplica(shard) => format!("a replica of {shard} is not active"),
+        Degradation::NoReplica(shard) => format!(
+            "{shard} has no replica, and any volume may hold the last of its data, so none is given up: add a replica, or delete the shard"
+        ),
+        Degradation::Reported(what) => what.clone(),
+    }
+}
+
 fn probation(pod: &str, left: Duration, restarts: i32) -> String {
     // Rounded to ten seconds, since every new message is a write of the status.
     let seconds = left.as_secs().saturating_add(u64::from(left.subsec_nanos() > 0)).div_ceil(10) * 10;
@@ -205,7 +222,7 @@ impl fmt::Display for Warning {
                 write!(f, "a quorum of {voters} has no leader while a voter restarts, unlike one of three")
             }
             Self::UnprotectedShard { shard } => {
-                write!(f, "{shard}, and any other shard with one copy, is unavailable meanwhile")
+                write!(f, "{shard}, and any other shard with no replica that can take over, has no leader meanwhile")
             }
             Self::UnprotectedPartition { partition } => write!(
                 f,

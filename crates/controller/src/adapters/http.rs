@@ -1,23 +1,41 @@
+mod logins;
+
+use std::time::Instant;
+
 use async_trait::async_trait;
 use quorate_clients::http::Request;
 
+use self::logins::Logins;
 use crate::adapters::lease::LeaseDeadline;
 use crate::adapters::spans::traced;
-use crate::ports::http::{HttpChange, HttpError, HttpReads, HttpWrites};
+use crate::ports::http::{HttpChange, HttpError, HttpReads, HttpWrites, TokenExchange};
 
-pub struct Client(pub LeaseDeadline);
+pub struct Client {
+    lease: LeaseDeadline,
+    logins: Logins,
+}
+
+impl Client {
+    pub fn new(lease: LeaseDeadline) -> Self {
+        Self { lease, logins: Logins::default() }
+    }
+}
 
 #[async_trait]
 impl HttpReads for Client {
     async fn send(&self, request: &Request) -> Result<Vec<u8>, HttpError> {
         traced(("http", "send", &request.url), request.send()).await
     }
+
+    async fn token(&self, exchange: &TokenExchange) -> Result<String, HttpError> {
+        self.logins.token(exchange, Instant::now(), self.send(&exchange.request)).await
+    }
 }
 
 #[async_trait]
 impl HttpWrites for Client {
     async fn change(&self, change: &HttpChange) -> Result<(), HttpError> {
-        if !self.0.holds() {
+        if !self.lease.holds() {
             return Err(HttpError::Unanswered);
         }
         self.send(&change.request).await.map(drop)

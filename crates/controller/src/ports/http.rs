@@ -12,6 +12,11 @@ pub trait HttpReads: Send + Sync {
     async fn get(&self, url: &str) -> Result<Value, HttpError> {
         serde_json::from_slice(&self.send(&http::Request::get(url.to_owned())).await?).map_err(|_| HttpError::Malformed)
     }
+
+    /// The answer may be that of an earlier exchange, whether a token or a refusal.
+    async fn token(&self, exchange: &TokenExchange) -> Result<String, HttpError> {
+        token_in(self.send(&exchange.request).await)
+    }
 }
 
 #[async_trait]
@@ -25,4 +30,34 @@ pub type HttpError = http::Error;
 pub struct HttpChange {
     pub purpose: String,
     pub request: http::Request,
+}
+
+/// A login that gives a token for a password. Has no `Debug`, as it holds credentials.
+pub struct TokenExchange {
+    /// The same for all the nodes that know the same users.
+    pub app: String,
+    pub request: http::Request,
+    /// Whether the node has rejected its last token.
+    pub renew: bool,
+}
+
+pub(crate) fn token_in(answer: Result<Vec<u8>, HttpError>) -> Result<String, HttpError> {
+    if matches!(answer, Err(HttpError::Status(400 | 401))) {
+        return Err(HttpError::LoginRefused);
+    }
+    let token = String::from_utf8(answer?).map(|text| text.trim().to_owned()).ok();
+    token.filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_graphic())).ok_or(HttpError::Malformed)
+}
+
+#[test]
+fn only_one_word_is_a_token() {
+    for (answer, expected) in [
+        (Ok("eyJ.token\n"), Ok("eyJ.token")),
+        (Ok("<h1>System Error</h1>"), Err(HttpError::Malformed)),
+        (Ok(""), Err(HttpError::Malformed)),
+        (Err(HttpError::Status(400)), Err(HttpError::LoginRefused)),
+        (Err(HttpError::Status(500)), Err(HttpError::Status(500))),
+    ] {
+        assert_eq!(token_in(answer.map(|text| text.as_bytes().to_vec())), expected.map(str::to_owned));
+    }
 }

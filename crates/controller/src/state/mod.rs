@@ -78,6 +78,7 @@ places! {
         [METADATA_VERSION] "quorate.dev/metadata-version", "Release", "The format of that cluster's metadata", FromCopy("the status, or the other PVCs");
         [ZOOKEEPER_VOTERS] "quorate.dev/voters", "JSON pair", "The version of the ensemble's membership, and its voters", FromCopy("the status, or the other PVCs");
         [] keys::RETIRED, "`true`", "Its node has left, and the cluster needs nothing on it", Absent("The PVC is kept");
+        [OFFLOADED] "quorate.dev/offloaded", "Pod uid and restart count", "The NiFi process that was seen offloaded", Absent("A node that NiFi does not list counts as holding data");
         [WRONG_CLASS] "quorate.dev/wrong-class", "`true`", "It was made for an earlier storage class and never bound, so it is replaced", Absent("The PVC is kept");
         [REASSIGNMENTS] "quorate.dev/moves", "JSON list", "On one PVC: a copy of the batch of reassignments, so that its throttles can be lifted", FromCopy("the status");
         [DYNAMIC_CONFIG] "quorate.dev/dynamic-config", "JSON", "On the controllers' PVCs: the dynamic settings that Quorate has set, by node id", FromCopy("the other controllers' PVCs");
@@ -123,5 +124,8 @@ places! {
     }
     "Kafka" {
         [] "SCRAM iterations", "4097", "Quorate has set this password", Rewritten;
+    }
+    "An Elasticsearch or OpenSearch index" {
+        [DELAYED_TIMEOUT] "index.unassigned.node_left.delayed_timeout", "`601s`", "Quorate has set this for a restart, and is to remove it. Any other value is the user's", Rewritten;
     }
 }

@@ -1,14 +1,25 @@
 //! Which node of an app may go.
 
-use quorate_planner::app::{App, Cluster, Replica};
+use quorate_planner::app::{App, Cluster, Degradation, Replica};
 use quorate_planner::{Blocker, NodeId, Nodes, Safety, Warning};
 
 use crate::scenario::cluster;
 
+fn replica(node: Option<NodeId>, active: bool) -> Replica {
+    Replica { node, active, can_lead: true, moving_to: None }
+}
+
+fn with_replicas(nodes: NodeId, replicas: &[Replica]) -> App {
+    let mut app = app(nodes, &[]);
+    app.cluster.as_mut().unwrap().shards = [("s".into(), replicas.to_vec())].into();
+    app
+}
+
 fn app(nodes: NodeId, copies: &[(Option<NodeId>, bool)]) -> App {
     let wanted: Nodes = (0..nodes).collect();
-    let copies = copies.iter().map(|&(node, active)| Replica { node, active }).collect();
-    let cluster = Cluster { members: wanted.clone(), shards: [("s".into(), copies)].into(), ..Default::default() };
+    let copies: Vec<Replica> = copies.iter().map(|&(node, active)| replica(node, active)).collect();
+    let shards = (!copies.is_empty()).then(|| ("s".to_owned(), copies)).into_iter().collect();
+    let cluster = Cluster { members: wanted.clone(), shards, ..Default::default() };
     App {
         answers: wanted.iter().map(|id| (*id, Ok(()))).collect(),
         unresponsive: Nodes::new(),
@@ -56,6 +67,61 @@ fn the_only_copy_follows_the_policy() {
 }
 
 #[test]
+fn only_a_replica_that_can_lead_stands_in_for_the_leader() {
+    let (leader, reader) = (|id| replica(Some(id), true), |id| Replica { can_lead: false, ..replica(Some(id), true) });
+    for (case, replicas, needed) in [
+        ("one can lead", vec![leader(0), reader(1), reader(2)], [true, false, false]),
+        ("two can lead", vec![leader(0), leader(1), reader(2)], [false, false, false]),
+        ("both that can lead are on one node", vec![leader(0), leader(0), reader(1)], [true, false, false]),
+        ("none can lead", vec![reader(0), reader(1)], [false, false, false]),
+        ("the only replica cannot lead", vec![reader(1)], [false, true, false]),
+    ] {
+        let app = with_replicas(3, &replicas);
+        let expected =
+            |node: NodeId, is_needed: bool| is_needed.then(|| Blocker::ShardUnprotected { node, shard: "s".into() });
+        for (node, is_needed) in (0..).zip(needed) {
+            assert_eq!(refusal(&app, node, &[]), expected(node, is_needed), "{case}");
+        }
+    }
+}
+
+#[test]
+fn a_relocation_holds_no_restart_and_keeps_both_its_nodes() {
+    let app = with_replicas(3, &[replica(Some(0), true), Replica { moving_to: Some(2), ..replica(Some(1), true) }]);
+    for node in 0..3 {
+        assert_eq!((app.caught_up(node), refusal(&app, node, &[])), (Ok(()), None));
+        assert_eq!(app.can_leave(node), Err(Blocker::HoldsData { node, what: "s".into() }));
+    }
+    // The target is no second copy yet.
+    let alone = with_replicas(3, &[Replica { moving_to: Some(2), ..replica(Some(1), true) }]);
+    assert_eq!(refusal(&alone, 1, &[]), Some(Blocker::ShardUnprotected { node: 1, shard: "s".into() }));
+}
+
+#[test]
+fn a_shard_with_no_replica_holds_no_restart_and_keeps_every_volume() {
+    let app = with_replicas(3, &[]);
+    assert_eq!((app.is_whole(), app.can_spare(0, &Nodes::new())), (Ok(()), Ok(Vec::new())));
+    let kept = || Err(Blocker::from(Degradation::NoReplica("s".into())));
+    assert_eq!((app.can_leave(2), app.can_erase(2, &Nodes::new())), (kept(), kept()));
+}
+
+#[test]
+fn a_node_that_says_that_it_is_recovering_is_not_back_although_its_replicas_are_listed_as_active() {
+    let mut app = app(3, &[(Some(0), true), (Some(1), true)]);
+    app.cluster.as_mut().unwrap().recovering.insert(1);
+    let recovering = || Some(Blocker::from(Degradation::Recovering(1)));
+    assert_eq!([app.caught_up(1).err(), refusal(&app, 0, &[])], [recovering(), recovering()]);
+}
+
+#[test]
+fn a_node_that_is_not_connected_is_named_by_its_pod() {
+    let mut app = app(3, &[]);
+    app.cluster.as_mut().unwrap().members.remove(&2);
+    let message = app.is_whole().unwrap_err().message(&[(2, "logs-opensearch-2".to_owned())].into());
+    assert!(message.starts_with("pod logs-opensearch-2 is not connected") && message.contains("its log"), "{message}");
+}
+
+#[test]
 fn a_copy_with_no_node_is_borne_only_by_a_lone_node() {
     let copies = [(Some(0), true), (None, false)];
     assert!(app(1, &copies).is_whole().is_ok() && app(2, &copies).is_whole().is_err());
@@ -87,7 +153,7 @@ fn a_node_has_caught_up_once_it_answers_is_connected_and_its_copies_are_active()
     app.cluster.iter_mut().for_each(|cluster| (cluster.leader, cluster.members) = (Some(2), (0..4).collect()));
     assert_eq!([0, 1, 2, 3, 4].map(|node| app.caught_up(node).is_ok()), [true, false, true, false, false]);
     assert_eq!(app.leader(), Some(2));
-    assert_eq!(app.caught_up(1), Err(Blocker::Degraded { what: "a replica of s is not active".into() }));
+    assert_eq!(app.caught_up(1), Err(Degradation::InactiveReplica("s".into()).into()));
 }
 
 #[test]
@@ -101,7 +167,7 @@ fn only_a_disk_that_holds_nothing_is_erased_and_only_while_all_is_well() {
 fn a_blocker_names_five_shards_and_counts_the_rest() {
     let held = |count: usize| {
         let mut app = app(1, &[]);
-        let shards = (0..count).map(|n| (n.to_string(), vec![Replica { node: Some(1), active: true }]));
+        let shards = (0..count).map(|n| (n.to_string(), vec![replica(Some(1), true)]));
         app.cluster.iter_mut().for_each(|cluster| cluster.shards = shards.clone().collect());
         app.can_leave(1).err().map(|blocker| blocker.to_string())
     };

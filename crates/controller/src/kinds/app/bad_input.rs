@@ -22,6 +22,7 @@ fn any_spec_renders_or_is_refused_by_field() {
         &[
             include_str!("../../../../../docs/examples/solr.yaml"),
             include_str!("../../../../../docs/examples/nifi.yaml"),
+            include_str!("../../../../../docs/examples/nifi-2.yaml"),
             include_str!("../../../../../docs/examples/opensearch.yaml"),
         ],
     );
@@ -29,23 +30,21 @@ fn any_spec_renders_or_is_refused_by_field() {
 
 type Answers = Vec<(&'static str, Value)>;
 
-/// Each system's answers while node 2 of three is away.
+/// Each system's answers while node 2 of three is away. Those that it can do without are left out.
 fn systems() -> [(AppSystem, Answers); 3] {
     let core = |id: i32| json!({"state": "active", "node_name": format!("a-{id}.nodes:8983_solr")});
     let collections = json!({"c": {"shards": {"s": {"replicas": {"r0": core(0), "r2": core(2)}}}}});
     let live = [0, 1].map(|id| core(id)["node_name"].take());
-    let solr = vec![
-        ("OVERSEERSTATUS", json!({"leader": live[1]})),
-        ("CLUSTERSTATUS", json!({"cluster": {"collections": collections, "live_nodes": live}})),
-    ];
+    let solr = vec![("CLUSTERSTATUS", json!({"cluster": {"collections": collections, "live_nodes": live}}))];
     let voters = ["id0", "id1", "id2"];
     let metadata = json!({"cluster_coordination": {"last_committed_config": voters, "last_accepted_config": voters}});
     let nodes = json!({"id0": {"name": "a-0"}, "id1": {"name": "a-1"}});
-    let shard = |state: &str, node: Option<&str>| json!({"index": "i", "shard": "0", "state": state, "node": node});
+    let copies = json!([{"state": "STARTED", "node": "id0"}, {"state": "UNASSIGNED", "node": null}]);
+    let routing = json!({"indices": {"i": {"shards": {"0": copies}}}});
     let search = vec![
-        ("/health", json!({"status": "yellow"})),
-        ("/state", json!({"master_node": "id1", "nodes": nodes, "metadata": metadata})),
-        ("/shards", json!([shard("STARTED", Some("a-0")), shard("UNASSIGNED", None)])),
+        ("/health", json!({"status": "yellow", "active_shards": 1})),
+        ("/metadata/", json!({"metadata": metadata})),
+        ("routing_table", json!({"master_node": "id1", "nodes": nodes, "routing_table": routing})),
     ];
     let node = |id: i32, status: &str| json!({"address": format!("a-{id}.nodes"), "status": status, "roles": []});
     let nodes = [node(0, "CONNECTED"), node(1, "CONNECTED"), node(2, "DISCONNECTED")];

@@ -24,7 +24,7 @@ use crate::kinds::app::observe::{self, AppObservation};
 use crate::kinds::app::scale_down::{Shrinking, shrink};
 use crate::kinds::app::snapshot::AppSnapshot;
 use crate::kinds::app::systems::profile_of;
-use crate::kinds::app::{ensemble, format, render};
+use crate::kinds::app::{delay, ensemble, format, queues, render};
 use crate::kinds::single_pool::SinglePool;
 use crate::kinds::zookeeper::render::client_labels;
 use crate::objects::existing::Existing;
@@ -119,7 +119,7 @@ impl ClusterKind for AppKind {
         io: &Reader,
         snapshot: &AppSnapshot<'_>,
         (): (),
-        _: &StatefulAppStatus,
+        status: &StatefulAppStatus,
     ) -> Result<Observed, Stop> {
         let (owner, spec) = (&snapshot.set().owner, snapshot.spec());
         let servers = ensemble::servers(io, owner, spec).await?.transpose();
@@ -128,7 +128,7 @@ impl ClusterKind for AppKind {
 
         let access = Access::read(&trusted_health(snapshot.context, spec), snapshot.existing);
         let endpoint = render::endpoint(trusted(snapshot.context, spec).unwrap_or(spec));
-        let nodes = observe::observe(io, snapshot, endpoint, &access).await;
+        let nodes = observe::observe(io, snapshot, endpoint, &access, status.facts.leader).await;
         Ok(Observed {
             nodes,
             at: io.clock.now(),
@@ -155,6 +155,8 @@ impl ClusterKind for AppKind {
         steps.causes(observed.missing_access.iter().map(|cure| notice(StatusReason::ReferenceMissing, cure)));
         steps.causes(waits).causes(snapshot.sets.lost_initial_nodes(&facts.founders));
         steps.effects.recover.extend(independent(format::writes(facts, snapshot, app)));
+        let marks = observed.nodes.source.iter().flat_map(|(_, view)| queues::writes(snapshot, view));
+        steps.effects.recover.extend(independent(marks));
         steps.effects.converge.extend(independent(change.map(Action::Http)));
         let is_complete =
             app.is_whole().is_ok() && app.cluster.as_ref().is_ok_and(|cluster| cluster.members == app.wanted);
@@ -190,7 +192,7 @@ impl ClusterKind for AppKind {
         let restarts = planner.plan(request, &mut state.roll);
 
         let spec = snapshot.spec();
-        let placement = source.and_then(|(api, view)| profile_of(spec.system).place_by_zone(&api, &view, spec));
+        let placement = source.as_ref().and_then(|(api, view)| profile_of(spec.system).place_by_zone(api, view, spec));
         // While a node is down, the planner's blockers already explain why the cluster is degraded.
         let degraded = app.is_whole().err().filter(|_| app.cluster.is_ok() && snapshot.down.is_empty());
         let mut steps = Steps::default();
@@ -199,6 +201,11 @@ impl ClusterKind for AppKind {
         );
         steps.causes(snapshot.sets.notices(degraded.as_ref()));
         steps.effects.converge.extend(independent(placement.map(Action::Http)));
+        if let Some((api, view)) = &source
+            && let Some(indices) = &view.indices
+        {
+            steps.merge(delay::steps(api, indices, delay::Phase::of(&restarts.plan)));
+        }
         KindPlan { restarts, steps, seen: seen(snapshot, &app) }
     }
 

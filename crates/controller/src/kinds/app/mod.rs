@@ -3,12 +3,14 @@
 pub mod api;
 #[cfg(test)]
 mod bad_input;
+pub mod delay;
 pub mod ensemble;
 pub mod format;
 pub mod kind;
 pub mod nifi;
 pub mod observe;
 pub mod profile;
+pub mod queues;
 pub mod render;
 pub mod scale_down;
 #[cfg(test)]

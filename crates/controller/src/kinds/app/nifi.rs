@@ -1,5 +1,7 @@
 //! NiFi 1 and 2.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use quorate_api::Scheme;
 use quorate_clients::http::{Login, Method, Request};
@@ -9,11 +11,12 @@ use quorate_planner::app::Cluster;
 use serde::Deserialize;
 
 use crate::kinds::app::api::Api;
-use crate::kinds::app::profile::{Profile, Setup, Stock, View, variable};
-use crate::ports::http::{HttpError, HttpReads};
+use crate::kinds::app::profile::{Connection, Greeting, Profile, Setup, Stock, View, variable};
+use crate::ports::http::{HttpError, HttpReads, TokenExchange};
 
 const CONF: &str = "/opt/nifi/nifi-current/conf";
 const DATA: &str = "/opt/nifi/data";
+const SUMMARY: &str = "/nifi-api/flow/cluster/summary";
 const PROTOCOL_PORT: i32 = 11443;
 /// Each config file, with the default paths in it that are redirected to the volume, so that their data outlives the
 /// pod.
@@ -30,6 +33,7 @@ const STATE: [(&str, &[&str]); 3] = [
             "provenance_repository",
             "nar_repository",
             "assets",
+            "connector_assets",
         ],
     ),
     ("state-management.xml", &["state/local"]),
@@ -56,7 +60,7 @@ struct Member {
     roles: Vec<String>,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 enum Status {
     Connected,
@@ -90,6 +94,8 @@ impl Profile for NiFi {
             port: 8443,
             node_ports: &[("cluster", PROTOCOL_PORT), ("load-balance", 6342), ("site-to-site", 10000)],
             how_to_empty: "disconnect it and offload it in NiFi",
+            // A node passes the request on to the coordinator, under its own certificate.
+            how_to_authorize: "set spec.health.credentialsSecret to a user who may view the user interface and the controller, and give each node's identity the policy \"proxy user requests\"",
         }
     }
 
@@ -125,83 +131,117 @@ impl Profile for NiFi {
         STATE.iter().flat_map(|(file, paths)| paths.iter().map(move |path| edit(file, path))).collect()
     }
 
-    async fn greet(&self, http: &dyn HttpReads, api: &mut Api) -> Result<(), HttpError> {
-        // NiFi exchanges the password for a token, which is valid only on the node that issued it.
-        if let Some(Login::Basic { username, password }) = api.access.login.take() {
-            let login = Some(Login::Form { username, password });
-            let token = http.send(&Request { login, ..api.request(Method::POST, "/nifi-api/access/token") }).await?;
-            api.access.login = Some(Login::Bearer(String::from_utf8(token).map_err(|_| HttpError::Malformed)?));
-        }
-        let SummaryEntity { cluster_summary } = api.get(http, "/nifi-api/flow/cluster/summary").await?;
-        if cluster_summary.connected_to_cluster { Ok(()) } else { Err(HttpError::NotJoined) }
+    async fn greet(&self, http: &dyn HttpReads, api: &mut Api) -> Result<Greeting, HttpError> {
+        let SummaryEntity { cluster_summary } = summary(http, api).await?;
+        if cluster_summary.connected_to_cluster { Ok(Greeting::Ready) } else { Err(HttpError::NotJoined) }
     }
 
     async fn observe(&self, http: &dyn HttpReads, api: &Api) -> Result<View, HttpError> {
         let Entity { cluster: Members { nodes } } = api.get(http, "/nifi-api/controller/cluster").await?;
-        let mut cluster = Cluster::default();
+        let (mut cluster, mut connections) = (Cluster::default(), BTreeMap::new());
         for member in &nodes {
             let Some(id) = api.node(&member.address) else { continue };
-            cluster.members.extend((member.status == Status::Connected).then_some(id));
+            let connection = match member.status {
+                Status::Connected => Connection::Connected,
+                Status::Offloaded => Connection::Offloaded,
+                Status::Other => Connection::Other,
+            };
+            cluster.members.extend((connection == Connection::Connected).then_some(id));
             cluster.leader =
                 member.roles.iter().any(|role| role == "Cluster Coordinator").then_some(id).or(cluster.leader);
-            // An empty queue proves nothing while the node can still take data in.
-            if member.status != Status::Offloaded {
-                cluster.data_held.insert(id, "queues that have not been offloaded".into());
-            }
+            // An address may be listed twice, for the node on an earlier volume and for today's.
+            let known = connections.entry(id).or_insert(connection);
+            *known = connection.max(*known);
         }
-        Ok(View { cluster, ..Default::default() })
+        Ok(View { cluster, connections: Some(connections), ..Default::default() })
+    }
+}
+
+/// First exchanges a password for a token, which is valid only on the node that issued it.
+async fn summary(http: &dyn HttpReads, api: &mut Api) -> Result<SummaryEntity, HttpError> {
+    let Some(Login::Basic { username, password }) = api.access.login.clone() else {
+        return api.get(http, SUMMARY).await;
+    };
+    let login = Some(Login::Form { username, password });
+    let request = Request { login, ..api.request(Method::POST, "/nifi-api/access/token") };
+    let mut exchange = TokenExchange { app: api.domain.clone(), request, renew: false };
+    loop {
+        api.access.login = Some(Login::Bearer(http.token(&exchange).await?));
+        match api.get::<SummaryEntity>(http, SUMMARY).await {
+            Err(HttpError::Status(401)) if !exchange.renew => exchange.renew = true,
+            answer => return answer,
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use quorate_planner::app::App;
     use quorate_planner::{Nodes, Safety};
     use serde_json::json;
 
     use super::*;
     use crate::kinds::app::scripted::{Script, app};
 
-    async fn with_third(status: &str, wanted: i32) -> App {
+    /// Node 2 is listed once for each status.
+    async fn with_third(statuses: &[&str]) -> View {
         let node = |id: i32, status: &str, roles: &[&str]| {
             json!({"nodeId": format!("5f0c-{id}"), "address": format!("a-{id}.nodes"), "apiPort": 8443, "status": status,
                    "roles": roles, "activeThreadCount": 0, "queued": "0 / 0 bytes", "events": []})
         };
-        let nodes = [
-            node(0, "CONNECTED", &["Primary Node"]),
-            node(1, "CONNECTED", &["Cluster Coordinator"]),
-            node(2, status, &[]),
-        ];
+        let mut nodes = vec![node(0, "CONNECTED", &["Primary Node"]), node(1, "CONNECTED", &["Cluster Coordinator"])];
+        nodes.extend(statuses.iter().map(|status| node(2, status, &[])));
         let script =
             Script(vec![("/controller/cluster", json!({"cluster": {"nodes": nodes, "generated": "10:15:00 UTC"}}))]);
-        app(wanted, NiFi.observe(&script, &script.api()).await.unwrap())
+        NiFi.observe(&script, &script.api()).await.unwrap()
     }
 
     #[tokio::test]
     async fn the_next_node_waits_until_every_node_is_connected() {
-        let well = with_third("CONNECTED", 3).await;
+        let well = app(3, with_third(&["CONNECTED"]).await);
         assert_eq!((well.can_spare(0, &Nodes::new()), well.leader()), (Ok(vec![]), Some(1)));
         for status in ["CONNECTING", "DISCONNECTED", "OFFLOADED"] {
-            assert!(
-                with_third(status, 3)
-                    .await
-                    .can_spare(0, &Nodes::new())
-                    .unwrap_err()
-                    .to_string()
-                    .contains("node 2 is not connected")
-            );
+            let blocker = app(3, with_third(&[status]).await).can_spare(0, &Nodes::new()).unwrap_err().to_string();
+            assert!(blocker.contains("node 2 is not connected"), "{blocker}");
         }
     }
 
     #[tokio::test]
-    async fn only_an_offloaded_node_leaves() {
-        for status in ["CONNECTED", "DISCONNECTED", "OFFLOADING"] {
-            assert!(matches!(
-                with_third(status, 2).await.can_leave(2),
-                Err(quorate_planner::Blocker::HoldsData { .. })
-            ));
+    async fn a_node_is_offloaded_only_if_all_its_entries_say_so() {
+        for (statuses, expected) in [
+            (vec!["OFFLOADED"], Some(Connection::Offloaded)),
+            (vec!["OFFLOADING"], Some(Connection::Other)),
+            (vec!["DISCONNECTED", "OFFLOADED"], Some(Connection::Other)),
+            (vec!["OFFLOADED", "CONNECTED"], Some(Connection::Connected)),
+            (vec![], None),
+        ] {
+            assert_eq!(with_third(&statuses).await.connections.unwrap().get(&2).copied(), expected, "{statuses:?}");
         }
-        assert_eq!(with_third("OFFLOADED", 2).await.can_leave(2), Ok(()));
+    }
+
+    /// Has an old token at hand, which the node rejects.
+    struct Expired;
+
+    #[async_trait]
+    impl HttpReads for Expired {
+        async fn send(&self, request: &Request) -> Result<Vec<u8>, HttpError> {
+            match &request.login {
+                Some(Login::Bearer(token)) if token == "new" => {
+                    Ok(json!({"clusterSummary": {"connectedToCluster": true}}).to_string().into_bytes())
+                }
+                _ => Err(HttpError::Status(401)),
+            }
+        }
+
+        async fn token(&self, exchange: &TokenExchange) -> Result<String, HttpError> {
+            Ok(if exchange.renew { "new" } else { "old" }.to_owned())
+        }
+    }
+
+    #[tokio::test]
+    async fn a_token_that_is_rejected_is_renewed() {
+        let mut api = Script(Vec::new()).api();
+        api.access.login = Some(Login::Basic { username: "me".into(), password: "secret".into() });
+        assert_eq!(NiFi.greet(&Expired, &mut api).await, Ok(Greeting::Ready));
     }
 
     #[tokio::test]

@@ -1,12 +1,15 @@
 //! What differs between the systems that a `StatefulApp` can run: their settings, and how their state is read.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use quorate_api::{Scheme, StatefulAppSpec};
 use quorate_node_spec::app::{Edit, Precedence, Variable};
-use quorate_planner::Nodes;
 use quorate_planner::app::Cluster;
+use quorate_planner::{NodeId, Nodes};
 
 use crate::kinds::app::api::Api;
+use crate::kinds::app::delay::Indices;
 use crate::ports::http::{HttpChange, HttpError, HttpReads};
 
 #[async_trait]
@@ -22,7 +25,7 @@ pub trait Profile: Sync {
     }
 
     /// Logs in if the system needs that, and succeeds if this node itself reports that it has joined the cluster.
-    async fn greet(&self, http: &dyn HttpReads, api: &mut Api) -> Result<(), HttpError>;
+    async fn greet(&self, http: &dyn HttpReads, api: &mut Api) -> Result<Greeting, HttpError>;
 
     /// The cluster as this node sees it. [`Self::greet`] must have succeeded on `api`.
     async fn observe(&self, http: &dyn HttpReads, api: &Api) -> Result<View, HttpError>;
@@ -36,6 +39,13 @@ pub trait Profile: Sync {
     fn place_by_zone(&self, _api: &Api, _view: &View, _spec: &StatefulAppSpec) -> Option<HttpChange> {
         None
     }
+}
+
+/// What a node that has joined its cluster says of its own replicas.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Greeting {
+    Ready,
+    Recovering,
 }
 
 /// Facts about the system's official image.
@@ -52,6 +62,8 @@ pub struct Stock {
     pub node_ports: &'static [(&'static str, i32)],
     /// For a message: how the user moves the data off a node, so that it can be scaled away.
     pub how_to_empty: &'static str,
+    /// For a message: what the user does if the system does not let the operator in.
+    pub how_to_authorize: &'static str,
 }
 
 pub struct Setup<'a> {
@@ -72,6 +84,19 @@ pub struct View {
     pub excluded: Nodes,
     /// Solr's placement plugin, as it was configured.
     pub placement: Option<serde_json::Value>,
+    /// The settings of Elasticsearch's or OpenSearch's indices. No safety check needs them.
+    pub indices: Option<Result<Indices, HttpError>>,
+    /// The nodes that NiFi lists.
+    pub connections: Option<BTreeMap<NodeId, Connection>>,
+}
+
+/// A node's state in NiFi's cluster. The greater it is, the surer that the node holds data.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Connection {
+    Offloaded,
+    /// Disconnected, or between two states.
+    Other,
+    Connected,
 }
 
 pub fn variable(precedence: Precedence, name: &str, value: impl ToString) -> Variable {

@@ -92,7 +92,7 @@ fn a_node_stops_only_once_it_is_excluded_and_no_longer_a_voter() {
         ("the system has no voters", vec![], vec![], false),
     ] {
         let cluster = quorate_planner::app::Cluster { voters: Nodes::from_iter(voters), ..Default::default() };
-        let view = View { cluster, excluded: Nodes::from_iter(excluded), placement: None };
+        let view = View { cluster, excluded: Nodes::from_iter(excluded), ..Default::default() };
         assert_eq!(may_still_vote(&Nodes::from([2]), &view).contains(&2), must_stay, "{case}");
     }
 }

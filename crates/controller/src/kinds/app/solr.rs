@@ -13,11 +13,14 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use crate::kinds::app::api::Api;
-use crate::kinds::app::profile::{Profile, Setup, Stock, View, variable};
+use crate::kinds::app::profile::{Greeting, Profile, Setup, Stock, View, variable};
 use crate::ports::http::{HttpChange, HttpError, HttpReads};
 
 pub const ZK_HOST: &str = "ZK_HOST";
 
+const HEALTH: &str = "/solr/admin/info/health?wt=json";
+/// Solr indents its answers by default, which makes a large cluster's several times as long.
+const COLLECTIONS: &str = "/solr/admin/collections?wt=json&indent=false";
 const PLACEMENT: &str = ".placement-plugin";
 const AFFINITY: &str = "org.apache.solr.cluster.placement.plugins.AffinityPlacementFactory";
 /// The variable and the system property that choose a plugin for a cluster that has none configured.
@@ -53,6 +56,19 @@ struct Shard {
 struct Core {
     state: String,
     node_name: String,
+    #[serde(default, rename = "type")]
+    kind: ReplicaType,
+}
+
+#[derive(Deserialize, Default, PartialEq)]
+#[serde(rename_all = "UPPERCASE")]
+enum ReplicaType {
+    #[default]
+    Nrt,
+    Tlog,
+    /// `PULL`, or a type of a later release.
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Deserialize)]
@@ -74,6 +90,7 @@ impl Profile for Solr {
             port: 8983,
             node_ports: &[],
             how_to_empty: "move its replicas with REPLACENODE, or delete them",
+            how_to_authorize: "set spec.health.credentialsSecret to a user with the permissions health and collection-admin-read",
         }
     }
 
@@ -93,20 +110,29 @@ impl Profile for Solr {
         variables
     }
 
-    async fn greet(&self, http: &dyn HttpReads, api: &mut Api) -> Result<(), HttpError> {
-        api.get::<IgnoredAny>(http, "/solr/admin/info/health?wt=json").await.map(drop)
+    /// A node may become live while the cluster still lists its replicas as they were before it stopped. Only the node
+    /// knows better.
+    async fn greet(&self, http: &dyn HttpReads, api: &mut Api) -> Result<Greeting, HttpError> {
+        match api.get::<IgnoredAny>(http, &format!("{HEALTH}&requireHealthyCores=true")).await {
+            // A node without ZooKeeper gives the same status.
+            Err(HttpError::Status(503)) => api.get::<IgnoredAny>(http, HEALTH).await.map(|_| Greeting::Recovering),
+            answer => answer.map(|_| Greeting::Ready),
+        }
     }
 
     async fn observe(&self, http: &dyn HttpReads, api: &Api) -> Result<View, HttpError> {
-        // OVERSEERSTATUS can be slow. It goes first, so that the replicas' states are as fresh as possible.
-        let Overseer { leader } = api.get(http, "/solr/admin/collections?action=OVERSEERSTATUS&wt=json").await?;
-        let ClusterStatus { cluster: state } =
-            api.get(http, "/solr/admin/collections?action=CLUSTERSTATUS&wt=json").await?;
+        // OVERSEERSTATUS waits in the overseer's queue, and only orders the restarts. So it may fail, and goes first to
+        // keep the replicas' states fresh.
+        let overseer = api.get::<Overseer>(http, &format!("{COLLECTIONS}&action=OVERSEERSTATUS")).await;
+        let leader = overseer.ok().and_then(|overseer| overseer.leader);
+        let ClusterStatus { cluster: state } = api.get(http, &format!("{COLLECTIONS}&action=CLUSTERSTATUS")).await?;
         // Such as `host:8983_solr`.
         let node = |name: &String| api.node(name.split(':').next()?);
         let replica = |core: &Core| Replica {
             node: node(&core.node_name),
             active: core.state == "active" && state.live_nodes.contains(&core.node_name),
+            can_lead: core.kind != ReplicaType::Other,
+            moving_to: None,
         };
         let shards = state.collections.iter().flat_map(|(name, collection)| {
             collection
@@ -144,7 +170,7 @@ impl Profile for Solr {
 #[cfg(test)]
 mod tests {
     use quorate_planner::app::App;
-    use quorate_planner::{Nodes, Safety};
+    use quorate_planner::{Blocker, Nodes, Safety};
 
     use super::*;
     use crate::kinds::app::scripted::{Script, app};
@@ -175,6 +201,47 @@ mod tests {
         ] {
             let blocker = app.can_spare(1, &Nodes::new()).unwrap_err().to_string();
             assert!(blocker.contains("a replica of books/shard1 is not active"), "{blocker}");
+        }
+    }
+
+    #[tokio::test]
+    async fn only_nrt_and_tlog_replicas_can_take_over_and_the_overseer_need_not_answer() {
+        let core =
+            |id: i32, kind: &str| json!({"node_name": format!("a-{id}:8983_solr"), "state": "active", "type": kind});
+        for (kind, can_take_over) in [("NRT", true), ("TLOG", true), ("PULL", false), ("NEWER", false)] {
+            let shards = json!({"shard1": {"replicas": {"a": core(0, "TLOG"), "b": core(1, kind)}}});
+            let cluster =
+                json!({"collections": {"books": {"shards": shards}}, "live_nodes": ["a-0:8983_solr", "a-1:8983_solr"]});
+            let script = Script(vec![("CLUSTERSTATUS", json!({"cluster": cluster}))]);
+            let app = app(2, Solr.observe(&script, &script.api()).await.unwrap());
+            let expected =
+                (!can_take_over).then(|| Blocker::ShardUnprotected { node: 0, shard: "books/shard1".into() });
+            assert_eq!((app.can_spare(0, &Nodes::new()).err(), app.leader()), (expected, None), "{kind}");
+        }
+    }
+
+    struct Health {
+        is_live: bool,
+        has_healthy_cores: bool,
+    }
+
+    #[async_trait]
+    impl HttpReads for Health {
+        async fn send(&self, request: &Request) -> Result<Vec<u8>, HttpError> {
+            let is_ok = self.is_live && (self.has_healthy_cores || !request.url.contains("requireHealthyCores=true"));
+            if is_ok { Ok(br#"{"status": "OK"}"#.to_vec()) } else { Err(HttpError::Status(503)) }
+        }
+    }
+
+    #[tokio::test]
+    async fn a_live_node_whose_cores_are_not_healthy_is_recovering() {
+        for (is_live, has_healthy_cores, expected) in [
+            (true, true, Ok(Greeting::Ready)),
+            (true, false, Ok(Greeting::Recovering)),
+            (false, true, Err(HttpError::Status(503))),
+        ] {
+            let mut api = Script(Vec::new()).api();
+            assert_eq!(Solr.greet(&Health { is_live, has_healthy_cores }, &mut api).await, expected);
         }
     }
 
