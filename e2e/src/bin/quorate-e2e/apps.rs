@@ -102,7 +102,7 @@ pub fn bad_input_is_named() -> Result<()> {
     Ok(())
 }
 
-/// These two servers cannot be had here. Their pods are made under restricted Pod Security, and no image is pulled.
+/// Their pods are made under restricted Pod Security, and no image is pulled. The sandbox has no NiFi.
 pub fn the_examples_of_nifi_and_elasticsearch_are_accepted() -> Result<()> {
     for example in ["nifi.yaml", "elasticsearch.yaml"] {
         let mut manifest = Cluster::example(example)?;

@@ -51,6 +51,37 @@ fn finds_the_books(app: &Cluster) -> Result<()> {
     Ok(())
 }
 
+/// Node 0 has a shard's only TLOG replica, and another shard has no replica at all.
+fn a_pull_replica_is_no_spare_and_an_empty_shard_holds_no_restart(app: &Cluster) -> Result<()> {
+    let collections = |query: &str| get(&url(app, &format!("admin/collections?{query}"))).map(drop);
+    let add = |kind: &str, id: i32| {
+        let node = format!("catalog-solr-{id}.catalog-solr-nodes.{}.svc:8983_solr", app.namespace);
+        let replica = format!("collection=pulled&shard=shard1&type={kind}&node={node}");
+        collections(&format!("action=ADDREPLICA&{replica}&waitForFinalState=true"))
+    };
+    collections("action=CREATE&name=pulled&numShards=2&createNodeSet=EMPTY&collection.configName=books")?;
+    add("tlog", 0)?;
+    add("pull", 1)?;
+    app.change(json!({"restarts": {"unprotected": "Block"}}))?;
+    app.ready()?;
+
+    let before = app.processes()?;
+    app.annotate("pod/catalog-solr-0", "quorate.dev/restart=1")?;
+    let blocker = app.blocker("ShardUnprotected")?;
+    ensure!(blocker.contains("pod catalog-solr-0 has the only replica of pulled/shard1"), "{blocker}");
+    throughout(5, || app.untouched_since(&before))?;
+
+    // Straight to the node that stays, as the other restarts as soon as this replica is active.
+    let node = format!("catalog-solr-1.catalog-solr-nodes.{}.svc:8983", app.namespace);
+    let replica = format!("collection=pulled&shard=shard1&type=tlog&node={node}_solr");
+    get(&format!("http://{node}/solr/admin/collections?action=ADDREPLICA&{replica}"))?;
+    app.has_restarted(&before, &["catalog-solr-0"])?;
+    eventually("the Service leads to Solr", || collections("action=LIST"))?;
+    collections("action=DELETE&name=pulled")?;
+    app.change(json!({"restarts": {"unprotected": null}}))?;
+    app.ready()
+}
+
 pub fn it_waits_for_its_ensemble_and_answers_every_query_through_a_roll() -> Result<()> {
     let app = two_nodes("solr", "solr")?;
     app.blocker("EnsembleMissing")?;
@@ -85,6 +116,7 @@ pub fn it_outlasts_changes_to_its_ensemble_and_is_not_scaled_away_from_its_data(
     let app = two_nodes("solr-data", "solr-zk")?;
     app.ready()?;
     create_books(&app)?;
+    a_pull_replica_is_no_spare_and_an_empty_shard_holds_no_restart(&app)?;
     let before = app.processes()?;
 
     ensemble.change(json!({"replicas": 3}))?;
