@@ -10,7 +10,6 @@ spec:
     size: 10Gi
   zoneAwareness: {}
   pod:
-    terminationGracePeriodSeconds: 120
     env:
       - name: DISABLE_SECURITY_PLUGIN  # no TLS and no passwords: for a trial only
         value: "true"
