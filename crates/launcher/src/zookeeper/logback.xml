@@ -1,7 +1,8 @@
 <configuration>
   <appender name="console" class="ch.qos.logback.core.ConsoleAppender">
     <encoder>
-      <pattern>[%d] %p %m (%c{0})%n</pattern>
+      <!-- Bare parentheses would be a group, which swallows the line end. -->
+      <pattern>[%d] %p %m \(%c{0}\)%n</pattern>
     </encoder>
   </appender>
   <!-- These log every probe. -->

@@ -28,6 +28,10 @@ pub fn three_members_form_and_keep_strangers_out() -> Result<()> {
         "{status:?}"
     );
 
+    let log = zk.log(PODS[0])?;
+    let entries = log.lines().filter(|line| line.starts_with('[') && line.ends_with(')'));
+    ensure!(entries.count() > 20, "the log does not have a line for each entry: {log}");
+
     let update = EnsembleUpdate::Incremental { joinings: None.into_iter(), leavings: Some("3").into_iter() };
     let refused = block_on(connect(&zk.member_address(1))?.update_ensemble(update, None));
     ensure!(matches!(refused, Err(zookeeper_client::Error::NoAuth)), "a stranger's reconfiguration gave {refused:?}");
