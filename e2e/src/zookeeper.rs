@@ -9,28 +9,42 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use quorate_api::ZooKeeperEnsembleStatus;
 use quorate_clients::zookeeper::{self, Health};
-use zookeeper_client::{Acls, Client, CreateMode};
+use zookeeper_client::{Acls, Client, CreateMode, SaslOptions};
 
 use crate::traffic::StopFlag;
 use crate::{Cluster, block_on, eventually};
 
 const LEDGER: &str = "/ledger";
 
-/// The znodes that a server has acknowledged.
+/// A SASL user's name and password.
+pub type User = (&'static str, &'static str);
+
 #[derive(Default)]
-pub struct Ledger(BTreeSet<String>);
+pub struct Ledger {
+    /// The znodes that a server has acknowledged.
+    written: BTreeSet<String>,
+    user: Option<User>,
+}
 
 pub fn connect(address: &str) -> Result<Client> {
+    connect_as(address, None)
+}
+
+pub fn connect_as(address: &str, user: Option<User>) -> Result<Client> {
     let connector = Client::connector()
         .with_connection_timeout(Duration::from_secs(3))
         .with_session_timeout(Duration::from_secs(10));
+    let connector = match user {
+        Some((name, password)) => connector.with_sasl(SaslOptions::digest_md5(name, password)),
+        None => connector,
+    };
     Ok(block_on(connector.connect(address))?)
 }
 
 impl Ledger {
     /// Returns once this many writes have been acknowledged.
     pub fn write(&mut self, address: &str, count: usize) -> Result<()> {
-        let client = eventually("ZooKeeper gives a session", || connect(address))?;
+        let client = eventually("ZooKeeper gives a session", || connect_as(address, self.user))?;
         (0..count).try_for_each(|_| self.append(&client))
     }
 
@@ -38,29 +52,29 @@ impl Ledger {
         // Not sequential: after a loss the server would hand out the same names again.
         let name = jiff::Timestamp::now().as_nanosecond().to_string();
         block_on(client.mkdir(&format!("{LEDGER}/{name}"), &CreateMode::Persistent.with_acls(Acls::anyone_all())))?;
-        self.0.insert(name);
+        self.written.insert(name);
         Ok(())
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.written.len()
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.0.extend(other.0);
+        self.written.extend(other.written);
     }
 
     pub fn is_whole_at(&self, address: &str) -> Result<()> {
         let found = eventually("the ledger can be read", || {
-            let client = connect(address)?;
+            let client = connect_as(address, self.user)?;
             block_on(client.sync(LEDGER))?;
             Ok(BTreeSet::from_iter(block_on(client.list_children(LEDGER))?))
         })?;
-        let missing = self.0.difference(&found).count();
+        let missing = self.written.difference(&found).count();
         ensure!(
-            !self.0.is_empty() && missing == 0,
+            !self.written.is_empty() && missing == 0,
             "{address} lacks {missing} of {} acknowledged writes",
-            self.0.len()
+            self.written.len()
         );
         Ok(())
     }
@@ -80,7 +94,12 @@ pub struct Writer {
 impl Writer {
     /// Returns once a write has been acknowledged.
     pub fn start(ensemble: &Cluster) -> Result<Self> {
-        let (address, mut ledger) = (ensemble.connection_string()?, Ledger::default());
+        Self::start_as(ensemble, None)
+    }
+
+    /// This client also gets a session from a member that has no SASL users yet.
+    pub fn start_as(ensemble: &Cluster, user: Option<User>) -> Result<Self> {
+        let (address, mut ledger) = (ensemble.connection_string()?, Ledger { user, ..Ledger::default() });
         ledger.write(&address, 1)?;
         let stop = Arc::new(AtomicBool::new(false));
         let stopped = stop.clone();
@@ -88,7 +107,8 @@ impl Writer {
             let mut session = None;
             while !stopped.load(Ordering::Relaxed) {
                 // A write that fails was not acknowledged, and promises nothing.
-                session = session.or_else(|| connect(&address).ok()).filter(|client| ledger.append(client).is_ok());
+                session =
+                    session.or_else(|| connect_as(&address, user).ok()).filter(|client| ledger.append(client).is_ok());
                 thread::sleep(Duration::from_millis(100));
             }
             ledger
@@ -136,7 +156,7 @@ impl Cluster {
 
     /// As member 1 reports them.
     pub fn voters(&self) -> Result<Vec<i32>> {
-        Ok(block_on(zookeeper::membership(&self.member_address(1)))?.voters.into_iter().collect())
+        Ok(block_on(zookeeper::membership(&self.member_address(1), None))?.voters.into_iter().collect())
     }
 
     /// Each election raises it by one. It is read from a new write.

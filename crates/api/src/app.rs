@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::embedded;
-use crate::{InitialNode, Problem, SetSpec, Status};
+use crate::{InitialNode, Problem, SetSpec, Status, ZooKeeperUser};
 
 pub const APP_CONTAINER: &str = "app";
+const USER_FIELD: &str = "spec.zookeeper.user";
 
 /// What the app should be.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -90,6 +91,11 @@ pub struct ZooKeeperUse {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 255))]
     pub chroot: Option<String>,
+
+    /// For Solr: the user that it logs in as, with SASL's DIGEST-MD5. A change of it, or of its password, is a rolling
+    /// restart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<ZooKeeperUser>,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -160,6 +166,13 @@ pub struct AppFacts {
     pub founders: Vec<InitialNode>,
 }
 
+impl StatefulAppSpec {
+    /// The user that it logs in to ZooKeeper as, with where that stands in the spec.
+    pub fn zookeeper_user(&self) -> Option<(String, &ZooKeeperUser)> {
+        Some((USER_FIELD.to_owned(), self.zookeeper.as_ref()?.user.as_ref()?))
+    }
+}
+
 impl ZooKeeperUse {
     /// Without a slash at its end, so the root is empty.
     pub fn chroot(&self) -> &str {
@@ -173,7 +186,7 @@ impl ZooKeeperUse {
     }
 
     pub fn problems(&self) -> Vec<Problem> {
-        let mut problems = Vec::new();
+        let mut problems = Vec::from_iter(self.user.as_ref().and_then(|user| user.problem(USER_FIELD)));
         if self.ensemble.is_some() == self.connection_string.is_some() {
             problems.push(Problem::new("spec.zookeeper", "give either ensemble or connectionString"));
         }
@@ -215,7 +228,7 @@ mod tests {
     use super::*;
 
     fn elsewhere(servers: &str, chroot: &str) -> ZooKeeperUse {
-        ZooKeeperUse { ensemble: None, connection_string: Some(servers.into()), chroot: Some(chroot.into()) }
+        ZooKeeperUse { connection_string: Some(servers.into()), chroot: Some(chroot.into()), ..Default::default() }
     }
 
     #[test]

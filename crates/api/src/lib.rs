@@ -76,4 +76,7 @@ pub use user::{
 };
 pub use window::Window;
 pub use zones::ZoneAwareness;
-pub use zookeeper::{MemberRole, ZooKeeperEnsemble, ZooKeeperEnsembleSpec, ZooKeeperEnsembleStatus, ZooKeeperFacts};
+pub use zookeeper::{
+    ClientAuthentication, MemberRole, ZooKeeperEnsemble, ZooKeeperEnsembleSpec, ZooKeeperEnsembleStatus,
+    ZooKeeperFacts, ZooKeeperUser,
+};

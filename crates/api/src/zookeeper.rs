@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::settings;
-use crate::{Certificates, InitialNode, Metrics, RawConfig, SetSpec, Status, Tls};
+use crate::{Certificates, InitialNode, Metrics, Problem, RawConfig, SecretKeyRef, SetSpec, Status, Tls};
 
 /// What the ensemble should be.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -55,6 +55,10 @@ pub struct ZooKeeperEnsembleSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client_tls: Option<Tls>,
 
+    /// Clients must log in, with SASL's DIGEST-MD5. A change of it, or of a password, is a rolling restart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_authentication: Option<ClientAuthentication>,
+
     /// How long Quorate's certificates last.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub certificates: Option<Certificates>,
@@ -65,6 +69,52 @@ pub struct ZooKeeperEnsembleSpec {
 
     #[serde(flatten)]
     pub set: SetSpec,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct ClientAuthentication {
+    /// Who may log in.
+    #[schemars(length(min = 1, max = 100))]
+    pub users: Vec<ZooKeeperUser>,
+
+    /// `true`: a client that does not log in is served too. It lets running clients get their credentials first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_anonymous: bool,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct ZooKeeperUser {
+    /// The user's name. A znode's ACL names it as `sasl:<name>`.
+    #[schemars(length(max = 64), pattern(r"^[A-Za-z0-9][-_.A-Za-z0-9]*$"))]
+    pub name: String,
+
+    /// Where its password is kept.
+    pub password_from: SecretKeyRef,
+}
+
+impl ZooKeeperUser {
+    /// ZooKeeper would read a name with `/` or `@` as a Kerberos principal, and give it another identity.
+    pub fn is_name(name: &str) -> bool {
+        name.len() <= 64
+            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    }
+
+    /// `at` is where the user stands in the spec.
+    pub fn problem(&self, at: &str) -> Option<Problem> {
+        let message = "use at most 64 letters, digits and -_. and start with a letter or a digit";
+        (!Self::is_name(&self.name)).then(|| Problem::new(format!("{at}.name"), message))
+    }
+}
+
+impl ZooKeeperEnsembleSpec {
+    /// Each user, with where it stands in the spec.
+    pub fn users(&self) -> Vec<(String, &ZooKeeperUser)> {
+        let users = self.client_authentication.iter().flat_map(|authentication| &authentication.users);
+        users.enumerate().map(|(index, user)| (format!("spec.clientAuthentication.users[{index}]"), user)).collect()
+    }
 }
 
 pub type ZooKeeperEnsembleStatus = Status<MemberRole, ZooKeeperFacts>;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
-use zookeeper_client::{Acls, CreateMode, EnsembleUpdate};
+use zookeeper_client::{Acls, Client, CreateMode, EnsembleUpdate};
 
 const DEADLINE: Duration = Duration::from_secs(4);
 const LONGEST_ANSWER: u64 = 1 << 20;
@@ -19,6 +19,8 @@ pub enum Error {
     Unanswered,
     #[error("its answer is malformed")]
     Malformed,
+    #[error("it has no SASL users")]
+    NoSasl,
     #[error("{0}")]
     Refused(#[from] zookeeper_client::Error),
 }
@@ -27,6 +29,11 @@ impl Error {
     /// Whether a session was opened, but may not do what it asked.
     pub fn is_forbidden(&self) -> bool {
         matches!(self, Self::Refused(zookeeper_client::Error::NoAuth))
+    }
+
+    /// Whether the server takes neither this login nor, if there was none, a client without one.
+    pub fn is_login_refused(&self) -> bool {
+        matches!(self, Self::NoSasl | Self::Refused(zookeeper_client::Error::AuthFailed))
     }
 }
 
@@ -67,11 +74,27 @@ pub enum Change {
     CreatePath(String),
 }
 
+/// A user of SASL's DIGEST-MD5. Has no `Debug`, as it holds a password.
+#[derive(Clone)]
+pub struct User {
+    pub name: String,
+    pub password: String,
+}
+
+/// How to get a session from a server that may or may not require SASL, as during the rolling restart that changes it.
+#[derive(Clone)]
+pub struct Sasl {
+    pub user: User,
+    /// Whether to log in at the first attempt. If the server refuses that attempt, a second one does the opposite.
+    pub is_expected: bool,
+}
+
 /// Has no `Debug`, as it holds a password.
 #[derive(Clone)]
 pub struct Login {
-    /// `user:password`.
+    /// `user:password`, for the scheme `digest`.
     pub secret: String,
+    pub sasl: Sasl,
     /// `None` for a port without TLS.
     pub tls: Option<Pinned>,
 }
@@ -87,6 +110,20 @@ pub struct Pinned {
 
 async fn in_time<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     tokio::time::timeout(DEADLINE, work).await.map_err(|_| Error::Unanswered)?
+}
+
+/// A server refuses a login before it carries out any request, so the second attempt repeats nothing.
+async fn either_way<T, F>(sasl: Option<&Sasl>, attempt: impl Fn(Option<User>) -> F) -> Result<T, Error>
+where
+    F: Future<Output = Result<T, Error>>,
+{
+    let Some(sasl) = sasl else { return attempt(None).await };
+    let (with, without) = (Some(sasl.user.clone()), None);
+    let (first, second) = if sasl.is_expected { (with, without) } else { (without, with) };
+    match attempt(first).await {
+        Err(error) if error.is_login_refused() => attempt(second).await,
+        outcome => outcome,
+    }
 }
 
 /// `address` is `host:port`.
@@ -125,8 +162,12 @@ fn parse_health(answer: &str) -> Result<Health, Error> {
 }
 
 /// Opening a session is a write, so an answer also shows that a quorum commits.
-pub async fn membership(address: &str) -> Result<Membership, Error> {
-    session::run(address, None, async |client| {
+pub async fn membership(address: &str, sasl: Option<&Sasl>) -> Result<Membership, Error> {
+    either_way(sasl, move |user| membership_as(address, user)).await
+}
+
+async fn membership_as(address: &str, user: Option<User>) -> Result<Membership, Error> {
+    session::run(address, None, user, async |client| {
         let (config, _) = client.get_config().await?;
         parse_membership(&String::from_utf8_lossy(&config)).ok_or(Error::Malformed)
     })
@@ -144,14 +185,16 @@ fn parse_membership(config: &str) -> Option<Membership> {
 
 /// After an error the change may still have been made.
 pub async fn change(address: &str, login: Option<&Login>, change: &Change) -> Result<(), Error> {
-    let change = change.clone();
-    session::run(address, login, async move |client| {
+    let sasl = login.map(|login| &login.sasl);
+    either_way(sasl, move |user| change_as(address, login, user, change.clone())).await
+}
+
+async fn change_as(address: &str, login: Option<&Login>, user: Option<User>, change: Change) -> Result<(), Error> {
+    session::run(address, login, user, async move |client| {
         let (joining, leaving, version) = match &change {
             Change::Add { line, version, .. } => (Some(line.as_str()), None, version),
             Change::Remove { id, version } => (None, Some(id.to_string()), version),
-            Change::CreatePath(path) => {
-                return Ok(client.mkdir(path, &CreateMode::Persistent.with_acls(Acls::anyone_all())).await?);
-            }
+            Change::CreatePath(path) => return create_path(client, path).await,
         };
         let update =
             EnsembleUpdate::Incremental { joinings: joining.into_iter(), leavings: leaving.as_deref().into_iter() };
@@ -160,12 +203,56 @@ pub async fn change(address: &str, login: Option<&Login>, change: &Change) -> Re
     .await
 }
 
+/// Like [`Change::CreatePath`], but it succeeds only where ZooKeeper's Java client could log in as this user.
+pub async fn create_path_as(address: &str, user: &User, path: &str) -> Result<(), Error> {
+    let path = path.to_owned();
+    session::run(address, None, Some(user.clone()), async move |client| {
+        let created = create_path(client, &path).await;
+        // A server with no SASL users ignores this client's login, but fails a Java client's. One before 3.7 cannot be asked.
+        match client.list_auth_users().await {
+            Ok(identities) if identities.iter().all(|identity| identity.scheme() != "sasl") => Err(Error::NoSasl),
+            _ => created,
+        }
+    })
+    .await
+}
+
+async fn create_path(client: &Client, path: &str) -> Result<(), Error> {
+    Ok(client.mkdir(path, &CreateMode::Persistent.with_acls(Acls::anyone_all())).await?)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[tokio::test]
+    async fn only_a_refused_login_is_tried_the_other_way() {
+        let refused = || Error::Refused(zookeeper_client::Error::AuthFailed);
+        // Whether SASL is expected, whether the server takes it or only its absence; then whether each attempt used it.
+        for (is_expected, takes_sasl, expected) in [
+            (true, Some(true), &[true][..]),
+            (false, Some(false), &[false]),
+            (false, Some(true), &[false, true]),
+            (true, Some(false), &[true, false]),
+            (true, None, &[true]),
+        ] {
+            let sasl = Sasl { user: User { name: "a".into(), password: "b".into() }, is_expected };
+            let attempts = std::sync::Mutex::new(Vec::new());
+            let attempt = |user: Option<User>| {
+                attempts.lock().unwrap().push(user.is_some());
+                std::future::ready(match takes_sasl {
+                    Some(takes_sasl) if takes_sasl == user.is_some() => Ok(()),
+                    Some(_) => Err(refused()),
+                    None => Err(Error::Unanswered),
+                })
+            };
+            assert_eq!(either_way(Some(&sasl), attempt).await.is_ok(), takes_sasl.is_some());
+            assert_eq!(attempts.into_inner().unwrap(), expected);
+        }
+    }
 
     #[test]
     fn joiners_are_not_counted_as_synced_voters() {

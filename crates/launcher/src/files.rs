@@ -32,15 +32,27 @@ pub fn read_json_if_present<T: DeserializeOwned>(directory: impl AsRef<Path>, na
     serde_json::from_str(&text).with_context(|| format!("cannot parse {}", directory.as_ref().join(name).display()))
 }
 
+/// For a file that holds a secret: only its owner can read it.
+pub fn write_private(path: impl AsRef<Path>, content: &str) -> Result<()> {
+    let mut file = fs::File::create(path.as_ref())?;
+    file.set_permissions(Permissions::from_mode(0o600))?;
+    Ok(file.write_all(content.as_bytes())?)
+}
+
 /// Replaces a file so that a crash leaves the old content or the new. It syncs the file, and then its directory.
+///
+/// A file that has this content already is left alone, so that it needs no room on a full disk.
 pub fn write_durably(path: &Path, content: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         let directory = path.parent().ok_or(ErrorKind::InvalidInput)?;
-        // The mode of any other new file, less the umask. A temporary file's default is 0600.
-        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(directory)?;
-        file.write_all(content)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
+        if fs::read(path).ok().as_deref() != Some(content) {
+            // The mode of any other new file, less the umask. A temporary file's default is 0600.
+            let mut file =
+                tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(directory)?;
+            file.write_all(content)?;
+            file.as_file().sync_all()?;
+            file.persist(path)?;
+        }
         fs::File::open(directory)?.sync_all()
     };
     write().with_context(|| format!("cannot write {}", path.display()))
@@ -48,6 +60,8 @@ pub fn write_durably(path: &Path, content: &[u8]) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::MetadataExt;
+
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
     use quorate_node_spec::Settings;
@@ -63,6 +77,29 @@ mod tests {
         write_durably(&durable, b"new")?;
         assert_eq!(fs::metadata(&durable)?.permissions(), fs::metadata(&plain)?.permissions());
         assert_eq!(fs::read_dir(directory.path())?.count(), 2);
+        Ok(())
+    }
+
+    #[test]
+    fn a_file_is_replaced_only_if_it_differs() -> Result<()> {
+        let directory = tempfile::tempdir()?;
+        let path = directory.path().join("myid");
+        write_durably(&path, b"1")?;
+        for (content, is_replaced) in [(b"1", false), (b"2", true)] {
+            let before = fs::metadata(&path)?.ino();
+            write_durably(&path, content)?;
+            assert_eq!(fs::metadata(&path)?.ino() != before, is_replaced);
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_private_file_is_private_even_if_it_was_there_before() -> Result<()> {
+        let directory = tempfile::tempdir()?;
+        let path = directory.path().join("key");
+        fs::write(&path, "a longer one")?;
+        write_private(&path, "new")?;
+        assert_eq!((fs::metadata(&path)?.mode() & 0o777, fs::read_to_string(&path)?), (0o600, "new".to_owned()));
         Ok(())
     }
 

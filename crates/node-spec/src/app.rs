@@ -10,6 +10,8 @@ pub mod placeholder {
     pub const ZONE: &str = "{zone}";
     /// The ZooKeeper servers, without the chroot.
     pub const ZOOKEEPER: &str = "{zookeeper}";
+    /// The JVM options with which ZooKeeper's Java client logs in as [`super::App::zookeeper_user`].
+    pub const ZOOKEEPER_LOGIN: &str = "{zookeeper-login}";
     /// The pods that bootstrap a new cluster, joined by commas. Only those pods have a value for it.
     pub const INITIAL_NODES: &str = "{founders}";
 }
@@ -24,6 +26,9 @@ pub struct App {
     pub chroot: Option<String>,
     /// Picks its entry in [`crate::LiveSpec::zookeeper`].
     pub zookeeper: String,
+    /// The node's SASL user. Its password is under that name in [`crate::file::SECRET_SETTINGS`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zookeeper_user: Option<String>,
     /// Changes to the image's config files, for data paths that no variable can point at the volume.
     pub edits: Vec<Edit>,
 }

@@ -3,7 +3,7 @@
 /// In `FIXED`: a [`crate::NodeSpec`].
 pub const NODE: &str = "node.json";
 
-/// In `SECRET`: the [`crate::Settings`] that come from `configFrom`.
+/// In `SECRET`: the [`crate::Settings`] that come from `configFrom`, or the passwords of ZooKeeper's users.
 pub const SECRET_SETTINGS: &str = "settings.json";
 
 /// In `LIVE`: a [`crate::LiveSpec`].

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use quorate_kafka_config::spelling::{flattened, integer, nearest};
 use quorate_node_spec::Settings;
-use quorate_node_spec::zookeeper::DATA;
+use quorate_node_spec::zookeeper::{DATA, DEFAULT_INIT_LIMIT, INIT_LIMIT};
 
 use crate::{Lifetimes, Problem, RawConfig, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
 
@@ -15,7 +15,7 @@ const LONGEST_TEXT: usize = 4096;
 
 const DEFAULTS: [(&str, &str); 8] = [
     ("tickTime", "2000"),
-    ("initLimit", "10"),
+    (INIT_LIMIT, DEFAULT_INIT_LIMIT),
     ("syncLimit", "5"),
     ("autopurge.purgeInterval", "1"),
     ("autopurge.snapRetainCount", "3"),
@@ -61,7 +61,7 @@ const KNOWN: [(&str, Type); 24] = [
 ];
 
 /// The keys that cannot be set, as prefixes in lower case, each group with the reason.
-const RESERVED: [(&[&str], &str); 7] = [
+const RESERVED: [(&[&str], &str); 8] = [
     (
         &[
             "server.",
@@ -90,8 +90,9 @@ const RESERVED: [(&[&str], &str); 7] = [
         ],
         "Quorate sets it to keep the ensemble safe: remove it",
     ),
+    (&["sessionrequireclientsaslauth", "enforce.auth."], "use spec.clientAuthentication"),
     (
-        &["sessionrequireclientsaslauth", "enforce.auth.", "leaderserves", "clientportaddress", "localsessions"],
+        &["leaderserves", "clientportaddress", "localsessions"],
         "the operator could no longer check on the members: remove it",
     ),
     (&["secureclientport", "ssl.keystore.", "servercnxnfactory"], "use spec.clientTls"),
@@ -102,8 +103,40 @@ const RESERVED: [(&[&str], &str); 7] = [
 pub fn problems(spec: &ZooKeeperEnsembleSpec) -> Vec<Problem> {
     let mut problems = Vec::new();
     chosen(&spec.config, &mut problems);
+    problems.extend(authentication_problems(spec));
     Lifetimes::of(spec.certificates.as_ref(), &mut problems);
     problems.extend(spec.set.problems(ZOOKEEPER_CONTAINER, DATA, SMALLEST_HEAP_MEBIBYTES));
+    problems
+}
+
+/// Why no client may have this name, if there is a reason.
+pub fn reserved_user(name: &str) -> Option<&'static str> {
+    match name {
+        "super" => Some("is ZooKeeper's super user, who could change the membership"),
+        _ => name.starts_with("quorate-").then_some("starts like the name of the operator's own user"),
+    }
+}
+
+/// Whether the key makes ZooKeeper read a JAAS section that Quorate does not write.
+pub fn needs_own_jaas(key: &str) -> bool {
+    key.starts_with("quorum.auth.") || key == "sasl.serverconfig"
+}
+
+pub fn authentication_problems(spec: &ZooKeeperEnsembleSpec) -> Vec<Problem> {
+    let Some(authentication) = &spec.client_authentication else { return Vec::new() };
+    let (mut problems, mut names) = (Vec::new(), BTreeSet::new());
+    if authentication.users.is_empty() {
+        problems.push(Problem::new("spec.clientAuthentication.users", "no client could log in: add a user"));
+    }
+    for (at, user) in spec.users() {
+        let repeated = (!names.insert(&user.name)).then_some("is the name of an earlier user");
+        let taken = reserved_user(&user.name).or(repeated);
+        let taken = taken.map(|why| Problem::new(format!("{at}.name"), format!("{} {why}: choose another", user.name)));
+        problems.extend(user.problem(&at).or(taken));
+    }
+    let message = "needs a JAAS file of your own, which clientAuthentication replaces: remove it";
+    let keys = spec.config.keys().filter(|key| needs_own_jaas(key));
+    problems.extend(keys.map(|key| Problem::new(format!("spec.config[{key}]"), message)));
     problems
 }
 
@@ -208,11 +241,35 @@ mod tests {
     }
 
     #[test]
+    fn users_need_plain_names_of_their_own() {
+        let second = "spec.clientAuthentication.users[1].name";
+        for (names, config, expected) in [
+            (&["solr", "Kafka_1.a-b"][..], json!({}), None),
+            (&[], json!({}), Some("spec.clientAuthentication.users")),
+            (&["solr", "solr"], json!({}), Some(second)),
+            (&["solr", "super"], json!({}), Some(second)),
+            (&["solr", "super/x@y"], json!({}), Some(second)),
+            (&["solr", "quorate-operator"], json!({}), Some(second)),
+            (&["solr", "a\"=\"b"], json!({}), Some(second)),
+            (&["solr", ""], json!({}), Some(second)),
+            (&["solr"], json!({"quorum.auth.enableSasl": true}), Some("spec.config[quorum.auth.enableSasl]")),
+        ] {
+            let users = names.iter().map(|name| json!({"name": name, "passwordFrom": {"name": "s", "key": "k"}}));
+            let mut spec = json!({"version": "3.9.4", "replicas": 3, "storage": {"size": "1Gi"}, "config": config});
+            spec["clientAuthentication"] = json!({"users": Vec::from_iter(users)});
+            let problems = problems(&serde_json::from_value(spec).unwrap());
+            let fields = Vec::from_iter(problems.iter().map(|problem| problem.field.as_str()));
+            assert_eq!(fields, expected.as_slice(), "{names:?}");
+        }
+    }
+
+    #[test]
     fn each_fault_names_its_key_and_its_fix() {
         let cases = [
             ("tickTime", json!("banana"), "not a whole number"),
             ("ticktime", json!(1), "did you mean tickTime?"),
             ("skipACL", json!("yes"), "cannot be set"),
+            ("enforce.auth.enabled", json!(true), "spec.clientAuthentication"),
             ("server.9", json!("x:1:2"), "spec.replicas"),
             ("zookeeper.snapCount", json!(5), "write snapCount"),
             ("jute.maxbuffer", json!(5), "SERVER_JVMFLAGS"),

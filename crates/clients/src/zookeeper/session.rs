@@ -11,14 +11,15 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, copy, split};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio_rustls::TlsConnector;
-use zookeeper_client::Client;
+use zookeeper_client::{Client, SaslOptions};
 
-use super::{Error, LONGEST_ANSWER, Login, Pinned, in_time};
+use super::{Error, LONGEST_ANSWER, Login, Pinned, User, in_time};
 use crate::tls;
 
 pub(super) async fn run<T: Send + 'static>(
     address: &str,
     login: Option<&Login>,
+    user: Option<User>,
     work: impl AsyncFnOnce(&Client) -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
     let (address, login) = (address.to_owned(), login.cloned());
@@ -31,6 +32,10 @@ pub(super) async fn run<T: Send + 'static>(
             let connector = Client::connector().with_fail_eagerly();
             let connector =
                 login.iter().fold(connector, |connector, login| connector.with_auth("digest", login.secret.as_bytes()));
+            let connector = match user {
+                Some(User { name, password }) => connector.with_sasl(SaslOptions::digest_md5(name, password)),
+                None => connector,
+            };
             _ = report.send(async { work(&connector.connect(&entrance).await?).await }.await);
         };
         // The relay outlasts the work, to carry the request that closes the session.

@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use quorate_clients::zookeeper::{self, Error, Health, Membership};
+use quorate_clients::zookeeper::{self, Error, Health, Membership, Sasl};
 
 use crate::adapters::lease::LeaseDeadline;
 use crate::adapters::spans::traced;
@@ -13,8 +13,8 @@ impl ZooKeeperReads for Client {
         traced(("zookeeper", "health", address), zookeeper::health(address)).await
     }
 
-    async fn membership(&self, address: &str) -> Result<Membership, Error> {
-        traced(("zookeeper", "membership", address), zookeeper::membership(address)).await
+    async fn membership(&self, address: &str, sasl: &Sasl) -> Result<Membership, Error> {
+        traced(("zookeeper", "membership", address), zookeeper::membership(address, Some(sasl))).await
     }
 }
 

@@ -9,7 +9,11 @@ use quorate_clients::zookeeper;
 #[async_trait]
 pub trait ZooKeeperReads: Send + Sync {
     async fn health(&self, address: &str) -> Result<zookeeper::Health, zookeeper::Error>;
-    async fn membership(&self, address: &str) -> Result<zookeeper::Membership, zookeeper::Error>;
+    async fn membership(
+        &self,
+        address: &str,
+        sasl: &zookeeper::Sasl,
+    ) -> Result<zookeeper::Membership, zookeeper::Error>;
 }
 
 #[async_trait]

@@ -2,6 +2,7 @@
 
 mod zookeeper;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -24,22 +25,22 @@ type Facts = [(&'static str, Option<String>)];
 
 pub fn run(node: &Node, app: &App) -> Result<()> {
     let zone = node.wait_for_labels(Path::new(&app.data_path))?;
-    let zookeeper = app.chroot.as_deref().map(|chroot| zookeeper::wait(&app.zookeeper, chroot)).transpose()?;
+    let user = app.zookeeper_user.as_deref().map(zookeeper::user).transpose()?;
+    let zookeeper =
+        app.chroot.as_deref().map(|chroot| zookeeper::wait(&app.zookeeper, chroot, user.as_ref())).transpose()?;
     wait_for_name(&node.host)?;
     let facts = [
         (placeholder::POD, Some(files::read_text(path::POD, file::POD_NAME)?)),
         (placeholder::HOST, Some(node.host.clone())),
         (placeholder::ZONE, zone),
         (placeholder::ZOOKEEPER, zookeeper),
+        (placeholder::ZOOKEEPER_LOGIN, user.as_ref().map(zookeeper::prepare_login).transpose()?),
         (placeholder::INITIAL_NODES, wait_for_initial_nodes()?),
     ];
     app.edits.iter().try_for_each(edit)?;
 
     let (program, arguments) = app.command.split_first().context("there is no command")?;
-    let variables = app
-        .variables
-        .iter()
-        .filter_map(|variable| Some((&variable.name, value(variable, &facts, env::var_os(&variable.name))?)));
+    let variables = values(&app.variables, &facts, |name| env::var_os(name));
     eprintln!("quorate: starting node {} as {}", node.id, node.host);
     Err(Command::new(program).args(arguments).envs(variables).exec())
         .with_context(|| format!("cannot run {program}: use the system's stock image, or set spec.command"))
@@ -68,6 +69,20 @@ fn wait_for_initial_nodes() -> Result<Option<String>> {
             None => Poll::WaitingFor("the operator to say whether this node may bootstrap the cluster".into()),
         })
     })
+}
+
+/// The variables to set. One that is listed twice builds on its earlier value, as it would on the user's.
+fn values(
+    variables: &[Variable],
+    facts: &Facts,
+    users: impl Fn(&str) -> Option<OsString>,
+) -> BTreeMap<String, OsString> {
+    let mut values = BTreeMap::<String, OsString>::new();
+    for variable in variables {
+        let earlier = values.get(&variable.name).cloned().or_else(|| users(&variable.name));
+        values.extend(value(variable, facts, earlier).map(|value| (variable.name.clone(), value)));
+    }
+    values
 }
 
 /// `None` leaves the variable as it is.
@@ -107,6 +122,15 @@ mod tests {
         assert_eq!(set("{zone}", Precedence::Default, Some("mine")), None);
         assert_eq!(set("{zone}", Precedence::Default, Some("")).unwrap(), "a");
         assert_eq!(set("{zone}", Precedence::Fixed, Some("mine")).unwrap(), "a");
+    }
+
+    #[test]
+    fn options_add_up_whichever_of_them_the_node_has() {
+        let options = |value: &str| Variable { name: "X".into(), value: value.into(), precedence: Precedence::Options };
+        for (zone, expected) in [(Some("a".to_owned()), "-Dy -Dzone=a -Dmine"), (None, "-Dy -Dmine")] {
+            let variables = ["-Dzone={zone}", "-Dy"].map(options);
+            assert_eq!(values(&variables, &[(placeholder::ZONE, zone)], |_| Some("-Dmine".into()))["X"], expected);
+        }
     }
 
     #[test]

@@ -2,8 +2,10 @@
 
 mod config;
 pub mod import;
+pub mod jaas;
 mod membership;
 pub mod port;
+mod purge;
 
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -11,7 +13,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
-use quorate_node_spec::zookeeper::{DATA, Permit, WAITS_EMPTY, WAITS_WITH_DATA, ZooKeeper, file};
+use quorate_node_spec::zookeeper::{DATA, OPERATOR_USER, Permit, WAITS_EMPTY, WAITS_WITH_DATA, ZooKeeper, file};
 use quorate_node_spec::{Refusal, path};
 
 use self::membership::Membership;
@@ -42,7 +44,8 @@ pub fn run(node: &Node, server: &ZooKeeper) -> Result<()> {
         port::answer_until_start(refusal.line())?;
         return crate::volume::stay_down(&refusal);
     }
-    node.wait_for_labels(volume)?;
+    fs::write(LOGGING, include_str!("logback.xml"))?;
+    purge::making_room(&server.settings, || node.wait_for_labels(volume))?;
     if !has_data || known.is_none() {
         port::answer_until_start(if has_data { WAITS_WITH_DATA } else { WAITS_EMPTY }.into())?;
         let permit = node::wait_for_permit(NO_PERMIT, |_: &Permit| true)?;
@@ -54,15 +57,23 @@ pub fn run(node: &Node, server: &ZooKeeper) -> Result<()> {
         // If the data was removed but a membership file from ZooKeeper was left, that file is newer and is used instead.
         membership.begin(&permit.voters)?;
     }
-    files::write_durably(&volume.join("myid"), node.id.to_string().as_bytes())?;
-    let settings = config::settings(server, &membership.file_for(node.id, &node.host)?);
-    files::write_durably(Path::new(CONFIG), java::properties(&settings).as_bytes())?;
-    fs::write(LOGGING, include_str!("logback.xml"))?;
+    let environment = Environment::of_process();
+    let heap_mebibytes = heap(&environment, server).parse().unwrap_or(server.heap_mebibytes);
+    purge::making_room(&server.settings, || {
+        files::write_durably(&volume.join("myid"), node.id.to_string().as_bytes())?;
+        let settings = config::settings(server, heap_mebibytes, &membership.file_for(node.id, &node.host)?);
+        files::write_durably(Path::new(CONFIG), java::properties(&settings).as_bytes())
+    })?;
     java::write_security_properties()?;
+    if server.sasl {
+        let mut passwords = jaas::passwords()?;
+        passwords.insert(OPERATOR_USER.into(), files::read_text(path::TLS, file::OPERATOR_PASSWORD)?);
+        jaas::write_for_server(passwords)?;
+    }
 
     let super_digest = files::read_text(path::TLS, file::SUPER_DIGEST)?;
     eprintln!("quorate: starting member {} as {}", node.id, node.host);
-    Err(command(&Environment::of_process(), server, &super_digest).exec())
+    Err(command(&environment, server, &super_digest).exec())
         .context("cannot run java: the image must be laid out like zookeeper")
 }
 
@@ -76,17 +87,25 @@ fn unknown_data(volume: &Path) -> Result<Option<Refusal>> {
     })
 }
 
+/// In MiB.
+fn heap(environment: &Environment, server: &ZooKeeper) -> String {
+    let chosen = environment.variable("ZK_SERVER_HEAP");
+    chosen.map_or_else(|| server.heap_mebibytes.to_string(), |heap| heap.trim().to_owned())
+}
+
 /// What `zkServer.sh` would run, from the same variables.
 fn command(environment: &Environment, server: &ZooKeeper, super_digest: &str) -> Command {
-    let heap = environment.variable("ZK_SERVER_HEAP").unwrap_or_else(|| server.heap_mebibytes.to_string());
     let mut command = environment.java("lib");
-    command.arg(format!("-Xmx{}m", heap.trim())).arg("-XX:+ExitOnOutOfMemoryError");
+    command.arg(format!("-Xmx{}m", heap(environment, server))).arg("-XX:+ExitOnOutOfMemoryError");
     command.arg(format!("-Djava.security.properties={SECURITY_PROPERTIES}"));
     command.arg(format!("-Dlogback.configurationFile={LOGGING}"));
     command.args(environment.words("SERVER_JVMFLAGS", "")).args(environment.words("JVMFLAGS", ""));
     // These come last, so that the user's flags cannot override them. With `db.autocreate`, a member with no data would vote.
     command.args(["-Dzookeeper.db.autocreate=false", "-Dzookeeper.skipACL=no"]);
     command.arg(format!("-Dzookeeper.DigestAuthenticationProvider.superDigest={super_digest}"));
+    if server.sasl {
+        command.args(jaas::options());
+    }
     command.args(["org.apache.zookeeper.server.quorum.QuorumPeerMain", CONFIG]);
     command
 }
@@ -114,7 +133,7 @@ mod tests {
             "SERVER_JVMFLAGS" => Some("-Djute.maxbuffer=9 -Dzookeeper.db.autocreate=true".into()),
             _ => None,
         });
-        let server = ZooKeeper { heap_mebibytes: 512, client_tls: false, metrics: false, settings: [].into() };
+        let server = ZooKeeper { heap_mebibytes: 512, ..Default::default() };
         let command = command(&environment, &server, "super:x");
         let words: Vec<_> = command.get_args().map(|word| word.to_string_lossy()).collect();
         assert!(["-Xmx300m", "-Djute.maxbuffer=9"].iter().all(|word| words.contains(&(*word).into())), "{words:?}");

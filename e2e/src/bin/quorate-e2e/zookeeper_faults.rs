@@ -1,5 +1,8 @@
 //! An ensemble loses disks and members, and no acknowledged write.
 
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+
 use anyhow::{Context, Result, ensure};
 use quorate_clients::zookeeper::Health;
 use quorate_e2e::shell::{project_file, run};
@@ -7,6 +10,7 @@ use quorate_e2e::zookeeper::{Ledger, Writer};
 use quorate_e2e::{Cluster, eventually, operator, throughout};
 use serde_json::json;
 
+use crate::apps::logs;
 use crate::shared;
 use crate::zookeeper::PODS;
 
@@ -112,6 +116,27 @@ pub fn an_ensemble_returns_over_its_volumes() -> Result<()> {
     Cluster::create(&zk.namespace, &manifest)?;
     ledger.is_whole(&zk)?;
     zk.change(json!({"replicas": 3}))?;
+    zk.ready()
+}
+
+pub fn a_member_on_a_full_disk_purges_and_starts() -> Result<()> {
+    let mut manifest = Cluster::example("zookeeper.yaml")?;
+    (manifest["spec"]["replicas"], manifest["spec"]["storage"]) = (json!(1), json!({"size": "32Mi"}));
+    manifest["spec"]["config"] = json!({"snapCount": 20, "preAllocSize": 64});
+    let (zk, mut ledger) = (Cluster::create("full-disk", &manifest)?, Ledger::default());
+    ledger.write(&zk.member_address(1), 500)?;
+
+    let volume = zk.volume_path(PODS[0])?;
+    zk.signal(PODS[0], "STOP")?;
+    // So that the launcher has to write it again, as after a change of a setting.
+    File::options().append(true).open(volume.join("quorate/zoo.cfg"))?.write_all(b"\n")?;
+    let filled = io::copy(&mut io::repeat(1).take(64 << 20), &mut File::create(volume.join("filler"))?);
+    zk.signal(PODS[0], "KILL")?;
+    ensure!(filled.is_err_and(|error| error.kind() == ErrorKind::StorageFull), "the volume did not fill up");
+
+    logs(&zk, PODS[0], "the volume is full, so all but the newest 3 snapshots are removed")?;
+    ledger.is_whole_at(&zk.member_address(1))?;
+    fs::remove_file(volume.join("filler"))?;
     zk.ready()
 }
 

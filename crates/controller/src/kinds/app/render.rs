@@ -4,7 +4,7 @@ use quorate_api::{APP_CONTAINER, AppSystem, Problem, Scheme, StatefulAppSpec};
 use quorate_node_spec::app::{App, Precedence, placeholder};
 
 use crate::kinds::app::ensemble;
-use crate::kinds::app::profile::Setup;
+use crate::kinds::app::profile::{Setup, variable};
 use crate::kinds::app::solr::ZK_HOST;
 use crate::kinds::app::systems::profile_of;
 use crate::kinds::single_pool::PoolDesign;
@@ -50,12 +50,18 @@ pub fn design(owner: &Owner, spec: &StatefulAppSpec, problems: &mut Vec<Problem>
         heap_mebibytes: spec.set.sizing().heap_mebibytes(),
     };
     let stock_command = || stock.command.iter().map(|word| (*word).to_owned()).collect();
+    let zookeeper_user = spec.zookeeper_user().map(|(_, user)| user.name.clone());
+    let mut variables = profile.variables(&setup);
+    if zookeeper_user.is_some() && spec.system == AppSystem::Solr {
+        variables.push(variable(Precedence::Options, "SOLR_OPTS", placeholder::ZOOKEEPER_LOGIN));
+    }
     let app = App {
         command: if spec.command.is_empty() { stock_command() } else { spec.command.clone() },
         data_path: stock.data_path.into(),
-        variables: profile.variables(&setup),
+        variables,
         chroot: spec.zookeeper.as_ref().map(|zookeeper| zookeeper.chroot().to_owned()),
         zookeeper: ensemble::key(owner, spec).unwrap_or_default(),
+        zookeeper_user,
         edits: profile.edits(),
     };
     problems.extend(self::problems(spec, &app));
@@ -84,6 +90,7 @@ pub fn design(owner: &Owner, spec: &StatefulAppSpec, problems: &mut Vec<Problem>
         client_ports: vec![("api".into(), port.into())],
         node_ports: stock.node_ports.iter().map(|(name, port)| ((*name).to_owned(), *port)).collect(),
         smallest_heap_mebibytes: 128,
+        launcher_logs_in: true,
         launch: quorate_node_spec::Server::App(app),
         revision,
         warnings: Vec::new(),
@@ -124,6 +131,13 @@ fn problems(spec: &StatefulAppSpec, app: &App) -> Vec<Problem> {
     let (system, env) = (spec.system, spec.set.pod.as_ref().map_or(&[][..], |pod| &pod.env));
     let unused = spec.zookeeper.is_some() && !uses_placeholder(app, placeholder::ZOOKEEPER);
     refuse(unused, "spec.zookeeper", &format!("{system} uses no ZooKeeper: remove it"));
+    refuse(
+        !unused && app.zookeeper_user.is_some() && !uses_placeholder(app, placeholder::ZOOKEEPER_LOGIN),
+        "spec.zookeeper.user",
+        &format!(
+            "Quorate cannot make {system} log in to ZooKeeper: remove it, and use an ensemble that asks for no login"
+        ),
+    );
     let unclustered =
         system == AppSystem::Solr && spec.zookeeper.is_none() && env.iter().all(|variable| variable.name != ZK_HOST);
     refuse(unclustered, "spec.zookeeper", "Solr needs a ZooKeeper: give an ensemble or a connectionString");
@@ -183,7 +197,15 @@ mod tests {
     #[test]
     fn what_cannot_work_is_refused_by_name() {
         let env = |name: &str| json!({"env": [{"name": name, "value": "x"}]});
+        let source = json!({"name": "s", "key": "k"});
+        let login = |name: &str| json!({"connectionString": "a", "user": {"name": name, "passwordFrom": source}});
+        assert_eq!(render(json!({"system": "Solr", "zookeeper": login("solr")})).1, [""; 0]);
         for (spec, field) in [
+            (json!({"system": "Solr", "zookeeper": login("a b")}), "spec.zookeeper.user.name"),
+            (
+                json!({"system": "NiFi", "zookeeper": login("nifi"), "health": {"caSecret": "ca"}}),
+                "spec.zookeeper.user",
+            ),
             (json!({"system": "Solr"}), "spec.zookeeper"),
             (json!({"system": "OpenSearch", "zookeeper": {"connectionString": "a"}}), "spec.zookeeper"),
             (json!({"system": "NiFi"}), "spec.health.caSecret"),

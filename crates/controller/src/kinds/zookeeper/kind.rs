@@ -21,7 +21,7 @@ use crate::kinds::single_pool::SinglePool;
 use crate::kinds::zookeeper::members::{self, Members};
 use crate::kinds::zookeeper::secrets::{self, Secrets};
 use crate::kinds::zookeeper::snapshot::EnsembleSnapshot;
-use crate::kinds::zookeeper::{format, render, voters};
+use crate::kinds::zookeeper::{format, render, slow_sync, voters};
 use crate::metrics::figures::Gauges;
 use crate::nodes::rolling_restart::NodeFacts;
 use crate::objects::existing::Existing;
@@ -55,7 +55,7 @@ impl ClusterKind for ZooKeeperKind {
         input: &Input<Self::Spec>,
         origin: SpecOrigin,
     ) -> Result<SinglePool, Vec<Problem>> {
-        SinglePool::render(context, &input.intent, origin, render::design, render::network_policy)
+        SinglePool::render(context, input, origin, render::design, render::network_policy)
     }
 
     /// ZooKeeper has no dry run.
@@ -120,7 +120,7 @@ impl ClusterKind for ZooKeeperKind {
         }
         let hold = change.as_ref().map(|_| Blocker::MembershipChanging);
         let mut steps = Steps::default();
-        steps.causes(permits.blockers).causes(waiting);
+        steps.causes(permits.blockers).causes(waiting).causes(slow_sync::blocker(snapshot, members));
         steps.effects.recover.extend(independent(permits.writes));
         steps
             .effects

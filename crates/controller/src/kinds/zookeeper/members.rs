@@ -7,16 +7,18 @@ use std::collections::BTreeMap;
 use futures::future::join_all;
 use jiff::Timestamp;
 use quorate_api::{MemberRole, Notice};
-use quorate_clients::zookeeper::Health;
+use quorate_clients::zookeeper::{Health, Sasl, User};
 use quorate_node_spec::Refusal;
-use quorate_node_spec::zookeeper::{CLIENT_PORT, WAITS_EMPTY, WAITS_WITH_DATA};
+use quorate_node_spec::zookeeper::{CLIENT_PORT, OPERATOR_USER, WAITS_EMPTY, WAITS_WITH_DATA, file};
 use quorate_planner::NodeId;
 use quorate_planner::zookeeper::{Ensemble, Quorum};
 
 use crate::kinds::zookeeper::snapshot::EnsembleSnapshot;
 use crate::nodes::node::Node;
 use crate::nodes::node_set::NodeSet;
+use crate::nodes::revision::RevisionPart;
 use crate::nodes::{pods, refused_volumes};
+use crate::objects::secrets::SecretData;
 use crate::reader::Reader;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,6 +71,16 @@ pub fn address(set: &NodeSet, id: NodeId) -> String {
     format!("{}:{CLIENT_PORT}", set.host(id))
 }
 
+/// The operator's SASL login, from the Secret that the members read it from.
+pub fn sasl(snapshot: &EnsembleSnapshot<'_>) -> Sasl {
+    let secret = SecretData::read(snapshot.existing, &snapshot.set().owner.layout().node_tls()).unwrap_or_default();
+    let is_changing = snapshot.sets.nodes.values().any(|node| node.is_outdated_in(RevisionPart::ClientAuthentication));
+    Sasl {
+        user: User { name: OPERATOR_USER.into(), password: secret.text(file::OPERATOR_PASSWORD) },
+        is_expected: snapshot.spec().client_authentication.is_some() || is_changing,
+    }
+}
+
 pub async fn observe(io: &Reader, snapshot: &EnsembleSnapshot<'_>) -> Members {
     let mut observed_at = io.clock.now();
     let asked = snapshot.sets.nodes.values().map(|node| async move { (node, ask(io, node).await) });
@@ -100,7 +112,7 @@ pub async fn observe(io: &Reader, snapshot: &EnsembleSnapshot<'_>) -> Members {
             quorum = Err(format!("pod {} stopped answering as the leader", snapshot.set().pod_name(leader)));
             continue;
         };
-        match io.zookeeper.membership(&address(snapshot.set(), leader)).await {
+        match io.zookeeper.membership(&address(snapshot.set(), leader), &sasl(snapshot)).await {
             Ok(membership) => {
                 // The leader reports only how many voters are in sync, not which. It may still count one that did not
                 // answer here, which would hide another that is cut off. So such voters are subtracted.

@@ -5,5 +5,6 @@ pub mod kind;
 pub mod members;
 pub mod render;
 pub mod secrets;
+pub mod slow_sync;
 pub mod snapshot;
 pub mod voters;

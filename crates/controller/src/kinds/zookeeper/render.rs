@@ -3,9 +3,11 @@
 use k8s_openapi::api::core::v1::{ExecAction, Probe};
 use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use quorate_api::checks::zookeeper as settings;
-use quorate_api::{Lifetimes, Problem, StatusReason, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
-use quorate_node_spec::zookeeper::{CLIENT_PORT, DATA, ELECTION_PORT, QUORUM_PORT, TLS_CLIENT_PORT, ZooKeeper};
-use quorate_node_spec::{METRICS_PORT, path};
+use quorate_api::{ClientAuthentication, Lifetimes, Problem, StatusReason, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
+use quorate_node_spec::zookeeper::{
+    CLIENT_PORT, DATA, ELECTION_PORT, INIT_LIMIT, QUORUM_PORT, TLS_CLIENT_PORT, ZooKeeper,
+};
+use quorate_node_spec::{METRICS_PORT, Settings, path};
 use serde_json::json;
 
 use crate::conditions::notice;
@@ -37,6 +39,7 @@ pub fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut Vec<Pr
     let (chosen, unknown) = settings::chosen(&spec.config, problems);
     let mut warnings = Vec::from_iter(unknown.iter().map(|message| notice(StatusReason::UnknownSetting, message)));
     Lifetimes::of(spec.certificates.as_ref(), problems);
+    problems.extend(settings::authentication_problems(spec));
     let members = spec.set.replicas;
     if members % 2 == 0 {
         let message = format!(
@@ -49,9 +52,14 @@ pub fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut Vec<Pr
     let mut revision = Revision::default();
     revision.add(RevisionPart::ClientTls, &spec.client_tls.as_ref().map(|_| true));
     revision.add(RevisionPart::Metrics, &spec.metrics.as_ref().map(|_| true));
+    let authentication = spec.client_authentication.as_ref();
+    revision.add(RevisionPart::ClientAuthentication, &authentication.map(|it| it.allow_anonymous));
     for (key, value) in &chosen {
         revision.add(RevisionPart::Config(key), value);
     }
+    let keeps_init_limit = spec.config.contains_key(INIT_LIMIT) && !chosen.contains_key(INIT_LIMIT);
+    let mut zoo_cfg = settings::with_defaults(chosen);
+    zoo_cfg.extend(authentication.map(sasl_settings).unwrap_or_default());
     let ports = |ports: &[(&str, u16, bool)]| -> Vec<Port> {
         ports.iter().filter(|(.., is_on)| *is_on).map(|(name, port, _)| ((*name).to_owned(), (*port).into())).collect()
     };
@@ -79,15 +87,28 @@ pub fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut Vec<Pr
             ("metrics", METRICS_PORT, metrics),
         ]),
         smallest_heap_mebibytes: settings::SMALLEST_HEAP_MEBIBYTES,
+        launcher_logs_in: false,
         launch: quorate_node_spec::Server::ZooKeeper(ZooKeeper {
             heap_mebibytes: spec.set.sizing().heap_mebibytes(),
             client_tls,
             metrics,
-            settings: settings::with_defaults(chosen),
+            settings: zoo_cfg,
+            keeps_init_limit,
+            sasl: authentication.is_some(),
         }),
         revision,
         warnings,
     }
+}
+
+/// These are not left to the launcher. One that an override has pinned to an earlier release then lets nobody in,
+/// rather than everybody.
+fn sasl_settings(authentication: &ClientAuthentication) -> Settings {
+    let provider = "org.apache.zookeeper.server.auth.SASLAuthenticationProvider";
+    Settings::from([
+        ("authProvider.quorate".to_owned(), provider.to_owned()),
+        ("sessionRequireClientSASLAuth".to_owned(), (!authentication.allow_anonymous).to_string()),
+    ])
 }
 
 /// The label by which this ensemble's NetworkPolicy recognises the pods of the apps that use it.
@@ -146,7 +167,37 @@ fn a_client_is_labelled_by_any_name_of_the_ensemble() {
 }
 
 #[test]
+fn the_revision_and_the_launcher_get_only_what_the_spec_asks_for() {
+    let render = |field: &str, value: serde_json::Value| {
+        let spec = json!({"version": "3.9.4", "replicas": 3, "storage": {"size": "1Gi"}, field: value});
+        let owner = Owner::new(Kind::ZooKeeperEnsemble, "ns", "zk", "uid");
+        let design = design(&owner, &serde_json::from_value(spec).unwrap(), &mut Vec::new());
+        let quorate_node_spec::Server::ZooKeeper(server) = design.launch else { panic!("it launches another server") };
+        (design.revision, server)
+    };
+    let users = json!([{"name": "a", "passwordFrom": {"name": "s", "key": "k"}}]);
+    let (plain, _) = render("config", json!({}));
+    // Whether it restarts the members, whether their `initLimit` stays at 10, and whether they require SASL.
+    for (field, value, expected) in [
+        ("config", json!({}), (false, false, None)),
+        ("config", json!({"initLimit": 10}), (false, true, None)),
+        ("config", json!({"initLimit": 60}), (true, false, None)),
+        ("clientAuthentication", json!({"users": users}), (true, false, Some("true"))),
+        ("clientAuthentication", json!({"users": users, "allowAnonymous": true}), (true, false, Some("false"))),
+    ] {
+        let (revision, server) = render(field, value);
+        let requires = server.settings.get("sessionRequireClientSASLAuth").map(String::as_str);
+        assert_eq!((revision != plain, server.keeps_init_limit, requires), expected, "{field}");
+        assert_eq!(server.sasl, requires.is_some());
+    }
+}
+
+#[test]
 fn any_spec_renders_or_is_refused_by_field() {
-    let example = include_str!("../../../../../docs/examples/zookeeper.yaml");
-    crate::kinds::bad_input::any_spec_renders_or_is_refused(Kind::ZooKeeperEnsemble, design, &[example]);
+    let examples = [
+        include_str!("../../../../../docs/examples/zookeeper.yaml"),
+        "spec: {version: 3.9.4, replicas: 3, storage: {size: 1Gi}, \
+         clientAuthentication: {allowAnonymous: true, users: [{name: a, passwordFrom: {name: s, key: k}}]}}",
+    ];
+    crate::kinds::bad_input::any_spec_renders_or_is_refused(Kind::ZooKeeperEnsemble, design, &examples);
 }

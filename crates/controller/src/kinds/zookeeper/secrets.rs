@@ -1,4 +1,4 @@
-//! An ensemble's certificates, and the super user's password, with which the operator runs `reconfig`.
+//! An ensemble's certificates, and the operator's passwords: the super user's for `reconfig`, and its own for SASL.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -56,8 +56,11 @@ impl Secrets {
         let mut member = cas.internal.certificate(io, existing, layout.node_tls(), &subject, cas.lifetimes.internal)?;
         member.entries.set(file::MEMBER_KEYSTORE, [KEY, CERTIFICATE].map(|key| member.entries.text(key)).join("\n"));
 
-        // The password never changes, as running members know only the one that they started with.
-        let password = hex::encode(&Sha256::digest(format!("zookeeper {}", cas.internal.salt()))[..16]);
+        // The passwords never change, as running members know only those that they started with.
+        let derive = |purpose: &str| hex::encode(&Sha256::digest(format!("{purpose} {}", cas.internal.salt()))[..16]);
+        // It is there even without `clientAuthentication`, which a member keeps until it restarts.
+        member.entries.set(file::OPERATOR_PASSWORD, derive("zookeeper sasl"));
+        let password = derive("zookeeper");
         let login = format!("{SUPER_USER}:{password}");
         member.entries.set(file::SUPER_DIGEST, format!("{SUPER_USER}:{}", STANDARD.encode(Sha1::digest(&login))));
         let operator = SecretData::new([("username", SUPER_USER.to_owned()), ("password", password)]);

@@ -1,6 +1,6 @@
 //! The engine's snapshot, for this kind.
 
-use quorate_api::{SetSpec, ZooKeeperEnsembleSpec};
+use quorate_api::{SetSpec, ZooKeeperEnsembleSpec, ZooKeeperUser};
 
 use crate::engine::snapshot::Snapshot;
 use crate::kinds::single_pool::{HasOnePool, SinglePool};
@@ -14,5 +14,9 @@ impl HasOnePool for ZooKeeperEnsembleSpec {
 
     fn pool_mut(&mut self) -> &mut SetSpec {
         &mut self.set
+    }
+
+    fn zookeeper_users(&self) -> Vec<(String, &ZooKeeperUser)> {
+        self.users()
     }
 }

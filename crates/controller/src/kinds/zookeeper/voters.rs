@@ -60,7 +60,8 @@ pub fn reconfigure(
     } else {
         (members::address(snapshot.set(), quorum.leader), None)
     };
-    let change = ZooKeeperChange { address, login: Some(Login { secret: secrets.login.clone(), tls }), change };
+    let login = Login { secret: secrets.login.clone(), sasl: members::sasl(snapshot), tls };
+    let change = ZooKeeperChange { address, login: Some(login), change };
     let why = waits(format!("the next step is to {change}"));
     (Some(change), why)
 }
