@@ -1,5 +1,7 @@
 //! pravega's `ZookeeperCluster` as a `ZooKeeperEnsemble`. To pravega's operator a zero means the default.
 
+mod sasl;
+
 use k8s_openapi::api::core::v1::{Container, EnvVar, ResourceRequirements, Volume, VolumeMount};
 use serde_json::{Map, Value, json};
 
@@ -15,7 +17,7 @@ const SAME_NAME: &str = "commitLogCount globalOutstandingLimit initLimit maxClie
 const RENAMED: [(&str, &str); 2] =
     [("autoPurgePurgeInterval", "autopurge.purgeInterval"), ("autoPurgeSnapRetainCount", "autopurge.snapRetainCount")];
 
-pub fn ensemble(source: &mut Source, _: &Input) -> (&'static str, Value) {
+pub fn ensemble(source: &mut Source, input: &Input) -> (&'static str, Value) {
     source
         .say(Note, "pravega's operator is deprecated. docs/zookeeper-migration.md says why, and how to move the data");
     source.say(Note, "znodes' ACLs, which pravega's operator skips, are now enforced");
@@ -39,11 +41,14 @@ pub fn ensemble(source: &mut Source, _: &Input) -> (&'static str, Value) {
     pod["volumes"] = spec.kubernetes::<Vec<Volume>>("volumes");
     pod["volumeMounts"] = spec.kubernetes::<Vec<VolumeMount>>("volumeMounts");
     spec.discard_if("maxUnavailableReplicas", "1");
+    let mut config = config(spec.child("config"));
+    let authentication = sasl::take_over(source.manifest, input, spec, &mut config, &mut pod);
     let ensemble = compact(json!({
         "version": version(spec.child("image")),
         "replicas": spec.number("replicas").filter(|replicas| *replicas > 0).unwrap_or(3),
         "storage": storage(spec),
-        "config": config(spec.child("config")),
+        "config": config,
+        "clientAuthentication": authentication,
         "resources": compact(old_pod.kubernetes::<ResourceRequirements>("resources")),
         "commonLabels": labels(spec),
         "pod": compact(pod),
