@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, ensure};
 use kube::ResourceExt;
 use quorate_api::keys;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Cluster;
 use crate::shell::{kubectl, run};
@@ -20,12 +20,12 @@ impl Closed {
         Ok(closed)
     }
 
-    /// As Karpenter does before it removes them.
+    /// As the cluster autoscaler does before it removes them.
     pub fn tainted(hosts: impl IntoIterator<Item = String>) -> Result<Self> {
         let closed = Self(Vec::from_iter(hosts));
         let hosts = closed.0.iter().map(String::as_str);
         kubectl(&Vec::from_iter(
-            ["taint", "nodes"].into_iter().chain(hosts).chain(["karpenter.sh/disrupted:NoSchedule"]),
+            ["taint", "nodes"].into_iter().chain(hosts).chain(["ToBeDeletedByClusterAutoscaler:NoSchedule"]),
         ))?;
         Ok(closed)
     }
@@ -43,6 +43,39 @@ impl Drop for Closed {
                 r#"{"spec": {"unschedulable": null, "taints": null}}"#,
             ]));
         }
+    }
+}
+
+/// A Kubernetes node that Karpenter has chosen to remove. When this is dropped, the node is replaced by a copy as it was.
+pub struct Disrupted {
+    host: String,
+    original: Value,
+}
+
+impl Disrupted {
+    pub fn by_karpenter(host: &str) -> Result<Self> {
+        let mut original: Value = serde_json::from_str(&kubectl(&["get", "node", host, "-o", "json"])?)?;
+        original["metadata"] = json!({"name": host, "labels": original["metadata"]["labels"]});
+        let disrupted = Self { host: host.to_owned(), original };
+        let taint = json!({"key": "karpenter.sh/disrupted", "effect": "NoSchedule"});
+        disrupted.patch(&json!({"metadata": {"finalizers": ["karpenter.sh/termination"]}, "spec": {"taints": [taint]}}))?;
+        Ok(disrupted)
+    }
+
+    /// As Karpenter does once there is room for its pods. The finalizer keeps the Node meanwhile.
+    pub fn delete(&self) -> Result<()> {
+        kubectl(&["delete", "node", &self.host, "--wait=false"]).map(drop)
+    }
+
+    fn patch(&self, patch: &Value) -> Result<()> {
+        kubectl(&["patch", "node", &self.host, "--type=merge", "-p", &patch.to_string()]).map(drop)
+    }
+}
+
+impl Drop for Disrupted {
+    fn drop(&mut self) {
+        drop(self.patch(&json!({"metadata": {"finalizers": null}, "spec": {"taints": null}})));
+        drop(run("kubectl", &["create", "-f", "-"], &self.original.to_string()));
     }
 }
 

@@ -29,7 +29,7 @@ pub mod zookeeper;
 
 pub use admin::Admin;
 pub use cluster::{Cluster, is_ready};
-pub use drain::Closed;
+pub use drain::{Closed, Disrupted};
 pub use overrides::Override;
 pub use processes::Processes;
 pub use resource::Resource;

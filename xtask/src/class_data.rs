@@ -1,6 +1,7 @@
 //! Class-data archives like those of the stock Kafka image. Starting JVMs is most of what
 //! the suite costs, and these make it cheaper.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -24,7 +25,7 @@ log.dirs=data
 pub fn archives(version: &str) -> Result<[PathBuf; 2]> {
     let jars = maven::KAFKA.jars(version)?;
     // An archive fits only the JDK that made it.
-    let dir = tools::prefix()?.join("class-data").join(version);
+    let dir = tools::prefix()?.join("class-data-sorted").join(version);
     paths::fill_once(&dir, || {
         fs::create_dir_all(&dir)?;
         fs::write(dir.join("server.properties"), PROPERTIES)?;
@@ -61,8 +62,16 @@ fn java(dir: &Path, jars: &Path) -> Result<Command> {
         .arg("--bind")
         .args([&prefix, &prefix])
         .arg(tools::bin("java")?)
-        .args(["-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", "/opt/kafka/libs/*"]);
+        .args(["-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", &class_path(jars)?]);
     Ok(java)
+}
+
+/// Sorted, as Kafka's start script has it when the stock image's archives are made.
+fn class_path(jars: &Path) -> Result<String> {
+    let names = fs::read_dir(jars)?.map(|file| Ok(file?.file_name().to_string_lossy().into_owned()));
+    let names: BTreeSet<String> = names.collect::<Result<_>>()?;
+    let jars = names.iter().filter(|name| name.ends_with(".jar"));
+    Ok(Vec::from_iter(jars.map(|name| format!("/opt/kafka/libs/{name}"))).join(":"))
 }
 
 fn start_kafka(mut java: Command) -> Result<()> {

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{embedded, settings};
+use crate::sizing::KAFKA_HEAP_MEBIBYTES;
 use crate::{
     Authorization, Certificates, KafkaClusterStatus, Listener, Metrics, PodSettings, Rebalance, Restarts, Sizing,
     Storage, ZoneAwareness,
@@ -255,7 +256,7 @@ impl Pool {
     }
 
     pub fn sizing(&self) -> Sizing<'_> {
-        Sizing { storage: &self.storage, resources: self.resources.as_ref(), heap: self.heap.as_ref() }
+        Sizing { storage: &self.storage, resources: self.resources.as_ref(), heap: self.heap.as_ref(), largest_default_heap_mebibytes: KAFKA_HEAP_MEBIBYTES }
     }
 
     /// The JVM's heap, as chosen or derived from the memory.

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::embedded;
+use crate::sizing::COMPRESSED_HEAP_MEBIBYTES;
 use crate::{PodSettings, Restarts, Sizing, Storage, ZoneAwareness};
 
 // The fields of a kind that is one set of nodes.
@@ -26,7 +27,7 @@ pub struct SetSpec {
     #[schemars(schema_with = "embedded::<ResourceRequirements>")]
     pub resources: Option<ResourceRequirements>,
 
-    /// The JVM's heap, such as `1Gi`. Default: half of the memory limit (or else the request), at most 6Gi; 1Gi if neither is set.
+    /// The JVM's heap, such as `1Gi`. Default: half of the memory limit (or else the request), at most 31Gi; 1Gi if neither is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heap: Option<Quantity>,
 
@@ -62,6 +63,6 @@ pub struct SetSpec {
 
 impl SetSpec {
     pub fn sizing(&self) -> Sizing<'_> {
-        Sizing { storage: &self.storage, resources: self.resources.as_ref(), heap: self.heap.as_ref() }
+        Sizing { storage: &self.storage, resources: self.resources.as_ref(), heap: self.heap.as_ref(), largest_default_heap_mebibytes: COMPRESSED_HEAP_MEBIBYTES }
     }
 }

@@ -81,7 +81,7 @@ mod tests {
         let rule = json!({"ports": [{"port": 9090}], "from": [{"podSelector": {}}]});
         let cases = [
             ("NetworkPolicy", json!({"ingress": [rule]}), json!({"ingress": [rule, {}]})),
-            ("PodDisruptionBudget", json!({"maxUnavailable": 0}), json!({"minAvailable": 0})),
+            ("PodDisruptionBudget", json!({}), json!({"minAvailable": 0})),
             ("Service", json!({"loadBalancerSourceRanges": ["a"]}), json!({"loadBalancerSourceRanges": ["a", "b"]})),
         ];
         for (kind, wanted, edited) in cases {

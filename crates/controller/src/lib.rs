@@ -49,6 +49,7 @@ mod controllers;
 pub use controllers::Controller;
 pub use memory::draining::DrainingNodes;
 pub use metrics::figures::Metrics;
+pub use options::cluster_domain::ClusterDomain;
 pub use options::exposed_labels::ExposedLabels;
 pub use options::platform::Platform;
 pub use options::{Options, Purpose};

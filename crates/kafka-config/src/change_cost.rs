@@ -89,7 +89,7 @@ pub struct Roles {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ChangeCost {
     /// Nothing: the node does not read it.
-    Unread,
+    Ignored,
     Restart,
     /// Set through the Admin API, as a dynamic setting of the node.
     Live,
@@ -100,18 +100,21 @@ pub enum ChangeCost {
 impl Catalog {
     /// What changing a normalized key costs a node with these roles. An unknown key may be a plugin's, so it costs a restart.
     pub fn change_cost(&self, key: &str, roles: Roles) -> ChangeCost {
-        let (on_broker, on_controller) = match self.keys().get(key) {
-            _ if key == MIN_IN_SYNC => return ChangeCost::ClusterDefault,
-            Some(key) => (on_broker(key), self.on_controller(key)),
-            None if split_listener(key).is_some() => (ChangeCost::Restart, ChangeCost::Unread),
+        if key == MIN_IN_SYNC {
+            return ChangeCost::ClusterDefault;
+        }
+        let (broker_cost, controller_cost) = match self.keys().get(key) {
+            Some(definition) => (on_broker(definition), self.on_controller(definition)),
+            // The tables have no `listener.name.<listener>.<key>`, and only brokers have the user's listeners.
+            None if split_listener(key).is_some() => (ChangeCost::Restart, ChangeCost::Ignored),
             None => (ChangeCost::Restart, ChangeCost::Restart),
         };
         // A node with both roles pays the higher of the two costs.
-        let some_role_pays = |cost| roles.broker && on_broker == cost || roles.controller && on_controller == cost;
+        let some_role_pays = |cost| roles.broker && broker_cost == cost || roles.controller && controller_cost == cost;
         [ChangeCost::Restart, ChangeCost::Live]
             .into_iter()
             .find(|cost| some_role_pays(*cost))
-            .unwrap_or(ChangeCost::Unread)
+            .unwrap_or(ChangeCost::Ignored)
     }
 
     fn on_controller(&self, key: &Key) -> ChangeCost {
@@ -120,9 +123,9 @@ impl Catalog {
             // inherits, and reads `unclean.leader.election.enable` for elections, each time from the current value. A
             // key with no default is not set on controllers, as removing it later could cost a restart.
             let is_live = key.dynamic && self.built_in(key.name).is_some();
-            if is_live { ChangeCost::Live } else { ChangeCost::Unread }
+            if is_live { ChangeCost::Live } else { ChangeCost::Ignored }
         } else if listed(BROKERS_ONLY, key.name) && !listed(ALSO_CONTROLLERS, key.name) {
-            ChangeCost::Unread
+            ChangeCost::Ignored
         } else if key.dynamic && listed(LIVE_ON_CONTROLLERS, key.name) {
             ChangeCost::Live
         } else {
@@ -133,7 +136,7 @@ impl Catalog {
 
 fn on_broker(key: &Key) -> ChangeCost {
     if listed(CONTROLLERS_ONLY, key.name) {
-        ChangeCost::Unread
+        ChangeCost::Ignored
     } else if key.dynamic && !listed(LOADS_PLUGINS, key.name) {
         ChangeCost::Live
     } else {

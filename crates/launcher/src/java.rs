@@ -36,9 +36,14 @@ impl Environment {
 
     /// `java`, with the user's `CLASSPATH` and then every jar in the directory `jars`.
     pub fn java(&self, jars: &str) -> Command {
+        self.java_with(vec![format!("{jars}/*")])
+    }
+
+    /// `java`, with the user's `CLASSPATH` and then these entries.
+    pub fn java_with(&self, entries: Vec<String>) -> Command {
         let java =
             self.variable("JAVA_HOME").map_or_else(|| PathBuf::from("java"), |home| Path::new(&home).join("bin/java"));
-        let class_path: Vec<_> = self.variable("CLASSPATH").into_iter().chain([format!("{jars}/*")]).collect();
+        let class_path: Vec<_> = self.variable("CLASSPATH").into_iter().chain(entries).collect();
         let mut command = Command::new(java);
         command.args(["-cp", &class_path.join(":")]);
         command

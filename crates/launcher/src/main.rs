@@ -2,6 +2,7 @@
 
 mod app;
 mod files;
+mod hosts;
 mod java;
 mod kafka;
 mod node;
@@ -18,7 +19,7 @@ use anyhow::Result;
 use clap::Parser;
 use fs_err as fs;
 use quorate_node_spec::zookeeper::{CLIENT_PORT, DATA};
-use quorate_node_spec::{Server, path};
+use quorate_node_spec::{Server, file, path};
 
 use crate::node::Node;
 
@@ -29,7 +30,7 @@ const RELEASED_VOLUMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/re
 #[derive(Parser)]
 #[command(version, about)]
 enum Command {
-    /// Copy this binary to the volume that the main container runs it from.
+    /// Copy this binary, and a hosts file, to the volume that the main container takes them from.
     Install {
         /// Copy the agent that serves Kafka's metrics too.
         #[arg(long)]
@@ -57,6 +58,8 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Install { jmx_agent } => {
             install(path::IMAGE_LAUNCHER, path::LAUNCHER)?;
+            let hosts = hosts::with_own_name(&fs::read_to_string(path::HOSTS)?);
+            fs::write(Path::new(path::LAUNCHER_DIR).join(file::HOSTS), hosts)?;
             if jmx_agent { install(path::IMAGE_JMX_AGENT, path::JMX_AGENT) } else { Ok(()) }
         }
         Command::Run => run(),

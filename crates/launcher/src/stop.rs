@@ -42,6 +42,8 @@ impl FirstProcess {
         let caught = field("SigCgt:").and_then(|mask| u64::from_str_radix(mask, 16).ok()).unwrap_or(u64::MAX);
         match (field("Name:"), caught >> (Signal::TERM.as_raw() - 1) & 1) {
             (Some("launcher"), _) => Self::Launcher,
+            // These wait for signals with no handler, and pass them on. Solr's image has `tini`.
+            (Some("tini" | "dumb-init" | "catatonit"), _) => Self::HandlesSigterm,
             (_, 0) => Self::IgnoresSigterm,
             _ => Self::HandlesSigterm,
         }
@@ -54,6 +56,7 @@ mod tests {
 
     #[test]
     fn a_server_listens_once_it_catches_the_signal() {
+        assert_eq!(FirstProcess::of("Name:\ttini\nSigCgt:\t0000000000000000\n"), FirstProcess::HandlesSigterm);
         assert_eq!(FirstProcess::of("Name:\tlauncher\nSigCgt:\t0000000000004440\n"), FirstProcess::Launcher);
         assert_eq!(FirstProcess::of("Name:\tjava\nSigCgt:\t2000000101001ccc\n"), FirstProcess::IgnoresSigterm);
         assert_eq!(FirstProcess::of("Name:\tjava\nSigCgt:\t2000000101005ccf\n"), FirstProcess::HandlesSigterm);

@@ -44,3 +44,6 @@ pub fn keystore(listener: &str) -> String {
 pub fn truststore(listener: &str) -> String {
     format!("truststore-{listener}.pem")
 }
+
+/// In [`crate::path::LAUNCHER_DIR`]: what becomes the main container's `/etc/hosts`.
+pub const HOSTS: &str = "hosts";

@@ -9,6 +9,8 @@ pub const LAUNCHER: &str = "/quorate/bin/launcher";
 pub const IMAGE_JMX_AGENT: &str = "/jmx_prometheus_javaagent.jar";
 /// Where `install-launcher` copies the JMX exporter to.
 pub const JMX_AGENT: &str = "/quorate/bin/jmx_prometheus_javaagent.jar";
+/// In the main container, `install-launcher`'s copy of the kubelet's file is mounted over it.
+pub const HOSTS: &str = "/etc/hosts";
 /// The immutable ConfigMap, with the settings that need a restart.
 pub const FIXED: &str = "/quorate/fixed";
 /// The immutable Secret that goes with that ConfigMap, if there are secret settings.

@@ -19,6 +19,8 @@ pub struct App {
     pub answers: BTreeMap<NodeId, Result<(), String>>,
     /// The nodes that gave no reply at all, not even an error.
     pub unresponsive: Nodes,
+    /// The nodes that say that they have no ZooKeeper session, and whose login is no longer the spec's.
+    pub locked_out: Nodes,
     pub cluster: Result<Cluster, String>,
     /// Whether a shard may be without a leader during a restart.
     pub allow_unprotected: bool,
@@ -177,6 +179,10 @@ impl Safety for App {
         Some(if has_left { Silence::Out } else { Silence::Unconfirmed })
     }
 
+    fn is_locked_out(&self, node: NodeId) -> bool {
+        self.locked_out.contains(&node) && self.cluster.iter().all(|cluster| !cluster.members.contains(&node))
+    }
+
     fn is_unresponsive(&self, node: NodeId) -> bool {
         self.unresponsive.contains(&node)
     }
@@ -191,6 +197,7 @@ impl Safety for App {
             upgraded,
             answers,
             unresponsive: &self.unresponsive - nodes,
+            locked_out: &self.locked_out - nodes,
             cluster: Ok(cluster),
             ..*self
         }))

@@ -19,7 +19,7 @@ pub(crate) fn next(view: &ClusterView<'_>, chosen: &[Restart]) -> Choice {
         let is_drained = view.record.wave.get(id).is_some_and(Member::is_drained);
         is_drained && view.nodes.get(id).is_some_and(|node| view.is_undeleted(node))
     };
-    if awaited(view).any(|id| !is_begun(&id)) {
+    if expected_wave_members(view).any(|id| !is_begun(&id)) {
         return Choice::default();
     }
     if due.iter().any(|node| is_begun(&node.id)) {
@@ -38,7 +38,7 @@ pub(crate) fn next(view: &ClusterView<'_>, chosen: &[Restart]) -> Choice {
 /// The pods that the PDB may let go: each is Ready, and the quorum and every ISR could do without it, taken alone.
 /// There are none while a wave is under way, so that an eviction never meets a restart.
 pub(crate) fn evictable(view: &ClusterView<'_>) -> Nodes {
-    if awaited(view).next().is_some() || view.hold().is_some_and(|hold| !hold.allows_drains()) {
+    if expected_wave_members(view).next().is_some() || view.hold().is_some_and(|hold| !hold.allows_drains()) {
         return Nodes::new();
     }
     let gone = view.gone();
@@ -50,7 +50,7 @@ pub(crate) fn evictable(view: &ClusterView<'_>) -> Nodes {
 
 /// The members of the wave that a drain waits for. One that has failed to come back still counts as down, but is not
 /// waited for.
-fn awaited<'a>(view: &'a ClusterView<'_>) -> impl Iterator<Item = NodeId> + 'a {
+fn expected_wave_members<'a>(view: &'a ClusterView<'_>) -> impl Iterator<Item = NodeId> + 'a {
     let is_broken = |id: &NodeId, member: &Member| {
         view.nodes.get(id).is_some_and(|node| match node.state() {
             None => view.has_settled(member),

@@ -87,6 +87,8 @@ pub struct Pod {
     /// Whether its PVC is being deleted already, so that the volume is lost once the pod goes.
     pub pvc_is_being_deleted: bool,
     pub state: PodState,
+    /// The cause of its crashes, while its server runs between two of them.
+    pub crash_loop: Option<String>,
     pub zone: Option<String>,
     /// Its reasons to restart, apart from its revision.
     pub requests: Vec<Reason>,
@@ -103,7 +105,7 @@ impl Pod {
 pub enum PodState {
     /// The scheduler has found no place for it.
     Unschedulable,
-    /// With Kubernetes' word for it, such as `CrashLoopBackOff`.
+    /// Its server does not run, for this cause, such as `ErrImagePull`.
     FailingToStart(String),
     /// The server is not ready, and Kubernetes sees nothing wrong.
     Starting,
@@ -135,8 +137,8 @@ pub enum Reason {
     /// To read the defaults of a cluster that has grown, with this replication factor. Kafka reads them only at its
     /// start.
     Defaults(usize),
-    /// To be scheduled without the requirement of a Kubernetes node of its own.
-    SharedHost,
+    /// To be scheduled without a requirement that is only for new nodes, such as a Kubernetes node of its own.
+    Placement,
     /// To start on a new, empty volume.
     Replace,
     /// To leave this Kubernetes node. Neither hold nor window delays this.
@@ -156,7 +158,7 @@ impl Reason {
     pub(crate) fn concerns_one_node(&self) -> bool {
         matches!(
             self,
-            Self::PodToken(_) | Self::SharedHost | Self::Replace | Self::Drain(_) | Self::Hung | Self::Forced
+            Self::PodToken(_) | Self::Placement | Self::Replace | Self::Drain(_) | Self::Hung | Self::Forced
         )
     }
 
@@ -178,7 +180,7 @@ impl fmt::Display for Reason {
             Self::Expiry(end) => write!(f, "expiry:{end}"),
             Self::Volume(size) => write!(f, "volume:{size}"),
             Self::Defaults(replicas) => write!(f, "defaults:{replicas}"),
-            Self::SharedHost => f.write_str("shared-host"),
+            Self::Placement => f.write_str("shared-host"),
             Self::Replace => f.write_str("replace"),
             Self::Drain(host) => write!(f, "drain:{host}"),
             Self::Hung => f.write_str("hung"),

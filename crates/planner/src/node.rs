@@ -45,7 +45,11 @@ impl<'a> Node<'a> {
             Some(PodState::Terminating) => Err(Blocker::PodTerminating { pod: name }),
             Some(PodState::Unschedulable) => Err(Blocker::PodUnschedulable { pod: name }),
             Some(PodState::FailingToStart(cause)) => Err(Blocker::PodFailing { pod: name, cause: cause.clone() }),
-            Some(PodState::Starting) => Err(Blocker::PodNotReady { pod: name }),
+            // It is reported as failing, but it may vote or hold replicas, so it is replaced only as a starting pod is.
+            Some(PodState::Starting) => match pod.and_then(|pod| pod.crash_loop.clone()) {
+                Some(cause) => Err(Blocker::PodFailing { pod: name, cause }),
+                None => Err(Blocker::PodNotReady { pod: name }),
+            },
             Some(PodState::Ready | PodState::SidecarUnready) => observed.safety.caught_up(id),
         };
         if let Some(pod) = node.live_pod() {

@@ -54,7 +54,7 @@ pub(crate) fn restarts(view: &ClusterView<'_>) -> Choice {
 }
 
 /// Restarts a pod that is out of service already: one that hangs, one that the user asked to restart, one that crashes
-/// until its volume has grown, and one that waits for a Kubernetes node of its own although it may now share one.
+/// until its volume has grown, and one that is unschedulable because of a requirement that no longer applies to it.
 fn recovery(
     view: &ClusterView<'_>,
     node: &Node<'_>,
@@ -64,7 +64,7 @@ fn recovery(
     let is_crashing = matches!(node.state(), Some(PodState::FailingToStart(_)));
     let calls_for_it = |reason: &Reason| match reason {
         Reason::Volume(_) => is_crashing,
-        Reason::Hung | Reason::SharedHost => true,
+        Reason::Hung | Reason::Placement => true,
         // The pod may be recovering its log, so only a request for this very pod restarts it.
         Reason::PodToken(_) => is_crashing || node.has_dropped_out(),
         _ => false,
@@ -137,6 +137,12 @@ fn updated(view: &ClusterView<'_>, node: &Node<'_>, gone: &Nodes, chosen: &[Rest
     match pod.state {
         PodState::Unschedulable | PodState::FailingToStart(_) => Some(Vec::new()),
         PodState::Starting if unproven && (never_worked || view.has_proven(node.pool)) => Some(Vec::new()),
+        // No check could pass until it has the new credentials. It may still serve reads, so such nodes go one at a time.
+        PodState::Ready if view.observed.safety.is_locked_out(node.id) => {
+            let stays = |other: &Node<'_>| other.state() == Some(&PodState::Ready) && !view.is_undeleted(other);
+            let others_stay = view.nodes_of(node.pool).all(|other| other.id == node.id || stays(other));
+            (chosen.is_empty() && others_stay).then(Vec::new)
+        }
         // A setting that only the active controller reads can pass its probation and then fence every broker. A check
         // of the ISRs would block its revert for ever, so only the quorum is checked.
         PodState::Ready if node.stays_fenced => {

@@ -44,6 +44,11 @@ pub trait Safety {
         true
     }
 
+    /// Whether it is out of the cluster, and cannot rejoin with the credentials that it started with.
+    fn is_locked_out(&self, _node: NodeId) -> bool {
+        false
+    }
+
     /// For a forecast: the check as it will be once these nodes have restarted, if that differs.
     fn once_restarted<'a>(&'a self, _nodes: &Nodes) -> Option<Box<dyn Safety + 'a>> {
         None

@@ -155,7 +155,7 @@ impl<'a> ClusterView<'a> {
             let tried_earlier = earlier.map(|ineffective| &ineffective.reasons);
             let tried: Vec<&String> = just_tried.into_iter().chain(tried_earlier).flatten().collect();
             let (ineffective, open): (Vec<_>, Vec<_>) = node.reasons.drain(..).partition(|reason| {
-                !matches!(reason, Reason::Forced | Reason::Replace | Reason::Hung | Reason::SharedHost)
+                !matches!(reason, Reason::Forced | Reason::Replace | Reason::Hung | Reason::Placement)
                     && tried.contains(&&reason.to_string())
             });
             node.reasons = open;

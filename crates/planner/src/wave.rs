@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::node::Node;
 use crate::view::ClusterView;
-use crate::{Blocker, Nodes, PodState, Pool, Reason, Restart, RestartKind, Warning};
+use crate::{Blocker, Nodes, Pool, Reason, Restart, RestartKind, Warning};
 
 pub(crate) type Choice = (Vec<Restart>, Vec<Blocker>);
 
@@ -61,12 +61,8 @@ fn halt(view: &ClusterView<'_>) -> Option<Blocker> {
     // A node can look healthy after its restart and fail a minute later. The change must not spread while any pod
     // fails.
     let failing = || {
-        view.nodes
-            .values()
-            .find(|node| matches!(node.state(), Some(PodState::FailingToStart(_))))?
-            .serving
-            .clone()
-            .err()
+        let mut blockers = view.nodes.values().filter_map(|node| node.serving.as_ref().err());
+        blockers.find(|blocker| matches!(blocker, Blocker::PodFailing { .. })).cloned()
     };
     view.hold().filter(|_| !overrules_hold(view)).or_else(failing)
 }

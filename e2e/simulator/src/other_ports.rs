@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use quorate_clients::handshake::Presented;
 use quorate_clients::http::Request;
 use quorate_clients::kafka::{self as wire, Acl, Quotas, TopicConfig, TopicLayout};
-use quorate_clients::zookeeper::{Change, Error, Health, Membership};
+use quorate_clients::zookeeper::{Change, Error, Health, Membership, Sasl};
 use quorate_controller::ports::http::{HttpChange, HttpError, HttpReads, HttpWrites};
 use quorate_controller::ports::kafka::{Endpoint, KafkaError};
 use quorate_controller::ports::kafka_batches::{BatchChange, KafkaBatchReads, KafkaBatchWrites, Results};
@@ -58,7 +58,7 @@ impl ZooKeeperReads for Operator {
         }
     }
 
-    async fn membership(&self, address: &str) -> Result<Membership, Error> {
+    async fn membership(&self, address: &str, _: &Sasl) -> Result<Membership, Error> {
         let universe = self.read();
         let membership =
             Membership { voters: universe.quorum.voters.keys().copied().collect(), version: universe.quorum.version };

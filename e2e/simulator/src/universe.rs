@@ -114,7 +114,7 @@ impl Universe {
     pub fn hosts(&self) -> Arc<DrainingNodes> {
         let hosts = DrainingNodes::default();
         for name in &self.tainted {
-            let node = json!({"metadata": {"name": name}, "spec": {"taints": [{"key": "karpenter.sh/disrupted", "effect": "NoSchedule"}]}});
+            let node = json!({"metadata": {"name": name}, "spec": {"taints": [{"key": "ToBeDeletedByClusterAutoscaler", "effect": "NoSchedule"}]}});
             hosts.note(&serde_json::from_value(node).unwrap_or_default());
         }
         Arc::new(hosts)

@@ -141,7 +141,9 @@ impl Universe {
                 .all(Kind::StatefulSet)
                 .filter(|(set, _)| pods.iter().any(|(pod, _)| **pod == format!("{set}-{}", node_of(pod))));
             let expected = owners.map(|(_, set)| ids(&set["spec"]).len() as i64).sum::<i64>();
-            let may_be_down = pdb["spec"]["maxUnavailable"].as_i64().unwrap_or_default();
+            let may_be_down = pdb["spec"]["maxUnavailable"].as_i64();
+            // With neither number, no pod is expected.
+            let (expected, may_be_down) = may_be_down.map_or((0, 0), |pods| (expected, pods));
             let desired = pdb["spec"]["minAvailable"].as_i64().unwrap_or((expected - may_be_down).max(0));
             let allowed =
                 if pdb["spec"]["minAvailable"].is_null() && expected == 0 { 0 } else { (healthy - desired).max(0) };

@@ -76,6 +76,7 @@ impl Import {
 type ByCluster<'a> = BTreeMap<String, Vec<&'a Manifest>>;
 
 struct Input<'a> {
+    manifests: &'a [Manifest],
     clusters: ByCluster<'a>,
     pools: ByCluster<'a>,
     namespace: Option<&'a str>,
@@ -91,7 +92,7 @@ impl<'a> Input<'a> {
                 _ => {}
             }
         }
-        Self { clusters, pools, namespace }
+        Self { manifests, clusters, pools, namespace }
     }
 
     /// The `Kafka`s, in any namespace, that have the name in a pool's, a topic's or a user's label.

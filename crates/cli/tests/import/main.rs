@@ -2,6 +2,7 @@
 
 mod conversion;
 mod files;
+mod zookeeper;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

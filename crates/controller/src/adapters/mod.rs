@@ -25,7 +25,7 @@ pub fn world(client: kube::Client, lease: LeaseDeadline, metrics: Arc<Metrics>) 
     // Topics and users have connections of their own, so that a large batch delays no safety check.
     let batches = Arc::new(kafka::Connections::new(lease.clone()));
     let zookeeper = Arc::new(zookeeper::Client(lease.clone()));
-    let http = Arc::new(http::Client(lease));
+    let http = Arc::new(http::Client::new(lease));
     let reader = Reader {
         kubernetes: kubernetes.clone(),
         kubernetes_dry_runs: kubernetes.clone(),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_api::{Problem, SecretSetting};
+use quorate_api::{Problem, SecretKeyRef};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -21,6 +21,8 @@ use crate::state::{ACCEPTED_FILE, FORMER_POOLS_FILE};
 const MOST_BYTES: usize = 1 << 20;
 /// All of a pool's secret settings share one Secret.
 const LONGEST_SECRET_VALUE: usize = 64 * 1024;
+/// The key of the salt among the secret settings. No other has a space.
+const SALT: &str = "the salt";
 
 /// The spec, with the annotation and the overrides that count as part of it.
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -37,7 +39,8 @@ pub struct Intent<S> {
 #[derive(Clone, PartialEq)]
 pub struct Input<S: ClusterSpec> {
     pub intent: Intent<S>,
-    /// The values of `configFrom`. They are stored too, so that a user's Secret which goes missing blocks nothing else.
+    /// The values of `configFrom`, or passwords. They are stored too, so that a user's Secret which goes missing blocks
+    /// nothing else.
     pub secrets: BTreeMap<String, String>,
     /// Pools that have left the spec, as they last were, until their nodes have left the cluster.
     pub former_pools: Vec<S::Pool>,
@@ -59,7 +62,7 @@ impl<S: ClusterSpec> Input<S> {
         Some(Self { intent, secrets, former_pools })
     }
 
-    /// Reads the values of `configFrom` from the user's Secrets.
+    /// Reads the secret settings from the user's Secrets.
     pub async fn with_secrets(
         io: &Reader,
         intent: Intent<S>,
@@ -68,16 +71,30 @@ impl<S: ClusterSpec> Input<S> {
     ) -> Result<Self, Stop> {
         let settings = intent.spec.secret_settings();
         existing
-            .look_up(io, settings.iter().map(|setting| (Kind::Secret, setting.secret_key_ref.name.clone())).collect())
+            .look_up(io, settings.iter().map(|setting| (Kind::Secret, setting.source.name.clone())).collect())
             .await?;
         let (mut secrets, mut problems) = (BTreeMap::new(), Vec::new());
         for setting in settings {
-            match secret_value(existing, setting) {
-                Ok(value) => drop(secrets.insert(setting.key.clone(), value)),
-                Err(message) => problems.push(Problem::new(format!("spec.configFrom[{}]", setting.key), message)),
+            match secret_value(existing, &setting.source) {
+                Ok(value) => drop(secrets.insert(setting.key, value)),
+                Err(message) => problems.push(Problem::new(setting.field, message)),
             }
         }
         if problems.is_empty() { Ok(Self { intent, secrets, former_pools }) } else { Err(problems.into()) }
+    }
+
+    /// Adds the salt of the `accepted` input, or else a new one, if this kind of spec keeps one.
+    pub fn salted(mut self, io: &Reader, accepted: Option<&Self>) -> Self {
+        if S::KEEPS_SALT && !self.secrets.is_empty() {
+            let kept = accepted.and_then(|accepted| accepted.secrets.get(SALT)).cloned();
+            self.secrets.insert(SALT.into(), kept.unwrap_or_else(|| io.entropy.token()));
+        }
+        self
+    }
+
+    /// Hashed with the secret settings, so that a pod's revision cannot be used to guess them.
+    pub fn salt(&self) -> Option<&String> {
+        self.secrets.get(SALT)
     }
 
     pub fn with_overrides(&self, overrides: &Overrides) -> Self {
@@ -115,8 +132,7 @@ impl<S: ClusterSpec> Input<S> {
     }
 }
 
-fn secret_value(existing: &Existing, setting: &SecretSetting) -> Result<String, String> {
-    let (name, key) = (&setting.secret_key_ref.name, &setting.secret_key_ref.key);
+fn secret_value(existing: &Existing, SecretKeyRef { name, key }: &SecretKeyRef) -> Result<String, String> {
     let value = SecretData::users_text(existing, name, key)?;
     match value.len() > LONGEST_SECRET_VALUE {
         true => Err(format!(

@@ -8,7 +8,7 @@ use quorate_api::{NodeStatus, Notice, Restarts, Status, StatusReason, keys};
 use quorate_planner::{Blocker, NodeId, Nodes};
 use serde_json::json;
 
-use crate::conditions::{notice, notice_of};
+use crate::conditions::notice;
 use crate::effects::classes::{Effects, independent};
 use crate::effects::safety_check::SafetyCheck;
 use crate::engine::context::Context;
@@ -97,7 +97,7 @@ pub fn plan<K: ClusterKind>(
 
     // What the status says. The first blocker becomes the reason of the conditions.
     let blockers = without_repeats([
-        Vec::from_iter(sets.awaited_host().as_ref().map(notice_of)),
+        sets.notices(sets.awaited_host().as_ref()),
         labels.blockers,
         steps.causes,
         Vec::from_iter(rejection.unvalidated),
@@ -113,7 +113,7 @@ pub fn plan<K: ClusterKind>(
         overrides.report(&input.intent.overrides, progress, &desired.rendered_pods(), &previous.overrides);
     effects.reserve = overrides.slots.action(context.options);
     let refused_overrides = rollout::refusals(&applied_overrides).collect();
-    let warnings = [steps.warnings, desired.warnings().to_vec(), sets.shared_hosts(), refused_overrides].concat();
+    let warnings = [steps.warnings, desired.warnings().to_vec(), sets.placement_warnings(), refused_overrides].concat();
 
     Decision {
         effects,

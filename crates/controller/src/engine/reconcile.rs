@@ -13,31 +13,14 @@ use crate::engine::plan::{Findings, plan};
 use crate::engine::render::{Rendering, render};
 use crate::engine::stop::Stop;
 use crate::engine::validate::validate;
-use crate::engine::{apply, status};
+use crate::engine::apply::apply;
+use crate::engine::status;
 use crate::objects::owner::Owner;
 use crate::options::Options;
 use crate::outcome::Outcome;
 use crate::ports::kubernetes::ApiError;
 use crate::reader::Reader;
 use crate::world::World;
-
-pub async fn reconcile<K: ClusterKind>(
-    world: &World,
-    options: &Options,
-    namespace: &str,
-    name: &str,
-) -> Result<Outcome, ApiError> {
-    let Some((owner, resource)) = Owner::read(&world.reader, K::KIND, namespace, name).await? else {
-        return forget::<K>(world, &Owner::new(K::KIND, namespace, name, "")).await;
-    };
-    let previous = match status::read::<K>(&resource) {
-        Ok(previous) => previous,
-        Err(problem) => return status::stall_as_unreadable(world, &owner, resource, problem).await,
-    };
-    let decision = decide::<K>(&world.reader, options, &owner, &resource, &previous).await; // Steps 1 to 4
-    let (decision, applied) = apply::apply(world, &owner, resource, decision).await?; // Step 5
-    status::write::<K>(world, &owner, &decision, applied, &previous).await // Step 6
-}
 
 /// Steps 1 to 4, which write nothing. A preview runs only these.
 pub async fn decide<K: ClusterKind>(
@@ -52,14 +35,34 @@ pub async fn decide<K: ClusterKind>(
         let mut state = previous.clone();
         let kind = K::open(io, &context, &existing, &mut state.facts)?;
 
-        let Rendering { overrides, outcome } = render(&kind, io, &context, &state, &mut existing).await?;
-        let (in_force, validated) = validate(&kind, io, &context, outcome, &state.facts, &mut existing).await?;
+        let Rendering { overrides, outcome: rendered } = render(&kind, io, &context, &state, &mut existing).await?;
+        let (in_force, validated) = validate(&kind, io, &context, rendered, &state.facts, &mut existing).await?;
         let observation = observe(&kind, io, &context, (&in_force, validated), &state, &mut existing).await?;
         let findings = Findings { context: &context, existing: &existing, previous, overrides, in_force, observation };
         Ok(plan(&kind, findings, state))
     };
-    // A step stops when there is no spec to go on with. The decision is then to change nothing, and to say why.
+    // A step stops when there is no spec to go on with. The decision is then only to close the PDB, and to say why.
     steps.await.or_else(|stop: Stop| Ok(Decision::rejected(stop.into_rejection()?, previous)))
+}
+
+/// [`decide`], and then steps 5 and 6.
+pub async fn reconcile<K: ClusterKind>(
+    world: &World,
+    options: &Options,
+    namespace: &str,
+    name: &str,
+) -> Result<Outcome, ApiError> {
+    let Some((owner, resource)) = Owner::read(&world.reader, K::KIND, namespace, name).await? else {
+        return forget::<K>(world, &Owner::new(K::KIND, namespace, name, "")).await;
+    };
+    let previous = match status::read::<K>(&resource) {
+        Ok(previous) => previous,
+        Err(problem) => return status::stall_as_unreadable(world, &owner, resource, problem).await,
+    };
+    let decision = decide::<K>(&world.reader, options, &owner, &resource, &previous).await;
+    // A failure to decide goes to `apply` too, which closes the PDB.
+    let (decision, applied) = apply(world, &owner, resource, decision).await?;
+    status::write::<K>(world, &owner, &decision, applied, &previous).await
 }
 
 async fn forget<K: ClusterKind>(world: &World, owner: &Owner) -> Result<Outcome, ApiError> {

@@ -1,6 +1,6 @@
 //! What the engine needs to know of any kind's spec.
 
-use quorate_api::{Problem, Restarts, SecretSetting};
+use quorate_api::{Problem, Restarts, SecretKeyRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -12,6 +12,8 @@ impl<T: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync> Stored f
 pub trait ClusterSpec: Stored {
     /// A pool that has left the spec is remembered as this. `()` for a kind with one pool.
     type Pool: Stored;
+    /// Whether a salt for hashing its secret settings is stored with them. A Kafka cluster uses its CA's.
+    const KEEPS_SALT: bool = false;
 
     fn restarts(&self) -> Option<&Restarts>;
 
@@ -22,9 +24,18 @@ pub trait ClusterSpec: Stored {
     fn retain_volumes_like(&mut self, newer: &Self);
 
     /// The settings whose values are in Secrets.
-    fn secret_settings(&self) -> &[SecretSetting] {
-        &[]
+    fn secret_settings(&self) -> Vec<SecretReference> {
+        Vec::new()
     }
+}
+
+/// A value that the spec takes from a user's Secret.
+pub struct SecretReference {
+    /// What the value is stored under.
+    pub key: String,
+    /// Where the spec names it, for messages.
+    pub field: String,
+    pub source: SecretKeyRef,
 }
 
 #[derive(Clone, Copy, PartialEq)]

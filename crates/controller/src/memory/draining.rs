@@ -6,9 +6,16 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::ResourceExt;
 
-/// The cluster autoscaler's, and Karpenter's since and before 1.0.
-const REMOVAL_TAINTS: [&str; 3] =
-    ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"];
+const CLUSTER_AUTOSCALER_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
+/// Since and before Karpenter 1.0.
+const KARPENTER_TAINTS: [&str; 2] = ["karpenter.sh/disrupted", "karpenter.sh/disruption"];
+
+/// Karpenter taints a node before its replacement exists, and takes the taint back if none comes up. It deletes the
+/// Node once there is room for its pods.
+fn means_removal(taint: &Taint, node: &Node) -> bool {
+    let is_karpenters = KARPENTER_TAINTS.contains(&taint.key.as_str()) && node.metadata.deletion_timestamp.is_some();
+    (is_karpenters || taint.key == CLUSTER_AUTOSCALER_TAINT) && taint.effect != "PreferNoSchedule"
+}
 
 /// The Kubernetes nodes that are cordoned or tainted for removal, by name, each with those taints.
 pub type Drains = BTreeMap<String, Vec<Taint>>;
@@ -26,7 +33,7 @@ impl DrainingNodes {
     pub fn note(&self, node: &Node) -> bool {
         let spec = node.spec.clone().unwrap_or_default();
         let mut taints = spec.taints.unwrap_or_default();
-        taints.retain(|taint| REMOVAL_TAINTS.contains(&taint.key.as_str()) && taint.effect != "PreferNoSchedule");
+        taints.retain(|taint| means_removal(taint, node));
         match spec.unschedulable == Some(true) || !taints.is_empty() {
             true => self.closed().insert(node.name_any(), taints.clone()) != Some(taints),
             false => self.forget(&node.name_any()),
@@ -39,5 +46,20 @@ impl DrainingNodes {
 
     pub fn forget(&self, name: &str) -> bool {
         self.closed().remove(name).is_some()
+    }
+}
+
+#[test]
+fn karpenters_taint_counts_only_once_the_node_is_being_deleted() {
+    let cases = [
+        (CLUSTER_AUTOSCALER_TAINT, false, true),
+        ("karpenter.sh/disrupted", false, false),
+        ("karpenter.sh/disrupted", true, true),
+        ("other", true, false),
+    ];
+    for (key, is_deleted, expected) in cases {
+        let metadata = serde_json::json!({"name": "n", "deletionTimestamp": is_deleted.then_some("2030-01-01T00:00:00Z")});
+        let node = serde_json::json!({"metadata": metadata, "spec": {"taints": [{"key": key, "effect": "NoSchedule"}]}});
+        assert_eq!(DrainingNodes::default().note(&serde_json::from_value(node).unwrap()), expected, "{key}, {is_deleted}");
     }
 }

@@ -61,11 +61,11 @@ mod tests {
     fn a_taint_moves_any_pod_that_it_repels_and_a_cordon_only_a_failing_one() {
         let tainted = |key| json!({"taints": [{"key": key, "effect": "NoSchedule"}]});
         let (cordoned, none) = (json!({"unschedulable": true}), json!([]));
-        assert!(leaves(tainted("karpenter.sh/disrupted"), json!([{"key": "other", "operator": "Exists"}]), ""));
-        assert!(!leaves(tainted("karpenter.sh/disrupted"), json!([{"operator": "Exists"}]), ""));
+        assert!(leaves(tainted("ToBeDeletedByClusterAutoscaler"), json!([{"key": "other", "operator": "Exists"}]), ""));
+        assert!(!leaves(tainted("ToBeDeletedByClusterAutoscaler"), json!([{"operator": "Exists"}]), ""));
         assert!(!leaves(tainted("other"), none.clone(), "CrashLoopBackOff"));
         assert!(!leaves(cordoned.clone(), none.clone(), "ContainerCreating"));
-        assert!(!leaves(tainted("karpenter.sh/disrupted"), none.clone(), "ContainerCreating"));
+        assert!(!leaves(tainted("ToBeDeletedByClusterAutoscaler"), none.clone(), "ContainerCreating"));
         assert!(leaves_after(31, cordoned.clone(), none.clone(), "ContainerCreating"));
         assert!(leaves(cordoned, none, "CrashLoopBackOff"));
     }

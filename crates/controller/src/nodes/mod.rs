@@ -2,15 +2,18 @@
 
 pub mod bootstrap;
 pub mod config_maps;
+pub mod crashes;
+pub mod diagnosis;
 pub mod drain;
+pub mod failure_domains;
 pub mod inventory;
 pub mod kept_template;
 pub mod node;
 pub mod node_labels;
 pub mod node_set;
 pub mod node_sets;
-pub mod own_host;
 pub mod pdb;
+pub mod placement;
 pub mod pod_template;
 pub mod pods;
 pub mod pvcs;

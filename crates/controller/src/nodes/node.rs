@@ -156,7 +156,7 @@ impl<'a> Node<'a> {
             Reason::Defaults(replicas) => {
                 format!("the cluster has grown, and new topics are to get {replicas} replicas")
             }
-            Reason::SharedHost => "it may share a Kubernetes node".to_owned(),
+            Reason::Placement => "it was created with a scheduling constraint that is only for new nodes".to_owned(),
             Reason::Replace if self.pvc_is_being_deleted() => "its PVC is being deleted".to_owned(),
             Reason::Replace => format!("{} on the pod", keys::REPLACE),
             Reason::Drain(host) => format!("it is to leave the Kubernetes node {host}"),

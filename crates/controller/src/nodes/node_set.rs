@@ -47,6 +47,8 @@ pub struct NodeSet {
     pub stops_before_erasure: bool,
     /// The name, image and variables of `install-launcher`.
     pub installer: Container,
+    /// Whether `install-launcher` runs the operator's own image.
+    pub has_own_installer: bool,
     pub node_spec: NodeSpec,
     pub secret_settings: Settings,
     pub revision: Revision,
@@ -116,6 +118,7 @@ impl NodeSet {
 
         // What the installation adds comes after the revision, so that changing it restarts nothing.
         let platform = &options.platform;
+        let has_own_installer = installer.image.is_none();
         installer.image.get_or_insert_with(|| options.image.clone());
         installer.image_pull_policy.clone_from(&platform.pull_policy);
         platform.add_pull_secrets(&mut pod);
@@ -143,6 +146,7 @@ impl NodeSet {
             shares_hosts: pool.shares_hosts,
             stops_before_erasure: false,
             installer,
+            has_own_installer,
             node_spec: NodeSpec { domain: owner.layout().domain(pool.name), zone_label, server: launch },
             secret_settings: Settings::new(),
             revision,

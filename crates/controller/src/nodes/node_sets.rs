@@ -41,30 +41,14 @@ impl<'a> NodeSets<'a> {
         listed(ids.into_iter().map(|id| self.nodes.get(&id).map_or_else(|| format!("node {id}"), Node::pod_name)))
     }
 
-    /// Whether pods are about to lose their StatefulSet, because that is to shrink or to be recreated.
-    pub fn disowns_pods(&self, set: &NodeSet) -> bool {
-        self.inventory.statefulsets.get(&set.name()).is_some_and(|live| {
-            let shrinks = self.inventory.running_end(&set.name()).is_some_and(|end| end > set.ids.end);
-            shrinks || set.changes_volume_size(live) || set.corrects_class(self.inventory)
-        })
-    }
-
     pub fn pdbs(&self) -> Option<Pdbs<'a>> {
-        let is_lasting = |set: &&NodeSet| {
-            self.inventory.statefulsets.get(&set.name()).is_some_and(|live| {
-                let has_adopted = live.status.as_ref().is_some_and(|status| status.observed_generation.is_some());
-                has_adopted && live.metadata.deletion_timestamp.is_none() && !self.disowns_pods(set)
-            })
-        };
-        let is_surplus = |pod: &Pod| self.pods().all(|own| own.metadata.uid != pod.metadata.uid);
-        let sizes_are_reliable = self.sets.iter().all(is_lasting) && !self.inventory.node_pods().any(is_surplus);
         let set: &'a NodeSet = self.sets.first().copied()?;
-        Some(Pdbs { owner: &set.owner, pool: &set.pool, inventory: self.inventory, sizes_are_reliable })
+        Some(Pdbs { owner: &set.owner, pool: &set.pool, inventory: self.inventory })
     }
 
     /// Whether the PDBs allow no eviction. While they allow one, it could void any safety check.
     pub fn evictions_closed(&self) -> bool {
-        self.pdbs().is_some_and(|pdbs| pdbs.are_closed())
+        self.pdbs().is_some_and(|pdbs| pdbs.is_confirmed_closed())
     }
 
     /// Asks Kubernetes what it can change in place.
@@ -116,12 +100,22 @@ impl<'a> NodeSets<'a> {
     /// The blockers as a status shows them, with each node by the name of its pod.
     pub fn notices<'b>(&self, blockers: impl IntoIterator<Item = &'b Blocker>) -> Vec<Notice> {
         let pods = self.pod_names_by_id();
-        blockers.into_iter().map(|blocker| notice(reason_of(blocker), blocker.message(&pods))).collect()
+        blockers.into_iter().map(|blocker| notice(reason_of(blocker), self.diagnosed(blocker, &pods))).collect()
     }
 
     /// The blocker's message, with each node by the name of its pod.
     pub fn message_of(&self, blocker: &Blocker) -> String {
-        blocker.message(&self.pod_names_by_id())
+        self.diagnosed(blocker, &self.pod_names_by_id())
+    }
+
+    fn diagnosed(&self, blocker: &Blocker, pods: &BTreeMap<NodeId, String>) -> String {
+        let node = |name: &String| self.nodes.get(pods.iter().find(|(_, pod)| *pod == name)?.0);
+        let causes = match blocker {
+            Blocker::PodUnschedulable { pod } | Blocker::NoFreeHost { pod } => node(pod).map(Node::why_unschedulable),
+            Blocker::PodNotReady { pod } => node(pod).map(Node::why_unready),
+            _ => None,
+        };
+        [vec![blocker.message(pods)], causes.unwrap_or_default()].concat().join(". ")
     }
 
     fn pod_names_by_id(&self) -> BTreeMap<NodeId, String> {

@@ -2,7 +2,7 @@
 //!
 //! A cluster has two PodDisruptionBudgets. The *evictable* PDB selects the pods with the label `quorate.dev/evictable`, and while
 //! it is open it allows one eviction among them. The *rest* PDB selects the other pods, and allows none. A recreated pod has no
-//! label, so after one eviction both allow none until Quorate has seen that pod catch up.
+//! label, so after one eviction both allow none until Quorate has checked the ISRs and the quorum again.
 //!
 //! - `evictable` in the planner's `drain.rs` chooses the pods that the cluster could spare. While a wave is due, it gets none.
 //! - [`Pdbs::step`] takes the labels and the PDB one step towards that choice.
@@ -12,7 +12,7 @@
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec, PodDisruptionBudgetStatus};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement, ObjectMeta};
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::{self, Int};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::Int;
 use kube::ResourceExt;
 use quorate_api::keys::EVICTABLE;
 use serde_json::json;
@@ -27,9 +27,8 @@ use crate::objects::owner::Owner;
 use crate::ports::kubernetes::{Kind, Verb, Write};
 use crate::state::{EVICTION_ROUND, NODE_LABEL};
 
-/// As `minAvailable`, this allows no eviction even while the StatefulSet is missing. `maxUnavailable: 0` is used where
-/// it can be, since common alerts report a PDB that cannot be met.
-const MORE_THAN_ALL_PODS: i32 = 1_000_000;
+/// The default of `unhealthyPodEvictionPolicy`. Setting or clearing it changes a PDB's generation, and nothing else.
+const IF_HEALTHY_BUDGET: &str = "IfHealthyBudget";
 
 /// Closes each PDB that is open, with no need of a spec.
 pub fn close_all(existing: &Existing) -> Vec<Write> {
@@ -40,11 +39,7 @@ pub fn close_all(existing: &Existing) -> Vec<Write> {
         let ObjectMeta { name, labels, annotations, owner_references, .. } = metadata;
         let closed = PodDisruptionBudget {
             metadata: ObjectMeta { name, labels, annotations, owner_references, ..Default::default() },
-            spec: Some(PodDisruptionBudgetSpec {
-                selector,
-                min_available: Some(Int(MORE_THAN_ALL_PODS)),
-                ..Default::default()
-            }),
+            spec: Some(PodDisruptionBudgetSpec { selector, ..Default::default() }),
             status: None,
         };
         existing.apply(&Child::new(&closed))
@@ -52,13 +47,20 @@ pub fn close_all(existing: &Existing) -> Vec<Write> {
     existing.all_metadata(Kind::PodDisruptionBudget).filter_map(close).collect()
 }
 
-/// A `minAvailable` that allows no eviction, and differs from the current one.
-fn another_closed_value(current: Option<IntOrString>) -> IntOrString {
-    if current == Some(Int(MORE_THAN_ALL_PODS)) { Int(MORE_THAN_ALL_PODS + 1) } else { Int(MORE_THAN_ALL_PODS) }
+/// With neither number, Kubernetes expects no pod and allows no eviction. `maxUnavailable: 0` would say so more plainly,
+/// but AKS refuses to upgrade a cluster that has it, common policies deny it, and it is miscounted over a pod that has
+/// lost its StatefulSet.
+fn allows_none(spec: &PodDisruptionBudgetSpec) -> bool {
+    spec.max_unavailable.is_none() && spec.min_available.is_none()
 }
 
-fn allows_none(spec: &PodDisruptionBudgetSpec) -> bool {
-    spec.max_unavailable == Some(Int(0)) || matches!(spec.min_available, Some(Int(MORE_THAN_ALL_PODS..)))
+/// What a PDB is to be.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum State {
+    Closed,
+    /// Closed, and changed so that Kubernetes counts its pods again. It does not when a pod only loses its label.
+    Recounting { sets_policy: bool },
+    Open { min_available: i32 },
 }
 
 /// The two PDBs of a resource.
@@ -67,9 +69,6 @@ pub struct Pdbs<'a> {
     /// Any of its pools. A kind with one pool names its PDBs after that.
     pub pool: &'a str,
     pub inventory: &'a Inventory,
-    /// Whether every pod belongs to a StatefulSet, and will go on doing so. Kubernetes counts `maxUnavailable` from the
-    /// StatefulSets' sizes, so otherwise a PDB is closed with [`MORE_THAN_ALL_PODS`] instead.
-    pub sizes_are_reliable: bool,
 }
 
 pub struct PdbStep {
@@ -95,7 +94,7 @@ impl Pdbs<'_> {
         (is_quiet && allows_none(pdb.spec.as_ref()?)).then_some(status)
     }
 
-    pub fn are_closed(&self) -> bool {
+    pub fn is_confirmed_closed(&self) -> bool {
         self.closed_status().is_some()
     }
 
@@ -127,30 +126,30 @@ impl Pdbs<'_> {
         let (round, pdb_has_round) = self.round(evictable);
         let labels = self.relabel(evictable, &round);
         let is_prepared = count > 0 && pdb_has_round && labels.is_empty();
-
-        let all_but_one = Some(Int(count - 1));
-        let min_available = self.evictable_pdb().and_then(|pdb| pdb.spec.as_ref()?.min_available.clone());
-        let is_open = min_available == all_but_one;
-        // Opening is a reconcile's last write, and may be skipped. A `maxUnavailable` that Kubernetes is about to miscount
-        // has to be replaced first, by an ordinary closing write.
-        let is_closed_reliably = self.sizes_are_reliable || min_available.is_some();
-        let is_counted = self.closed_status().is_some_and(|status| status.current_healthy == count);
-        let opens = is_prepared && (is_open || is_counted && is_closed_reliably);
-
-        // Kubernetes does not count again when a pod loses its label, but it does whenever the PDB changes.
-        let needs_recount = is_prepared && !opens && self.are_closed();
-        let min_available =
-            if opens { all_but_one } else { needs_recount.then(|| another_closed_value(min_available)) };
+        let state = if is_prepared { self.once_labelled(count) } else { State::Closed };
+        let opens = matches!(state, State::Open { .. });
 
         let [evictable_name, rest_name] = self.names();
-        let mut evictable = self.pdb(&evictable_name, "In", min_available);
+        let mut evictable = self.pdb(&evictable_name, "In", state);
         evictable.annotations_mut().insert(EVICTION_ROUND.into(), round);
         PdbStep {
             evictable: Child::new(&evictable),
-            rest: Child::new(&self.pdb(&rest_name, "NotIn", None)),
+            rest: Child::new(&self.pdb(&rest_name, "NotIn", State::Closed)),
             labels,
             opens,
-            is_settled: self.sizes_are_reliable && (count == 0 || opens),
+            is_settled: count == 0 || opens,
+        }
+    }
+
+    /// The evictable PDB's next state, when exactly the `count` evictable pods have the label.
+    fn once_labelled(&self, count: i32) -> State {
+        let spec = self.evictable_pdb().and_then(|pdb| pdb.spec.clone()).unwrap_or_default();
+        let open = State::Open { min_available: count - 1 };
+        match self.closed_status() {
+            Some(status) if status.current_healthy == count => open,
+            Some(_) => State::Recounting { sets_policy: spec.unhealthy_pod_eviction_policy.is_none() },
+            None if spec.min_available == Some(Int(count - 1)) => open,
+            None => State::Closed,
         }
     }
 
@@ -170,9 +169,13 @@ impl Pdbs<'_> {
         self.owner.layout().pdbs(self.pool)
     }
 
-    fn pdb(&self, name: &str, operator: &str, min_available: Option<IntOrString>) -> PodDisruptionBudget {
-        let (owner, min_available) =
-            (self.owner, min_available.or((!self.sizes_are_reliable).then_some(Int(MORE_THAN_ALL_PODS))));
+    fn pdb(&self, name: &str, operator: &str, state: State) -> PodDisruptionBudget {
+        let owner = self.owner;
+        let (min_available, sets_policy) = match state {
+            State::Closed => (None, false),
+            State::Recounting { sets_policy } => (None, sets_policy),
+            State::Open { min_available } => (Some(Int(min_available)), false),
+        };
         let label = LabelSelectorRequirement {
             key: EVICTABLE.into(),
             operator: operator.into(),
@@ -183,9 +186,9 @@ impl Pdbs<'_> {
                 match_labels: Some(pods_with(owner, NODE_LABEL)),
                 match_expressions: Some(vec![label]),
             }),
-            max_unavailable: min_available.is_none().then_some(Int(0)),
             min_available,
-            ..Default::default()
+            max_unavailable: None,
+            unhealthy_pod_eviction_policy: sets_policy.then(|| IF_HEALTHY_BUDGET.into()),
         };
         PodDisruptionBudget { metadata: owner.child(name), spec: Some(spec), status: None }
     }
@@ -221,15 +224,16 @@ mod tests {
     struct Cluster {
         /// Whether `a` and `b` have the label, and `c` has the round.
         is_labelled: bool,
-        /// `None` stands for `maxUnavailable: 0`.
-        min_available: Option<i32>,
+        spec: &'static str,
         healthy: i32,
         is_observed: bool,
-        sizes_are_reliable: bool,
     }
 
+    const CLOSED: &str = "{}";
+    const RECOUNTING: &str = r#"{"unhealthyPodEvictionPolicy":"IfHealthyBudget"}"#;
+    const OPEN: &str = r#"{"minAvailable":1}"#;
     const COUNTED: Cluster =
-        Cluster { is_labelled: true, min_available: None, healthy: 2, is_observed: true, sizes_are_reliable: true };
+        Cluster { is_labelled: true, spec: CLOSED, healthy: 2, is_observed: true };
 
     impl Cluster {
         fn inventory(self) -> Inventory {
@@ -244,7 +248,7 @@ mod tests {
                 }
                 inventory.pods.insert(name.to_owned(), serde_json::from_value(json!({"metadata": metadata})).unwrap());
             }
-            let spec = self.min_available.map_or(json!({"maxUnavailable": 0}), |pods| json!({"minAvailable": pods}));
+            let spec = serde_json::from_str::<Value>(self.spec).unwrap();
             let observed_generation = if self.is_observed { 2 } else { 1 };
             let pdb = json!({
                 "metadata": {"generation": 2, "annotations": {EVICTION_ROUND: round}},
@@ -258,32 +262,33 @@ mod tests {
 
     #[test]
     fn the_pdb_opens_only_once_the_labels_are_in_place_and_kubernetes_has_counted_them() {
-        const ALL: i32 = MORE_THAN_ALL_PODS;
-        let open = Cluster { min_available: Some(1), ..COUNTED };
-        // The evictable pods, and then the expected `minAvailable` and number of pods to patch.
+        let open = Cluster { spec: OPEN, ..COUNTED };
+        // The evictable pods, and then the expected spec and number of pods to patch.
         let cases = [
-            ("not labelled", Cluster { is_labelled: false, ..COUNTED }, "ab", None, 3),
-            ("not observed", Cluster { is_observed: false, ..COUNTED }, "ab", None, 0),
-            ("miscounted", Cluster { healthy: 3, ..COUNTED }, "ab", Some(ALL), 0),
-            ("miscounted again", Cluster { healthy: 3, min_available: Some(ALL), ..COUNTED }, "ab", Some(ALL + 1), 0),
-            ("about to be miscounted", Cluster { sizes_are_reliable: false, ..COUNTED }, "ab", Some(ALL), 0),
-            ("counted", COUNTED, "ab", Some(1), 0),
-            ("open", open, "ab", Some(1), 0),
-            ("open for other pods", open, "a", None, 2),
-            ("open with none to spare", open, "", None, 0),
+            ("not labelled", Cluster { is_labelled: false, ..COUNTED }, "ab", CLOSED, 3),
+            ("not observed", Cluster { is_observed: false, ..COUNTED }, "ab", CLOSED, 0),
+            ("miscounted", Cluster { healthy: 3, ..COUNTED }, "ab", RECOUNTING, 0),
+            ("miscounted again", Cluster { healthy: 3, spec: RECOUNTING, ..COUNTED }, "ab", CLOSED, 0),
+            ("closed by an earlier release", Cluster { spec: r#"{"maxUnavailable":0}"#, ..COUNTED }, "ab", CLOSED, 0),
+            ("counted", COUNTED, "ab", OPEN, 0),
+            ("open", open, "ab", OPEN, 0),
+            ("open for other pods", open, "a", CLOSED, 2),
+            ("open with none to spare", open, "", CLOSED, 0),
         ];
         let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "uid");
-        let is_closed = |spec: &Value| allows_none(&serde_json::from_value(spec.clone()).unwrap());
-        for (case, cluster, names, min_available, patches) in cases {
+        let without_selector = |pdb: &Child| {
+            let mut spec = pdb.body["spec"].as_object().unwrap().clone();
+            spec.remove("selector");
+            Value::Object(spec).to_string()
+        };
+        for (case, cluster, names, spec, patches) in cases {
             let inventory = cluster.inventory();
             let evictable = Vec::from_iter(names.chars().map(|name| &inventory.pods[&name.to_string()]));
-            let sizes_are_reliable = cluster.sizes_are_reliable;
-            let step = Pdbs { owner: &owner, pool: "p", inventory: &inventory, sizes_are_reliable }.step(&evictable);
+            let step = Pdbs { owner: &owner, pool: "p", inventory: &inventory }.step(&evictable);
 
-            let spec = &step.evictable.body["spec"];
-            assert_eq!((&spec["minAvailable"], step.labels.len()), (&json!(min_available), patches), "{case}");
-            assert_eq!(step.opens, !is_closed(spec), "{case}");
-            assert!(is_closed(&step.rest.body["spec"]), "{case}");
+            assert_eq!((without_selector(&step.evictable).as_str(), step.labels.len()), (spec, patches), "{case}");
+            assert_eq!(step.opens, spec == OPEN, "{case}");
+            assert_eq!(without_selector(&step.rest), CLOSED, "{case}");
         }
     }
 }

@@ -3,10 +3,10 @@
 use k8s_openapi::api::core::v1::{
     ConfigMapVolumeSource, Container, DownwardAPIVolumeFile, DownwardAPIVolumeSource, EmptyDirVolumeSource, ExecAction,
     Lifecycle, LifecycleHandler, ObjectFieldSelector, PodAffinityTerm, PodAntiAffinity, PodSpec, Probe,
-    SecurityContext, TCPSocketAction, TopologySpreadConstraint, Volume, VolumeMount, WeightedPodAffinityTerm,
+    SecurityContext, TCPSocketAction, Volume, VolumeMount, WeightedPodAffinityTerm,
 };
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use quorate_api::OWN_VOLUME_PREFIX;
 use quorate_node_spec::{annotation, file, path};
 
 use crate::nodes::node_set::{HOSTNAME, NodeSet};
@@ -20,32 +20,34 @@ const GRACE_SECONDS: i64 = 600;
 /// The user of most stock images.
 pub const STOCK_USER: i64 = 1000;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Spread {
-    Required,
-    /// Volumes that were placed unevenly would keep their pods from ever meeting a requirement.
-    Preferred,
-}
+/// The cluster autoscaler removes no Kubernetes node while a pod there has an `emptyDir` on disk that this does not list.
+const SAFE_TO_EVICT_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
+const LAUNCHER_VOLUME: &str = "launcher";
+const TMP_VOLUME: &str = "tmp";
 
 impl NodeSet {
     pub fn pod_metadata(&self) -> Metadata {
         let selecting =
             self.labels.clone().into_iter().chain(self.selector()).chain([(NODE_LABEL.into(), "true".into())]);
-        pod_spec::metadata(&self.owner, self.server.container, &self.pod, selecting.collect())
+        let mut metadata = pod_spec::metadata(&self.owner, self.server.container, &self.pod, selecting.collect());
+        let own = [LAUNCHER_VOLUME, TMP_VOLUME].map(|name| format!("{OWN_VOLUME_PREFIX}{name}"));
+        let volumes = Vec::from_iter(own.into_iter().chain(metadata.annotations.remove(SAFE_TO_EVICT_VOLUMES)));
+        metadata.annotations.insert(SAFE_TO_EVICT_VOLUMES.into(), volumes.join(","));
+        metadata
     }
 
     pub fn rendered_pod(&self) -> RenderedPod {
         RenderedPod {
             pool: Some(self.pool.clone()),
-            spec: self.pod_spec(Spread::Required),
+            spec: self.pod_spec(),
             revision: Some(self.revision.hash()),
         }
     }
 
-    pub fn pod_spec(&self, spread: Spread) -> PodSpec {
+    pub fn pod_spec(&self) -> PodSpec {
         let installer = Container {
             command: Some(vec![path::IMAGE_LAUNCHER.into(), "install".into()]),
-            volume_mounts: Some(vec![own_mount("launcher", path::LAUNCHER_DIR, Access::ReadWrite)]),
+            volume_mounts: Some(vec![own_mount(LAUNCHER_VOLUME, path::LAUNCHER_DIR, Access::ReadWrite)]),
             // The server's own resources add nothing to the pod's total, and satisfy quotas and the Guaranteed QoS
             // class.
             resources: self.resources.clone(),
@@ -62,7 +64,7 @@ impl NodeSet {
             command: Some(vec![path::LAUNCHER.into(), "run".into()]),
             ports: Some(self.server.ports.clone()),
             resources: self.resources.clone(),
-            volume_mounts: Some(data.collect()),
+            volume_mounts: Some(data.chain(self.hosts_mount()).collect()),
             security_context: self
                 .server
                 .writable_root
@@ -80,8 +82,16 @@ impl NodeSet {
             grace_seconds: GRACE_SECONDS,
         };
         let mut spec = parts.with(&self.pod);
-        self.keep_apart(&mut spec, spread);
+        self.keep_apart(&mut spec);
         spec
+    }
+
+    /// The file that `install-launcher` writes, in which the node finds its own name.
+    fn hosts_mount(&self) -> Option<VolumeMount> {
+        let is_free = self.pod.volume_mounts.iter().all(|theirs| theirs.mount_path != path::HOSTS);
+        let mount = own_mount(LAUNCHER_VOLUME, path::HOSTS, Access::ReadOnly);
+        // An override may name the image of a release that writes no such file.
+        (is_free && self.has_own_installer).then(|| VolumeMount { sub_path: Some(file::HOSTS.into()), ..mount })
     }
 
     fn own_volumes(&self) -> Vec<(Volume, VolumeMount)> {
@@ -94,10 +104,10 @@ impl NodeSet {
             ..Default::default()
         };
         let mut volumes = vec![
-            own_volume("launcher", path::LAUNCHER_DIR, Access::ReadOnly, scratch(None)),
+            own_volume(LAUNCHER_VOLUME, path::LAUNCHER_DIR, Access::ReadOnly, scratch(None)),
             own_volume("run", path::RUN, Access::ReadWrite, scratch(Some("Memory"))),
             // The JVM unpacks compression libraries there.
-            own_volume("tmp", "/tmp", Access::ReadWrite, scratch(None)),
+            own_volume(TMP_VOLUME, "/tmp", Access::ReadWrite, scratch(None)),
             own_volume("fixed", path::FIXED, Access::ReadOnly, config(self.fixed_config_name())),
             own_volume("live", path::LIVE, Access::ReadOnly, config(self.layout().live_config())),
         ];
@@ -109,9 +119,9 @@ impl NodeSet {
         volumes
     }
 
-    /// Spreads the pods over hosts and zones, unless the user has set an anti-affinity or that constraint.
-    fn keep_apart(&self, spec: &mut PodSpec, spread: Spread) {
-        let peers = Some(LabelSelector { match_labels: Some(self.selector()), ..Default::default() });
+    /// Prefers separate hosts and even zones, unless the user has set an anti-affinity or that constraint. `placement.rs`
+    /// turns them into requirements for a new node.
+    fn keep_apart(&self, spec: &mut PodSpec) {
         let term = PodAffinityTerm {
             label_selector: Some(self.pods_to_avoid()),
             topology_key: HOSTNAME.into(),
@@ -127,13 +137,7 @@ impl NodeSet {
         let is_free =
             |label: &&String| self.pod.topology_spread_constraints.iter().all(|theirs| theirs.topology_key != **label);
         if let Some(label) = self.spread_over.as_ref().filter(is_free) {
-            spec.topology_spread_constraints.get_or_insert_default().push(TopologySpreadConstraint {
-                topology_key: label.clone(),
-                max_skew: 1,
-                when_unsatisfiable: if spread == Spread::Required { "DoNotSchedule" } else { "ScheduleAnyway" }.into(),
-                label_selector: peers,
-                ..Default::default()
-            });
+            spec.topology_spread_constraints.get_or_insert_default().push(self.preferred_spread(label));
         }
     }
 }

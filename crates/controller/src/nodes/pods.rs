@@ -7,18 +7,8 @@ use quorate_planner::{PodState, Restart};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
+use crate::nodes::crashes::{self, Lifetime};
 use crate::ports::kubernetes::{Kind, Verb, Write};
-
-const FAILURES: [&str; 8] = [
-    "CrashLoopBackOff",
-    "ErrImagePull",
-    "ErrImageNeverPull",
-    "ImagePullBackOff",
-    "InvalidImageName",
-    "CreateContainerConfigError",
-    "CreateContainerError",
-    "RunContainerError",
-];
 
 pub fn json_annotation<T: DeserializeOwned>(pod: &Pod, key: &str) -> Option<T> {
     serde_json::from_str(pod.annotations().get(key)?).ok()
@@ -56,10 +46,13 @@ pub fn restart_counts(pod: &Pod, main: &str) -> (i32, i32) {
 }
 
 pub fn has_failing_container(pod: &Pod) -> bool {
-    let all = pod.status.iter().flat_map(|status| [&status.container_statuses, &status.init_container_statuses]);
-    let mut waiting =
-        all.flatten().flatten().filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.as_deref());
-    waiting.any(|reason| FAILURES.contains(&reason))
+    let mut containers = pod.status.iter().flat_map(|status| &status.container_statuses).flatten();
+    init_failure(pod).is_some() || containers.any(|it| crashes::failure(it, Lifetime::Endless).is_some())
+}
+
+fn init_failure(pod: &Pod) -> Option<String> {
+    let containers = pod.status.as_ref()?.init_container_statuses.as_ref()?;
+    containers.iter().find_map(|container| crashes::failure(container, Lifetime::Finite))
 }
 
 /// Whether an annotation that asks for something is there, and does not say `false`.
@@ -116,18 +109,9 @@ pub fn state(pod: &Pod, main: &str) -> PodState {
         return PodState::SidecarUnready;
     }
     // A failing sidecar is no reason to call a running server failed.
-    let init = pod
-        .status
-        .iter()
-        .flat_map(|status| &status.init_container_statuses)
-        .flatten()
-        .filter(|_| process(pod, main).is_none());
-    let waiting =
-        init.chain(server).filter_map(|container| container.state.as_ref()?.waiting.as_ref()?.reason.as_deref());
-    waiting
-        .into_iter()
-        .find(|reason| FAILURES.contains(reason))
-        .map_or(PodState::Starting, |reason| PodState::FailingToStart(reason.to_owned()))
+    let init = init_failure(pod).filter(|_| process(pod, main).is_none());
+    let failure = init.or_else(|| crashes::failure(server?, Lifetime::Endless));
+    failure.map_or(PodState::Starting, PodState::FailingToStart)
 }
 
 #[cfg(test)]

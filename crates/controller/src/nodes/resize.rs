@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::core::v1::{Pod, ResourceRequirements};
+use k8s_openapi::api::core::v1::{Pod, PodCondition, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::ResourceExt;
 use quorate_api::{Notice, StatusReason, keys, quantity};
@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::conditions::notice;
 use crate::effects::action::Action;
-use crate::effects::classes::{Chain, chain};
+use crate::effects::classes::{Chain, chain, independent};
 use crate::effects::event::Event;
 use crate::metrics::measurement::{LiveChangeKind, Measurement};
 use crate::nodes::node::Node;
@@ -29,6 +29,9 @@ use crate::text::counted;
 
 /// A resize that is pending for this long is given up for a restart, which may find a Kubernetes node with room.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
+/// The kubelet fails a resize that lowers memory below what is in use. That counts the page cache, which these servers
+/// keep full, so waiting longer would not help.
+const PATIENCE_WITH_ERRORS: SignedDuration = SignedDuration::from_secs(20);
 
 #[derive(Default)]
 pub struct Resizes {
@@ -59,14 +62,17 @@ impl Resizes {
             node.id != next.node.id && node.pod.is_none_or(has_change) && !node.serves()
         };
         let chains = if next.has_begun() { &mut self.chains } else { &mut self.beginnings };
-        let (pod, mut stuck) = (next.pod.name_any(), None);
-        if !paused && (next.has_begun() || !nodes.iter().any(is_unsettled)) {
+        let (pod, now, mut is_stuck) = (next.pod.name_any(), io.clock.now(), false);
+        if next.only_renames() {
+            // Nothing about the pod changes, so this needs no scout.
+            let renamed = due.iter().filter(|resize| resize.only_renames()).filter_map(Resize::conclusion);
+            self.chains.extend(independent(renamed));
+        } else if !paused && (next.has_begun() || !nodes.iter().any(is_unsettled)) {
             let outcome = io.kubernetes_dry_runs.dry_run(&next.node.set.owner.namespace, &next.write()).await;
             // A LimitRange or a webhook may add to what is asked for.
             match outcome.and_then(|resized| decode::<Pod>(&resized)).map(|resized| resources_of(&resized, next.node)) {
                 Ok(admitted) if amounts(&admitted) != amounts(&next.asked) => {
-                    let mark = next.node.annotate(RESIZING, Some("true".into()));
-                    chains.push(chain(mark.into_iter().chain([next.write()])));
+                    chains.push(chain(next.mark(now).into_iter().chain([next.write()])));
                 }
                 Ok(_) if next.is_done() => {
                     let event = Event::normal("Resize", format!("Pod {pod} has its new resources, with no restart"));
@@ -74,18 +80,42 @@ impl Resizes {
                         [Action::Publish(event), Action::Count(Measurement::on_one_node(LiveChangeKind::Resources))];
                     chains.extend(next.conclusion().map(|write| chain([Action::Write(write)].into_iter().chain(news))));
                 }
-                Ok(_) => stuck = next.is_stuck(io.clock.now()).then_some(next.node.id),
+                Ok(_) if began_at(next.pod).is_none() => chains.push(chain(next.mark(now))),
+                Ok(_) => is_stuck = is_hopeless(next.pod, now),
                 // Kubernetes is too old, or cannot make this change in place: a restart can.
                 Err(ApiError::Refused { code: 400 | 403 | 404 | 405 | 422, .. }) => return,
                 Err(_) => {}
             }
         }
-        self.in_place.extend(due.iter().map(|resize| resize.node.id).filter(|id| Some(*id) != stuck));
-        self.blockers.push(notice(
-            StatusReason::Resizing,
-            format!("resizing {pod} in place; {} in all, one at a time", counted(due.len(), "pod")),
-        ));
+        self.in_place.extend(due.iter().map(|resize| resize.node.id).filter(|id| !is_stuck || *id != next.node.id));
+        let step = match is_stuck {
+            true => format!("{pod} cannot be resized in place, and is to restart instead"),
+            false => format!("resizing {pod} in place; {} in all, one at a time", counted(due.len(), "pod")),
+        };
+        let objection = obstacles(next.pod).find_map(|it| Some(format!("; the kubelet says: {}", it.message.as_ref()?)));
+        self.blockers.push(notice(StatusReason::Resizing, step + &objection.unwrap_or_default()));
     }
+}
+
+/// The kubelet's conditions about a resize that is not done.
+fn obstacles(pod: &Pod) -> impl Iterator<Item = &PodCondition> {
+    let conditions = ["PodResizePending", "PodResizeInProgress"].map(|kind| pods::condition(pod, kind));
+    let is_current = |it: &&PodCondition| it.observed_generation.is_none_or(|seen| Some(seen) == pod.metadata.generation);
+    conditions.into_iter().flatten().filter(|condition| condition.status == "True").filter(is_current)
+}
+
+fn began_at(pod: &Pod) -> Option<Timestamp> {
+    pod.annotations().get(RESIZING)?.parse().ok()
+}
+
+fn is_hopeless(pod: &Pod, now: Timestamp) -> bool {
+    let age = began_at(pod).map_or(SignedDuration::ZERO, |began| now.duration_since(began));
+    let is_refused = |condition: &PodCondition| match condition.reason.as_deref() {
+        Some("Infeasible") => true,
+        Some("Error") => age > PATIENCE_WITH_ERRORS,
+        _ => false,
+    };
+    age > PATIENCE || obstacles(pod).any(is_refused)
 }
 
 struct Resize<'a> {
@@ -97,14 +127,13 @@ struct Resize<'a> {
 }
 
 impl<'a> Resize<'a> {
-    /// `Some` if the server runs, and only its resources are to change. A heap size that changes with the memory needs
-    /// a restart.
+    /// `Some` if the server runs, and only its resources are to change. A heap of another size needs a restart, but one
+    /// that is only written differently, as when `heap` is set to the size that was derived, does not.
     fn of(node: &'a Node<'a>, existing: &Existing) -> Option<Self> {
         let (pod, server) = (node.pod?, &node.set.server);
-        let parts = node.outdated_parts();
-        if parts != [RevisionPart::Resources.to_string()]
-            && !(parts.is_empty() && pod.annotations().contains_key(RESIZING))
-        {
+        let (parts, in_place) = (node.outdated_parts(), [RevisionPart::Resources, RevisionPart::Heap]);
+        let is_due = !parts.is_empty() || pod.annotations().contains_key(RESIZING);
+        if !is_due || !parts.iter().all(|part| in_place.iter().any(|it| it.to_string() == *part)) {
             return None;
         }
         pods::process(pod, server.container)?;
@@ -119,21 +148,19 @@ impl<'a> Resize<'a> {
         self.pod.annotations().contains_key(RESIZING)
     }
 
+    /// Whether the pod already is what the new revision asks for, and lacks only its hash.
+    fn only_renames(&self) -> bool {
+        !self.has_begun() && !self.node.is_outdated_in(RevisionPart::Resources)
+    }
+
+    fn mark(&self, now: Timestamp) -> Option<Write> {
+        self.node.annotate(RESIZING, Some(now.to_string()))
+    }
+
     fn is_done(&self) -> bool {
         let given =
             pods::container(self.pod, self.node.set.server.container).and_then(|status| status.resources.clone());
         amounts(&given.unwrap_or_default()) == amounts(&self.asked)
-    }
-
-    fn is_stuck(&self, now: Timestamp) -> bool {
-        let conditions = ["PodResizePending", "PodResizeInProgress"].map(|kind| pods::condition(self.pod, kind));
-        conditions.into_iter().flatten().filter(|condition| condition.status == "True").any(|condition| {
-            let is_current =
-                condition.observed_generation.is_none_or(|seen| Some(seen) == self.pod.metadata.generation);
-            let is_old =
-                condition.last_transition_time.as_ref().is_some_and(|since| now.duration_since(since.0) > PATIENCE);
-            is_old || is_current && condition.reason.as_deref() == Some("Infeasible")
-        })
     }
 
     fn write(&self) -> Write {
@@ -172,7 +199,47 @@ fn resources_of(pod: &Pod, node: &Node<'_>) -> ResourceRequirements {
     containers.find(|it| it.name == node.set.server.container).and_then(|it| it.resources.clone()).unwrap_or_default()
 }
 
+/// In thousandths. Memory is rounded up to whole bytes, as the kubelet reports `1.2Gi`.
 fn amounts(resources: &ResourceRequirements) -> [BTreeMap<&String, Option<u128>>; 2] {
+    let amount = |name: &str, amount: &Quantity| {
+        quantity::millis(&amount.0).map(|millis| millis.next_multiple_of(if name == "memory" { 1000 } else { 1 }))
+    };
     [&resources.requests, &resources.limits]
-        .map(|side| side.iter().flatten().map(|(name, amount)| (name, quantity::millis(&amount.0))).collect())
+        .map(|side| side.iter().flatten().map(|(name, quantity)| (name, amount(name, quantity))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn memory_is_compared_in_whole_bytes_and_cpu_in_thousandths() {
+        let are_equal = |name: &str, a: &str, b: &str| {
+            let [a, b] = [a, b].map(|amount| serde_json::from_value(json!({"limits": {name: amount}})).unwrap());
+            amounts(&a) == amounts(&b)
+        };
+        assert!(are_equal("memory", "1288490188800m", "1288490189") && are_equal("memory", "1.2Gi", "1288490189"));
+        assert!(!are_equal("memory", "1.2Gi", "1288490190") && !are_equal("cpu", "500m", "1"));
+    }
+
+    #[test]
+    fn a_resize_is_given_up_when_it_is_refused_or_takes_too_long() {
+        // The kubelet's reason, the generation that it is about, and the seconds since the resize began.
+        let cases = [
+            (None, 2, 299, false),
+            (None, 2, 301, true),
+            (Some("Deferred"), 2, 299, false),
+            (Some("Infeasible"), 2, 0, true),
+            (Some("Infeasible"), 1, 0, false),
+            (Some("Error"), 2, 19, false),
+            (Some("Error"), 2, 21, true),
+        ];
+        for (reason, generation, seconds, expected) in cases {
+            let condition = reason.map(|reason| json!({"type": "PodResizePending", "status": "True", "reason": reason, "observedGeneration": generation}));
+            let metadata = json!({"generation": 2, "annotations": {RESIZING: Timestamp::UNIX_EPOCH}});
+            let pod = json!({"metadata": metadata, "status": {"conditions": Vec::from_iter(condition)}});
+            let now = Timestamp::UNIX_EPOCH + SignedDuration::from_secs(seconds);
+            assert_eq!(is_hopeless(&serde_json::from_value(pod).unwrap(), now), expected, "{reason:?} after {seconds}");
+        }
+    }
 }

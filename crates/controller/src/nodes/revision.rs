@@ -41,6 +41,9 @@ pub enum RevisionPart<'a> {
     Listeners,
     Authorization,
     ClientTls,
+    ClientAuthentication,
+    /// Those of an ensemble's users, or an app's own for ZooKeeper, with the users' names.
+    Passwords,
     Command,
     #[strum(to_string = "health.port")]
     HealthPort,

@@ -13,7 +13,7 @@ use crate::nodes::inventory::Inventory;
 use crate::nodes::node::Node;
 use crate::nodes::node_set::NodeSet;
 use crate::nodes::node_sets::NodeSets;
-use crate::nodes::{drain, pods, roll_record};
+use crate::nodes::{crashes, drain, pods, roll_record};
 
 /// A restart token is stored in the status, so a longer one is hashed.
 const LONGEST_TOKEN: usize = 200;
@@ -105,6 +105,7 @@ impl RollingRestart<'_> {
             resizes: self.resized_in_place.contains(&node.id),
             pvc_is_being_deleted: node.pvc_is_being_deleted(),
             state: pods::state(pod, container),
+            crash_loop: pods::container(pod, container).and_then(|it| crashes::recent_crash_loop(it, self.now)),
             zone: zone_of(node, facts),
             requests,
         })

@@ -17,12 +17,9 @@ use serde_json::json;
 use crate::nodes::inventory::{Inventory, is_observed, template_annotations};
 use crate::nodes::kept_template::{KeptState, RevisionTemplate};
 use crate::nodes::node_set::{DataVolume, NodeSet};
-use crate::nodes::pod_template::Spread;
-use crate::nodes::pvcs;
 use crate::objects::child::{Child, labels};
 use crate::objects::metadata::Metadata;
-use crate::ports::kubernetes::Write;
-use crate::state::{FIXED_CONFIG, RESTARTED_AT, REVISION_PARTS, SPREAD_FROM_BIRTH};
+use crate::state::{FIXED_CONFIG, RESTARTED_AT, REVISION_PARTS};
 
 pub fn pvc_template<'a>(running: &'a StatefulSet, volume: &DataVolume) -> Option<&'a PersistentVolumeClaim> {
     let mut templates = running.spec.as_ref()?.volume_claim_templates.iter().flatten();
@@ -64,14 +61,14 @@ impl NodeSet {
         if revisions.len() == 1 { revisions } else { BTreeSet::new() }
     }
 
-    fn revision_template(&self, spread: Spread) -> RevisionTemplate {
+    fn revision_template(&self) -> RevisionTemplate {
         let mut annotations = self.annotations.clone();
         annotations.extend(labels([
             (keys::REVISION, &self.revision.hash()),
             (REVISION_PARTS, &json!(self.revision).to_string()),
             (FIXED_CONFIG, &self.fixed_config_name()),
         ]));
-        RevisionTemplate { annotations, spec: self.pod_spec(spread) }
+        RevisionTemplate { annotations, spec: self.pod_spec() }
     }
 
     /// The StatefulSet as it is first created.
@@ -85,27 +82,9 @@ impl NodeSet {
         self.statefulset(inventory, &SetPlan { template: Template::Adopt, proven: BTreeSet::new() }, false)
     }
 
-    /// The zone label, if the pool has been spread over it since before it had volumes. Only then can the spread be
-    /// required.
-    fn spread_from_birth<'a>(&'a self, inventory: &'a Inventory) -> Option<&'a String> {
-        let from_birth = match inventory.statefulsets.get(&self.name()) {
-            Some(running) => running.annotations().get(SPREAD_FROM_BIRTH),
-            None => self.spread_over.as_ref().filter(|label| self.was_spread_from_birth(inventory, label)),
-        };
-        from_birth.filter(|label| Some(*label) == self.spread_over.as_ref())
-    }
-
-    fn desired(&self, inventory: &Inventory) -> RevisionTemplate {
-        self.revision_template(if self.spread_from_birth(inventory).is_some() {
-            Spread::Required
-        } else {
-            Spread::Preferred
-        })
-    }
-
     pub fn kept_state(&self, inventory: &Inventory, plan: &SetPlan) -> KeptState {
         let kept = (plan.template != Template::Adopt).then(|| self.kept_templates(inventory).next()).flatten();
-        KeptState { kept: kept.unwrap_or_else(|| self.desired(inventory)), proven: plan.proven.clone() }
+        KeptState { kept: kept.unwrap_or_else(|| self.revision_template()), proven: plan.proven.clone() }
     }
 
     pub fn statefulset(&self, inventory: &Inventory, plan: &SetPlan, restarts: bool) -> Child {
@@ -113,8 +92,6 @@ impl NodeSet {
         let mut metadata = self.child(&self.name());
         let annotations = metadata.annotations.get_or_insert_default();
         annotations.extend(kept_state.annotations());
-        annotations
-            .extend(self.spread_from_birth(inventory).map(|label| (SPREAD_FROM_BIRTH.to_owned(), label.clone())));
         let earlier = running.and_then(|running| running.annotations().get(RESTARTED_AT)).cloned();
         let restarted_at = restarts.then(|| self.owner.generation.to_string()).or(earlier);
         annotations.extend(restarted_at.map(|generation| (RESTARTED_AT.to_owned(), generation)));
@@ -127,7 +104,7 @@ impl NodeSet {
             update_strategy: Some(StatefulSetUpdateStrategy { type_: Some("OnDelete".into()), rolling_update: None }),
             revision_history_limit: Some(1),
             template: self.template(
-                if plan.template == Template::Trial { self.desired(inventory) } else { kept_state.kept },
+                if plan.template == Template::Trial { self.revision_template() } else { kept_state.kept },
                 inventory,
             ),
             volume_claim_templates: Some(
@@ -136,28 +113,6 @@ impl NodeSet {
             ..Default::default()
         };
         Child::new(&StatefulSet { metadata, spec: Some(spec), status: None })
-    }
-
-    fn first_pvcs<'a>(&self, inventory: &'a Inventory) -> impl Iterator<Item = &'a PersistentVolumeClaim> {
-        self.ids.clone().filter_map(|id| inventory.pvcs.get(&self.pvc_name(id)))
-    }
-
-    /// For a pool with no StatefulSet: whether it is new, or its PVCs or pods show that the spread was required.
-    fn was_spread_from_birth(&self, inventory: &Inventory, label: &String) -> bool {
-        let pods = self.ids.clone().filter_map(|id| inventory.pods.get(&self.pod_name(id)));
-        let mut constraints = pods.filter_map(|pod| pod.spec.as_ref()?.topology_spread_constraints.as_ref()).flatten();
-        let required = self.pod_spec(Spread::Required).topology_spread_constraints.unwrap_or_default();
-        let preferred = self.pod_spec(Spread::Preferred).topology_spread_constraints.unwrap_or_default();
-        self.first_pvcs(inventory).next().is_none()
-            || constraints.any(|it| required.contains(it) && !preferred.contains(it))
-            || self.first_pvcs(inventory).any(|pvc| pvc.annotations().get(SPREAD_FROM_BIRTH) == Some(label))
-    }
-
-    /// Copies [`SPREAD_FROM_BIRTH`] to the PVCs, so that it survives the deletion of the StatefulSet.
-    pub fn copy_spread_to_pvcs(&self, inventory: &Inventory) -> Vec<Write> {
-        let Some(running) = inventory.statefulsets.get(&self.name()) else { return Vec::new() };
-        let label = running.annotations().get(SPREAD_FROM_BIRTH);
-        self.first_pvcs(inventory).filter_map(|pvc| pvcs::annotate(pvc, SPREAD_FROM_BIRTH, label.cloned())).collect()
     }
 
     /// Whether the StatefulSet would create PVCs of another size. Only a new StatefulSet can change that.
@@ -169,7 +124,7 @@ impl NodeSet {
     }
 
     fn template(&self, mut revision_template: RevisionTemplate, inventory: &Inventory) -> PodTemplateSpec {
-        self.require_own_host(&mut revision_template.spec, inventory);
+        self.require_placement(&mut revision_template.spec, inventory);
         let mut metadata = self.pod_metadata().for_template();
         metadata.annotations.get_or_insert_default().extend(revision_template.annotations);
         PodTemplateSpec { metadata: Some(metadata), spec: Some(revision_template.spec) }

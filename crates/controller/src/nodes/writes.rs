@@ -29,8 +29,6 @@ impl NodeSets<'_> {
         existing: &Existing,
     ) -> (Effects, Vec<Notice>) {
         let (mut effects, pdb_blocker) = self.pdb_effects(plan, existing);
-        // Kubernetes miscounts a PDB over pods that lose their StatefulSet, so that waits until the PDB is closed.
-        let awaits_pdb = !effects.protect.is_empty() && self.sets.iter().any(|set| self.disowns_pods(set));
         effects.protect.extend(independent(self.sets.iter().flat_map(|set| set.retain_pvcs(self.inventory))));
 
         // One chain: a PVC is marked before its StatefulSet forgets the node, and a template is written before a pod is deleted.
@@ -52,7 +50,7 @@ impl NodeSets<'_> {
                 restarting.extend(deletion)
             }
         }
-        if self.only_recovers(plan) && !awaits_pdb {
+        if self.only_recovers(plan) {
             effects.recover.insert(0, restarting);
         } else {
             effects.disrupt.push(restarting);
@@ -70,7 +68,18 @@ impl NodeSets<'_> {
         blockers.extend(pdb_blocker);
         blockers.extend(staying().filter_map(Node::awaited_growth));
         blockers.extend(self.sets.iter().filter_map(|set| set.awaited_deletion(self.inventory)));
+        blockers.extend(self.sets.iter().filter_map(|set| self.awaited_statefulset(set)));
         (effects, blockers)
+    }
+
+    fn awaited_statefulset(&self, set: &NodeSet) -> Option<Notice> {
+        let is_lasting = self.inventory.statefulsets.get(&set.name()).is_some_and(|live| {
+            let has_adopted = live.status.as_ref().is_some_and(|status| status.observed_generation.is_some());
+            let is_outdated = set.changes_volume_size(live) || set.corrects_class(self.inventory);
+            has_adopted && live.metadata.deletion_timestamp.is_none() && !is_outdated
+        });
+        let message = || format!("the StatefulSet {} is being created, or recreated with no restart", set.name());
+        (!is_lasting).then(|| notice(StatusReason::StatefulSetPending, message()))
     }
 
     fn write_statefulset(
@@ -82,12 +91,9 @@ impl NodeSets<'_> {
         effects: &mut Effects,
     ) {
         let write = self.statefulset_write(set, plan, existing);
-        let spread = set.copy_spread_to_pvcs(self.inventory);
         if write.as_ref().is_some_and(|write| matches!(write.verb, Verb::DeleteOrphaning { .. })) {
             // The next StatefulSet learns of this one only from its PVCs.
-            restarting.extend(chain([spread, set.mark_pvcs_of_wrong_class(self.inventory)].concat()));
-        } else {
-            effects.converge.extend(independent(spread));
+            restarting.extend(chain(set.mark_pvcs_of_wrong_class(self.inventory)));
         }
         // A new StatefulSet gets a chain of its own, so that its failure delays no repair in another pool.
         if self.is_new(set) {

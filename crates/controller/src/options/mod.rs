@@ -1,8 +1,10 @@
 //! How the operator was started.
 
+pub(crate) mod cluster_domain;
 pub(crate) mod exposed_labels;
 pub(crate) mod platform;
 
+use crate::options::cluster_domain::ClusterDomain;
 use crate::options::exposed_labels::ExposedLabels;
 use crate::options::platform::Platform;
 
@@ -21,6 +23,7 @@ pub struct Options {
     pub rollouts_config_map: String,
     pub max_rolling_clusters: usize,
     pub platform: Platform,
+    pub cluster_domain: ClusterDomain,
     pub purpose: Purpose,
 }
 

@@ -48,13 +48,13 @@ places! {
         [BROKER_LABEL] "quorate.dev/broker", "Label", "The node is a Kafka broker", Absent("The bootstrap Service leaves it out");
         [COMPANION_LABEL] "quorate.dev/companion", "Label", "Which companion the pod is", Absent("Its Deployment replaces it");
         [ZOOKEEPER_CLIENT_LABEL] "zookeeper.quorate.dev/", "Label, ending in a hash", "The app uses that ensemble, whose NetworkPolicy lets it in", Rewritten;
-        [] keys::EVICTABLE, "Label", "The node has caught up, and the cluster can spare it", Absent("It cannot be evicted");
+        [] keys::EVICTABLE, "Label", "The node is ready, and the cluster can spare it", Absent("It cannot be evicted");
         [EVICTION_ROUND] "quorate.dev/eviction-round", "Hash", "Also on the PDB. It changes with the set of evictable pods, so that an earlier write cannot land late", Rewritten;
         [] keys::REVISION, "Hash", "Everything about the pod that only a restart can change", Absent("The pod is outdated, and restarts");
         [REVISION_PARTS] "quorate.dev/revision-parts", "JSON map of hashes", "The revision, part by part, so that a restart can name its cause", Absent("Every part counts as changed");
         [FIXED_CONFIG] "quorate.dev/fixed-config", "Name", "The pod's immutable ConfigMap. As a label on that, whether it has a Secret", Absent("The pod is not resized in place");
         [APPLIED_METADATA] "quorate.dev/applied-metadata", "JSON", "Also on PVCs. The labels and annotations that it was last given", Rewritten;
-        [RESIZING] "quorate.dev/resizing", "`true`", "An in-place resize has begun, so the pod's resources may not be those of its revision", Absent("A revert does not reach the pod");
+        [RESIZING] "quorate.dev/resizing", "Time", "When an in-place resize began. The pod's resources may not be those of its revision. Any other value is replaced by the time", Absent("A revert does not reach the pod");
         [VERSION_ANNOTATION] "quorate.dev/version", "Version", "The Kafka version that the pod's settings were validated for", Absent("The node gets no live change");
         [PORTS_ANNOTATION] "quorate.dev/ports", "Comma-separated numbers", "The ports that its server listens on", Absent("A port that has left the spec closes at once");
         [TLS_ANNOTATION] "quorate.dev/tls-listeners", "JSON list", "A broker's TLS listeners", Absent("Its certificates are not reloaded");
@@ -70,7 +70,6 @@ places! {
         [KEPT_TEMPLATE] "quorate.dev/kept-template", "JSON pod template", "The last proven template, to return to after a trial", FromCopy("`<pool>.kept-template`");
         [PROVEN_REVISIONS] "quorate.dev/proven-revisions", "Comma-separated hashes", "The revisions that have passed their probation", FromCopy("`<pool>.kept-template`, or else from the pods");
         [RESTARTED_AT] "quorate.dev/restarted-at-generation", "Number", "The resource's generation at the last restart. Changing it makes a delayed write of an earlier template fail its precondition", Rewritten;
-        [SPREAD_FROM_BIRTH] "quorate.dev/spread-from-birth", "Label key", "Also on PVCs. The pool has been spread over this label since before it had volumes", Absent("The spread is only preferred");
     }
     "PersistentVolumeClaim" {
         [] keys::NODE_ID, "Number", "A server has been seen running on the volume", Absent("The volume is checked like a new one");
@@ -84,7 +83,7 @@ places! {
         [DYNAMIC_CONFIG] "quorate.dev/dynamic-config", "JSON", "On the controllers' PVCs: the dynamic settings that Quorate has set, by node id", FromCopy("the other controllers' PVCs");
     }
     "ConfigMap and Secret `<name>-accepted-spec`" {
-        [ACCEPTED_FILE] "accepted.json", "JSON", "The spec and the overrides in force. In the Secret, the values of `configFrom`", Absent("The resource's own spec is validated again. `Stalled` if an override's version is in doubt");
+        [ACCEPTED_FILE] "accepted.json", "JSON", "The spec and the overrides in force. In the Secret, the values of `configFrom`, or the passwords of ZooKeeper's users and a salt for them", Absent("The resource's own spec is validated again. `Stalled` if an override's version is in doubt");
         [FORMER_POOLS_FILE] "former-pools.json", "JSON list", "Pools that have left the spec, until their nodes have left the cluster", Stalls;
     }
     "ConfigMap `<pool>-live`" {

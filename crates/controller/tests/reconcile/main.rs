@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "the helpers of tests may panic too")]
 
 mod api_server;
+mod passwords;
 mod revisions;
 mod rig;
 mod servers;

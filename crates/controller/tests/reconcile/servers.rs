@@ -153,7 +153,7 @@ impl ZooKeeperReads for Servers {
     async fn health(&self, address: &str) -> Result<zookeeper::Health, zookeeper::Error> {
         self.launcher(address).map(zookeeper::Health::Other).ok_or(zookeeper::Error::Unanswered)
     }
-    async fn membership(&self, _: &str) -> Result<zookeeper::Membership, zookeeper::Error> {
+    async fn membership(&self, _: &str, _: &zookeeper::Sasl) -> Result<zookeeper::Membership, zookeeper::Error> {
         Err(zookeeper::Error::Unanswered)
     }
 }

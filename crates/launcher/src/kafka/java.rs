@@ -3,39 +3,50 @@
 use std::path::Path;
 use std::process::Command;
 
+use anyhow::{Context, Result};
 use quorate_node_spec::{METRICS_PORT, file, path};
 
 use crate::java::{Environment, SECURITY_PROPERTIES};
 
 pub const METRIC_RULES: &str = "/quorate/run/metrics.yaml";
 const HOME: &str = "/opt/kafka";
+const LIBS: &str = "/opt/kafka/libs";
 const PERFORMANCE: &str = "-server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35 \
     -XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15 -Djava.awt.headless=true";
 const OPEN_JMX: &str = "-Dcom.sun.management.jmxremote=true -Dcom.sun.management.jmxremote.authenticate=false \
     -Dcom.sun.management.jmxremote.ssl=false";
 
-pub struct Java(pub Environment);
+pub struct Java {
+    environment: Environment,
+    jars: Vec<String>,
+}
 
 impl Java {
+    pub fn of_process() -> Result<Self> {
+        let files = fs_err::read_dir(LIBS).context("the image must be laid out like apache/kafka")?;
+        let names = files.map(|file| Ok(file?.file_name().to_string_lossy().into_owned()));
+        Ok(Self { environment: Environment::of_process(), jars: class_path(names.collect::<Result<_>>()?) })
+    }
+
     pub fn server(&self, heap_mebibytes: u64, metrics: bool) -> Command {
         let mut command = self.command("kafka.jsa");
         // An OutOfMemoryError can kill one thread, such as a replica fetcher, and leave the broker lagging for ever.
         // It comes before the user's options, which can turn it off.
         command.arg("-XX:+ExitOnOutOfMemoryError");
-        command.args(self.0.words("KAFKA_HEAP_OPTS", &format!("-Xms{heap_mebibytes}m -Xmx{heap_mebibytes}m")));
-        command.args(self.0.words("KAFKA_JVM_PERFORMANCE_OPTS", PERFORMANCE));
+        command.args(self.environment.words("KAFKA_HEAP_OPTS", &format!("-Xms{heap_mebibytes}m -Xmx{heap_mebibytes}m")));
+        command.args(self.environment.words("KAFKA_JVM_PERFORMANCE_OPTS", PERFORMANCE));
         command.arg(format!("-Djava.security.properties={SECURITY_PROPERTIES}"));
-        command.args(self.0.words("KAFKA_GC_LOG_OPTS", ""));
-        let jmx_port = self.0.variable("JMX_PORT");
-        let jmx = self.0.words("KAFKA_JMX_OPTS", if jmx_port.is_some() { OPEN_JMX } else { "" });
+        command.args(self.environment.words("KAFKA_GC_LOG_OPTS", ""));
+        let jmx_port = self.environment.variable("JMX_PORT");
+        let jmx = self.environment.words("KAFKA_JMX_OPTS", if jmx_port.is_some() { OPEN_JMX } else { "" });
         if let Some(port) = jmx_port {
             command
                 .args(["port", "rmi.port"].map(|key| format!("-Dcom.sun.management.jmxremote.{key}={}", port.trim())));
         }
         command.args(jmx);
         command.args(metrics.then(|| format!("-javaagent:{}={METRICS_PORT}:{METRIC_RULES}", path::JMX_AGENT)));
-        command.args(self.0.words("KAFKA_LOG4J_OPTS", &default_logging()));
-        command.args(self.0.words("KAFKA_OPTS", "")).arg("kafka.Kafka");
+        command.args(self.environment.words("KAFKA_LOG4J_OPTS", &default_logging()));
+        command.args(self.environment.words("KAFKA_OPTS", "")).arg("kafka.Kafka");
         command
     }
 
@@ -47,13 +58,21 @@ impl Java {
     }
 
     fn command(&self, class_archive: &str) -> Command {
-        let mut command = self.0.java(&format!("{HOME}/libs"));
+        let mut command = self.environment.java_with(self.jars.clone());
         let class_archive = Path::new(HOME).join(class_archive);
         if class_archive.exists() {
             command.arg(format!("-XX:SharedArchiveFile={}", class_archive.display()));
         }
         command
     }
+}
+
+/// The jars in the order of Kafka's start script. The image's class-data archives load only with the class path that
+/// they were made from, and `libs/*` has no fixed order.
+fn class_path(mut names: Vec<String>) -> Vec<String> {
+    names.retain(|name| name.ends_with(".jar") && !name.starts_with("connect-file"));
+    names.sort();
+    names.iter().map(|name| format!("{LIBS}/{name}")).collect()
 }
 
 fn default_logging() -> String {
@@ -65,10 +84,11 @@ mod tests {
     use super::*;
 
     fn command_line(variables: &'static [(&str, &str)]) -> Vec<String> {
-        let java = Java(Environment::new(|name| {
+        let environment = Environment::new(|name| {
             variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
-        }));
-        let command = java.server(512, false);
+        });
+        let jars = class_path(["b.jar", "connect-file-4.3.1.jar", "a.jar", "a.jar.asc"].map(str::to_owned).into());
+        let command = Java { environment, jars }.server(512, false);
         [command.get_program()]
             .into_iter()
             .chain(command.get_args())
@@ -79,7 +99,7 @@ mod tests {
     #[test]
     fn defaults_open_no_jmx_port() {
         let line = command_line(&[("KAFKA_HEAP_OPTS", " ")]).join(" ");
-        assert!(line.starts_with("java -cp /opt/kafka/libs/* "), "{line}");
+        assert!(line.starts_with("java -cp /opt/kafka/libs/a.jar:/opt/kafka/libs/b.jar "), "{line}");
         assert!(line.contains("-Xms512m -Xmx512m -server -XX:+UseG1GC") && !line.contains("jmxremote"), "{line}");
     }
 
@@ -107,7 +127,7 @@ mod tests {
             ("JMX_PORT", "9999"),
             ("KAFKA_OPTS", "-Da=$(id);\n -Db=*"),
         ]);
-        assert_eq!(line[..3], ["/jre/bin/java", "-cp", "/plugins/*:/opt/kafka/libs/*"]);
+        assert_eq!(line[..3], ["/jre/bin/java", "-cp", "/plugins/*:/opt/kafka/libs/a.jar:/opt/kafka/libs/b.jar"]);
         assert_eq!(line[line.len() - 3..], ["-Da=$(id);", "-Db=*", "kafka.Kafka"]);
         let line = line.join(" ");
         assert!(line.contains("-Xmx2g -XX:+UseZGC") && line.contains("jmxremote.port=9999"), "{line}");

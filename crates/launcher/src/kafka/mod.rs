@@ -19,7 +19,7 @@ use self::java::{Java, METRIC_RULES};
 use self::properties::Sources;
 use self::storage::Storage;
 use crate::files;
-use crate::java::{Environment, write_security_properties};
+use crate::java::write_security_properties;
 use crate::node::{self, Node};
 
 const METADATA_LOG: &str = "__cluster_metadata-0";
@@ -57,11 +57,11 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     for (path, content) in
         [(PROPERTIES, properties.as_str()), (KEYSTORE, &keystore), (METRIC_RULES, include_str!("metrics.yaml"))]
     {
-        fs::write(path, content)?;
+        files::write_private(path, content)?;
     }
 
     write_security_properties()?;
-    let java = Java(Environment::of_process());
+    let java = Java::of_process()?;
     if let Some(permit) = permit {
         storage.format(&java, server.controller, &permit)?;
     }

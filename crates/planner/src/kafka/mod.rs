@@ -48,22 +48,22 @@ impl Kafka {
     /// logs. `nodes_with_data` are the nodes whose disks have been used.
     pub fn may_join(&self, node: NodeId, nodes_with_data: &Nodes) -> Result<(), Blocker> {
         self.quorum()?;
-        if !self.brokers.contains(&node)
-            || self.brokers.iter().all(|broker| *broker == node || !nodes_with_data.contains(broker))
-        {
+        let another_broker_has_data = self.brokers.intersection(nodes_with_data).any(|broker| *broker != node);
+        if !self.brokers.contains(&node) || !another_broker_has_data {
             return Ok(());
         }
         self.placement()?.can_start_empty(node, &self.empty)
     }
 
-    /// Whether every partition of a broker on an empty disk has a replica elsewhere. `had_topics` says whether there
-    /// were any topics when the brokers last answered.
-    pub fn has_other_replicas(&self, node: NodeId, nodes_with_data: &Nodes, had_topics: bool) -> Result<(), Blocker> {
+    /// Whether every partition of a broker on an empty disk has a replica elsewhere. `may_have_topics` is false only if
+    /// there were none when the brokers last answered.
+    pub fn has_other_replicas(&self, node: NodeId, nodes_with_data: &Nodes, may_have_topics: bool) -> Result<(), Blocker> {
         let lost = |partition| Err(Blocker::DataLost { node, partition });
         match &self.placement {
             _ if !self.brokers.contains(&node) => Ok(()),
             Ok(placement) => placement.held_only_by(node, nodes_with_data).map_or(Ok(()), |name| lost(Some(name))),
-            Err(_) if had_topics && self.brokers.is_disjoint(nodes_with_data) => lost(None),
+            Err(_) if may_have_topics && self.brokers.is_disjoint(nodes_with_data) => lost(None),
+            // If another broker has data, `may_join` refuses until the partitions are observed.
             Err(_) => Ok(()),
         }
     }

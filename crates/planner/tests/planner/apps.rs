@@ -23,6 +23,7 @@ fn app(nodes: NodeId, copies: &[(Option<NodeId>, bool)]) -> App {
     App {
         answers: wanted.iter().map(|id| (*id, Ok(()))).collect(),
         unresponsive: Nodes::new(),
+        locked_out: Nodes::new(),
         upgraded: Nodes::new(),
         wanted,
         cluster: Ok(cluster),
@@ -180,6 +181,22 @@ fn a_sole_voter_among_two_nodes_restarts_with_a_warning() {
     let mut app = app(2, &[(Some(0), true), (Some(1), true)]);
     app.cluster.iter_mut().for_each(|cluster| cluster.voters = [0].into());
     assert_eq!(app.can_spare(0, &Nodes::new()), Ok(vec![Warning::SmallQuorum { voters: 1 }]));
+}
+
+#[test]
+fn nodes_that_zookeeper_has_locked_out_take_their_new_login_one_at_a_time() {
+    // The nodes that are locked out, and whether the cluster is seen to list them all the same; then how many restart.
+    for (locked_out, is_listed, expected) in [(0..3, false, 1), (0..0, false, 0), (0..3, true, 0)] {
+        let mut app = App { locked_out: locked_out.collect(), ..app(3, &[]) };
+        app.answers = (0..3).map(|node| (node, Err("it has no ZooKeeper session".into()))).collect();
+        if !is_listed {
+            app.cluster = Err("no node answers".into());
+        }
+        let mut world = cluster(&[("broker", 3)]);
+        world.record = world.ask_with(&self::app(3, &[]), quorate_planner::plan).record;
+        world.change("with the new login");
+        assert_eq!(world.ask_with(&app, quorate_planner::plan).restarts.len(), expected, "{:?}", app.locked_out);
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use quorate_api::StatusReason;
 use quorate_e2e::zookeeper::Writer;
-use quorate_e2e::{Closed, Witness, eventually, operator, throughout};
+use quorate_e2e::{Closed, Disrupted, Witness, eventually, operator, throughout};
 use serde_json::json;
 
 use crate::shared::{self, BROKERS};
@@ -71,6 +71,19 @@ pub fn a_tainted_zone_is_left_in_one_wave_despite_a_hold() -> Result<()> {
         "{roll:?}"
     );
     Ok(())
+}
+
+pub fn karpenters_taint_moves_a_pod_only_once_its_node_is_being_deleted() -> Result<()> {
+    let zk = shared::ensemble()?;
+    let (before, writer) = (zk.processes()?, Writer::start(&zk)?);
+    let (host, pods) = zk.hosts()?.pop_first().context("no host")?;
+    let disrupted = Disrupted::by_karpenter(&host)?;
+    throughout(10, || zk.untouched_since(&before))?;
+    disrupted.delete()?;
+    zk.has_restarted(&before, &Vec::from_iter(pods.iter().map(String::as_str)))?;
+    ensure!(!zk.hosts()?.contains_key(&host), "a member is still on {host}");
+    drop(disrupted);
+    writer.finish()
 }
 
 pub fn every_node_is_drained_with_no_pause() -> Result<()> {

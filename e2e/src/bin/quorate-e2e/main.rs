@@ -11,7 +11,9 @@ mod controllers;
 mod controls;
 mod disk_space;
 mod disks;
+mod dns;
 mod drains;
+mod elasticsearch;
 mod exits;
 mod formation;
 mod gitops;
@@ -45,11 +47,14 @@ mod telemetry;
 mod terminal;
 mod topics;
 mod upgrades;
+mod user_install;
 mod users;
 mod values;
 mod ways_out;
+mod zones;
 mod zookeeper;
 mod zookeeper_faults;
+mod zookeeper_sasl;
 
 use std::process::ExitCode;
 
@@ -88,9 +93,14 @@ fn main() -> Result<ExitCode> {
         Full certificates::an_ensembles_ca_is_replaced,
         Full zookeeper_faults::an_ensemble_returns_over_its_volumes,
         Full zookeeper::version_3_8_runs_and_is_upgraded,
+        Full zookeeper_faults::a_member_on_a_full_disk_purges_and_starts,
+        Full zookeeper_sasl::it_is_turned_on_changed_and_turned_off_under_a_writer_and_solr within 1500,
         Quick zookeeper_faults::data_moves_in_from_a_plain_zookeeper within 420,
         Full disks::an_ensembles_pvcs_go_only_as_asked,
         Quick hosts::a_new_member_waits_for_a_machine_and_one_with_a_volume_never_does,
+        Quick zones::an_ensemble_that_formed_in_two_zones_restarts_once_there_are_three within 420,
+        Full dns::a_roll_under_a_dns_cache_loses_nothing,
+        Full drains::karpenters_taint_moves_a_pod_only_once_its_node_is_being_deleted,
         Full hosts::brokers_are_kept_apart_across_pools,
         Quick brokers::newcomers_get_their_share_and_leavers_are_emptied_first within 600,
         Quick brokers::a_topic_changes_its_replicas,
@@ -145,6 +155,8 @@ fn main() -> Result<ExitCode> {
         Quick previews::every_example_and_every_import_would_be_taken,
         Quick terminal::a_rebalance_is_asked_for_and_a_report_holds_no_secret,
         Quick chart::values_are_checked_and_taken_as_people_write_them,
+        Quick rights::the_operator_may_set_the_owner_of_each_kind_of_child,
+        Full rights::orphans_are_adopted_where_owner_references_need_rights,
         Quick chart::pull_settings_and_assigned_users_reach_new_pods_and_restart_none,
         Quick telemetry::spans_arrive_over_either_protocol_and_logs_are_json,
         Quick telemetry::prometheus_has_every_series_of_the_alerts_and_the_dashboard within 420,
@@ -154,6 +166,8 @@ fn main() -> Result<ExitCode> {
         Quick controls::a_listener_keeps_its_old_port_until_the_restart,
         Quick controls::a_window_holds_planned_restarts_and_nothing_else,
         Quick recovery::a_bad_setting_heals_on_revert,
+        Full recovery::a_crash_loop_is_stalled_without_a_break,
+        Full dns::a_node_finds_itself_without_dns,
         Quick refused_writes::additions_by_hand_are_removed_and_deleted_children_come_back,
         Full recovery::a_server_that_is_stopped_as_it_starts_does_stop,
         Quick recovery::a_pool_that_never_started_can_be_taken_back,
@@ -201,6 +215,8 @@ fn main() -> Result<ExitCode> {
         Full solr::it_outlasts_changes_to_its_ensemble_and_is_not_scaled_away_from_its_data,
         Full opensearch::each_node_has_its_zone_and_a_roll_never_turns_red,
         Full opensearch::it_shrinks_to_one_node_and_an_empty_disk_founds_nothing,
+        Full opensearch::replicas_wait_for_a_slow_restart_and_a_relocation_holds_nothing,
+        Full elasticsearch::each_node_has_its_zone_and_a_roll_never_turns_red,
         Full recovery::lost_disks_rejoin_by_permit,
         Full release::a_frozen_leader_is_replaced_and_stops,
         Full release::a_list_of_namespaces_is_all_that_it_reaches,
@@ -235,6 +251,7 @@ fn main() -> Result<ExitCode> {
         Full restores::a_backup_runs_under_its_own_name_only_and_never_at_the_originals_address within 1500,
         Full operator_upgrade::from_the_last_release_nothing_restarts_and_nothing_is_lost within 1200,
         Full growth::one_that_grew_under_the_last_release_gets_its_replicas_and_asks_for_the_restart,
+        Full user_install::the_packaged_chart_and_either_plugin_run_a_cluster,
     ];
     runner::run(&scenarios)
 }

@@ -39,6 +39,27 @@ pub fn a_bad_setting_heals_on_revert() -> Result<()> {
     cluster.ready()
 }
 
+pub fn a_crash_loop_is_stalled_without_a_break() -> Result<()> {
+    let cluster = shared::single()?;
+    let restarts = || {
+        let containers = cluster.pod(ONLY_POD)?.status.and_then(|status| status.container_statuses);
+        Ok::<_, anyhow::Error>(containers.context("no container")?[0].restart_count)
+    };
+    cluster.change(json!({"config": {"replica.fetch.wait.max.ms": 20_000, "replica.lag.time.max.ms": 10_000}}))?;
+    let stalled = cluster.condition("Stalled")?;
+    ensure!(stalled.contains("exit code 1") && restarts()? <= 2, "after {} restarts: {stalled}", restarts()?);
+    let since = || {
+        let conditions = cluster.status()?.conditions;
+        let stalled = conditions.into_iter().find(|it| it.type_ == "Stalled" && it.status == "True");
+        stalled.map(|it| it.last_transition_time).context("it is not Stalled")
+    };
+    let (first, enough) = (since()?, restarts()? + 2);
+    eventually("it has crashed twice more", || (restarts()? >= enough).then_some(()).context("not yet"))?;
+    ensure!(since()? == first, "it stopped being Stalled in between");
+    cluster.change(json!({"config": {"replica.fetch.wait.max.ms": null, "replica.lag.time.max.ms": null}}))?;
+    cluster.ready()
+}
+
 pub fn nothing_restarts_while_kafka_is_unreachable() -> Result<()> {
     let cluster = shared::single()?;
     let before = cluster.processes()?;

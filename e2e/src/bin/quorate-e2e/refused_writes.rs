@@ -50,7 +50,7 @@ pub fn additions_by_hand_are_removed_and_deleted_children_come_back() -> Result<
     let edits = [
         (
             "pdb/demo.rest",
-            json!([{"op": "remove", "path": "/spec/maxUnavailable"}, {"op": "add", "path": "/spec/minAvailable", "value": 0}]),
+            json!([{"op": "add", "path": "/spec/minAvailable", "value": 0}]),
         ),
         ("networkpolicy/demo", json!([{"op": "add", "path": "/spec/ingress/-", "value": {}}])),
     ];

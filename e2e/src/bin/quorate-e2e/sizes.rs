@@ -80,8 +80,13 @@ pub fn memory_that_moves_the_heap_is_a_restart_and_cpu_is_not() -> Result<()> {
         let given = zk.kubectl(&["get", "pvc", "-o", "jsonpath={..capacity.storage}"])?;
         ensure!(given == "77Gi 77Gi 77Gi", "{given}");
     }
+    // The heap that it has, and then more memory for the page cache.
+    for change in [json!({"heap": "512Mi"}), json!({"resources": {"requests": {"memory": "1.2Gi"}}})] {
+        zk.change(change)?;
+        zk.ready()?;
+    }
     zk.untouched_since(&before)?;
-    zk.change(json!({"resources": {"requests": {"memory": "2Gi"}}}))?;
+    zk.change(json!({"heap": null, "resources": {"requests": {"memory": "2Gi"}}}))?;
     zk.has_restarted(&before, &crate::zookeeper::PODS)?;
     writer.finish()
 }

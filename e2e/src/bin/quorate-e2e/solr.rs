@@ -16,7 +16,7 @@ const SCHEMA: &str = r#"<schema name="books" version="1.7"><uniqueKey>id</unique
 <fieldType name="string" class="solr.StrField"/><fieldType name="long" class="solr.LongPointField"/>
 <field name="id" type="string"/><field name="_version_" type="long"/></schema>"#;
 
-fn two_nodes(namespace: &str, home: &str) -> Result<Cluster> {
+pub fn two_nodes(namespace: &str, home: &str) -> Result<Cluster> {
     let mut manifest = Cluster::example("solr.yaml")?;
     manifest["spec"]["replicas"] = json!(2);
     manifest["spec"]["zookeeper"]["ensemble"]["namespace"] = json!(home);
@@ -37,7 +37,7 @@ pub fn upload_config(app: &Cluster) -> Result<()> {
 }
 
 /// Three documents, with a replica on each node.
-fn create_books(app: &Cluster) -> Result<()> {
+pub fn create_books(app: &Cluster) -> Result<()> {
     upload_config(app)?;
     let create =
         "action=CREATE&name=books&numShards=1&replicationFactor=2&collection.configName=books&waitForFinalState=true";
@@ -45,7 +45,7 @@ fn create_books(app: &Cluster) -> Result<()> {
     call(Method::POST, &url(app, "books/update?commit=true"), r#"[{"id": "a"}, {"id": "b"}, {"id": "c"}]"#).map(drop)
 }
 
-fn finds_the_books(app: &Cluster) -> Result<()> {
+pub fn finds_the_books(app: &Cluster) -> Result<()> {
     let answer = get(&url(app, "books/select?q=*:*"))?;
     ensure!(answer["response"]["numFound"] == 3, "{answer}");
     Ok(())

@@ -1,5 +1,6 @@
 //! Leader election. The crates for it do not tell a leader that it has failed to renew, so it would go on acting.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
@@ -25,11 +26,18 @@ pub struct Election {
     name: String,
     identity: String,
     until: watch::Sender<Instant>,
+    was_answered: AtomicBool,
 }
 
 impl Election {
     pub fn new(client: kube::Client, name: String, identity: String) -> Self {
-        Self { leases: Api::default_namespaced(client), name, identity, until: watch::Sender::new(Instant::now()) }
+        let (leases, until) = (Api::default_namespaced(client), watch::Sender::new(Instant::now()));
+        Self { leases, name, identity, until, was_answered: AtomicBool::new(false) }
+    }
+
+    /// Whether the API server took the last attempt to win or renew.
+    pub fn reaches_the_lease(&self) -> bool {
+        self.was_answered.load(Ordering::Relaxed)
     }
 
     pub async fn win(&self) -> LeaseDeadline {
@@ -115,7 +123,9 @@ impl Election {
             self.until.send_replace(began + ACTS_FOR);
             Ok(true)
         };
-        timeout(DEADLINE, attempt).await?
+        let outcome = timeout(DEADLINE, attempt).await;
+        self.was_answered.store(matches!(outcome, Ok(Ok(_))), Ordering::Relaxed);
+        outcome?
     }
 }
 

@@ -10,10 +10,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use axum::extract::State;
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use clap::Parser;
-use quorate_controller::{ExposedLabels, Metrics, Options, Platform, Purpose, adapters};
+use quorate_controller::{ClusterDomain, ExposedLabels, Metrics, Options, Platform, Purpose, adapters};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::lease::Election;
@@ -83,7 +85,7 @@ struct Flags {
     #[arg(long, env = "POD_NAME")]
     identity: String,
 
-    /// Serves /healthz and /metrics.
+    /// Serves /healthz, /readyz and /metrics.
     #[arg(long, default_value_t = 8080)]
     port: u16,
 }
@@ -114,6 +116,7 @@ async fn main() -> Result<()> {
             docker_hub_mirror: flags.docker_hub_mirror,
             assigns_users: flags.platform_assigns_users,
         },
+        cluster_domain: ClusterDomain::of_search_path(&std::fs::read_to_string("/etc/resolv.conf").unwrap_or_default()),
         purpose: Purpose::Act,
     };
 
@@ -128,9 +131,12 @@ async fn main() -> Result<()> {
         let _ = prometheus_client::encoding::text::encode(&mut page, &registry);
         ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page)
     };
-    let health =
-        axum::serve(listener, axum::Router::new().route("/healthz", get(async || "ok")).route("/metrics", get(page)));
-    let election = Election::new(client.clone(), flags.lease.clone(), flags.identity.clone());
+    let election = Arc::new(Election::new(client.clone(), flags.lease.clone(), flags.identity.clone()));
+    let routes = axum::Router::new()
+        .route("/healthz", get(async || "ok"))
+        .route("/readyz", get(readiness))
+        .route("/metrics", get(page));
+    let health = axum::serve(listener, routes.with_state(election.clone()));
     let lead = async {
         let lease = election.win().await;
         tracing::info!("leading");
@@ -165,4 +171,12 @@ async fn main() -> Result<()> {
         tokio::task::spawn_blocking(move || traces.shutdown()).await?.context("cannot export the last traces")?;
     }
     Ok(())
+}
+
+/// A standby is ready too, as long as it could take over.
+async fn readiness(State(election): State<Arc<Election>>) -> (StatusCode, &'static str) {
+    match election.reaches_the_lease() {
+        true => (StatusCode::OK, "ok"),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "cannot read or write the Lease; the operator's log says why"),
+    }
 }

@@ -81,7 +81,7 @@ impl ClusterKind for AppKind {
         input: &Input<Self::Spec>,
         origin: SpecOrigin,
     ) -> Result<SinglePool, Vec<Problem>> {
-        SinglePool::render(context, &input.intent, origin, render::design, render::network_policy)
+        SinglePool::render(context, input, origin, render::design, render::network_policy)
     }
 
     fn refusals(context: &Context<'_, Self::Spec>, candidate: &Candidate<'_, Self>, facts: &AppFacts) -> Vec<Problem> {

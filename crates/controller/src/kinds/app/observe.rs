@@ -9,7 +9,7 @@ use quorate_planner::app::App;
 
 use crate::kinds::app::api::{Access, Api};
 use crate::kinds::app::profile::{Greeting, Stock, View};
-use crate::kinds::app::queues;
+use crate::kinds::app::{ensemble, queues};
 use crate::kinds::app::snapshot::AppSnapshot;
 use crate::kinds::app::systems::profile_of;
 use crate::nodes::node::Node;
@@ -55,6 +55,8 @@ pub async fn observe(
         greetings.iter().map(|(id, api)| (*id, api.as_ref().map(drop).map_err(|(_, cause)| cause.clone()))).collect();
     let unresponsive = greetings.iter().filter(|(_, api)| matches!(api, Err((Some(HttpError::Unanswered), _))));
     let unresponsive = unresponsive.map(|(id, _)| *id).collect();
+    let unhealthy = greetings.iter().filter(|(_, api)| matches!(api, Err((Some(HttpError::Status(503)), _))));
+    let locked_out = ensemble::locked_out(snapshot, unhealthy.map(|(id, _)| *id).collect());
     let recovering = greetings.iter().filter(|(_, greeted)| matches!(greeted, Ok((Greeting::Recovering, _))));
     let recovering = recovering.map(|(id, _)| *id).collect();
 
@@ -81,6 +83,7 @@ pub async fn observe(
         wanted: snapshot.desired.wanted.clone(),
         answers,
         unresponsive,
+        locked_out,
         cluster: source.as_ref().map(|(_, view)| view.cluster.clone()).map_err(String::clone),
         allow_unprotected: allows_unprotected(snapshot.spec().set.restarts.as_ref(), snapshot.desired.wanted.len()),
     };

@@ -37,6 +37,7 @@ pub fn app(nodes: NodeId, view: View) -> App {
         upgraded: [].into(),
         answers,
         unresponsive: [].into(),
+        locked_out: [].into(),
         cluster: Ok(view.cluster),
         allow_unprotected: false,
     }

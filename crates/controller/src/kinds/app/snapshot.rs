@@ -1,6 +1,6 @@
 //! The engine's snapshot, for this kind.
 
-use quorate_api::{SetSpec, StatefulAppSpec};
+use quorate_api::{SetSpec, StatefulAppSpec, ZooKeeperUser};
 
 use crate::engine::snapshot::Snapshot;
 use crate::kinds::single_pool::{HasOnePool, SinglePool};
@@ -14,5 +14,9 @@ impl HasOnePool for StatefulAppSpec {
 
     fn pool_mut(&mut self) -> &mut SetSpec {
         &mut self.set
+    }
+
+    fn zookeeper_users(&self) -> Vec<(String, &ZooKeeperUser)> {
+        Vec::from_iter(self.zookeeper_user())
     }
 }

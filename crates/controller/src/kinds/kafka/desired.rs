@@ -9,7 +9,7 @@ use quorate_planner::{Blocker, NodeId};
 
 use crate::engine::accepted::{Input, Intent};
 use crate::engine::snapshot::Snapshot;
-use crate::engine::spec::ClusterSpec;
+use crate::engine::spec::{ClusterSpec, SecretReference};
 use crate::kinds::kafka::companions::companion_kind::CompanionKind;
 use crate::kinds::kafka::companions::workload::Companion;
 use crate::kinds::kafka::config::pool_settings::PoolSettings;
@@ -103,8 +103,13 @@ impl ClusterSpec for KafkaClusterSpec {
         retain_pools_like(&mut self.pools, &newer.pools);
     }
 
-    fn secret_settings(&self) -> &[SecretSetting] {
-        &self.config_from
+    fn secret_settings(&self) -> Vec<SecretReference> {
+        let reference = |setting: &SecretSetting| SecretReference {
+            key: setting.key.clone(),
+            field: format!("spec.configFrom[{}]", setting.key),
+            source: setting.secret_key_ref.clone(),
+        };
+        self.config_from.iter().map(reference).collect()
     }
 }
 

@@ -19,7 +19,7 @@ impl PoolSettings {
     pub fn new(catalog: &Catalog, roles: Roles, all: Settings, mut secret: Settings) -> Self {
         let mut restart_only = all.clone();
         restart_only.retain(|key, _| catalog.change_cost(key, roles) == ChangeCost::Restart);
-        secret.retain(|key, _| catalog.change_cost(key, roles) != ChangeCost::Unread);
+        secret.retain(|key, _| catalog.change_cost(key, roles) != ChangeCost::Ignored);
         Self { roles, all, restart_only, secret }
     }
 

@@ -42,9 +42,9 @@ enum BrokerAddress {
 }
 
 /// The spec's `host` wins. Without one, the host is what Kubernetes has given the broker's own Service.
-fn broker_address(owner: &Owner, wanted: &ListenerService<'_>, service: Option<&Service>) -> BrokerAddress {
-    let host = wanted.host.clone().or_else(|| wanted.assigned_host(owner, service));
-    match (host, wanted.port(service)) {
+fn broker_address(owner: &Owner, wanted: &ListenerService<'_>, existing: Option<&Service>) -> BrokerAddress {
+    let host = wanted.host.clone().or_else(|| wanted.assigned_host(owner, existing));
+    match (host, wanted.port(existing)) {
         (Some(host), Some(port)) => BrokerAddress::Known(Address { host, port }),
         (None, Some(port)) if wanted.expose.kind == ServiceKind::NodePort => BrokerAddress::OnKubernetesNode { port },
         _ => BrokerAddress::Pending,
@@ -108,9 +108,15 @@ impl Addresses {
             let Some(wanted) = ListenerService::new(owner, listener, Some(node.id)) else { continue };
             let address = match broker_address(owner, &wanted, existing.get(&wanted.service).as_ref()) {
                 BrokerAddress::Known(address) => Some(address),
-                BrokerAddress::OnKubernetesNode { port } => {
-                    kubernetes_node_address(io, node).await.map(|host| Address { host, port })
-                }
+                BrokerAddress::OnKubernetesNode { port } => match kubernetes_node_address(io, node).await {
+                    Ok(host) => host.map(|host| Address { host, port }),
+                    Err(error) => {
+                        let message = format!("cannot read the address of the Kubernetes node of {}: {error}", node.pod_name());
+                        self.blockers.push(notice(StatusReason::AddressPending, message));
+                        self.awaited.insert(node.id, name.clone());
+                        None
+                    }
+                },
                 BrokerAddress::Pending => {
                     // A leaving broker's Service may have been deleted already, so it is no blocker.
                     self.blockers.extend((!desired.leaving.contains(&node.id)).then(|| pending(&wanted)));
@@ -174,17 +180,22 @@ pub fn advertised(id: NodeId, servers: &Servers) -> Option<Settings> {
 }
 
 /// The external address of the Kubernetes node that the pod runs on, or else its internal one.
-async fn kubernetes_node_address(io: &Reader, node: &Node<'_>) -> Option<String> {
-    let pod = node.pod?;
-    let host = match io.get::<KubernetesNode>("", pod.spec.as_ref()?.node_name.as_ref()?).await {
-        Err(ApiError::Refused { code: 403, .. }) => KubernetesNode::default(),
-        // After any other failure, falling back to the pod's `hostIP` could be mistaken for a change of address.
-        other => other.ok()??,
+async fn kubernetes_node_address(io: &Reader, node: &Node<'_>) -> Result<Option<String>, ApiError> {
+    let Some((pod, name)) = node.pod.and_then(|pod| Some((pod, pod.spec.as_ref()?.node_name.as_ref()?))) else {
+        return Ok(None);
     };
-    let addresses = host.status.and_then(|status| status.addresses).unwrap_or_default();
-    let of_type = |kind: &str| Some(&addresses.iter().find(|address| address.type_ == kind)?.address);
-    let address = ["ExternalDNS", "ExternalIP", "InternalIP"].into_iter().find_map(of_type);
-    Some(plain_host(address.or(pod.status.as_ref()?.host_ip.as_ref())?)).filter(|host| is_host(host))
+    let host = match io.get::<KubernetesNode>("", name).await {
+        // Without the right to read Nodes, the pod's `hostIP` is used.
+        Err(ApiError::Refused { code: 403, .. }) => Some(KubernetesNode::default()),
+        // After any other failure, that could be mistaken for a change of address.
+        other => other?,
+    };
+    Ok(host.and_then(|host| {
+        let addresses = host.status.and_then(|status| status.addresses).unwrap_or_default();
+        let of_type = |kind: &str| Some(&addresses.iter().find(|address| address.type_ == kind)?.address);
+        let address = ["ExternalDNS", "ExternalIP", "InternalIP"].into_iter().find_map(of_type);
+        Some(plain_host(address.or(pod.status.as_ref()?.host_ip.as_ref())?)).filter(|host| is_host(host))
+    }))
 }
 
 #[test]

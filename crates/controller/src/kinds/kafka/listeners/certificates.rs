@@ -64,6 +64,7 @@ pub async fn observe(
         let (keystore, truststore) = (file::keystore(&listener.name), file::truststore(&listener.name));
         let earlier = Stores { keystore: stored.text(&keystore), truststore: stored.text(&truststore) };
         let (advertised, hosts) = names(snapshot, servers, addresses, listener);
+        let hosts = snapshot.context.options.cluster_domain.with_full_names(hosts);
         let request = Request { field: format!("{}.tls", listener.field()), tls, hosts, advertised, earlier };
         let stores = stores(io, &keys.cas, listener, &request, existing, &mut faults)?;
         node.entries.set(&keystore, stores.keystore.clone());
