@@ -39,6 +39,11 @@ pub(crate) fn config_for(bootstrap: &str) -> ClientConfig {
 }
 
 impl Cluster {
+    /// For a client of its first listener.
+    pub fn client_config(&self) -> Result<ClientConfig> {
+        config(self)
+    }
+
     /// `replicas` of -1 takes the cluster's default.
     pub fn ensure_topic(&self, name: &str, partitions: i32, replicas: i32) -> Result<()> {
         let admin: AdminClient<DefaultClientContext> = config(self)?.create()?;

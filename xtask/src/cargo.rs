@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::process::{Checked, step};
-use crate::{paths, tools};
+use crate::{image, paths, tools};
 
 #[derive(Clone, Copy)]
 pub enum Profile {
@@ -34,15 +34,20 @@ pub fn require_c_toolchain() -> Result<()> {
     tools::require("perl", "install it, as OpenSSL's build needs it (Debian: perl)")
 }
 
-/// Builds everything: a narrower selection would change features, and compile crates twice.
+/// Always selects the whole workspace: a narrower selection would change features, and compile crates twice.
 pub fn build(profile: Profile) -> Result<()> {
     require_c_toolchain()?;
     step("Building");
-    let selection: &[&str] = match profile {
-        Profile::Debug => &["--all-targets"],
-        Profile::Release => &["--release", "--bins"],
-    };
-    command().args(["build", "--workspace"]).args(selection).run()
+    match profile {
+        Profile::Debug => command().args(["build", "--workspace", "--all-targets"]).run(),
+        Profile::Release => build_optimised(&image::BINARIES),
+    }
+}
+
+/// Link-time optimisation takes minutes for each binary, so only those that are needed are built.
+pub fn build_optimised(binaries: &[&str]) -> Result<()> {
+    let selection = binaries.iter().flat_map(|name| ["--bin", name]);
+    command().args(["build", "--workspace", "--release"]).args(selection).run()
 }
 
 pub fn binary(profile: Profile, name: &str) -> PathBuf {

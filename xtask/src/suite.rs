@@ -12,6 +12,7 @@ use crate::process::{Checked, step};
 use crate::{cluster, install, kafka_keys, paths, released, soak, tools};
 
 const SCENARIOS: &str = "quorate-e2e";
+const BENCHMARKS: &str = "quorate-bench";
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -80,7 +81,8 @@ pub fn bench(case: Option<&str>) -> Result<()> {
     if case == Some("waves") {
         return Ok(());
     }
-    on_cluster(Profile::Release, "quorate-bench", case)
+    cargo::build_optimised(&[BENCHMARKS])?;
+    on_cluster(Profile::Release, BENCHMARKS, case)
 }
 
 pub fn codegen() -> Command {

@@ -1,6 +1,7 @@
 //! Measures a release build. `docs/performance.md` has the method.
 
 mod batches;
+mod clients;
 mod fleet;
 mod nodes;
 mod partitions;

@@ -7,6 +7,7 @@ use quorate_api::Role;
 use quorate_e2e::{Admin, Cluster, Witness, block_on, operator, shell, throughout};
 use serde_json::{Value, json};
 
+use crate::clients::Clients;
 use crate::{median_and_slowest, pauses, verdict};
 
 const KEY: &str = "max.connections";
@@ -17,10 +18,12 @@ const RESIDENT_TARGET_MIB: f64 = 20.0;
 const CPU_TARGET_PERCENT: f64 = 0.5;
 const COMPANION_TARGET_MIB: f64 = 20.0;
 const IDLE_SECONDS: u64 = 60;
+const P99_TARGET_TIMES: u32 = 2;
+const SLOWEST_SEND_TARGET: Duration = Duration::from_millis(300);
 
 pub fn measure() -> Result<bool> {
     let cluster = Cluster::create("bench", &Cluster::in_zones()?)?;
-    Ok(live_changes(&cluster)? & rolls(&cluster)? & rest(&cluster)?)
+    Ok(live_changes(&cluster)? & rolls(&cluster)? & client_latency(&cluster)? & rest(&cluster)?)
 }
 
 fn live_changes(cluster: &Cluster) -> Result<bool> {
@@ -56,6 +59,36 @@ fn rolls(cluster: &Cluster) -> Result<bool> {
         verdict(prompt)
     );
     Ok(faster && prompt)
+}
+
+/// With no `Witness`, whose polling would take the cores from what is measured.
+fn client_latency(cluster: &Cluster) -> Result<bool> {
+    let clients = Clients::start(cluster)?;
+    let idle = || {
+        std::thread::sleep(Duration::from_secs(IDLE_SECONDS));
+        Ok(())
+    };
+    // The brokers have just restarted, and their code is not compiled yet.
+    clients.during(idle)?;
+    let ((), at_rest) = clients.during(idle)?;
+    println!("clients at rest: {at_rest}");
+
+    // What starting three JVMs on the same cores costs, with no change to the cluster.
+    let neighbour = Cluster::example("kafka-minimal.yaml")?;
+    let (_, beside) = clients.during(|| Cluster::create("neighbour", &neighbour))?;
+    println!("clients while another cluster starts three nodes: {beside}");
+    Cluster::remove_all_but(&[&cluster.namespace])?;
+
+    let ((), rolling) = clients.during(|| {
+        cluster.change(json!({"config": {"queued.max.requests": 503}, "restarts": null}))?;
+        cluster.ready()
+    })?;
+    let steady = rolling.percentile(99) <= P99_TARGET_TIMES * at_rest.percentile(99);
+    let prompt = rolling.slowest() <= SLOWEST_SEND_TARGET;
+    println!("clients during a rolling restart: {rolling}");
+    println!("    p99 at most {P99_TARGET_TIMES} times that at rest: {}", verdict(steady));
+    println!("    no send over {SLOWEST_SEND_TARGET:?}: {}", verdict(prompt));
+    Ok(steady && prompt)
 }
 
 struct Rolled {
