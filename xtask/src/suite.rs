@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::cargo::{self, Profile};
 use crate::cluster::Cluster;
 use crate::process::{Checked, step};
-use crate::{cluster, install, kafka_keys, paths, released, soak, tools};
+use crate::{cluster, dist, install, kafka_keys, paths, released, soak, tools};
 
 const SCENARIOS: &str = "quorate-e2e";
 const BENCHMARKS: &str = "quorate-bench";
@@ -47,6 +47,9 @@ pub fn test(Selection { full, keep_going, name }: Selection) -> Result<()> {
     if full && scenarios.contains(released::SCENARIOS) {
         released::build()?;
     }
+    if full && scenarios.contains(dist::SCENARIOS) {
+        dist::prepare_scenarios()?;
+    }
 
     with_cluster(Profile::Debug, |cluster| {
         thread::scope(|scope| {
@@ -55,7 +58,7 @@ pub fn test(Selection { full, keep_going, name }: Selection) -> Result<()> {
             let mut outcome = Ok(());
             if !scenarios.is_empty() {
                 let mut run = binary(cluster, Profile::Debug, SCENARIOS)?;
-                outcome = run.args(arguments).envs(keep_going.then_some(("QUORATE_KEEP_GOING", "1"))).run();
+                outcome = run.args(arguments).args(keep_going.then_some("--keep-going")).run();
             }
             if makes_chaos && (outcome.is_ok() || keep_going) {
                 outcome = outcome.and(binary(cluster, Profile::Debug, soak::CHAOS)?.args(soak::BRIEF).run());

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use quorate_api::StatusReason;
 use quorate_clients::http::{Method, Request};
 use quorate_planner::Plan;
@@ -29,6 +30,8 @@ const READ_ONLY: [(&str, &str); 3] = [
     ("index.blocks.read_only_allow_delete", "true"),
     ("index.store.type", "remote_snapshot"),
 ];
+/// An index's name may have `%`, `+` and letters beyond ASCII.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 /// The servers take a request line of 4 KiB.
 const LONGEST_LIST: usize = 3500;
 /// In one reconcile. Each is an update of the cluster state.
@@ -108,7 +111,7 @@ fn changes(api: &Api, indices: &Indices, phase: Phase) -> Vec<HttpChange> {
         let body = Some(json!({DELAYED_TIMEOUT: value}).to_string());
         HttpChange { purpose: purpose.clone(), request: Request { json: body, ..request } }
     };
-    lists(due.map(|(name, _)| escaped(name))).into_iter().take(MOST_REQUESTS).map(change).collect()
+    lists(due.map(|(name, _)| utf8_percent_encode(name, ESCAPED).to_string())).into_iter().take(MOST_REQUESTS).map(change).collect()
 }
 
 impl Index {
@@ -125,14 +128,6 @@ impl Index {
 /// stream's index.
 fn is_internal(name: &str) -> bool {
     name.strip_prefix(".ds-").unwrap_or(name).starts_with('.')
-}
-
-/// An index's name may have `%`, `+` and letters beyond ASCII.
-fn escaped(name: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-    name.bytes()
-        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
-        .collect()
 }
 
 /// Comma-separated, and each short enough for a URL.

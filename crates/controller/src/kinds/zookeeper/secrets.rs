@@ -70,7 +70,7 @@ impl Secrets {
         let request = Request {
             field: "spec.clientTls".into(),
             tls: &spec.client_tls.clone().unwrap_or_default(),
-            hosts,
+            hosts: snapshot.context.options.cluster_domain.with_full_names(hosts),
             advertised: snapshot.desired.wanted.iter().map(|id| set.host(*id)).collect(),
             earlier: Stores { keystore: earlier, ..Default::default() },
         };
