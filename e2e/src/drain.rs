@@ -58,7 +58,8 @@ impl Disrupted {
         original["metadata"] = json!({"name": host, "labels": original["metadata"]["labels"]});
         let disrupted = Self { host: host.to_owned(), original };
         let taint = json!({"key": "karpenter.sh/disrupted", "effect": "NoSchedule"});
-        disrupted.patch(&json!({"metadata": {"finalizers": ["karpenter.sh/termination"]}, "spec": {"taints": [taint]}}))?;
+        disrupted
+            .patch(&json!({"metadata": {"finalizers": ["karpenter.sh/termination"]}, "spec": {"taints": [taint]}}))?;
         Ok(disrupted)
     }
 

@@ -256,7 +256,12 @@ impl Pool {
     }
 
     pub fn sizing(&self) -> Sizing<'_> {
-        Sizing { storage: &self.storage, resources: self.resources.as_ref(), heap: self.heap.as_ref(), largest_default_heap_mebibytes: KAFKA_HEAP_MEBIBYTES }
+        Sizing {
+            storage: &self.storage,
+            resources: self.resources.as_ref(),
+            heap: self.heap.as_ref(),
+            largest_default_heap_mebibytes: KAFKA_HEAP_MEBIBYTES,
+        }
     }
 
     /// The JVM's heap, as chosen or derived from the memory.

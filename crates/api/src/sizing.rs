@@ -36,7 +36,8 @@ impl Sizing<'_> {
 
     pub fn heap_mebibytes(&self) -> u64 {
         // These servers live on the page cache, so the heap takes only part of the memory.
-        let derived = || self.memory_mebibytes().map_or(1024, |memory| (memory / 2).min(self.largest_default_heap_mebibytes));
+        let derived =
+            || self.memory_mebibytes().map_or(1024, |memory| (memory / 2).min(self.largest_default_heap_mebibytes));
         self.chosen_heap_mebibytes().unwrap_or_else(derived)
     }
 
@@ -115,7 +116,12 @@ mod tests {
         for (limit, heap, cap, expected, is_refused) in cases {
             let resources = serde_json::from_value(json!({"limits": {"memory": limit}})).unwrap();
             let heap = heap.map(|heap| Quantity(heap.into()));
-            let sizing = Sizing { storage: &storage, resources: Some(&resources), heap: heap.as_ref(), largest_default_heap_mebibytes: cap };
+            let sizing = Sizing {
+                storage: &storage,
+                resources: Some(&resources),
+                heap: heap.as_ref(),
+                largest_default_heap_mebibytes: cap,
+            };
             let found = (sizing.heap_mebibytes(), !sizing.problems("spec", 64).is_empty());
             assert_eq!(found, (expected, is_refused), "{limit}");
         }

@@ -115,8 +115,10 @@ async fn a_session_ends_with_its_deadline_or_its_size() {
         each_ending(async |then| {
             let (asked, told) = (Server::new(start.clone(), then).await, Server::new(start.clone(), then).await);
             let removal = Change::Remove { id: 1, version: 0 };
-            let (membership, change) =
-                tokio::join!(zookeeper::membership(&asked.address, None), zookeeper::change(&told.address, None, &removal));
+            let (membership, change) = tokio::join!(
+                zookeeper::membership(&asked.address, None),
+                zookeeper::change(&told.address, None, &removal)
+            );
             assert!(membership.is_err() && change.is_err(), "{then:?}");
             tokio::join!(asked.loses_its_client(), told.loses_its_client());
         })

@@ -121,7 +121,7 @@ fn newcomer(pool: &Pool, observed: &Observed<'_>) -> Pod {
         revision: kept.unwrap_or_else(|| pool.revision.clone()),
         server_restarts: 0,
         sidecar_restarts: 0,
-crash_loop: None,
+        crash_loop: None,
         resizes: observed.pods.range(pool.nodes.clone()).any(|(_, pod)| pod.resizes),
         pvc_is_being_deleted: false,
         state: PodState::Ready,

@@ -156,10 +156,7 @@ impl Reason {
 
     /// Whether it concerns only this node, and so is not a change that a scout should try first.
     pub(crate) fn concerns_one_node(&self) -> bool {
-        matches!(
-            self,
-            Self::PodToken(_) | Self::Placement | Self::Replace | Self::Drain(_) | Self::Hung | Self::Forced
-        )
+        matches!(self, Self::PodToken(_) | Self::Placement | Self::Replace | Self::Drain(_) | Self::Hung | Self::Forced)
     }
 
     pub(crate) fn awaits_window(&self) -> bool {

@@ -5,16 +5,16 @@
 use serde_json::Value;
 
 use crate::effects::direct::write_each;
+use crate::engine::apply::apply;
 use crate::engine::context::Context;
 use crate::engine::decision::Decision;
 use crate::engine::kind::{ClusterKind, StatusOf};
 use crate::engine::observe::observe;
 use crate::engine::plan::{Findings, plan};
 use crate::engine::render::{Rendering, render};
+use crate::engine::status;
 use crate::engine::stop::Stop;
 use crate::engine::validate::validate;
-use crate::engine::apply::apply;
-use crate::engine::status;
 use crate::objects::owner::Owner;
 use crate::options::Options;
 use crate::outcome::Outcome;

@@ -63,7 +63,9 @@ impl<K: ClusterKind> Validator<'_, K> {
         let mut input = self.context.accepted.clone().ok_or(Stop::Rejected(Rejection::default()))?;
         // The copy of its secret settings may have been deleted.
         if input.secrets.is_empty() {
-            input = Input::with_secrets(self.io, input.intent, input.former_pools, self.existing).await?.salted(self.io, None);
+            input = Input::with_secrets(self.io, input.intent, input.former_pools, self.existing)
+                .await?
+                .salted(self.io, None);
         }
         let desired = self.kind.render(self.context, &input, SpecOrigin::Accepted)?;
         self.check(input, desired, SpecOrigin::Accepted).await

@@ -58,8 +58,14 @@ fn karpenters_taint_counts_only_once_the_node_is_being_deleted() {
         ("other", true, false),
     ];
     for (key, is_deleted, expected) in cases {
-        let metadata = serde_json::json!({"name": "n", "deletionTimestamp": is_deleted.then_some("2030-01-01T00:00:00Z")});
-        let node = serde_json::json!({"metadata": metadata, "spec": {"taints": [{"key": key, "effect": "NoSchedule"}]}});
-        assert_eq!(DrainingNodes::default().note(&serde_json::from_value(node).unwrap()), expected, "{key}, {is_deleted}");
+        let metadata =
+            serde_json::json!({"name": "n", "deletionTimestamp": is_deleted.then_some("2030-01-01T00:00:00Z")});
+        let node =
+            serde_json::json!({"metadata": metadata, "spec": {"taints": [{"key": key, "effect": "NoSchedule"}]}});
+        assert_eq!(
+            DrainingNodes::default().note(&serde_json::from_value(node).unwrap()),
+            expected,
+            "{key}, {is_deleted}"
+        );
     }
 }

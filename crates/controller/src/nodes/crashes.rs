@@ -127,7 +127,11 @@ mod tests {
         let cases = [(2, 20, 49, true), (2, 20, 50, false), (1, 20, 1, false), (2, 600, 1, false)];
         for (restarts, last_run, age, expected) in cases {
             let running = container(json!({"running": {"startedAt": at(1000)}}), ended(1, last_run), restarts);
-            assert_eq!(recent_crash_loop(&running, at(1000 + age)).is_some(), expected, "{restarts}, {last_run}, {age}");
+            assert_eq!(
+                recent_crash_loop(&running, at(1000 + age)).is_some(),
+                expected,
+                "{restarts}, {last_run}, {age}"
+            );
         }
     }
 }

@@ -59,8 +59,12 @@ fn allows_none(spec: &PodDisruptionBudgetSpec) -> bool {
 enum State {
     Closed,
     /// Closed, and changed so that Kubernetes counts its pods again. It does not when a pod only loses its label.
-    Recounting { sets_policy: bool },
-    Open { min_available: i32 },
+    Recounting {
+        sets_policy: bool,
+    },
+    Open {
+        min_available: i32,
+    },
 }
 
 /// The two PDBs of a resource.
@@ -232,8 +236,7 @@ mod tests {
     const CLOSED: &str = "{}";
     const RECOUNTING: &str = r#"{"unhealthyPodEvictionPolicy":"IfHealthyBudget"}"#;
     const OPEN: &str = r#"{"minAvailable":1}"#;
-    const COUNTED: Cluster =
-        Cluster { is_labelled: true, spec: CLOSED, healthy: 2, is_observed: true };
+    const COUNTED: Cluster = Cluster { is_labelled: true, spec: CLOSED, healthy: 2, is_observed: true };
 
     impl Cluster {
         fn inventory(self) -> Inventory {

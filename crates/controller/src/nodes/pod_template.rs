@@ -37,11 +37,7 @@ impl NodeSet {
     }
 
     pub fn rendered_pod(&self) -> RenderedPod {
-        RenderedPod {
-            pool: Some(self.pool.clone()),
-            spec: self.pod_spec(),
-            revision: Some(self.revision.hash()),
-        }
+        RenderedPod { pool: Some(self.pool.clone()), spec: self.pod_spec(), revision: Some(self.revision.hash()) }
     }
 
     pub fn pod_spec(&self) -> PodSpec {

@@ -92,7 +92,8 @@ impl Resizes {
             true => format!("{pod} cannot be resized in place, and is to restart instead"),
             false => format!("resizing {pod} in place; {} in all, one at a time", counted(due.len(), "pod")),
         };
-        let objection = obstacles(next.pod).find_map(|it| Some(format!("; the kubelet says: {}", it.message.as_ref()?)));
+        let objection =
+            obstacles(next.pod).find_map(|it| Some(format!("; the kubelet says: {}", it.message.as_ref()?)));
         self.blockers.push(notice(StatusReason::Resizing, step + &objection.unwrap_or_default()));
     }
 }
@@ -100,7 +101,8 @@ impl Resizes {
 /// The kubelet's conditions about a resize that is not done.
 fn obstacles(pod: &Pod) -> impl Iterator<Item = &PodCondition> {
     let conditions = ["PodResizePending", "PodResizeInProgress"].map(|kind| pods::condition(pod, kind));
-    let is_current = |it: &&PodCondition| it.observed_generation.is_none_or(|seen| Some(seen) == pod.metadata.generation);
+    let is_current =
+        |it: &&PodCondition| it.observed_generation.is_none_or(|seen| Some(seen) == pod.metadata.generation);
     conditions.into_iter().flatten().filter(|condition| condition.status == "True").filter(is_current)
 }
 

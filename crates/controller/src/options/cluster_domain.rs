@@ -8,7 +8,8 @@ pub struct ClusterDomain(Option<String>);
 impl ClusterDomain {
     /// From a pod's `/etc/resolv.conf`, whose search path has `svc.<domain>`.
     pub fn of_search_path(resolv_conf: &str) -> Self {
-        let searched = resolv_conf.lines().filter_map(|line| line.strip_prefix("search")).flat_map(str::split_whitespace);
+        let searched =
+            resolv_conf.lines().filter_map(|line| line.strip_prefix("search")).flat_map(str::split_whitespace);
         // The first entry is `<namespace>.svc.<domain>`, and the namespace may be called `svc`.
         let domain = searched.skip(1).find_map(|suffix| suffix.strip_prefix("svc."));
         Self(domain.map(|domain| domain.trim_end_matches('.').to_ascii_lowercase()))

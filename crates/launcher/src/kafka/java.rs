@@ -33,7 +33,8 @@ impl Java {
         // An OutOfMemoryError can kill one thread, such as a replica fetcher, and leave the broker lagging for ever.
         // It comes before the user's options, which can turn it off.
         command.arg("-XX:+ExitOnOutOfMemoryError");
-        command.args(self.environment.words("KAFKA_HEAP_OPTS", &format!("-Xms{heap_mebibytes}m -Xmx{heap_mebibytes}m")));
+        command
+            .args(self.environment.words("KAFKA_HEAP_OPTS", &format!("-Xms{heap_mebibytes}m -Xmx{heap_mebibytes}m")));
         command.args(self.environment.words("KAFKA_JVM_PERFORMANCE_OPTS", PERFORMANCE));
         command.arg(format!("-Djava.security.properties={SECURITY_PROPERTIES}"));
         command.args(self.environment.words("KAFKA_GC_LOG_OPTS", ""));

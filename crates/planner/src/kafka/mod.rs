@@ -57,7 +57,12 @@ impl Kafka {
 
     /// Whether every partition of a broker on an empty disk has a replica elsewhere. `may_have_topics` is false only if
     /// there were none when the brokers last answered.
-    pub fn has_other_replicas(&self, node: NodeId, nodes_with_data: &Nodes, may_have_topics: bool) -> Result<(), Blocker> {
+    pub fn has_other_replicas(
+        &self,
+        node: NodeId,
+        nodes_with_data: &Nodes,
+        may_have_topics: bool,
+    ) -> Result<(), Blocker> {
         let lost = |partition| Err(Blocker::DataLost { node, partition });
         match &self.placement {
             _ if !self.brokers.contains(&node) => Ok(()),

@@ -201,7 +201,7 @@ impl World {
             revision: pod.revision.clone(),
             server_restarts: pod.restarts,
             sidecar_restarts: 0,
-crash_loop: None,
+            crash_loop: None,
             resizes: self.resizing.contains(&node),
             pvc_is_being_deleted: pod.pvc_is_being_deleted,
             state: self.state(node, pod),

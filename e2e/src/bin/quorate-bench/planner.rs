@@ -76,7 +76,7 @@ fn time(moment: Moment, count: i32, partitions: i32) -> Result<Duration> {
         revision: if moment == Moment::ZoneWave && id > first { "old" } else { "new" }.into(),
         server_restarts: 0,
         sidecar_restarts: 0,
-crash_loop: None,
+        crash_loop: None,
         resizes: false,
         pvc_is_being_deleted: false,
         state: if down == Some(id) { PodState::Starting } else { PodState::Ready },

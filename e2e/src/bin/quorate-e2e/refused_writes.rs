@@ -48,10 +48,7 @@ pub fn additions_by_hand_are_removed_and_deleted_children_come_back() -> Result<
     cluster.is_whole()?;
     let before = cluster.processes()?;
     let edits = [
-        (
-            "pdb/demo.rest",
-            json!([{"op": "add", "path": "/spec/minAvailable", "value": 0}]),
-        ),
+        ("pdb/demo.rest", json!([{"op": "add", "path": "/spec/minAvailable", "value": 0}])),
         ("networkpolicy/demo", json!([{"op": "add", "path": "/spec/ingress/-", "value": {}}])),
     ];
     for (name, edit) in edits {

@@ -111,7 +111,11 @@ fn changes(api: &Api, indices: &Indices, phase: Phase) -> Vec<HttpChange> {
         let body = Some(json!({DELAYED_TIMEOUT: value}).to_string());
         HttpChange { purpose: purpose.clone(), request: Request { json: body, ..request } }
     };
-    lists(due.map(|(name, _)| utf8_percent_encode(name, ESCAPED).to_string())).into_iter().take(MOST_REQUESTS).map(change).collect()
+    lists(due.map(|(name, _)| utf8_percent_encode(name, ESCAPED).to_string()))
+        .into_iter()
+        .take(MOST_REQUESTS)
+        .map(change)
+        .collect()
 }
 
 impl Index {

@@ -9,9 +9,9 @@ use quorate_planner::app::App;
 
 use crate::kinds::app::api::{Access, Api};
 use crate::kinds::app::profile::{Greeting, Stock, View};
-use crate::kinds::app::{ensemble, queues};
 use crate::kinds::app::snapshot::AppSnapshot;
 use crate::kinds::app::systems::profile_of;
+use crate::kinds::app::{ensemble, queues};
 use crate::nodes::node::Node;
 use crate::nodes::revision::RevisionPart;
 use crate::nodes::rolling_restart::allows_unprotected;

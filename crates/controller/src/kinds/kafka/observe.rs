@@ -49,7 +49,8 @@ pub async fn observe(
     let canary = canary::ask(io, rendered).await;
     let addresses = Addresses::observe(io, snapshot).await;
     let certificates = certificates::observe(io, snapshot, keys, &servers, &addresses).await?;
-    let companion_secrets = CompanionSecrets::issue(io, rendered, &keys.cas, existing);
+    let companion_secrets =
+        CompanionSecrets::issue(io, rendered, &keys.cas, existing, &snapshot.context.options.cluster_domain);
     let launchers = ask_launchers(io, sets, &status.facts).await;
     let users = scram::observe(io, rendered, &servers).await;
     let returning = ReturningBrokers::observe(io, sets, &servers, &status.roll).await;

@@ -70,7 +70,12 @@ impl Secrets {
         let request = Request {
             field: "spec.clientTls".into(),
             tls: &spec.client_tls.clone().unwrap_or_default(),
-            hosts: snapshot.context.options.cluster_domain.with_full_names(hosts),
+            // Where a new certificate costs a restart, its names do not depend on the operator's own DNS settings.
+            hosts: if reloads_certificates(spec) {
+                snapshot.context.options.cluster_domain.with_full_names(hosts)
+            } else {
+                hosts
+            },
             advertised: snapshot.desired.wanted.iter().map(|id| set.host(*id)).collect(),
             earlier: Stores { keystore: earlier, ..Default::default() },
         };
@@ -103,10 +108,7 @@ impl Secrets {
 
     pub fn plan(&self, snapshot: &EnsembleSnapshot<'_>, members: &Members) -> CertificatePlan {
         let mut plan = self.certificates.plan(&self.cas, &snapshot.set().owner, &snapshot.sets, snapshot.now);
-        // 3.9 reads the keystore for each connection, and 3.8 only at its start.
-        for listener in
-            self.certificates.listeners.iter().filter(|_| render::version(snapshot.spec()).starts_with("3.8."))
-        {
+        for listener in self.certificates.listeners.iter().filter(|_| !reloads_certificates(snapshot.spec())) {
             let reason =
                 Reason::Certificate(format!("it is to serve the certificate {}", listener.stores.fingerprint()));
             listener.behind().into_iter().for_each(|id| plan.restarts.entry(id).or_default().push(reason.clone()));
@@ -120,4 +122,9 @@ impl Secrets {
         }));
         plan
     }
+}
+
+/// 3.9 reads the keystore for each connection, and 3.8 only at its start.
+fn reloads_certificates(spec: &ZooKeeperEnsembleSpec) -> bool {
+    !render::version(spec).starts_with("3.8.")
 }

@@ -17,6 +17,7 @@ use crate::objects::child::Child;
 use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
 use crate::objects::secrets::SecretData;
+use crate::options::cluster_domain::ClusterDomain;
 use crate::pki::authorities::Authorities;
 use crate::ports::kubernetes::{Kind, Write};
 use crate::reader::Reader;
@@ -40,9 +41,15 @@ pub fn secret_names(rendered: &Rendered, existing: &Existing) -> Vec<(Kind, Stri
 pub struct CompanionSecrets(Vec<Result<Vec<Child>, Problem>>);
 
 impl CompanionSecrets {
-    pub fn issue(io: &Reader, rendered: &Rendered, cas: &Authorities, existing: &Existing) -> Self {
+    pub fn issue(
+        io: &Reader,
+        rendered: &Rendered,
+        cas: &Authorities,
+        existing: &Existing,
+        domain: &ClusterDomain,
+    ) -> Self {
         let secrets = |companion: &Companion| {
-            let certificate = companion.certificate(io, &rendered.owner, cas, existing)?;
+            let certificate = companion.certificate(io, &rendered.owner, cas, existing, domain)?;
             Ok([certificate].into_iter().chain(tokens(io, &rendered.owner, companion.which, existing)).collect())
         };
         Self(rendered.companions.iter().map(secrets).collect())

@@ -23,6 +23,7 @@ use crate::objects::owner::Owner;
 use crate::objects::pod_spec::{self, Access, Parts};
 use crate::objects::secrets::SecretData;
 use crate::options::Options;
+use crate::options::cluster_domain::ClusterDomain;
 use crate::overrides::env;
 use crate::overrides::rules::Overrides;
 use crate::pki::authorities::Authorities;
@@ -175,6 +176,7 @@ impl Companion {
         owner: &Owner,
         cas: &Authorities,
         existing: &Existing,
+        domain: &ClusterDomain,
     ) -> Result<Child, Problem> {
         let identity = Identity::Companion(self.which);
         let mut certificate = identity.certificate(io, owner, cas, existing)?;
@@ -185,12 +187,12 @@ impl Companion {
                 field: "spec.adminServer".into(),
                 tls: &Tls::default(),
                 // With `localhost`, for `kubectl port-forward`.
-                hosts: vec![
+                hosts: domain.with_full_names(vec![
                     owner.layout().host(&name),
                     format!("{name}.{}", owner.namespace),
                     name,
                     "localhost".into(),
-                ],
+                ]),
                 advertised: Vec::new(),
                 earlier: Stores { keystore, ..Default::default() },
             };

@@ -111,7 +111,8 @@ impl Addresses {
                 BrokerAddress::OnKubernetesNode { port } => match kubernetes_node_address(io, node).await {
                     Ok(host) => host.map(|host| Address { host, port }),
                     Err(error) => {
-                        let message = format!("cannot read the address of the Kubernetes node of {}: {error}", node.pod_name());
+                        let message =
+                            format!("cannot read the address of the Kubernetes node of {}: {error}", node.pod_name());
                         self.blockers.push(notice(StatusReason::AddressPending, message));
                         self.awaited.insert(node.id, name.clone());
                         None
