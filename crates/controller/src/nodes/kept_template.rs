@@ -10,11 +10,12 @@ use kube::ResourceExt;
 use quorate_api::keys;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::nodes::inventory::Inventory;
 use crate::nodes::node_set::NodeSet;
 use crate::objects::child::{Child, Labels, labels};
+use crate::ports::kubernetes::decode;
 use crate::state::{KEPT_TEMPLATE, KEPT_TEMPLATE_FILE, PROVEN_REVISIONS, PROVEN_REVISIONS_FILE};
 
 /// The part of a pod template that belongs to a revision.
@@ -56,7 +57,13 @@ impl NodeSet {
         own.into_iter().chain(copy)
     }
 
-    /// The annotation's and the copy's, as far as they can be parsed. The first is the one in force.
+    /// The one in force: the annotation's, or else the copy's.
+    pub fn kept_template(&self, inventory: &Inventory) -> Option<RevisionTemplate> {
+        let mut templates = self.kept_templates::<Value>(inventory);
+        templates.find_map(|kept| Some(RevisionTemplate { spec: decode(&kept.spec).ok()?, annotations: kept.annotations }))
+    }
+
+    /// The annotation's and the copy's, as far as they can be parsed.
     pub fn kept_templates<Spec: DeserializeOwned>(
         &self,
         inventory: &Inventory,

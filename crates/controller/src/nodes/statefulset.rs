@@ -83,7 +83,7 @@ impl NodeSet {
     }
 
     pub fn kept_state(&self, inventory: &Inventory, plan: &SetPlan) -> KeptState {
-        let kept = (plan.template != Template::Adopt).then(|| self.kept_templates(inventory).next()).flatten();
+        let kept = (plan.template != Template::Adopt).then(|| self.kept_template(inventory)).flatten();
         KeptState { kept: kept.unwrap_or_else(|| self.revision_template()), proven: plan.proven.clone() }
     }
 

@@ -13,7 +13,7 @@ use crate::drift::{is_as_applied, with_additions_removed};
 use crate::memory::rewrites::Rewrites;
 use crate::objects::child::Child;
 use crate::objects::owner::Owner;
-use crate::ports::kubernetes::{ApiError, Kind, Typed, Verb, Write, decode, metadata_of};
+use crate::ports::kubernetes::{ApiError, Kind, Typed, Verb, Write, decode, decode_text, metadata_of};
 use crate::reader::Reader;
 
 /// Holds what was listed under the owner's labels, and what was looked up by name.
@@ -98,7 +98,7 @@ impl Existing {
 
     /// A ConfigMap's key that holds JSON. `None` if it is missing or unreadable.
     pub fn json_file<T: DeserializeOwned>(&self, config_map: &str, key: &str) -> Option<T> {
-        serde_json::from_str(self.data(Kind::ConfigMap, config_map, key)?).ok()
+        decode_text(self.data(Kind::ConfigMap, config_map, key)?)
     }
 
     pub fn is_ours(&self, kind: Kind, name: &str) -> bool {

@@ -3,22 +3,23 @@
 use std::collections::BTreeSet;
 
 use quorate_api::{Problem, ZoneAwareness, keys};
-use regex::{Regex, RegexSet};
+use regex_lite::Regex;
 
 /// The node labels that users may see. A pattern must match the whole key.
 #[derive(Debug, Clone, Default)]
 pub struct ExposedLabels {
     patterns: Vec<String>,
-    set: RegexSet,
+    compiled: Vec<Regex>,
 }
 
 impl ExposedLabels {
     /// Each list is comma-separated. A comma within braces, as in `x{1,3}`, separates nothing.
-    pub fn new(lists: &[String]) -> Result<Self, regex::Error> {
+    pub fn new(lists: &[String]) -> Result<Self, regex_lite::Error> {
         let pattern = Regex::new(r"(?:\{[^}]*\}|[^,])+")?;
         let found = lists.iter().flat_map(|list| pattern.find_iter(list)).map(|found| found.as_str().trim().to_owned());
         let patterns: Vec<String> = found.filter(|pattern| !pattern.is_empty()).collect();
-        Ok(Self { set: RegexSet::new(patterns.iter().map(|pattern| format!("^(?:{pattern})$")))?, patterns })
+        let compiled = patterns.iter().map(|pattern| Regex::new(&format!("^(?:{pattern})$")));
+        Ok(Self { compiled: compiled.collect::<Result<_, _>>()?, patterns })
     }
 
     /// The requested labels and the zone's, as far as they are exposed, and why the others are refused.
@@ -46,6 +47,6 @@ impl ExposedLabels {
                 self.patterns.join(", ")
             )
         };
-        (!self.set.is_match(label) || label.starts_with(keys::PREFIX)).then(|| Problem::new(field, message()))
+        (!self.compiled.iter().any(|pattern| pattern.is_match(label)) || label.starts_with(keys::PREFIX)).then(|| Problem::new(field, message()))
     }
 }

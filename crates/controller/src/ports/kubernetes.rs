@@ -165,8 +165,14 @@ impl ApiError {
     }
 }
 
+/// Kubernetes' types are compiled once for each deserializer, and that code is much of the operator's memory. So large
+/// types are only ever read from a `Value`, with the one that [`decode_resource`] needs.
 pub fn decode<T: DeserializeOwned>(value: &Value) -> Result<T, ApiError> {
-    Ok(T::deserialize(value)?)
+    Ok(serde_path_to_error::deserialize(value).map_err(serde_path_to_error::Error::into_inner)?)
+}
+
+pub fn decode_text<T: DeserializeOwned>(json: &str) -> Option<T> {
+    decode(&serde_json::from_str(json).ok()?).ok()
 }
 
 /// For what a user wrote, so the error names the field.

@@ -16,8 +16,8 @@ const CONTROLLERS: i32 = 3;
 const ZONES: i32 = 3;
 const RUNS: usize = 21;
 const TARGET: Duration = Duration::from_millis(50);
-/// Growth is measured between these multiples of that size. Both are far beyond the processor's caches.
-const GROWTH_SCALES: [i32; 2] = [3, 12];
+/// Growth is measured between these numbers of brokers and partitions. Both are far beyond the processor's caches.
+const GROWTH_SIZES: [(i32, i32); 2] = [(249, 600_000), (996, 2_400_000)];
 /// Linear is 4, and quadratic 16.
 const GROWTH_TARGET: f64 = 6.0;
 
@@ -35,7 +35,7 @@ pub fn measure() -> Result<bool> {
     let mut met = true;
     for moment in [Moment::AtRest, Moment::BrokerDown, Moment::ZoneWave] {
         let whole = time(moment, BROKERS, PARTITIONS)?;
-        let [smaller, larger] = GROWTH_SCALES.map(|scale| time(moment, scale * BROKERS, scale * PARTITIONS));
+        let [smaller, larger] = GROWTH_SIZES.map(|(brokers, partitions)| time(moment, brokers, partitions));
         let (smaller, larger) = (smaller?, larger?);
         let growth = larger.div_duration_f64(smaller);
         let (fast, linear) = (whole < TARGET, growth < GROWTH_TARGET);
@@ -43,9 +43,9 @@ pub fn measure() -> Result<bool> {
             "plan for {BROKERS} brokers and {PARTITIONS} partitions, {moment:?}: {whole:.1?} (under {TARGET:?}: {})",
             verdict(fast),
         );
-        let [from, to] = GROWTH_SCALES;
+        let [(_, from), (_, to)] = GROWTH_SIZES;
         println!(
-            "  from {from} to {to} times that size: {smaller:.1?} to {larger:.1?}, so {growth:.1} times (under {GROWTH_TARGET}: {})",
+            "  from {from} to {to} partitions: {smaller:.1?} to {larger:.1?}, so {growth:.1} times (under {GROWTH_TARGET}: {})",
             verdict(linear)
         );
         met &= fast && linear;
