@@ -105,7 +105,7 @@ spec:
                     type: string
                 type: object
               heap:
-                description: "The JVM's heap, such as `1Gi`. Default: half of the memory limit (or else the request), at most 6Gi; 1Gi if neither is set."
+                description: "The JVM's heap, such as `1Gi`. Default: half of the memory limit (or else the request), at most 31Gi; 1Gi if neither is set."
                 nullable: true
                 x-kubernetes-int-or-string: true
               image:
@@ -3247,6 +3247,38 @@ spec:
                         type: string
                     required:
                     - name
+                    type: object
+                  user:
+                    description: |-
+                      For Solr: the user that it logs in as, with SASL's DIGEST-MD5. A change of it, or of its password, is a rolling
+                      restart.
+                    nullable: true
+                    properties:
+                      name:
+                        description: The user's name. A znode's ACL names it as `sasl:<name>`.
+                        maxLength: 64
+                        pattern: ^[A-Za-z0-9][-_.A-Za-z0-9]*$
+                        type: string
+                      passwordFrom:
+                        description: Where its password is kept.
+                        properties:
+                          key:
+                            description: The key in that Secret.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: A Secret in the cluster's namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                    required:
+                    - name
+                    - passwordFrom
                     type: object
                 type: object
             required:

@@ -73,6 +73,51 @@ spec:
                     nullable: true
                     type: string
                 type: object
+              clientAuthentication:
+                description: >-
+                  Clients must log in, with SASL's DIGEST-MD5. A change of it, or of a password,
+                  is a rolling restart.
+                nullable: true
+                properties:
+                  allowAnonymous:
+                    description: "`true`: a client that does not log in is served too. It lets running clients get their credentials first."
+                    type: boolean
+                  users:
+                    description: Who may log in.
+                    items:
+                      properties:
+                        name:
+                          description: The user's name. A znode's ACL names it as `sasl:<name>`.
+                          maxLength: 64
+                          pattern: ^[A-Za-z0-9][-_.A-Za-z0-9]*$
+                          type: string
+                        passwordFrom:
+                          description: Where its password is kept.
+                          properties:
+                            key:
+                              description: The key in that Secret.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: A Secret in the cluster's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - name
+                      - passwordFrom
+                      type: object
+                    maxItems: 100
+                    minItems: 1
+                    type: array
+                required:
+                - users
+                type: object
               clientTls:
                 description: "Present (`{}` is enough): also a TLS port for clients, 2281. Port 2181 is then open only to the `StatefulApp`s that use it."
                 nullable: true
@@ -106,7 +151,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               heap:
-                description: "The JVM's heap, such as `1Gi`. Default: half of the memory limit (or else the request), at most 6Gi; 1Gi if neither is set."
+                description: "The JVM's heap, such as `1Gi`. Default: half of the memory limit (or else the request), at most 31Gi; 1Gi if neither is set."
                 nullable: true
                 x-kubernetes-int-or-string: true
               image:

@@ -58,11 +58,6 @@ pub fn notice(reason: StatusReason, message: impl ToString) -> Notice {
     Notice { reason, message: shortened(&message.to_string()) }
 }
 
-/// For a blocker that names no node, or when the nodes' pods are not at hand.
-pub fn notice_of(blocker: &Blocker) -> Notice {
-    notice(reason_of(blocker), blocker)
-}
-
 pub fn reason_of(blocker: &Blocker) -> StatusReason {
     match blocker {
         Blocker::Held => StatusReason::Held,
