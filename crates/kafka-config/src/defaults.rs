@@ -19,3 +19,10 @@ pub fn size_defaults(brokers: usize) -> Settings {
         .map(|(key, value)| (key.to_owned(), value.to_string()))
         .collect()
 }
+
+/// What makes a change of leader cost clients less than it does with Kafka's own defaults.
+pub fn restart_defaults() -> Settings {
+    // A follower that hears of a new leader before that leader does is refused, and by default waits a second. Every
+    // `acks=all` write to the partition waits with it.
+    Settings::from([("replica.fetch.backoff.ms".to_owned(), "100".to_owned())])
+}

@@ -23,7 +23,7 @@ pub use catalog::Catalog;
 pub use change_cost::{ChangeCost, Roles};
 pub use conflicts::{CertificateKey, Surroundings};
 pub use converge::{Convergence, Reported, Wanted};
-pub use defaults::size_defaults;
+pub use defaults::{restart_defaults, size_defaults};
 pub use normalize::{Normalized, Refusal, Scope};
 pub use release::{NoRelease, Release};
 pub use version::{Version, VersionError};

@@ -13,7 +13,7 @@ use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
 use crate::objects::secrets::SecretData;
 use crate::overrides::rules::Overrides;
-use crate::ports::kubernetes::{decode_text, Kind, Write};
+use crate::ports::kubernetes::{Kind, Write, decode_text};
 use crate::reader::Reader;
 use crate::state::{ACCEPTED_FILE, FORMER_POOLS_FILE};
 
@@ -57,8 +57,7 @@ impl<S: ClusterSpec> Input<S> {
         let stored = SecretData::read(existing, &name).filter(|_| !intent.spec.secret_settings().is_empty());
         let secrets =
             stored.and_then(|entries| serde_json::from_str(&entries.text(ACCEPTED_FILE)).ok()).unwrap_or_default();
-        let former_pools =
-            decode_text(existing.data(Kind::ConfigMap, &name, FORMER_POOLS_FILE).unwrap_or("[]"))?;
+        let former_pools = decode_text(existing.data(Kind::ConfigMap, &name, FORMER_POOLS_FILE).unwrap_or("[]"))?;
         Some(Self { intent, secrets, former_pools })
     }
 

@@ -60,7 +60,8 @@ impl NodeSet {
     /// The one in force: the annotation's, or else the copy's.
     pub fn kept_template(&self, inventory: &Inventory) -> Option<RevisionTemplate> {
         let mut templates = self.kept_templates::<Value>(inventory);
-        templates.find_map(|kept| Some(RevisionTemplate { spec: decode(&kept.spec).ok()?, annotations: kept.annotations }))
+        templates
+            .find_map(|kept| Some(RevisionTemplate { spec: decode(&kept.spec).ok()?, annotations: kept.annotations }))
     }
 
     /// The annotation's and the copy's, as far as they can be parsed.

@@ -47,6 +47,7 @@ impl ExposedLabels {
                 self.patterns.join(", ")
             )
         };
-        (!self.compiled.iter().any(|pattern| pattern.is_match(label)) || label.starts_with(keys::PREFIX)).then(|| Problem::new(field, message()))
+        (!self.compiled.iter().any(|pattern| pattern.is_match(label)) || label.starts_with(keys::PREFIX))
+            .then(|| Problem::new(field, message()))
     }
 }

@@ -66,6 +66,8 @@ fn run(clusters: &[Cluster], fakes: &Fakes) -> Result<bool> {
     let (start, count) = (Instant::now(), clusters.len());
     let mut manifest = Cluster::example("kafka-minimal.yaml")?;
     manifest["spec"]["pools"][0]["pod"] = host::placement();
+    manifest["spec"]["sharedHosts"] = json!(true);
+    manifest["spec"]["restarts"] = json!({"probation": "0s"});
     let ((), creating) = sampling_memory(|| {
         let all = stream::iter(clusters).map(Ok);
         let created = all.try_for_each_concurrent(CREATED_AT_ONCE, |cluster| create(cluster, manifest.clone()));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use jiff::Timestamp;
-use quorate_kafka_config::{Catalog, ChangeCost, Roles, Settings, Version, Wanted, size_defaults};
+use quorate_kafka_config::{Catalog, ChangeCost, Roles, Settings, Version, Wanted, restart_defaults, size_defaults};
 use quorate_node_spec::{LiveSpec, file};
 use quorate_planner::{NodeId, Nodes};
 use serde::{Deserialize, Serialize};
@@ -290,7 +290,11 @@ impl LiveRecord {
             bootstrapping: false,
             peers: rendered.peers(),
             node_labels: rendered.intent.node_labels.iter().cloned().collect(),
-            defaults: size_defaults(rendered.staying_brokers().len()).into_iter().chain(defaults).collect(),
+            defaults: size_defaults(rendered.staying_brokers().len())
+                .into_iter()
+                .chain(restart_defaults())
+                .chain(defaults)
+                .collect(),
             settings: self.proven().clone(),
         };
         let rollout = Rollout {
