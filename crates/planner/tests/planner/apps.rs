@@ -185,7 +185,7 @@ fn a_sole_voter_among_two_nodes_restarts_with_a_warning() {
 
 #[test]
 fn nodes_that_zookeeper_has_locked_out_take_their_new_login_one_at_a_time() {
-    // The nodes that are locked out, and whether the cluster is seen to list them all the same; then how many restart.
+    // The nodes that are locked out, and whether the cluster is seen to list them all the same; then how many are chosen.
     for (locked_out, is_listed, expected) in [(0..3, false, 1), (0..0, false, 0), (0..3, true, 0)] {
         let mut app = App { locked_out: locked_out.collect(), ..app(3, &[]) };
         app.answers = (0..3).map(|node| (node, Err("it has no ZooKeeper session".into()))).collect();
@@ -195,7 +195,7 @@ fn nodes_that_zookeeper_has_locked_out_take_their_new_login_one_at_a_time() {
         let mut world = cluster(&[("broker", 3)]);
         world.record = world.ask_with(&self::app(3, &[]), quorate_planner::plan).record;
         world.change("with the new login");
-        assert_eq!(world.ask_with(&app, quorate_planner::plan).restarts.len(), expected, "{:?}", app.locked_out);
+        assert_eq!(world.ask_with(&app, quorate_planner::plan).record.wave.len(), expected, "{:?}", app.locked_out);
     }
 }
 

@@ -28,6 +28,15 @@ fn however_a_change_fails_it_reaches_one_node_and_a_revert_heals() {
 }
 
 #[test]
+fn a_server_that_runs_between_two_crashes_holds_the_change_and_is_left_alone() {
+    let mut world = standard();
+    world.faults.nodes.insert(3, PodState::Starting);
+    world.faults.crash_loops.insert(3);
+    world.change("v2");
+    check(&mut world, "", &["broker-3 fails to start (CrashLoopBackOff)"]);
+}
+
+#[test]
 fn a_fix_goes_to_the_failed_scout_first() {
     let mut world = with_a_failed_scout();
     world.change("v2");

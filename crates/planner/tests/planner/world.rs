@@ -53,6 +53,8 @@ pub struct Faults {
     pub revisions: BTreeMap<String, PodState>,
     /// How a node's pods end up, whatever their revision.
     pub nodes: BTreeMap<NodeId, PodState>,
+    /// Nodes whose servers have crashed again and again.
+    pub crash_loops: Nodes,
     pub uncreatable: BTreeSet<String>,
     /// These nodes take part in Kafka while their pods are `Starting`.
     pub unready: Nodes,
@@ -201,7 +203,7 @@ impl World {
             revision: pod.revision.clone(),
             server_restarts: pod.restarts,
             sidecar_restarts: 0,
-            crash_loop: None,
+            crash_loop: self.faults.crash_loops.contains(&node).then(|| "CrashLoopBackOff".into()),
             resizes: self.resizing.contains(&node),
             pvc_is_being_deleted: pod.pvc_is_being_deleted,
             state: self.state(node, pod),

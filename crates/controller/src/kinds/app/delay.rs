@@ -4,46 +4,29 @@
 //! This lengthens that delay on each index, rather than turning allocation off. The delay runs out by itself, and a
 //! node that returns gets its replicas back at once, so the cluster heals even if the operator never comes back.
 
-use std::collections::BTreeMap;
-
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use quorate_api::StatusReason;
 use quorate_clients::http::{Method, Request};
 use quorate_planner::Plan;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::conditions::notice;
 use crate::effects::action::Action;
 use crate::effects::classes::independent;
 use crate::engine::kind::Steps;
 use crate::kinds::app::api::Api;
-use crate::ports::http::{HttpChange, HttpError, HttpReads};
+use crate::kinds::app::indices::{Index, Indices, REPLICAS};
+use crate::ports::http::{HttpChange, HttpError};
 use crate::state::DELAYED_TIMEOUT;
 
 /// Ten minutes. The odd second shows that Quorate set it, so there is no record to lose.
 const OURS: &str = "601s";
-const REPLICAS: &str = "index.number_of_replicas";
-/// With any of these, an index refuses a change of its settings, and fails the request for the other indices too.
-const READ_ONLY: [(&str, &str); 3] = [
-    ("index.blocks.read_only", "true"),
-    ("index.blocks.read_only_allow_delete", "true"),
-    ("index.store.type", "remote_snapshot"),
-];
 /// An index's name may have `%`, `+` and letters beyond ASCII.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 /// The servers take a request line of 4 KiB.
 const LONGEST_LIST: usize = 3500;
 /// In one reconcile. Each is an update of the cluster state.
 const MOST_REQUESTS: usize = 5;
-
-/// By name.
-pub type Indices = BTreeMap<String, Index>;
-
-#[derive(Debug, Deserialize)]
-pub struct Index {
-    settings: BTreeMap<String, Value>,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -64,12 +47,6 @@ impl Phase {
             Self::BetweenRestarts
         }
     }
-}
-
-/// The pattern covers data streams, and no hidden index.
-pub async fn read(http: &dyn HttpReads, api: &Api) -> Result<Indices, HttpError> {
-    let read_only = READ_ONLY.map(|(key, _)| key).join(",");
-    api.get(http, &format!("/*/_settings/{DELAYED_TIMEOUT},{REPLICAS},{read_only}?flat_settings=true")).await
 }
 
 /// No restart waits for these steps. Without them it is as safe, and only copies more.
@@ -118,16 +95,6 @@ fn changes(api: &Api, indices: &Indices, phase: Phase) -> Vec<HttpChange> {
         .collect()
 }
 
-impl Index {
-    fn has(&self, key: &str, value: &str) -> bool {
-        self.settings.get(key).and_then(Value::as_str) == Some(value)
-    }
-
-    fn is_writable(&self) -> bool {
-        !READ_ONLY.iter().any(|(key, value)| self.has(key, value))
-    }
-}
-
 /// The system's and its plugins' own indices may be closed even to an administrator. `.ds-` starts the name of a data
 /// stream's index.
 fn is_internal(name: &str) -> bool {
@@ -148,6 +115,8 @@ fn lists(names: impl Iterator<Item = String>) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
     use crate::kinds::app::scripted::Script;
 

@@ -6,6 +6,7 @@ mod bad_input;
 pub mod delay;
 pub mod ensemble;
 pub mod format;
+pub mod indices;
 pub mod kind;
 pub mod nifi;
 pub mod observe;

@@ -9,7 +9,7 @@ use quorate_planner::app::Cluster;
 use quorate_planner::{NodeId, Nodes};
 
 use crate::kinds::app::api::Api;
-use crate::kinds::app::delay::Indices;
+use crate::kinds::app::indices::Indices;
 use crate::ports::http::{HttpChange, HttpError, HttpReads};
 
 #[async_trait]

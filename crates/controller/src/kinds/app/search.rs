@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::kinds::app::api::Api;
-use crate::kinds::app::delay;
+use crate::kinds::app::indices;
 use crate::kinds::app::profile::{Greeting, Profile, Setup, Stock, View, variable};
 use crate::ports::http::{HttpChange, HttpError, HttpReads};
 
@@ -177,7 +177,7 @@ impl Profile for Search {
     /// The master answers all of this from memory. `_cat/shards` would ask every node, and wait for the slowest.
     async fn observe(&self, http: &dyn HttpReads, api: &Api) -> Result<View, HttpError> {
         let master = self.master;
-        let indices = delay::read(http, api).await;
+        let indices = indices::read(http, api).await;
         let MetadataState { metadata: Metadata { cluster_coordination: coordination } } =
             api.get(http, COORDINATION).await?;
         let health: Health = api.get(http, &format!("/_cluster/health?{master}_timeout=1s")).await?;

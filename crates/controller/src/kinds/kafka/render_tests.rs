@@ -118,7 +118,7 @@ fn every_pod_field_reaches_the_template_and_no_secret_does() {
             json!({"periodSeconds": 5, "timeoutSeconds": 5, "tcpSocket": {"port": 9091}}),
         ),
         ("/spec/containers/0/resources/limits/memory", json!("8Gi")),
-        ("/spec/containers/0/volumeMounts/9/mountPath", json!("/plugins")),
+        ("/spec/containers/0/volumeMounts/10/mountPath", json!("/plugins")),
         ("/spec/containers/1/name", json!("agent")),
         ("/spec/initContainers/1/name", json!("fetch")),
         ("/spec/volumes/8/name", json!("plugins")),
