@@ -36,17 +36,18 @@ pub struct Context<'a, S: ClusterSpec> {
 }
 
 impl<'a, S: ClusterSpec> Context<'a, S> {
-    /// Reads the resource's children, and the `secrets` that are named.
+    /// Reads the resource's children, its accepted spec, and the `secrets` that are named.
     pub async fn read(
         io: &Reader,
         options: &'a Options,
         owner: &'a Owner,
         resource: &Value,
-        secrets: Vec<(Kind, String)>,
+        mut secrets: Vec<(Kind, String)>,
     ) -> Result<(Self, Existing), Stop> {
         let Resource::<S> { metadata, spec: mut requested } = decode_resource(resource)?;
         let mut existing = Existing::new(io, owner);
         let inventory = Inventory::read(io, &mut existing).await?;
+        secrets.push((Kind::Secret, owner.layout().accepted_spec()));
         existing.look_up(io, secrets).await?;
         pvcs::owned_by_earlier_resource(&inventory, owner).map_or(Ok(()), Err)?;
         let context = Self {

@@ -31,6 +31,17 @@ fn reconciled(kind: &str, spec: &Value, data: Option<Value>) -> Rig {
 }
 
 #[test]
+fn the_salt_is_kept_so_that_the_revision_stays() {
+    for (kind, spec, _) in kinds() {
+        let mut rig = reconciled(kind, &spec, Some(json!({"solr": PASSWORDS[0]})));
+        let before = rig.all(Kind::StatefulSet);
+        rig.draw_other_tokens();
+        rig.reconcile();
+        assert_eq!(rig.all(Kind::StatefulSet), before, "{kind}");
+    }
+}
+
+#[test]
 fn a_password_makes_a_revision_and_reaches_only_secrets() {
     for (kind, spec, _) in kinds() {
         let revisions = PASSWORDS.map(|password| {

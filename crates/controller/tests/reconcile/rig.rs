@@ -46,7 +46,24 @@ impl Entropy for Fixed {
     }
 }
 
+struct OtherTokens;
+
+impl Entropy for OtherTokens {
+    fn private_key(&self) -> Result<rcgen::KeyPair, rcgen::Error> {
+        Fixed.private_key()
+    }
+
+    fn token(&self) -> String {
+        "another token".into()
+    }
+}
+
 impl Rig {
+    /// From now on, whatever is generated again differs from what was stored.
+    pub fn draw_other_tokens(&mut self) {
+        self.world.reader.entropy = Arc::new(OtherTokens);
+    }
+
     pub fn new(objects: impl IntoIterator<Item = Value>) -> Self {
         let (api, servers) = (Arc::new(ApiServer::default()), Arc::new(Servers::default()));
         for object in objects {

@@ -11,7 +11,7 @@ fn replica(node: Option<NodeId>, active: bool) -> Replica {
 
 fn with_replicas(nodes: NodeId, replicas: &[Replica]) -> App {
     let mut app = app(nodes, &[]);
-    app.cluster.as_mut().unwrap().shards = [("s".into(), replicas.to_vec())].into();
+    app.cluster.iter_mut().for_each(|cluster| cluster.shards = [("s".into(), replicas.to_vec())].into());
     app
 }
 

@@ -50,7 +50,7 @@ impl ClusterKind for KafkaKind {
     type Observed = Observed;
 
     fn secrets_to_open(owner: &Owner) -> Vec<(Kind, String)> {
-        [identities::secret_names(owner), vec![(Kind::Secret, owner.layout().accepted_spec())]].concat()
+        identities::secret_names(owner)
     }
 
     fn open(
