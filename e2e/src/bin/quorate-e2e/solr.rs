@@ -71,6 +71,8 @@ fn a_pull_replica_is_no_spare_and_an_empty_shard_holds_no_restart(app: &Cluster)
     ensure!(blocker.contains("pod catalog-solr-0 has the only replica of pulled/shard1"), "{blocker}");
     throughout(5, || app.untouched_since(&before))?;
 
+    // Solr puts only one replica of a shard on a node. This keeps the leader.
+    collections("action=DELETEREPLICA&collection=pulled&shard=shard1&count=1")?;
     // Straight to the node that stays, as the other restarts as soon as this replica is active.
     let node = format!("catalog-solr-1.catalog-solr-nodes.{}.svc:8983", app.namespace);
     let replica = format!("collection=pulled&shard=shard1&type=tlog&node={node}_solr");
