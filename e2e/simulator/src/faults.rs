@@ -69,7 +69,7 @@ impl Universe {
         }
         self.note(format_args!("FAULT: {fault:?} {pod}, {ticks}"));
         match fault {
-            // Kubernetes miscounts a PDB over pods that have lost their StatefulSet, until the operator has seen that.
+            // Not modelled: an evicted pod would have no StatefulSet to recreate it.
             Drain if self.is_orphaned => {}
             Drain => {
                 let mut nodes = Vec::from_iter(self.machines.keys().copied());
