@@ -97,7 +97,9 @@ impl Blocker {
                 "pod {pod} waits for a Kubernetes node that runs none of its peers: add one, or set spec.sharedHosts: true and accept that one machine's failure can stop several of them"
             ),
             Self::PodFailing { pod, cause } => {
-                format!("pod {pod} fails to start ({cause}); fix or revert the spec, and it is replaced")
+                format!(
+                    "pod {pod} fails to start ({cause}), and its log or events say why; fix or revert the spec, and it is replaced"
+                )
             }
             Self::PodNotReady { pod } => {
                 format!("pod {pod} is not ready; it may be starting or recovering its log, and is left alone")

@@ -103,6 +103,8 @@ fn phase<R, F>(decision: &Decision<R, F>, status: &Status<R, F>) -> Phase {
         Phase::Stalled(refusal(&decision.problems))
     } else if let Some(stuck) = status.blockers.iter().find(|blocker| blocker.reason.needs_a_person()) {
         Phase::Stalled(stuck.clone())
+    } else if let Some(pause) = status.blockers.iter().find(|blocker| blocker.reason == StatusReason::Paused) {
+        Phase::Reconciling(pause.clone())
     } else if !status.roll.wave.is_empty() {
         let pods =
             listed(status.nodes.iter().filter(is_in_wave).map(|node| &node.pod)).unwrap_or_else(|| "a pod".into());
@@ -157,13 +159,14 @@ fn outcome<R: Stored, F: Stored>(decision: &Decision<R, F>, status: &Status<R, F
 
 #[test]
 fn a_cluster_is_ready_only_with_no_blocker_and_no_restart_due() {
-    use StatusReason::{Held, InForce, Refused, RepairHeld, Restarting};
+    use StatusReason::{Held, InForce, Paused, Refused, RepairHeld, Restarting};
 
     // Whether the spec is refused, the blockers, and whether the node is due for a restart.
     let cases = [
         (false, vec![], false, ("Ready", InForce)),
         (false, vec![], true, ("Reconciling", Restarting)),
         (false, vec![Held], true, ("Reconciling", Held)),
+        (false, vec![Held, Paused], true, ("Reconciling", Paused)),
         (false, vec![Held, RepairHeld], true, ("Stalled", RepairHeld)),
         (true, vec![RepairHeld], false, ("Stalled", Refused)),
     ];

@@ -12,8 +12,8 @@ const DOTS_IN_A_HOST_NAME: u8 = 3;
 impl Node<'_> {
     pub fn why_unschedulable(&self) -> Vec<String> {
         let verdict = self.pod.and_then(|pod| pods::condition(pod, "PodScheduled")?.message.as_deref());
-        // What follows is about preemption, and changes too often to be worth a write of the status.
-        let verdict = verdict.and_then(|verdict| verdict.split(" preemption:").next());
+        // What follows its first sentence is about preemption, and changes too often to be worth a write of the status.
+        let verdict = verdict.and_then(|verdict| verdict.split(". ").next());
         let spread = self.waits_with(Requirement::ZoneSpread).then(|| {
             "Its pool is spread evenly over every zone that has a Kubernetes node, even a full or tainted one: make room in the emptiest zone, or leave that zone out with pod.nodeSelector or pod.affinity".to_owned()
         });

@@ -90,6 +90,9 @@ impl Resizes {
         self.in_place.extend(due.iter().map(|resize| resize.node.id).filter(|id| !is_stuck || *id != next.node.id));
         let step = match is_stuck {
             true => format!("{pod} cannot be resized in place, and is to restart instead"),
+            false if next.only_renames() => {
+                format!("{pod} has that heap already, and only gets the new revision's hash")
+            }
             false => format!("resizing {pod} in place; {} in all, one at a time", counted(due.len(), "pod")),
         };
         let objection =
