@@ -26,6 +26,10 @@ pub fn is_on_kind() -> bool {
     variable("QUORATE_BACKEND").is_ok_and(|backend| backend == "kind")
 }
 
+pub fn is_in_guest() -> bool {
+    variable("QUORATE_BACKEND").is_ok_and(|backend| backend == "guest")
+}
+
 pub fn clusterctl(arguments: &[&str]) -> Result<String> {
     run(&variable("QUORATE_CLUSTERCTL")?, arguments, "")
 }

@@ -15,12 +15,10 @@ pub fn install(cluster: &'static dyn Cluster, profile: Profile) -> Result<()> {
     if let Profile::Release = profile {
         cargo::build(profile)?;
     }
-    start(cluster)?;
 
-    step("Loading the image");
-    let image = image::pack(profile, image::TAG)?;
-    cluster.load(&image.archive)?;
-    cluster.load(&image::pack(profile, image::NEXT_TAG)?.archive)?;
+    step("Packing the image");
+    let (image, next) = (image::pack(profile, image::TAG)?, image::pack(profile, image::NEXT_TAG)?);
+    cluster.run_with(&[&image.archive, &next.archive])?;
 
     step("Installing the chart");
     cluster
@@ -36,12 +34,4 @@ pub fn install(cluster: &'static dyn Cluster, profile: Profile) -> Result<()> {
         .arg(format!("podAnnotations.image-digest={}", image.digest))
         .run()?;
     ["default", "quorate"].into_iter().try_for_each(|namespace| cluster.admit(namespace))
-}
-
-pub fn start(cluster: &dyn Cluster) -> Result<()> {
-    if cluster.is_running() {
-        return Ok(());
-    }
-    step(format!("Starting a cluster ({})", cluster.name()));
-    cluster.start()
 }

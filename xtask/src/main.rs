@@ -3,10 +3,12 @@
 mod cargo;
 mod class_data;
 mod cluster;
+mod debian;
 mod demo;
 mod dist;
 mod elf;
 mod glibc;
+mod guest_root;
 mod image;
 mod install;
 mod kafka_keys;
@@ -28,7 +30,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 use crate::cargo::Profile;
-use crate::cluster::{ContainerName, Fault, Signal};
+use crate::cluster::{Cluster, ContainerName, Fault, Guest, Signal};
 use crate::process::Checked;
 
 /// Builds, runs and tests Quorate
@@ -168,7 +170,7 @@ fn run(task: Task) -> Result<()> {
             let error = cluster::running()?.logs(&container, previous)?.exec();
             return Err(error).context("cannot read the log");
         }
-        Task::Down => cluster::choose()?.stop()?,
+        Task::Down => cluster::choose()?.stop().and(Guest.stop())?,
         Task::Test(selection) => suite::test(selection)?,
         Task::Bench { case } => suite::bench(case.as_deref())?,
         Task::Soak { real: true, minutes, seed, .. } => soak::real(minutes, seed)?,
@@ -191,7 +193,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::PrepareUserInstall => dist::prepare_scenarios()?,
         Task::Released => println!("{}", released::build()?.display()),
-        Task::Start => install::start(cluster::choose()?)?,
+        Task::Start => cluster::choose()?.run_with(&[])?,
         Task::Load { archive } => cluster::running()?.load(&archive)?,
         Task::LoadStandIn => cluster::running()?.load(&image::pack_stand_in()?.archive)?,
         Task::Signal { container, signal } => {

@@ -7,7 +7,7 @@ use std::thread;
 use anyhow::Result;
 
 use crate::cargo::{self, Profile};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Guest};
 use crate::process::{Checked, step};
 use crate::{cluster, dist, install, kafka_keys, paths, released, soak, tools};
 
@@ -19,6 +19,9 @@ pub struct Selection {
     /// Include the slow scenarios, and chaos
     #[arg(long)]
     full: bool,
+    /// Run only the smoke test on a real kubelet, inside QEMU
+    #[arg(long, conflicts_with = "full")]
+    kubelet: bool,
     /// Go on after a scenario has failed
     #[arg(long)]
     keep_going: bool,
@@ -26,8 +29,14 @@ pub struct Selection {
     name: Option<String>,
 }
 
-pub fn test(Selection { full, keep_going, name }: Selection) -> Result<()> {
+pub fn test(Selection { full, kubelet, keep_going, name }: Selection) -> Result<()> {
     let name = name.as_deref();
+    if kubelet {
+        Guest::require_host()?;
+        return with_cluster(&Guest, Profile::Debug, |guest| {
+            binary(guest, Profile::Debug, SCENARIOS)?.args(name).args(keep_going.then_some("--keep-going")).run()
+        });
+    }
     let (simulates, makes_chaos) =
         (name.is_none_or(|name| name == "simulator"), name.map_or(full, |name| name == "chaos"));
     let arguments: Vec<_> = full.then_some("--include-ignored").into_iter().chain(name).collect();
@@ -51,7 +60,7 @@ pub fn test(Selection { full, keep_going, name }: Selection) -> Result<()> {
         dist::prepare_scenarios()?;
     }
 
-    with_cluster(Profile::Debug, |cluster| {
+    with_cluster(cluster::choose()?, Profile::Debug, |cluster| {
         thread::scope(|scope| {
             // The scenarios mostly wait.
             let simulation = simulates.then(|| scope.spawn(soak::simulate_aside));
@@ -102,7 +111,7 @@ fn lint() -> Result<()> {
 }
 
 pub fn on_cluster<'a>(profile: Profile, name: &str, arguments: impl IntoIterator<Item = &'a str>) -> Result<()> {
-    with_cluster(profile, |cluster| binary(cluster, profile, name)?.args(arguments).run())
+    with_cluster(cluster::choose()?, profile, |cluster| binary(cluster, profile, name)?.args(arguments).run())
 }
 
 fn binary(cluster: &'static dyn Cluster, profile: Profile, name: &str) -> Result<Command> {
@@ -113,8 +122,11 @@ fn binary(cluster: &'static dyn Cluster, profile: Profile, name: &str) -> Result
 }
 
 /// A cluster that was already running is left running.
-fn with_cluster(profile: Profile, work: impl FnOnce(&'static dyn Cluster) -> Result<()>) -> Result<()> {
-    let cluster = cluster::choose()?;
+fn with_cluster(
+    cluster: &'static dyn Cluster,
+    profile: Profile,
+    work: impl FnOnce(&'static dyn Cluster) -> Result<()>,
+) -> Result<()> {
     let was_running = cluster.is_running();
     let outcome = install::install(cluster, profile).and_then(|()| work(cluster));
     if was_running || !cluster.is_running() {

@@ -10,7 +10,7 @@ use kube::{Api, Client, Config};
 
 use crate::control_plane::ControlPlane;
 use crate::state::{Settings, State};
-use crate::{credentials, kubelet, namespaces, network, nodes, policies, services, storage};
+use crate::{credentials, guest, kubelet, namespaces, network, nodes, policies, services, storage};
 
 /// One thread: a descriptor that is opened for one child cannot leak into another.
 #[tokio::main(flavor = "current_thread")]
@@ -25,7 +25,7 @@ pub async fn run(state: State) -> Result<()> {
 
     let settings = state.settings()?;
     fs::create_dir_all(state.control_plane())?;
-    network::set_up(&state, &settings.domain).await?;
+    network::set_up(&state, &settings).await?;
     credentials::write(&state, &settings.domain)?;
     let kubeconfig = Kubeconfig::read_from(state.kubeconfig())?;
     let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
@@ -38,9 +38,15 @@ pub async fn run(state: State) -> Result<()> {
         error = control_plane.failure() => return Err(error),
         () = api_server_ready(&client) => control_plane.start_api_clients()?,
     }
+    let nodes = async {
+        match &settings.guest_root {
+            Some(packages) => guest::run(&state, &settings, &client, packages).await,
+            None => stand_ins(&state, &settings, &client).await,
+        }
+    };
     tokio::select! {
         error = control_plane.failure() => Err(error),
-        result = stand_ins(&state, &settings, &client) => result,
+        result = nodes => result,
     }
 }
 
@@ -68,7 +74,7 @@ async fn api_server_ready(client: &Client) {
     }
 }
 
-async fn announce_ready(state: &State, client: &Client) -> Result<()> {
+pub async fn announce_ready(state: &State, client: &Client) -> Result<()> {
     // No pod is admitted before the controller manager has made this account.
     let accounts = Api::<ServiceAccount>::namespaced(client.clone(), "default");
     while accounts.get_opt("default").await?.is_none() {

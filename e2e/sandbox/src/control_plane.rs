@@ -56,6 +56,10 @@ impl<'a> ControlPlane<'a> {
                 &format!("--service-cluster-ip-range={SERVICE_RANGE}"),
                 "--tls-cert-file=server.crt",
                 "--tls-private-key-file=server.key",
+                // For logs and exec, in the guest.
+                "--kubelet-client-certificate=server.crt",
+                "--kubelet-client-key=server.key",
+                "--kubelet-preferred-address-types=InternalIP",
                 "--token-auth-file=tokens.csv",
                 "--authorization-mode=RBAC",
                 // As on OpenShift.
@@ -92,17 +96,22 @@ impl<'a> ControlPlane<'a> {
         self.spawn("kube-scheduler", &common)?;
 
         let domain = &self.settings.domain;
+        let (cached, ttl) = match self.settings.guest_root {
+            Some(_) => (domain.clone(), 30),
+            None => (format!("{CACHED_NAMESPACE}.svc.{domain}"), 5),
+        };
         let corefile = format!(
             "{domain} in-addr.arpa ip6.arpa {{
     bind {NODE_ADDRESS}
     errors
-    cache 30 {CACHED_NAMESPACE}.svc.{domain} {{
+    cache 30 {cached} {{
         success 9984 30 30
         denial 9984 30 30
     }}
     kubernetes {domain} in-addr.arpa ip6.arpa {{
         kubeconfig \"{kubeconfig}\" {CONTEXT}
         pods insecure
+        ttl {ttl}
     }}
 }}
 . {{

@@ -1,5 +1,6 @@
 //! A Kubernetes cluster for machines without Docker: the real control plane in its own
 //! namespaces, with stand-ins for the kubelet, kube-proxy, a network plugin and a storage driver.
+//! With `--guest-root`, a QEMU guest with the real ones takes their place.
 //!
 //! `start` detaches `supervise`, which stays in the host's network to fetch images. That
 //! runs `init` as the first process of new namespaces, which runs `cluster`.
@@ -9,6 +10,7 @@ mod cluster;
 mod control_plane;
 mod credentials;
 mod faults;
+mod guest;
 mod images;
 mod inspect;
 mod kubelet;
@@ -99,7 +101,7 @@ fn run(arguments: Arguments) -> Result<()> {
             ensure!(supervisor::is_ready(&state), "the sandbox is not running");
             Ok(())
         }
-        Task::Load { archive } => images::load(&state, &archive),
+        Task::Load { archive } => images::load(&state, &archive).map(drop),
         Task::Enter { command } => namespaces::enter(&state, &command),
         Task::Logs { container, previous } => inspect::print_log(&state, &container, previous),
         Task::Pid(container) => inspect::print_pid(&state, &container),

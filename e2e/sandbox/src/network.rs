@@ -9,30 +9,43 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use anyhow::{Context, Result, ensure};
 use tokio::process::Command;
 
-use crate::state::State;
+use crate::state::{Settings, State};
 
 /// The address of every node, of the API server and of the name server.
 pub const NODE_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 244, 0, 1);
 pub const SERVICE_RANGE: &str = "10.96.0.0/16";
 pub const API_SERVICE_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 96, 0, 1);
 pub const API_PORT: u16 = 6443;
+/// The guest is on the bridge, and routes to its own pods and to Services.
+pub const GUEST_ADDRESS: Ipv4Addr = Ipv4Addr::new(10, 244, 0, 2);
+pub const GUEST_POD_RANGE: &str = "10.245.0.0/24";
+pub const GUEST_LINK: &str = "guest0";
 /// In a pod's directory.
 const NAMESPACE_FILE: &str = "network";
 
-pub async fn set_up(state: &State, domain: &str) -> Result<()> {
+pub async fn set_up(state: &State, settings: &Settings) -> Result<()> {
+    let routes = match settings.guest_root {
+        // This lets a relay listen on any ClusterIP.
+        None => format!("route add local {SERVICE_RANGE} dev lo src {NODE_ADDRESS}"),
+        Some(_) => format!(
+            "tuntap add {GUEST_LINK} mode tap
+             link set {GUEST_LINK} master bridge0 up
+             route add {SERVICE_RANGE} via {GUEST_ADDRESS}
+             route add {GUEST_POD_RANGE} via {GUEST_ADDRESS}"
+        ),
+    };
     // A bridge without an address of its own borrows a port's, and changes it as pods go.
-    // The local route lets a relay listen on any ClusterIP.
     let script = format!(
         "link set lo up
          link add bridge0 address 02:00:00:00:00:01 type bridge
          address add {NODE_ADDRESS}/16 dev bridge0
          link set bridge0 up
-         route add local {SERVICE_RANGE} dev lo src {NODE_ADDRESS}"
+         {routes}"
     );
     let dir = state.control_plane();
     ip_batch(Command::new("ip"), &dir, &script).await?;
 
-    cover(&dir, "resolv.conf", &resolv_conf("default", domain)).await?;
+    cover(&dir, "resolv.conf", &resolv_conf("default", &settings.domain)).await?;
     // The host's resolver daemon would answer for the host's network.
     if let Ok(switch) = fs::read_to_string("/etc/nsswitch.conf") {
         let others = switch.lines().filter(|line| !line.starts_with("hosts:"));
@@ -136,7 +149,7 @@ async fn ip_batch(mut ip: Command, dir: &Path, script: &str) -> Result<()> {
     run(ip.current_dir(dir).arg("-batch").arg(batch.path())).await
 }
 
-async fn run(command: &mut Command) -> Result<()> {
+pub async fn run(command: &mut Command) -> Result<()> {
     let output = command.stdin(Stdio::null()).output().await;
     let command = command.as_std();
     let output = output.with_context(|| format!("cannot run {command:?}"))?;

@@ -50,9 +50,13 @@ pub async fn register(client: &Client) -> Result<()> {
         });
         let node = serde_json::from_value(node)?;
         nodes.create(&PostParams::default(), &node).await?;
-        // Admission taints a new node, and the controller that would undo it is off.
-        let untaint = Patch::Merge(json!({"spec": {"taints": null}}));
-        nodes.patch(&name, &PatchParams::default(), &untaint).await?;
+        untaint(&nodes, &name).await?;
     }
+    Ok(())
+}
+
+/// Admission taints a new node, and the controller that would undo it is off.
+pub async fn untaint(nodes: &Api<Node>, name: &str) -> Result<()> {
+    nodes.patch(name, &PatchParams::default(), &Patch::Merge(json!({"spec": {"taints": null}}))).await?;
     Ok(())
 }

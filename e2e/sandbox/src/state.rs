@@ -18,6 +18,15 @@ pub struct Settings {
     /// The program whose `image-files REPOSITORY VERSION` supplies the servers
     #[arg(long)]
     pub xtask: PathBuf,
+    /// Boot one real node in QEMU from these unpacked packages, and run no stand-in
+    #[arg(long)]
+    pub guest_root: Option<PathBuf>,
+    /// The OCI archives that the guest has
+    #[arg(long, requires = "guest_root")]
+    pub guest_archives: Vec<PathBuf>,
+    /// The servers' images that the guest has
+    #[arg(long, requires = "guest_root", num_args = 1..)]
+    pub guest_servers: Vec<String>,
 }
 
 impl Settings {
@@ -77,6 +86,10 @@ impl State {
 
     pub fn control_plane(&self) -> PathBuf {
         self.dir.join("control-plane")
+    }
+
+    pub fn guest(&self) -> PathBuf {
+        self.dir.join("guest")
     }
 
     pub fn images(&self) -> PathBuf {

@@ -12,6 +12,8 @@ use crate::state::{Settings, State};
 use crate::{images, namespaces};
 
 const START_TIMEOUT: Duration = Duration::from_secs(180);
+/// It includes fetching the servers.
+const GUEST_START_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub fn is_ready(state: &State) -> bool {
     is_alive(state) && state.ready_marker().exists()
@@ -41,7 +43,7 @@ pub fn start(state: &State, settings: &Settings) -> Result<()> {
         .stderr(log)
         .spawn()
         .context("cannot run setsid")?;
-    let deadline = Instant::now() + START_TIMEOUT;
+    let deadline = Instant::now() + if settings.guest_root.is_some() { GUEST_START_TIMEOUT } else { START_TIMEOUT };
     while !is_ready(state) {
         if supervisor.try_wait()?.is_some() || Instant::now() > deadline {
             end_processes(state)?;

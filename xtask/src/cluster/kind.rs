@@ -166,10 +166,7 @@ impl Cluster for Kind {
 
     fn logs(&self, name: &ContainerName, previous: bool) -> Result<Command> {
         let mut kubectl = self.kubectl()?;
-        kubectl
-            .args(["logs", &name.pod, "--namespace", &name.namespace])
-            .args(name.container.iter().map(|c| format!("--container={c}")))
-            .args(previous.then_some("--previous"));
+        kubectl.args(name.logs_arguments(previous));
         Ok(kubectl)
     }
 

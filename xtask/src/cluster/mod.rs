@@ -1,7 +1,8 @@
-//! The cluster that Quorate is tried on: kind or the sandbox, behind one interface.
+//! The cluster that Quorate is tried on: kind, the sandbox or the guest, behind one interface.
 
 mod engine;
 mod environment;
+mod guest;
 mod kind;
 mod sandbox;
 
@@ -11,8 +12,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
+pub use self::guest::Guest;
 use crate::cargo::{self, Profile};
-use crate::process::Checked;
+use crate::process::{Checked, step};
 use crate::{paths, tools};
 
 /// Not `cluster.local`, so that every test shows that another domain works.
@@ -31,6 +33,16 @@ pub struct ContainerName {
     /// Defaults to the pod's first container
     #[arg(short, long)]
     pub container: Option<String>,
+}
+
+impl ContainerName {
+    /// For kubectl.
+    fn logs_arguments(&self, previous: bool) -> Vec<String> {
+        let mut words = ["logs", &self.pod, "--namespace", &self.namespace].map(str::to_owned).to_vec();
+        words.extend(self.container.iter().map(|name| format!("--container={name}")));
+        words.extend(previous.then(|| "--previous".to_owned()));
+        words
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -110,6 +122,15 @@ pub trait Cluster {
     /// Lets the commands under `enter` through the NetworkPolicies of Quorate's pods in a namespace.
     fn admit(&self, namespace: &str) -> Result<()>;
 
+    /// Starts it unless it runs, and loads these images.
+    fn run_with(&self, archives: &[&Path]) -> Result<()> {
+        if !self.is_running() {
+            step(format!("Starting a cluster ({})", self.name()));
+            self.start()?;
+        }
+        archives.iter().try_for_each(|archive| self.load(archive))
+    }
+
     /// Holds `kubeconfig` and `audit/audit.log`.
     fn state(&self) -> PathBuf {
         paths::state().join(self.name())
@@ -169,7 +190,8 @@ pub fn choose() -> Result<&'static dyn Cluster> {
     Ok(match std::env::var(BACKEND_VARIABLE).ok().as_deref() {
         Some("kind") => &kind::Kind,
         Some("sandbox") => &sandbox::Sandbox,
-        Some(other) => bail!("{BACKEND_VARIABLE} is `{other}`: use `kind` or `sandbox`"),
+        Some("guest") => &Guest,
+        Some(other) => bail!("{BACKEND_VARIABLE} is `{other}`: use `kind`, `sandbox` or `guest`"),
         None if sandbox::Sandbox.is_running() || !engine::answers() => &sandbox::Sandbox,
         // So that `down` finds a cluster that could not be started today.
         None if kind::Kind.state().exists() => &kind::Kind,

@@ -13,14 +13,8 @@ use crate::tools;
 pub struct Sandbox;
 
 impl Sandbox {
-    fn call(&self, subcommand: &str) -> Command {
-        let mut command = Command::new(cargo::binary(Profile::Debug, "quorate-sandbox"));
-        command.arg("--state").arg(self.state()).arg(subcommand);
-        command
-    }
-
     fn call_about(&self, subcommand: &str, name: &ContainerName) -> Command {
-        let mut command = self.call(subcommand);
+        let mut command = call(self, subcommand);
         command.args([&name.namespace, &name.pod]).args(&name.container);
         command
     }
@@ -32,38 +26,23 @@ impl Cluster for Sandbox {
     }
 
     fn is_running(&self) -> bool {
-        self.call("status").succeeds()
+        is_running(self)
     }
 
     fn start(&self) -> Result<()> {
-        tools::require("ip", "install iproute2")?;
-        for tool in ["unshare", "nsenter", "setsid", "mount", "umount"] {
-            tools::require(tool, "install util-linux")?;
-        }
-        self.call("start")
-            .env("PATH", tools::search_path()?)
-            .args(["--domain", DOMAIN, "--tools"])
-            .arg(tools::prefix()?)
-            .arg("--xtask")
-            .arg(cargo::binary(Profile::Debug, "xtask"))
-            .run()
+        start(self)?.run()
     }
 
     fn stop(&self) -> Result<()> {
-        if !self.state().exists() {
-            return Ok(());
-        }
-        self.call("stop").run()
+        stop(self)
     }
 
     fn load(&self, archive: &Path) -> Result<()> {
-        self.call("load").arg(archive).run()
+        call(self, "load").arg(archive).run()
     }
 
     fn enter(&self) -> Result<Command> {
-        let mut command = self.call("enter");
-        command.arg("--");
-        Ok(command)
+        Ok(enter(self))
     }
 
     fn logs(&self, container: &ContainerName, previous: bool) -> Result<Command> {
@@ -82,7 +61,7 @@ impl Cluster for Sandbox {
             Fault::Isolate { pod, namespace } => ("isolate", vec![namespace, pod]),
             Fault::Heal => ("heal", vec![]),
         };
-        let call = self.call(subcommand);
+        let call = call(self, subcommand);
         self.enter()?.arg(call.get_program()).args(call.get_args()).args(arguments).run()
     }
 
@@ -96,4 +75,38 @@ impl Cluster for Sandbox {
     fn admit(&self, _: &str) -> Result<()> {
         Ok(())
     }
+}
+
+fn call(cluster: &dyn Cluster, subcommand: &str) -> Command {
+    let mut command = Command::new(cargo::binary(Profile::Debug, "quorate-sandbox"));
+    command.arg("--state").arg(cluster.state()).arg(subcommand);
+    command
+}
+
+pub(super) fn is_running(cluster: &dyn Cluster) -> bool {
+    call(cluster, "status").succeeds()
+}
+
+pub(super) fn start(cluster: &dyn Cluster) -> Result<Command> {
+    tools::require("ip", "install iproute2")?;
+    for tool in ["unshare", "nsenter", "setsid", "mount", "umount"] {
+        tools::require(tool, "install util-linux")?;
+    }
+    let mut command = call(cluster, "start");
+    command.env("PATH", tools::search_path()?).args(["--domain", DOMAIN, "--tools"]).arg(tools::prefix()?);
+    command.arg("--xtask").arg(cargo::binary(Profile::Debug, "xtask"));
+    Ok(command)
+}
+
+pub(super) fn stop(cluster: &dyn Cluster) -> Result<()> {
+    if !cluster.state().exists() {
+        return Ok(());
+    }
+    call(cluster, "stop").run()
+}
+
+pub(super) fn enter(cluster: &dyn Cluster) -> Command {
+    let mut command = call(cluster, "enter");
+    command.arg("--");
+    command
 }

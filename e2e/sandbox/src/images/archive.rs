@@ -9,8 +9,8 @@ use oci_spec::image::{Descriptor, ImageConfiguration, ImageIndex, ImageManifest,
 use super::{Entry, Image, record_file};
 use crate::state::State;
 
-/// Files are kept by digest and never changed, so running containers are not disturbed.
-pub fn load(state: &State, archive: &Path) -> Result<()> {
+/// Files are kept by digest and never changed, so running containers are not disturbed. Returns the images' names.
+pub fn load(state: &State, archive: &Path) -> Result<Vec<String>> {
     fs::create_dir_all(state.images())?;
     let staging = tempfile::tempdir_in(state.images())?;
     let layout = staging.path().join("layout");
@@ -21,6 +21,7 @@ pub fn load(state: &State, archive: &Path) -> Result<()> {
         layout.join(format!("blobs/{}/{}", digest.algorithm(), digest.digest()))
     };
 
+    let mut references = Vec::new();
     for descriptor in ImageIndex::from_file(layout.join("index.json"))?.manifests() {
         let annotations = descriptor.annotations().as_ref();
         let reference = annotations
@@ -43,8 +44,9 @@ pub fn load(state: &State, archive: &Path) -> Result<()> {
         let staged = staging.path().join("record");
         fs::write(&staged, serde_json::to_vec(&image)?)?;
         fs::rename(staged, record_file(state, reference))?;
+        references.push(reference.clone());
     }
-    Ok(())
+    Ok(references)
 }
 
 fn configured(configuration: &ImageConfiguration) -> Result<Image> {

@@ -7,11 +7,12 @@ use anyhow::{Context, Result};
 
 use super::layouts::Layout;
 use super::{Entry, Image};
+use crate::guest;
 use crate::state::{Settings, State};
 
 const JAVA_HOME: &str = "/opt/java/openjdk";
 /// `_JAVA_OPTIONS` wins over the command line, so manifests can stay fit for production.
-const SMALL_JVM: &str = "-XX:TieredStopAtLevel=1 -XX:-UseG1GC";
+const QUICK_JVM: &str = "-XX:TieredStopAtLevel=1";
 /// The JDK looks for these one level above its home.
 const JDK_LIBRARIES: [&str; 3] = ["libz.so.1", "libstdc++.so.6", "libgcc_s.so.1"];
 const HOST_LIBC: [&str; 5] = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/etc/ld.so.cache"];
@@ -37,8 +38,12 @@ pub fn assemble(
         let inside = Path::new("/opt/java").join(name);
         (inside, Entry::Bind(lib.join(name)))
     }));
-    let libc = HOST_LIBC.iter().filter(|path| Path::new(path).exists());
-    entries.extend(libc.map(|path| (path.into(), Entry::Bind(path.into()))));
+    let (system, jvm) = match &settings.guest_root {
+        // Limits are real there, so the heap is the one that Quorate chose.
+        Some(packages) => (guest::userland(packages), QUICK_JVM.to_owned()),
+        None => (host_libc(), format!("{} {QUICK_JVM} -XX:-UseG1GC", layout.memory)),
+    };
+    entries.extend(system);
     for file in files {
         let inside = Path::new(home).join(file.file_name().context("no file name")?);
         entries.push((inside, Entry::Bind(file.clone())));
@@ -47,7 +52,6 @@ pub fn assemble(
 
     let mut path = format!("{JAVA_HOME}/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     path.extend(layout.on_path.iter().map(|dir| format!(":{home}/{dir}")));
-    let jvm = format!("{} {SMALL_JVM}", layout.memory);
     let env = [("PATH", path.as_str()), ("JAVA_HOME", JAVA_HOME), ("LANG", "C.UTF-8"), ("_JAVA_OPTIONS", &jvm)];
     Ok(Image {
         id: format!("sandbox://{reference}"),
@@ -55,4 +59,9 @@ pub fn assemble(
         entries,
         ..layout.image
     })
+}
+
+fn host_libc() -> Vec<(PathBuf, Entry)> {
+    let present = HOST_LIBC.iter().filter(|path| Path::new(path).exists());
+    present.map(|path| (path.into(), Entry::Bind(path.into()))).collect()
 }

@@ -20,6 +20,7 @@ mod gitops;
 mod growth;
 mod hosts;
 mod isolation;
+mod kubelet;
 mod listeners;
 mod live_config;
 mod live_faults;
@@ -75,6 +76,12 @@ macro_rules! scenarios {
 }
 
 fn main() -> Result<ExitCode> {
+    if quorate_e2e::shell::is_in_guest() {
+        return runner::run(&scenarios![
+            Quick kubelet::kafka_runs_confined_and_takes_a_live_key_and_a_restart within 780,
+            Quick kubelet::zookeeper_is_resized_and_runs_out_of_memory within 720,
+        ]);
+    }
     let scenarios = scenarios![
         Quick zookeeper::three_members_form_and_keep_strangers_out,
         Quick zookeeper::bad_input_harms_nothing,
