@@ -24,7 +24,14 @@ ip link set eth0 up
 ip route add default via "$GATEWAY"
 echo 1 >/proc/sys/net/ipv4/ip_forward
 
-containerd >/dev/ttyS1 2>&1 &
+# Logs to a serial port. The guest ends with the first daemon that does.
+daemon() {
+    port=$1
+    shift
+    { "$@" 2>&1 | cat >"/dev/$port"; reboot -f; } &
+}
+
+daemon ttyS1 containerd
 until [ -S /run/containerd/containerd.sock ]; do sleep 1; done
 # Importing real layers takes minutes under emulation. Each stub holds only the path of its image's files.
 ctr --namespace k8s.io images import /images/stubs.tar
@@ -32,7 +39,6 @@ for pointer in /var/lib/containerd/*.overlayfs/snapshots/*/fs/files; do
     mount --bind "$(cat "$pointer")" "${pointer%/*}"
 done
 
-kubelet --config /etc/kubernetes/kubelet.json --kubeconfig /etc/kubernetes/kubeconfig >/dev/ttyS2 2>&1 &
-kube-proxy --cluster-cidr "$PODS" --kubeconfig /etc/kubernetes/kubeconfig >/dev/ttyS3 2>&1 &
-# The guest ends with the first of them.
-wait -n
+daemon ttyS2 kubelet --config /etc/kubernetes/kubelet.json --kubeconfig /etc/kubernetes/kubeconfig
+daemon ttyS3 kube-proxy --cluster-cidr "$PODS" --kubeconfig /etc/kubernetes/kubeconfig
+wait

@@ -18,6 +18,7 @@ pub fn kafka_runs_confined_and_takes_a_live_key_and_a_restart() -> Result<()> {
     ensure!(labels.contains(r#""pod-security.kubernetes.io/enforce":"restricted""#), "{labels}");
     let mut manifest = Cluster::single_node()?;
     manifest["spec"]["pools"][0]["resources"] = json!({"limits": {"memory": "1Gi"}});
+    manifest["spec"]["config"] = json!({"offsets.topic.num.partitions": 1});
     let cluster = timed("a start", || Cluster::create("kubelet-kafka", &manifest))?;
     is_confined(&cluster, ONLY_POD)?;
     owns_its_volume(&cluster, ONLY_POD, "/var/lib/kafka/data")?;
@@ -36,7 +37,7 @@ pub fn kafka_runs_confined_and_takes_a_live_key_and_a_restart() -> Result<()> {
     };
     timed("a live key", || set("log.cleaner.backoff.ms", "20000"))?;
     cluster.untouched_since(&before)?;
-    report_has_the_log(&cluster)?;
+    report_has_in_its_log(&cluster, "log.cleaner.backoff.ms = 20000")?;
 
     timed("a restart", || set("queued.max.requests", "501"))?;
     cluster.has_restarted(&before, &[ONLY_POD])?;
@@ -129,12 +130,12 @@ fn log_has_line_ends(zk: &Cluster) -> Result<()> {
     Ok(())
 }
 
-fn report_has_the_log(cluster: &Cluster) -> Result<()> {
+fn report_has_in_its_log(cluster: &Cluster, text: &str) -> Result<()> {
     let directory = tempfile::tempdir()?;
     let file = directory.path().join("report.tar.gz").display().to_string();
     cluster.plugin("report", &["--to", &file])?;
     let log = run("tar", &["-xzOf", &file, "--wildcards", &format!("*logs/{ONLY_POD}/kafka.log")], "")?;
-    ensure!(log.contains("Kafka Server started"), "{log}");
+    ensure!(log.contains(text), "none of its {} lines has {text:?}", log.lines().count());
     Ok(())
 }
 
