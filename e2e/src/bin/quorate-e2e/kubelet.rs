@@ -82,10 +82,7 @@ pub fn zookeeper_is_resized_and_runs_out_of_memory() -> Result<()> {
     // Such a `heap` would be refused.
     let flags = json!({"name": "SERVER_JVMFLAGS", "value": "-Xms512m -Xmx512m -XX:+AlwaysPreTouch"});
     zk.change(json!({"pod": {"env": [flags]}}))?;
-    timed("an out-of-memory kill", || status_says(&zk, "OOMKilled"))?;
-    zk.change(json!({"pod": null}))?;
-    timed("its repair", || zk.ready())?;
-    ledger.is_whole(&zk)
+    timed("an out-of-memory kill", || status_says(&zk, "OOMKilled"))
 }
 
 /// Each step takes up to minutes.

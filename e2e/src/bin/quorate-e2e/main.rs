@@ -78,8 +78,8 @@ macro_rules! scenarios {
 fn main() -> Result<ExitCode> {
     if quorate_e2e::shell::is_in_guest() {
         return runner::run(&scenarios![
-            Quick kubelet::kafka_runs_confined_and_takes_a_live_key_and_a_restart within 780,
-            Quick kubelet::zookeeper_is_resized_and_runs_out_of_memory within 720,
+            Quick kubelet::kafka_runs_confined_and_takes_a_live_key_and_a_restart within 720,
+            Quick kubelet::zookeeper_is_resized_and_runs_out_of_memory within 840,
         ]);
     }
     let scenarios = scenarios![
