@@ -17,8 +17,6 @@ use tracing::Instrument;
 
 use crate::telemetry;
 
-/// One step often allows the next at once, as a leader election does the next wave.
-const AFTER_PROGRESS: Duration = Duration::from_millis(100);
 const SOONEST: Duration = Duration::from_millis(250);
 const LATEST: Duration = Duration::from_secs(10);
 /// A resource that is polled at least this often has made progress lately, and gets priority.
@@ -131,9 +129,8 @@ impl Operator {
                 // The longer it makes no progress, the less often it is polled.
                 Outcome::Waiting(what) => {
                     let same = earlier.filter(|(earlier, _)| *earlier == what);
-                    let soonest = if same.is_some() { SOONEST } else { AFTER_PROGRESS };
                     let (_, since) = waiting.insert(same.unwrap_or_else(|| (what, Instant::now())));
-                    (since.elapsed() / 10).clamp(soonest, LATEST)
+                    (since.elapsed() / 10).clamp(SOONEST, LATEST)
                 }
             };
             if timeout(pause, wakeup.requested(Priority::InTurn)).await.is_err() && waiting.is_some() && pause <= BRISK
