@@ -14,7 +14,7 @@ use crate::nodes::inventory::{Inventory, is_observed};
 use crate::nodes::node::Node;
 use crate::nodes::node_set::{HOSTNAME, NodeSet};
 use crate::nodes::node_sets::NodeSets;
-use crate::nodes::pods;
+use crate::nodes::{pods, pvcs};
 use crate::objects::network;
 
 /// As `minDomains`, this makes the scheduler take the global minimum to be 0, so a `maxSkew` of 1 allows one pod on
@@ -104,12 +104,8 @@ impl Node<'_> {
         match requirement {
             Requirement::OwnHost => !self.set.shares_hosts && (!self.is_marked() || gets_new_volume),
             // A volume has its zone as soon as it is bound, which some storage does before the pod is scheduled.
-            Requirement::ZoneSpread => !self.has_bound_pvc() || gets_new_volume,
+            Requirement::ZoneSpread => !self.pvcs().any(pvcs::is_bound) || gets_new_volume,
         }
-    }
-
-    fn has_bound_pvc(&self) -> bool {
-        self.pvcs().any(|pvc| pvc.spec.as_ref().is_some_and(|spec| spec.volume_name.is_some()))
     }
 
     fn is_placed(&self) -> bool {
