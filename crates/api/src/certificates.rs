@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Problem;
 
 const SHORTEST: SignedDuration = SignedDuration::from_mins(2);
-/// A CA is replaced two years before it expires, so nothing that it signs outlives it.
+/// Quorate's CAs are replaced two years before they expire, so they never cut a certificate short.
 const LONGEST: SignedDuration = SignedDuration::from_hours(2 * 8760);
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
@@ -27,6 +27,19 @@ pub struct Certificates {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 32))]
     pub internal_validity: Option<String>,
+
+    /// A CA of your own that signs listeners' and users' certificates. Default: one that Quorate makes and replaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clients_ca: Option<ClientsCa>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+#[serde(rename_all = "camelCase")]
+pub struct ClientsCa {
+    /// A Secret in this namespace with the CA in `tls.crt` and `tls.key`, or else in `ca.crt` and `ca.key`. Quorate
+    /// only reads it, and follows its renewal.
+    #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
+    pub secret_name: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -78,6 +91,7 @@ mod tests {
             validity: Some(" 30d".into()),
             renew_before: Some("720h".into()),
             internal_validity: Some("1y".into()),
+            clients_ca: None,
         };
         let mut problems = Vec::new();
         let lifetime = Lifetimes::of(Some(&written), &mut problems).client_facing;
