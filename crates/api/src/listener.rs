@@ -1,15 +1,14 @@
-//! Who may connect to Kafka, and how.
+//! Who may connect to Kafka, and how. A listener's `expose` is in `expose.rs`.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
-use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::{embedded, settings};
-use crate::{RawConfig, Tls};
+use crate::{Expose, ExposeKind, RawConfig, Tls};
 
 #[derive(KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
@@ -39,6 +38,10 @@ pub struct Listener {
     /// A Service for each broker and one to bootstrap from, for clients that cannot reach the pods by name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expose: Option<Expose>,
+
+    /// `true`: brokers advertise full names, such as `….svc.cluster.local`. For a listener that is not exposed, or is a `ClusterIP`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub use_cluster_domain: bool,
 
     /// Kafka's settings for this listener alone, without `listener.name.<name>.` before them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -74,86 +77,6 @@ pub enum AuthenticationKind {
     Custom,
 }
 
-#[derive(KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
-#[serde(rename_all = "camelCase")]
-#[x_kube(validation = Rule::new("self.type == 'LoadBalancer' || !(has(self.loadBalancerClass) || has(self.sourceRanges))")
-    .message("loadBalancerClass and sourceRanges are for the type LoadBalancer: remove them"))]
-pub struct Expose {
-    /// The type of the Services.
-    #[serde(rename = "type")]
-    pub kind: ServiceKind,
-
-    /// `true`: a `NodePort` or `LoadBalancer` may expose a listener that lacks TLS or authentication.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub allow_insecure: bool,
-
-    /// The Service `<cluster>-<listener>-bootstrap`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub bootstrap: Option<BootstrapService>,
-
-    /// The Services `<cluster>-<listener>-<id>`. `{id}` is replaced throughout.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub brokers: Option<BrokerServices>,
-
-    /// As in a Service. Fixed once the Services exist.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 317))]
-    pub load_balancer_class: Option<String>,
-
-    /// As a Service's `loadBalancerSourceRanges`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 200))]
-    pub source_ranges: Vec<String>,
-}
-
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
-pub enum ServiceKind {
-    ClusterIP,
-    NodePort,
-    LoadBalancer,
-}
-
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
-#[serde(rename_all = "camelCase")]
-pub struct BootstrapService {
-    /// The name that clients use. Default: the address that is assigned.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 253))]
-    pub host: Option<String>,
-
-    /// Default: any free one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1, max = 65535))]
-    pub node_port: Option<i32>,
-
-    /// On the Service.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub annotations: BTreeMap<String, String>,
-}
-
-#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
-#[serde(rename_all = "camelCase")]
-pub struct BrokerServices {
-    /// The name that a broker advertises, such as `kafka-{id}.example.com`. Default: the address that is assigned.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 253))]
-    pub host: Option<String>,
-
-    /// The port that a broker advertises, such as `443` or `"19{id}"`. Default: the Service's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(schema_with = "embedded::<IntOrString>")]
-    pub advertised_port: Option<IntOrString>,
-
-    /// A broker's node port is this plus its id. Default: any free one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1, max = 65535))]
-    pub first_node_port: Option<i32>,
-
-    /// On each Service.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub annotations: BTreeMap<String, String>,
-}
-
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
 pub struct Authorization {
@@ -178,7 +101,7 @@ impl Listener {
     }
 
     pub fn leaves_kubernetes(&self) -> bool {
-        self.expose.as_ref().is_some_and(|expose| expose.kind != ServiceKind::ClusterIP)
+        self.expose.as_ref().is_some_and(|expose| expose.kind != ExposeKind::ClusterIP)
     }
 
     pub fn authentication_kind(&self) -> Option<AuthenticationKind> {
