@@ -37,7 +37,7 @@ pub struct Certificates {
 #[serde(rename_all = "camelCase")]
 pub struct ClientsCa {
     /// A Secret in this namespace with the CA in `tls.crt` and `tls.key`, or else in `ca.crt` and `ca.key`. Quorate
-    /// only reads it, and follows its renewal.
+    /// only reads it, and follows its renewal. It cannot be `<name>-clients-ca`, which is Quorate's.
     #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
     pub secret_name: String,
 }

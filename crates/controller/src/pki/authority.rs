@@ -1,4 +1,4 @@
-//! A cluster's CAs, and their replacement.
+//! The CAs that Quorate makes for a cluster, and their replacement.
 //!
 //! The old CA cross-signs the new one, so whoever trusts only the old CA accepts what the new one issues. That saves a
 //! rolling restart to distribute trust first. All the state is in one Secret, so a crash cannot leave a step half done.
@@ -6,13 +6,14 @@
 use jiff::{SignedDuration, Timestamp};
 use quorate_api::{Problem, keys};
 use quorate_node_spec::file;
-use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair, KeyUsagePurpose};
+use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, KeyUsagePurpose};
 
 use crate::digest::digest;
 use crate::objects::child::{Child, Labels};
 use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
 use crate::objects::secrets::SecretData;
+use crate::pki::signer::{Origin, Signer};
 use crate::pki::x509::{self, Summary};
 use crate::ports::kubernetes::Kind;
 use crate::reader::Reader;
@@ -37,6 +38,12 @@ impl Trust {
         }
     }
 
+    /// A hash of the token in the annotation that asks for a replacement.
+    fn token(self, annotations: Option<&Labels>) -> Option<String> {
+        let request = if self == Self::Internal { keys::REPLACE_CA } else { keys::REPLACE_CLIENTS_CA };
+        Some(digest(&annotations?.get(request)?.as_str().into()))
+    }
+
     pub fn secret_name(self, owner: &Owner) -> (Kind, String) {
         let name = match self {
             Self::Internal => owner.layout().internal_ca(),
@@ -46,10 +53,11 @@ impl Trust {
     }
 }
 
+#[derive(Clone)]
 pub struct Authority {
     pub owner: Owner,
     trust: Trust,
-    entries: SecretData,
+    pub(super) entries: SecretData,
     pub own: Summary,
 }
 
@@ -75,8 +83,7 @@ impl Authority {
     ) -> Result<Self, Problem> {
         let (kind, name) = trust.secret_name(owner);
         existing.foreign(kind, &name).map_or(Ok(()), Err)?;
-        let request = if trust == Trust::Internal { keys::REPLACE_CA } else { keys::REPLACE_CLIENTS_CA };
-        let token = annotations.and_then(|all| all.get(request)).map(|token| digest(&token.as_str().into()));
+        let token = trust.token(annotations);
         let entries = match (existing.metadata(kind, &name), Self::read(owner, existing, trust)) {
             (Some(_), None) => None,
             (None, _) => match relied_on {
@@ -86,7 +93,7 @@ impl Authority {
                 None => first(io, trust, token).ok(),
             },
             (_, Some(current)) => {
-                let is_asked = token.as_ref().is_some_and(|token| *token != current.entries.text(CA_TOKEN));
+                let is_asked = current.is_asked_to_replace(annotations);
                 let is_due = current.own.not_after.duration_since(io.clock.now()) < REPLACED_BEFORE;
                 if annotations.is_none() || current.is_being_replaced() || !(is_asked || is_due) {
                     return Ok(current);
@@ -95,6 +102,17 @@ impl Authority {
             }
         };
         entries.and_then(|entries| Self::from(owner, trust, entries)).ok_or_else(|| unusable(owner, trust))
+    }
+
+    pub fn is_asked_to_replace(&self, annotations: Option<&Labels>) -> bool {
+        self.trust.token(annotations).is_some_and(|token| token != self.entries.text(CA_TOKEN))
+    }
+
+    /// A new CA in its place, with no overlap. For one that nobody trusts any more.
+    pub fn afresh(&self, io: &Reader, annotations: Option<&Labels>) -> Result<Self, Problem> {
+        let mut entries = first(io, self.trust, self.trust.token(annotations)).map_err(|_| self.unusable())?;
+        entries.set(CA_SALT, self.salt());
+        Self::from(&self.owner, self.trust, entries).ok_or_else(|| self.unusable())
     }
 
     fn successor(&self, io: &Reader, token: Option<String>) -> Result<SecretData, rcgen::Error> {
@@ -108,12 +126,20 @@ impl Authority {
             (CA_TOKEN, token.unwrap_or_else(|| self.entries.text(CA_TOKEN))),
         ]);
         parameters.use_authority_key_identifier_extension = true;
-        entries.set(CROSS_SIGNED_CA, parameters.signed_by(&key, &self.issuer()?)?.pem());
+        entries.set(CROSS_SIGNED_CA, parameters.signed_by(&key, &self.signer().issuer()?)?.pem());
         Ok(entries)
     }
 
-    pub fn issuer(&self) -> Result<Issuer<'static, KeyPair>, rcgen::Error> {
-        Issuer::from_ca_cert_pem(&self.entries.text(file::CA), KeyPair::from_pem(&self.entries.text(CA_KEY))?)
+    pub fn signer(&self) -> Signer {
+        Signer {
+            origin: Origin::Quorate,
+            certificate: self.own.clone(),
+            key: self.entries.text(CA_KEY),
+            // Empty unless a replacement is under way.
+            tail: self.entries.text(CROSS_SIGNED_CA),
+            roots: x509::summaries(&self.bundle()),
+            end: self.own.not_after,
+        }
     }
 
     pub fn unusable(&self) -> Problem {
@@ -128,11 +154,6 @@ impl Authority {
     /// What to trust, in PEM.
     pub fn bundle(&self) -> String {
         [file::CA, PREVIOUS_CA].map(|key| self.entries.text(key)).concat()
-    }
-
-    /// The cross-signed CA, to append to each certificate's chain. Empty unless a replacement is under way.
-    pub fn chain_tail(&self) -> String {
-        self.entries.text(CROSS_SIGNED_CA)
     }
 
     pub fn is_being_replaced(&self) -> bool {
@@ -155,7 +176,7 @@ impl Authority {
     }
 }
 
-fn unusable(owner: &Owner, trust: Trust) -> Problem {
+pub fn unusable(owner: &Owner, trust: Trust) -> Problem {
     Problem::new(
         format!("Secret {}", trust.secret_name(owner).1),
         "does not hold a usable CA: restore it from a backup",

@@ -71,7 +71,7 @@ fn keystore(chain: &str, key: &str, now: Timestamp) -> Result<String, &'static s
 }
 
 /// PKCS#8 is a PKCS#1 or SEC1 key behind the name of its algorithm, which the public key has too.
-fn as_pkcs8(bare_key: &[u8], public_key: &[u8]) -> Option<Vec<u8>> {
+pub fn as_pkcs8(bare_key: &[u8], public_key: &[u8]) -> Option<Vec<u8>> {
     let algorithm = SubjectPublicKeyInfoRef::try_from(public_key).ok()?.algorithm;
     PrivateKeyInfo::new(algorithm, bare_key).to_der().ok()
 }

@@ -10,12 +10,13 @@ use crate::objects::existing::Existing;
 use crate::objects::secrets::SecretData;
 use crate::pki::authorities::Authorities;
 use crate::pki::keystore::users_keystore;
-use crate::pki::leaf::{Subject, Usage};
-use crate::pki::stores::{Stores, marker};
-use crate::pki::x509::{self, Summary};
+use crate::pki::signer::{Subject, Usage};
+use crate::pki::stores::{MARKER, Stores, marker};
+use crate::pki::x509::{self, CERTIFICATE_BEGINS, Summary};
 use crate::reader::Reader;
 
-const CERTIFICATE_BEGINS: &str = "-----BEGIN CERTIFICATE-----";
+/// The common name of each certificate that Quorate issues for a listener.
+const LISTENER: &str = "quorate-listener";
 
 /// A server names them all in one handshake message.
 const MOST_CLIENT_CAS: usize = 50;
@@ -51,6 +52,11 @@ impl Authorities {
         let earlier_leaf = Summary::of_first(earlier);
         if let Some(secret) = &request.tls.secret_name {
             let checked = users_keystore(existing, secret, now).and_then(|keystore| {
+                if self.clients.source.as_ref() == Some(secret) {
+                    return Err(format!(
+                        "the Secret {secret} is the clients' CA, whose key no node may have: name another"
+                    ));
+                }
                 let leaf = Summary::of_first(&keystore).ok_or("it cannot be read")?;
                 let was_covered = |host: &&String| earlier_leaf.as_ref().is_some_and(|earlier| earlier.covers(host));
                 let uncovered =
@@ -76,18 +82,22 @@ impl Authorities {
                     format!("{}.secretName: {fault}; the earlier certificate stays", request.field),
                 )),
             }
-            if earlier_leaf.is_some_and(|leaf| !leaf.issuer.starts_with("quorate-clients-ca-")) {
+            if earlier_leaf.as_ref().is_some_and(|leaf| leaf.common_name != LISTENER) {
                 return Ok(earlier.clone());
             }
         }
         let pair = earlier.find(CERTIFICATE_BEGINS).map(|at| (earlier[at..].to_owned(), earlier[..at].to_owned()));
-        let subject =
-            Subject { common_name: "quorate-listener".into(), hosts: request.hosts.clone(), usage: Usage::Server };
-        let (chain, key) = self.clients.keep_or_issue(io, pair, &subject, self.lifetimes.client_facing)?;
+        let subject = Subject { common_name: LISTENER.into(), hosts: request.hosts.clone(), usage: Usage::Server };
+        let last_issued = earlier_leaf.filter(|leaf| leaf.common_name == LISTENER);
+        let signer = self.clients.for_listener(last_issued.as_ref(), self.overlap(now));
+        let issued = signer.keep_or_issue(io, pair, &subject, self.lifetimes.client_facing);
+        let (chain, key) = issued.map_err(|_| self.clients.generated.unusable())?;
         Ok(key + &chain)
     }
 
-    /// Quorate's CA, and the user's from `secret`. `field` is where that stands in the spec.
+    /// The clients' CAs, and the listener's own from `secret`. `field` is where that stands in the spec.
+    ///
+    /// The CAs of `certificates.clientsCa` come before the marker, so that they are never taken for the listener's own.
     pub fn truststore(
         &self,
         io: &Reader,
@@ -101,23 +111,27 @@ impl Authorities {
                 StatusReason::CertificateRefused,
                 format!("{field}: {fault}; the earlier CAs stay trusted"),
             ));
-            let is_theirs = |der: &Vec<u8>| Summary::of(der).is_some_and(|ca| !ca.common_name.starts_with("quorate-"));
-            Some(x509::chain(earlier).into_iter().filter(is_theirs).collect())
+            let is_named =
+                |der: &[u8], start: &str| Summary::of(der).is_some_and(|ca| ca.common_name.starts_with(start));
+            let from_marker = x509::chain(earlier).into_iter().skip_while(|der| !is_named(der, MARKER));
+            Some(from_marker.filter(|der| !is_named(der, "quorate-")).collect())
         });
         let theirs = theirs.into_iter().flatten().map(|der| pem::encode(&pem::Pem::new("CERTIFICATE", der)));
-        let trusted: String = [self.clients.bundle()].into_iter().chain(theirs).collect();
+        let trusted: String = [self.clients.own_issuers()].into_iter().chain(theirs).collect();
+        let brought = self.clients.brought_issuers();
 
         // A handshake shows only the CAs' names, which a renewal keeps. To tell truststores apart, each gets a marker
         // certificate named after its content. The marker's key is discarded, so it signs nothing.
-        let name = format!("quorate-truststore-{}", digest(&trusted.as_str().into()));
-        if marker(earlier).as_ref() == Some(&name) && earlier.ends_with(&trusted) {
+        let name = format!("{MARKER}{}", digest(&format!("{brought}{trusted}").into()));
+        if marker(earlier).as_ref() == Some(&name) && earlier.starts_with(&brought) && earlier.ends_with(&trusted) {
             return Ok(earlier.to_owned());
         }
         let sign = |now: Timestamp| {
-            x509::parameters(Vec::new(), &name, now, self.clients.own.not_after)?
+            x509::parameters(Vec::new(), &name, now, self.clients.generated.own.not_after)?
                 .self_signed(&io.entropy.private_key()?)
         };
-        Ok(sign(io.clock.now()).map_err(|_| self.clients.unusable())?.pem() + &trusted)
+        let marker = sign(io.clock.now()).map_err(|_| self.clients.generated.unusable())?.pem();
+        Ok([brought, marker, trusted].concat())
     }
 }
 

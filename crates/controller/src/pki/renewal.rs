@@ -4,22 +4,24 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use kube::ResourceExt;
 use quorate_api::{Notice, StatusReason, keys};
-use quorate_node_spec::file;
 use quorate_planner::{NodeId, Nodes, Reason};
 
 use crate::conditions::notice;
 use crate::nodes::node_sets::NodeSets;
 use crate::objects::child::Child;
 use crate::objects::owner::Owner;
-use crate::objects::secrets::SecretData;
 use crate::pki::authorities::Authorities;
 use crate::pki::listener_stores::Faults;
 use crate::pki::served::Served;
 use crate::pki::stores::Stores;
+use crate::state::TLS_ANNOTATION;
 
 /// The `listener` label of the metrics for the ports between nodes. No real listener can have this name.
 const OWN_PORTS: &str = "_internal";
+/// The same for the user's own CA.
+const CLIENTS_CA: &str = "_clients-ca";
 
 pub struct ObservedCertificates {
     /// The kind's own Secrets, with certificates that were kept or newly issued.
@@ -66,34 +68,39 @@ impl ObservedListener {
 impl ObservedCertificates {
     pub fn plan(&self, cas: &Authorities, owner: &Owner, sets: &NodeSets<'_>, now: Timestamp) -> CertificatePlan {
         let pending = Vec::from_iter(self.listeners.iter().filter_map(|listener| pending(listener, sets)));
-        let public = owner.layout().ca_certificate();
+        let is_loaded = pending.is_empty() && self.has_asked_every_broker(sets);
 
         // The old internal CA goes once every node has restarted. The old clients' CA goes once clients have had their time.
         let switched = self.own_ports.issued_by(&cas.internal);
-        let overlap_ends =
-            cas.clients.made().saturating_add(cas.lifetimes.client_facing.renew_before).unwrap_or(Timestamp::MAX);
         let mut secrets = vec![
             cas.internal.child(owner, sets.nodes.keys().all(|id| switched.contains(id))),
-            cas.clients.child(owner, pending.is_empty() && overlap_ends < now),
-            SecretData::new([(file::CA, cas.clients.bundle())]).child(owner.child(&public)),
+            cas.clients.child(owner, is_loaded, cas.overlap(now)),
+            cas.public.child(owner.child(&owner.layout().ca_certificate())),
         ];
         secrets.extend(self.secrets.iter().cloned());
 
         let mut blockers = [self.faults.refusals.clone(), pending].concat();
+        blockers.extend(cas.clients.refusal.clone());
         blockers.extend(self.expired(sets, now));
         if cas.internal.is_being_replaced() {
             let message = "the internal CA is being replaced: the old one stays trusted until every node has restarted";
             blockers.push(notice(StatusReason::ReplacingCa, message));
         }
-        let mut warnings = self.faults.warnings.clone();
-        if cas.clients.is_being_replaced() {
-            let message = format!(
-                "the clients' CA is being replaced: clients must load the Secret {public} and their own again before {overlap_ends}"
-            );
-            warnings.push(notice(StatusReason::ReplacingClientsCa, message));
-        }
+        let warnings = [self.faults.warnings.clone(), cas.clients.warnings(cas.overlap(now))].concat();
         let restarts = self.own_ports.restarts(&cas.internal, now);
-        CertificatePlan { secrets, restarts, blockers, warnings, expiries: self.expiries() }
+        let mut expiries = self.expiries();
+        expiries.extend(cas.clients.brought_expiry().map(|end| (CLIENTS_CA.to_owned(), end)));
+        CertificatePlan { secrets, restarts, blockers, warnings, expiries }
+    }
+
+    /// A broker that serves clients and does not answer the operator is expected on no listener, and may have old stores.
+    fn has_asked_every_broker(&self, sets: &NodeSets<'_>) -> bool {
+        let mut with_tls = sets
+            .nodes
+            .values()
+            .filter(|node| node.serves() && node.pod.is_some_and(|pod| pod.annotations().contains_key(TLS_ANNOTATION)));
+        self.listeners.is_empty()
+            || with_tls.all(|node| self.listeners.iter().any(|listener| listener.expected.contains(&node.id)))
     }
 
     /// The operator cannot observe such a node, and so never restarts it unasked.

@@ -5,6 +5,9 @@ use quorate_clients::handshake::Presented;
 use crate::digest::digest;
 use crate::pki::x509::{self, Summary};
 
+/// How the name of a truststore's marker certificate starts.
+pub const MARKER: &str = "quorate-truststore-";
+
 /// In PEM. Has no `Debug`, as it holds a key.
 #[derive(Clone, Default)]
 pub struct Stores {
@@ -31,5 +34,6 @@ impl Stores {
 }
 
 pub fn marker(truststore: &str) -> Option<String> {
-    Some(Summary::of_first(truststore)?.common_name)
+    let mut names = x509::chain(truststore).into_iter().filter_map(|der| Some(Summary::of(&der)?.common_name));
+    names.find(|name| name.starts_with(MARKER))
 }

@@ -5,17 +5,32 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use pem::{EncodeConfig, LineEnding, Pem};
 use rcgen::{CertificateParams, DnType};
 use rustls::client::verify_server_name;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::server::ParsedCertificate;
-use x509_parser::prelude::{FromDer, GeneralName, X509Certificate, X509Name};
+use x509_parser::prelude::{FromDer, GeneralName, ParsedExtension, X509Certificate, X509Error, X509Name};
+
+use crate::digest::digest;
+
+pub const CERTIFICATE_BEGINS: &str = "-----BEGIN CERTIFICATE-----";
 
 /// Certificates are valid from this long before they are issued, for machines whose clocks lag.
 pub const BACKDATED: SignedDuration = SignedDuration::from_hours(1);
 
+/// Whether a certificate is from a given CA.
+#[derive(PartialEq)]
+pub enum Signature {
+    Verified,
+    /// It names that CA, and is signed by an algorithm that Quorate does not have.
+    Unchecked,
+    Foreign,
+}
+
 /// What Quorate needs to know of a certificate.
+#[derive(Clone)]
 pub struct Summary {
     pub common_name: String,
     pub issuer: String,
@@ -54,12 +69,65 @@ impl Summary {
         Self::of(chain(pem).first()?)
     }
 
+    pub fn parsed(&self) -> Option<X509Certificate<'_>> {
+        Some(X509Certificate::from_der(&self.der).ok()?.1)
+    }
+
+    pub fn pem(&self) -> String {
+        to_pem(&self.der)
+    }
+
+    /// A hash of what a client goes by to find a certificate's CA. Two copies of a CA that share it stand in for each
+    /// other. It is stored, so it never changes.
+    pub fn identity(&self) -> String {
+        let Some(ca) = self.parsed() else { return String::new() };
+        let parts = [ca.subject().as_raw(), ca.public_key().raw, key_id(&ca).unwrap_or_default()];
+        digest(&parts.concat().into())
+    }
+
+    pub fn signature_by(&self, ca: &Self) -> Signature {
+        let Some((certificate, ca)) = self.parsed().zip(ca.parsed()) else { return Signature::Foreign };
+        let names_another_key = issuers_key_id(&certificate).zip(key_id(&ca)).is_some_and(|(named, own)| named != own);
+        // Compared as text, since a name may be encoded in more than one way.
+        if names_another_key || certificate.issuer().to_string() != ca.subject().to_string() {
+            return Signature::Foreign;
+        }
+        match certificate.verify_signature(Some(ca.public_key())) {
+            Ok(()) => Signature::Verified,
+            Err(X509Error::SignatureUnsupportedAlgorithm) => Signature::Unchecked,
+            Err(_) => Signature::Foreign,
+        }
+    }
+
     /// Whether a client that dials `host` would accept it.
     pub fn covers(&self, host: &str) -> bool {
         let (der, name) = (CertificateDer::from(self.der.as_slice()), ServerName::try_from(host));
         let leaf = ParsedCertificate::try_from(&der);
         leaf.ok().zip(name.ok()).is_some_and(|(leaf, name)| verify_server_name(&leaf, &name).is_ok())
     }
+}
+
+fn key_id<'a>(certificate: &'a X509Certificate<'_>) -> Option<&'a [u8]> {
+    certificate.extensions().iter().find_map(|extension| match extension.parsed_extension() {
+        ParsedExtension::SubjectKeyIdentifier(id) => Some(id.0),
+        _ => None,
+    })
+}
+
+fn issuers_key_id<'a>(certificate: &'a X509Certificate<'_>) -> Option<&'a [u8]> {
+    certificate.extensions().iter().find_map(|extension| match extension.parsed_extension() {
+        ParsedExtension::AuthorityKeyIdentifier(issuer) => issuer.key_identifier.as_ref().map(|id| id.0),
+        _ => None,
+    })
+}
+
+pub fn to_pem(certificate: &[u8]) -> String {
+    pem::encode_config(&Pem::new("CERTIFICATE", certificate), EncodeConfig::new().set_line_ending(LineEnding::LF))
+}
+
+/// The certificates in a PEM text that can be read.
+pub fn summaries(pem: &str) -> Vec<Summary> {
+    chain(pem).iter().filter_map(|der| Summary::of(der)).collect()
 }
 
 /// The certificates in a PEM text, in DER.

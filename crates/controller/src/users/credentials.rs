@@ -15,8 +15,10 @@ use crate::digest::digest;
 use crate::effects::direct::write_all;
 use crate::objects::existing::Existing;
 use crate::objects::secrets::SecretData;
-use crate::pki::authority::{Authority, Trust};
-use crate::pki::leaf::{Subject, Usage};
+use crate::pki::authority::Trust;
+use crate::pki::clients_authority::ClientsAuthority;
+use crate::pki::pkcs12;
+use crate::pki::signer::{Subject, Usage};
 use crate::ports::kubernetes::{Kind, Verb, Write};
 use crate::reader::Reader;
 use crate::state::SCRAM_ITERATIONS;
@@ -30,7 +32,9 @@ pub struct Issuer<'a> {
     /// The cluster's own Secrets, with its CAs and its listeners' certificates.
     secrets: &'a Existing,
     salt: &'a str,
-    clients: Option<Authority>,
+    clients: Option<ClientsAuthority>,
+    /// The clients' CAs in PEM: those to trust, and the one that signs.
+    cas: Option<String>,
     lifetime: Lifetime,
     /// The SCRAM iteration count of each user in Kafka. Any other count than Quorate's shows a password that was set by
     /// hand.
@@ -68,12 +72,16 @@ impl<'a> Issuer<'a> {
             }
             Ok(known)
         };
+        let clients = ClientsAuthority::read(&cluster.owner, secrets);
+        let cas =
+            clients.as_ref().map(|clients| clients.bundle() + &clients.for_users(io.clock.now()).certificate.pem());
         Self {
             io,
             cluster,
             secrets,
             salt,
-            clients: Authority::read(&cluster.owner, secrets, Trust::Clients),
+            clients,
+            cas,
             lifetime: Lifetimes::of(cluster.intent.spec.certificates.as_ref(), &mut Vec::new()).client_facing,
             passwords: passwords.await,
         }
@@ -89,7 +97,7 @@ impl<'a> Issuer<'a> {
             return Ok(Issued { facts: UserFacts::default(), password: None });
         };
         let access = self.access(authentication)?;
-        let basis = json!([access.bootstrap, access.tls, access.ca, self.clients.as_ref().map(Authority::bundle)]);
+        let basis = json!([access.bootstrap, access.tls, access.ca, self.cas]);
         let secret_revision = Some(digest(&basis));
         let is_lost = authentication.kind == Login::Scram && {
             let passwords = self.passwords.as_ref().map_err(|why| Phase::Reconciling(why.clone()))?;
@@ -101,7 +109,12 @@ impl<'a> Issuer<'a> {
 
         let (name, credential) = self.prepare(user, authentication, &mut existing).await?;
         self.withheld(user, name, &credential, &existing).map_or(Ok(()), Err)?;
-        let entries = client_files::entries(user.username(), &access, &credential);
+        let mut entries = client_files::entries(user.username(), &access, &credential);
+        // A password's Secret stays text, as `envFrom` takes nothing else.
+        if authentication.kind == Login::MutualTls {
+            let earlier = SecretData::read(&existing, name).unwrap_or_default();
+            pkcs12::add_stores(&mut entries, &earlier, self.io.entropy.as_ref());
+        }
         self.replace_secret(world, user, Some((name, entries)), &mut existing).await?;
 
         let mut facts = UserFacts { secret_name: Some(name.clone()), secret_revision, ..facts.clone() };
@@ -193,7 +206,7 @@ impl<'a> Issuer<'a> {
         Ok(ListenerAccess { bootstrap, tls: listener.tls.is_some(), ca })
     }
 
-    fn clients(&self) -> Result<&Authority, Phase> {
+    fn clients(&self) -> Result<&ClientsAuthority, Phase> {
         self.clients.as_ref().ok_or_else(|| waiting("it has no CA for clients yet"))
     }
 
@@ -206,13 +219,7 @@ impl<'a> Issuer<'a> {
     ) -> Result<Credential, Phase> {
         let earlier = SecretData::read(existing, secret_name).unwrap_or_default();
         match (authentication.kind, &authentication.password_from) {
-            (Login::MutualTls, _) => {
-                let subject =
-                    Subject { common_name: user.username().to_owned(), hosts: Vec::new(), usage: Usage::Client };
-                let earlier = Some((earlier.text(file::CERTIFICATE), earlier.text(file::KEY)));
-                let issued = self.clients()?.keep_or_issue(self.io, earlier, &subject, self.lifetime);
-                issued.map(|(chain, key)| Credential::Certificate { chain, key }).map_err(waiting)
-            }
+            (Login::MutualTls, _) => self.certificate(user, &earlier),
             (Login::Scram, None) => {
                 let kept =
                     Some(earlier.text(client_files::PASSWORD)).filter(|it| client_files::check_password(it).is_ok());
@@ -230,6 +237,19 @@ impl<'a> Issuer<'a> {
                     .map_err(|cure| refused(Problem::new("spec.authentication.passwordFrom", cure)))
             }
         }
+    }
+
+    fn certificate(&self, user: &User, earlier: &SecretData) -> Result<Credential, Phase> {
+        let (clients, now) = (self.clients()?, self.io.clock.now());
+        let signer = clients.for_users(now);
+        if signer.end <= now {
+            return Err(waiting(format!("its CA for clients expired at {}", signer.end)));
+        }
+        let subject = Subject { common_name: user.username().to_owned(), hosts: Vec::new(), usage: Usage::Client };
+        let earlier = Some((earlier.text(file::CERTIFICATE), earlier.text(file::KEY)));
+        let issued = signer.keep_or_issue(self.io, earlier, &subject, self.lifetime);
+        let (chain, key) = issued.map_err(|_| waiting(clients.generated.unusable()))?;
+        Ok(Credential::Certificate { chain, key })
     }
 
     /// Writes the Secret that is wanted, and removes the one before it if that had another name.
@@ -261,7 +281,7 @@ fn secret_write(name: &str, mut body: Value, existing: &Existing) -> Option<Writ
         None => Verb::Create(body),
         Some(metadata) => {
             let is_left = |key: &&str| body["data"][*key].is_null() && existing.data(Kind::Secret, name, key).is_some();
-            let left: Vec<_> = client_files::KEYS.into_iter().filter(is_left).collect();
+            let left: Vec<_> = client_files::KEYS.into_iter().chain(pkcs12::KEYS).filter(is_left).collect();
             if left.is_empty() && existing.matches(Kind::Secret, name, &body) {
                 return None;
             }

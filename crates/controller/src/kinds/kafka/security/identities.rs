@@ -8,7 +8,8 @@ use crate::kinds::kafka::companions::companion_kind::CompanionKind;
 use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
 use crate::pki::authorities::Authorities;
-use crate::pki::leaf::{Certificate, Subject, Usage};
+use crate::pki::leaf::Certificate;
+use crate::pki::signer::{Subject, Usage};
 use crate::ports::kubernetes::Kind;
 use crate::reader::Reader;
 
