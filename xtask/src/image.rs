@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use webpki_root_certs::TLS_SERVER_ROOT_CERTS;
 
 use crate::cargo::{self, Profile};
-use crate::{elf, maven, paths};
+use crate::{elf, maven, paths, test_plugins};
 
 pub const REPOSITORY: &str = "quorate";
 pub const TAG: &str = "dev";
@@ -21,8 +21,14 @@ pub const TAG: &str = "dev";
 pub const NEXT_TAG: &str = "next";
 
 const ENTRYPOINT: &str = "quorate-operator";
-pub const BINARIES: [&str; 5] =
-    ["quorate-operator", "quorate-launcher", "quorate-canary", "quorate-admin-server", "quorate-exporter"];
+pub const BINARIES: [&str; 6] = [
+    "quorate-operator",
+    "quorate-launcher",
+    "quorate-plugin-installer",
+    "quorate-canary",
+    "quorate-admin-server",
+    "quorate-exporter",
+];
 
 const JMX_AGENT_SHA256: &str = "7d61f737fd661610ccc14aea79764faa1ea94a340cbc8f0029b3d2edea3d80c1";
 
@@ -57,6 +63,14 @@ pub fn pack_from(directory: &Path, binaries: &[&str], tag: &str) -> Result<Image
 
 pub fn pack_stand_in() -> Result<Image> {
     store(&layer(&cargo::directory(Profile::Debug), &[STAND_IN])?.into_inner()?, STAND_IN, STAND_IN, TAG)
+}
+
+/// It has one jar, and no program for its entry point to name.
+pub fn pack_plugin() -> Result<Image> {
+    let mut layer = tar::Builder::new(Vec::new());
+    let jar = fs::read(test_plugins::directory()?.join(test_plugins::TIERING_JAR))?;
+    append(&mut layer, &format!("lib/{}", test_plugins::TIERING_JAR), 0o644, &jar)?;
+    store(&layer.into_inner()?, "quorate-tiering", "nothing", TAG)
 }
 
 fn store(layer: &[u8], repository: &str, entrypoint: &str, tag: &str) -> Result<Image> {

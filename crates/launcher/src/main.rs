@@ -6,6 +6,7 @@ mod hosts;
 mod java;
 mod kafka;
 mod node;
+mod plugins;
 mod responder;
 mod stop;
 mod volume;
@@ -35,6 +36,9 @@ enum Command {
         /// Copy the agent that serves Kafka's metrics too.
         #[arg(long)]
         jmx_agent: bool,
+        /// Copy the program that installs plugins too.
+        #[arg(long)]
+        plugin_installer: bool,
     },
     /// Wait for what the node needs, write its config, and run the server.
     Run,
@@ -58,10 +62,13 @@ enum Command {
 
 fn main() -> Result<()> {
     match Command::parse() {
-        Command::Install { jmx_agent } => {
+        Command::Install { jmx_agent, plugin_installer } => {
             install(path::IMAGE_LAUNCHER, path::LAUNCHER)?;
             let hosts = hosts::with_own_name(&fs::read_to_string(path::HOSTS)?);
             fs::write(Path::new(path::LAUNCHER_DIR).join(file::HOSTS), hosts)?;
+            if plugin_installer {
+                install(path::IMAGE_PLUGIN_INSTALLER, path::PLUGIN_INSTALLER)?;
+            }
             if jmx_agent { install(path::IMAGE_JMX_AGENT, path::JMX_AGENT) } else { Ok(()) }
         }
         Command::Run => run(),

@@ -49,3 +49,6 @@ pub fn truststore(listener: &str) -> String {
 
 /// In [`crate::path::LAUNCHER_DIR`]: what becomes the main container's `/etc/hosts`.
 pub const HOSTS: &str = "hosts";
+
+/// In a plugin's directory under [`crate::path::PLUGIN_URLS`].
+pub const PLUGIN_URL: &str = "url";

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{KafkaLayout, Settings};
+use crate::{KafkaLayout, Plugin, Settings};
 
 /// The ports of the two internal listeners. Both use mutual TLS.
 pub const CONTROLLER_PORT: u16 = 9090;
@@ -31,12 +31,24 @@ pub struct Kafka {
     /// If present, ACLs are enforced. These principals are exempt, and so are the nodes and the operator.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub super_users: Option<Vec<String>>,
+    /// The class that enforces them, if it is not Kafka's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub authorizer: Option<String>,
     /// Whether to serve Prometheus metrics, through the agent that `install --jmx-agent` copies.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub metrics: bool,
     /// Whether that agent is to take its rules from [`crate::file::METRIC_RULES`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub own_metric_rules: bool,
+    /// Each is one argument of `java`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub jvm_options: Vec<String>,
+    /// In the order of the class path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plugins: Vec<Plugin>,
+    /// Whether to connect the metadata manager of tiered storage to the replication listener.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tiered_storage: bool,
     /// Left out at its default, since the immutable ConfigMap is named after its content.
     #[serde(default, skip_serializing_if = "KafkaLayout::is_default")]
     pub layout: KafkaLayout,

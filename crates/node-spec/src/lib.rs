@@ -13,6 +13,7 @@ mod layout;
 mod node;
 pub mod path;
 mod permit;
+mod plugin;
 mod principals;
 mod properties;
 mod refusal;
@@ -23,6 +24,7 @@ pub use kafka::{Addresses, Authentication, CANARY_TOPIC, CONTROLLER_PORT, Kafka,
 pub use layout::{CONTROLLER_LISTENER, KafkaLayout, KafkaVolume};
 pub use node::{LiveSpec, METRICS_PORT, NodeLabels, NodeSpec, Server, Settings};
 pub use permit::{Permit, Purpose, Voter};
+pub use plugin::{Download, Plugin, PluginFailure, plugin_class_path};
 pub use principals::{Principals, without_key};
 pub use properties::properties;
 pub use refusal::Refusal;

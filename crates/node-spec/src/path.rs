@@ -9,6 +9,14 @@ pub const LAUNCHER: &str = "/quorate/bin/launcher";
 pub const IMAGE_JMX_AGENT: &str = "/jmx_prometheus_javaagent.jar";
 /// Where `install-launcher` copies the JMX exporter to.
 pub const JMX_AGENT: &str = "/quorate/bin/jmx_prometheus_javaagent.jar";
+/// The program that installs plugins, in Quorate's image.
+pub const IMAGE_PLUGIN_INSTALLER: &str = "/quorate-plugin-installer";
+/// Where `install-launcher` copies that program to.
+pub const PLUGIN_INSTALLER: &str = "/quorate/bin/plugin-installer";
+/// Has a directory of jars for each plugin.
+pub const PLUGINS: &str = "/quorate/plugins";
+/// Has a directory for each plugin whose URL is in a Secret.
+pub const PLUGIN_URLS: &str = "/quorate/plugin-urls";
 /// In the main container, `install-launcher`'s copy of the kubelet's file is mounted over it.
 pub const HOSTS: &str = "/etc/hosts";
 /// The immutable ConfigMap, with the settings that need a restart.

@@ -43,6 +43,11 @@ pub enum RevisionPart<'a> {
     Version,
     Listeners,
     Authorization,
+    #[strum(to_string = "authorization.className")]
+    Authorizer,
+    JvmOptions,
+    #[strum(to_string = "plugin {0}")]
+    Plugin(&'a str),
     ClientTls,
     ClientAuthentication,
     /// Those of an ensemble's users, or an app's own for ZooKeeper, with the users' names.
@@ -53,6 +58,13 @@ pub enum RevisionPart<'a> {
     #[strum(to_string = "health.scheme")]
     HealthScheme,
     Zookeeper,
+}
+
+impl RevisionPart<'_> {
+    /// The key in the text of a `Config` or a `ConfigFrom`.
+    pub fn setting_in(text: &str) -> Option<&str> {
+        text.strip_prefix("config ").or_else(|| text.strip_prefix("configFrom "))
+    }
 }
 
 impl Revision {
@@ -72,6 +84,10 @@ impl Revision {
         if !(value.is_null() || value == json!({}) || value == json!([])) {
             self.0.insert(part.to_string(), digest(&value));
         }
+    }
+
+    pub fn has(&self, part: RevisionPart<'_>) -> bool {
+        self.0.contains_key(&part.to_string())
     }
 
     pub fn extend(&mut self, more: Self) {

@@ -13,6 +13,8 @@ const HOME: &str = "/opt/kafka";
 const LIBS: &str = "/opt/kafka/libs";
 const PERFORMANCE: &str = "-server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35 \
     -XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15 -Djava.awt.headless=true";
+const DEFAULT_COLLECTOR: &str = "-XX:+UseG1GC";
+const OTHER_COLLECTORS: [&str; 4] = ["-XX:+UseParallelGC", "-XX:+UseSerialGC", "-XX:+UseShenandoahGC", "-XX:+UseZGC"];
 const OPEN_JMX: &str = "-Dcom.sun.management.jmxremote=true -Dcom.sun.management.jmxremote.authenticate=false \
     -Dcom.sun.management.jmxremote.ssl=false";
 
@@ -22,20 +24,27 @@ pub struct Java {
 }
 
 impl Java {
-    pub fn of_process() -> Result<Self> {
+    /// The storage tool gets the `plugins` too, since it loads the classes that the settings name.
+    pub fn of_process(plugins: Vec<String>) -> Result<Self> {
         let files = fs_err::read_dir(LIBS).context("the image must be laid out like apache/kafka")?;
         let names = files.map(|file| Ok(file?.file_name().to_string_lossy().into_owned()));
-        Ok(Self { environment: Environment::of_process(), jars: class_path(names.collect::<Result<_>>()?) })
+        let jars = class_path(names.collect::<Result<_>>()?, plugins);
+        Ok(Self { environment: Environment::of_process(), jars })
     }
 
-    pub fn server(&self, heap_mebibytes: u64, metrics: bool) -> Command {
+    pub fn server(&self, heap_mebibytes: u64, metrics: bool, options: &[String]) -> Command {
         let mut command = self.command("kafka.jsa");
         // An OutOfMemoryError can kill one thread, such as a replica fetcher, and leave the broker lagging for ever.
         // It comes before the user's options, which can turn it off.
         command.arg("-XX:+ExitOnOutOfMemoryError");
         command
             .args(self.environment.words("KAFKA_HEAP_OPTS", &format!("-Xms{heap_mebibytes}m -Xmx{heap_mebibytes}m")));
-        command.args(self.environment.words("KAFKA_JVM_PERFORMANCE_OPTS", PERFORMANCE));
+        let mut performance = self.environment.words("KAFKA_JVM_PERFORMANCE_OPTS", PERFORMANCE);
+        // A later option wins over an earlier one, but a JVM with two collectors does not start.
+        if options.iter().any(|option| OTHER_COLLECTORS.contains(&option.as_str())) {
+            performance.retain(|option| option != DEFAULT_COLLECTOR);
+        }
+        command.args(performance);
         command.arg(format!("-Djava.security.properties={SECURITY_PROPERTIES}"));
         command.args(self.environment.words("KAFKA_GC_LOG_OPTS", ""));
         let jmx_port = self.environment.variable("JMX_PORT");
@@ -47,6 +56,7 @@ impl Java {
         command.args(jmx);
         command.args(metrics.then(|| format!("-javaagent:{}={METRICS_PORT}:{METRIC_RULES}", path::JMX_AGENT)));
         command.args(self.environment.words("KAFKA_LOG4J_OPTS", &default_logging()));
+        command.args(options);
         command.args(self.environment.words("KAFKA_OPTS", "")).arg("kafka.Kafka");
         command
     }
@@ -68,12 +78,12 @@ impl Java {
     }
 }
 
-/// The jars in the order of Kafka's start script. The image's class-data archives load only with the class path that
-/// they were made from, and `libs/*` has no fixed order.
-fn class_path(mut names: Vec<String>) -> Vec<String> {
+/// The jars in the order of Kafka's start script, and then the plugins. The image's class-data archives load only with a
+/// class path that starts as the one that they were made from, and `libs/*` has no fixed order.
+fn class_path(mut names: Vec<String>, plugins: Vec<String>) -> Vec<String> {
     names.retain(|name| name.ends_with(".jar") && !name.starts_with("connect-file"));
     names.sort();
-    names.iter().map(|name| format!("{LIBS}/{name}")).collect()
+    names.iter().map(|name| format!("{LIBS}/{name}")).chain(plugins).collect()
 }
 
 fn default_logging() -> String {
@@ -85,16 +95,30 @@ mod tests {
     use super::*;
 
     fn command_line(variables: &'static [(&str, &str)]) -> Vec<String> {
+        command_line_with(variables, Vec::new(), &[])
+    }
+
+    fn command_line_with(variables: &'static [(&str, &str)], plugins: Vec<String>, options: &[String]) -> Vec<String> {
         let environment = Environment::new(|name| {
             variables.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned())
         });
-        let jars = class_path(["b.jar", "connect-file-4.3.1.jar", "a.jar", "a.jar.asc"].map(str::to_owned).into());
-        let command = Java { environment, jars }.server(512, false);
+        let names = ["b.jar", "connect-file-4.3.1.jar", "a.jar", "a.jar.asc"].map(str::to_owned);
+        let command = Java { environment, jars: class_path(names.into(), plugins) }.server(512, false, options);
         [command.get_program()]
             .into_iter()
             .chain(command.get_args())
             .map(|word| word.to_string_lossy().into_owned())
             .collect()
+    }
+
+    #[test]
+    fn plugins_follow_kafkas_jars_and_options_follow_the_defaults() {
+        let options = ["-XX:+UseZGC", "-Dgreeting=a \"b\" $(c)"].map(str::to_owned);
+        let line = command_line_with(&[], vec!["/quorate/plugins/a/*".into()], &options);
+        assert_eq!(line[2], "/opt/kafka/libs/a.jar:/opt/kafka/libs/b.jar:/quorate/plugins/a/*");
+        assert_eq!(line[line.len() - 3..line.len() - 1], options);
+        let line = line.join(" ");
+        assert!(line.contains("MaxInlineLevel") && !line.contains("G1GC"), "{line}");
     }
 
     #[test]

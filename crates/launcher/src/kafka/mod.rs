@@ -19,9 +19,9 @@ use quorate_node_spec::{EmptyVolumes, Kafka, Permit, Settings, WAITING_PORT, fil
 use self::java::Java;
 use self::properties::Sources;
 use self::storage::Storage;
-use crate::files;
 use crate::java::write_security_properties;
 use crate::node::{self, Node};
+use crate::{files, plugins};
 
 const METADATA_LOG: &str = "__cluster_metadata-0";
 const PROPERTIES: &str = "/quorate/run/server.properties";
@@ -40,6 +40,7 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
         tell_the_operator(refusal.line());
         return crate::volume::stay_down(&refusal);
     }
+    plugins::download(&server.plugins, storage.first_mount())?;
     let zone = node.wait_for_labels(storage.first_mount())?;
     let permit = storage.empty_volumes().map(|empty| wait_for_permit(&empty)).transpose()?;
     let addresses = addresses::wait(&server.listeners, storage.first_mount())?;
@@ -60,7 +61,7 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     metric_rules::write_built_in()?;
 
     write_security_properties()?;
-    let java = Java::of_process()?;
+    let java = Java::of_process(plugins::class_path(&server.plugins))?;
     if let Some(permit) = permit {
         storage.format(&java, server.controller, &permit)?;
     }
@@ -69,7 +70,7 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
         metric_rules::link_later();
     }
     eprintln!("quorate: starting node {} as {}", node.id, node.host);
-    Err(java.server(server.heap_mebibytes, server.metrics).arg(PROPERTIES).exec())
+    Err(java.server(server.heap_mebibytes, server.metrics, &server.jvm_options).arg(PROPERTIES).exec())
         .context("cannot run java: the image must be laid out like apache/kafka")
 }
 

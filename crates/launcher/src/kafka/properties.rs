@@ -7,6 +7,10 @@ use quorate_node_spec::{
 use super::{KEYSTORE, listeners};
 use crate::node::Node;
 
+const STANDARD_AUTHORIZER: &str = "org.apache.kafka.metadata.authorizer.StandardAuthorizer";
+/// Starts the settings of the clients through which a broker reads and writes the metadata of remote segments.
+const METADATA_CLIENT: &str = "rlmm.config.remote.log.metadata.common.client.";
+
 pub struct Sources<'a> {
     pub node: &'a Node,
     pub server: &'a Kafka,
@@ -73,25 +77,29 @@ impl Sources<'_> {
         );
         own.extend(self.zone.iter().filter(|_| broker).map(|zone| ("broker.rack".to_owned(), zone.clone())));
         if let Some(theirs) = &self.server.super_users {
-            own.insert(
-                "authorizer.class.name".into(),
-                "org.apache.kafka.metadata.authorizer.StandardAuthorizer".into(),
-            );
+            let class = self.server.authorizer.as_deref().unwrap_or(STANDARD_AUTHORIZER);
+            own.insert("authorizer.class.name".into(), class.into());
             own.insert("super.users".into(), [self.principals.super_users.as_slice(), theirs].concat().join(";"));
         }
         let truststore = format!("{}/{}", path::TLS, file::CA);
+        let stores = [
+            ("keystore.type", "PEM"),
+            ("keystore.location", KEYSTORE),
+            ("truststore.type", "PEM"),
+            ("truststore.location", truststore.as_str()),
+        ];
+        let callers =
+            [("client.auth", "required"), ("principal.mapping.rules", self.principals.mapping_rules.as_str())];
         for listener in layout.internal_listeners() {
-            let tls = [
-                ("keystore.type", "PEM"),
-                ("keystore.location", KEYSTORE),
-                ("truststore.type", "PEM"),
-                ("truststore.location", &truststore),
-                ("client.auth", "required"),
-                ("principal.mapping.rules", &self.principals.mapping_rules),
-            ];
-            own.extend(tls.map(|(key, value)| {
+            own.extend(stores.into_iter().chain(callers).map(|(key, value)| {
                 (format!("listener.name.{}.ssl.{key}", listener.to_lowercase()), value.to_owned())
             }));
+        }
+        if self.server.tiered_storage {
+            // These clients never reload their stores. They get the copy that the internal listeners present, so the operator
+            // sees their certificate by a handshake, and restarts the node before it expires or its CA is dropped.
+            own.insert("remote.log.metadata.manager.listener.name".into(), layout.replication_listener.clone());
+            own.extend(stores.map(|(key, value)| (format!("{METADATA_CLIENT}ssl.{key}"), value.to_owned())));
         }
         own
     }
@@ -136,13 +144,14 @@ mod tests {
         let found = ["a", "b", "c", "d", "node.id", "broker.rack", "advertised.listeners"].map(|key| all[key].as_str());
         assert_eq!(found, ["default", "live", "fixed", "secret", "7", "z", "REPLICATION://k-7:9091,PLAIN://k-7:9092"]);
         assert_eq!(all["log.dirs"], "/var/lib/kafka/data/log");
+        assert!(!all.keys().any(|key| key.contains("remote.log")), "{all:?}");
     }
 
     #[test]
     fn the_layout_names_the_log_directories_and_the_internal_listeners() {
         let spec: NodeSpec = serde_json::from_str(
             r#"{"domain": "k-nodes.ns.svc", "server": {"kafka": {"version": "4.3.1", "controller": true, "broker": true,
-                "heapMebibytes": 512, "listeners": [], "settings": {}, "layout": {
+                "heapMebibytes": 512, "listeners": [], "settings": {}, "tieredStorage": true, "layout": {
                     "controllerListener": "CONTROLPLANE-9090", "replicationListener": "REPLICATION-9091", "volumes": [
                         {"name": "data-0", "mountPath": "/a", "logDirectory": "kafka-log{id}", "stagingDirectory": "new"},
                         {"name": "data-1", "mountPath": "/b", "logDirectory": "kafka-log{id}", "stagingDirectory": "new"}]}}}}"#,
@@ -166,6 +175,9 @@ mod tests {
             ("listeners", "CONTROLPLANE-9090://:9090,REPLICATION-9091://:9091"),
             ("listener.name.controlplane-9090.ssl.client.auth", "required"),
             ("listener.name.replication-9091.ssl.client.auth", "required"),
+            ("listener.name.replication-9091.ssl.keystore.location", KEYSTORE),
+            ("remote.log.metadata.manager.listener.name", "REPLICATION-9091"),
+            ("rlmm.config.remote.log.metadata.common.client.ssl.keystore.location", KEYSTORE),
         ] {
             assert_eq!(all[key], value, "{key}");
         }
