@@ -166,6 +166,8 @@ pub struct Destructive {
 pub enum DestructiveReason {
     ClusterDeleted,
     TopicDeleted,
+    RemoteDataDeleted,
+    RemoteDataOrphaned,
     ScaledDown,
     ListenerRemoved,
     ListenerChanged,

@@ -10,10 +10,15 @@ const REPLICATION_KEYS: [&str; 4] = [
 const MIN_IN_SYNC_KEYS: [&str; 3] =
     [MIN_IN_SYNC, "share.coordinator.state.topic.min.isr", "transaction.state.log.min.isr"];
 
-/// The safest replication that this many brokers can keep up while one of them restarts.
-pub fn size_defaults(brokers: usize) -> Settings {
+/// The safest replication factor and `min.insync.replicas` that this many brokers can keep up while one of them restarts.
+pub(crate) fn replication(brokers: usize) -> (usize, usize) {
     let replicas = brokers.clamp(1, 3);
-    let min_in_sync = (replicas - 1).max(1);
+    (replicas, (replicas - 1).max(1))
+}
+
+/// The replication of new and internal topics, for this many brokers.
+pub fn size_defaults(brokers: usize) -> Settings {
+    let (replicas, min_in_sync) = replication(brokers);
     (REPLICATION_KEYS.map(|key| (key, replicas)).into_iter())
         .chain(MIN_IN_SYNC_KEYS.map(|key| (key, min_in_sync)))
         .map(|(key, value)| (key.to_owned(), value.to_string()))

@@ -15,6 +15,7 @@ mod normalize;
 mod release;
 mod reserved;
 mod suggest;
+pub mod tiered;
 mod topic;
 mod value;
 mod version;

@@ -61,8 +61,12 @@ const RESERVED: &[(&[&str], &str)] = &[
          put listener.name.<your listener>. before it",
     ),
     (
-        &["allow.everyone.if.no.acl.found", "authorizer.class.name", "super.users"],
+        &["allow.everyone.if.no.acl.found", "super.users"],
         "could lock the nodes and Quorate out, so Quorate manages it; remove it",
+    ),
+    (
+        &["authorizer.class.name"],
+        "could lock the nodes and Quorate out, so Quorate manages it; remove it, and use authorization.className",
     ),
 ];
 

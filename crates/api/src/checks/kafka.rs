@@ -6,7 +6,7 @@ use quorate_node_spec::METRICS_PORT;
 pub use crate::checks::kafka_settings::{KafkaSettings, SecretValues};
 pub use crate::checks::listeners::hosts_for_one_broker;
 pub use crate::checks::logging::{LEVEL_OFF, ROOT_LOGGER, log_level};
-use crate::checks::{listeners, logging, tenants};
+use crate::checks::{jvm_options, listeners, logging, plugins, tenants, tiered_storage};
 use crate::{KafkaClusterSpec, Pool, Problem, Role, has_handler};
 
 pub const METADATA_VERSION_FIELD: &str = "spec.metadataVersion";
@@ -31,6 +31,9 @@ pub fn check(name: &str, spec: &KafkaClusterSpec, secrets: &SecretValues) -> Res
     problems.extend(listeners::exposure_problems(name, spec));
     problems.extend(metrics_port_clash(spec));
     problems.extend(tenants::problems(spec));
+    problems.extend(plugins::problems(&spec.plugins));
+    problems.extend(spec.pools.iter().flat_map(jvm_options::problems));
+    problems.extend(authorizer_problem(spec));
     let loggers = log_levels(spec, &mut problems);
     let settings = KafkaSettings::new(Catalog::for_version(version), spec, secrets, &mut problems);
     problems.extend(spec.pools.iter().filter_map(unguarded_liveness_probe));
@@ -73,6 +76,11 @@ fn metrics_port_clash(spec: &KafkaClusterSpec) -> Option<Problem> {
         format!("{}.port", listener.field()),
         format!("spec.metrics uses {METRICS_PORT}: choose another"),
     ))
+}
+
+fn authorizer_problem(spec: &KafkaClusterSpec) -> Option<Problem> {
+    let class = spec.authorization.as_ref()?.class_name.as_ref()?;
+    tiered_storage::class_name_problem("spec.authorization.className", class)
 }
 
 fn log_levels(spec: &KafkaClusterSpec, problems: &mut Vec<Problem>) -> Vec<Settings> {

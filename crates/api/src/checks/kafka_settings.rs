@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::EnvVar;
-use quorate_kafka_config::{Catalog, CertificateKey, Refusal, Scope, Settings, Surroundings};
+use quorate_kafka_config::{Catalog, CertificateKey, Refusal, Scope, Settings, Surroundings, tiered};
 
-use crate::checks::listeners;
+use crate::checks::{listeners, tiered_storage};
 use crate::{KafkaClusterSpec, Listener, Pool, Problem, RawConfig, Role};
 
 /// The values of `configFrom`, by the key as the user wrote it.
@@ -13,7 +13,8 @@ pub type SecretValues = BTreeMap<String, String>;
 
 pub struct KafkaSettings {
     catalog: &'static Catalog,
-    /// For each of `spec.pools`: the cluster's `config`, the listeners' and its own, merged.
+    has_tiered_storage: bool,
+    /// For each of `spec.pools`: the cluster's `config`, the listeners', its own and those of `tieredStorage`, merged.
     pub pools: Vec<Settings>,
     /// From `configFrom`.
     pub secret: Settings,
@@ -28,7 +29,9 @@ impl KafkaSettings {
         secrets: &SecretValues,
         problems: &mut Vec<Problem>,
     ) -> Self {
-        let mut settings = Self { catalog, pools: Vec::new(), secret: Settings::new(), unknown: Vec::new() };
+        let has_tiered_storage = spec.tiered_storage.is_some();
+        let mut settings =
+            Self { catalog, has_tiered_storage, pools: Vec::new(), secret: Settings::new(), unknown: Vec::new() };
         for (key, value) in secrets {
             match catalog.check_secret(key, value) {
                 Ok((key, value)) => _ = settings.secret.insert(key, value),
@@ -40,11 +43,30 @@ impl KafkaSettings {
             problems.extend(listeners::config_problems(spec, listener));
             cluster.extend(settings.layer(&listener.field(), &listeners::config(listener), Scope::Cluster, problems));
         }
+        let of_tiered_storage = tiered_storage::broker_settings(catalog, spec, problems);
         for pool in &spec.pools {
             let own = settings.layer(&pool.field(), &pool.config, Scope::Pool, problems);
-            settings.pools.push(cluster.clone().into_iter().chain(own).collect());
+            let mut merged: Settings =
+                cluster.clone().into_iter().chain(own).chain(of_tiered_storage.clone()).collect();
+            settings.drop_unread(pool, &mut merged);
+            settings.pools.push(merged);
         }
         settings
+    }
+
+    /// The values of `configFrom` that the pool gets.
+    pub fn secret_for(&self, pool: &Pool) -> Settings {
+        let mut secret = self.secret.clone();
+        self.drop_unread(pool, &mut secret);
+        secret
+    }
+
+    /// Spares controllers the settings that only a broker's tiered storage reads. Without `tieredStorage` they stay, as they
+    /// are in the revisions of running controllers.
+    fn drop_unread(&self, pool: &Pool, settings: &mut Settings) {
+        if self.has_tiered_storage && !pool.has(Role::Broker) {
+            settings.retain(|key, _| !tiered::is_passed_on(key));
+        }
     }
 
     /// Normalizes the `config` of the field `parent`.
@@ -58,6 +80,9 @@ impl KafkaSettings {
             problems.push(Problem::new(field(key), "is also in spec.configFrom: keep one of the two"));
         }
         for key in &normalized.unknown {
+            if self.has_tiered_storage && tiered::is_passed_on(key) {
+                continue;
+            }
             self.unknown.push(format!(
                 "{}: this Kafka does not know the key. It is passed on for a plugin, and changing it is a restart",
                 field(key)

@@ -16,7 +16,7 @@ use crate::ports::kubernetes::{ApiError, Kind, decode, metadata_of};
 use crate::previews::applying::Applied;
 use crate::previews::dependents::{Proposed, Scope};
 use crate::previews::question::{Asked, ClusterName, Key, Question};
-use crate::previews::{access, retention, topics, users};
+use crate::previews::{access, remote_data, retention, topics, users};
 use crate::reader::Reader;
 
 pub struct Answer {
@@ -123,6 +123,7 @@ async fn preview_cluster(
         if let Some(running) = running {
             effect.destructive.extend(access::of_cluster(&owner.namespace, &running.intent.spec, &spec));
             effect.destructive.extend(retention::of_cluster(&running.intent.spec, &spec));
+            effect.destructive.extend(remote_data::of_cluster(&running.intent.spec, &spec));
         }
         proposed.insert((owner.namespace.clone(), owner.name.clone()), Proposed { owner, spec });
     }

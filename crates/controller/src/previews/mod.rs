@@ -9,6 +9,7 @@ mod fields;
 mod parts;
 mod question;
 pub mod reconcile;
+mod remote_data;
 mod retention;
 mod secrecy;
 mod topics;

@@ -19,6 +19,8 @@ pub enum Place<'a> {
     /// The settings of a server or a storage driver.
     Settings,
     Annotations,
+    /// A list of the JVM's options.
+    JvmOptions,
     /// Under this name, which the user chose.
     Chosen(&'a str),
     Hidden,
@@ -31,12 +33,13 @@ impl<'a> Place<'a> {
             (Self::Known, "config" | "options" | "parameters" | "volumeAttributes") => Self::Settings,
             (Self::Known, "annotations" | "commonAnnotations") => Self::Annotations,
             (Self::Known, "args" | "command") => Self::Hidden,
+            (Self::Known, "jvmOptions") => Self::JvmOptions,
             (Self::Known, "value") => item.map_or(Self::Hidden, Self::Chosen),
             (Self::Known, _) => Self::Known,
             (Self::Settings, _) if Catalog::is_harmless(key) || zookeeper::is_harmless(key) => Self::Known,
             (Self::Annotations, _) if key.starts_with("quorate.dev/") => Self::Known,
             (Self::Settings | Self::Annotations, _) => Self::Chosen(key),
-            (Self::Chosen(_) | Self::Hidden, _) => Self::Hidden,
+            (Self::JvmOptions | Self::Chosen(_) | Self::Hidden, _) => Self::Hidden,
         }
     }
 
@@ -45,6 +48,7 @@ impl<'a> Place<'a> {
             // A URL can have credentials before its host, or in its query.
             Self::Known => !(value.contains("://") && value.contains(['@', '?'])),
             Self::Settings | Self::Annotations => value == "{}",
+            Self::JvmOptions => Self::Chosen("").shows(&value.replace(['[', ']', '"', ','], " ")),
             Self::Chosen(name) => !is_telling(name) && !is_telling(value) && value.split_whitespace().all(is_plain),
             Self::Hidden => false,
         }
@@ -88,5 +92,16 @@ fn a_variable_is_shown_only_if_its_name_and_its_value_are_both_ordinary() {
         ("ID", "correcthorsebatterystaples", false),
     ] {
         assert_eq!(Place::Known.of("value", Some(name)).shows(value), is_shown, "{name}={value}");
+    }
+}
+
+#[test]
+fn jvm_options_are_shown_only_if_each_is_ordinary() {
+    for (list, is_shown) in [
+        (r#"["-XX:MaxGCPauseMillis=50","-Dmode=fast"]"#, true),
+        (r#"["-XX:+UseZGC","-Dx.password=hunter"]"#, false),
+        (r#"["-Dx=a,Hunter2"]"#, false),
+    ] {
+        assert_eq!(Place::Known.of("jvmOptions", None).shows(list), is_shown, "{list}");
     }
 }

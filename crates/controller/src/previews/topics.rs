@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_api::{Change, ChangeAction, Destructive, DestructiveReason, Effect, Notice, StatusReason};
 use quorate_clients::kafka::{NewTopic, ResponseError};
-use quorate_kafka_config::Catalog;
+use quorate_kafka_config::{Catalog, tiered};
 
 use crate::conditions::Phase;
 use crate::dependents::cluster::{Cluster, NamedCluster, failure, unavailable};
@@ -15,7 +15,7 @@ use crate::ports::kafka::{Endpoint, KafkaError};
 use crate::ports::kubernetes::{ApiError, Kind};
 use crate::previews::dependents::{Effects, Scope, conclude, unobserved};
 use crate::previews::question::Asked;
-use crate::previews::retention;
+use crate::previews::{remote_data, retention};
 use crate::reader::Reader;
 use crate::text::listed;
 use crate::topics::admission::Admission;
@@ -155,6 +155,7 @@ impl Previewer<'_> {
         let mut asked = Vec::new();
         for work in works.iter().filter(|work| work.size.is_some()) {
             let mut keys = BTreeSet::from(retention::KEYS.map(|(key, _)| key.to_owned()));
+            keys.insert(tiered::TOPIC_ENABLE.to_owned());
             keys.extend(work.config.keys().chain(&work.topic.status.facts.config_keys).cloned());
             asked.push((work.name(), Vec::from_iter(keys)));
         }
@@ -241,6 +242,7 @@ impl TopicDiff<'_> {
                 if let Some(keys) = listed(config.keys()) {
                     effect.push(Change::new(ChangeAction::SetConfig, config.keys(), format!("config {keys}")));
                     effect.destructive.extend(retention::of_topic(&found.config, config, &cluster.intent.spec));
+                    effect.destructive.extend(remote_data::of_topic(&found.config, config));
                 }
                 if let Some(total) = *partitions {
                     let message = format!("raise its partitions from {} to {total}", found.partitions);

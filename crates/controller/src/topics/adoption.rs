@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use futures::future::join_all;
 use quorate_api::{StatusReason, keys};
 use quorate_clients::kafka::{ConfigChanges, TopicConfig};
+use quorate_kafka_config::tiered::{self, TOPIC_ENABLE};
 
 use crate::conditions::{Phase, notice};
 use crate::dependents::cluster::Cluster;
@@ -22,6 +23,7 @@ pub fn harms(drift: &ConfigChanges, found: &TopicConfig, partitions: Option<(i32
     let harm = |(key, wanted): (&String, &Option<String>)| {
         let now = found.own.get(key).or(found.inherited.get(key))?;
         let is_harmful = match wanted {
+            _ if key == TOPIC_ENABLE => tiered::is_on(&found.own),
             _ if key != POLICY && !RETENTION.contains(&key.as_str()) => false,
             Some(wanted) if key == POLICY => policies(wanted) != policies(now),
             Some(wanted) => limit(wanted) < limit(now),
@@ -59,7 +61,7 @@ pub fn unconfirmed(harms: &[String]) -> Phase {
 fn only_what_deletes_records_or_moves_keys_is_a_harm() {
     let settings = |pairs: &[(&str, &str)]| pairs.iter().map(|(key, value)| ((*key).into(), (*value).into())).collect();
     let found = TopicConfig {
-        own: settings(&[("retention.ms", "1000"), (POLICY, "delete, compact")]),
+        own: settings(&[("retention.ms", "1000"), (POLICY, "delete, compact"), (TOPIC_ENABLE, "true")]),
         inherited: settings(&[("retention.bytes", "-1"), ("segment.ms", "1000")]),
     };
     for (key, value, is_harmful) in [
@@ -71,6 +73,7 @@ fn only_what_deletes_records_or_moves_keys_is_a_harm() {
         (POLICY, Some("compact,delete"), false),
         (POLICY, Some("compact"), true),
         ("segment.ms", Some("1"), false),
+        (TOPIC_ENABLE, Some("false"), true),
     ] {
         let drift = [(key.to_owned(), value.map(str::to_owned))].into();
         assert_eq!(harms(&drift, &found, Some((3, 3))).len(), usize::from(is_harmful), "{key} {value:?}");

@@ -1,7 +1,7 @@
 //! Brings a batch of topics to their specs: observe, diff, and then one request for each kind of change.
 
 use quorate_clients::kafka::{ConfigChanges, Growth, NewTopic, TopicConfig, TopicSize};
-use quorate_kafka_config::Catalog;
+use quorate_kafka_config::{Catalog, tiered};
 use tokio::sync::OnceCell;
 
 use crate::conditions::Phase;
@@ -53,7 +53,11 @@ impl Converger<'_> {
     async fn observe(&self, works: &[Work<'_>]) -> Vec<Result<Option<FoundTopic>, KafkaError>> {
         let io = &self.world.reader;
         let is_asked = |work: &Work<'_>| work.size.is_some() && !work.configured;
-        let keys = |work: &Work<'_>| work.config.keys().chain(&work.topic.status.facts.config_keys).cloned().collect();
+        let keys = |work: &Work<'_>| {
+            let own = work.config.keys().chain(&work.topic.status.facts.config_keys).cloned();
+            // An adoption must know whether the topic can have records that no broker's volume has.
+            own.chain([tiered::TOPIC_ENABLE.to_owned()]).collect()
+        };
         let asked = Vec::from_iter(works.iter().filter(|work| is_asked(work)).map(|work| (work.name(), keys(work))));
         let configs =
             if asked.is_empty() { Ok(Vec::new()) } else { io.batches.topic_configs(self.broker, &asked).await };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use quorate_clients::kafka::{ConfigChanges, TopicConfig};
-use quorate_kafka_config::{Catalog, Settings};
+use quorate_kafka_config::{Catalog, Settings, tiered};
 
 use crate::topics::adoption;
 
@@ -19,7 +19,7 @@ pub struct WantedTopic<'a> {
 pub struct FoundTopic {
     pub partitions: i32,
     pub config: TopicConfig,
-    /// `false` only if it is known to be empty.
+    /// `false` only if it is known to be empty on the brokers' volumes.
     pub may_have_records: bool,
 }
 
@@ -39,7 +39,8 @@ pub fn diff(wanted: &WantedTopic<'_>, found: Option<&FoundTopic>, catalog: &Cata
     let Some(found) = found else { return TopicChange::Create };
     let config = config_changes(wanted, &found.config.own, catalog);
     let harms = adoption::harms(&config, &found.config, wanted.partitions.map(|wanted| (found.partitions, wanted)));
-    if wanted.needs_confirmation && found.may_have_records && !harms.is_empty() {
+    let may_have_records = found.may_have_records || tiered::is_on(&found.config.own);
+    if wanted.needs_confirmation && may_have_records && !harms.is_empty() {
         return TopicChange::Unconfirmed(harms);
     }
     TopicChange::Update { config, partitions: wanted.partitions.filter(|total| *total > found.partitions) }
@@ -74,6 +75,9 @@ fn only_what_the_resource_asks_for_or_once_set_is_changed() {
     let changes = ConfigChanges::from([("retention.ms".into(), Some("500".into())), ("segment.ms".into(), None)]);
     let update = |partitions| TopicChange::Update { config: changes.clone(), partitions };
     let unconfirmed = TopicChange::Unconfirmed(vec!["change retention.ms from 1000 to 500".into()]);
+    let mut only_remote = found(false);
+    only_remote.config.own.insert(tiered::TOPIC_ENABLE.into(), "true".into());
+    assert_eq!(diff(&wanted(None, true), Some(&only_remote), catalog), unconfirmed);
     for (case, wanted, found, expected) in [
         ("it is missing", wanted(None, false), None, TopicChange::Create),
         ("it is held", wanted(Some(3), false), Some(found(true)), update(None)),

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use quorate_api::checks::kafka::{Checked, SecretValues, check, hosts_for_one_broker};
-use quorate_api::{Authorization, KAFKA_CONTAINER, Listener, Pool, Problem, Role, StatusReason, ZoneAwareness};
+use quorate_api::{
+    Authorization, KAFKA_CONTAINER, Listener, Plugin, Pool, Problem, Role, StatusReason, TieredStorage, ZoneAwareness,
+};
 use quorate_kafka_config::{Catalog, Roles, Version};
 use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, METRICS_PORT, REPLICATION_PORT, path};
 use serde_json::json;
@@ -16,6 +18,7 @@ use crate::kinds::kafka::desired::{KafkaIntent, Rendered, RenderedPool};
 use crate::kinds::kafka::listeners::cluster_services::{self, role_label};
 use crate::kinds::kafka::listeners::listener_settings;
 use crate::nodes::node_set::{ImageSource, NodeSet, PoolSpec, Server};
+use crate::nodes::plugins;
 use crate::nodes::pod_template::{STOCK_USER, port_is_open, tls_volume};
 use crate::nodes::revision::{Revision, RevisionPart};
 use crate::objects::child::{Labels, labels};
@@ -52,12 +55,18 @@ pub fn render(
 
     let mut listeners = spec.listeners.clone();
     listeners.sort_by(|a, b| a.name.cmp(&b.name));
+    // Sorted, so that their order in the spec restarts nothing.
+    let mut plugins = Vec::from_iter(&spec.plugins);
+    plugins.sort_by(|a, b| a.name.cmp(&b.name));
     let shared = Shared {
         owner,
         version,
         image: spec.image.as_deref(),
         listeners: &listeners,
         super_users: spec.authorization.as_ref().map(Authorization::super_principals),
+        authorizer: spec.authorization.as_ref().and_then(|it| it.class_name.as_deref()).map(str::trim),
+        plugins,
+        tiered_storage: spec.tiered_storage.as_ref(),
         zones: spec.zone_awareness.as_ref(),
         metrics: spec.metrics.is_some(),
         own_metric_rules: spec.metrics.as_ref().is_some_and(|metrics| metrics.rules_from.is_some()),
@@ -69,7 +78,7 @@ pub fn render(
     let catalog = Catalog::for_version(version);
     let mut pools = Vec::new();
     for ((pool, config), loggers) in spec.pools.iter().zip(&settings.pools).zip(loggers) {
-        let settings = PoolSettings::new(catalog, pool.kafka_roles(), config.clone(), settings.secret.clone());
+        let settings = PoolSettings::new(catalog, pool.kafka_roles(), config.clone(), settings.secret_for(pool));
         pools.push(RenderedPool { set: shared.node_set(pool, &settings), settings, loggers });
     }
     problems.extend(settings.conflicts(spec, pools.iter().map(|pool| &pool.set.pod.env[..])));
@@ -98,6 +107,9 @@ struct Shared<'a> {
     image: Option<&'a str>,
     listeners: &'a [Listener],
     super_users: Option<Vec<String>>,
+    authorizer: Option<&'a str>,
+    plugins: Vec<&'a Plugin>,
+    tiered_storage: Option<&'a TieredStorage>,
     zones: Option<&'a ZoneAwareness>,
     metrics: bool,
     own_metric_rules: bool,
@@ -110,6 +122,9 @@ struct Shared<'a> {
 impl Shared<'_> {
     fn node_set(&self, pool: &Pool, settings: &PoolSettings) -> NodeSet {
         let Roles { controller, broker } = settings.roles;
+        let is_tiering =
+            |plugin: &Plugin| self.tiered_storage.is_some_and(|it| it.plugin.as_ref() == Some(&plugin.name));
+        let wanted = Vec::from_iter(self.plugins.iter().copied().filter(|plugin| broker || !is_tiering(plugin)));
         let launch = node_spec::Kafka {
             version: self.version.to_string(),
             controller,
@@ -118,6 +133,10 @@ impl Shared<'_> {
             listeners: self.listeners.iter().filter(|_| broker).filter_map(listener_settings::for_launcher).collect(),
             settings: settings.restart_only.clone(),
             super_users: self.super_users.clone(),
+            authorizer: self.authorizer.map(str::to_owned),
+            jvm_options: pool.jvm_options.iter().map(|option| option.trim().to_owned()).collect(),
+            plugins: wanted.iter().map(|plugin| plugins::for_launcher(plugin, is_tiering(plugin))).collect(),
+            tiered_storage: broker && self.tiered_storage.is_some(),
             metrics: self.metrics,
             own_metric_rules: self.own_metric_rules,
             layout: node_spec::KafkaLayout::default(),
@@ -150,6 +169,7 @@ impl Shared<'_> {
             )
         };
         set.installer.args = self.metrics.then(|| vec!["--jmx-agent".into()]);
+        set.add_plugins(&wanted, self.options);
         self.add_to_revision(&mut set.revision, &launch, settings);
         set
     }
@@ -183,6 +203,8 @@ impl Shared<'_> {
         revision
             .add(RevisionPart::Listeners, &Vec::from_iter(launch.listeners.iter().map(listener_settings::in_revision)));
         revision.add(RevisionPart::Authorization, &launch.super_users.as_ref().map(|users| [users]));
+        revision.add(RevisionPart::Authorizer, &launch.authorizer);
+        revision.add(RevisionPart::JvmOptions, &launch.jvm_options);
         for (key, value) in &settings.restart_only {
             revision.add(RevisionPart::Config(key), value);
         }

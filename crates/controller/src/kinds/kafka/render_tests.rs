@@ -87,6 +87,11 @@ fn only_the_pools_that_read_a_change_restart_for_it() {
         ("/pools/1/pod/sidecars", json!([]), BROKERS),
         ("/pools/0/resources", json!({"requests": {"cpu": 1}}), CONTROLLERS),
         ("/image", json!("other:1"), BOTH),
+        ("/plugins", json!([]), NONE),
+        ("/plugins", json!([{"name": "a", "image": "a:1"}]), BOTH),
+        ("/pools/1/jvmOptions", json!([]), NONE),
+        ("/pools/1/jvmOptions", json!(["-XX:MaxGCPauseMillis=50"]), BROKERS),
+        ("/tieredStorage", json!({"className": "a.Store"}), BOTH),
     ];
     let before = revisions(&rendered_by("q", EVERY_FIELD, "s", |_| {}));
     for (pointer, value, expected) in cases {
@@ -105,6 +110,65 @@ fn metric_rules_restart_nodes_only_when_they_are_first_named() {
     let from = |name: &str| with(json!({"rulesFrom": {"name": name, "key": name}}));
     assert_ne!(from("one"), with(json!({})));
     assert_eq!(from("one"), from("other"));
+}
+
+/// Three plugins, one from each kind of source, and tiered storage from the first.
+fn with_plugins(secret: &str, edit: impl Fn(&mut Value)) -> Rendered {
+    rendered_by("q", EVERY_FIELD, secret, |spec| {
+        spec["plugins"] = json!([
+            {"name": "tiering", "image": "tiering:1", "path": "/$(jars)"},
+            {"name": "quotas", "url": "https://host/quotas.tgz", "sha256": "ab".repeat(32)},
+            {"name": "audit", "urlFrom": {"name": "urls", "key": "audit"}, "sha256": "cd".repeat(32)},
+        ]);
+        spec["tieredStorage"] = json!({"plugin": "tiering", "className": "a.Store", "config": {"chunk.size": 1}});
+        spec["authorization"] = json!({});
+        edit(spec);
+    })
+}
+
+#[test]
+fn only_brokers_restart_for_tiered_storage_and_nobody_for_a_spelling() {
+    let before = revisions(&with_plugins("s", |_| {}));
+    let restarts = |after: Rendered| Vec::from_iter(revisions(&after).iter().zip(&before).map(|(new, old)| new != old));
+    for (pointer, value, expected) in [
+        ("/plugins/0/image", json!("tiering:2"), [false, true]),
+        ("/tieredStorage/config/chunk.size", json!(2), [false, true]),
+        ("/tieredStorage/config/chunk.size", json!("1"), [false, false]),
+        ("/tieredStorage/allowOrphanedData", json!(true), [false, false]),
+        ("/plugins/1/sha256", json!("AB".repeat(32)), [false, false]),
+        ("/plugins/1/sha256", json!("ef".repeat(32)), [true, true]),
+        ("/plugins/1/url", json!("https://mirror/quotas.tgz"), [true, true]),
+        ("/authorization/className", json!("a.Authorizer"), [true, true]),
+    ] {
+        let (parent, key) = pointer.rsplit_once('/').unwrap();
+        let after = with_plugins("s", |spec| spec.pointer_mut(parent).unwrap()[key] = value.clone());
+        assert_eq!(restarts(after), expected, "{pointer} = {value}");
+    }
+    assert_eq!(restarts(with_plugins("another secret", |_| {})), [false, true]);
+    assert_eq!(restarts(with_plugins("s", |spec| spec["plugins"].as_array_mut().unwrap().reverse())), [false, false]);
+}
+
+#[test]
+fn each_plugin_reaches_the_pod_and_the_launcher_by_its_source() {
+    let rendered = with_plugins("s", |_| {});
+    let [controllers, brokers] = [0, 1].map(|index| &rendered.pools[index].set);
+    assert_eq!(controllers.pod_spec().init_containers.map(|containers| containers.len()), Some(1));
+
+    let pod = json!(brokers.pod_spec());
+    let [installer, copier, users] = [0, 1, 2].map(|index| &pod["initContainers"][index]);
+    assert_eq!(installer["args"], json!(["--plugin-installer"]));
+    assert_eq!(copier["command"], json!(["/quorate/bin/plugin-installer", "copy", "tiering", "/$$(jars)"]));
+    assert_eq!(copier["securityContext"], installer["securityContext"]);
+    assert_eq!(users["name"], "fetch");
+    let secret = pod["volumes"].as_array().unwrap().iter().find(|volume| volume["name"] == "quorate-plugin-audit");
+    assert_eq!(secret.unwrap()["secret"]["items"], json!([{"key": "audit", "path": "url"}]));
+
+    let expected = json!([
+        {"name": "audit", "download": {"sha256": "cd".repeat(32)}},
+        {"name": "quotas", "download": {"sha256": "ab".repeat(32), "url": "https://host/quotas.tgz"}},
+        {"name": "tiering", "hasOwnClassLoader": true},
+    ]);
+    assert_eq!(json!(brokers.node_spec)["server"]["kafka"]["plugins"], expected);
 }
 
 #[test]

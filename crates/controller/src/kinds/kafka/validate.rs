@@ -22,6 +22,7 @@ use crate::kinds::kafka::reassignment::goal::{too_few_brokers, too_little_room};
 use crate::kinds::kafka::reassignment::growth::{self, Growth, GrowthCheck};
 use crate::kinds::kafka::security::authorization;
 use crate::kinds::kafka::servers::{self, Servers};
+use crate::kinds::kafka::tiered_storage::guard::LocationChange;
 use crate::objects::existing::Existing;
 use crate::ports::kafka::Credentials;
 use crate::reader::Reader;
@@ -72,6 +73,7 @@ impl Validator<'_> {
         if origin == SpecOrigin::Requested {
             self.check_scale_down(&servers).await?;
             self.check_upgrade(&servers).await?;
+            self.check_remote_data(&servers).await?;
             self.check_live_settings(&mut changes, &servers).await?;
         }
         let announcements = announcements(rendered, &changes);
@@ -112,6 +114,15 @@ impl Validator<'_> {
                 Stop::unvalidated(notice(StatusReason::NotValidated, message))
             })?;
         unreadable.map_or(Ok(()), |problem| Err(problem.into()))
+    }
+
+    async fn check_remote_data(&self, servers: &Servers) -> Result<(), Stop> {
+        let Self { io, context, input, rendered, .. } = *self;
+        let accepted = context.accepted.as_ref();
+        match accepted.and_then(|accepted| LocationChange::new(accepted, input, rendered, &context.inventory)) {
+            Some(change) => change.check(io, servers).await,
+            None => Ok(()),
+        }
     }
 
     async fn check_live_settings(&self, changes: &mut [RecordChange], servers: &Servers) -> Result<(), Stop> {

@@ -296,7 +296,7 @@ impl LiveRecord {
             bootstrapping: false,
             peers: rendered.peers(),
             node_labels: rendered.intent.node_labels.iter().cloned().collect(),
-            defaults: size_defaults(rendered.staying_brokers().len())
+            defaults: size_keys::defaults(&rendered.intent.spec, rendered.staying_brokers().len())
                 .into_iter()
                 .chain(restart_defaults())
                 .chain(defaults)
