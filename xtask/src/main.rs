@@ -19,6 +19,7 @@ mod released;
 mod soak;
 mod stock_images;
 mod suite;
+mod test_plugins;
 mod tools;
 
 use std::ffi::OsString;
@@ -111,6 +112,9 @@ enum Task {
     /// Pack and load the image that plays a mesh's containers
     #[command(hide = true)]
     LoadStandIn,
+    /// Pack and load an image that has nothing but a Kafka plugin
+    #[command(hide = true)]
+    LoadPluginImage,
     /// Signal a container's main process
     #[command(hide = true)]
     Signal {
@@ -199,6 +203,7 @@ fn run(task: Task) -> Result<()> {
         Task::Start => cluster::choose()?.run_with(&[])?,
         Task::Load { archive } => cluster::running()?.load(&archive)?,
         Task::LoadStandIn => cluster::running()?.load(&image::pack_stand_in()?.archive)?,
+        Task::LoadPluginImage => cluster::running()?.load(&image::pack_plugin()?.archive)?,
         Task::Signal { container, signal } => {
             let process = cluster::running()?.main_process(&container)?;
             process.signal(signal)?;

@@ -62,6 +62,17 @@ pub fn jmx_agent() -> Result<PathBuf> {
     Ok(AGENT.jars(AGENT.versions[0])?.join(format!("jmx_prometheus_javaagent-{}.jar", AGENT.versions[0])))
 }
 
+/// The jar with the tests of Kafka's storage layer.
+pub fn kafka_storage_tests(version: &str) -> Result<PathBuf> {
+    const TESTS: Server = Server {
+        name: "kafka-storage-tests",
+        versions: KAFKA.versions,
+        pom: include_str!("../poms/kafka-storage-tests.xml"),
+        directory: "lib",
+    };
+    Ok(TESTS.jars(version)?.join(format!("kafka-storage-{version}-test.jar")))
+}
+
 impl Server {
     /// The directory of one version's jars, fetched on demand.
     pub fn jars(&self, version: &str) -> Result<PathBuf> {

@@ -95,7 +95,7 @@ fn kafka_scripts() -> Result<PathBuf> {
     Ok(bin)
 }
 
-fn jdk_tool(name: &str) -> Result<Command> {
+pub fn jdk_tool(name: &str) -> Result<Command> {
     Ok(Command::new(tools::java_home()?.join("bin").join(name)))
 }
 
