@@ -1,15 +1,13 @@
 //! The checks of a listener's `config` and `expose`.
 
+mod fields;
+mod services;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{
-    AuthenticationKind, Expose, ExposedService, KafkaClusterSpec, Listener, Pool, Problem, RawConfig, Role,
-    ServiceKind, is_host,
-};
+use crate::{AuthenticationKind, KafkaClusterSpec, Listener, Pool, Problem, RawConfig, Role};
 
 const MECHANISMS: &str = "sasl.enabled.mechanisms";
-const LONGEST_SERVICE_NAME: usize = 63;
-const PUT_ID: &str = "put {id} in it, as in kafka-{id}.example.com, or in advertisedPort";
 
 fn prefix(listener: &Listener) -> String {
     format!("listener.name.{}.", listener.name)
@@ -55,33 +53,14 @@ pub fn config_problems(spec: &KafkaClusterSpec, listener: &Listener) -> Vec<Prob
 
 /// The first problem of each field, however many brokers have it.
 pub fn exposure_problems(cluster: &str, spec: &KafkaClusterSpec) -> BTreeSet<Problem> {
-    let brokers = || spec.pools.iter().filter(|pool| pool.has(Role::Broker)).flat_map(Pool::node_ids).map(Some);
-    let mut problems = BTreeMap::new();
+    let brokers = Vec::from_iter(spec.pools.iter().filter(|pool| pool.has(Role::Broker)).flat_map(Pool::node_ids));
+    let (mut problems, mut taken) = (BTreeMap::new(), services::Taken::default());
     for listener in &spec.listeners {
         let Some(expose) = &listener.expose else { continue };
-        let mut refuse = |field: &str, message: String| {
+        let mut faults = fields::faults(listener, expose);
+        faults.extend(services::faults(cluster, listener, expose, &brokers, &mut taken));
+        for (field, message) in faults {
             problems.entry(format!("{}.{field}", listener.field())).or_insert(message);
-        };
-        if let Some(message) = insecurity(listener) {
-            refuse("expose", message);
-        }
-        let mut addresses = BTreeSet::new();
-        for broker in brokers().chain([None]) {
-            let ExposedService { host, advertised_port, .. } = ExposedService::new(expose, broker);
-            let name = format!("{cluster}-{}", ExposedService::suffix(&listener.name, broker));
-            if name.len() > LONGEST_SERVICE_NAME {
-                refuse("name", format!("makes the Service {name}, which is over 63 characters: shorten it"));
-            }
-            if let Some(host) = host.as_ref().filter(|host| !is_host(host)) {
-                let field = if broker.is_some() { "expose.brokers.host" } else { "expose.bootstrap.host" };
-                refuse(field, format!("{host:?} is not a host name or an IP address: {}", host_cure(host, broker)));
-            }
-            if let Some(port) = advertised_port.as_ref().filter(|port| !matches!(port.parse::<u16>(), Ok(1..))) {
-                refuse("expose.brokers.advertisedPort", format!("{port:?} is not a port: give 1 to 65535"));
-            }
-            if broker.and_then(|id| chosen_address(expose, id)).is_some_and(|address| !addresses.insert(address)) {
-                refuse("expose.brokers.host", format!("gives two brokers the same address: {PUT_ID}"));
-            }
         }
     }
     problems.into_iter().map(|(field, message)| Problem::new(field, message)).collect()
@@ -90,44 +69,11 @@ pub fn exposure_problems(cluster: &str, spec: &KafkaClusterSpec) -> BTreeSet<Pro
 /// A warning for each listener whose host does for the cluster's only broker, and would be refused for a second.
 pub fn hosts_for_one_broker(spec: &KafkaClusterSpec) -> Vec<String> {
     let warning = |listener: &Listener| {
-        let expose = listener.expose.as_ref()?;
-        let is_shared = chosen_address(expose, 0)? == chosen_address(expose, 1)?;
-        let at = listener.field();
-        is_shared.then(|| format!("{at}.expose.brokers.host: a second broker would get the same address: {PUT_ID}"))
+        let cure = services::shared_by_brokers(listener.expose.as_ref()?)?;
+        Some(format!("{}.expose.brokers.host: a second broker would get the same address: {cure}", listener.field()))
     };
     let has_one_broker = spec.nodes_with(Role::Broker).len() == 1;
     spec.listeners.iter().filter(|_| has_one_broker).filter_map(warning).collect()
-}
-
-/// The host and port that the spec has a broker advertise, if it names a host.
-fn chosen_address(expose: &Expose, id: i32) -> Option<(String, Option<String>)> {
-    let ExposedService { host, advertised_port, .. } = ExposedService::new(expose, Some(id));
-    // Each NodePort Service gets a port of its own. That is not known yet, so the broker's id stands in for it.
-    let own_port = (expose.kind == ServiceKind::NodePort).then(|| id.to_string());
-    Some((host?, advertised_port.or(own_port)))
-}
-
-/// `host` has had `{id}` filled in, so what is left of a placeholder is another one, such as `{nodeId}` or `${id}`.
-fn host_cure(host: &str, broker: Option<i32>) -> &'static str {
-    match (host.contains(['{', '$', '<', '%', '*']), broker) {
-        (true, Some(_)) => "the only placeholder is {id}, in lower case, as in kafka-{id}.example.com",
-        (true, None) => "this one name leads to every broker, so give it no placeholder",
-        (false, _) => "give no scheme and no port",
-    }
-}
-
-fn insecurity(listener: &Listener) -> Option<String> {
-    let expose = listener.expose.as_ref().filter(|it| listener.leaves_kubernetes() && !it.allow_insecure)?;
-    let lacking = match (&listener.tls, &listener.authentication) {
-        (Some(_), Some(_)) => return None,
-        (Some(_), None) => "authentication",
-        (None, Some(_)) => "tls",
-        (None, None) => "tls and authentication",
-    };
-    Some(format!(
-        "a {} would expose a listener without {lacking}: add that, or set expose.allowInsecure: true",
-        expose.kind
-    ))
 }
 
 #[cfg(test)]
