@@ -38,6 +38,10 @@ exposedNodeLabels:
 # leave a cordoned one. Unset: only if exposedNodeLabels already lets the operator read nodes.
 watchNodes: null
 
+# The kinds of route that the operator gets the rights to write, for a listener's `expose.type`. Their CRDs need not
+# exist. A listener of another kind is refused.
+routeKinds: [TLSRoute, Ingress, Route]
+
 # Whether to answer `kubectl quorate plan`. The operator then gets the right to create and patch clusters,
 # overrides, topics and users, which it uses only for dry runs.
 answerPreviews: true

@@ -83,6 +83,7 @@ subjects:
   "replicas" 1
   "finishNamespaceDeletion" true
   "exposedNodeLabels" (list "topology.kubernetes.io/.*")
+  "routeKinds" (list "TLSRoute" "Ingress" "Route")
   "answerPreviews" true
   "maxRollingClusters" 3
   "resyncSeconds" 30

@@ -54,6 +54,25 @@
 - apiGroups: [networking.k8s.io]
   resources: [networkpolicies]
   verbs: [get, list, create, patch, delete]
+{{- if has "TLSRoute" .Values.routeKinds }}
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [tlsroutes]
+  verbs: [get, list, create, patch, delete]
+{{- end }}
+{{- if has "Ingress" .Values.routeKinds }}
+- apiGroups: [networking.k8s.io]
+  resources: [ingresses]
+  verbs: [get, list, create, patch, delete]
+{{- end }}
+{{- if has "Route" .Values.routeKinds }}
+- apiGroups: [route.openshift.io]
+  resources: [routes]
+  verbs: [get, list, create, patch, delete]
+# To give a Route a host.
+- apiGroups: [route.openshift.io]
+  resources: [routes/custom-host]
+  verbs: [create]
+{{- end }}
 # Under OwnerReferencesPermissionEnforcement, as on OpenShift, adopting any object needs the right to delete it.
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]

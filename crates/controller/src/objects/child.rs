@@ -27,9 +27,19 @@ pub struct Child {
 
 impl Child {
     pub fn new<T: Typed + Resource>(object: &T) -> Self {
-        let mut body = json!(object);
+        Self::stamped(T::KIND, object.meta(), json!(object))
+    }
+
+    /// For a kind that has no Rust type.
+    pub fn untyped(kind: Kind, metadata: &ObjectMeta, spec: Value) -> Self {
+        let version = kind.api_resource().api_version;
+        let body = json!({"apiVersion": version, "kind": kind.to_string(), "metadata": metadata, "spec": spec});
+        Self::stamped(kind, metadata, body)
+    }
+
+    fn stamped(kind: Kind, metadata: &ObjectMeta, mut body: Value) -> Self {
         body["metadata"]["annotations"][APPLIED_HASH] = digest(&body).into();
-        Self { kind: T::KIND, name: object.meta().name.clone().unwrap_or_default(), body }
+        Self { kind, name: metadata.name.clone().unwrap_or_default(), body }
     }
 
     pub fn config_map<'a>(metadata: ObjectMeta, files: impl IntoIterator<Item = (&'a str, String)>) -> Self {

@@ -82,6 +82,11 @@ impl Existing {
         self.objects_of(kind).map(|(name, object)| (name, &object.metadata))
     }
 
+    /// For a kind that has no Rust type.
+    pub fn json(&self, kind: Kind, name: &str) -> Option<&Value> {
+        self.object(kind, name).map(|object| &object.json)
+    }
+
     pub fn get<T: Typed>(&self, name: &str) -> Option<T> {
         decode(&self.object(T::KIND, name)?.json).ok()
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use async_trait::async_trait;
 use k8s_openapi::api::{apps, core, events, networking, policy};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::api::ApiResource;
+use kube::api::{ApiResource, GroupVersionKind};
 use quorate_api::{Problem, TargetKind};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -40,11 +40,16 @@ pub trait KubernetesWrites: Send + Sync {
 }
 
 macro_rules! kinds {
-    (clusters: $($cluster:ident),*; others: $($other:ident => $type:ty),* $(,)?) => {
+    (
+        clusters: $($cluster:ident),*;
+        routes: $($route:ident => $plural:literal in $group:literal),*;
+        others: $($other:ident => $type:ty),* $(,)?
+    ) => {
         /// It displays as Kubernetes spells it. Labels and the rollouts' ConfigMap store that spelling.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::IntoStaticStr)]
         pub enum Kind {
             $($cluster,)*
+            $($route,)*
             $($other,)*
         }
 
@@ -52,9 +57,16 @@ macro_rules! kinds {
             /// The kinds that run nodes, and that an override can target.
             pub const CLUSTERS: &[(Self, TargetKind)] = &[$((Self::$cluster, TargetKind::$cluster)),*];
 
+            /// The kinds that lead from a proxy to a Service. They stay JSON, as their types would be much of the binary.
+            pub const ROUTES: &[Self] = &[$(Self::$route),*];
+
             pub fn api_resource(self) -> ApiResource {
                 match self {
                     $(Self::$cluster => ApiResource::erase::<quorate_api::$cluster>(&()),)*
+                    $(Self::$route => {
+                        let kind = GroupVersionKind::gvk($group, "v1", stringify!($route));
+                        ApiResource::from_gvk_with_plural(&kind, $plural)
+                    })*
                     $(Self::$other => ApiResource::erase::<$type>(&()),)*
                 }
             }
@@ -68,6 +80,10 @@ macro_rules! kinds {
 
 kinds! {
     clusters: KafkaCluster, ZooKeeperEnsemble, StatefulApp;
+    routes:
+        TLSRoute => "tlsroutes" in "gateway.networking.k8s.io",
+        Ingress => "ingresses" in "networking.k8s.io",
+        Route => "routes" in "route.openshift.io";
     others:
         KafkaTopic => quorate_api::KafkaTopic,
         KafkaUser => quorate_api::KafkaUser,

@@ -1,31 +1,34 @@
 //! Which address each broker advertises.
 //!
 //! On a listener without `expose` it is the pod's DNS name, which the launcher fills in (see its `kafka/properties.rs`).
-//! On an exposed one [`broker_address`] decides, and the result reaches the launcher as an annotation on the pod.
-//! Kafka reads it only at its start.
+//! On an exposed one [`broker_address`] decides. That, or the pod's full name for `useClusterDomain`, reaches the
+//! launcher as an annotation on the pod. Kafka reads it only at its start.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{Node as KubernetesNode, Service};
 use kube::ResourceExt;
-use quorate_api::{Listener, Notice, Role, ServiceKind, StatusReason, is_host, plain_host};
+use quorate_api::{ExposeKind, Listener, NodeAddressType, Notice, Role, StatusReason, is_host, plain_host};
 use quorate_node_spec::{Settings, annotation};
 use quorate_planner::{NodeId, Reason};
 use serde_json::json;
 
 use crate::conditions::notice;
-use crate::engine::snapshot::Snapshot;
 use crate::kinds::kafka::desired::KafkaSnapshot;
 use crate::kinds::kafka::listeners::exposure::ADVERTISED;
+use crate::kinds::kafka::listeners::routes::observe::{Routes, Running};
 use crate::kinds::kafka::listeners::service::{Address, ListenerService};
+use crate::kinds::kafka::listeners::support::NO_DOMAIN;
 use crate::kinds::kafka::servers::Servers;
 use crate::nodes::node::Node;
 use crate::nodes::node_sets::NodeSets;
 use crate::nodes::pods;
 use crate::objects::metadata::{self, Changes};
 use crate::objects::owner::Owner;
+use crate::options::cluster_domain::ClusterDomain;
 use crate::ports::kubernetes::{ApiError, Kind, Write};
 use crate::reader::Reader;
+use crate::text::listed;
 
 /// The most that `status.listeners[].bootstrap` names.
 const MOST_BOOTSTRAP_HOSTS: usize = 5;
@@ -37,30 +40,63 @@ enum BrokerAddress {
     OnKubernetesNode {
         port: i32,
     },
-    /// Kubernetes has yet to give the Service its address or its node port.
+    /// Kubernetes has yet to give the Service its address or its node port, or a router to choose the host.
     Pending,
 }
 
-/// The spec's `host` wins. Without one, the host is what Kubernetes has given the broker's own Service.
-fn broker_address(owner: &Owner, wanted: &ListenerService<'_>, existing: Option<&Service>) -> BrokerAddress {
-    let host = wanted.host.clone().or_else(|| wanted.assigned_host(owner, existing));
-    match (host, wanted.port(existing)) {
+/// What gives a Service its host, if the spec does not.
+#[derive(Clone, Copy)]
+struct Hosts<'a> {
+    owner: &'a Owner,
+    domain: &'a ClusterDomain,
+    routes: &'a Routes,
+}
+
+impl Hosts<'_> {
+    /// A NodePort has none of its own, as that depends on where the pod runs.
+    fn of(self, wanted: &ListenerService<'_>, existing: Option<&Service>) -> Option<String> {
+        wanted.settings.host.clone().or_else(|| match wanted.expose.kind {
+            ExposeKind::ClusterIP => self.inside(wanted.listener, self.owner.layout().host(&wanted.name)),
+            ExposeKind::LoadBalancer => ListenerService::load_balancer_host(existing),
+            ExposeKind::Route => self.routes.assigned_host(&wanted.name),
+            ExposeKind::NodePort | ExposeKind::TLSRoute | ExposeKind::Ingress => None,
+        })
+    }
+
+    /// A name that ends in `.svc`, as the listener advertises it.
+    fn inside(self, listener: &Listener, host: String) -> Option<String> {
+        if listener.use_cluster_domain { self.domain.full_name(&host) } else { Some(host) }
+    }
+}
+
+/// The spec's `host` wins. Without one, the host is what has been given to the broker's own Service or route.
+fn broker_address(hosts: Hosts<'_>, wanted: &ListenerService<'_>, existing: Option<&Service>) -> BrokerAddress {
+    match (hosts.of(wanted, existing), wanted.port(existing)) {
         (Some(host), Some(port)) => BrokerAddress::Known(Address { host, port }),
-        (None, Some(port)) if wanted.expose.kind == ServiceKind::NodePort => BrokerAddress::OnKubernetesNode { port },
+        (None, Some(port)) if wanted.expose.kind == ExposeKind::NodePort => BrokerAddress::OnKubernetesNode { port },
         _ => BrokerAddress::Pending,
     }
 }
 
-/// A NodePort with no host of its own is reached on the brokers' Kubernetes nodes.
+/// A running broker keeps its address until the route for the new one is accepted, so that a wrong host or Gateway
+/// restarts nothing.
+fn once_routed(routes: &Routes, wanted: &ListenerService<'_>, new: Address, running: Option<Address>) -> Address {
+    running.filter(|_| wanted.expose.kind.is_routed() && !routes.serves(&wanted.name, &new.host)).unwrap_or(new)
+}
+
 fn bootstrap_addresses(
-    owner: &Owner,
+    hosts: Hosts<'_>,
     wanted: &ListenerService<'_>,
     service: Option<&Service>,
     brokers: &BTreeMap<NodeId, Address>,
 ) -> Vec<Address> {
-    let hosts: BTreeSet<String> = match wanted.host.clone().or_else(|| wanted.assigned_host(owner, service)) {
+    let hosts: BTreeSet<String> = match hosts.of(wanted, service) {
+        _ if wanted.settings.host.is_none() && !wanted.expose.has_bootstrap_service() => {
+            return brokers.values().take(MOST_BOOTSTRAP_HOSTS).cloned().collect();
+        }
         Some(host) => [host].into(),
-        None if wanted.expose.kind == ServiceKind::NodePort => {
+        // It is reached on the brokers' Kubernetes nodes.
+        None if wanted.expose.kind == ExposeKind::NodePort => {
             brokers.values().map(|address| address.host.clone()).collect()
         }
         None => BTreeSet::new(),
@@ -69,11 +105,18 @@ fn bootstrap_addresses(
     hosts.into_iter().take(MOST_BOOTSTRAP_HOSTS).filter_map(|host| Some(Address { host, port: port? })).collect()
 }
 
-fn pending(wanted: &ListenerService<'_>) -> Notice {
-    notice(
-        StatusReason::AddressPending,
-        format!("the Service {} has not been given its address; see its events", wanted.service),
-    )
+/// `None` where the cause is reported otherwise: by the route, or for the cluster's domain.
+fn pending(wanted: &ListenerService<'_>) -> Option<Notice> {
+    let message = format!("the Service {} has not been given its address; see its events", wanted.name);
+    matches!(wanted.expose.kind, ExposeKind::NodePort | ExposeKind::LoadBalancer)
+        .then(|| notice(StatusReason::AddressPending, message))
+}
+
+/// Only a warning, since an override may be written ahead of a scale-up, or outlast a scale-down.
+fn unused_overrides(listener: &Listener, running: &Running) -> Option<Notice> {
+    let ids = listener.expose.as_ref()?.overrides().iter().map(|own| own.id).filter(|id| !running.contains_key(id));
+    let message = format!("{}.expose.brokers.overrides: no broker has the id {}", listener.field(), listed(ids)?);
+    Some(notice(StatusReason::UnknownBroker, message + ": correct the id, or remove the entry"))
 }
 
 #[derive(Default)]
@@ -81,54 +124,102 @@ pub struct Addresses {
     /// By listener. An address that is not known yet is left out.
     pub brokers: BTreeMap<String, BTreeMap<NodeId, Address>>,
     pub bootstrap: BTreeMap<String, Vec<Address>>,
+    pub routes: Routes,
     pub blockers: Vec<Notice>,
+    pub warnings: Vec<Notice>,
     /// The brokers that would wait for an address if they restarted now, each with the listener.
     pub awaited: BTreeMap<NodeId, String>,
+    /// Whether a broker has yet to be seen with its full name. Trading `expose` for `useClusterDomain` changes no
+    /// revision, so only this tells that it may still advertise its Service.
+    pub awaits_full_names: bool,
 }
 
 impl Addresses {
-    pub async fn observe(io: &Reader, snapshot: &KafkaSnapshot<'_>) -> Self {
-        let mut found = Self::default();
+    pub async fn observe(io: &Reader, snapshot: &KafkaSnapshot<'_>, servers: &Servers) -> Self {
+        let rendered = snapshot.desired;
+        let running: Running =
+            rendered.nodes_with(Role::Broker).into_iter().map(|id| (id, advertised(id, servers))).collect();
+        let routes = Routes::observe(io, rendered, snapshot.existing, &running).await;
+        let hosts = Hosts { owner: &rendered.owner, domain: &snapshot.context.options.cluster_domain, routes: &routes };
+
+        let mut found =
+            Self { blockers: routes.blockers.clone(), warnings: routes.warnings.clone(), ..Self::default() };
         for listener in &snapshot.spec().listeners {
-            found.observe_listener(io, snapshot, listener).await;
+            if listener.use_cluster_domain && !hosts.domain.is_known() {
+                let message = format!("{}.useClusterDomain: {NO_DOMAIN}", listener.field());
+                found.blockers.push(notice(StatusReason::AddressPending, message));
+            }
+            found.warnings.extend(unused_overrides(listener, &running));
+            match ListenerService::new(hosts.owner, listener, None) {
+                Some(bootstrap) => found.observe_exposed(io, snapshot, hosts, &bootstrap, &running).await,
+                None => found.add_internal(snapshot, hosts, listener, &running),
+            }
         }
-        found
+        Self { routes, ..found }
     }
 
-    async fn observe_listener(&mut self, io: &Reader, snapshot: &KafkaSnapshot<'_>, listener: &Listener) {
-        let Snapshot { desired, sets, existing, .. } = snapshot;
-        let (owner, name) = (&desired.owner, &listener.name);
-        let Some(bootstrap) = ListenerService::new(owner, listener, None) else {
-            self.bootstrap
-                .insert(name.clone(), vec![Address { host: owner.layout().bootstrap_host(), port: listener.port }]);
+    fn add_internal(&mut self, snapshot: &KafkaSnapshot<'_>, hosts: Hosts<'_>, listener: &Listener, running: &Running) {
+        let name = &listener.name;
+        let address = |host: String| Some(Address { host: hosts.inside(listener, host)?, port: listener.port });
+        self.bootstrap.insert(name.clone(), Vec::from_iter(address(hosts.owner.layout().bootstrap_host())));
+        if !listener.use_cluster_domain {
             return;
-        };
+        }
         let mut brokers = BTreeMap::new();
-        for node in desired.nodes_with(Role::Broker).iter().filter_map(|id| sets.nodes.get(id)) {
-            let Some(wanted) = ListenerService::new(owner, listener, Some(node.id)) else { continue };
-            let address = match broker_address(owner, &wanted, existing.get(&wanted.service).as_ref()) {
-                BrokerAddress::Known(address) => Some(address),
-                BrokerAddress::OnKubernetesNode { port } => match kubernetes_node_address(io, node).await {
-                    Ok(host) => host.map(|host| Address { host, port }),
-                    Err(error) => {
-                        let message =
-                            format!("cannot read the address of the Kubernetes node of {}: {error}", node.pod_name());
-                        self.blockers.push(notice(StatusReason::AddressPending, message));
-                        self.awaited.insert(node.id, name.clone());
-                        None
+        for (id, advertised) in running {
+            let Some(node) = snapshot.sets.nodes.get(id) else { continue };
+            let address = address(node.set.host(node.id));
+            self.awaits_full_names |= advertised.as_ref().and_then(|all| Address::parse(all.get(name)?)) != address;
+            self.awaited.extend(address.is_none().then(|| (node.id, name.clone())));
+            brokers.extend(address.map(|address| (node.id, address)));
+        }
+        self.brokers.insert(name.clone(), brokers);
+    }
+
+    async fn observe_exposed(
+        &mut self,
+        io: &Reader,
+        snapshot: &KafkaSnapshot<'_>,
+        hosts: Hosts<'_>,
+        bootstrap: &ListenerService<'_>,
+        running: &Running,
+    ) {
+        let (listener, existing, name) = (bootstrap.listener, snapshot.existing, &bootstrap.listener.name);
+        let mut brokers = BTreeMap::new();
+        for (id, advertised) in running {
+            let Some(node) = snapshot.sets.nodes.get(id) else { continue };
+            let Some(wanted) = ListenerService::new(hosts.owner, listener, Some(node.id)) else { continue };
+            let address = match broker_address(hosts, &wanted, existing.get(&wanted.name).as_ref()) {
+                // A preview shows the restart that follows once the route is accepted.
+                BrokerAddress::Known(address) if snapshot.context.is_preview() => Some(address),
+                BrokerAddress::Known(address) => {
+                    let running = advertised.as_ref().and_then(|all| Address::parse(all.get(name)?));
+                    Some(once_routed(hosts.routes, &wanted, address, running))
+                }
+                BrokerAddress::OnKubernetesNode { port } => {
+                    match kubernetes_node_address(io, node, wanted.expose.node_address_type).await {
+                        Ok(host) => host.map(|host| Address { host, port }),
+                        Err(error) => {
+                            let pod = node.pod_name();
+                            let message = format!("cannot read the address of the Kubernetes node of {pod}: {error}");
+                            self.blockers.push(notice(StatusReason::AddressPending, message));
+                            self.awaited.insert(node.id, name.clone());
+                            None
+                        }
                     }
-                },
+                }
                 BrokerAddress::Pending => {
                     // A leaving broker's Service may have been deleted already, so it is no blocker.
-                    self.blockers.extend((!desired.leaving.contains(&node.id)).then(|| pending(&wanted)));
+                    self.blockers.extend(pending(&wanted).filter(|_| !snapshot.desired.leaving.contains(&node.id)));
                     self.awaited.insert(node.id, name.clone());
                     None
                 }
             };
             brokers.extend(address.map(|address| (node.id, address)));
         }
-        let addresses = bootstrap_addresses(owner, &bootstrap, existing.get(&bootstrap.service).as_ref(), &brokers);
-        self.blockers.extend(addresses.is_empty().then(|| pending(&bootstrap)));
+        let addresses = bootstrap_addresses(hosts, bootstrap, existing.get(&bootstrap.name).as_ref(), &brokers);
+        self.blockers
+            .extend(pending(bootstrap).filter(|_| addresses.is_empty() && bootstrap.expose.has_bootstrap_service()));
         self.bootstrap.insert(name.clone(), addresses);
         self.brokers.insert(name.clone(), brokers);
     }
@@ -180,53 +271,150 @@ pub fn advertised(id: NodeId, servers: &Servers) -> Option<Settings> {
     Some(entries.map(|(listener, address)| (listener.to_lowercase(), address.to_owned())).collect())
 }
 
-/// The external address of the Kubernetes node that the pod runs on, or else its internal one.
-async fn kubernetes_node_address(io: &Reader, node: &Node<'_>) -> Result<Option<String>, ApiError> {
+async fn kubernetes_node_address(
+    io: &Reader,
+    node: &Node<'_>,
+    preferred: Option<NodeAddressType>,
+) -> Result<Option<String>, ApiError> {
     let Some((pod, name)) = node.pod.and_then(|pod| Some((pod, pod.spec.as_ref()?.node_name.as_ref()?))) else {
         return Ok(None);
     };
     let host = match io.get::<KubernetesNode>("", name).await {
-        // Without the right to read Nodes, the pod's `hostIP` is used.
-        Err(ApiError::Refused { code: 403, .. }) => Some(KubernetesNode::default()),
+        // Without the right to read Nodes, the pod's `hostIP` is used, unless the spec asks for something else.
+        Err(ApiError::Refused { code: 403, .. }) if preferred.is_none_or(|it| it == NodeAddressType::InternalIP) => {
+            Some(KubernetesNode::default())
+        }
         // After any other failure, that could be mistaken for a change of address.
         other => other?,
     };
     Ok(host.and_then(|host| {
-        let addresses = host.status.and_then(|status| status.addresses).unwrap_or_default();
-        let of_type = |kind: &str| Some(&addresses.iter().find(|address| address.type_ == kind)?.address);
-        let address = ["ExternalDNS", "ExternalIP", "InternalIP"].into_iter().find_map(of_type);
-        Some(plain_host(address.or(pod.status.as_ref()?.host_ip.as_ref())?)).filter(|host| is_host(host))
+        let address = chosen_address(&host, preferred).or_else(|| pod.status.as_ref()?.host_ip.as_ref());
+        Some(plain_host(address?)).filter(|host| is_host(host))
     }))
 }
 
-#[test]
-fn the_spec_wins_over_what_kubernetes_assigns() {
-    let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "uid");
-    let known = |host: &str, port| BrokerAddress::Known(Address { host: host.into(), port });
-    let assigned = json!({
-        "spec": {"ports": [{"port": 9094, "nodePort": 31000}]},
-        "status": {"loadBalancer": {"ingress": [{"hostname": "LB.example.com."}]}},
-    });
-    let assigned: Service = serde_json::from_value(assigned).unwrap();
-    let own = json!({"host": "b{id}.example.com", "advertisedPort": 443});
-    for (expose, service, expected) in [
-        (json!({"type": "ClusterIP"}), None, known("k-out-7.ns.svc", 9094)),
-        (json!({"type": "LoadBalancer"}), None, BrokerAddress::Pending),
-        (json!({"type": "LoadBalancer"}), Some(&assigned), known("lb.example.com", 9094)),
-        (json!({"type": "LoadBalancer", "brokers": own}), Some(&assigned), known("b7.example.com", 443)),
-        (json!({"type": "NodePort"}), None, BrokerAddress::Pending),
-        (json!({"type": "NodePort"}), Some(&assigned), BrokerAddress::OnKubernetesNode { port: 31000 }),
-        (
-            json!({"type": "NodePort", "brokers": {"firstNodePort": 32000}}),
-            None,
-            BrokerAddress::OnKubernetesNode { port: 32007 },
-        ),
-    ] {
-        let listener = serde_json::from_value(json!({"name": "out", "port": 9094, "expose": expose})).unwrap();
-        assert_eq!(
-            broker_address(&owner, &ListenerService::new(&owner, &listener, Some(7)).unwrap(), service),
-            expected,
-            "{expose}"
-        );
+/// The node's address of the preferred type, or else its external one, or else its internal one.
+fn chosen_address(node: &KubernetesNode, preferred: Option<NodeAddressType>) -> Option<&String> {
+    use NodeAddressType::{ExternalDNS, ExternalIP, InternalIP};
+    let addresses = node.status.as_ref()?.addresses.as_ref()?;
+    let mut types = preferred.into_iter().chain([ExternalDNS, ExternalIP, InternalIP]).map(|kind| kind.to_string());
+    types.find_map(|kind| Some(&addresses.iter().find(|address| address.type_ == kind)?.address))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn listener(expose: &Value) -> Listener {
+        serde_json::from_value(json!({"name": "out", "port": 9094, "expose": expose})).unwrap()
+    }
+
+    fn address(host: &str, port: i32) -> Address {
+        Address { host: host.into(), port }
+    }
+
+    /// With no route accepted.
+    fn with_hosts(check: impl FnOnce(Hosts<'_>)) {
+        let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "uid");
+        let domain = ClusterDomain::of_search_path("search ns.svc.cluster.local svc.cluster.local");
+        check(Hosts { owner: &owner, domain: &domain, routes: &Routes::default() });
+    }
+
+    #[test]
+    fn the_spec_wins_over_what_kubernetes_assigns() {
+        let known = |host: &str, port| BrokerAddress::Known(address(host, port));
+        let assigned = json!({
+            "spec": {"ports": [{"port": 9094, "nodePort": 31000}]},
+            "status": {"loadBalancer": {"ingress": [{"hostname": "LB.example.com."}]}},
+        });
+        let assigned: Service = serde_json::from_value(assigned).unwrap();
+        let own = json!({"host": "b{id}.example.com", "advertisedPort": 443});
+        let cases = [
+            (json!({"type": "ClusterIP"}), None, known("k-out-7.ns.svc", 9094)),
+            (json!({"type": "LoadBalancer"}), None, BrokerAddress::Pending),
+            (json!({"type": "LoadBalancer"}), Some(&assigned), known("lb.example.com", 9094)),
+            (json!({"type": "LoadBalancer", "brokers": own}), Some(&assigned), known("b7.example.com", 443)),
+            (json!({"type": "NodePort"}), None, BrokerAddress::Pending),
+            (json!({"type": "NodePort"}), Some(&assigned), BrokerAddress::OnKubernetesNode { port: 31000 }),
+            (
+                json!({"type": "NodePort", "brokers": {"firstNodePort": 32000}}),
+                None,
+                BrokerAddress::OnKubernetesNode { port: 32007 },
+            ),
+            (json!({"type": "Ingress", "brokers": {"host": "b{id}.example.com"}}), None, known("b7.example.com", 443)),
+            (json!({"type": "Route"}), Some(&assigned), BrokerAddress::Pending),
+        ];
+        with_hosts(|hosts| {
+            for (expose, service, expected) in cases {
+                let listener = listener(&expose);
+                let wanted = ListenerService::new(hosts.owner, &listener, Some(7)).unwrap();
+                assert_eq!(broker_address(hosts, &wanted, service), expected, "{expose}");
+            }
+        });
+    }
+
+    #[test]
+    fn a_full_name_waits_for_the_clusters_domain() {
+        let listener = Listener { use_cluster_domain: true, ..listener(&json!({"type": "ClusterIP"})) };
+        with_hosts(|hosts| {
+            let wanted = ListenerService::new(hosts.owner, &listener, Some(7)).unwrap();
+            assert_eq!(hosts.of(&wanted, None).as_deref(), Some("k-out-7.ns.svc.cluster.local"));
+            assert_eq!(Hosts { domain: &ClusterDomain::default(), ..hosts }.of(&wanted, None), None);
+        });
+    }
+
+    #[test]
+    fn only_a_running_broker_waits_for_its_new_route() {
+        let (old, new) = (address("old.example.com", 443), address("new.example.com", 443));
+        with_hosts(|hosts| {
+            for (kind, running, expected) in
+                [("Route", Some(&old), &old), ("Route", None, &new), ("ClusterIP", Some(&old), &new)]
+            {
+                let listener = listener(&json!({"type": kind}));
+                let wanted = ListenerService::new(hosts.owner, &listener, Some(7)).unwrap();
+                assert_eq!(&once_routed(hosts.routes, &wanted, new.clone(), running.cloned()), expected, "{kind}");
+            }
+        });
+    }
+
+    #[test]
+    fn without_a_bootstrap_service_clients_start_from_the_brokers_or_the_users_name() {
+        let brokers = BTreeMap::from([(1, address("a.example.com", 1)), (2, address("b.example.com", 2))]);
+        let cases = [
+            (Value::Null, Vec::from_iter(brokers.values().cloned())),
+            (json!("k.example.com"), vec![address("k.example.com", 9094)]),
+        ];
+        with_hosts(|hosts| {
+            for (host, expected) in cases {
+                let bootstrap = json!({"createService": false, "host": host});
+                let listener = listener(&json!({"type": "LoadBalancer", "bootstrap": bootstrap}));
+                let wanted = ListenerService::new(hosts.owner, &listener, None).unwrap();
+                assert_eq!(bootstrap_addresses(hosts, &wanted, None, &brokers), expected);
+            }
+        });
+    }
+
+    #[test]
+    fn a_nodes_preferred_address_wins_if_it_has_one() {
+        let addresses = ["Hostname", "InternalIP", "ExternalIP"].map(|kind| json!({"type": kind, "address": kind}));
+        let node: KubernetesNode = serde_json::from_value(json!({"status": {"addresses": addresses}})).unwrap();
+        let cases = [
+            (None, "ExternalIP"),
+            (Some(NodeAddressType::Hostname), "Hostname"),
+            (Some(NodeAddressType::InternalDNS), "ExternalIP"),
+        ];
+        for (preferred, expected) in cases {
+            assert_eq!(chosen_address(&node, preferred).unwrap(), expected, "{preferred:?}");
+        }
+    }
+
+    #[test]
+    fn an_override_for_no_broker_is_a_warning() {
+        let listener = listener(&json!({"type": "ClusterIP", "brokers": {"overrides": [{"id": 1}, {"id": 7}]}}));
+        let warning = unused_overrides(&listener, &Running::from([(1, None)])).unwrap();
+        assert!(warning.message.contains("no broker has the id 7:"), "{warning:?}");
+        assert_eq!(unused_overrides(&listener, &Running::from([(1, None), (7, None)])), None);
     }
 }

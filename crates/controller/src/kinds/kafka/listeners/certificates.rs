@@ -1,6 +1,6 @@
 //! The listeners' certificates: those that brokers should present, those that they do, and the reloads in between.
 
-use quorate_api::{AuthenticationKind, Listener, Problem};
+use quorate_api::{AuthenticationKind, Listener, Problem, is_host};
 use quorate_clients::kafka::ConfigTarget;
 use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, REPLICATION_PORT, file};
 use quorate_planner::NodeId;
@@ -11,7 +11,7 @@ use crate::effects::action::Action;
 use crate::effects::classes::Chain;
 use crate::kinds::kafka::desired::{KafkaSnapshot, Rendered};
 use crate::kinds::kafka::listeners::addresses::{self, Addresses};
-use crate::kinds::kafka::listeners::service::ListenerService;
+use crate::kinds::kafka::listeners::service::{Address, ListenerService};
 use crate::kinds::kafka::security::keys::Keys;
 use crate::kinds::kafka::servers::Servers;
 use crate::metrics::measurement::{LiveChangeKind, Measurement};
@@ -167,13 +167,20 @@ fn names(
     ];
     // Until it restarts, a broker goes on advertising the address that it had.
     let running = brokers.iter().filter_map(|id| addresses::advertised(*id, servers)?.remove(&listener.name));
-    advertised
-        .extend(running.filter_map(|address| Some(address.rsplit_once(':')?.0.trim_matches(['[', ']']).to_owned())));
+    advertised.extend(running.filter_map(|address| Some(Address::parse(&address)?.host)));
     advertised
         .extend(addresses.bootstrap.get(&listener.name).into_iter().flatten().map(|address| address.host.clone()));
-    let under_wildcard = format!(".{}", owner.layout().kafka_domain());
-    all.extend(advertised.iter().filter(|host| !host.ends_with(&under_wildcard)).cloned());
-    all.extend(ListenerService::new(owner, listener, None).map(|service| owner.layout().host(&service.service)));
+    if let Some(ListenerService { name, settings, .. }) = ListenerService::new(owner, listener, None) {
+        all.push(owner.layout().host(&name));
+        // No client connects to a wildcard, so a user's certificate cannot be checked against one.
+        advertised.extend(settings.alternative_names.iter().filter(|name| is_host(name)).cloned());
+        all.extend(settings.alternative_names);
+    }
+    let nodes_domain = vec![format!(".{}", owner.layout().kafka_domain())];
+    let under_wildcard = snapshot.context.options.cluster_domain.with_full_names(nodes_domain);
+    all.extend(
+        advertised.iter().filter(|host| !under_wildcard.iter().any(|end| host.ends_with(end.as_str()))).cloned(),
+    );
     all.sort();
     all.dedup();
     (advertised, all)

@@ -10,11 +10,12 @@ pub fn for_launcher(listener: &Listener) -> Option<node_spec::Listener> {
         AuthenticationKind::MutualTls => Authentication::MutualTls,
         AuthenticationKind::Custom => Authentication::Custom,
     });
-    let (tls, exposed) = (listener.tls.is_some(), listener.expose.is_some());
+    // The launcher takes such a listener's address from the operator, which also knows the cluster's domain.
+    let exposed = listener.expose.is_some() || listener.use_cluster_domain;
     Some(node_spec::Listener {
         name: listener.name.clone(),
         port: listener.port.try_into().ok()?,
-        tls,
+        tls: listener.tls.is_some(),
         authentication,
         exposed,
     })

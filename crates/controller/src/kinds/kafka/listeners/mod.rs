@@ -1,4 +1,4 @@
-//! Listeners: their Services, NetworkPolicy and certificates, and the [`addresses`] that brokers advertise.
+//! Listeners: their Services, routes, NetworkPolicy and certificates, and the [`addresses`] that brokers advertise.
 
 pub mod addresses;
 pub mod certificates;
@@ -7,4 +7,6 @@ pub mod cluster_services;
 pub mod exposure;
 pub mod listener_settings;
 pub mod network_policy;
+pub mod routes;
 pub mod service;
+pub mod support;

@@ -1,19 +1,32 @@
 //! One Service of an exposed listener, and the address that it was given.
 
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
-use quorate_api::{Expose, ExposedService, Listener, ServiceKind, is_host, plain_host};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use quorate_api::{Expose, ExposeKind, ExposedService, Listener, is_host, plain_host};
 use quorate_planner::NodeId;
 
+use crate::kinds::kafka::desired::Rendered;
 use crate::objects::child::{Child, Labels};
 use crate::objects::network::{self, Reach};
 use crate::objects::owner::Owner;
-use crate::objects::pod_spec;
+use crate::objects::pod_spec::unless_empty;
 use crate::state::LISTENER_LABEL;
+
+/// Where a proxy takes TLS, unless the spec says otherwise.
+const PROXY_PORT: i32 = 443;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address {
     pub host: String,
     pub port: i32,
+}
+
+impl Address {
+    /// The reverse of how it is displayed.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (host, port) = text.rsplit_once(':')?;
+        Some(Self { host: host.trim_matches(['[', ']']).to_owned(), port: port.parse().ok()? })
+    }
 }
 
 impl std::fmt::Display for Address {
@@ -23,61 +36,139 @@ impl std::fmt::Display for Address {
     }
 }
 
-/// The Service of one broker, or the bootstrap Service. `{id}` has been replaced in its host, port and annotations.
+/// The Service of one broker, or the bootstrap Service.
 pub struct ListenerService<'a> {
     pub listener: &'a Listener,
     pub expose: &'a Expose,
-    pub service: String,
-    pub host: Option<String>,
-    pub advertised_port: Option<String>,
-    node_port: Option<i32>,
-    annotations: Labels,
+    pub name: String,
+    pub settings: ExposedService,
 }
 
 impl<'a> ListenerService<'a> {
     /// `broker` is `None` for the bootstrap Service. A listener that is not exposed has no Service of its own.
     pub fn new(owner: &Owner, listener: &'a Listener, broker: Option<NodeId>) -> Option<Self> {
         let expose = listener.expose.as_ref()?;
-        let ExposedService { host, advertised_port, node_port, annotations } = ExposedService::new(expose, broker);
-        let service = owner.layout().listener_service(&listener.name, broker);
-        Some(Self { listener, expose, service, host, advertised_port, node_port, annotations })
+        let name = owner.layout().listener_service(&listener.name, broker);
+        Some(Self { listener, expose, name, settings: ExposedService::new(expose, broker) })
     }
 
-    pub fn child(&self, owner: &Owner, selector: Labels, reach_unready: bool) -> Child {
+    /// The Services that the listener needs, each with the name of its broker's pod, or `None` for bootstrap.
+    pub fn all_of(rendered: &Rendered, listener: &'a Listener) -> Vec<(Self, Option<String>)> {
+        let (owner, mut all) = (&rendered.owner, Vec::new());
+        let Some(bootstrap) = Self::new(owner, listener, None) else { return all };
+        for pool in rendered.pools.iter().filter(|pool| pool.settings.roles.broker) {
+            for id in pool.set.ids.clone() {
+                all.extend(Self::new(owner, listener, Some(id)).map(|service| (service, Some(pool.set.pod_name(id)))));
+            }
+        }
+        if bootstrap.expose.has_bootstrap_service() {
+            all.push((bootstrap, None));
+        }
+        all
+    }
+
+    /// For the Service, or one of its routes.
+    pub fn metadata(&self, owner: &Owner, name: &str) -> ObjectMeta {
+        let mut metadata = owner.child(name);
+        let labels = metadata.labels.get_or_insert_default();
+        labels.extend(self.settings.labels.clone());
+        labels.insert(LISTENER_LABEL.into(), self.listener.name.clone());
+        metadata.annotations.get_or_insert_default().extend(self.settings.annotations.clone());
+        metadata
+    }
+
+    /// `records` are annotations of Quorate's own.
+    pub fn child(&self, owner: &Owner, selector: Labels, records: Labels) -> Child {
+        let Self { listener, expose, settings, .. } = self;
+        let kind = if expose.kind.is_routed() { ExposeKind::ClusterIP } else { expose.kind };
         let mut spec = ServiceSpec {
-            type_: Some(self.expose.kind.to_string()),
-            publish_not_ready_addresses: reach_unready.then_some(true),
-            load_balancer_class: self.expose.load_balancer_class.clone(),
-            load_balancer_source_ranges: pod_spec::unless_empty(self.expose.source_ranges.clone()),
-            ..network::service_spec(selector, &[(self.listener.name.clone(), self.listener.port)], Reach::AnyReadyPod)
+            type_: Some(kind.to_string()),
+            publish_not_ready_addresses: settings.publishes_unready.then_some(true),
+            load_balancer_class: expose.load_balancer_class.clone(),
+            load_balancer_source_ranges: unless_empty(expose.source_ranges.clone()),
+            load_balancer_ip: settings.load_balancer_ip.clone(),
+            allocate_load_balancer_node_ports: expose.allocate_load_balancer_node_ports,
+            external_ips: unless_empty(settings.external_ips.clone()),
+            external_traffic_policy: expose.external_traffic_policy.map(|policy| policy.to_string()),
+            ip_family_policy: expose.ip_family_policy.map(|policy| policy.to_string()),
+            ip_families: unless_empty(expose.ip_families.iter().map(ToString::to_string).collect()),
+            ..network::service_spec(selector, &[(listener.name.clone(), listener.port)], Reach::AnyReadyPod)
         };
-        spec.ports.iter_mut().flatten().for_each(|port| port.node_port = self.node_port);
-        let mut metadata = owner.child(&self.service);
-        metadata.labels.get_or_insert_default().insert(LISTENER_LABEL.into(), self.listener.name.clone());
-        metadata.annotations.get_or_insert_default().extend(self.annotations.clone());
+        spec.ports.iter_mut().flatten().for_each(|port| port.node_port = settings.node_port);
+        let mut metadata = self.metadata(owner, &self.name);
+        metadata.annotations.get_or_insert_default().extend(records);
+        metadata.finalizers = unless_empty(expose.finalizers.clone());
         Child::new(&Service { metadata, spec: Some(spec), status: None })
     }
 
-    /// The host that Kubernetes gave the Service. A NodePort has none, as that depends on where the pod runs.
-    pub fn assigned_host(&self, owner: &Owner, service: Option<&Service>) -> Option<String> {
-        match self.expose.kind {
-            ServiceKind::ClusterIP => Some(owner.layout().host(&self.service)),
-            ServiceKind::LoadBalancer => {
-                let ingress = service?.status.as_ref()?.load_balancer.as_ref()?.ingress.as_ref()?.first()?;
-                Some(plain_host(ingress.hostname.as_ref().or(ingress.ip.as_ref())?)).filter(|host| is_host(host))
-            }
-            ServiceKind::NodePort => None,
-        }
+    /// The name or address that the Service's load balancer was given.
+    pub fn load_balancer_host(service: Option<&Service>) -> Option<String> {
+        let ingress = service?.status.as_ref()?.load_balancer.as_ref()?.ingress.as_ref()?.first()?;
+        Some(plain_host(ingress.hostname.as_ref().or(ingress.ip.as_ref())?)).filter(|host| is_host(host))
     }
 
     /// `advertisedPort` if it is set, or else the port that reaches the Service.
     pub fn port(&self, service: Option<&Service>) -> Option<i32> {
-        match (&self.advertised_port, self.expose.kind) {
+        match (&self.settings.advertised_port, self.expose.kind) {
             (Some(port), _) => port.parse().ok(),
-            (None, ServiceKind::NodePort) => {
-                self.node_port.or_else(|| service?.spec.as_ref()?.ports.as_ref()?.first()?.node_port)
+            (None, ExposeKind::NodePort) => {
+                self.settings.node_port.or_else(|| service?.spec.as_ref()?.ports.as_ref()?.first()?.node_port)
             }
+            (None, kind) if kind.is_routed() => Some(PROXY_PORT),
             (None, _) => Some(self.listener.port),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::ports::kubernetes::Kind;
+
+    fn body(expose: &Value, broker: Option<NodeId>) -> Value {
+        let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "uid");
+        let listener = serde_json::from_value(json!({"name": "out", "port": 9094, "expose": expose})).unwrap();
+        ListenerService::new(&owner, &listener, broker).unwrap().child(&owner, Labels::new(), Labels::new()).body
+    }
+
+    #[test]
+    fn each_field_reaches_the_service_that_it_is_for() {
+        let own = json!({"id": 7, "loadBalancerIP": "192.0.2.7", "externalIPs": ["192.0.2.8"]});
+        let expose = json!({
+            "type": "LoadBalancer", "externalTrafficPolicy": "Local", "allocateLoadBalancerNodePorts": false,
+            "ipFamilyPolicy": "PreferDualStack", "ipFamilies": ["IPv6", "IPv4"], "finalizers": ["example.com/keep"],
+            "bootstrap": {"loadBalancerIP": "192.0.2.1", "publishNotReadyAddresses": true},
+            "brokers": {"labels": {"broker": "{id}"}, "overrides": [own]},
+        });
+        let cases = [
+            (None, "/spec/externalTrafficPolicy", json!("Local")),
+            (None, "/spec/loadBalancerIP", json!("192.0.2.1")),
+            (None, "/spec/publishNotReadyAddresses", json!(true)),
+            (None, "/metadata/labels/broker", Value::Null),
+            (Some(7), "/spec/loadBalancerIP", json!("192.0.2.7")),
+            (Some(7), "/spec/externalIPs", json!(["192.0.2.8"])),
+            (Some(8), "/spec/loadBalancerIP", Value::Null),
+            (Some(8), "/spec/allocateLoadBalancerNodePorts", json!(false)),
+            (Some(8), "/spec/ipFamilyPolicy", json!("PreferDualStack")),
+            (Some(8), "/spec/ipFamilies", json!(["IPv6", "IPv4"])),
+            (Some(8), "/metadata/finalizers", json!(["example.com/keep"])),
+            (Some(8), "/metadata/labels/broker", json!("8")),
+        ];
+        for (broker, pointer, expected) in cases {
+            assert_eq!(
+                body(&expose, broker).pointer(pointer).unwrap_or(&Value::Null),
+                &expected,
+                "{broker:?} {pointer}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_service_has_no_field_that_was_not_asked_for() {
+        let spec = body(&json!({"type": "Route"}), None)["spec"].take();
+        assert_eq!(Vec::from_iter(spec.as_object().unwrap().keys()), ["ports", "selector", "type"]);
+        assert_eq!(spec["type"], "ClusterIP");
     }
 }
