@@ -32,6 +32,9 @@ const LUA: &str = "lua=5.1.5";
 
 const PROMETHEUS: &str = "prometheus=2.34.0";
 
+/// The proxy of the scenarios with routes. conda-forge does not have it for arm64.
+const TRAEFIK: &str = "traefik=3.7.1";
+
 /// The prefix also holds a kubelet and kube-proxy, which would take over the host.
 const ON_PATH: [&str; 3] = ["kubectl", "helm", "java"];
 
@@ -79,13 +82,16 @@ pub fn java_home() -> Result<PathBuf> {
     Ok(prefix()?.join("lib/jvm"))
 }
 
-/// `PATH` with kubectl, its plugin, helm, java, lua and prometheus first.
+/// `PATH` with kubectl, its plugin, helm, java, lua, prometheus and traefik first.
 pub fn search_path() -> Result<OsString> {
-    let prefixes = [prefix()?, install(&[LUA], &["lua"])?, install(&[PROMETHEUS], &["prometheus"])?];
-    let pinned = prefixes.map(|prefix| prefix.join("exposed"));
+    let mut prefixes = vec![prefix()?, install(&[LUA], &["lua"])?, install(&[PROMETHEUS], &["prometheus"])?];
+    if cfg!(target_arch = "x86_64") {
+        prefixes.push(install(&[TRAEFIK], &["traefik"])?);
+    }
+    let pinned = prefixes.into_iter().map(|prefix| prefix.join("exposed"));
     // For `kubectl quorate`.
     let built = cargo::binary(Profile::Debug, "");
-    Ok(std::env::join_paths(pinned.into_iter().chain([built]).chain(host_dirs()))?)
+    Ok(std::env::join_paths(pinned.chain([built]).chain(host_dirs()))?)
 }
 
 /// Fails with `cure` unless the host has the program.
