@@ -116,7 +116,9 @@ impl Drop for Traefik {
 }
 
 fn gateway(namespace: &str) -> Vec<Value> {
-    let object = |kind: &str, spec: Value| json!({"apiVersion": format!("{GROUP}/v1"), "kind": kind, "metadata": {"name": GATEWAY}, "spec": spec});
+    let (version, metadata) = (format!("{GROUP}/v1"), json!({"name": GATEWAY}));
+    let object =
+        |kind: &str, spec: Value| json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec});
     let listener = json!({
         "name": "kafka", "port": PORT, "protocol": "TLS", "hostname": host("*", namespace),
         "tls": {"mode": "Passthrough"}, "allowedRoutes": {"namespaces": {"from": "Same"}},

@@ -131,7 +131,8 @@ fn is_at_rest(cluster: &Cluster) -> Result<()> {
 /// No router runs here. The API server checks each object against its schema.
 pub fn each_type_replaces_the_last_and_the_same_address_restarts_nothing() -> Result<()> {
     let (bootstrap, broker) = ("kafka.apps.example.com", "kafka-0.apps.example.com");
-    let of_type = |kind: &str| json!({"type": kind, "bootstrap": {"host": bootstrap}, "brokers": {"host": broker, "advertisedPort": 443}});
+    let brokers = json!({"host": broker, "advertisedPort": 443});
+    let of_type = |kind: &str| json!({"type": kind, "bootstrap": {"host": bootstrap}, "brokers": brokers});
     let mut manifest = Cluster::single_node()?;
     manifest["spec"]["listeners"] = listeners(&json!({"type": "Route"}));
 
