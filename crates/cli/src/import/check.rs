@@ -2,7 +2,7 @@
 
 use quorate_api::{KafkaTopicSpec, Problem, checks};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub fn problems(resource: &Value) -> Vec<Problem> {
     let name = resource["metadata"]["name"].as_str().unwrap_or_default();
@@ -20,6 +20,14 @@ pub fn problems(resource: &Value) -> Vec<Problem> {
 
 pub fn user(spec: &Value) -> Vec<Problem> {
     decoded(spec, |spec| Vec::from_iter(checks::user::problem(&spec)))
+}
+
+/// Why the operator would refuse this entry of a pool's `jvmOptions`.
+pub fn jvm_option(option: &str) -> Option<String> {
+    let (roles, storage) = (["broker", "controller"], json!({"size": "1Gi"}));
+    let pool = json!({"name": "a", "roles": roles, "replicas": 1, "storage": storage, "jvmOptions": [option]});
+    let spec = json!({"version": super::settings::DEFAULT_VERSION.to_string(), "pools": [pool], "listeners": []});
+    decoded(&spec, |spec| checks::kafka::problems("a", &spec)).pop().map(|problem| problem.message)
 }
 
 fn decoded<T: DeserializeOwned>(spec: &Value, problems: impl FnOnce(T) -> Vec<Problem>) -> Vec<Problem> {

@@ -9,17 +9,30 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 /// Fields whose loss leaves nothing less protected. Any other, known or not, is a gap.
-const HARMLESS: &str = "-XX -Xms accessModes adminServerService advertisedHost advertisedHostTemplate advertisedPort \
-    advertisedPortTemplate alternativeNames brokerRackInitImage certificateExpirationPolicy clientService \
-    createBootstrapService cruiseControl domainName enableServiceLinks gcLoggingEnabled \
-    generateSecretOwnerReference headlessService image ipFamilies ipFamilyPolicy jmxOptions jmxTrans \
-    kubernetesClusterDomain livenessProbe logging ownerReferences ports probes publishNotReadyAddresses pullPolicy \
-    quorumListenOnAllIPs readinessProbe repository tmpDirSizeLimit triggerRollingRestart useServiceDnsDomain";
+const HARMLESS: &str = "accessModes adminServerService bootstrapService brokerRackInitImage brokersService \
+    certificateExpirationPolicy clientService clusterRoleBinding createBootstrapService cruiseControl domainName \
+    gcLoggingEnabled generateSecretOwnerReference headlessService image initContainer ipFamilies ipFamilyPolicy \
+    jmxOptions jmxSecret jmxTrans kubernetesClusterDomain livenessProbe logging nodesService ownerReferences podSet \
+    ports probes publishNotReadyAddresses pullPolicy quorumListenOnAllIPs readinessProbe repository statefulset \
+    tlsSidecar tlsSidecarContainer tmpDirSizeLimit topicOperator triggerRollingRestart useServiceDnsDomain";
+
+/// Strimzi's and Kubernetes' defaults, which say no more than leaving the field out.
+const DEFAULTS: &str = "allocateLoadBalancerNodePorts=true certificateExpirationPolicy=renew-certificate \
+    createBootstrapService=true dnsPolicy=ClusterFirst enableServiceLinks=false enableServiceLinks=true \
+    externalTrafficPolicy=Cluster failureThreshold=3 gcLoggingEnabled=false generateSecretOwnerReference=true \
+    hostUsers=true initialDelaySeconds=15 ipFamilyPolicy=SingleStack logging=info periodSeconds=10 \
+    podManagementPolicy=Parallel privileged=false procMount=Default publishNotReadyAddresses=false \
+    renewalDays=30 schedulerName=default-scheduler strimzi.io/manual-rolling-update=false \
+    strimzi.io/pause-reconciliation=false strimzi.io/skip-broker-scaledown-check=false successThreshold=1 \
+    timeoutSeconds=5 tmpDirSizeLimit=5Mi useServiceDnsDomain=false";
+
+/// Fields that turn something on even as `{}`.
+const SWITCHES: [&str; 3] = ["cruiseControl", "jmxOptions", "jmxTrans"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Note,
-    /// Something that may protect the cluster is not carried over.
+    /// Something that may protect the cluster is not carried over, or the operator would stall on the result.
     Gap,
     /// The resource cannot be converted safely, and is left out.
     Error,
@@ -72,9 +85,19 @@ impl<'a> Fields<'a> {
 
     /// Takes a field that is not carried over, with a note. For fields whose loss is harmless only in this place.
     pub fn mention(&mut self, key: &str, message: &str) {
-        if self.take(key).is_some() {
+        if self.take(key).is_some_and(|value| !says_nothing(key, &value)) {
             self.say(Severity::Note, key, message);
         }
+    }
+
+    /// Whether the field is there, and says more than its default.
+    pub fn has(&self, key: &str) -> bool {
+        self.rest.iter().any(|(written, value)| written.eq_ignore_ascii_case(key) && !says_nothing(key, value))
+    }
+
+    /// Those that have not been taken.
+    pub fn keys(&self) -> Vec<String> {
+        self.rest.keys().cloned().collect()
     }
 
     /// For fields that say nothing, or that Quorate has no need of.
@@ -84,8 +107,8 @@ impl<'a> Fields<'a> {
 
     /// Drops a field whose value asks for what Quorate does anyway. With another value it stays, to be reported.
     pub fn discard_if(&mut self, key: &str, usual: &str) {
-        self.rest
-            .retain(|written, value| written != key || !scalar(value).is_some_and(|it| it.eq_ignore_ascii_case(usual)));
+        let is_usual = |value: &Value| scalar(value).is_some_and(|text| text.eq_ignore_ascii_case(usual));
+        self.rest.retain(|written, value| !(written.eq_ignore_ascii_case(key) && is_usual(value)));
     }
 
     pub fn take_all(&mut self) -> Map<String, Value> {
@@ -132,6 +155,13 @@ impl<'a> Fields<'a> {
         self.read(key, "text", scalar).filter(|text| !text.is_empty())
     }
 
+    /// The name of an object of this `kind` that the operator waits for.
+    pub fn needed(&mut self, key: &str, kind: &str) -> Option<String> {
+        let name = self.text(key)?;
+        self.say(Severity::Note, key, format_args!("copy the {kind} {} to the new namespace", name.escape_debug()));
+        Some(name)
+    }
+
     pub fn texts(&mut self, key: &str) -> Vec<String> {
         self.read(key, "a list of text", |list| list.as_array()?.iter().map(scalar).collect()).unwrap_or_default()
     }
@@ -163,6 +193,11 @@ impl<'a> Fields<'a> {
             let text = scalar(value)?;
             choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&text)).map(|(_, choice)| *choice)
         })
+    }
+
+    /// A choice whose names are the same on both sides.
+    pub fn one_of<const N: usize>(&mut self, key: &str, names: [&'static str; N]) -> Option<&'static str> {
+        self.choice(key, &names.map(|name| (name, name)))
     }
 
     /// A field that has the same Kubernetes type on both sides. Null if it is absent or empty.
@@ -198,9 +233,21 @@ impl<'a> Fields<'a> {
 
 impl Drop for Fields<'_> {
     fn drop(&mut self) {
-        for (key, _) in self.rest.iter().filter(|(_, value)| !value.is_null()) {
+        for (key, _) in self.rest.iter().filter(|(key, value)| !says_nothing(key, value)) {
             let is_harmless = HARMLESS.split(' ').any(|harmless| harmless.eq_ignore_ascii_case(key));
             self.say(if is_harmless { Severity::Note } else { Severity::Gap }, key, "not carried over");
+        }
+    }
+}
+
+fn says_nothing(key: &str, value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => !SWITCHES.contains(&key) && fields.iter().all(|(key, value)| says_nothing(key, value)),
+        _ => {
+            let written = format!("{key}={}", scalar(value).unwrap_or_default());
+            DEFAULTS.split(' ').any(|default| default.eq_ignore_ascii_case(&written))
         }
     }
 }

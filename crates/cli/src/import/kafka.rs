@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 
 use super::fields::Severity::{Error, Gap, Note};
 use super::fields::{Fields, compact, with};
+use super::listeners::Surroundings;
+use super::metadata::AddressTemplates;
+use super::pod_labels::Pods;
 use super::source::Source;
-use super::{Input, listeners, monitoring, pools, settings, windows};
-
-const LONGEST_VALIDITY_DAYS: i64 = 730;
+use super::{Input, certificates, listeners, logging, monitoring, pools, selectors, settings, tiered_storage, windows};
 
 pub fn cluster(source: &mut Source, input: &Input) -> (&'static str, Value) {
     source.say(
@@ -16,30 +17,73 @@ pub fn cluster(source: &mut Source, input: &Input) -> (&'static str, Value) {
         "this is a new, empty cluster with new CAs. Its pods, PVCs and Secrets have names that Strimzi uses too, so \
          apply it in another namespace. docs/guides/strimzi-migration.md says how to move the data",
     );
+    let manifest = source.manifest;
     let mut kafka = source.spec.require("kafka").child("kafka");
     let (version, metadata_version) = version(&mut kafka);
     let mut template = kafka.child("template");
     let pools = pools::convert(source, &mut kafka, &mut template, input);
-    template.child("podDisruptionBudget").discard_if("maxUnavailable", "1");
+    pools::disruption_budget(&mut template);
+    mention_hosts(source, &pools.specs);
+    let around = Surroundings {
+        brokers: &pools.brokers,
+        bootstrap: AddressTemplates::read(&mut template, "externalBootstrap", AddressTemplates::default()),
+        namespace_left: input.namespace_left_by(manifest),
+        has_namespace: manifest.namespace().is_some(),
+    };
 
     let (mut authorization, mut rack) = (kafka.child("authorization"), kafka.child("rack"));
     let (mut metrics, mut exporter) = (kafka.child("metricsConfig"), source.spec.child("kafkaExporter"));
+    let (tiered_storage, plugins) = tiered_storage::convert(&mut kafka, &pools.specs);
+    let config = kafka.at_most("config", settings::MOST_KEYS).child("config");
+    let features =
+        settings::Features { has_authorizer: authorization.is_present, has_tiered_storage: !tiered_storage.is_null() };
     let spec = compact(json!({
         "version": version,
         "metadataVersion": metadata_version,
-        "config": settings::config(kafka.at_most("config", settings::MOST_KEYS).child("config"), Catalog::for_version(version)),
-        "logging": settings::logging(kafka.child("logging")),
-        "listeners": listeners::convert(&mut kafka, &mut template, &pools),
+        "config": settings::config(config, Catalog::for_version(version), features),
+        "logging": logging::convert(kafka.child("logging"), manifest, input),
+        "listeners": listeners::convert(&mut kafka, &around),
         "pools": pools.specs,
-        "certificates": certificates(&mut source.spec),
+        "plugins": plugins,
+        "tieredStorage": tiered_storage,
+        "certificates": certificates::convert(&mut source.spec, manifest.name()),
         "restarts": windows::restarts(&mut source.spec),
         "allowedNamespaces": allowed_namespaces(source, input),
         "paused": source.is_paused().then_some(true),
     }));
-    let spec = with(spec, "metrics", metrics.is_present, monitoring::metrics(&mut metrics));
-    let spec = with(spec, "exporter", exporter.is_present, monitoring::exporter(&mut exporter, source.manifest.name()));
+    let spec = with(spec, "metrics", metrics.is_present, monitoring::metrics(&mut metrics, manifest, input));
+    let spec = with(spec, "exporter", exporter.is_present, monitoring::exporter(&mut exporter, source));
     let spec = with(spec, "authorization", authorization.is_present, super_users(&mut authorization));
-    ("KafkaCluster", with(spec, "zoneAwareness", rack.is_present, zones(&mut rack)))
+    let mut spec = with(spec, "zoneAwareness", rack.is_present, zones(&mut rack));
+    translate_selectors(&mut spec, pools.zookeeper_pool, source, input);
+    ("KafkaCluster", spec)
+}
+
+/// Strimzi lets any number of nodes share a Kubernetes node.
+fn mention_hosts(source: &Source, pools: &[Value]) {
+    let count = |role: &str| {
+        let with_role =
+            pools.iter().filter(|pool| pool["roles"].as_array().is_some_and(|it| it.contains(&json!(role))));
+        with_role.filter_map(|pool| pool["replicas"].as_i64()).sum::<i64>()
+    };
+    let hosts = count("broker").max(count("controller"));
+    if hosts > 1 {
+        let rule = "each broker, and each controller, now waits for a Kubernetes node of its own";
+        source.say(Note, &format!("{rule}. If you have fewer than {hosts}, set sharedHosts: true"));
+    }
+}
+
+fn translate_selectors(spec: &mut Value, zookeeper_pool: Option<&str>, source: &Source, input: &Input) {
+    let pods = Pods::of_kafka(source.manifest.name(), spec, zookeeper_pool);
+    for pool in spec.get_mut("pools").and_then(Value::as_array_mut).into_iter().flatten() {
+        let field = format!("spec.pools[{}].pod", pool["name"].as_str().unwrap_or_default());
+        if let Some(pod) = pool.get_mut("pod") {
+            selectors::translate(pod, &field, &pods, source, input);
+        }
+    }
+    if let Some(pod) = spec.pointer_mut("/exporter/pod") {
+        selectors::translate(pod, "spec.exporter.pod", &pods, source, input);
+    }
 }
 
 fn version(kafka: &mut Fields) -> (Version, Option<String>) {
@@ -85,34 +129,12 @@ fn zones(rack: &mut Fields) -> Value {
     compact(json!({"nodeLabel": label}))
 }
 
-fn certificates(spec: &mut Fields) -> Value {
-    let [mut clients, mut cluster] = ["clientsCa", "clusterCa"].map(|key| spec.child(key));
-    let [validity, internal] = [&mut clients, &mut cluster].map(|ca| {
-        if ca.flag("generateCertificateAuthority") == Some(false) {
-            let message = "your CA is not carried over, as Quorate makes its own: see a listener's tls.secretName and \
-                           authentication.clientCaSecret";
-            ca.say(Gap, "generateCertificateAuthority", message);
-        }
-        let days = ca.number("validityDays").filter(|days| *days > 0);
-        if days > Some(LONGEST_VALIDITY_DAYS) {
-            ca.say(Note, "validityDays", format_args!("is lowered to Quorate's maximum, {LONGEST_VALIDITY_DAYS}"));
-        }
-        days.map(|days| days.min(LONGEST_VALIDITY_DAYS))
-    });
-    cluster.mention("renewalDays", "not carried over: a node gets a new certificate whenever it starts");
-    // Clients that were set up for Strimzi's year would be caught out by Quorate's 90 days.
-    let validity = validity.unwrap_or(365);
-    let renewal = clients.number("renewalDays").filter(|days| *days > 0).or((validity > 60).then_some(30));
-    let days = |days: Option<i64>| days.map(|days| format!("{days}d"));
-    compact(json!({"validity": days(Some(validity)), "renewBefore": days(renewal), "internalValidity": days(internal)}))
-}
-
 /// Quorate does the entity operator's work itself, so only the namespaces that it watches matter.
 fn allowed_namespaces(source: &mut Source, input: &Input) -> Vec<String> {
     let mut operators = source.spec.child("entityOperator");
     let [topics, users] = ["topicOperator", "userOperator"].map(|key| {
         let mut operator = operators.child(key);
-        operator.mention("secretPrefix", "not carried over: set secretName on each KafkaUser");
+        operator.mention("secretPrefix", "becomes secretName on each KafkaUser that is imported with it");
         let watched = operator.text("watchedNamespace");
         operator.take_all().keys().for_each(|key| operator.say(Note, key, "not carried over"));
         watched.filter(|watched| input.namespace.is_none() && Some(watched.as_str()) != source.manifest.namespace())

@@ -1,14 +1,25 @@
 //! `import`: Strimzi's and pravega's manifests as Quorate's. What cannot be carried over is named, and fails closed.
 
+mod certificates;
 mod check;
+mod dependents;
 mod fields;
+mod jvm;
 mod kafka;
 mod listeners;
+mod logging;
+mod metadata;
 mod monitoring;
+mod node_ids;
+mod old_kafka;
 mod pod;
+mod pod_labels;
 mod pools;
+mod selectors;
 mod settings;
 mod source;
+mod storage;
+mod tiered_storage;
 mod topics_and_users;
 mod windows;
 mod zookeeper;
@@ -31,7 +42,7 @@ pub struct Import {
 pub struct Converted {
     pub resources: Vec<Value>,
     pub notes: Vec<String>,
-    /// `false` if a resource is left out, or something that may protect one is.
+    /// `false` if a resource is left out, if something that may protect one is, or if the operator would stall on one.
     pub is_complete: bool,
 }
 
@@ -45,21 +56,23 @@ impl Import {
              ZookeeperCluster"
         );
         let input = Input::new(&manifests, namespace);
-        let (mut resources, mut findings, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let (mut outcomes, mut names) = (Vec::new(), BTreeSet::new());
         for manifest in &manifests {
             let report = Report::default();
-            let resource = input.convert(manifest, &report);
-            if let Some(resource) = resource {
-                let metadata = &resource["metadata"];
-                if names.insert(json!([resource["kind"], metadata["namespace"], metadata["name"]]).to_string()) {
-                    resources.push(resource);
-                } else {
-                    let message = format!("is left out, as an earlier one has its name: remove {}", manifest.origin);
-                    report.add(Severity::Error, format!("{}: {message}", subject(manifest)));
-                }
+            let resource = input.convert(manifest, &report).unwrap_or_default();
+            let metadata = &resource["metadata"];
+            let name = json!([resource["kind"], metadata["namespace"], metadata["name"]]).to_string();
+            let mut outcome = Outcome { manifest, resource, report };
+            if !outcome.resource.is_null() && !names.insert(name) {
+                let message = format!("is left out, as an earlier one has its name: remove {}", manifest.origin);
+                outcome.say(Severity::Error, &message);
+                outcome.resource = Value::Null;
             }
-            findings.extend(report.0.take());
+            outcomes.push(outcome);
         }
+        dependents::fit(&mut outcomes, &input);
+        let mut findings = Vec::from_iter(outcomes.iter().flat_map(|outcome| outcome.report.0.take()));
+        let resources = outcomes.into_iter().map(|it| it.resource).filter(|resource| !resource.is_null()).collect();
         let is_complete = findings.iter().all(|(severity, _)| *severity == Severity::Note);
         // The worst come last, where a terminal shows them.
         findings.sort_by_key(|(severity, _)| *severity);
@@ -73,27 +86,60 @@ impl Import {
     }
 }
 
-/// By the name of the `Kafka`, so that no resource is compared with every other.
-type ByCluster<'a> = BTreeMap<String, Vec<&'a Manifest>>;
+/// What became of one manifest.
+struct Outcome<'a> {
+    manifest: &'a Manifest,
+    /// Null if it is left out.
+    resource: Value,
+    report: Report,
+}
+
+impl Outcome<'_> {
+    fn say(&self, severity: Severity, message: &str) {
+        self.report.add(severity, format!("{}: {message}", subject(self.manifest)));
+    }
+}
+
+/// An index, so that no resource is compared with every other.
+type ByName<'a> = BTreeMap<String, Vec<&'a Manifest>>;
 
 struct Input<'a> {
     manifests: &'a [Manifest],
-    clusters: ByCluster<'a>,
-    pools: ByCluster<'a>,
+    clusters: ByName<'a>,
+    /// By the name of their `Kafka`.
+    pools: ByName<'a>,
+    config_maps: ByName<'a>,
+    /// The names of the ConfigMaps that have a `Kafka`'s metric rules.
+    metric_rules: BTreeSet<&'a str>,
     namespace: Option<&'a str>,
 }
 
 impl<'a> Input<'a> {
     fn new(manifests: &'a [Manifest], namespace: Option<&'a str>) -> Self {
-        let (mut clusters, mut pools) = (ByCluster::new(), ByCluster::new());
+        let (mut clusters, mut pools, mut config_maps) = (ByName::new(), ByName::new(), ByName::new());
+        let mut metric_rules = BTreeSet::new();
         for manifest in manifests {
+            let name = manifest.name().to_owned();
             match (Kind::of(manifest), source::cluster_name(manifest)) {
-                (Some(Kind::Kafka), _) => clusters.entry(manifest.name().to_owned()).or_default().push(manifest),
+                (Some(Kind::Kafka), _) => {
+                    clusters.entry(name).or_default().push(manifest);
+                    metric_rules.extend(monitoring::rules_name(manifest));
+                }
                 (Some(Kind::Pool), Some(cluster)) => pools.entry(cluster).or_default().push(manifest),
+                _ if manifest.kind() == "ConfigMap" => config_maps.entry(name).or_default().push(manifest),
                 _ => {}
             }
         }
-        Self { manifests, clusters, pools, namespace }
+        Self { manifests, clusters, pools, config_maps, metric_rules, namespace }
+    }
+
+    /// The resource's old namespace, if that is known and the resource moves to another.
+    fn namespace_left_by<'m>(&self, resource: &'m Manifest) -> Option<&'m str> {
+        resource.namespace().filter(|old| self.namespace.is_some_and(|new| new != *old))
+    }
+
+    fn config_map(&self, name: &str, beside: &Manifest) -> Option<&'a Manifest> {
+        self.config_maps.get(name)?.iter().copied().find(|found| source::may_share_namespace(found, beside))
     }
 
     /// The `Kafka`s, in any namespace, that have the name in a pool's, a topic's or a user's label.
@@ -121,6 +167,9 @@ impl<'a> Input<'a> {
                     say(Severity::Error, "is left out: also give the Kafka that its label strimzi.io/cluster names");
                 }
                 return None;
+            }
+            None if manifest.kind() == "ConfigMap" && self.metric_rules.contains(manifest.name()) => {
+                return Some(monitoring::rules(manifest, self));
             }
             None => {
                 say(Severity::Note, &format!("skipped, as this kind ({}) is not converted", manifest.api_version()));

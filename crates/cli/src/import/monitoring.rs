@@ -1,15 +1,17 @@
 //! `metricsConfig` and `kafkaExporter`.
 
-use k8s_openapi::api::core::v1::{ResourceRequirements, Volume, VolumeMount};
+use k8s_openapi::api::core::v1::ResourceRequirements;
+use quorate_api::checks::metric_rules;
 use serde_json::{Value, json};
 
-use super::fields::Severity::Note;
+use super::fields::Severity::{Gap, Note};
 use super::fields::{Fields, compact};
-use super::pod;
-use super::source::own_keys;
+use super::source::Source;
+use super::{Input, pod};
+use crate::manifests::Manifest;
 
 /// `spec.metrics`.
-pub fn metrics(config: &mut Fields) -> Value {
+pub fn metrics(config: &mut Fields, cluster: &Manifest, input: &Input) -> Value {
     if !config.is_present {
         return Value::Null;
     }
@@ -24,26 +26,54 @@ pub fn metrics(config: &mut Fields) -> Value {
         config.say(Note, "valueFrom", "names no ConfigMap and key, so Quorate's own rules are used");
         return Value::Null;
     };
-    let message = format!("copy the ConfigMap {} to the new cluster's namespace", name.escape_debug());
-    config.say(Note, "valueFrom", message);
+    let shown = name.escape_debug();
+    match input.config_map(&name, cluster).map(|found| found.object["data"][key.as_str()].as_str()) {
+        None => config.say(Note, "valueFrom", format_args!("copy the ConfigMap {shown} to the new namespace")),
+        Some(None) => config.say(Gap, "valueFrom", format_args!("the ConfigMap {shown} lacks this key: add it")),
+        Some(Some(rules)) => {
+            if let Err(why) = metric_rules::checked(rules) {
+                config.say(Gap, "valueFrom", format_args!("Quorate would refuse the ConfigMap {shown}: {why}"));
+            }
+        }
+    }
     json!({"rulesFrom": {"name": name, "key": key}})
 }
 
-/// `spec.exporter`. `cluster` is the name of the `Kafka`.
-pub fn exporter(exporter: &mut Fields, cluster: &str) -> Value {
-    let [groups, topics] = ["groupRegex", "topicRegex"].map(|key| exporter.text(key).filter(|regex| regex != ".*"));
-    let [other_groups, other_topics] = ["groupExcludeRegex", "topicExcludeRegex"].map(|key| exporter.text(key));
+/// The name of the ConfigMap that has a `Kafka`'s metric rules.
+pub fn rules_name(cluster: &Manifest) -> Option<&str> {
+    cluster.object["spec"]["kafka"]["metricsConfig"]["valueFrom"]["configMapKeyRef"]["name"].as_str()
+}
+
+/// That ConfigMap, for the output, as the cluster does not start without it.
+pub fn rules(config_map: &Manifest, input: &Input) -> Value {
+    let namespace = input.namespace.or(config_map.namespace());
+    let metadata = compact(json!({"name": config_map.name(), "namespace": namespace}));
+    compact(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": config_map.object["data"]}))
+}
+
+/// `spec.exporter`. `source` is the `Kafka`.
+pub fn exporter(exporter: &mut Fields, source: &Source) -> Value {
+    exporter.discard_if("groupRegex", ".*");
+    exporter.discard_if("topicRegex", ".*");
     exporter.discard(&["enableSaramaLogging"]);
     exporter.discard_if("showAllOffsets", "true");
     exporter.mention("showAllOffsets", "not carried over: groups that have no members are reported too");
     compact(json!({
-        "groups": groups.as_deref().map(for_whole_names),
-        "excludeGroups": other_groups.as_deref().map(for_whole_names),
-        "topics": topics.as_deref().map(for_whole_names),
-        "excludeTopics": other_topics.as_deref().map(for_whole_names),
+        "groups": filter(exporter, "groupRegex"),
+        "excludeGroups": filter(exporter, "groupExcludeRegex"),
+        "topics": filter(exporter, "topicRegex"),
+        "excludeTopics": filter(exporter, "topicExcludeRegex"),
         "resources": compact(exporter.kubernetes::<ResourceRequirements>("resources")),
-        "pod": exporter_pod(exporter.child("template"), cluster),
+        "pod": exporter_pod(exporter.child("template"), source),
     }))
+}
+
+fn filter(exporter: &mut Fields, key: &str) -> Option<String> {
+    let regex = exporter.text(key)?;
+    if regex::Regex::new(&regex).is_err() {
+        exporter.say(Gap, key, "is not a regular expression that the exporter takes: write it like orders|billing-.*");
+    }
+    Some(for_whole_names(&regex))
 }
 
 /// kafka_exporter's expressions match anywhere in a name, and Quorate's must match all of it. An anchor inside the
@@ -52,20 +82,13 @@ fn for_whole_names(regex: &str) -> String {
     format!(".*(?:{regex}).*")
 }
 
-fn exporter_pod(mut template: Fields, cluster: &str) -> Value {
+fn exporter_pod(mut template: Fields, source: &Source) -> Value {
     let [mut old, mut container] = ["pod", "container"].map(|key| template.child(key));
     for key in ["deployment", "service", "serviceAccount"] {
         template.mention(key, "not carried over: see commonLabels and commonAnnotations");
     }
     container.mention("env", "not carried over, as the exporter is another program");
-    let mut metadata = old.child("metadata");
-    let mut settings = pod::common(&mut old, cluster);
-    settings["labels"] = own_keys(&mut metadata, "labels").into();
-    settings["annotations"] = own_keys(&mut metadata, "annotations").into();
-    settings["priorityClassName"] = old.text("priorityClassName").into();
-    settings["volumes"] = old.kubernetes::<Vec<Volume>>("volumes");
-    settings["volumeMounts"] = container.kubernetes::<Vec<VolumeMount>>("volumeMounts");
-    compact(settings)
+    pod::assemble(pod::template(&mut old), &pod::container(&mut container), source.pod_labels())
 }
 
 #[test]

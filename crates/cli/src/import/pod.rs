@@ -1,63 +1,83 @@
-//! What Strimzi's pod template and pravega's pod policy have in common.
+//! A `pod` block, from Strimzi's templates or from pravega's pod policy.
 
 use k8s_openapi::api::core::v1::{
-    Affinity, LocalObjectReference, PodSecurityContext, Toleration, TopologySpreadConstraint,
+    Affinity, EnvVar, LocalObjectReference, PodSecurityContext, SELinuxOptions, SeccompProfile, Toleration,
+    TopologySpreadConstraint, Volume, VolumeMount,
 };
-use quorate_api::keys;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::fields::{Fields, Severity};
+use super::fields::Severity::Note;
+use super::fields::{Fields, compact};
+use super::source::own_keys;
 
-/// `cluster` is the name of the resource that the pods belong to.
-pub fn common(pod: &mut Fields, cluster: &str) -> Value {
-    let mut settings = json!({
+/// What both operators have. Its selectors are still those of the source.
+pub fn common(pod: &mut Fields) -> Value {
+    let security = pod.kubernetes::<PodSecurityContext>("securityContext");
+    json!({
         "affinity": pod.kubernetes::<Affinity>("affinity"),
         "topologySpreadConstraints": pod.kubernetes::<Vec<TopologySpreadConstraint>>("topologySpreadConstraints"),
         "tolerations": pod.kubernetes::<Vec<Toleration>>("tolerations"),
         "imagePullSecrets": pod.kubernetes::<Vec<LocalObjectReference>>("imagePullSecrets"),
-        "securityContext": pod.kubernetes::<PodSecurityContext>("securityContext"),
+        "securityContext": allowing_root(security, pod),
         "terminationGracePeriodSeconds": pod.number("terminationGracePeriodSeconds").filter(|seconds| *seconds > 0),
-    });
-    for key in ["affinity", "topologySpreadConstraints"] {
-        relabel(&mut settings[key], cluster);
-        if settings[key].to_string().contains("\"strimzi.io/") {
-            pod.say(Severity::Gap, key, "selects by a label of Strimzi's that the new pods do not have: change it");
-        }
+    })
+}
+
+/// Quorate's pods have `runAsNonRoot`, with which the kubelet would not start one that asks for root.
+fn allowing_root(mut security: Value, at: &Fields) -> Value {
+    if security["runAsUser"] == 0 && security["runAsNonRoot"].is_null() {
+        at.say(Note, "securityContext.runAsUser", "is root, so runAsNonRoot is turned off");
+        security["runAsNonRoot"] = false.into();
     }
+    security
+}
+
+/// Strimzi's `template.pod`.
+pub fn template(pod: &mut Fields) -> Value {
+    let mut metadata = pod.child("metadata");
+    let mut settings = common(pod);
+    settings["labels"] = own_keys(&mut metadata, "labels").into();
+    settings["annotations"] = own_keys(&mut metadata, "annotations").into();
+    settings["priorityClassName"] = pod.text("priorityClassName").into();
+    settings["volumes"] = pod.kubernetes::<Vec<Volume>>("volumes");
     settings
 }
 
-/// A rule that kept the old pods apart by their operator's labels would match none of the new ones.
-fn relabel(value: &mut Value, cluster: &str) {
-    if let Some(selector) = value.get_mut("labelSelector") {
-        if let Some(Value::Object(labels)) = selector.get_mut("matchLabels") {
-            let renamed = |(key, value): (String, Value)| new_label(&key, &value, cluster).unwrap_or((key, value));
-            *labels = std::mem::take(labels).into_iter().map(renamed).collect();
-        }
-        for rule in selector.get_mut("matchExpressions").and_then(Value::as_array_mut).into_iter().flatten() {
-            if let (Some(key), Some([value])) = (rule["key"].as_str(), rule["values"].as_array().map(Vec::as_slice))
-                && let Some((key, value)) = new_label(key, value, cluster)
-            {
-                (rule["key"], rule["values"]) = (key.into(), json!([value]));
-            }
-        }
-    }
-    match value {
-        Value::Object(fields) => fields.values_mut().for_each(|value| relabel(value, cluster)),
-        Value::Array(items) => items.iter_mut().for_each(|value| relabel(value, cluster)),
-        _ => {}
-    }
+/// Strimzi's template for the main container.
+pub fn container(container: &mut Fields) -> Value {
+    let security = container_security(container.child("securityContext"));
+    json!({
+        "env": container.kubernetes::<Vec<EnvVar>>("env"),
+        "volumeMounts": container.kubernetes::<Vec<VolumeMount>>("volumeMounts"),
+        "securityContext": allowing_root(security, container),
+    })
 }
 
-fn new_label(key: &str, value: &Value, cluster: &str) -> Option<(String, Value)> {
-    let (key, value) = match (key, value.as_str()?) {
-        ("strimzi.io/cluster", name) if name == cluster => (keys::CLUSTER, cluster),
-        ("strimzi.io/name", name) if name.strip_suffix("-kafka") == Some(cluster) => (keys::CLUSTER, cluster),
-        ("strimzi.io/kind", "Kafka") | ("strimzi.io/component-type", "kafka") => (keys::KIND, "KafkaCluster"),
-        ("strimzi.io/pool-name", pool) => (keys::POOL, pool),
-        ("kind", "ZookeeperMember") => (keys::KIND, "ZooKeeperEnsemble"),
-        ("app" | "release", name) if name == cluster => (keys::CLUSTER, cluster),
-        _ => return None,
-    };
-    Some((key.to_owned(), value.into()))
+/// The fields that a pod's context has too. In the others, Quorate's containers are as restricted as they can be.
+fn container_security(mut context: Fields) -> Value {
+    for (key, quorates) in [("allowPrivilegeEscalation", "false"), ("readOnlyRootFilesystem", "true")] {
+        context.discard_if(key, quorates);
+        context.mention(key, &format!("is now {quorates}"));
+    }
+    context.child("capabilities").discard(&["drop"]);
+    compact(json!({
+        "runAsUser": context.number("runAsUser"),
+        "runAsGroup": context.number("runAsGroup"),
+        "runAsNonRoot": context.flag("runAsNonRoot"),
+        "seccompProfile": context.kubernetes::<SeccompProfile>("seccompProfile"),
+        "seLinuxOptions": context.kubernetes::<SELinuxOptions>("seLinuxOptions"),
+    }))
+}
+
+/// Joins the results of [`template`] and [`container`] to the `labels` that the pods inherit from their resource.
+pub fn assemble(mut pod: Value, container: &Value, mut labels: Map<String, Value>) -> Value {
+    labels.extend(pod["labels"].as_object().cloned().unwrap_or_default());
+    pod["labels"] = labels.into();
+    for key in ["env", "volumeMounts"] {
+        pod[key] = container[key].clone();
+    }
+    for (key, value) in container["securityContext"].as_object().into_iter().flatten() {
+        pod["securityContext"][key.as_str()] = value.clone();
+    }
+    compact(pod)
 }

@@ -1,218 +1,277 @@
 //! Pools, from `KafkaNodePool`s or from a `Kafka`'s own replicas.
 
-use k8s_openapi::api::core::v1::{EnvVar, ResourceRequirements, Volume, VolumeMount};
-use quorate_api::quantity;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use k8s_openapi::api::core::v1::ResourceRequirements;
 use serde_json::{Map, Value, json};
 
 use super::fields::Severity::{Error, Gap, Note};
 use super::fields::{Fields, compact};
-use super::source::{Source, belongs_to, own_keys};
-use super::{Input, pod};
+use super::jvm::Jvm;
+use super::metadata::{self, AddressTemplates, Metadata};
+use super::node_ids::{self, Request};
+use super::source::{Source, belongs_to};
+use super::{Input, pod, storage};
 
-/// Each pool's ids start at a multiple of this, which leaves it room to grow.
-const ID_STEP: i64 = 100;
+const MOST_POOLS: usize = 20;
 const MOST_REPLICAS: i64 = 1000;
+const BROKER: &str = "broker";
+const CONTROLLER: &str = "controller";
 
 pub struct Pools {
     pub specs: Vec<Value>,
-    pub broker_ids: Vec<i64>,
-    /// What each pool of brokers puts on its brokers' Services.
-    pub service_annotations: Vec<Map<String, Value>>,
+    pub brokers: Vec<Broker>,
+    /// The pool of controllers that takes ZooKeeper's place.
+    pub zookeeper_pool: Option<&'static str>,
+}
+
+pub struct Broker {
+    /// Its id under Strimzi, which the source's listeners go by.
+    pub old_id: i64,
+    pub id: i64,
+    /// Its pod's name without the id.
+    pub pod_set: String,
+    pub templates: AddressTemplates,
 }
 
 /// A pool takes each of these whole from the `Kafka`, unless it has its own.
 #[derive(Clone, Default)]
 struct Parts {
     resources: Value,
-    heap: Option<String>,
+    jvm: Jvm,
     pod: Value,
     container: Value,
-    service_annotations: Map<String, Value>,
+    pvc: Metadata,
+    addresses: AddressTemplates,
 }
 
 struct Pool {
     name: String,
     roles: Vec<String>,
     replicas: i64,
-    old_first_id: Option<i64>,
+    ids: Request,
+    /// Those that its pods inherit from the resource.
+    labels: Map<String, Value>,
     storage: Value,
     parts: Parts,
 }
 
 impl Pool {
-    fn new(name: &str, roles: Vec<String>, spec: &mut Fields, parts: Parts) -> Self {
+    fn new(name: &str, roles: Vec<String>, labels: Map<String, Value>, spec: &mut Fields, parts: Parts) -> Self {
         let replicas = spec.require("replicas").number("replicas").unwrap_or(1);
         match replicas {
             0 => spec.say(Note, "replicas", "is 0, so the pool is left out"),
             1..=MOST_REPLICAS => {}
             _ => spec.say(Error, "replicas", format_args!("a pool has at most {MOST_REPLICAS} nodes: split it")),
         }
-        let (replicas, storage) = (replicas.min(MOST_REPLICAS), storage(spec.require("storage").child("storage")));
-        Self { name: name.to_owned(), roles, replicas, old_first_id: None, storage, parts }
+        let replicas = replicas.min(MOST_REPLICAS);
+        let ids = Request { replicas: replicas as usize, ..Default::default() };
+        let is_broker = roles.iter().any(|role| role == BROKER);
+        let storage = storage::convert(spec.require("storage").child("storage"), is_broker);
+        Self { name: name.to_owned(), roles, replicas, ids, labels, storage, parts }
     }
 
     fn has(&self, role: &str) -> bool {
         self.replicas > 0 && self.roles.iter().any(|own| own == role)
     }
+
+    fn say(&self, source: &Source, note: &str) {
+        source.say(Note, &format!("the pool {}: {note}", self.name.escape_debug()));
+    }
+
+    fn spec(&self, first_id: i64, source: &Source) -> Value {
+        let (parts, mut storage) = (&self.parts, self.storage.clone());
+        metadata::write(&parts.pvc, &mut storage);
+        let mut resources = parts.resources.clone();
+        let (heap, notes) = parts.jvm.fit(&mut resources);
+        notes.iter().for_each(|note| self.say(source, note));
+        compact(json!({
+            "name": self.name,
+            "roles": self.roles,
+            "replicas": self.replicas,
+            "firstNodeId": first_id,
+            "storage": storage,
+            "resources": resources,
+            "heap": heap,
+            "jvmOptions": parts.jvm.options,
+            "pod": pod::assemble(parts.pod.clone(), &parts.container, self.labels.clone()),
+        }))
+    }
 }
 
 pub fn convert(source: &mut Source, kafka: &mut Fields, template: &mut Fields, input: &Input) -> Pools {
     let cluster = source.manifest;
-    let inherited = parts(kafka, template, cluster.name(), Parts::default());
+    let inherited = parts(kafka, template, "kafkaContainer", Parts::default());
     source.annotations.discard(&["strimzi.io/kraft"]);
     let wants_pools =
         source.annotations.text("strimzi.io/node-pools").is_some_and(|it| it.eq_ignore_ascii_case("enabled"));
     let own = input.pools.get(cluster.name()).into_iter().flatten().filter(|pool| belongs_to(pool, cluster));
-    let mut pools: Vec<_> =
-        own.map(|pool| node_pool(Source::open(pool, kafka.report), cluster.name(), &inherited)).collect();
+    let mut pools: Vec<_> = own.map(|pool| node_pool(Source::open(pool, kafka.report), &inherited)).collect();
     let mut zookeeper = source.spec.child("zookeeper");
     if !pools.is_empty() {
         for key in ["replicas", "storage"] {
             kafka.mention(key, "not carried over, as the pools have their own");
         }
     } else if zookeeper.is_present && !wants_pools {
-        pools.push(Pool::new("kafka", vec!["broker".into()], kafka, inherited));
+        pools.push(Pool::new("kafka", vec![BROKER.into()], source.pod_labels(), kafka, inherited));
     }
-    if zookeeper.is_present {
-        if pools.iter().any(|pool| pool.has("controller")) {
-            source.spec.say(Note, "zookeeper", "not carried over, as a pool has the controllers");
-            zookeeper.take_all();
-        } else {
-            source.spec.say(Note, "zookeeper", "becomes the pool controller, of KRaft controllers");
-            let mut template = zookeeper.child("template");
-            template.child("podDisruptionBudget").discard_if("maxUnavailable", "1");
-            let parts = parts(&mut zookeeper, &mut template, cluster.name(), Parts::default());
-            pools.push(Pool::new("controller", vec!["controller".into()], &mut zookeeper, parts));
-            for key in ["config", "metricsConfig"] {
-                zookeeper.mention(key, "not carried over");
-            }
-        }
-    }
-    if let Some(role) = ["broker", "controller"].into_iter().find(|role| !pools.iter().any(|pool| pool.has(role))) {
-        source.say(Error, &format!("has no {role}: also give its KafkaNodePools, with the label strimzi.io/cluster"));
+    let has_controllers = pools.iter().any(|pool| pool.has(CONTROLLER));
+    let zookeeper_pool = (zookeeper.is_present && !has_controllers).then_some(CONTROLLER);
+    if zookeeper_pool.is_some() {
+        pools.push(in_place_of_zookeeper(source, &mut zookeeper));
+    } else if zookeeper.is_present {
+        source.spec.say(Note, "zookeeper", "not carried over, as a pool has the controllers");
+        zookeeper.take_all();
     }
     pools.retain(|pool| pool.replicas > 0);
-    pools.sort_by_key(|pool| (!pool.has("broker"), pool.name.clone()));
+    pools.sort_by_key(|pool| pool.name.clone());
+    if let Some(problem) = problem(&pools) {
+        source.say(Error, &problem);
+        pools.truncate(MOST_POOLS);
+    }
+    trust_listeners(&mut pools, &cluster.object["spec"]["kafka"]["listeners"]);
+    let (specs, brokers) = numbered(&pools, source);
+    Pools { specs, brokers, zookeeper_pool }
+}
+
+fn problem(pools: &[Pool]) -> Option<String> {
+    if let Some(role) = [BROKER, CONTROLLER].into_iter().find(|role| !pools.iter().any(|pool| pool.has(role))) {
+        return Some(format!("has no {role}: also give its KafkaNodePools, with the label strimzi.io/cluster"));
+    }
     if let Some([twice, _]) = pools.array_windows().find(|[a, b]| a.name == b.name) {
-        source.say(Error, &format!("has two pools named {}: remove or rename one", twice.name));
+        return Some(format!("has two pools named {}: remove or rename one", twice.name.escape_debug()));
     }
-    numbered(pools)
+    (pools.len() > MOST_POOLS).then(|| format!("has {} pools, and the limit is {MOST_POOLS}: merge some", pools.len()))
 }
 
-/// The first pool of brokers keeps its ids where they are known, since brokers' addresses contain them.
-fn numbered(pools: Vec<Pool>) -> Pools {
-    let mut all = Pools { specs: Vec::new(), broker_ids: Vec::new(), service_annotations: Vec::new() };
-    let mut first = pools.first().and_then(|pool| pool.old_first_id).unwrap_or(0);
-    for pool in pools {
-        if pool.has("broker") {
-            all.broker_ids.extend(first..first + pool.replicas);
-            all.service_annotations.push(pool.parts.service_annotations);
+/// Without a status, the pools' ids depend on the order in which they were once created. A listener that lists as many
+/// brokers as there are shows which they got.
+fn trust_listeners(pools: &mut [Pool], listeners: &Value) {
+    let is_unknown = pools.iter().all(|pool| pool.ids.current.is_empty() && pool.ids.next.is_empty());
+    let is_contested = pools.iter().filter(|pool| pool.ids.replicas > 0).count() > 1;
+    let lists = listeners.as_array().into_iter().flatten().filter_map(|it| it["configuration"]["brokers"].as_array());
+    let listed = valid_ids(lists.flatten().map(|entry| &entry["broker"]));
+    let mut of_brokers: Vec<&mut Pool> = pools.iter_mut().filter(|pool| pool.has(BROKER)).collect();
+    if let [only] = of_brokers.as_mut_slice()
+        && is_unknown
+        && is_contested
+        && listed.len() == only.ids.replicas
+    {
+        only.ids.current = listed;
+    }
+}
+
+fn valid_ids<'a>(ids: impl Iterator<Item = &'a Value>) -> BTreeSet<i64> {
+    ids.filter_map(Value::as_i64).filter(|id| node_ids::VALID.contains(id)).collect()
+}
+
+/// The pools' specs, brokers first, and the brokers.
+fn numbered(pools: &[Pool], source: &Source) -> (Vec<Value>, Vec<Broker>) {
+    let old_ids = node_ids::strimzis(&Vec::from_iter(pools.iter().map(|pool| &pool.ids)));
+    let sizes = Vec::from_iter(pools.iter().zip(&old_ids).map(|(pool, old)| (pool.replicas, old.as_slice())));
+    let new_ids = node_ids::quorates(&sizes);
+    let mut order = Vec::from_iter(0..pools.len());
+    order.sort_by_key(|index| !pools[*index].has(BROKER));
+    let (mut specs, mut brokers) = (Vec::new(), Vec::new());
+    for index in order {
+        let (pool, old, new) = (&pools[index], &old_ids[index], &new_ids[index]);
+        specs.push(pool.spec(new.start, source));
+        if !old.is_empty() && !new.clone().eq(old.iter().copied()) {
+            pool.say(source, &renumbering(old, new));
         }
-        let Parts { resources, heap, mut pod, container, .. } = pool.parts;
-        container.as_object().into_iter().flatten().for_each(|(key, value)| pod[key] = value.clone());
-        all.specs.push(compact(json!({
-            "name": pool.name, "roles": pool.roles, "replicas": pool.replicas, "firstNodeId": first,
-            "storage": pool.storage, "resources": resources, "heap": heap, "pod": compact(pod),
-        })));
-        first = ((first + pool.replicas) / ID_STEP + 1) * ID_STEP;
+        if !pool.has(BROKER) {
+            continue;
+        }
+        if let Some((next, _)) = pools.iter().zip(&new_ids).find(|(_, ids)| ids.start == new.end) {
+            let next = next.name.escape_debug();
+            let cure = "To let it grow, raise that pool's firstNodeId before you first apply the cluster";
+            pool.say(source, &format!("its next node id, {}, belongs to the pool {next}. {cure}", new.end));
+        }
+        let pod_set = format!("{}-{}", source.manifest.name(), pool.name);
+        for (old_id, id) in old.iter().copied().zip(new.clone()) {
+            brokers.push(Broker { old_id, id, pod_set: pod_set.clone(), templates: pool.parts.addresses.clone() });
+        }
     }
-    all
+    (specs, brokers)
 }
 
-fn node_pool(mut source: Source, cluster: &str, inherited: &Parts) -> Pool {
-    for key in ["strimzi.io/next-node-ids", "strimzi.io/remove-node-ids"] {
-        source.annotations.mention(key, "not carried over: see firstNodeId");
+fn renumbering(old: &[i64], new: &Range<i64>) -> String {
+    let (first, last) = (new.start, new.end - 1);
+    format!(
+        "its node ids {old:?} have a gap, so they become {first} to {last}. Each broker keeps its listeners' addresses"
+    )
+}
+
+fn in_place_of_zookeeper(source: &Source, zookeeper: &mut Fields) -> Pool {
+    source.spec.say(Note, "zookeeper", "becomes the pool controller, of KRaft controllers");
+    let mut template = zookeeper.child("template");
+    disruption_budget(&mut template);
+    let parts = parts(zookeeper, &mut template, "zookeeperContainer", Parts::default());
+    let pool = Pool::new(CONTROLLER, vec![CONTROLLER.into()], source.pod_labels(), zookeeper, parts);
+    for key in ["config", "metricsConfig"] {
+        zookeeper.mention(key, "not carried over");
     }
-    for key in ["labels", "annotations"].into_iter().filter(|key| source.metadata.get(key).is_some()) {
-        source.say(Note, &format!("metadata.{key}: not carried over, as a pool is no resource of its own"));
+    // Its members had no node ids.
+    Pool { ids: Request::default(), ..pool }
+}
+
+/// Quorate's own PodDisruptionBudget allows the eviction of a node that the cluster can spare.
+pub fn disruption_budget(template: &mut Fields) {
+    let mut budget = template.child("podDisruptionBudget");
+    budget.mention("metadata", "not carried over: see commonLabels and commonAnnotations");
+    match budget.number("maxUnavailable") {
+        None | Some(1) => {}
+        Some(0) => budget.say(Gap, "maxUnavailable", "not carried over: a drain now evicts a node that can be spared"),
+        Some(_) => budget.say(Note, "maxUnavailable", "not carried over: a node is evicted once it can be spared"),
     }
+}
+
+fn node_pool(mut source: Source, inherited: &Parts) -> Pool {
+    const NEXT_IDS: &str = "strimzi.io/next-node-ids";
+    source.annotations.discard(&["strimzi.io/kraft", "strimzi.io/node-pools"]);
+    source.annotations.mention("strimzi.io/remove-node-ids", "not carried over: the highest ids leave first");
+    let next = source.annotations.text(NEXT_IDS).map(|text| node_ids::ranges(&text));
+    if next == Some(None) {
+        source.annotations.say(Note, NEXT_IDS, "is ignored, as it is not a list such as [3, 10-19]");
+    }
+    if source.metadata.get("annotations").is_some() {
+        source.say(Note, "metadata.annotations: not carried over, as a pool is no resource of its own");
+    }
+    let (manifest, labels) = (source.manifest, source.pod_labels());
     let spec = &mut source.spec;
     let mut roles: Vec<_> = spec.require("roles").texts("roles").iter().map(|role| role.to_lowercase()).collect();
     roles.sort();
     roles.dedup();
-    if roles.is_empty() || roles.iter().any(|role| role != "broker" && role != "controller") {
+    if roles.is_empty() || roles.iter().any(|role| role != BROKER && role != CONTROLLER) {
         spec.say(Error, "roles", "list broker, controller or both");
     }
     let mut template = spec.child("template");
-    let parts = parts(spec, &mut template, cluster, inherited.clone());
-    let ids = source.manifest.object["status"]["nodeIds"].as_array().into_iter().flatten().filter_map(Value::as_i64);
-    let old_first_id = ids.min().filter(|id| (0..900_000).contains(id));
-    Pool { old_first_id, ..Pool::new(source.manifest.name(), roles, spec, parts) }
+    let parts = parts(spec, &mut template, "kafkaContainer", inherited.clone());
+    let mut pool = Pool::new(manifest.name(), roles, labels, spec, parts);
+    pool.ids.current = valid_ids(manifest.object["status"]["nodeIds"].as_array().into_iter().flatten());
+    pool.ids.next = next.flatten().unwrap_or_default();
+    pool
 }
 
-fn parts(spec: &mut Fields, template: &mut Fields, cluster: &str, mut parts: Parts) -> Parts {
+/// `container` is the key of the main container's template.
+fn parts(spec: &mut Fields, template: &mut Fields, container: &str, mut parts: Parts) -> Parts {
     let resources = compact(spec.kubernetes::<ResourceRequirements>("resources"));
     if !resources.is_null() {
         parts.resources = resources;
     }
     let mut jvm = spec.child("jvmOptions");
     if jvm.is_present {
-        // To the JVM, m and M are both mebibytes.
-        parts.heap =
-            jvm.text("-Xmx").map(|size| size.to_uppercase()).map(|size| match size.ends_with(['K', 'M', 'G']) {
-                true => size + "i",
-                false => size,
-            });
+        parts.jvm = Jvm::read(&mut jvm);
     }
-    let [mut pod, mut container, mut service] =
-        ["pod", "kafkaContainer", "perPodService"].map(|key| template.child(key));
+    let [mut pod, mut container] = ["pod", container].map(|key| template.child(key));
     if pod.is_present {
-        let mut metadata = pod.child("metadata");
-        parts.pod = pod::common(&mut pod, cluster);
-        parts.pod["labels"] = own_keys(&mut metadata, "labels").into();
-        parts.pod["annotations"] = own_keys(&mut metadata, "annotations").into();
-        parts.pod["priorityClassName"] = pod.text("priorityClassName").into();
-        parts.pod["volumes"] = pod.kubernetes::<Vec<Volume>>("volumes");
+        parts.pod = pod::template(&mut pod);
     }
     if container.is_present {
-        let mounts = container.kubernetes::<Vec<VolumeMount>>("volumeMounts");
-        parts.container = json!({"env": container.kubernetes::<Vec<EnvVar>>("env"), "volumeMounts": mounts});
+        parts.container = pod::container(&mut container);
     }
-    if service.is_present {
-        parts.service_annotations = service.child("metadata").text_map("annotations");
-    }
+    parts.pvc = metadata::of_template(template, "persistentVolumeClaim", parts.pvc);
+    parts.addresses = AddressTemplates::read(template, "perPod", parts.addresses);
     parts
-}
-
-fn storage(mut storage: Fields) -> Value {
-    let mut volumes: Vec<_> = storage.children("volumes").into_iter().map(|mut it| volume(&mut it)).collect();
-    if volumes.is_empty() {
-        return volume(&mut storage);
-    }
-    storage.discard_if("type", "jbod");
-    let mut one = volumes.remove(0);
-    if volumes.is_empty() {
-        return one;
-    }
-    storage.say(Note, "volumes", "become one volume of their total size");
-    if volumes.iter().any(|other| other["class"] != one["class"]) {
-        storage.say(Gap, "volumes", "have different classes, and only the first is carried over");
-    }
-    let sizes = volumes.iter().chain([&one]).filter_map(|volume| quantity::mebibytes(volume["size"].as_str()?));
-    let total = sizes.fold(0, u64::saturating_add);
-    one["size"] = if total % 1024 == 0 { format!("{}Gi", total / 1024) } else { format!("{total}Mi") }.into();
-    if volumes.iter().any(|other| other["whenDeleted"].is_null()) {
-        (one["whenDeleted"], one["whenScaled"]) = (Value::Null, Value::Null);
-    }
-    compact(one)
-}
-
-fn volume(volume: &mut Fields) -> Value {
-    volume.discard(&["id", "kraftMetadata"]);
-    let (size, deletes) = match volume
-        .require("type")
-        .choice("type", &[("persistent-claim", true), ("ephemeral", false)])
-    {
-        Some(true) => (volume.require("size").text("size"), volume.flag("deleteClaim") == Some(true)),
-        Some(false) => {
-            volume.say(Note, "type", "Quorate has no ephemeral storage, so it becomes a PVC that goes with the node");
-            (volume.text("sizeLimit").or(Some("10Gi".into())), true)
-        }
-        None => (None, false),
-    };
-    if size.as_deref().is_some_and(|size| quantity::millis(size).is_none()) {
-        volume.say(Error, "size", "write it like 100Gi");
-    }
-    let policy = deletes.then_some("Delete");
-    compact(json!({"size": size, "class": volume.text("class"), "whenDeleted": policy, "whenScaled": policy}))
 }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::fields::{Fields, Report, Severity, compact, scalar};
+use super::old_kafka;
 use crate::manifests::Manifest;
 
 const CLUSTER_LABEL: &str = "strimzi.io/cluster";
@@ -16,6 +17,8 @@ const BOOKKEEPING: [&str; 6] = [
     "meta.helm.sh/",
     "strimzi.io/",
 ];
+
+const OLD_VERSIONS: [&str; 2] = ["kafka.strimzi.io/v1alpha1", "kafka.strimzi.io/v1beta1"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -51,9 +54,12 @@ pub fn cluster_name(resource: &Manifest) -> Option<String> {
 }
 
 /// A manifest without a namespace gets one when it is applied, so it may be in any.
+pub fn may_share_namespace(one: &Manifest, other: &Manifest) -> bool {
+    one.namespace().zip(other.namespace()).is_none_or(|(own, other)| own == other)
+}
+
 pub fn belongs_to(resource: &Manifest, cluster: &Manifest) -> bool {
-    resource.namespace().zip(cluster.namespace()).is_none_or(|(own, other)| own == other)
-        && cluster_name(resource).as_deref() == Some(cluster.name())
+    may_share_namespace(resource, cluster) && cluster_name(resource).as_deref() == Some(cluster.name())
 }
 
 /// Labels or annotations to keep.
@@ -75,12 +81,18 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn open(manifest: &'a Manifest, report: &'a Report) -> Self {
         let subject = subject(manifest);
-        let mut root = Fields::new(report, format!("{subject}: "), manifest.object.clone());
-        let versions: &[_] = match Kind::of(manifest) {
-            Some(Kind::ZooKeeper) => &[("zookeeper.pravega.io/v1beta1", ())],
-            _ => &[("kafka.strimzi.io/v1beta2", ()), ("kafka.strimzi.io/v1", ())],
+        let (kind, mut object) = (Kind::of(manifest), manifest.object.clone());
+        if kind == Some(Kind::Kafka) && OLD_VERSIONS.contains(&manifest.api_version()) {
+            report
+                .add(Severity::Note, format!("{subject}: is read as v1beta2, and messages name that version's fields"));
+            old_kafka::upgrade(&mut object);
+        }
+        let mut root = Fields::new(report, format!("{subject}: "), object);
+        let [alpha, beta] = OLD_VERSIONS;
+        match kind {
+            Some(Kind::ZooKeeper) => root.one_of("apiVersion", ["zookeeper.pravega.io/v1beta1"]),
+            _ => root.one_of("apiVersion", ["kafka.strimzi.io/v1", "kafka.strimzi.io/v1beta2", beta, alpha]),
         };
-        root.choice("apiVersion", versions);
         root.discard(&["kind", "status"]);
 
         let mut old = root.child("metadata");
@@ -104,6 +116,17 @@ impl<'a> Source<'a> {
         steering.retain(|key, _| key.starts_with("strimzi.io/"));
         let annotations = Fields::new(report, format!("{subject}: metadata.annotations."), steering.into());
         Self { manifest, metadata, annotations, spec: root.child("spec") }
+    }
+
+    /// The resource's labels that Strimzi copies to its pods.
+    pub fn pod_labels(&self) -> Map<String, Value> {
+        let mut labels = self.metadata["labels"].as_object().cloned().unwrap_or_default();
+        let is_copied = |key: &str| match key.strip_prefix("app.kubernetes.io/") {
+            Some(name) => name == "part-of",
+            None => !key.starts_with("kustomize.toolkit.fluxcd.io"),
+        };
+        labels.retain(|key, _| is_copied(key));
+        labels
     }
 
     pub fn is_paused(&mut self) -> bool {

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::fields::Severity::{Error, Gap, Note};
-use super::fields::{Fields, compact};
-use super::source::{Source, cluster_name};
+use super::fields::{Fields, compact, scalar};
+use super::source::{Source, belongs_to, cluster_name};
 use super::{Input, check, settings};
 use crate::manifests::Manifest;
 
@@ -30,7 +30,7 @@ pub fn topic(source: &mut Source, input: &Input) -> (&'static str, Value) {
         "topicName": spec.text("topicName"),
         "partitions": count(spec, "partitions"),
         "replicas": count(spec, "replicas"),
-        "config": settings::current(&mut spec.at_most("config", settings::MOST_KEYS).child("config")),
+        "config": settings::of_topic(spec.at_most("config", settings::MOST_KEYS).child("config")),
     }));
     ("KafkaTopic", topic)
 }
@@ -79,7 +79,7 @@ pub fn user(source: &mut Source, input: &Input) -> (&'static str, Value) {
     let authentication = match kind {
         Some(Login::Scram) => {
             let mut from = login.child("password").child("valueFrom").child("secretKeyRef");
-            let from = compact(json!({"name": from.text("name"), "key": from.text("key")}));
+            let from = compact(json!({"name": from.needed("name", "Secret"), "key": from.text("key")}));
             compact(json!({"type": "Scram", "passwordFrom": from}))
         }
         Some(Login::Certificate) => json!({"type": "MutualTls"}),
@@ -94,6 +94,7 @@ pub fn user(source: &mut Source, input: &Input) -> (&'static str, Value) {
     let user = compact(json!({
         "cluster": cluster,
         "username": (kind == Some(Login::OwnCertificate)).then(|| format!("CN={}", source.manifest.name())),
+        "secretName": secret_name(source.manifest, input).filter(|_| !authentication.is_null()),
         "authentication": authentication,
         "acls": acls,
         "quotas": compact(json!({
@@ -104,6 +105,13 @@ pub fn user(source: &mut Source, input: &Input) -> (&'static str, Value) {
         })),
     }));
     ("KafkaUser", user)
+}
+
+/// `None` if it is the user's own name.
+fn secret_name(user: &Manifest, input: &Input) -> Option<String> {
+    let cluster = input.named_by(user).iter().find(|it| belongs_to(user, it)).or(input.named_by(user).first())?;
+    let prefix = scalar(&cluster.object["spec"]["entityOperator"]["userOperator"]["secretPrefix"])?;
+    (!prefix.is_empty()).then(|| prefix + user.name())
 }
 
 /// Leaving out what a rule allows is safe. Leaving out what it denies, or a part of it, is not.
@@ -127,26 +135,52 @@ fn acl(mut acl: Fields) -> Option<Value> {
         resource.say(Error, "name", "is missing: add it");
         return None;
     }
+    let is_wildcard = !is_prefix && name.as_deref() == Some("*");
+    if kind? == "topic" && !is_denial && !is_wildcard && name.as_ref().is_some_and(|name| name.contains('*')) {
+        resource.say(Note, "name", "matched no topic, as * is a wildcard only as a whole literal name: it is left out");
+        return None;
+    }
     rule[kind?] = if kind? == "cluster" { true.into() } else { name.into() };
     if written.is_empty() {
         acl.say(Error, "operations", "is missing: add it");
     }
+    if let Some(problem) = refusal(&rule, "All") {
+        acl.say(if is_denial { Error } else { Gap }, "operations", format_args!("not carried over: {problem}"));
+        return None;
+    }
+    let operations = operations(&acl, &rule, &written, is_denial);
+    rule["operations"] = json!(operations);
+    (!operations.is_empty()).then_some(rule)
+}
+
+/// Quorate refuses an operation that Kafka never checks on the rule's kind of resource.
+fn operations(acl: &Fields, rule: &Value, written: &[String], is_denial: bool) -> Vec<&'static str> {
     let mut operations = Vec::new();
     for written in written {
-        let Some(operation) = OPERATIONS.split(' ').find(|known| known.eq_ignore_ascii_case(&written)) else {
+        let Some(operation) = OPERATIONS.split(' ').find(|known| known.eq_ignore_ascii_case(written)) else {
             acl.say(Error, "operations", format_args!("choose from {}", OPERATIONS.replace(' ', ", ")));
             continue;
         };
-        rule["operations"] = json!([operation]);
-        let severity = if is_denial { Error } else { Gap };
-        match check::user(&json!({"cluster": {"name": ""}, "acls": [rule]})).first() {
-            Some(problem) => {
-                acl.say(severity, "operations", format_args!("{operation} is not carried over: {}", problem.message))
-            }
-            None if operations.contains(&operation) => {}
-            None => operations.push(operation),
+        let is_checked = refusal(rule, operation).is_none();
+        let kept = match operation {
+            _ if is_checked => Some(operation),
+            // To Kafka, whoever is allowed one of these is also allowed to describe the resource.
+            "Read" | "Write" | "Delete" | "Alter" if !is_denial => Some("Describe"),
+            _ => None,
+        };
+        if !is_checked {
+            let effect = if kept.is_some() { "only allowed Describe, which is kept" } else { "had no effect" };
+            acl.say(Note, "operations", format_args!("{operation} is left out: on this kind of resource it {effect}"));
+        }
+        if let Some(kept) = kept.filter(|kept| !operations.contains(kept)) {
+            operations.push(kept);
         }
     }
-    rule["operations"] = json!(operations);
-    (!operations.is_empty()).then_some(rule)
+    operations
+}
+
+fn refusal(rule: &Value, operation: &str) -> Option<String> {
+    let mut rule = rule.clone();
+    rule["operations"] = json!([operation]);
+    check::user(&json!({"cluster": {"name": ""}, "acls": [rule]})).pop().map(|problem| problem.message)
 }

@@ -7,8 +7,9 @@ use serde_json::{Map, Value, json};
 
 use super::fields::Severity::Note;
 use super::fields::{Fields, compact, with};
+use super::pod_labels::Pods;
 use super::source::{Source, own_keys};
-use super::{Input, pod};
+use super::{Input, pod, selectors};
 
 const DEFAULT_VERSION: &str = "3.9.4";
 const DEFAULT_SIZE: &str = "20Gi";
@@ -32,7 +33,7 @@ pub fn ensemble(source: &mut Source, input: &Input) -> (&'static str, Value) {
         labels
     };
     let mut old_pod = spec.child("pod");
-    let mut pod = pod::common(&mut old_pod, name);
+    let mut pod = pod::common(&mut old_pod);
     pod["labels"] = labels(&mut old_pod).into();
     pod["annotations"] = own_keys(&mut old_pod, "annotations").into();
     pod["nodeSelector"] = old_pod.text_map("nodeSelector").into();
@@ -45,7 +46,7 @@ pub fn ensemble(source: &mut Source, input: &Input) -> (&'static str, Value) {
     spec.discard_if("maxUnavailableReplicas", "1");
     let mut config = config(spec.child("config"));
     let authentication = sasl::take_over(source.manifest, input, spec, &mut config, &mut pod);
-    let ensemble = compact(json!({
+    let mut ensemble = compact(json!({
         "version": version(spec.child("image")),
         "replicas": spec.number("replicas").filter(|replicas| *replicas > 0).unwrap_or(3),
         "storage": storage(spec),
@@ -55,6 +56,10 @@ pub fn ensemble(source: &mut Source, input: &Input) -> (&'static str, Value) {
         "commonLabels": labels(spec),
         "pod": compact(pod),
     }));
+    let pods = Pods::of_ensemble(name, &ensemble);
+    if let Some(pod) = ensemble.get_mut("pod") {
+        selectors::translate(pod, "spec.pod", &pods, source, input);
+    }
     // pravega's members always serve metrics.
     ("ZooKeeperEnsemble", with(ensemble, "metrics", true, Value::Null))
 }

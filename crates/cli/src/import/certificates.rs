@@ -1,0 +1,60 @@
+//! `clientsCa` and `clusterCa`, as `certificates`.
+
+use serde_json::{Value, json};
+
+use super::fields::Severity::{Gap, Note};
+use super::fields::{Fields, compact};
+
+const LONGEST_VALIDITY_DAYS: i64 = 730;
+const GENERATE: &str = "generateCertificateAuthority";
+
+/// `name` is that of the `Kafka`.
+pub fn convert(spec: &mut Fields, name: &str) -> Value {
+    let [mut clients, mut cluster] = ["clientsCa", "clusterCa"].map(|key| spec.child(key));
+    if cluster.flag(GENERATE) == Some(false) {
+        let message = "your CA is not carried over, as Quorate makes that of the nodes itself. Clients that trust it need \
+                       it in certificates.clientsCa, or a certificate from it in each listener's tls.secretName";
+        cluster.say(Gap, GENERATE, message);
+    }
+    cluster.mention("renewalDays", "not carried over: a node gets a new certificate whenever it starts");
+    // Clients that were set up for Strimzi's year would be caught out by Quorate's 90 days.
+    let validity = validity_days(&mut clients).unwrap_or(365);
+    let days = |days: i64| format!("{days}d");
+    compact(json!({
+        "validity": days(validity),
+        "renewBefore": renewal_days(&mut clients, validity).map(days),
+        "internalValidity": validity_days(&mut cluster).map(days),
+        "clientsCa": own_ca(&mut clients, name),
+    }))
+}
+
+fn validity_days(ca: &mut Fields) -> Option<i64> {
+    let days = ca.number("validityDays").filter(|days| *days > 0)?;
+    if days > LONGEST_VALIDITY_DAYS {
+        ca.say(Note, "validityDays", format_args!("is lowered to Quorate's maximum, {LONGEST_VALIDITY_DAYS}"));
+    }
+    Some(days.min(LONGEST_VALIDITY_DAYS))
+}
+
+fn renewal_days(ca: &mut Fields, validity: i64) -> Option<i64> {
+    let written = ca.number("renewalDays").filter(|days| *days > 0);
+    if written.is_some_and(|days| days > validity * 9 / 10) {
+        ca.say(Note, "renewalDays", "is over nine tenths of the validity, so it becomes Quorate's default of a third");
+        return None;
+    }
+    written.or((validity > 60).then_some(30))
+}
+
+/// Strimzi keeps the certificate and the key in two Secrets, and the key's has a name that Quorate uses itself.
+fn own_ca(ca: &mut Fields, cluster: &str) -> Value {
+    if ca.flag(GENERATE) != Some(false) {
+        return Value::Null;
+    }
+    let shown = cluster.escape_debug();
+    let message = format!(
+        "create the Secret {shown}-own-clients-ca, with ca.crt from {shown}-clients-ca-cert and ca.key from \
+         {shown}-clients-ca. This CA now signs the listeners' certificates too"
+    );
+    ca.say(Note, GENERATE, message);
+    json!({"secretName": format!("{cluster}-own-clients-ca")})
+}
