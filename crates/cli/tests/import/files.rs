@@ -10,7 +10,10 @@ fn every_way_to_keep_a_file_gives_the_same_resources() {
     let between_dashes: String = documents.iter().map(|document| format!("{document}\n---\n")).collect();
     let merged = [
         ("- {id: 0, type", "- &disk {id: 0, type"),
-        ("{id: 1, type: persistent-claim, size: 200Gi, class: fast}", "{<<: *disk, size: 200Gi, deleteClaim: no}"),
+        (
+            "{id: 1, type: persistent-claim, size: 200Gi, class: fast}",
+            "{<<: *disk, id: 1, size: 200Gi, deleteClaim: no}",
+        ),
     ];
     let expected = import(&text).resources();
     assert_eq!(expected.len(), 4);

@@ -1,7 +1,12 @@
 //! `kubectl quorate import`, run as users run it.
 
 mod conversion;
+mod dependents;
 mod files;
+mod listeners;
+mod nodes;
+mod selectors;
+mod strimzi;
 mod zookeeper;
 
 use std::path::{Path, PathBuf};
