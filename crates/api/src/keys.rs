@@ -12,6 +12,8 @@ pub const RESTART: &str = "quorate.dev/restart";
 pub const FORCE_RESTART: &str = "quorate.dev/force-restart";
 /// On a pod: give it a new, empty volume, once other nodes have all the data on the old one.
 pub const REPLACE: &str = "quorate.dev/replace";
+/// On a pod: the same for only these comma-separated volumes. It keeps the others.
+pub const REPLACE_VOLUMES: &str = "quorate.dev/replace-volumes";
 /// On a Kafka cluster: spread its replicas evenly, once for each new value.
 pub const REBALANCE: &str = "quorate.dev/rebalance";
 /// On a cluster: replace the CA of the ports between its nodes, once for each new value.
@@ -37,10 +39,12 @@ pub const DELETE_TOPIC: &str = "quorate.dev/delete-topic";
 
 /// On a pod: the hash of everything about it that only a restart can change.
 pub const REVISION: &str = "quorate.dev/revision";
+/// On a broker's pod: the comma-separated volumes that it mounts besides `data`.
+pub const VOLUMES: &str = "quorate.dev/volumes";
 /// On a PVC: the cluster and the node whose data it holds.
 pub const CLUSTER_ID: &str = "quorate.dev/cluster-id";
 pub const NODE_ID: &str = "quorate.dev/node-id";
-/// On a PVC: its node has left the cluster, which needs nothing on it.
+/// On a PVC: its node has left the cluster, or its volume has been removed, and the cluster needs nothing on it.
 pub const RETIRED: &str = "quorate.dev/retired";
 /// A label on a pod: it has caught up, and the cluster could spare it.
 pub const EVICTABLE: &str = "quorate.dev/evictable";

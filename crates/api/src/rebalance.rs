@@ -17,8 +17,8 @@ pub struct Rebalance {
     #[serde(default)]
     pub on_scale_up: bool,
 
-    /// The replication throttle: the bytes a second that reassignments may copy to or from each broker. Default:
-    /// `50Mi`.
+    /// The replication throttle: the bytes a second that reassignments may copy to or from each broker, and that a
+    /// broker may copy between its own volumes. Default: `50Mi`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub throttle: Option<Quantity>,
 
@@ -50,6 +50,15 @@ pub struct RebalanceStatus {
     /// The batch of reassignments under way. Its topics and brokers are throttled until all of it is over.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<PartitionReassignment>,
+    /// The volume for each new replica of that batch, on the brokers that have several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arrivals: Vec<ReplicaVolume>,
+    /// The batch of moves between the volumes of a broker that is under way. It never runs beside `moves`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub volume_moves: Vec<ReplicaVolume>,
+    /// Whether a rebalance has evened out the brokers, and has yet to even out each broker's volumes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub evens_volumes: bool,
     /// The throttle that is set on the brokers, in bytes a second.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub throttle: Option<i64>,
@@ -87,4 +96,16 @@ pub struct PartitionReassignment {
     /// writes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub minimum: Option<i32>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct ReplicaVolume {
+    /// The topic's name.
+    pub topic: String,
+    /// The partition's index.
+    pub partition: i32,
+    /// The broker of the replica.
+    pub broker: i32,
+    /// The volume that is to hold it.
+    pub volume: String,
 }

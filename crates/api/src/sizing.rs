@@ -60,10 +60,7 @@ impl Sizing<'_> {
         if !problems.is_empty() {
             return problems;
         }
-        if quantity::mebibytes(&self.storage.size.0) == Some(0) {
-            let message = format!("{} is less than a mebibyte: give it a unit, such as 10Gi", self.storage.size.0);
-            problems.push(Problem::new(format!("{at}.storage.size"), message));
-        }
+        problems.extend(volume_size_problem(format!("{at}.storage.size"), &self.storage.size));
         problems.extend(match self.heap {
             Some(written) => self.chosen_heap_problem(at, written, smallest_heap_mebibytes),
             None => self.derived_heap_problem(at, smallest_heap_mebibytes),
@@ -128,6 +125,13 @@ fn not_a_size(field: String, amount: &Quantity) -> Option<Problem> {
         format!("{:?} is not a quantity as Kubernetes spells them: write {cure}", amount.0)
     };
     quantity::millis(&amount.0).is_none().then(|| Problem::new(field, message()))
+}
+
+pub(crate) fn volume_size_problem(field: String, size: &Quantity) -> Option<Problem> {
+    if quantity::mebibytes(&size.0) != Some(0) {
+        return not_a_size(field, size);
+    }
+    Some(Problem::new(field, format!("{} is less than a mebibyte: give it a unit, such as 10Gi", size.0)))
 }
 
 /// For an amount of memory that is a valid quantity, but under a mebibyte: the JVM's `512m`, or a bare `1024`.

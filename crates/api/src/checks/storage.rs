@@ -1,0 +1,157 @@
+//! A pool's `storage`: its further volumes, and the labels and annotations of its PVCs.
+
+use std::path::Path;
+
+use quorate_node_spec::KafkaVolume;
+
+use crate::sizing::volume_size_problem;
+use crate::{DATA_VOLUME, OWN_VOLUME_PREFIX, Pool, Problem, Role, Storage, StorageVolume, keys};
+
+const LONGEST_NAME: usize = 63;
+const LONGEST_DOMAIN: usize = 253;
+/// Quorate finds its PVCs by some of these, and Kubernetes records the binding of a PVC in the others.
+const OWN_KEYS: [&str; 3] = [keys::PREFIX, "app.kubernetes.io/managed-by", "pv.kubernetes.io/"];
+
+pub(crate) fn of_pool(pool: &Pool) -> Vec<Problem> {
+    let at = pool.field();
+    if !pool.has(Role::Broker) {
+        return of_single_volume(&at, &pool.storage);
+    }
+    let mut problems = metadata_problems(&at, &pool.storage);
+    for (index, volume) in pool.storage.volumes.iter().enumerate() {
+        let field = format!("{at}.storage.volumes[{}]", volume.name);
+        let objection = name_objection(pool, volume, &pool.storage.volumes[..index]);
+        problems.extend(objection.map(|message| Problem::new(format!("{field}.name"), message)));
+        problems.extend(volume_size_problem(format!("{field}.size"), &volume.size));
+
+        let own = KafkaVolume::further(&volume.name).mount_path;
+        let mounts = pool.pod.iter().flat_map(|pod| &pod.volume_mounts);
+        problems.extend(mounts.filter(|mount| Path::new(&mount.mount_path).starts_with(&own)).map(|mount| {
+            let message = format!("{own} is where the volume {} is mounted: choose another path", volume.name);
+            Problem::new(format!("{at}.pod.volumeMounts[{}].mountPath", mount.name), message)
+        }));
+    }
+    problems
+}
+
+/// For nodes that are no Kafka brokers.
+pub(crate) fn of_single_volume(at: &str, storage: &Storage) -> Vec<Problem> {
+    let mut problems = metadata_problems(at, storage);
+    if !storage.volumes.is_empty() {
+        let message = "only Kafka brokers can use further volumes: remove it, and raise storage.size instead";
+        problems.push(Problem::new(format!("{at}.storage.volumes"), message));
+    }
+    problems
+}
+
+fn name_objection(pool: &Pool, volume: &StorageVolume, earlier: &[StorageVolume]) -> Option<&'static str> {
+    let name = &volume.name;
+    let mut in_pod = pool.pod.iter().flat_map(|pod| &pod.volumes);
+    if !is_dns_label(name) {
+        Some("becomes part of PVCs' names: use lower-case letters, digits and hyphens")
+    } else if name == DATA_VOLUME {
+        Some("is the name of the first volume, which storage.size describes: choose another")
+    } else if name.starts_with(OWN_VOLUME_PREFIX) || earlier.iter().any(|other| other.name == *name) {
+        Some("this name is taken: choose another")
+    } else if in_pod.any(|other| other.name == *name) {
+        Some("pod.volumes has a volume of this name: rename one of the two")
+    } else {
+        None
+    }
+}
+
+/// No dry run can find these, since a StatefulSet's `volumeClaimTemplates` never change.
+fn metadata_problems(at: &str, storage: &Storage) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (key, value) in &storage.labels {
+        let bad_value = (!value.is_empty() && !is_name(value)).then_some(
+            "its value is no label value: use at most 63 letters, digits, hyphens, underscores and dots, or make it an annotation",
+        );
+        let objection = key_objection(key).or(bad_value);
+        problems.extend(objection.map(|message| Problem::new(format!("{at}.storage.labels[{key}]"), message)));
+    }
+    for key in storage.annotations.keys() {
+        let objection = key_objection(&key.to_ascii_lowercase());
+        problems.extend(objection.map(|message| Problem::new(format!("{at}.storage.annotations[{key}]"), message)));
+    }
+    problems
+}
+
+fn key_objection(key: &str) -> Option<&'static str> {
+    let is_key = match key.split_once('/') {
+        Some((domain, name)) => domain.len() <= LONGEST_DOMAIN && domain.split('.').all(is_dns_label) && is_name(name),
+        None => is_name(key),
+    };
+    if !is_key {
+        return Some("Kubernetes takes no such key: write it like backup or example.com/backup");
+    }
+    OWN_KEYS.iter().any(|own| key.starts_with(own)).then_some("this key belongs to Quorate or Kubernetes: remove it")
+}
+
+/// A label's value, or what follows the domain in a key.
+fn is_name(text: &str) -> bool {
+    let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= LONGEST_NAME
+        && text.starts_with(is_alphanumeric)
+        && text.ends_with(is_alphanumeric)
+        && text.chars().all(|c| is_alphanumeric(c) || "-_.".contains(c))
+}
+
+fn is_dns_label(text: &str) -> bool {
+    is_name(text) && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The fields that are refused, without the pool's own path.
+    fn refused(role: &str, mut storage: Value, pod: Value) -> String {
+        storage["size"] = json!("1Gi");
+        let pool = json!({"name": "p", "roles": [role], "replicas": 1, "storage": storage, "pod": pod});
+        let problems = of_pool(&serde_json::from_value(pool).unwrap());
+        Vec::from_iter(problems.iter().map(|problem| problem.field.trim_start_matches("spec.pools[p]."))).join(" ")
+    }
+
+    #[test]
+    fn a_further_volume_needs_a_broker_a_free_name_and_a_size() {
+        let volume = |name: &str, size: &str| json!({"name": name, "size": size});
+        let more = || volume("more", "1Gi");
+        let mounted = |path: &str| json!({"volumeMounts": [{"name": "x", "mountPath": path}]});
+        for (role, volumes, pod, expected) in [
+            ("broker", json!([more(), volume("data-1", "2T")]), json!({}), ""),
+            ("controller", json!([more()]), json!({}), "storage.volumes"),
+            ("broker", json!([volume("data", "1Gi")]), json!({}), "storage.volumes[data].name"),
+            ("broker", json!([volume("quorate-tmp", "1Gi")]), json!({}), "storage.volumes[quorate-tmp].name"),
+            ("broker", json!([volume("a,b", "1Gi")]), json!({}), "storage.volumes[a,b].name"),
+            ("broker", json!([more(), more()]), json!({}), "storage.volumes[more].name"),
+            ("broker", json!([more()]), json!({"volumes": [{"name": "more"}]}), "storage.volumes[more].name"),
+            ("broker", json!([volume("more", "1GB")]), json!({}), "storage.volumes[more].size"),
+            ("broker", json!([volume("more", "100")]), json!({}), "storage.volumes[more].size"),
+            ("broker", json!([more()]), mounted("/var/lib/kafka/volumes/more/log"), "pod.volumeMounts[x].mountPath"),
+            ("broker", json!([more()]), mounted("/var/lib/kafka/volumes/more-2"), ""),
+        ] {
+            assert_eq!(refused(role, json!({"volumes": volumes}), pod), expected, "{volumes}");
+        }
+    }
+
+    #[test]
+    fn labels_and_annotations_are_those_that_kubernetes_would_take() {
+        for (map, key, value, is_refused) in [
+            ("labels", "example.com/Backup_1", "daily.0", false),
+            ("labels", "backup", "", false),
+            ("labels", "backup", "every day", true),
+            ("labels", "Example.com/backup", "a", true),
+            ("labels", "a/b/c", "a", true),
+            ("labels", "quorate.dev/pool", "a", true),
+            ("annotations", "Example.com/backup", "every day", false),
+            ("annotations", "back up", "a", true),
+            ("annotations", "pv.kubernetes.io/bind-completed", "yes", true),
+        ] {
+            let expected = if is_refused { format!("storage.{map}[{key}]") } else { String::new() };
+            assert_eq!(refused("controller", json!({map: {key: value}}), json!({})), expected);
+        }
+    }
+}
