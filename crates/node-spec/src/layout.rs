@@ -13,6 +13,13 @@ pub const CONTROLLER_LISTENER: &str = "CONTROLLER";
 /// The name of the one volume in the default layout. A permit or an answer that names no volume means this one.
 pub(crate) const DEFAULT_VOLUME: &str = "data";
 
+/// In [`path::LIVE`]: a JSON list of the volumes that have left the spec. At its next start a broker stops using those
+/// that have no partitions.
+pub const LEAVING_VOLUMES: &str = "leaving-volumes.json";
+
+/// Each further volume is mounted in here, under its name.
+const FURTHER_VOLUMES: &str = "/var/lib/kafka/volumes";
+
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase", default)]
 pub struct KafkaLayout {
@@ -39,14 +46,8 @@ pub struct KafkaVolume {
 
 impl Default for KafkaLayout {
     fn default() -> Self {
-        let volume = KafkaVolume {
-            name: DEFAULT_VOLUME.into(),
-            mount_path: path::KAFKA_DATA.into(),
-            log_directory: "log".into(),
-            staging_directory: "formatting".into(),
-        };
         Self {
-            volumes: vec![volume],
+            volumes: vec![KafkaVolume::new(DEFAULT_VOLUME, path::KAFKA_DATA.into())],
             controller_listener: CONTROLLER_LISTENER.into(),
             replication_listener: "REPLICATION".into(),
         }
@@ -65,6 +66,15 @@ impl KafkaLayout {
 }
 
 impl KafkaVolume {
+    fn new(name: &str, mount_path: String) -> Self {
+        Self { name: name.into(), mount_path, log_directory: "log".into(), staging_directory: "formatting".into() }
+    }
+
+    /// A volume of `storage.volumes`.
+    pub fn further(name: &str) -> Self {
+        Self::new(name, format!("{FURTHER_VOLUMES}/{name}"))
+    }
+
     pub fn log_path(&self, node_id: i32) -> PathBuf {
         Path::new(&self.mount_path).join(self.log_directory.replace("{id}", &node_id.to_string()))
     }
@@ -87,5 +97,6 @@ mod tests {
         assert_eq!(volume.name, "data");
         assert_eq!(volume.log_path(7), Path::new("/var/lib/kafka/data/log"));
         assert_eq!(volume.staging_path(), Path::new("/var/lib/kafka/data/formatting"));
+        assert_eq!(KafkaVolume::further("more").log_path(7), Path::new("/var/lib/kafka/volumes/more/log"));
     }
 }

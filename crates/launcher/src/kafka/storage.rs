@@ -1,38 +1,61 @@
 //! Finds a node's empty volumes, and formats those and no others.
 
+mod further;
+
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use fs_err as fs;
-use quorate_node_spec::{CONTROLLER_PORT, EmptyVolumes, KafkaLayout, KafkaVolume, Permit, Purpose, Refusal, Settings};
+use quorate_node_spec::{
+    CONTROLLER_PORT, EmptyReport, EmptyVolumes, KafkaLayout, KafkaVolume, LEAVING_VOLUMES, Loss, Permit, Purpose,
+    Refusal, Settings, path,
+};
 
+use self::further::{Further, META, Usage};
 use super::java::Java;
 use super::{METADATA_LOG, PROPERTIES, origin};
 
-const META: &str = "meta.properties";
 const STAGING_PROPERTIES: &str = "/quorate/run/formatting.properties";
+
+/// The names of the volumes that have left the spec.
+pub fn leaving_volumes() -> Result<Vec<String>> {
+    Ok(crate::files::read_json_if_present(path::LIVE, LEAVING_VOLUMES)?.unwrap_or_default())
+}
 
 /// A node's volumes, as the launcher found them when it started.
 pub struct Storage<'a> {
     node_id: i32,
+    layout: &'a KafkaLayout,
     /// The volume with the metadata log.
     first: &'a KafkaVolume,
-    /// In the order of the layout.
+    further: Vec<Further<'a>>,
+    /// The further volumes that were log directories at the last start, mounted now or not.
+    were_used: Vec<String>,
+    /// The volumes to format, in the order of the layout.
     unformatted: Vec<&'a KafkaVolume>,
 }
 
 impl<'a> Storage<'a> {
-    pub fn inspect(layout: &'a KafkaLayout, node_id: i32) -> Result<Self> {
-        let first = layout.volumes.first().context("the node's layout has no volume")?;
-        let mut unformatted = Vec::new();
-        for volume in &layout.volumes {
-            check_directories(volume, node_id)?;
-            if !is_formatted(&volume.log_path(node_id))? {
-                unformatted.push(volume);
-            }
-        }
-        Ok(Self { node_id, first, unformatted })
+    pub fn inspect(layout: &'a KafkaLayout, node_id: i32, leaving: &[String]) -> Result<Self> {
+        let (first, others) = layout.volumes.split_first().context("the node's layout has no volume")?;
+        layout.volumes.iter().try_for_each(|volume| check_directories(volume, node_id))?;
+        let were_used = further::read_in_use(Path::new(&first.mount_path))?;
+        let inspect = |volume: &'a KafkaVolume| {
+            Further::inspect(volume, node_id, were_used.contains(&volume.name), leaving.contains(&volume.name))
+        };
+        let further = others.iter().map(inspect).collect::<Result<Vec<_>>>()?;
+
+        let mut unformatted = Vec::from_iter((!is_formatted(&first.log_path(node_id))?).then_some(first));
+        unformatted.extend(further.iter().filter(|it| it.usage == Usage::Format).map(|it| it.volume));
+        Ok(Self { node_id, layout, first, further, were_used, unformatted })
+    }
+
+    /// The layout without the volumes that are no longer log directories.
+    pub fn layout_in_use(&self) -> KafkaLayout {
+        let further = self.further.iter().filter(|it| it.is_log_directory()).map(|it| it.volume);
+        KafkaLayout { volumes: [self.first].into_iter().chain(further).cloned().collect(), ..self.layout.clone() }
     }
 
     /// Where the launcher keeps its own files.
@@ -45,20 +68,66 @@ impl<'a> Storage<'a> {
         self.first.log_path(self.node_id)
     }
 
-    /// Why no server may start: the metadata log is another cluster's, or an unformatted volume is not empty.
+    /// Why no server may start: the metadata log is another cluster's, an unformatted volume is not empty, or a volume has
+    /// come back with old copies of the node's partitions.
     pub fn refusal(&self, own_domain: &str) -> Result<Option<Refusal>> {
         if !self.unformatted.contains(&self.first)
             && let Some(copy) = origin::copy_of(&self.first_log_directory(), own_domain)?
         {
             return Ok(Some(copy));
         }
-        self.unformatted.iter().find_map(|volume| unknown_data(volume, self.node_id).transpose()).transpose()
+        if let Some(duplicate) = self.duplicate()? {
+            return Ok(Some(Refusal::UnknownData { path: duplicate.display().to_string() }));
+        }
+        let mut empty = self.unformatted.iter().copied().chain(self.written_off());
+        empty.find_map(|volume| unknown_data(volume, self.node_id).transpose()).transpose()
     }
 
-    /// The unformatted volumes, if there are any. They are empty unless there is a [`Self::refusal`].
-    pub fn empty_volumes(&self) -> Option<EmptyVolumes> {
-        let names: Vec<_> = self.unformatted.iter().map(|volume| volume.name.clone()).collect();
-        (!names.is_empty()).then_some(EmptyVolumes(names))
+    /// A partition on a volume that was not in use, which another volume has too. Kafka would die on it.
+    fn duplicate(&self) -> Result<Option<PathBuf>> {
+        for returned in self.further.iter().filter(|it| !it.was_used && !it.partitions.is_empty()) {
+            let elsewhere = self.partitions_except_on(Some(returned.volume))?;
+            if let Some(partition) = returned.partitions.intersection(&elsewhere).next() {
+                return Ok(Some(returned.volume.log_path(self.node_id).join(partition)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn partitions_except_on(&self, except: Option<&KafkaVolume>) -> Result<BTreeSet<String>> {
+        let mut partitions = further::partitions(&self.first_log_directory())?.unwrap_or_default();
+        partitions.remove(METADATA_LOG);
+        let others = self.further.iter().filter(|it| Some(it.volume) != except);
+        partitions.extend(others.flat_map(|it| it.partitions.iter().cloned()));
+        Ok(partitions)
+    }
+
+    fn written_off(&self) -> impl Iterator<Item = &'a KafkaVolume> {
+        self.further.iter().filter(|it| it.usage == Usage::WriteOff).map(|it| it.volume)
+    }
+
+    /// The volumes that need a permit, if there are any. They are empty unless there is a [`Self::refusal`].
+    pub fn empty_report(&self) -> Result<Option<EmptyReport>> {
+        let mounted = self.unformatted.iter().copied().chain(self.written_off()).map(|volume| &volume.name);
+        let is_mounted = |name: &String| self.layout.volumes.iter().any(|volume| volume.name == *name);
+        let missing = self.were_used.iter().filter(|name| !is_mounted(name));
+        let names: Vec<String> = mounted.chain(missing).cloned().collect();
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let has_lost = names.iter().any(|name| *name == self.first.name || self.were_used.contains(name));
+        let loss = if has_lost { Loss::AllBut(self.partitions_except_on(None)?) } else { Loss::Nothing };
+        Ok(Some(EmptyReport { volumes: EmptyVolumes(names), loss }))
+    }
+
+    /// Lists the volumes that the server is about to use, and then releases those that are leaving.
+    pub fn record_usage(&self) -> Result<()> {
+        let in_use = self.further.iter().filter(|it| it.is_log_directory());
+        let names = Vec::from_iter(in_use.map(|it| it.volume.name.clone()));
+        if names != self.were_used {
+            further::write_in_use(self.first_mount(), &names)?;
+        }
+        self.further.iter().filter(|it| it.usage == Usage::Release).try_for_each(|it| it.release(self.node_id))
     }
 
     /// Kafka's storage tool writes several files. So it formats a staging directory, which is then renamed to the log
@@ -214,11 +283,69 @@ mod tests {
         ] {
             let root = crate::volume::with_files(&files)?;
             let layout = two_volumes(root.path());
-            let storage = Storage::inspect(&layout, 0)?;
-            assert_eq!(storage.empty_volumes().map(|empty| empty.line()).as_deref(), answer, "{files:?}");
+            let storage = Storage::inspect(&layout, 0, &[])?;
+            assert_eq!(storage.empty_report()?.map(|empty| empty.volumes.line()).as_deref(), answer, "{files:?}");
             let refusal =
                 refused.map(|path| Refusal::UnknownData { path: root.path().join(path).display().to_string() });
             assert_eq!(storage.refusal("a-nodes.ns.svc")?, refusal, "{files:?}");
+        }
+        Ok(())
+    }
+
+    /// A node that has started on `data` and `more`, with these further files.
+    fn after_a_start(files: &[&str]) -> Result<tempfile::TempDir> {
+        let formatted = ["data/log/meta.properties", "data/log/__cluster_metadata-0/", "more/log/meta.properties"];
+        let root = crate::volume::with_files(&[&formatted[..], files].concat())?;
+        Storage::inspect(&two_volumes(root.path()), 0, &[])?.record_usage()?;
+        Ok(root)
+    }
+
+    fn report(storage: &Storage<'_>) -> Result<String> {
+        Ok(storage.empty_report()?.map(|report| report.text()).unwrap_or_default())
+    }
+
+    #[test]
+    fn a_leaving_volume_is_used_until_it_has_no_partitions_and_is_new_if_it_comes_back() -> Result<()> {
+        let root = after_a_start(&["more/log/orders-0/", "more/log/old-0.0f3a-delete/00000000000000000000.log"])?;
+        let (layout, leaving) = (two_volumes(root.path()), ["more".to_owned()]);
+        let storage = Storage::inspect(&layout, 0, &leaving)?;
+        storage.record_usage()?;
+        assert_eq!(storage.layout_in_use(), layout);
+
+        fs::rename(root.path().join("more/log/orders-0"), root.path().join("data/log/orders-0"))?;
+        let storage = Storage::inspect(&layout, 0, &leaving)?;
+        assert_eq!((storage.layout_in_use().volumes.len(), report(&storage)?.as_str()), (1, ""));
+        storage.record_usage()?;
+        assert_eq!(report(&Storage::inspect(&storage.layout_in_use(), 0, &[])?)?, "");
+
+        let back = Storage::inspect(&layout, 0, &[])?;
+        assert_eq!(report(&back)?, "quorate: these volumes are empty: more\nthey have never been used");
+        assert_eq!(back.refusal("a-nodes.ns.svc")?, None);
+        Ok(())
+    }
+
+    #[test]
+    fn a_volume_in_use_that_is_wiped_or_not_mounted_needs_a_permit() -> Result<()> {
+        let root = after_a_start(&["data/log/orders-0/", "more/log/orders-1/"])?;
+        let both = two_volumes(root.path());
+        let first_only = KafkaLayout { volumes: both.volumes[..1].to_vec(), ..KafkaLayout::default() };
+        let expected = "quorate: these volumes are empty: more\nthe other volumes have: orders-0";
+        assert_eq!(report(&Storage::inspect(&first_only, 0, &["more".to_owned()])?)?, expected);
+
+        fs::remove_dir_all(root.path().join("more/log"))?;
+        assert_eq!(report(&Storage::inspect(&both, 0, &[])?)?, expected);
+        assert_eq!(report(&Storage::inspect(&both, 0, &["more".to_owned()])?)?, expected);
+        Ok(())
+    }
+
+    #[test]
+    fn a_volume_that_comes_back_with_an_old_copy_of_a_partition_is_refused() -> Result<()> {
+        for (on_first, is_refused) in [("data/log/orders-0/", true), ("data/log/orders-1/", false)] {
+            let files = ["data/log/meta.properties", on_first, "more/log/meta.properties", "more/log/orders-0/"];
+            let root = crate::volume::with_files(&files)?;
+            let path = root.path().join("more/log/orders-0").display().to_string();
+            let refusal = Storage::inspect(&two_volumes(root.path()), 0, &[])?.refusal("a-nodes.ns.svc")?;
+            assert_eq!(refusal, is_refused.then_some(Refusal::UnknownData { path }));
         }
         Ok(())
     }
@@ -227,7 +354,7 @@ mod tests {
     fn a_copy_of_another_clusters_volume_is_refused() -> Result<()> {
         let volumes = vec![mounted_at("data", &Path::new(crate::RELEASED_VOLUMES).join("controller"))];
         let layout = KafkaLayout { volumes, ..KafkaLayout::default() };
-        let (storage, original) = (Storage::inspect(&layout, 0)?, "demo-nodes.from-release.svc");
+        let (storage, original) = (Storage::inspect(&layout, 0, &[])?, "demo-nodes.from-release.svc");
         assert_eq!(storage.refusal(original)?, None);
         assert_eq!(storage.refusal("demo-nodes.drill.svc")?, Some(Refusal::Copy { domain: original.into() }));
         Ok(())
@@ -237,7 +364,7 @@ mod tests {
     fn only_the_first_volume_gets_the_metadata_log_and_the_initial_controllers() -> Result<()> {
         let root = crate::volume::with_files(&[])?;
         let layout = two_volumes(root.path());
-        let (storage, data, more) = (Storage::inspect(&layout, 0)?, &layout.volumes[0], &layout.volumes[1]);
+        let (storage, data, more) = (Storage::inspect(&layout, 0, &[])?, &layout.volumes[0], &layout.volumes[1]);
         let bootstrap = Purpose::Bootstrap(vec![Voter { id: 0, host: "h".into(), directory_id: "d".into() }]);
         for (volume, is_controller, purpose, expected) in [
             (data, true, bootstrap.clone(), "--initial-controllers=0@h:9090:d"),
