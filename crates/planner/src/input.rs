@@ -82,7 +82,7 @@ pub struct Pod {
     pub server_restarts: i32,
     /// The same, summed over its other containers.
     pub sidecar_restarts: i32,
-    /// Whether an in-place resize brings it to its pool's revision, with no restart.
+    /// Whether it needs no restart for its pool's revision, as when an in-place resize brings it there.
     pub resizes: bool,
     /// Whether its PVC is being deleted already, so that the volume is lost once the pod goes.
     pub pvc_is_being_deleted: bool,
@@ -134,6 +134,8 @@ pub enum Reason {
     Expiry(String),
     /// To grow the file system of its volume to this size.
     Volume(String),
+    /// To start or stop using a volume that its pod mounts. The text says which.
+    LogDirs(String),
     /// To read the defaults of a cluster that has grown, with this replication factor. Kafka reads them only at its
     /// start.
     Defaults(usize),
@@ -159,6 +161,11 @@ impl Reason {
         matches!(self, Self::PodToken(_) | Self::Placement | Self::Replace | Self::Drain(_) | Self::Hung | Self::Forced)
     }
 
+    /// Whether a new pod can have this reason afresh, so that it does not show that the restart was in vain.
+    pub(crate) fn can_recur(&self) -> bool {
+        matches!(self, Self::Forced | Self::Replace | Self::Hung | Self::Placement | Self::LogDirs(_))
+    }
+
     pub(crate) fn awaits_window(&self) -> bool {
         !self.concerns_one_node() && !matches!(self, Self::ClusterToken(_) | Self::Expiry(_))
     }
@@ -176,6 +183,7 @@ impl fmt::Display for Reason {
             Self::Certificate(which) => write!(f, "certificate:{which}"),
             Self::Expiry(end) => write!(f, "expiry:{end}"),
             Self::Volume(size) => write!(f, "volume:{size}"),
+            Self::LogDirs(change) => write!(f, "log-dirs:{change}"),
             Self::Defaults(replicas) => write!(f, "defaults:{replicas}"),
             Self::Placement => f.write_str("shared-host"),
             Self::Replace => f.write_str("replace"),

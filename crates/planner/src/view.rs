@@ -154,10 +154,8 @@ impl<'a> ClusterView<'a> {
             let earlier = earlier.get(&node.id).filter(|ineffective| ineffective.pod_uid == pod.uid);
             let tried_earlier = earlier.map(|ineffective| &ineffective.reasons);
             let tried: Vec<&String> = just_tried.into_iter().chain(tried_earlier).flatten().collect();
-            let (ineffective, open): (Vec<_>, Vec<_>) = node.reasons.drain(..).partition(|reason| {
-                !matches!(reason, Reason::Forced | Reason::Replace | Reason::Hung | Reason::Placement)
-                    && tried.contains(&&reason.to_string())
-            });
+            let (ineffective, open): (Vec<_>, Vec<_>) =
+                node.reasons.drain(..).partition(|reason| !reason.can_recur() && tried.contains(&&reason.to_string()));
             node.reasons = open;
             // A node's settings can be read only while it answers, so while it is down its earlier reasons are kept.
             let is_confirmed = earlier.is_some_and(|ineffective| ineffective.since.is_some());

@@ -139,6 +139,7 @@ fn api_name(key: i16) -> Option<&'static str> {
         ApiKey::AddRaftVoter => "AddRaftVoter",
         ApiKey::AlterClientQuotas => "AlterClientQuotas",
         ApiKey::AlterPartitionReassignments => "AlterPartitionReassignments",
+        ApiKey::AlterReplicaLogDirs => "AlterReplicaLogDirs",
         ApiKey::AlterUserScramCredentials => "AlterUserScramCredentials",
         ApiKey::ApiVersions => "ApiVersions",
         ApiKey::ConsumerGroupDescribe => "ConsumerGroupDescribe",

@@ -38,7 +38,7 @@ pub use group_members::GroupType;
 pub use groups::{ByGroup, Group, GroupMember};
 pub use kafka_protocol::ResponseError;
 pub use log::{ByPartition, LogPosition};
-pub use log_dirs::DiskSpace;
+pub use log_dirs::{DiskSpace, LogDir, LogDirDetail};
 pub use placement::{Broker, Partition, Placement, Topic};
 pub use pool::{Pool, PooledConnection, Target};
 pub use quorum::{ControllerView, Quorum, Replica};

@@ -18,6 +18,11 @@ impl Disk {
         u64::try_from((u128::from(self.used) * 100).div_ceil(self.total.max(1).into())).unwrap_or(u64::MAX)
     }
 
+    /// The bytes that it can take before it reaches the limit.
+    pub fn room(self) -> u64 {
+        (self.total / 100 * FULL_PERCENT).saturating_sub(self.used)
+    }
+
     pub(super) fn with(self, bytes: u64) -> Self {
         Self { used: self.used.saturating_add(bytes), ..self }
     }

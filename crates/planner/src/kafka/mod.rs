@@ -6,6 +6,7 @@ mod placement;
 mod quorum;
 mod reassignments;
 mod replica_index;
+mod volumes;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ pub use self::disk::{Disk, FULL_PERCENT};
 pub use self::placement::{Partition, Placement, Reassigning, Topic};
 pub use self::quorum::{Quorum, Replica, VoterChange};
 pub use self::reassignments::{Goal, Progress, Reassignment, Spread};
+pub use self::volumes::{PartitionId, Stuck, Volume, VolumeMove, Volumes};
 use crate::safety::{answer_of, observed, without_risk};
 use crate::{Blocker, NodeId, Nodes, Safety, Silence, Warning};
 
@@ -23,7 +25,7 @@ pub struct Kafka {
     pub brokers: Nodes,
     /// The nodes of either role that are being scaled away.
     pub leaving: Nodes,
-    /// The nodes whose launchers report that they wait on an empty disk.
+    /// The nodes whose launchers report that their first volume is empty.
     pub empty: Nodes,
     /// The nodes whose PVCs are being deleted. No voter is removed if the quorum would then depend on one of them.
     pub losing_disks: Nodes,
@@ -48,7 +50,13 @@ impl Kafka {
     /// logs. `nodes_with_data` are the nodes whose disks have been used.
     pub fn may_join(&self, node: NodeId, nodes_with_data: &Nodes) -> Result<(), Blocker> {
         self.quorum()?;
-        let another_broker_has_data = self.brokers.intersection(nodes_with_data).any(|broker| *broker != node);
+        self.may_start_without_replicas(node, nodes_with_data)
+    }
+
+    /// The part of [`Self::may_join`] that is about partitions. It is enough for a node that still has its metadata log.
+    pub fn may_start_without_replicas(&self, node: NodeId, nodes_with_data: &Nodes) -> Result<(), Blocker> {
+        let another_broker_has_data = self.brokers.intersection(nodes_with_data).any(|broker| *broker != node)
+            || self.placement.as_ref().is_ok_and(Placement::has_remains);
         if !self.brokers.contains(&node) || !another_broker_has_data {
             return Ok(());
         }

@@ -1,7 +1,8 @@
 //! Each partition's replicas and ISR, and the safety checks that follow from them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::PartitionId;
 use super::replica_index::ReplicaIndex;
 use crate::{Blocker, NodeId, Nodes, Warning};
 
@@ -55,6 +56,10 @@ pub struct Placement {
     /// By topic and partition.
     pub(super) reassigning: BTreeMap<String, BTreeMap<i32, Reassigning>>,
     replica_index: ReplicaIndex,
+    /// For each broker that has lost only some of its volumes, the names of the partitions on the others.
+    remains: BTreeMap<NodeId, BTreeSet<String>>,
+    /// For each broker that is to lose only some of its volumes, the partitions that are known to be on the others.
+    unaffected: BTreeMap<NodeId, BTreeSet<PartitionId>>,
 }
 
 impl Placement {
@@ -62,7 +67,57 @@ impl Placement {
         // Kafka lists them in no fixed order, and a blocker should name the same partition each time.
         topics.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         topics.iter_mut().for_each(|topic| topic.partitions.sort_unstable_by_key(|partition| partition.index));
-        Self { replica_index: ReplicaIndex::new(&unfenced, &topics), unfenced, topics, reassigning: BTreeMap::new() }
+        Self {
+            replica_index: ReplicaIndex::new(&unfenced, &topics),
+            unfenced,
+            topics,
+            reassigning: BTreeMap::new(),
+            remains: BTreeMap::new(),
+            unaffected: BTreeMap::new(),
+        }
+    }
+
+    /// The broker waits on an empty volume, and still has these partitions, each named like `orders-3`.
+    pub fn note_remains(&mut self, node: NodeId, partitions: BTreeSet<String>) {
+        self.remains.insert(node, partitions);
+    }
+
+    /// Replacing the volumes that the broker is to lose leaves these partitions alone.
+    pub fn note_unaffected(&mut self, node: NodeId, partitions: BTreeSet<PartitionId>) {
+        self.unaffected.insert(node, partitions);
+    }
+
+    /// Takes a broker with a failed volume out of the ISR of each partition that is not `online` on another. Kafka does
+    /// the same, but only once the broker has told the controller.
+    pub fn note_failed_volume(&mut self, node: NodeId, online: &BTreeSet<&PartitionId>) {
+        for topic in &mut self.topics {
+            for partition in topic.partitions.iter_mut().filter(|partition| partition.in_sync.contains(&node)) {
+                if !online.contains(&(topic.name.clone(), partition.index)) {
+                    partition.in_sync.retain(|replica| *replica != node);
+                }
+            }
+        }
+        self.replica_index = ReplicaIndex::new(&self.unfenced, &self.topics);
+    }
+
+    /// The partitions that have no replica but the one on this broker.
+    pub fn sole_replicas(&self, node: NodeId) -> BTreeSet<PartitionId> {
+        let sole = self.on(node).filter(|(_, partition)| partition.replicas.len() == 1);
+        sole.map(|(topic, partition)| (topic.name.clone(), partition.index)).collect()
+    }
+
+    pub(super) fn has_remains(&self) -> bool {
+        self.remains.values().any(|partitions| !partitions.is_empty())
+    }
+
+    /// For a broker that has lost only some of its volumes: whether it still has the partition.
+    fn remains_on(&self, node: NodeId, topic: &Topic, partition: &Partition) -> Option<bool> {
+        Some(self.remains.get(&node)?.contains(&topic.name_of(partition)))
+    }
+
+    /// The partitions of a broker that waits on an empty volume, without those on its other volumes.
+    fn lost_by(&self, node: NodeId) -> impl Iterator<Item = (&Topic, &Partition)> {
+        self.on(node).filter(move |(topic, partition)| self.remains_on(node, topic, partition) != Some(true))
     }
 
     pub fn with_reassigning(self, reassigning: BTreeMap<String, BTreeMap<i32, Reassigning>>) -> Self {
@@ -223,7 +278,11 @@ impl Placement {
         let has_other_replica = |partition: &Partition| {
             partition.replicas.iter().any(|replica| *replica != node && self.counts(partition, *replica, gone))
         };
-        self.on(node).find(|(_, partition)| !has_other_replica(partition)).map_or(Ok(()), |(topic, partition)| {
+        let is_unaffected = |topic: &Topic, partition: &Partition| {
+            self.unaffected.get(&node).is_some_and(|all| all.contains(&(topic.name.clone(), partition.index)))
+        };
+        let mut affected = self.on(node).filter(|(topic, partition)| !is_unaffected(topic, partition));
+        affected.find(|(_, partition)| !has_other_replica(partition)).map_or(Ok(()), |(topic, partition)| {
             Err(Blocker::Irreplaceable {
                 node,
                 what: format!("what may be the last replica of {}", topic.name_of(partition)),
@@ -233,19 +292,28 @@ impl Placement {
 
     /// A partition of `node` that has no replica on any of the `nodes_with_data`, nor on another broker that runs.
     pub(super) fn held_only_by(&self, node: NodeId, nodes_with_data: &Nodes) -> Option<String> {
-        let has_it = |id: &NodeId| *id != node && (nodes_with_data.contains(id) || self.is_unfenced(*id));
-        let (topic, partition) = self.on(node).find(|(_, partition)| !partition.replicas.iter().any(has_it))?;
+        let is_elsewhere = |topic: &Topic, partition: &Partition| {
+            let has_data = |id: NodeId| nodes_with_data.contains(&id) || self.is_unfenced(id);
+            let mut others = partition.replicas.iter().copied().filter(|id| *id != node);
+            others.any(|id| self.remains_on(id, topic, partition).unwrap_or_else(|| has_data(id)))
+        };
+        let (topic, partition) = self.lost_by(node).find(|(topic, partition)| !is_elsewhere(topic, partition))?;
         Some(topic.name_of(partition))
     }
 
     pub(super) fn can_start_empty(&self, node: NodeId, empty: &Nodes) -> Result<(), Blocker> {
-        // A partition with no data on any other broker has nothing left to truncate.
-        let has_data = |id: &&NodeId| **id != node && !empty.contains(id);
-        let shared = || self.on(node).filter(|(_, partition)| partition.replicas.iter().any(|id| has_data(&id)));
-        let is_lost = |partition: &Partition| {
-            partition.leader.is_none() && partition.replicas.iter().filter(has_data).all(|id| self.is_unfenced(*id))
+        let holders = |topic: &Topic, partition: &Partition| {
+            let has_data = |id: &NodeId| self.remains_on(*id, topic, partition).unwrap_or(!empty.contains(id));
+            Vec::from_iter(partition.replicas.iter().copied().filter(|id| *id != node && has_data(id)))
         };
-        if let Some((topic, partition)) = shared().find(|(_, partition)| empty.contains(&node) && is_lost(partition)) {
+        // A partition with no data on any other broker has nothing left to truncate.
+        let shared = || self.lost_by(node).filter(|(topic, partition)| !holders(topic, partition).is_empty());
+        let is_lost = |topic: &Topic, partition: &Partition| {
+            partition.leader.is_none() && holders(topic, partition).into_iter().all(|id| self.is_unfenced(id))
+        };
+        let has_reported = empty.contains(&node) || self.remains.contains_key(&node);
+        if let Some((topic, partition)) = shared().find(|(topic, partition)| has_reported && is_lost(topic, partition))
+        {
             return Err(Blocker::LeaderLost { node, partition: topic.name_of(partition) });
         }
         let led_elsewhere = |partition: &Partition| {

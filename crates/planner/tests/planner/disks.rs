@@ -137,3 +137,57 @@ fn no_pvc_is_deleted_in_reliance_on_one_that_is_going() {
         check(&mut world, waves, &[]);
     }
 }
+
+/// Broker 3, which is fenced, with the partitions `t-0` and `t-1`. Broker 4 runs.
+fn with_two_partitions(first: (&[NodeId], Option<NodeId>), second: (&[NodeId], Option<NodeId>)) -> Placement {
+    let partition = |index, (replicas, leader): (&[NodeId], Option<NodeId>)| Partition {
+        index,
+        leader,
+        replicas: replicas.into(),
+        in_sync: Vec::from_iter(leader),
+    };
+    let topic = Topic { name: "t".into(), min_in_sync: 1, partitions: vec![partition(0, first), partition(1, second)] };
+    Placement::new([4].into(), vec![topic])
+}
+
+#[test]
+fn only_the_partitions_of_a_lost_volume_keep_a_broker_from_starting() {
+    let data_lost = |name: &str| Err(Blocker::DataLost { node: 3, partition: Some(name.into()) });
+    let last_copy = Err(Blocker::LastCopy { node: 3, partition: "t-1".into() });
+    // The replicas and the leader of `t-1`, and what is left on the brokers 3 and 5. `t-0` is only on broker 3.
+    for (case, second, on_3, on_5, expected) in [
+        ("the sole replica is on another volume", (&[3, 4][..], Some(4)), "t-0", "", Ok(())),
+        ("it was on the lost one", (&[3, 4][..], Some(4)), "t-1", "", data_lost("t-0")),
+        ("another waiting broker still has it", (&[3, 5][..], None), "t-0", "t-1", last_copy),
+        ("that one has lost it too", (&[3, 5][..], None), "t-0", "u-0", data_lost("t-1")),
+    ] {
+        let mut placement = with_two_partitions((&[3], None), second);
+        placement.note_remains(3, [on_3.to_owned()].into());
+        placement.note_remains(5, [on_5.to_owned()].into());
+        let (kafka, with_data) = (Kafka { placement: Ok(placement), ..healthy() }, Nodes::from([4]));
+        let verdict = kafka.may_start_without_replicas(3, &with_data);
+        assert_eq!(verdict.and_then(|()| kafka.has_other_replicas(3, &with_data, true)), expected, "{case}");
+    }
+}
+
+#[test]
+fn one_volume_can_be_replaced_while_a_sole_replica_is_on_another() {
+    for (unaffected, is_allowed) in [(0, true), (1, false)] {
+        let mut placement = with_two_partitions((&[3], None), (&[3, 4], Some(4)));
+        assert_eq!(Vec::from_iter(placement.sole_replicas(3)), [("t".to_owned(), 0)]);
+        placement.note_unaffected(3, [("t".to_owned(), unaffected)].into());
+        let kafka = Kafka { placement: Ok(placement), ..healthy() };
+        assert_eq!(kafka.can_erase(3, &Nodes::new()).is_ok(), is_allowed, "t-{unaffected}");
+    }
+}
+
+#[test]
+fn the_replicas_on_a_failed_volume_count_as_down_before_kafka_says_so() {
+    let partition = |index| Partition { index, leader: Some(4), replicas: vec![3, 4, 5], in_sync: vec![3, 4, 5] };
+    let topic = Topic { name: "t".into(), min_in_sync: 2, partitions: vec![partition(0), partition(1)] };
+    let mut placement = Placement::new([3, 4, 5].into(), vec![topic]);
+    placement.note_failed_volume(3, &[&("t".to_owned(), 0)].into());
+    let kafka = Kafka { placement: Ok(placement), ..healthy() };
+    assert_eq!(kafka.caught_up(3), Err(Blocker::ReplicaBehind { node: 3, partition: "t-1".into() }));
+    assert!(kafka.can_spare(3, &Nodes::new()).is_ok() && kafka.can_spare(4, &Nodes::new()).is_err());
+}
