@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, ResourceExt};
-use quorate_api::keys;
+use quorate_api::{DATA_VOLUME, keys};
 use serde_json::{Value, json};
 
 use crate::connection::{Kubernetes, plainly};
@@ -35,8 +35,11 @@ pub enum Control {
         /// Its id, or its pod's name
         #[arg(long)]
         node: String,
+        /// Only this one of a broker's volumes, such as `data`. May be repeated. Default: all of them
+        #[arg(long, value_delimiter = ',')]
+        volume: Vec<String>,
     },
-    /// Spread a Kafka cluster's replicas evenly
+    /// Spread a Kafka cluster's replicas evenly over its brokers, and over each broker's volumes
     Rebalance(Name),
 }
 
@@ -58,11 +61,19 @@ impl Control {
                 "restarts now, with no safety check",
             ),
             Self::Restart { node, .. } => (node.as_ref(), token(keys::RESTART), "restarts when that is safe"),
-            Self::Replace { node, .. } => (
+            Self::Replace { node, volume, .. } if volume.is_empty() => (
                 Some(node),
                 json!({"metadata": {"annotations": {keys::REPLACE: "true"}}}),
                 "gets an empty volume when that is safe",
             ),
+            Self::Replace { node, volume, .. } => {
+                let pods = Api::<Pod>::namespaced(kubernetes.client.clone(), &target.namespace());
+                let pod = pods.get(&pod_of(&target, node)?).await.map_err(plainly)?;
+                // An earlier request for every volume would win over this one.
+                let annotations = json!({keys::REPLACE_VOLUMES: volumes_of(&pod, volume)?, keys::REPLACE: null});
+                let outcome = "has only what was named replaced, when that is safe";
+                (Some(node), json!({"metadata": {"annotations": annotations}}), outcome)
+            }
             Self::Hold(_) => {
                 (None, hold(true.into()), "planned restarts are held; nodes that are already restarting finish")
             }
@@ -109,4 +120,32 @@ fn pod_of(target: &Target, node: &str) -> Result<String> {
         .with_context(|| format!("{} has no node {node}: give the id or the name of one of {pods}", target.title()))?
         .pod
         .clone())
+}
+
+/// The value of the annotation that names these volumes. Fails on one that the pod does not have.
+fn volumes_of(pod: &Pod, asked: &[String]) -> Result<String> {
+    let further = pod.annotations().get(keys::VOLUMES).into_iter().flat_map(|names| names.split(','));
+    let known = Vec::from_iter([DATA_VOLUME].into_iter().chain(further));
+    let names = Vec::from_iter(asked.iter().map(|name| name.trim().to_ascii_lowercase()));
+    for name in &names {
+        ensure!(
+            known.contains(&name.as_str()),
+            "pod {} has no volume {name:?}: give one of {}",
+            pod.name_any(),
+            known.join(", ")
+        );
+    }
+    Ok(names.join(","))
+}
+
+#[test]
+fn only_a_volume_of_the_pod_can_be_replaced() {
+    let metadata = json!({"name": "k-broker-1", "annotations": {keys::VOLUMES: "fast,more"}});
+    let pod: Pod = serde_json::from_value(json!({"metadata": metadata})).unwrap();
+    let ask = |names: [&str; 2]| volumes_of(&pod, &names.map(str::to_owned)).map_err(|error| error.to_string());
+    assert_eq!(ask(["More ", "data"]), Ok("more,data".into()));
+    assert_eq!(
+        ask(["more", "mroe"]),
+        Err("pod k-broker-1 has no volume \"mroe\": give one of data, fast, more".into())
+    );
 }

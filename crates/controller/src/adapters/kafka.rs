@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use quorate_clients::kafka::{
-    AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, Connection, ControllerView, DiskSpace,
+    AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, Connection, ControllerView, LogDir, LogDirDetail,
     MetadataLevel, NewTopic, Placement, Pool, Quorum, Reassignment, RegisteredBroker, ResponseError, Results, Target,
 };
 use quorate_node_spec::{CONTROLLER_LISTENER, CONTROLLER_PORT};
@@ -84,8 +84,8 @@ impl KafkaReads for Connections {
         self.call("sizes", at, |connection| connection.describe_sizes().boxed()).await
     }
 
-    async fn disk_space(&self, at: &Endpoint) -> Result<DiskSpace, KafkaError> {
-        self.call("disk_space", at, |connection| connection.describe_disk_space().boxed()).await
+    async fn log_dirs(&self, at: &Endpoint, detail: LogDirDetail) -> Result<Vec<LogDir>, KafkaError> {
+        self.call("log_dirs", at, |connection| connection.describe_log_dirs(detail).boxed()).await
     }
 
     async fn await_metadata(&self, at: &Endpoint, offset: i64) -> Result<(), KafkaError> {
@@ -168,6 +168,7 @@ async fn make(connection: &mut Connection, change: KafkaChange) -> Result<(), Ka
             refusals.find(|error| error.refusal() != Some(ResponseError::UnknownTopicOrPartition)).map_or(Ok(()), Err)
         }
         KafkaChange::Reassign(targets) => connection.reassign_all(&targets).await,
+        KafkaChange::MoveReplicas(targets) => connection.move_replicas(&targets).await,
         KafkaChange::Unregister(id) => connection.unregister_broker(id).await,
         KafkaChange::RaiseMetadata { level } => connection.raise_metadata_level(level, AlterMode::Apply).await,
     }

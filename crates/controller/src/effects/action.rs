@@ -47,6 +47,7 @@ impl Action {
             Self::Write(write) => matches!(
                 (write.kind, &write.verb),
                 (Kind::Pod | Kind::PersistentVolumeClaim, Verb::Delete { .. } | Verb::DeletePod { .. })
+                    | (Kind::Pod, Verb::Create(_))
                     | (Kind::StatefulSet | Kind::PodDisruptionBudget, Verb::ApplyUnlessChanged { .. })
             ),
             Self::Kafka(_, change) => matches!(
@@ -83,6 +84,7 @@ fn deleting_a_pod_or_changing_a_voter_needs_a_fresh_safety_check_and_closing_a_p
     let cases = [
         (write(Kind::Pod, Verb::DeletePod { uid: "u".into(), version: None, grace_seconds: None }), true),
         (write(Kind::PersistentVolumeClaim, delete()), true),
+        (write(Kind::Pod, Verb::Create(Value::Null)), true),
         (write(Kind::StatefulSet, unless_changed()), true),
         (write(Kind::PodDisruptionBudget, unless_changed()), true),
         (kafka(KafkaChange::RemoveVoter { id: 1, directory: uuid::Uuid::nil() }), true),

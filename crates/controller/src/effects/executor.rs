@@ -10,7 +10,7 @@ use crate::effects::event::publish;
 use crate::effects::safety_check::SafetyCheck;
 use crate::effects::status_writer::StatusWriter;
 use crate::objects::owner::Owner;
-use crate::ports::kubernetes::{ApiError, Kind, Verb};
+use crate::ports::kubernetes::{ApiError, Kind, Verb, Write};
 use crate::world::World;
 
 pub struct Executor<'a, 'w, 'e> {
@@ -109,6 +109,8 @@ impl<'a, 'w, 'e> Executor<'a, 'w, 'e> {
                 Err(error) if error.is_conflict() && matches!(write.verb, Verb::ApplyUnlessChanged { .. }) => {
                     return Err(error);
                 }
+                // The StatefulSet controller has created the same object meanwhile.
+                Err(error) if error.is_conflict() && is_for_statefulset(write) => Ok(()),
                 outcome => outcome.map_err(|error| error.to_string()),
             },
             Action::ReserveSlot { namespace, write } => match world.writer.kubernetes.write(namespace, write).await {
@@ -129,6 +131,10 @@ impl<'a, 'w, 'e> Executor<'a, 'w, 'e> {
             }
         })
     }
+}
+
+fn is_for_statefulset(write: &Write) -> bool {
+    matches!((write.kind, &write.verb), (Kind::Pod | Kind::PersistentVolumeClaim, Verb::Create(_)))
 }
 
 /// The classes that run once the status is stored, in order. `is_prepared` says that `protect` and `prepare` succeeded.

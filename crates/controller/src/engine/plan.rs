@@ -116,7 +116,10 @@ pub fn plan<K: ClusterKind>(
         overrides.report(&input.intent.overrides, progress, &desired.rendered_pods(), &previous.overrides);
     effects.reserve = overrides.slots.action(context.options);
     let refused_overrides = rollout::refusals(&applied_overrides).collect();
-    let warnings = [steps.warnings, desired.warnings().to_vec(), sets.placement_warnings(), refused_overrides].concat();
+    let unknown_volumes = sets.nodes.values().filter_map(Node::unknown_volume).collect();
+    let warnings =
+        [steps.warnings, desired.warnings().to_vec(), sets.placement_warnings(), unknown_volumes, refused_overrides]
+            .concat();
 
     Decision {
         effects,
@@ -193,10 +196,11 @@ fn safety_check(read_at: Timestamp, inventory: &Inventory) -> SafetyCheck {
     SafetyCheck { read_at, pods: inventory.node_pods().map(|pod| (pod.name_any(), pod.uid())).collect() }
 }
 
-/// The writes that would retire these nodes' PVCs.
+/// The writes that would retire these nodes' PVCs. That of the first volume is the last, as it alone says that the node is
+/// still a member.
 fn retirements(sets: &NodeSets<'_>, ids: &Nodes) -> Vec<(NodeId, Write)> {
     let nodes = ids.iter().rev().filter_map(|id| sets.nodes.get(id));
-    nodes.flat_map(|node| node.pvcs().filter_map(|pvc| Some((node.id, pvcs::retire(pvc, true)?)))).collect()
+    nodes.flat_map(|node| node.pvcs().rev().filter_map(|pvc| Some((node.id, pvcs::retire(pvc, true)?)))).collect()
 }
 
 /// The blocker that each node would have if it were scaled away now, and with no id one for each pod that has been already.

@@ -53,8 +53,10 @@ pub struct Figures {
 pub struct Gauges {
     /// When the first certificate expires, by listener.
     pub expiries: BTreeMap<String, Timestamp>,
-    /// Percent, by pod.
+    /// How full each broker's fullest volume is, in percent, by pod.
     pub volumes_used: BTreeMap<String, u64>,
+    /// How many of its volumes each broker has taken offline, by pod.
+    pub volumes_failed: BTreeMap<String, u64>,
 }
 
 impl Metrics {

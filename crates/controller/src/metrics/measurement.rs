@@ -58,7 +58,7 @@ impl From<&Reason> for Cause {
             Reason::Setting(_) | Reason::Defaults(_) => Self::Setting,
             Reason::Address(_) => Self::Address,
             Reason::Certificate(_) | Reason::Expiry(_) => Self::Certificate,
-            Reason::Volume(_) | Reason::Placement => Self::Volume,
+            Reason::Volume(_) | Reason::LogDirs(_) | Reason::Placement => Self::Volume,
             Reason::ClusterToken(_) | Reason::PodToken(_) => Self::Requested,
         }
     }

@@ -22,7 +22,7 @@ struct Metric {
 }
 
 /// Counters start at zero for every value of their label, or `increase` would miss the first event.
-const METRICS: [Metric; 10] = [
+const METRICS: [Metric; 11] = [
     Metric {
         name: "restarts",
         help: "Pods that the operator has deleted to restart them",
@@ -83,10 +83,17 @@ const METRICS: [Metric; 10] = [
     },
     Metric {
         name: "volume_used_percent",
-        help: "How full a broker's volume is",
+        help: "How full a broker's fullest volume is",
         kind: Gauge,
         label: Some("node_pod"),
         values: |all| all.gauges.volumes_used.iter().map(|(pod, percent)| (pod.as_str(), *percent as f64)).collect(),
+    },
+    Metric {
+        name: "volumes_failed",
+        help: "The volumes that a running broker has taken offline",
+        kind: Gauge,
+        label: Some("node_pod"),
+        values: |all| all.gauges.volumes_failed.iter().map(|(pod, count)| (pod.as_str(), *count as f64)).collect(),
     },
     Metric {
         name: "certificate_expiry_timestamp_seconds",

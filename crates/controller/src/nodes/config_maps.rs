@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use quorate_node_spec::{LiveSpec, file};
+use quorate_node_spec::{LEAVING_VOLUMES, LiveSpec, file};
 use serde_json::json;
 
 use crate::digest::digest;
@@ -25,7 +25,9 @@ impl NodeSet {
     /// The mutable ConfigMap: `spec`, and the kind's other files.
     pub fn live_config(&self, spec: &LiveSpec, others: Vec<(&str, String)>) -> Child {
         let own = [(file::LIVE, format!("{:#}", json!(spec))), (file::RESOURCE_UID, self.owner.uid.clone())];
-        Child::config_map(self.child(&self.layout().live_config()), others.into_iter().chain(own))
+        let leaving = Vec::from_iter(self.volumes.iter().filter(|it| it.is_being_removed()).map(|it| &it.name));
+        let leaving = (!leaving.is_empty()).then(|| (LEAVING_VOLUMES, json!(leaving).to_string()));
+        Child::config_map(self.child(&self.layout().live_config()), others.into_iter().chain(own).chain(leaving))
     }
 
     fn fixed_child(&self, name: &str, marker: &str) -> ObjectMeta {

@@ -8,6 +8,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Pod};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::ResourceExt;
+use quorate_api::keys;
 use quorate_planner::NodeId;
 use serde::de::IgnoredAny;
 
@@ -80,10 +81,15 @@ impl Inventory {
     pub fn pvcs_of(
         &self,
         pool: &PoolLayout,
-        volume: &'static str,
+        volume: &str,
     ) -> impl Iterator<Item = (NodeId, &PersistentVolumeClaim)> + use<'_> {
-        let pool = pool.clone();
-        self.pvcs.iter().filter_map(move |(name, pvc)| Some((pool.node_of_pvc(volume, name)?, pvc)))
+        let (pool, volume) = (pool.clone(), volume.to_owned());
+        self.pvcs.iter().filter_map(move |(name, pvc)| Some((pool.node_of_pvc(&volume, name)?, pvc)))
+    }
+
+    /// The PVCs of every volume that the pool has ever had.
+    pub fn pvcs_in_pool(&self, pool: &str) -> impl Iterator<Item = &PersistentVolumeClaim> {
+        self.pvcs.values().filter(move |pvc| pvc.labels().get(keys::POOL).is_some_and(|label| label == pool))
     }
 
     /// One more than the highest id that a StatefulSet runs.

@@ -31,7 +31,7 @@ pub struct NodeVolume<'a> {
 impl<'a> Node<'a> {
     pub fn new(set: &'a NodeSet, id: NodeId, inventory: &'a Inventory) -> Self {
         let layout = set.layout();
-        let volume = |spec: &'a DataVolume| NodeVolume { spec, pvc: inventory.pvcs.get(&layout.pvc(spec.name, id)) };
+        let volume = |spec: &'a DataVolume| NodeVolume { spec, pvc: inventory.pvcs.get(&layout.pvc(&spec.name, id)) };
         Self { id, set, pod: inventory.pods.get(&layout.pod(id)), volumes: set.volumes.iter().map(volume).collect() }
     }
 
@@ -41,7 +41,7 @@ impl<'a> Node<'a> {
     }
 
     /// The PVCs that exist, of all its volumes.
-    pub fn pvcs(&self) -> impl Iterator<Item = &'a PersistentVolumeClaim> {
+    pub fn pvcs(&self) -> impl DoubleEndedIterator<Item = &'a PersistentVolumeClaim> {
         self.volumes.iter().filter_map(|volume| volume.pvc)
     }
 
@@ -124,11 +124,6 @@ impl<'a> Node<'a> {
         self.pvc().is_some_and(|pvc| pvc.annotations().contains_key(keys::NODE_ID))
     }
 
-    /// Kubernetes deletes such a PVC as soon as its pod is gone, so any restart would erase the volume.
-    pub fn pvc_is_being_deleted(&self) -> bool {
-        self.pvcs().any(|pvc| pvc.metadata.deletion_timestamp.is_some())
-    }
-
     /// Annotates its PVC as used. `marks` are further annotations of the kind's.
     pub fn mark(&self, mut marks: Changes) -> Option<Write> {
         marks.insert(keys::NODE_ID.into(), Some(self.id.to_string()));
@@ -150,7 +145,7 @@ impl<'a> Node<'a> {
             Reason::PodToken(token) => format!("{}={token} on the pod", keys::RESTART),
             Reason::Setting(key) => format!("config {key} was removed, and has no default to set live"),
             Reason::Address(addresses) => format!("it is to advertise {addresses}"),
-            Reason::Certificate(which) => which.clone(),
+            Reason::Certificate(text) | Reason::LogDirs(text) => text.clone(),
             Reason::Expiry(end) => format!("the certificate that it started with expires at {end}"),
             Reason::Volume(size) => format!("its volume grows to {size} only when it is mounted again"),
             Reason::Defaults(replicas) => {
@@ -158,7 +153,7 @@ impl<'a> Node<'a> {
             }
             Reason::Placement => "it was created with a scheduling constraint that is only for new nodes".to_owned(),
             Reason::Replace if self.pvc_is_being_deleted() => "its PVC is being deleted".to_owned(),
-            Reason::Replace => format!("{} on the pod", keys::REPLACE),
+            Reason::Replace => format!("{} on the pod", self.replacement_key()),
             Reason::Drain(host) => format!("it is to leave the Kubernetes node {host}"),
             Reason::Hung => "its server has stopped answering, and has dropped out of the cluster".to_owned(),
             Reason::Forced => format!("{} on the pod", keys::FORCE_RESTART),

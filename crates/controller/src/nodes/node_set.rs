@@ -34,7 +34,7 @@ pub struct NodeSet {
     pub annotations: Labels,
     pub server: Server,
     pub resources: Option<ResourceRequirements>,
-    /// What each node keeps its data on. There is at least one.
+    /// What each node keeps its data on, or once did. The first is always there, and the others follow by name.
     pub volumes: Vec<DataVolume>,
     pub pod: PodSettings,
     /// The node label to spread the pods over.
@@ -88,9 +88,48 @@ pub enum ImageSource {
 
 /// Each node has a PVC for it.
 pub struct DataVolume {
-    pub name: &'static str,
-    pub mount_path: &'static str,
+    pub name: String,
+    pub mount_path: String,
+    /// The pool's, with this volume's own size and class.
     pub storage: Storage,
+    pub state: VolumeState,
+}
+
+/// A volume that is removed from the spec goes through these in order, and can go back from any.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum VolumeState {
+    Wanted,
+    /// A node may still have data on it, so the revision keeps it.
+    Leaving,
+    /// No node uses it, but a pod or a pod template still mounts it.
+    Unmounting,
+    /// Only its PVCs are left.
+    Removed,
+}
+
+impl DataVolume {
+    pub fn is_first(&self) -> bool {
+        self.name == DATA_VOLUME
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.state == VolumeState::Wanted
+    }
+
+    pub fn is_in_revision(&self) -> bool {
+        matches!(self.state, VolumeState::Wanted | VolumeState::Leaving)
+    }
+
+    /// Whether it has left the spec, and its removal is not over.
+    pub fn is_being_removed(&self) -> bool {
+        matches!(self.state, VolumeState::Leaving | VolumeState::Unmounting)
+    }
+
+    /// Whether the pod or the pod template with these annotations mounts it.
+    pub fn is_mounted_by(&self, annotations: &Labels) -> bool {
+        let further = annotations.get(keys::VOLUMES);
+        self.is_first() || further.is_some_and(|names| names.split(',').any(|name| name == self.name))
+    }
 }
 
 /// What the user's spec says of a pool, whatever its kind.
@@ -149,9 +188,10 @@ impl NodeSet {
             labels: Labels::new(),
             annotations: Labels::new(),
             volumes: vec![DataVolume {
-                name: DATA_VOLUME,
-                mount_path: server.data_path,
+                name: DATA_VOLUME.into(),
+                mount_path: server.data_path.into(),
                 storage: pool.sizing.storage.clone(),
+                state: VolumeState::Wanted,
             }],
             server,
             resources: pool.sizing.resources.cloned(),

@@ -100,11 +100,16 @@ impl NodeSet {
 impl Node<'_> {
     fn must_meet(&self, requirement: Requirement) -> bool {
         let is_replaced = self.pod.is_some_and(|pod| pod.finalizers().iter().any(|it| it == keys::REPLACE_VOLUME));
-        let gets_new_volume = self.pvc_is_being_deleted() || is_replaced;
+        // Any volume that it keeps still ties it to its machine or its zone.
+        let starts_afresh = (self.pvc_is_being_deleted() || is_replaced) && self.partial_loss().is_empty();
+        let mut own = self.volumes_in_use().filter_map(|volume| volume.pvc);
         match requirement {
-            Requirement::OwnHost => !self.set.shares_hosts && (!self.is_marked() || gets_new_volume),
+            Requirement::OwnHost => {
+                let has_run = own.any(|pvc| pvc.annotations().contains_key(keys::NODE_ID));
+                !self.set.shares_hosts && (!has_run || starts_afresh)
+            }
             // A volume has its zone as soon as it is bound, which some storage does before the pod is scheduled.
-            Requirement::ZoneSpread => !self.pvcs().any(pvcs::is_bound) || gets_new_volume,
+            Requirement::ZoneSpread => !own.any(pvcs::is_bound) || starts_afresh,
         }
     }
 

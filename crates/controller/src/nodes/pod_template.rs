@@ -49,9 +49,9 @@ impl NodeSet {
             resources: self.resources.clone(),
             ..self.installer.clone()
         };
-        let data = self.volumes.iter().map(|volume| VolumeMount {
-            name: volume.name.into(),
-            mount_path: volume.mount_path.into(),
+        let data = self.volumes.iter().filter(|volume| volume.is_in_revision()).map(|volume| VolumeMount {
+            name: volume.name.clone(),
+            mount_path: volume.mount_path.clone(),
             ..Default::default()
         });
         let main = Container {

@@ -3,13 +3,13 @@
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
-use quorate_api::{Notice, Problem, StatusReason, Storage, keys};
+use quorate_api::{Notice, Problem, StatusReason, keys};
 use quorate_planner::NodeId;
 use serde_json::json;
 
 use crate::conditions::notice;
 use crate::nodes::inventory::Inventory;
-use crate::nodes::node_set::NodeSet;
+use crate::nodes::node_set::{DataVolume, NodeSet, VolumeState};
 use crate::objects::metadata;
 use crate::objects::owner::Owner;
 use crate::ports::kubernetes::{Kind, Verb, Write};
@@ -49,30 +49,33 @@ pub fn owned_by_earlier_resource(inventory: &Inventory, owner: &Owner) -> Option
 }
 
 impl NodeSet {
-    /// The pool's PVCs, including those of nodes that have been scaled away.
+    /// The pool's PVCs, including those of nodes that have been scaled away and of volumes that have been removed.
     pub fn pvcs<'a>(
         &'a self,
         inventory: &'a Inventory,
-    ) -> impl Iterator<Item = (NodeId, &'a Storage, &'a PersistentVolumeClaim)> {
-        self.volumes.iter().flat_map(|volume| {
-            inventory.pvcs_of(&self.layout(), volume.name).map(|(id, pvc)| (id, &volume.storage, pvc))
+    ) -> impl Iterator<Item = (NodeId, &'a DataVolume, &'a PersistentVolumeClaim)> {
+        self.volumes.iter().flat_map(move |volume| {
+            inventory.pvcs_of(&self.layout(), &volume.name).map(move |(id, pvc)| (id, volume, pvc))
         })
     }
 
     /// `whenDeleted: Delete` is an owner reference, so that it works while the operator is away. This removes it for `Retain`.
     pub fn retain_pvcs(&self, inventory: &Inventory) -> Vec<Write> {
-        let retained = self.pvcs(inventory).filter(|(_, storage, _)| !storage.goes_with_resource());
+        let retained = self.pvcs(inventory).filter(|(_, volume, _)| !volume.storage.goes_with_resource());
         retained.filter_map(|(.., pvc)| self.set_owner_reference(pvc, false)).collect()
     }
 
     /// Carries out `whenScaled: Delete` and `whenDeleted: Delete`. `is_complete` says that the cluster is seen to miss no data.
     pub fn release_pvcs(&self, inventory: &Inventory, is_complete: bool) -> Vec<Write> {
-        let write = |(id, storage, pvc): (NodeId, &Storage, &PersistentVolumeClaim)| {
-            let has_left = is_complete && is_retired(pvc) && !self.ids.contains(&id) && self.has_stopped(id, inventory);
-            if has_left && storage.goes_with_node() {
+        let write = |(id, volume, pvc): (NodeId, &DataVolume, &PersistentVolumeClaim)| {
+            let has_left = match self.ids.contains(&id) {
+                true => volume.state == VolumeState::Removed,
+                false => self.has_stopped(id, inventory),
+            };
+            if is_complete && has_left && is_retired(pvc) && volume.storage.goes_with_node() {
                 delete(pvc)
             } else {
-                self.set_owner_reference(pvc, true).filter(|_| storage.goes_with_resource())
+                self.set_owner_reference(pvc, true).filter(|_| volume.storage.goes_with_resource())
             }
         };
         self.pvcs(inventory).filter_map(write).collect()
@@ -84,15 +87,16 @@ impl NodeSet {
             && inventory.settled_end(&self.name()).is_some_and(|end| end <= id)
     }
 
-    /// Names the first PVC that is to go with its node, and has yet to be deleted.
+    /// Names the first PVC that is to go with its node or its volume, and has yet to be deleted.
     pub fn awaited_deletion(&self, inventory: &Inventory) -> Option<Notice> {
-        let (.., pvc) = self.pvcs(inventory).find(|(id, storage, pvc)| {
-            storage.goes_with_node() && is_retired(pvc) && !self.ids.contains(id) && delete(pvc).is_some()
+        let (.., pvc) = self.pvcs(inventory).find(|(id, volume, pvc)| {
+            let is_spare = !self.ids.contains(id) || volume.state == VolumeState::Removed;
+            volume.storage.goes_with_node() && is_retired(pvc) && is_spare && delete(pvc).is_some()
         })?;
         Some(notice(
             StatusReason::Scaling,
             format!(
-                "the PVC {} will be deleted once its pod is gone and the cluster is seen to miss no data",
+                "the PVC {} will be deleted once no pod has it and the cluster is seen to miss no data",
                 pvc.name_any()
             ),
         ))

@@ -1,5 +1,7 @@
 //! The blockers for nodes whose launchers refuse to start a server on their volumes.
 
+use std::path::Path;
+
 use quorate_api::{Notice, StatusReason};
 use quorate_node_spec::Refusal;
 
@@ -44,9 +46,15 @@ fn blocker(refusal: &Refusal, nodes: &[&Node<'_>]) -> Option<Notice> {
                 "no server starts in {pods}, and nothing is formatted: the volume has data in {path} that Quorate cannot \
                  run. Put the right volume behind the PVC, or repair this one, and delete the pod. Or, to discard that \
                  data, run `kubectl delete pvc/{} pod/{}` for each",
-                first.set.pvc_name(first.id),
+                pvc_with(first, path),
                 first.set.pod_name(first.id)
             ),
         ),
     })
+}
+
+/// The PVC of the volume that has this path.
+fn pvc_with(node: &Node<'_>, path: &str) -> String {
+    let volume = node.set.volumes.iter().find(|volume| Path::new(path).starts_with(&volume.mount_path));
+    volume.map_or_else(|| node.set.pvc_name(node.id), |volume| node.set.layout().pvc(&volume.name, node.id))
 }

@@ -30,12 +30,13 @@ pub fn delete_pod(node: &Node<'_>, restart: &Restart, wave: String) -> Chain {
 ///
 /// A broker's PVC is deleted only once the broker has stopped. Until then a finalizer on its pod keeps the next pod away.
 fn erasure(node: &Node<'_>, restart: &Restart) -> Vec<Write> {
-    if !restart.erases() || node.pvc().is_none() {
+    let deletions = Vec::from_iter(node.volumes_to_replace().filter_map(|volume| pvcs::delete(volume.pvc?)));
+    if !restart.erases() || deletions.is_empty() {
         Vec::new()
-    } else if node.set.stops_before_erasure && !node.pvc_is_being_deleted() {
+    } else if node.set.stops_before_erasure {
         Vec::from_iter(node.pod.and_then(|pod| pods::set_finalizer(pod, keys::REPLACE_VOLUME, true)))
     } else {
-        node.pvcs().filter_map(pvcs::delete).collect()
+        deletions
     }
 }
 

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use quorate_api::{Restarts, RollStatus, Unprotected, keys};
-use quorate_planner::{Blocker, Desired, Forecast, NodeId, Nodes, Observed, Plan, Policy, Pool, Reason, Safety};
+use quorate_planner::{
+    Blocker, Desired, Forecast, NodeId, Nodes, Observed, Plan, PodState, Policy, Pool, Reason, Safety,
+};
 
 use crate::digest::digest;
 use crate::memory::draining::Drains;
@@ -25,6 +27,8 @@ pub struct NodeFacts {
     pub zone: Option<String>,
     /// Its reasons to restart, apart from its revision and its annotations.
     pub reasons: Vec<Reason>,
+    /// Why its server can never start in this pod, although Kubernetes sees nothing wrong.
+    pub failure: Option<String>,
 }
 
 /// What the planner is told, whatever the kind.
@@ -97,14 +101,16 @@ impl RollingRestart<'_> {
         requests.extend(drain::reason_to_leave(self.drains, pod, node.serves(), self.now));
         requests.extend(pods::asks_for(pod, keys::FORCE_RESTART).then_some(Reason::Forced));
         let (server_restarts, sidecar_restarts) = pods::restart_counts(pod, container);
+        let failure = facts.and_then(|facts| facts.failure.clone());
+        let is_spared = failure.is_none() && node.lacks_only_leaving_volumes();
         Some(quorate_planner::Pod {
             uid,
             server_restarts,
             sidecar_restarts,
             revision: pod.annotations().get(keys::REVISION).cloned().unwrap_or_default(),
-            resizes: self.resized_in_place.contains(&node.id),
+            resizes: is_spared || self.resized_in_place.contains(&node.id),
             pvc_is_being_deleted: node.pvc_is_being_deleted(),
-            state: pods::state(pod, container),
+            state: failure.map_or_else(|| pods::state(pod, container), PodState::FailingToStart),
             crash_loop: pods::container(pod, container).and_then(|it| crashes::recent_crash_loop(it, self.now)),
             zone: zone_of(node, facts),
             requests,
@@ -117,7 +123,7 @@ impl RollingRestart<'_> {
         let is_early = node.serves()
             && node.awaited_growth().is_some()
             && running.is_none_or(|it| node.set.changes_volume_size(it));
-        node.pod.is_some_and(|pod| pods::asks_for(pod, keys::REPLACE)) && !is_early || node.pvc_is_being_deleted()
+        node.volumes_to_replace().next().is_some() && !is_early || node.pvc_is_being_deleted()
     }
 }
 

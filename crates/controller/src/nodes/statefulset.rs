@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::apps::v1::{StatefulSet, StatefulSetOrdinals, StatefulSetSpec, StatefulSetUpdateStrategy};
 use k8s_openapi::api::core::v1::{
-    PersistentVolumeClaim, PersistentVolumeClaimSpec, PodTemplateSpec, VolumeResourceRequirements,
+    PersistentVolumeClaim, PersistentVolumeClaimSpec, PersistentVolumeClaimVolumeSource, PodTemplateSpec, Volume,
+    VolumeResourceRequirements,
 };
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
@@ -19,11 +20,27 @@ use crate::nodes::kept_template::{KeptState, RevisionTemplate};
 use crate::nodes::node_set::{DataVolume, NodeSet};
 use crate::objects::child::{Child, labels};
 use crate::objects::metadata::Metadata;
-use crate::state::{FIXED_CONFIG, RESTARTED_AT, REVISION_PARTS};
+use crate::state::{FIXED_CONFIG, RESTARTED_AT, REVISION_PARTS, VOLUME_CLASS};
 
-pub fn pvc_template<'a>(running: &'a StatefulSet, volume: &DataVolume) -> Option<&'a PersistentVolumeClaim> {
-    let mut templates = running.spec.as_ref()?.volume_claim_templates.iter().flatten();
-    templates.find(|template| template.metadata.name.as_deref() == Some(volume.name))
+pub fn pvc_templates(running: &StatefulSet) -> &[PersistentVolumeClaim] {
+    running.spec.as_ref().and_then(|spec| spec.volume_claim_templates.as_deref()).unwrap_or_default()
+}
+
+pub fn pvc_template<'a>(running: &'a StatefulSet, volume: &str) -> Option<&'a PersistentVolumeClaim> {
+    pvc_templates(running).iter().find(|template| template.metadata.name.as_deref() == Some(volume))
+}
+
+/// A pod's volume on this PVC.
+pub fn claimed_volume(name: String, pvc: String) -> Volume {
+    let source = PersistentVolumeClaimVolumeSource { claim_name: pvc, read_only: None };
+    Volume { name, persistent_volume_claim: Some(source), ..Default::default() }
+}
+
+/// Whether the PVC of a further volume, or its template, was made while the spec named another class. Its own class cannot
+/// tell, as Kubernetes fills in the default.
+pub fn is_for_other_class(pvc: &PersistentVolumeClaim, volume: &DataVolume) -> bool {
+    let wanted = volume.storage.class.as_deref().unwrap_or_default();
+    volume.is_wanted() && pvc.annotations().get(VOLUME_CLASS).is_some_and(|class| class != wanted)
 }
 
 pub fn storage_class(pvc: &PersistentVolumeClaim) -> Option<&String> {
@@ -77,9 +94,20 @@ impl NodeSet {
         self.final_statefulset(&Inventory::default())
     }
 
-    /// The StatefulSet as it will be once the desired revision is proven.
+    /// For a dry run: the StatefulSet as it will be once the desired revision is proven. One that runs takes no further
+    /// `volumeClaimTemplate`, so a new volume is put in its pod template instead.
     pub fn final_statefulset(&self, inventory: &Inventory) -> Child {
-        self.statefulset(inventory, &SetPlan { template: Template::Adopt, proven: BTreeSet::new() }, false)
+        let mut statefulset =
+            self.render(inventory, &SetPlan { template: Template::Adopt, proven: BTreeSet::new() }, false);
+        let is_new =
+            |volume: &&DataVolume| volume.is_in_revision() && pvc_template(&statefulset, &volume.name).is_none();
+        let new = self.volumes.iter().filter(is_new);
+        let new = Vec::from_iter(new.map(|volume| claimed_volume(volume.name.clone(), volume.name.clone())));
+        if let Some(volumes) = statefulset.spec.as_mut().and_then(|spec| spec.template.spec.as_mut()?.volumes.as_mut())
+        {
+            volumes.extend(new);
+        }
+        Child::new(&statefulset)
     }
 
     pub fn kept_state(&self, inventory: &Inventory, plan: &SetPlan) -> KeptState {
@@ -87,7 +115,12 @@ impl NodeSet {
         KeptState { kept: kept.unwrap_or_else(|| self.revision_template()), proven: plan.proven.clone() }
     }
 
+    /// The caller must first recreate a running StatefulSet that [needs other claims](Self::changes_claims).
     pub fn statefulset(&self, inventory: &Inventory, plan: &SetPlan, restarts: bool) -> Child {
+        Child::new(&self.render(inventory, plan, restarts))
+    }
+
+    fn render(&self, inventory: &Inventory, plan: &SetPlan, restarts: bool) -> StatefulSet {
         let (running, kept_state) = (inventory.statefulsets.get(&self.name()), self.kept_state(inventory, plan));
         let mut metadata = self.child(&self.name());
         let annotations = metadata.annotations.get_or_insert_default();
@@ -95,6 +128,12 @@ impl NodeSet {
         let earlier = running.and_then(|running| running.annotations().get(RESTARTED_AT)).cloned();
         let restarted_at = restarts.then(|| self.owner.generation.to_string()).or(earlier);
         annotations.extend(restarted_at.map(|generation| (RESTARTED_AT.to_owned(), generation)));
+        let template = if plan.template == Template::Trial { self.revision_template() } else { kept_state.kept };
+        let is_claimed = |volume: &&DataVolume| match running {
+            Some(running) => volume.is_first() || pvc_template(running, &volume.name).is_some(),
+            None => volume.is_mounted_by(&template.annotations),
+        };
+        let claims = self.volumes.iter().filter(is_claimed).map(|volume| self.pvc_template(volume, running)).collect();
         let spec = StatefulSetSpec {
             replicas: Some(self.ids.end - self.ids.start),
             ordinals: Some(StatefulSetOrdinals { start: Some(self.ids.start) }),
@@ -103,22 +142,32 @@ impl NodeSet {
             pod_management_policy: Some("Parallel".into()),
             update_strategy: Some(StatefulSetUpdateStrategy { type_: Some("OnDelete".into()), rolling_update: None }),
             revision_history_limit: Some(1),
-            template: self.template(
-                if plan.template == Template::Trial { self.revision_template() } else { kept_state.kept },
-                inventory,
-            ),
-            volume_claim_templates: Some(
-                self.volumes.iter().map(|volume| self.pvc_template(volume, running)).collect(),
-            ),
+            template: self.template(template, inventory),
+            volume_claim_templates: Some(claims),
             ..Default::default()
         };
-        Child::new(&StatefulSet { metadata, spec: Some(spec), status: None })
+        StatefulSet { metadata, spec: Some(spec), status: None }
+    }
+
+    /// Whether the planned pod template needs other further volumes than the StatefulSet claims.
+    ///
+    /// It claims exactly those that its pod template mounts. So a new volume that cannot be provisioned reaches only the
+    /// scout, and not a pod that is recreated on the kept template.
+    pub fn changes_claims(&self, running: &StatefulSet, inventory: &Inventory, plan: &SetPlan) -> bool {
+        let keeps = plan.template == Template::Keep && self.volumes.len() > 1;
+        let kept = keeps.then(|| self.kept_template(inventory)).flatten();
+        let annotations = kept.as_ref().map_or(&self.annotations, |kept| &kept.annotations);
+        self.volumes.iter().filter(|volume| !volume.is_first()).any(|volume| {
+            let claim = pvc_template(running, &volume.name);
+            claim.is_some() != volume.is_mounted_by(annotations)
+                || claim.is_some_and(|it| is_for_other_class(it, volume))
+        })
     }
 
     /// Whether the StatefulSet would create PVCs of another size. Only a new StatefulSet can change that.
     pub fn changes_volume_size(&self, running: &StatefulSet) -> bool {
         self.volumes.iter().any(|volume| {
-            let size = pvc_template(running, volume).and_then(requested_size);
+            let size = pvc_template(running, &volume.name).and_then(requested_size);
             size.is_some_and(|size| quantity::millis(&size.0) != quantity::millis(&volume.storage.size.0))
         })
     }
@@ -130,18 +179,28 @@ impl NodeSet {
         PodTemplateSpec { metadata: Some(metadata), spec: Some(revision_template.spec) }
     }
 
-    pub fn pvc_metadata(&self) -> Metadata {
-        self.owner.metadata().never_pruned()
+    pub fn pvc_metadata(&self, volume: &DataVolume) -> Metadata {
+        let mut metadata = self.owner.metadata();
+        metadata.labels.extend(volume.storage.labels.clone());
+        metadata.annotations.extend(volume.storage.annotations.clone());
+        metadata.never_pruned()
+    }
+
+    fn new_pvc_metadata(&self, volume: &DataVolume) -> ObjectMeta {
+        let mut metadata = ObjectMeta { name: Some(volume.name.clone()), ..self.pvc_metadata(volume).for_template() };
+        if !volume.is_first() {
+            let class = volume.storage.class.clone().unwrap_or_default();
+            metadata.annotations.get_or_insert_default().insert(VOLUME_CLASS.into(), class);
+        }
+        metadata
     }
 
     /// Kubernetes refuses any change to a `volumeClaimTemplate`, so it keeps its first metadata, class and size.
     fn pvc_template(&self, volume: &DataVolume, running: Option<&StatefulSet>) -> PersistentVolumeClaim {
-        let first = running.and_then(|running| pvc_template(running, volume));
+        let first = running.and_then(|running| pvc_template(running, &volume.name));
         let size = first.and_then(requested_size).unwrap_or(&volume.storage.size);
         PersistentVolumeClaim {
-            metadata: first
-                .map(|first| first.metadata.clone())
-                .unwrap_or_else(|| ObjectMeta { name: Some(volume.name.into()), ..self.pvc_metadata().for_template() }),
+            metadata: first.map_or_else(|| self.new_pvc_metadata(volume), |first| first.metadata.clone()),
             spec: Some(PersistentVolumeClaimSpec {
                 access_modes: Some(vec!["ReadWriteOnce".into()]),
                 storage_class_name: first.map_or(volume.storage.class.as_ref(), storage_class).cloned(),

@@ -1,4 +1,4 @@
-//! Growing a node's volumes to `storage.size`.
+//! Growing a node's volumes to their sizes in the spec.
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
@@ -28,7 +28,7 @@ fn is_less(a: &Quantity, b: &Quantity) -> bool {
 
 impl Node<'_> {
     fn small_volumes(&self) -> impl Iterator<Item = SmallVolume<'_>> {
-        self.volumes.iter().filter_map(|volume| {
+        self.volumes.iter().filter(|volume| volume.spec.is_wanted()).filter_map(|volume| {
             let pvc = volume.pvc.filter(|pvc| pvc.metadata.deletion_timestamp.is_none())?;
             let (capacity, wanted) =
                 (pvc.status.as_ref()?.capacity.as_ref()?.get("storage")?, &volume.spec.storage.size);

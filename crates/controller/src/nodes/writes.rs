@@ -8,6 +8,7 @@ use crate::conditions::notice;
 use crate::effects::action::Action;
 use crate::effects::classes::{Chain, Effects, chain, independent};
 use crate::metrics::measurement::{LiveChangeKind, Measurement};
+use crate::nodes::inventory::template_annotations;
 use crate::nodes::node::Node;
 use crate::nodes::node_set::NodeSet;
 use crate::nodes::node_sets::NodeSets;
@@ -32,7 +33,8 @@ impl NodeSets<'_> {
         effects.protect.extend(independent(self.sets.iter().flat_map(|set| set.retain_pvcs(self.inventory))));
 
         // One chain: a PVC is marked before its StatefulSet forgets the node, and a template is written before a pod is deleted.
-        let unretirements = self.nodes.values().flat_map(|node| node.pvcs()).filter_map(|pvc| pvcs::retire(pvc, false));
+        let wanted = self.nodes.values().flat_map(|node| &node.volumes).filter(|volume| volume.spec.is_wanted());
+        let unretirements = wanted.filter_map(|volume| pvcs::retire(volume.pvc?, false));
         let mut restarting = chain(retirements.into_iter().chain(unretirements));
         for set in &self.sets {
             self.write_statefulset(set, plan, existing, &mut restarting, &mut effects);
@@ -91,9 +93,15 @@ impl NodeSets<'_> {
         effects: &mut Effects,
     ) {
         let write = self.statefulset_write(set, plan, existing);
+        let copy = plan.sets.get(&set.name()).map(|plan| set.kept_state(self.inventory, plan).copy(set));
+        let mut copy = copy.and_then(|copy| existing.ensure(&copy));
         if write.as_ref().is_some_and(|write| matches!(write.verb, Verb::DeleteOrphaning { .. })) {
-            // The next StatefulSet learns of this one only from its PVCs.
+            // The next StatefulSet learns of this one only from its PVCs. With further volumes it may be needed in the
+            // middle of a rolling restart, and then from the copy of the kept template too.
             restarting.extend(chain(set.mark_pvcs_of_wrong_class(self.inventory)));
+            restarting.extend(chain(copy.take_if(|_| set.volumes.len() > 1)));
+        } else {
+            effects.recover.extend(self.missing_pods(set, plan, write.is_some()));
         }
         // A new StatefulSet gets a chain of its own, so that its failure delays no repair in another pool.
         if self.is_new(set) {
@@ -101,24 +109,36 @@ impl NodeSets<'_> {
         } else {
             restarting.extend(chain(write))
         }
-        let copy = plan.sets.get(&set.name()).map(|plan| set.kept_state(self.inventory, plan).copy(set));
-        effects.converge.extend(independent(copy.and_then(|copy| existing.ensure(&copy))));
+        effects.converge.extend(independent(copy));
         effects.recover.extend(set.replace_pvcs_of_wrong_class(self.inventory));
+    }
+
+    /// No pod is created on an unproven revision from a StatefulSet that is about to change, as the trial may be over.
+    fn missing_pods(&self, set: &NodeSet, plan: &Plan, is_changing: bool) -> Vec<Chain> {
+        let Some(running) = self.inventory.statefulsets.get(&set.name()) else { return Vec::new() };
+        let revision = template_annotations(running).and_then(|annotations| annotations.get(keys::REVISION));
+        let is_proven = plan.sets.get(&set.name()).zip(revision).is_some_and(|(plan, it)| plan.proven.contains(it));
+        if is_changing && !is_proven { Vec::new() } else { set.create_missing_pods(running, self.inventory) }
     }
 
     /// Deletes what is no longer needed, and keeps labels and annotations current.
     fn housekeeping(&self, is_complete: bool, existing: &Existing) -> Vec<Chain> {
         let mut writes = Vec::from_iter(self.sets.iter().flat_map(|set| set.release_pvcs(self.inventory, is_complete)));
+        let mut relabelled = Vec::new();
         for node in self.nodes.values() {
-            writes.extend(
-                node.pvcs()
-                    .filter_map(|pvc| node.set.pvc_metadata().update(Kind::PersistentVolumeClaim, &pvc.metadata)),
-            );
+            let mut of_pvcs = node.volumes.iter().filter_map(|volume| {
+                node.set.pvc_metadata(volume.spec).update(Kind::PersistentVolumeClaim, &volume.pvc?.metadata)
+            });
+            // A node counts once as a live change: by its pod, or else by a PVC with labels or annotations of its own.
+            let of_pod = node.pod.and_then(|pod| node.set.pod_metadata().update(Kind::Pod, &pod.metadata));
+            let mut storage = node.set.volumes.iter().map(|volume| &volume.storage);
+            let has_own = storage.any(|storage| !storage.labels.is_empty() || !storage.annotations.is_empty());
+            relabelled.extend(of_pod.or_else(|| if has_own { of_pvcs.next() } else { None }));
+            writes.extend(of_pvcs);
         }
         writes.extend(self.remove_unused(existing));
-        let relabelled =
-            self.nodes.values().filter_map(|node| node.set.pod_metadata().update(Kind::Pod, &node.pod?.metadata));
-        independent(writes).chain(relabelled.map(|write| counted_as(LiveChangeKind::Metadata, write))).collect()
+        let relabelled = relabelled.into_iter().map(|write| counted_as(LiveChangeKind::Metadata, write));
+        independent(writes).chain(relabelled).collect()
     }
 
     fn pdb_effects(&self, plan: &Plan, existing: &Existing) -> (Effects, Option<Notice>) {
@@ -173,9 +193,14 @@ impl NodeSets<'_> {
         // Restarts are noted on the StatefulSet first, but a forced restart must not depend on that write.
         let restarts = plan.record.wave.range(set.ids.clone()).next().is_some()
             && plan.restarts.iter().all(|restart| restart.kind != RestartKind::Forced);
+        let is_outdated = |running| {
+            is_uniform && set.changes_volume_size(running)
+                || set.corrects_class(self.inventory)
+                || set.changes_claims(running, self.inventory, set_plan)
+        };
         match running {
             Some(running) if running.metadata.deletion_timestamp.is_some() => None,
-            Some(running) if is_uniform && set.changes_volume_size(running) || set.corrects_class(self.inventory) => {
+            Some(running) if is_outdated(running) => {
                 Some(Write { kind: Kind::StatefulSet, name, verb: Verb::DeleteOrphaning { uid: running.uid()? } })
             }
             _ => existing.apply_unless_changed(&set.statefulset(self.inventory, set_plan, restarts)),

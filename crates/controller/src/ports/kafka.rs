@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use quorate_clients::kafka::{
-    ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, ControllerView, DiskSpace, MetadataLevel, NewTopic,
-    Placement, Quorum, Reassignment, RegisteredBroker, Results,
+    ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, ControllerView, LogDir, LogDirDetail, MetadataLevel,
+    NewTopic, Placement, Quorum, Reassignment, RegisteredBroker, Results,
 };
 use uuid::Uuid;
 
@@ -29,7 +29,7 @@ pub trait KafkaReads: Send + Sync {
     async fn loggers(&self, at: &Endpoint, node: i32) -> Result<BTreeMap<String, String>, KafkaError>;
     async fn reassignments(&self, at: &Endpoint) -> Result<ByPartition<Reassignment>, KafkaError>;
     async fn sizes(&self, at: &Endpoint) -> Result<ByPartition<u64>, KafkaError>;
-    async fn disk_space(&self, at: &Endpoint) -> Result<DiskSpace, KafkaError>;
+    async fn log_dirs(&self, at: &Endpoint, detail: LogDirDetail) -> Result<Vec<LogDir>, KafkaError>;
     /// Returns once the node has applied the metadata log up to this offset.
     async fn await_metadata(&self, at: &Endpoint, offset: i64) -> Result<(), KafkaError>;
     async fn brokers(&self, at: &Endpoint) -> Result<Vec<RegisteredBroker>, KafkaError>;
@@ -85,6 +85,8 @@ pub enum KafkaChange {
     ConfigureTopics(Vec<(String, ConfigChanges)>),
     /// `None` cancels the partition's reassignment.
     Reassign(ByPartition<Option<Vec<i32>>>),
+    /// To the log directory with that path, on the broker that is asked.
+    MoveReplicas(ByPartition<String>),
     Unregister(i32),
     RaiseMetadata {
         level: i16,
@@ -111,6 +113,7 @@ impl fmt::Display for KafkaChange {
                 write!(f, "change the throttles or min.insync.replicas of {} topics", topics.len())
             }
             Self::Reassign(partitions) => write!(f, "reassign {} partitions", partitions.len()),
+            Self::MoveReplicas(replicas) => write!(f, "choose the log directories of {} replicas", replicas.len()),
             Self::Unregister(id) => write!(f, "unregister broker {id}"),
             Self::RaiseMetadata { level, .. } => write!(f, "raise metadata.version to level {level}"),
         }

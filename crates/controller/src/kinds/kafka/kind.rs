@@ -23,7 +23,7 @@ use crate::kinds::kafka::quorum::cluster_id;
 use crate::kinds::kafka::render::{Secrets, render};
 use crate::kinds::kafka::security::identities;
 use crate::kinds::kafka::security::keys::Keys;
-use crate::kinds::kafka::storage::replacement;
+use crate::kinds::kafka::storage::{replacement, volumes};
 use crate::kinds::kafka::tenants;
 use crate::kinds::kafka::validate::{Validated, Validator};
 use crate::nodes::inventory::Inventory;
@@ -78,6 +78,11 @@ impl ClusterKind for KafkaKind {
         let (intent, leaving) = leaving::with_leaving_nodes(context.owner, input, &context.inventory);
         let secrets = Secrets { values: &input.secrets, salt: &self.keys.cas.internal.salt() };
         let mut rendered = render(origin, context.owner, &intent, &secrets, context.options)?;
+        for (pool, RenderedPool { set, .. }) in intent.spec.pools.iter().zip(&mut rendered.pools) {
+            if pool.has(Role::Broker) {
+                volumes::attach(set, &pool.storage, &context.inventory);
+            }
+        }
         let leaving_brokers = &rendered.nodes_with(Role::Broker) & &leaving;
         rendered.companions.iter_mut().for_each(|companion| companion.keep_off(&leaving_brokers));
         Ok(Rendered { leaving, ..rendered })

@@ -17,6 +17,7 @@ use crate::kinds::kafka::security::keys::Keys;
 use crate::kinds::kafka::security::scram::{self, ObservedUsers};
 use crate::kinds::kafka::servers::{self, Servers};
 use crate::kinds::kafka::storage::launchers::{Launchers, ask_launchers};
+use crate::kinds::kafka::storage::listings::{self, Listings};
 use crate::kinds::kafka::validate::{LiveConfig, Validated};
 use crate::pki::renewal::ObservedCertificates;
 use crate::reader::Reader;
@@ -30,6 +31,7 @@ pub struct Observed {
     pub certificates: ObservedCertificates,
     pub companion_secrets: CompanionSecrets,
     pub launchers: Launchers,
+    pub listings: Listings,
     pub users: Option<ObservedUsers>,
     pub returning: ReturningBrokers,
     pub measurements: Option<Measurements>,
@@ -56,6 +58,7 @@ pub async fn observe(
     let returning = ReturningBrokers::observe(io, sets, &servers, &status.roll).await;
     let mut rebalance = status.facts.rebalance.clone();
     let measurements = Reassigner::new(snapshot, &servers, &status.nodes, &mut rebalance).measure(io, &rebalance).await;
+    let listings = listings::read(io, sets, &servers, &rebalance).await;
     let metadata_level = metadata_version::validate(io, snapshot, &servers, &status.facts).await;
 
     // The ISRs and the quorum were read while validating. If the reads above were slow, they are read again.
@@ -64,7 +67,8 @@ pub async fn observe(
             servers::observe(io, &keys.operator.entries.credentials(), rendered, snapshot.inventory(), &asked_keys)
                 .await;
     }
-    servers.kafka.empty.clone_from(&launchers.empty);
+    launchers.note_losses(&mut servers.kafka);
+    listings::note_failures(&listings, &mut servers.kafka);
     servers.kafka.losing_disks = sets.losing_disks();
     Ok(Observed {
         servers,
@@ -75,6 +79,7 @@ pub async fn observe(
         certificates,
         companion_secrets,
         launchers,
+        listings,
         users,
         returning,
         measurements,

@@ -18,19 +18,21 @@ use crate::kinds::kafka::quorum::{cluster_id, metadata_version, voters};
 use crate::kinds::kafka::reassignment::backup;
 use crate::kinds::kafka::reassignment::batches::{Reassigner, ReassignmentStep};
 use crate::kinds::kafka::reassignment::throttles::slowness;
+use crate::kinds::kafka::reassignment::volume_moves::VolumeMover;
 use crate::kinds::kafka::restarts::leadership;
 use crate::kinds::kafka::restarts::rules::RestartRules;
 use crate::kinds::kafka::security::authorization;
 use crate::kinds::kafka::security::keys::Keys;
 use crate::kinds::kafka::security::scram::ScramComparison;
 use crate::kinds::kafka::status;
-use crate::kinds::kafka::storage::format;
 use crate::kinds::kafka::storage::replacement::{self, Replacements};
+use crate::kinds::kafka::storage::{format, usage};
 use crate::kinds::kafka::validate::LiveConfig;
 use crate::nodes::bootstrap::Permits;
 use crate::nodes::node_sets::NodeSets;
 use crate::objects::child::Child;
 use crate::pki::renewal::CertificatePlan;
+use crate::ports::kubernetes::Write;
 
 pub fn plan(
     snapshot: &KafkaSnapshot<'_>,
@@ -68,6 +70,8 @@ pub fn plan(
 /// The decisions that the choice of the next wave depends on.
 struct BeforeWave {
     permits: Permits,
+    /// What is noted on PVCs and pods about further volumes.
+    volume_marks: Vec<Write>,
     live_changes: LiveChanges,
     tls: CertificatePlan,
     users: ScramComparison,
@@ -80,12 +84,15 @@ fn before_wave(
     state: &mut KafkaClusterStatus,
 ) -> BeforeWave {
     let (rendered, sets, now) = (snapshot.desired, &snapshot.sets, snapshot.now);
+    let mut volume_marks = replacement::note_unaffected(sets, &observed.listings, &mut observed.servers.kafka);
     let (servers, config) = (&observed.servers, &mut observed.live_config);
     let release = metadata_version::first_release(rendered).to_string();
     cluster_id::bootstrap(&mut state.facts, sets, servers, &observed.launchers, release);
     authorization::note_progress(&mut state.facts, snapshot, servers);
+    volume_marks.extend(usage::marks(sets, servers, &state.facts));
     BeforeWave {
-        permits: format::permits(&state.facts, sets, &servers.kafka),
+        permits: format::permits(&state.facts, sets, &servers.kafka, &observed.launchers),
+        volume_marks,
         live_changes: converge(rendered, &mut config.records, &mut config.ledger, sets, servers, now),
         tls: observed.certificates.plan(&keys.cas, &rendered.owner, sets, now),
         users: ScramComparison::new(observed.users.take(), snapshot, &mut state.roll.restoring_users),
@@ -125,6 +132,8 @@ fn restart_rules<'a>(
         returning: &observed.returning,
         users: &before.users,
         growth: &observed.growth,
+        launchers: &observed.launchers,
+        listings: &observed.listings,
         certificates: &before.tls.restarts,
     }
 }
@@ -148,8 +157,12 @@ fn after_wave(
     let (sets, now, servers, plan) = (&snapshot.sets, snapshot.now, &observed.servers, &restarts.plan);
     let facts = &mut state.facts;
     let reassigner = Reassigner::new(snapshot, servers, &state.nodes, &mut facts.rebalance);
-    let reassignments =
+    let mut reassignments =
         reassigner.plan(observed.measurements.take(), plan, sets.evictions_closed(), &mut facts.rebalance, now);
+    if facts.rebalance.moves.is_empty() {
+        let step = VolumeMover::new(snapshot, servers, &observed.listings).plan(plan, &mut facts.rebalance, now);
+        reassignments = ReassignmentStep { blockers: [reassignments.blockers, step.blockers].concat(), ..step };
+    }
     let level = observed.metadata_level.take();
     AfterWave {
         replacements: replacement::finish(sets, &servers.kafka, plan, now),
@@ -171,16 +184,19 @@ fn notices(
     let live_blockers = before.live_changes.blockers.iter().cloned();
     let (failed, pending): (Vec<Notice>, Vec<Notice>) = live_blockers.partition(|it| it.reason.needs_a_person());
     let acls = facts.awaits_acls.then(|| authorization::notice_of_waiting(snapshot.desired));
+    let removals = usage::removals(&snapshot.sets);
 
     let mut steps = Steps::default();
     steps
         .causes(after.replacements.blockers.clone())
         .causes(observed.launchers.refusals.clone())
+        .causes(usage::failures(&snapshot.sets, &observed.servers))
         .causes(failed)
         .causes(before.permits.blockers.clone())
         .causes(snapshot.sets.notices(before.users.missing.values()));
     steps
         .progress(after.reassignments.blockers.clone())
+        .progress(removals.clone())
         .progress(after.metadata_version.as_ref().err().cloned())
         .progress(observed.growth.blockers.clone())
         .progress(acls.clone())
@@ -193,7 +209,7 @@ fn notices(
     steps.warnings.extend_from_slice(&before.live_changes.warnings);
     steps.warnings.extend(status::impossible_super_users(snapshot.spec()));
     steps.warnings.extend(slowness(&facts.rebalance, snapshot.now));
-    steps.warnings.extend(acls.filter(|_| snapshot.context.is_preview()));
+    steps.warnings.extend(acls.into_iter().chain(removals).filter(|_| snapshot.context.is_preview()));
     steps
 }
 
@@ -213,6 +229,7 @@ fn effects(
     disrupt.extend(independent(observed.returning.elections(servers)));
 
     recover.extend(independent(before.permits.writes));
+    recover.extend(independent(before.volume_marks));
     recover.extend(independent(observed.addresses.patches(sets)));
     recover.extend(after.replacements.chains);
 

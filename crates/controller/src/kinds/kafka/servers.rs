@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use quorate_api::{KAFKA_CONTAINER, Role};
 use quorate_clients::kafka as wire;
 use quorate_kafka_config::{Reported, Settings, Version};
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
-use quorate_planner::kafka::{Disk, Kafka, Partition, Placement, Quorum, Reassigning, Replica, Topic};
+use quorate_planner::kafka::{Kafka, Partition, Placement, Quorum, Reassigning, Replica, Topic};
 use quorate_planner::{NodeId, Nodes};
 
 use crate::kinds::kafka::desired::{Rendered, RenderedPool};
+use crate::kinds::kafka::storage::directories::Directories;
 use crate::nodes::inventory::Inventory;
+use crate::nodes::node::Node;
 use crate::nodes::pods;
 use crate::nodes::rolling_restart::allows_unprotected;
 use crate::ports::kafka::{Credentials, Endpoint, KafkaError, KafkaReads};
@@ -39,8 +40,8 @@ pub struct Report {
     pub version: Option<Version>,
     pub config: BTreeMap<String, Reported>,
     pub loggers: Settings,
-    /// From a broker, if it can tell.
-    pub disk: Option<Disk>,
+    /// From a broker, if it can tell. They have no replicas listed.
+    pub directories: Directories,
     /// From a controller.
     pub view: Option<wire::ControllerView>,
 }
@@ -86,8 +87,8 @@ pub async fn observe(
     let keys = Vec::from_iter(keys.iter().cloned());
     let nodes = rendered.pools.iter().flat_map(|pool| pool.set.ids.clone().map(move |id| (id, pool)));
     let asked = nodes.map(|(id, pool)| {
-        let (keys, pod) = (&keys, inventory.pods.get(&pool.set.pod_name(id)));
-        async move { (id, ask(admin, credentials, id, pool, pod, keys).await) }
+        let (keys, node) = (&keys, Node::new(&pool.set, id, inventory));
+        async move { (id, ask(admin, credentials, &node, pool, keys).await) }
     });
     let (mut answers, mut reports) = (BTreeMap::new(), BTreeMap::new());
     for (id, answer) in join_all(asked.collect::<Vec<_>>()).await {
@@ -158,11 +159,11 @@ pub async fn observe(
 async fn ask(
     admin: &dyn KafkaReads,
     credentials: &Arc<Credentials>,
-    id: NodeId,
+    node: &Node<'_>,
     pool: &RenderedPool,
-    pod: Option<&Pod>,
     keys: &[String],
 ) -> Result<Report, String> {
+    let (id, pod) = (node.id, node.pod);
     let (pod, process) =
         pod.and_then(|pod| Some((pod, pods::process(pod, KAFKA_CONTAINER)?))).ok_or("its container is not running")?;
     let roles = pool.settings.roles;
@@ -191,9 +192,9 @@ async fn ask(
         )
     };
     let version = pod.annotations().get(VERSION_ANNOTATION).and_then(|version| version.parse().ok());
-    let space = if roles.broker { admin.disk_space(&endpoint).await.ok() } else { None };
-    let disk = space.map(|it| Disk { total: it.total_bytes, used: it.total_bytes.saturating_sub(it.usable_bytes) });
-    Ok(Report { endpoint, disk, version, config: config.into_iter().map(reported).collect(), loggers, view })
+    let log_dirs = if roles.broker { admin.log_dirs(&endpoint, wire::LogDirDetail::Space).await.ok() } else { None };
+    let directories = Directories::new(node, log_dirs.unwrap_or_default());
+    Ok(Report { endpoint, directories, version, config: config.into_iter().map(reported).collect(), loggers, view })
 }
 
 fn controller_port(endpoint: &Endpoint) -> Endpoint {

@@ -14,9 +14,9 @@ use crate::engine::kind::Seen;
 use crate::kinds::kafka::desired::KafkaSnapshot;
 use crate::kinds::kafka::listeners::addresses::Addresses;
 use crate::kinds::kafka::servers::Servers;
+use crate::kinds::kafka::storage::directories::Directories;
 use crate::kinds::kafka::tenants;
 use crate::metrics::figures::Gauges;
-use crate::nodes::node::Node;
 use crate::nodes::node_sets::NodeSets;
 use crate::text::listed;
 
@@ -45,12 +45,17 @@ pub fn seen(
     let roles = pools.flat_map(|pool| pool.node_ids().map(|id| (id, pool.roles.clone()))).collect();
     let voters = servers.kafka.quorum.as_ref().ok().map(|quorum| &quorum.voters);
     let votes = |id: &NodeId| Some((*id, voters?.iter().any(|voter| voter.id == *id)));
-    let gauges = Gauges { expiries, volumes_used: volumes_used(&snapshot.sets, servers) };
+    let mut gauges = Gauges { expiries, ..Gauges::default() };
+    for (pod, directories) in directories_by_pod(&snapshot.sets, servers) {
+        let fullest = directories.0.iter().filter_map(|directory| Some(directory.disk?.percent())).max();
+        gauges.volumes_used.extend(fullest.map(|percent| (pod.clone(), percent)));
+        gauges.volumes_failed.insert(pod, directories.failed().count() as u64);
+    }
     Seen { gauges, ..Seen::new(facts, roles, servers.kafka.controllers.iter().filter_map(votes).collect()) }
 }
 
 pub fn warnings(sets: &NodeSets<'_>, servers: &Servers) -> Vec<Notice> {
-    unprotected(servers).into_iter().chain(filling(&volumes_used(sets, servers))).collect()
+    unprotected(servers).into_iter().chain(filling(&directories_by_pod(sets, servers))).collect()
 }
 
 /// A warning for each super user that no client can be.
@@ -61,18 +66,26 @@ pub fn impossible_super_users(spec: &KafkaClusterSpec) -> Vec<Notice> {
     causes.map(warning).collect()
 }
 
-/// How full each broker's volume is, in percent, by pod.
-fn volumes_used(sets: &NodeSets<'_>, servers: &Servers) -> BTreeMap<String, u64> {
-    let used = |node: &Node<'_>| Some((node.pod_name(), servers.reports.get(&node.id)?.disk?.percent()));
-    sets.nodes.values().filter_map(used).collect()
+/// For the brokers that have reported theirs.
+fn directories_by_pod<'a>(sets: &NodeSets<'_>, servers: &'a Servers) -> BTreeMap<String, &'a Directories> {
+    let reported = servers.reports.iter().filter(|(_, report)| !report.directories.0.is_empty());
+    reported.filter_map(|(id, report)| Some((sets.nodes.get(id)?.pod_name(), &report.directories))).collect()
 }
 
 /// The warning gives no exact figure, or the status would be rewritten whenever a volume fills a little.
-fn filling(used: &BTreeMap<String, u64>) -> Option<Notice> {
-    let pods = listed(used.iter().filter(|(_, percent)| **percent > FULL_PERCENT).map(|(pod, _)| pod.as_str()))?;
-    let message = format!(
-        "the volumes of {pods} are over {FULL_PERCENT}% full, and a broker stops when its volume is full: raise storage.size, or shorten retention"
-    );
+fn filling(brokers: &BTreeMap<String, &Directories>) -> Option<Notice> {
+    let (mut full, mut has_several) = (Vec::new(), false);
+    for (pod, Directories(all)) in brokers {
+        for directory in all.iter().filter(|it| it.disk.is_some_and(|disk| disk.percent() > FULL_PERCENT)) {
+            has_several |= all.len() > 1;
+            full.push(if all.len() > 1 { format!("{pod} ({})", directory.volume) } else { pod.clone() });
+        }
+    }
+    let consequence = match has_several {
+        true => "a full volume fails: raise its size in storage, rebalance, or shorten retention",
+        false => "a broker stops when its volume is full: raise storage.size, or shorten retention",
+    };
+    let message = format!("the volumes of {} are over {FULL_PERCENT}% full, and {consequence}", listed(full)?);
     Some(notice(StatusReason::DiskFilling, message))
 }
 
@@ -92,9 +105,18 @@ fn unprotected(servers: &Servers) -> Option<Notice> {
 
 #[test]
 fn a_volume_is_reported_once_it_is_over_the_limit() {
-    for (percent, is_reported) in [(FULL_PERCENT, false), (FULL_PERCENT + 1, true)] {
-        let warning = filling(&BTreeMap::from([("k-broker-1".to_owned(), percent), ("k-broker-2".to_owned(), 0)]));
-        assert_eq!(warning.is_some_and(|it| it.message.contains("of k-broker-1 are")), is_reported, "{percent}");
+    use crate::kinds::kafka::storage::directories::{Directory, Outlook};
+
+    let cases: [(&[u64], _); 3] = [
+        (&[FULL_PERCENT], None),
+        (&[FULL_PERCENT + 1], Some("the volumes of k-broker-1")),
+        (&[0, FULL_PERCENT + 1], Some("the volumes of k-broker-1 (more)")),
+    ];
+    for (used, expected) in cases {
+        let directory = |(name, used): (&str, &u64)| Directory::with(name, Outlook::Stays, Some(*used), &[]);
+        let directories = Directories(["data", "more"].into_iter().zip(used).map(directory).collect());
+        let warning = filling(&BTreeMap::from([("k-broker-1".to_owned(), &directories)]));
+        assert_eq!(warning.as_ref().and_then(|it| it.message.split(" are over").next()), expected, "{used:?}");
     }
 }
 

@@ -148,7 +148,11 @@ impl ClusterKind for ZooKeeperKind {
             safety: &members.ensemble,
             holds: Vec::new(),
             max_parallel: 1,
-            nodes: tls.restarts.into_iter().map(|(id, reasons)| (id, NodeFacts { zone: None, reasons })).collect(),
+            nodes: tls
+                .restarts
+                .into_iter()
+                .map(|(id, reasons)| (id, NodeFacts { reasons, ..NodeFacts::default() }))
+                .collect(),
             preparation: Preparation {
                 secrets: tls.secrets,
                 live_configs: vec![snapshot.live_config(LiveSpec::default())],

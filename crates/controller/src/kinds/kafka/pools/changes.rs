@@ -82,7 +82,8 @@ fn forgotten_nodes(
             "the pool {pool} runs, but is in no accepted spec: put it back, and remove it once the cluster is Ready"
         )
     });
-    let known: BTreeSet<String> = sets().flat_map(|set| set.ids.clone().map(|id| set.pvc_name(id))).collect();
+    let own = sets().flat_map(|set| set.pvcs(inventory).filter(move |(id, ..)| set.ids.contains(id)));
+    let known: BTreeSet<String> = own.map(|(.., pvc)| pvc.name_any()).collect();
     let left_out = inventory.pvcs.iter().filter(|(name, pvc)| is_in_use(pvc) && !known.contains(*name)).map(|(name, _)| {
         format!("the PVC {name} holds this cluster's data, but no pool has its node: restore that pool, or delete the PVC")
     });

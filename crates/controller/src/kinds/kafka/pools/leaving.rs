@@ -37,10 +37,11 @@ pub fn member_ids(owner: &Owner, pool: &Pool, inventory: &Inventory) -> Range<No
 
 /// Whether the pool still has nodes, or a retired PVC that has yet to be deleted.
 fn lingers(owner: &Owner, pool: &Pool, inventory: &Inventory) -> bool {
-    let mut own = inventory.pvcs_of(&owner.layout().pool(&pool.name), DATA_VOLUME);
+    let first = inventory.pvcs_of(&owner.layout().pool(&pool.name), DATA_VOLUME).map(|(_, pvc)| pvc);
+    let mut own = first.chain(inventory.pvcs_in_pool(&pool.name));
     members(owner, pool, inventory) > 0
         || pool.storage.goes_with_node()
-            && own.any(|(_, pvc)| pvcs::is_retired(pvc) && pvc.metadata.deletion_timestamp.is_none())
+            && own.any(|pvc| pvcs::is_retired(pvc) && pvc.metadata.deletion_timestamp.is_none())
 }
 
 /// The pools that the spec has dropped and that are not gone yet, as they were last accepted.

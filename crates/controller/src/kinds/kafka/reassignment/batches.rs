@@ -16,7 +16,10 @@ use crate::conditions::{notice, reason_of};
 use crate::effects::action::Action;
 use crate::effects::classes::Chain;
 use crate::kinds::kafka::desired::{KafkaSnapshot, PodNames};
-use crate::kinds::kafka::reassignment::goal::{lowerable_min_isrs, rebalance_settings, required_goal, sizes};
+use crate::kinds::kafka::reassignment::arrivals;
+use crate::kinds::kafka::reassignment::goal::{
+    fullest_target, lowerable_min_isrs, rebalance_settings, required_goal, sizes,
+};
 use crate::kinds::kafka::reassignment::throttles::set_throttles;
 use crate::kinds::kafka::servers::Servers;
 use crate::nodes::rolling_restart::short_token;
@@ -28,7 +31,7 @@ use crate::text::{counted, listed};
 /// check that allowed an eviction.
 pub fn hold(record: &RebalanceStatus) -> Option<Blocker> {
     let hold = if shrinks(record) { Blocker::MembershipChanging } else { Blocker::ReplicasMoving };
-    (!record.moves.is_empty()).then_some(hold)
+    (!record.moves.is_empty() || !record.volume_moves.is_empty()).then_some(hold)
 }
 
 fn shrinks(record: &RebalanceStatus) -> bool {
@@ -42,6 +45,8 @@ pub struct Reassigner<'a> {
     rate: Option<i64>,
     pods: PodNames,
     beyond_statefulsets: Nodes,
+    /// Whether any pool is to have several volumes.
+    has_further_volumes: bool,
 }
 
 #[derive(Default)]
@@ -55,7 +60,7 @@ pub struct ReassignmentStep {
 }
 
 impl ReassignmentStep {
-    fn waiting(why: impl ToString) -> Self {
+    pub(super) fn waiting(why: impl ToString) -> Self {
         Self { blockers: vec![notice(StatusReason::MovingReplicas, why)], ..Self::default() }
     }
 }
@@ -107,13 +112,16 @@ impl<'a> Reassigner<'a> {
         let token = token.map(|token| short_token(token)).filter(|token| record.token.as_ref() != Some(token));
         let spread =
             token.as_ref().map(|_| Spread::Evenly).or((!newcomers.is_empty()).then_some(Spread::Onto(newcomers)));
+        let mut goal = Goal { spread, ..required_goal(rendered, servers, existing) };
+        goal.disks.extend(arrivals::fullest(&record.arrivals, servers));
         Self {
             servers,
-            goal: Goal { spread, ..required_goal(rendered, servers, existing) },
+            goal,
             token,
             rate: rebalance_settings.bytes_per_second().ok(),
             pods: rendered.pod_names(),
             beyond_statefulsets: snapshot.sets.beyond_statefulsets(),
+            has_further_volumes: snapshot.spec().storage().any(|storage| !storage.volumes.is_empty()),
         }
     }
 
@@ -121,7 +129,7 @@ impl<'a> Reassigner<'a> {
     pub async fn measure(&self, io: &Reader, record: &RebalanceStatus) -> Option<Measurements> {
         let (placement, (broker, _)) =
             self.servers.kafka.placement.as_ref().ok().zip(self.servers.current_broker.as_ref())?;
-        if !record.moves.is_empty() || !self.has_work(placement) {
+        if !record.moves.is_empty() || !record.volume_moves.is_empty() || !self.has_work(placement) {
             return None;
         }
         let sizes = sizes(io, self.servers).await;
@@ -166,6 +174,9 @@ impl<'a> Reassigner<'a> {
         }
         if !self.has_work(placement) {
             return ReassignmentStep::default();
+        }
+        if !record.volume_moves.is_empty() {
+            return ReassignmentStep::waiting(format!("reassignments wait for the moves between volumes{left}"));
         }
         match self.choose_batch(placement, measurements, plan, record) {
             Choice::Done => ReassignmentStep::default(),
@@ -213,9 +224,10 @@ impl<'a> Reassigner<'a> {
             to,
         };
         record.moves = moves.into_iter().map(recorded).collect();
+        record.arrivals = arrivals::choose(&record.moves, &sizes, self.servers);
 
         if !record.moves.is_empty() {
-            let fullest = placement.fullest_target(&self.goal, &sizes);
+            let fullest = fullest_target(placement, &self.goal, self.servers, &sizes);
             let projection = fullest.map(|(id, disk)| {
                 format!("; the fullest volume that gets replicas, that of {}, ends at {}%", pods.of(id), disk.percent())
             });
@@ -229,6 +241,7 @@ impl<'a> Reassigner<'a> {
             (Some(blocker), ..) => Choice::Waits(format!(": {}", pods.message(&blocker))),
             (None, Some(id), _) => behind(id),
             (None, None, 0) => {
+                record.evens_volumes |= self.token.is_some() && self.has_further_volumes;
                 record.token = self.token.or(record.token.take());
                 if self.goal.spread.is_some() {
                     record.filled = self.goal.brokers.into_keys().collect();
@@ -281,12 +294,14 @@ impl<'a> Reassigner<'a> {
             let moves = if is_over { Vec::new() } else { record.moves.clone() };
             step.then = Some(RebalanceStatus {
                 moves,
+                arrivals: if is_over { Vec::new() } else { record.arrivals.clone() },
                 throttle: rate,
                 bytes: record.bytes.filter(|_| !is_over),
                 throttled_since: rate.map(|_| Time(now)),
                 ..record.clone()
             });
         }
+        step.actions.extend(arrivals::announce(&record.arrivals, &orders, self.servers));
         step.actions.extend((!orders.is_empty()).then(|| Action::Kafka(broker.clone(), KafkaChange::Reassign(orders))));
         step
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures::future::join_all;
 use quorate_api::{Problem, Rebalance};
 use quorate_planner::NodeId;
-use quorate_planner::kafka::{FULL_PERCENT, Goal, Placement, Sizes};
+use quorate_planner::kafka::{Disk, FULL_PERCENT, Goal, Placement, Sizes};
 
 use crate::kinds::kafka::companions::workload::Companion;
 use crate::kinds::kafka::config::size_keys::MIN_INSYNC_REPLICAS;
@@ -26,7 +26,7 @@ pub fn required_goal(rendered: &Rendered, servers: &Servers, existing: &Existing
     let zone = |id: NodeId| (id, servers.registered.get(&id).cloned().flatten());
     Goal {
         brokers: rendered.staying_brokers().into_iter().map(zone).collect(),
-        disks: servers.reports.iter().filter_map(|(id, report)| Some((*id, report.disk?))).collect(),
+        disks: servers.reports.iter().filter_map(|(id, report)| Some((*id, report.directories.roomiest()?))).collect(),
         replicas: growth::requests(rendered, servers, existing),
         lowerable: [].into(),
         spread: None,
@@ -34,6 +34,12 @@ pub fn required_goal(rendered: &Rendered, servers: &Servers, existing: &Existing
         batch_size: rebalance_settings(rendered).batch_size(),
         allow_unprotected: servers.kafka.allow_unprotected,
     }
+}
+
+/// The broker that is fullest once all required reassignments are done. Over several batches all its volumes fill.
+pub fn fullest_target(placement: &Placement, goal: &Goal, servers: &Servers, sizes: &Sizes) -> Option<(NodeId, Disk)> {
+    let disks = servers.reports.iter().filter_map(|(id, report)| Some((*id, report.directories.combined()?)));
+    placement.fullest_target(&Goal { disks: disks.collect(), ..goal.clone() }, sizes)
 }
 
 /// Refuses a scale-down to fewer brokers than some topic has replicas.
@@ -57,7 +63,7 @@ pub async fn too_little_room(
     existing: &Existing,
 ) -> Option<Problem> {
     let (placement, sizes) = (servers.kafka.placement.as_ref().ok()?, sizes(io, servers).await.ok()?);
-    let (id, disk) = placement.fullest_target(&required_goal(rendered, servers, existing), &sizes)?;
+    let (id, disk) = fullest_target(placement, &required_goal(rendered, servers, existing), servers, &sizes)?;
     let message = format!(
         "the replicas of the brokers that leave would take the volume of {} to {}%, and the limit is {FULL_PERCENT}%: keep more brokers, or raise storage.size first",
         rendered.pod_names().of(id),
@@ -70,7 +76,8 @@ pub async fn too_little_room(
 /// report, since it may be down for good.
 pub async fn sizes(io: &Reader, servers: &Servers) -> Result<Sizes, NodeId> {
     let asked = servers.kafka.brokers.iter().filter_map(|id| Some((*id, servers.reports.get(id)?)));
-    let asked = asked.map(|(id, report)| async move { (id, report.disk, io.kafka.sizes(&report.endpoint).await) });
+    let asked = asked
+        .map(|(id, report)| async move { (id, report.directories.roomiest(), io.kafka.sizes(&report.endpoint).await) });
     let mut sizes = Sizes::new();
     for (id, disk, answer) in join_all(asked.collect::<Vec<_>>()).await {
         if (disk.is_none() || answer.is_err()) && !servers.kafka.leaving.contains(&id) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
-use quorate_api::{Notice, PartitionReassignment, RebalanceStatus, StatusReason};
+use quorate_api::{Notice, PartitionReassignment, RebalanceStatus, ReplicaVolume, StatusReason};
 use quorate_clients::kafka::{ConfigChanges, ConfigTarget};
 use quorate_planner::{NodeId, Nodes};
 
@@ -16,6 +16,8 @@ use crate::ports::kafka::{Endpoint, KafkaChange};
 const RATES: [&str; 2] = ["leader.replication.throttled.rate", "follower.replication.throttled.rate"];
 
 const REPLICAS: [&str; 2] = ["leader.replication.throttled.replicas", "follower.replication.throttled.replicas"];
+
+const VOLUME_RATE: &str = "replica.alter.log.dirs.io.max.bytes.per.second";
 
 const LEEWAY: SignedDuration = SignedDuration::from_mins(5);
 
@@ -51,6 +53,23 @@ pub fn set_throttles(
     });
     let rates: ConfigChanges = RATES.map(|key| (key.to_owned(), rate.map(|rate| rate.to_string()))).into();
     let involved: Nodes = moves.iter().flat_map(|step| step.from.iter().chain(&step.to)).copied().collect();
+    let mut actions = set_rates(servers, involved, &rates, broker);
+    actions.push(Action::Kafka(broker.clone(), KafkaChange::ConfigureTopics(topics.collect())));
+    actions
+}
+
+/// The same for moves between the volumes of a broker.
+pub fn set_volume_throttles(
+    servers: &Servers,
+    moves: &[ReplicaVolume],
+    rate: Option<i64>,
+    broker: &Endpoint,
+) -> Vec<Action> {
+    let rates = ConfigChanges::from([(VOLUME_RATE.to_owned(), rate.map(|rate| rate.to_string()))]);
+    set_rates(servers, moves.iter().map(|step| step.broker).collect(), &rates, broker)
+}
+
+fn set_rates(servers: &Servers, involved: Nodes, rates: &ConfigChanges, broker: &Endpoint) -> Vec<Action> {
     // A broker that is down or fenced may be unable to forward the change, so it goes to the active controller instead.
     let is_unfenced = |id| servers.kafka.placement.as_ref().is_ok_and(|placement| placement.is_unfenced(id));
     let at = servers.leader.as_ref().unwrap_or(broker);
@@ -59,12 +78,13 @@ pub fn set_throttles(
         let own = servers.reports.get(&id).filter(|_| is_unfenced(id));
         Action::Kafka(own.map_or(at, |report| &report.endpoint).clone(), change)
     });
-    brokers.chain([Action::Kafka(broker.clone(), KafkaChange::ConfigureTopics(topics.collect()))]).collect()
+    brokers.collect()
 }
 
 /// Whether the broker takes part in the batch under way.
 pub fn is_throttled(id: NodeId, batch: &RebalanceStatus) -> bool {
     batch.moves.iter().any(|step| step.from.contains(&id) || step.to.contains(&id))
+        || batch.volume_moves.iter().any(|step| step.broker == id)
 }
 
 #[cfg(test)]

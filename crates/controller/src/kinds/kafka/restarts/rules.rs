@@ -21,6 +21,9 @@ use crate::kinds::kafka::restarts::safety::KafkaSafety;
 use crate::kinds::kafka::security::authorization;
 use crate::kinds::kafka::security::scram::ScramComparison;
 use crate::kinds::kafka::servers::Servers;
+use crate::kinds::kafka::storage::launchers::Launchers;
+use crate::kinds::kafka::storage::listings::Listings;
+use crate::kinds::kafka::storage::usage;
 use crate::nodes::node::Node;
 use crate::nodes::rolling_restart::NodeFacts;
 
@@ -36,6 +39,8 @@ pub struct RestartRules<'a> {
     pub returning: &'a ReturningBrokers,
     pub users: &'a ScramComparison,
     pub growth: &'a Growth,
+    pub launchers: &'a Launchers,
+    pub listings: &'a Listings,
     /// Each node's reasons to restart for its certificate.
     pub certificates: &'a BTreeMap<NodeId, Vec<Reason>>,
 }
@@ -134,9 +139,11 @@ impl RestartRules<'_> {
         reasons.extend(self.addresses.restart(id, self.servers).or_else(|| self.foreseen_address(id)));
         reasons.extend(self.growth.restarts.get(&id).cloned());
         reasons.extend(authorization::restart(self.snapshot.desired, self.servers, id).filter(|_| !awaits_acls));
+        reasons.extend(usage::reason_to_restart(node, self.servers, self.listings.get(&id)));
+        let failure = self.launchers.left_out(node).map(|it| format!("it does not mount its volume {}", it.spec.name));
         // A broker keeps its first rack wherever its pod lands, so Kafka's rack counts, and not the pod's zone.
         let rack = self.servers.registered.get(&id).cloned().flatten();
-        NodeFacts { zone: rack.filter(|_| node.set.spread_over.is_some()), reasons }
+        NodeFacts { zone: rack.filter(|_| node.set.spread_over.is_some()), reasons, failure }
     }
 
     /// For a preview: a Service that does not exist yet has no address to compare. It will differ from the one that the

@@ -7,13 +7,15 @@
 use std::collections::BTreeMap;
 
 use kube::ResourceExt;
-use quorate_api::{KafkaFacts, Notice, StatusReason, keys};
-use quorate_node_spec::{Permit, Purpose, annotation};
+use quorate_api::{DATA_VOLUME, KafkaFacts, Notice, StatusReason, keys};
+use quorate_node_spec::{EmptyReport, Loss, Permit, Purpose, annotation};
 use quorate_planner::kafka::Kafka;
 use quorate_planner::{Blocker, NodeId, Nodes};
 
 use crate::conditions::{notice, reason_of};
 use crate::kinds::kafka::quorum::cluster_id::initial_voters;
+use crate::kinds::kafka::storage::launchers::Launchers;
+use crate::kinds::kafka::storage::usage::mark_in_use;
 use crate::nodes::bootstrap::Permits;
 use crate::nodes::node::Node;
 use crate::nodes::node_sets::NodeSets;
@@ -27,18 +29,33 @@ struct Cluster<'a> {
     kafka: &'a Kafka,
     /// The quorum has elected its first leader.
     is_bootstrapped: bool,
-    /// The nodes whose PVCs are marked as used, except those whose launchers report that the disk is empty all the same.
+    /// The nodes whose PVCs are marked as used, except those whose launchers report a loss all the same.
     nodes_with_data: Nodes,
     /// False only if the cluster had no topics when it was last seen.
     may_have_topics: bool,
 }
 
-/// What is known of one volume, whose PVC and pod both exist.
+/// Which of a node's volumes are empty.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+enum Emptiness {
+    /// None is known to be, and the first has been used.
+    Nothing,
+    /// The first has not been used, but another has. Only the launcher can say what is left, and it has yet to answer.
+    Unknown,
+    /// Only volumes that have never been used.
+    New,
+    /// A further volume that has been used.
+    Further,
+    /// The first, which has the metadata log, and perhaps others.
+    #[default]
+    First,
+}
+
+/// What is known of one node's volumes, whose PVCs and pod exist.
 #[derive(Clone, Copy, Default)]
 struct Volume {
     node: NodeId,
-    /// Its node is in [`Cluster::nodes_with_data`].
-    holds_data: bool,
+    empty: Emptiness,
     /// The status names this very PVC as one of those that bootstrap the cluster.
     is_initial_controller: bool,
     /// Kafka runs on it and answers requests.
@@ -57,6 +74,8 @@ enum Verdict {
     Bootstrap,
     /// No permit until the initial controllers have elected a leader.
     AwaitsBootstrap,
+    /// No permit until the launcher has said which volumes are empty.
+    AwaitsLauncher,
     /// A permit to join the running cluster, from which the node fetches its data.
     Join,
     /// No permit, as formatting it now could lose data.
@@ -65,7 +84,7 @@ enum Verdict {
 
 /// The first rule that applies decides.
 fn decide(volume: Volume, cluster: &Cluster<'_>) -> Verdict {
-    if volume.holds_data {
+    if volume.empty == Emptiness::Nothing {
         return Verdict::InUse;
     }
     // A new cluster has nothing to lose, but only the recorded PVCs may start it, or there could be two quorums.
@@ -76,17 +95,26 @@ fn decide(volume: Volume, cluster: &Cluster<'_>) -> Verdict {
     if volume.kafka_answers {
         return Verdict::InUse;
     }
-    // An empty node cannot become the last replica of anything, so a permit that was safe to give stays safe.
-    if volume.has_join_permit {
+    if volume.empty == Emptiness::Unknown {
+        return Verdict::AwaitsLauncher;
+    }
+    // An empty node cannot become the last replica of anything, so a permit that was safe to give stays safe. And a node
+    // that only gains a volume has lost nothing.
+    if volume.has_join_permit || volume.empty == Emptiness::New {
         return Verdict::Join;
     }
 
-    // What is left is a new or wiped volume in a cluster that has run before. There are two conditions.
+    // What is left is a new or wiped volume in a cluster that has run before. There are two conditions. Neither
+    // applies to the partitions on the node's other volumes.
     let Cluster { kafka, nodes_with_data, may_have_topics, .. } = cluster;
 
     // 1. The empty node must not be able to overwrite what others hold. So the quorum must have a leader. And each of a
     //    broker's partitions that has data elsewhere must be led by another broker, with this one out of its ISR.
-    if let Err(blocker) = kafka.may_join(volume.node, nodes_with_data) {
+    let may_start = match volume.empty {
+        Emptiness::Further => kafka.may_start_without_replicas(volume.node, nodes_with_data),
+        _ => kafka.may_join(volume.node, nodes_with_data),
+    };
+    if let Err(blocker) = may_start {
         return Verdict::Withheld(blocker);
     }
     // 2. Each of a broker's partitions must have a replica on another broker, or it would silently come back empty. The
@@ -99,16 +127,30 @@ fn decide(volume: Volume, cluster: &Cluster<'_>) -> Verdict {
     Verdict::Join
 }
 
+/// The launcher's word counts first, and then the marks on the PVCs. `marks` says for each mounted volume whether its PVC
+/// is marked as used, beginning with the first.
+fn emptiness(report: Option<&EmptyReport>, marks: &[bool]) -> Emptiness {
+    match (report, marks) {
+        (Some(report), _) if report.volumes.contains(DATA_VOLUME) => Emptiness::First,
+        (Some(EmptyReport { loss: Loss::Nothing, .. }), _) => Emptiness::New,
+        (Some(_), _) => Emptiness::Further,
+        (None, [true, ..]) => Emptiness::Nothing,
+        (None, _) if marks.contains(&true) => Emptiness::Unknown,
+        (None, _) => Emptiness::First,
+    }
+}
+
 /// Gives each pod the permit that [`decide`] allows, and takes away any other.
 ///
-/// A Kafka node has one volume today, and the permit names it. No other volume of a node is ever given a permit.
-pub fn permits(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka) -> Permits {
+/// A permit names the volumes that the launcher reports. Without a report it is only for a node on new PVCs, and names all.
+pub fn permits(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka, launchers: &Launchers) -> Permits {
+    let losses = launchers.reports.iter().filter(|(_, report)| report.loss != Loss::Nothing);
     // They are recorded together with the cluster id, and cleared when the first leader is elected.
     let initial_controllers = &facts.founders;
     let cluster = Cluster {
         kafka,
         is_bootstrapped: facts.cluster_id.is_some() && initial_controllers.is_empty(),
-        nodes_with_data: &sets.used() - &kafka.empty,
+        nodes_with_data: &sets.used() - &Nodes::from_iter(losses.map(|(id, _)| *id)),
         may_have_topics: facts.has_topics != Some(false),
     };
     let mut permits = Permits::default();
@@ -116,29 +158,41 @@ pub fn permits(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka) -> Permit
 
     for node in sets.nodes.values() {
         let Some(pod) = node.pod.filter(|pod| pod.metadata.deletion_timestamp.is_none()) else { continue };
-        let Some((name, pvc)) = node.volumes.first().and_then(|volume| Some((volume.spec.name, volume.pvc?))) else {
+        let mounted = Vec::from_iter(node.volumes.iter().filter(|volume| node.mounts(volume.spec)));
+        if let Some(volume) = mounted.iter().find(|volume| volume.pvc.is_none()) {
             // That is a blocker only if the pod runs. Otherwise its StatefulSet has merely yet to create the PVC again.
-            permits.blockers.extend(node.process().map(|_| unknown_pvc(node)));
+            permits.blockers.extend(node.process().map(|_| unknown_pvc(node, &volume.spec.name)));
             continue;
-        };
+        }
+        if let Some(pvc) = launchers.left_out(node).and_then(|volume| volume.pvc) {
+            // The mark keeps the volume in the revision, on which the pod is then repaired.
+            permits.writes.extend(mark_in_use(pvc, node.id, facts).into_iter().chain(node.permit(None::<Permit>)));
+            continue;
+        }
+        let report = launchers.reports.get(&node.id);
+        let all_names = || mounted.iter().map(|volume| volume.spec.name.clone()).collect();
+        let names: Vec<String> = report.map_or_else(all_names, |report| report.volumes.0.clone());
+        let mounted_pvcs = mounted.iter().filter_map(|volume| volume.pvc);
+        let marks = Vec::from_iter(mounted_pvcs.map(|pvc| pvc.annotations().contains_key(keys::NODE_ID)));
         let current: Option<Permit> = pods::json_annotation(pod, annotation::PERMIT);
         let volume = Volume {
             node: node.id,
-            holds_data: cluster.nodes_with_data.contains(&node.id),
+            empty: emptiness(report, &marks),
             is_initial_controller: node.is_among(initial_controllers),
             kafka_answers: kafka.answers.get(&node.id).is_some_and(Result::is_ok),
-            has_join_permit: current.is_some_and(|permit| permit.purpose == Purpose::Join && permit.covers(name)),
+            has_join_permit: current
+                .is_some_and(|it| it.purpose == Purpose::Join && names.iter().all(|name| it.covers(name))),
             accepts_data_loss: pods::asks_for(pod, keys::RECOVER),
         };
         let purpose = match decide(volume, &cluster) {
             Verdict::InUse => {
-                let is_marked =
-                    volume.holds_data && pvc.annotations().get(METADATA_VERSION) == facts.metadata_version.as_ref();
+                let release = node.pvc().and_then(|pvc| pvc.annotations().get(METADATA_VERSION));
+                let is_marked = volume.empty == Emptiness::Nothing && release == facts.metadata_version.as_ref();
                 permits.writes.extend(mark_as_used(node, facts).filter(|_| !is_marked));
                 None
             }
             Verdict::Bootstrap => Some(Purpose::Bootstrap(initial_voters(facts, sets))),
-            Verdict::AwaitsBootstrap => None,
+            Verdict::AwaitsBootstrap | Verdict::AwaitsLauncher => None,
             Verdict::Join => Some(Purpose::Join),
             Verdict::Withheld(blocker) => {
                 permits.blockers.push(withheld(node.id, node.pod_name(), &blocker));
@@ -149,7 +203,7 @@ pub fn permits(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka) -> Permit
             cluster_id,
             release: facts.metadata_version.clone(),
             purpose,
-            volumes: vec![name.to_owned()],
+            volumes: names,
         });
         permits.writes.extend(node.permit(permit));
     }
@@ -162,8 +216,8 @@ fn mark_as_used(node: &Node<'_>, facts: &KafkaFacts) -> Option<Write> {
     node.mark(marks.map(|(key, value)| (key.to_owned(), value.clone())).into())
 }
 
-fn unknown_pvc(node: &Node<'_>) -> Notice {
-    let (pvc, pod) = (node.set.pvc_name(node.id), node.pod_name());
+fn unknown_pvc(node: &Node<'_>, volume: &str) -> Notice {
+    let (pvc, pod) = (node.set.layout().pvc(volume, node.id), node.pod_name());
     notice(
         StatusReason::ClaimUnknown,
         format!("there is no PVC {pvc} with this cluster's labels, so pod {pod} may not format a disk"),
@@ -230,12 +284,13 @@ mod tests {
         let initial = Volume { is_initial_controller: true, ..empty };
         let permitted = Volume { has_join_permit: true, ..empty };
         let recovering = Volume { accepts_data_loss: true, ..empty };
+        let with = |emptiness| Volume { empty: emptiness, ..empty };
         let (new, running) = (false, true);
         for (case, volume, is_bootstrapped, kafka, expected) in [
             ("an initial controller", initial, new, &last_in_isr, Verdict::Bootstrap),
-            ("one with data", Volume { holds_data: true, ..initial }, new, &safe, Verdict::InUse),
+            ("one with data", Volume { empty: Emptiness::Nothing, ..initial }, new, &safe, Verdict::InUse),
             ("any other node of a new cluster", empty, new, &safe, Verdict::AwaitsBootstrap),
-            ("a used volume", Volume { holds_data: true, ..permitted }, running, &safe, Verdict::InUse),
+            ("a used volume", Volume { empty: Emptiness::Nothing, ..permitted }, running, &safe, Verdict::InUse),
             ("a server that answers", Volume { kafka_answers: true, ..empty }, running, &safe, Verdict::InUse),
             ("an empty volume", empty, running, &safe, Verdict::Join),
             ("an empty volume that had a last replica", empty, running, &last_in_isr, last_copy()),
@@ -244,9 +299,31 @@ mod tests {
             ("it had a partition's only replica", empty, running, &only_replica, data_lost),
             ("the user accepts that loss", recovering, running, &only_replica, Verdict::Join),
             ("but cannot let it overwrite another replica", recovering, running, &last_in_isr, last_copy()),
+            ("an added volume", with(Emptiness::New), running, &last_in_isr, Verdict::Join),
+            ("an added volume of the only controller", with(Emptiness::New), running, &no_quorum, Verdict::Join),
+            ("a lost further volume", with(Emptiness::Further), running, &safe, Verdict::Join),
+            ("one that had a last replica", with(Emptiness::Further), running, &last_in_isr, last_copy()),
+            ("the launcher has yet to answer", with(Emptiness::Unknown), running, &safe, Verdict::AwaitsLauncher),
         ] {
             let cluster = Cluster { kafka, is_bootstrapped, nodes_with_data: [0, 2].into(), may_have_topics: true };
             assert_eq!(decide(volume, &cluster), expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn the_launcher_is_believed_before_the_marks_on_the_pvcs() {
+        let (more, unused) = ("quorate: these volumes are empty: more", "\nthey have never been used");
+        for (answer, marks, expected) in [
+            (String::new(), &[true][..], Emptiness::Nothing),
+            (String::new(), &[false], Emptiness::First),
+            (String::new(), &[false, false], Emptiness::First),
+            (String::new(), &[true, false], Emptiness::Nothing),
+            (String::new(), &[false, true], Emptiness::Unknown),
+            ("quorate: the disk is empty".to_owned(), &[true, true], Emptiness::First),
+            (more.to_owned(), &[true, false], Emptiness::Further),
+            (format!("{more}{unused}"), &[true, true], Emptiness::New),
+        ] {
+            assert_eq!(emptiness(EmptyReport::from_text(&answer).as_ref(), marks), expected, "{answer} {marks:?}");
         }
     }
 

@@ -1,21 +1,28 @@
 //! Asks the launchers that have not started their servers what they wait for.
 
-use futures::future::join_all;
-use quorate_api::{KafkaFacts, Notice};
-use quorate_clients::http::Request;
-use quorate_node_spec::{EmptyVolumes, Refusal, WAITING_PORT};
-use quorate_planner::Nodes;
+use std::collections::BTreeMap;
 
-use crate::nodes::node::Node;
+use futures::future::join_all;
+use quorate_api::{DATA_VOLUME, KafkaFacts, Notice};
+use quorate_clients::http::Request;
+use quorate_node_spec::{EmptyReport, Loss, Refusal, WAITING_PORT};
+use quorate_planner::NodeId;
+use quorate_planner::kafka::Kafka;
+
+use crate::kinds::kafka::pools::leaving::is_in_use;
+use crate::nodes::node::{Node, NodeVolume};
 use crate::nodes::node_sets::NodeSets;
-use crate::nodes::refused_volumes;
+use crate::nodes::{pvcs, refused_volumes};
 use crate::reader::Reader;
+
+/// A broker with several volumes names each partition that it still has.
+const LARGEST_ANSWER: usize = 16 << 20;
 
 /// The answers of the launchers that have not started their servers.
 #[derive(Default)]
 pub struct Launchers {
-    /// The nodes whose launchers report their first volume as empty. A Kafka node has no other volume today.
-    pub empty: Nodes,
+    /// From those that wait for a format permit.
+    pub reports: BTreeMap<NodeId, EmptyReport>,
     /// The blockers for the nodes whose launchers refuse their volumes.
     pub refusals: Vec<Notice>,
 }
@@ -23,29 +30,45 @@ pub struct Launchers {
 pub async fn ask_launchers(io: &Reader, sets: &NodeSets<'_>, status: &KafkaFacts) -> Launchers {
     let may_wait = |node: &&Node<'_>| !node.serves() && node.process().is_some();
     let asked = sets.nodes.values().filter(may_wait).map(|node| async move {
-        let answer = io.http.send(&Request::get(format!("http://{}:{WAITING_PORT}/", node.set.host(node.id)))).await;
+        let url = format!("http://{}:{WAITING_PORT}/", node.set.host(node.id));
+        let answer = io.http.send(&Request { largest_body: LARGEST_ANSWER, ..Request::get(url) }).await;
         Some((node, String::from_utf8(answer.ok()?).ok()?))
     });
     let answers: Vec<_> = join_all(asked.collect::<Vec<_>>()).await.into_iter().flatten().collect();
     // Until the cluster has an id, nothing has been formatted, so an empty volume does not mean that data was lost.
-    let empty = answers.iter().filter(|(node, answer)| {
-        status.cluster_id.is_some()
-            && node.volumes.first().is_some_and(|volume| reports_empty(answer, volume.spec.name))
-    });
+    let reports = answers.iter().filter(|_| status.cluster_id.is_some());
+    let reports = reports.filter_map(|(node, answer)| Some((node.id, EmptyReport::from_text(answer)?)));
     let refusals = answers.iter().filter_map(|(node, answer)| Some((*node, Refusal::from_line(answer)?)));
-    Launchers {
-        empty: empty.map(|(node, _)| node.id).collect(),
-        refusals: refused_volumes::blockers(refusals.collect()),
-    }
+    Launchers { reports: reports.collect(), refusals: refused_volumes::blockers(refusals.collect()) }
 }
 
-fn reports_empty(answer: &str, volume: &str) -> bool {
-    EmptyVolumes::from_line(answer).is_some_and(|empty| empty.contains(volume))
+impl Launchers {
+    /// Tells the planner what the nodes have lost.
+    pub fn note_losses(&self, kafka: &mut Kafka) {
+        for (id, report) in &self.reports {
+            let has_lost_first = report.volumes.contains(DATA_VOLUME);
+            kafka.empty.extend(has_lost_first.then_some(*id));
+            if let (Loss::AllBut(remains), Ok(placement)) = (&report.loss, &mut kafka.placement)
+                && !(has_lost_first && remains.is_empty())
+            {
+                placement.note_remains(*id, remains.clone());
+            }
+        }
+    }
+
+    /// For a launcher that waits: a volume that may have the node's data, and that its pod does not mount. That is so if
+    /// the scout of a new volume is recreated on the kept template. No permit can help it, but another pod does.
+    pub fn left_out<'n, 'a>(&self, node: &'n Node<'a>) -> Option<&'n NodeVolume<'a>> {
+        let report = self.reports.get(&node.id)?;
+        node.volumes.iter().filter(|volume| !node.mounts(volume.spec) && !volume.is_being_deleted()).find(|volume| {
+            let is_missed = report.volumes.contains(&volume.spec.name);
+            volume.pvc.is_some_and(|pvc| is_in_use(pvc) || is_missed && pvcs::is_bound(pvc) && !pvcs::is_retired(pvc))
+        })
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use quorate_api::DATA_VOLUME;
     use quorate_node_spec::KafkaLayout;
 
     use super::*;
@@ -60,7 +83,8 @@ mod tests {
             ("quorate: refused, as there is unknown data in data", false),
             ("", false),
         ] {
-            assert_eq!(reports_empty(answer, DATA_VOLUME), is_empty, "{answer}");
+            let report = EmptyReport::from_text(answer);
+            assert_eq!(report.is_some_and(|it| it.volumes.contains(DATA_VOLUME)), is_empty, "{answer}");
         }
     }
 

@@ -1,0 +1,178 @@
+//! Creates a pool's missing pods while its StatefulSet cannot.
+//!
+//! Kubernetes' StatefulSet controller goes through its pods by ordinal. If one lacks the volume of a
+//! `volumeClaimTemplate`, it tries to add that to the pod, is refused, and does not go on to the higher ordinals. That is
+//! so for as long as a new volume has reached only some of the pods. Quorate then relies on it for no pod, and creates
+//! what it would have created, so it makes no difference which of the two gets there first.
+
+use k8s_openapi::api::apps::v1::StatefulSet;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::ResourceExt;
+use quorate_planner::NodeId;
+use serde_json::json;
+
+use crate::effects::classes::{Chain, chain};
+use crate::layout::PoolLayout;
+use crate::nodes::inventory::{Inventory, is_observed};
+use crate::nodes::node_set::NodeSet;
+use crate::nodes::pods;
+use crate::nodes::statefulset::{claimed_volume, pvc_templates};
+use crate::objects::child::labels;
+use crate::ports::kubernetes::{Kind, Verb, Write};
+
+impl NodeSet {
+    /// One chain for each node that needs something. There are none while the StatefulSet controller can do its work.
+    pub fn create_missing_pods(&self, running: &StatefulSet, inventory: &Inventory) -> Vec<Chain> {
+        let layout = self.layout();
+        let end = inventory.running_end(&layout.statefulset).unwrap_or_default();
+        let is_stuck = pvc_templates(running).len() > 1
+            && inventory.pods_of(&layout).any(|(id, pod)| id < end && lacks_a_claim(pod, running));
+        if !is_stuck || !is_observed(running) {
+            return Vec::new();
+        }
+        let ids = self.ids.start..self.ids.end.min(end);
+        let writes = ids.map(|id| writes_for(id, &layout, running, inventory));
+        writes.filter(|writes| !writes.is_empty()).map(chain).collect()
+    }
+}
+
+fn has_volume(pod: &Pod, name: &str) -> bool {
+    pod.spec.iter().flat_map(|spec| &spec.volumes).flatten().any(|volume| volume.name == name)
+}
+
+/// Every pod has the first volume.
+fn lacks_a_claim(pod: &Pod, running: &StatefulSet) -> bool {
+    pvc_templates(running).iter().skip(1).any(|template| !has_volume(pod, &template.name_any()))
+}
+
+fn writes_for(id: NodeId, layout: &PoolLayout, running: &StatefulSet, inventory: &Inventory) -> Vec<Write> {
+    let name = layout.pod(id);
+    let claims = pvc_templates(running).iter().map(|template| (template, layout.pvc(&template.name_any(), id)));
+    let missing = claims.clone().filter(|(_, pvc)| !inventory.pvcs.contains_key(pvc));
+    let Some(pod) = inventory.pods.get(&name) else {
+        // The pod would never be scheduled with a PVC that is being deleted.
+        let mut existing = claims.filter_map(|(_, pvc)| inventory.pvcs.get(&pvc));
+        if existing.any(|pvc| pvc.metadata.deletion_timestamp.is_some()) {
+            return Vec::new();
+        }
+        let pod =
+            new_pod(id, layout, running).map(|pod| Write { kind: Kind::Pod, name, verb: Verb::Create(json!(pod)) });
+        return missing.map(|(template, pvc)| create_pvc(template, pvc, running)).chain(pod).collect();
+    };
+    if pod.metadata.deletion_timestamp.is_some() {
+        return Vec::new();
+    }
+    // As after an eviction by the kubelet, which never starts that pod again.
+    if pods::has_ended(pod) {
+        return Vec::from_iter(pod.uid().map(|uid| Write { kind: Kind::Pod, name, verb: Verb::Delete { uid } }));
+    }
+    let is_waiting = pods::scheduled_on(pod).is_none();
+    let awaited = missing.filter(|(template, _)| is_waiting && has_volume(pod, &template.name_any()));
+    awaited.map(|(template, pvc)| create_pvc(template, pvc, running)).collect()
+}
+
+fn create_pvc(template: &PersistentVolumeClaim, name: String, running: &StatefulSet) -> Write {
+    let mut pvc = PersistentVolumeClaim { status: None, ..template.clone() };
+    pvc.metadata.name = Some(name.clone());
+    let selector = running.spec.as_ref().and_then(|spec| spec.selector.match_labels.clone());
+    pvc.labels_mut().extend(selector.into_iter().flatten());
+    Write { kind: Kind::PersistentVolumeClaim, name, verb: Verb::Create(json!(pvc)) }
+}
+
+fn new_pod(id: NodeId, layout: &PoolLayout, running: &StatefulSet) -> Option<Pod> {
+    let (name, set) = (layout.pod(id), running.spec.as_ref()?);
+    let mut spec = set.template.spec.clone()?;
+    spec.hostname = Some(name.clone());
+    spec.subdomain.clone_from(&set.service_name);
+    let volumes = pvc_templates(running).iter().map(ResourceExt::name_any);
+    let claimed = volumes.map(|volume| claimed_volume(volume.clone(), layout.pvc(&volume, id)));
+    spec.volumes = Some(claimed.chain(spec.volumes.take().unwrap_or_default()).collect());
+
+    let mut pod = Pod { metadata: set.template.metadata.clone()?, spec: Some(spec), status: None };
+    let index = id.to_string();
+    pod.labels_mut()
+        .extend(labels([("statefulset.kubernetes.io/pod-name", &name), ("apps.kubernetes.io/pod-index", &index)]));
+    let revision = running.status.as_ref().and_then(|status| status.update_revision.clone());
+    pod.labels_mut().extend(revision.map(|revision| ("controller-revision-hash".to_owned(), revision)));
+    pod.metadata.name = Some(name);
+    pod.metadata.owner_references = Some(vec![OwnerReference {
+        api_version: "apps/v1".into(),
+        kind: Kind::StatefulSet.to_string(),
+        name: running.name_any(),
+        uid: running.uid()?,
+        controller: Some(true),
+        block_owner_deletion: None,
+    }]);
+    Some(pod)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn statefulset() -> StatefulSet {
+        let claim = |name: &str| json!({"metadata": {"name": name, "labels": {"team": "a"}}, "spec": {}});
+        let template =
+            json!({"metadata": {"labels": {"pool": "p"}}, "spec": {"containers": [], "volumes": [{"name": "tmp"}]}});
+        let spec = json!({
+            "selector": {"matchLabels": {"pool": "p"}}, "serviceName": "k-nodes", "template": template,
+            "volumeClaimTemplates": [claim("data"), claim("more")],
+        });
+        let status = json!({"replicas": 3, "updateRevision": "k-p-abc"});
+        serde_json::from_value(json!({"metadata": {"name": "k-p", "uid": "u"}, "spec": spec, "status": status}))
+            .unwrap()
+    }
+
+    fn writes(pod: Option<Value>, pvcs: &[(&str, bool)]) -> Vec<Write> {
+        let mut inventory = Inventory::default();
+        inventory.pods.extend(pod.map(|pod| ("k-p-7".to_owned(), serde_json::from_value::<Pod>(pod).unwrap())));
+        for (volume, is_being_deleted) in pvcs {
+            let pvc = json!({"metadata": {"deletionTimestamp": is_being_deleted.then_some("2026-01-01T00:00:00Z")}});
+            inventory.pvcs.insert(format!("{volume}-k-p-7"), serde_json::from_value(pvc).unwrap());
+        }
+        writes_for(7, &PoolLayout { statefulset: "k-p".into() }, &statefulset(), &inventory)
+    }
+
+    #[test]
+    fn a_node_gets_what_the_statefulset_controller_would_give_it() {
+        let pod = |volume: &str, phase: &str| {
+            let spec = json!({"containers": [], "volumes": [{"name": "data"}, {"name": volume}]});
+            Some(json!({"metadata": {"uid": "p"}, "spec": spec, "status": {"phase": phase}}))
+        };
+        let (first_only, both) = (&[("data", false)][..], &[("data", false), ("more", false)][..]);
+        for (case, pod, pvcs, expected) in [
+            ("it is lost", None, first_only, "create PersistentVolumeClaim more-k-p-7, create Pod k-p-7"),
+            ("it has had the volume", None, both, "create Pod k-p-7"),
+            ("a PVC is being deleted", None, &[("data", false), ("more", true)][..], ""),
+            ("it has yet to get the volume", pod("tmp", "Pending"), first_only, ""),
+            ("it waits for its PVC", pod("more", "Pending"), first_only, "create PersistentVolumeClaim more-k-p-7"),
+            ("the kubelet has evicted it", pod("tmp", "Failed"), first_only, "delete Pod k-p-7"),
+        ] {
+            let found = Vec::from_iter(writes(pod, pvcs).iter().map(Write::to_string));
+            assert_eq!(found.join(", "), expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn a_new_pod_has_the_identity_and_the_claims_that_the_statefulset_controller_checks() {
+        let bodies = writes(None, &[("data", false)]).into_iter().filter_map(|write| match write.verb {
+            Verb::Create(body) => Some(body),
+            _ => None,
+        });
+        let [pvc, pod]: [Value; 2] = Vec::from_iter(bodies).try_into().unwrap();
+        assert_eq!(pvc["metadata"], json!({"name": "more-k-p-7", "labels": {"pool": "p", "team": "a"}}));
+        let expected = json!({
+            "pool": "p", "statefulset.kubernetes.io/pod-name": "k-p-7", "apps.kubernetes.io/pod-index": "7",
+            "controller-revision-hash": "k-p-abc",
+        });
+        assert_eq!(pod["metadata"]["labels"], expected);
+        assert_eq!(pod["metadata"]["ownerReferences"][0]["uid"], "u");
+        assert_eq!([&pod["spec"]["hostname"], &pod["spec"]["subdomain"]], [&json!("k-p-7"), &json!("k-nodes")]);
+        let more = json!({"name": "more", "persistentVolumeClaim": {"claimName": "more-k-p-7"}});
+        assert_eq!([&pod["spec"]["volumes"][1], &pod["spec"]["volumes"][2]], [&more, &json!({"name": "tmp"})]);
+        assert!(!lacks_a_claim(&serde_json::from_value(pod).unwrap(), &statefulset()));
+    }
+}
