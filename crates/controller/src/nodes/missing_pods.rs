@@ -1,9 +1,9 @@
-//! Creates a pool's missing pods while its StatefulSet cannot.
+//! Creates a pool's missing pods, and deletes those that are scaled away, while its StatefulSet cannot.
 //!
 //! Kubernetes' StatefulSet controller goes through its pods by ordinal. If one lacks the volume of a
 //! `volumeClaimTemplate`, it tries to add that to the pod, is refused, and does not go on to the higher ordinals. That is
-//! so for as long as a new volume has reached only some of the pods. Quorate then relies on it for no pod, and creates
-//! what it would have created, so it makes no difference which of the two gets there first.
+//! so for as long as a new volume has reached only some of the pods. Quorate then relies on it for no pod, and does
+//! what it would have done, so it makes no difference which of the two gets there first.
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
@@ -23,7 +23,7 @@ use crate::ports::kubernetes::{Kind, Verb, Write};
 
 impl NodeSet {
     /// One chain for each node that needs something. There are none while the StatefulSet controller can do its work.
-    pub fn create_missing_pods(&self, running: &StatefulSet, inventory: &Inventory) -> Vec<Chain> {
+    pub fn stand_in_for_statefulset(&self, running: &StatefulSet, inventory: &Inventory) -> Vec<Chain> {
         let layout = self.layout();
         let end = inventory.running_end(&layout.statefulset).unwrap_or_default();
         let is_stuck = pvc_templates(running).len() > 1
@@ -33,8 +33,15 @@ impl NodeSet {
         }
         let ids = self.ids.start..self.ids.end.min(end);
         let writes = ids.map(|id| writes_for(id, &layout, running, inventory));
-        writes.filter(|writes| !writes.is_empty()).map(chain).collect()
+        let scaled_away = inventory.pods_of(&layout).filter(|(id, _)| *id >= end.max(self.ids.end));
+        let deletions = scaled_away.map(|(_, pod)| Vec::from_iter(deletion(pod)));
+        writes.chain(deletions).filter(|writes| !writes.is_empty()).map(chain).collect()
     }
+}
+
+fn deletion(pod: &Pod) -> Option<Write> {
+    let uid = pod.uid().filter(|_| pod.metadata.deletion_timestamp.is_none())?;
+    Some(Write { kind: Kind::Pod, name: pod.name_any(), verb: Verb::Delete { uid } })
 }
 
 fn has_volume(pod: &Pod, name: &str) -> bool {
@@ -65,7 +72,7 @@ fn writes_for(id: NodeId, layout: &PoolLayout, running: &StatefulSet, inventory:
     }
     // As after an eviction by the kubelet, which never starts that pod again.
     if pods::has_ended(pod) {
-        return Vec::from_iter(pod.uid().map(|uid| Write { kind: Kind::Pod, name, verb: Verb::Delete { uid } }));
+        return Vec::from_iter(deletion(pod));
     }
     let is_waiting = pods::scheduled_on(pod).is_none();
     let awaited = missing.filter(|(template, _)| is_waiting && has_volume(pod, &template.name_any()));
@@ -140,7 +147,7 @@ mod tests {
     fn a_node_gets_what_the_statefulset_controller_would_give_it() {
         let pod = |volume: &str, phase: &str| {
             let spec = json!({"containers": [], "volumes": [{"name": "data"}, {"name": volume}]});
-            Some(json!({"metadata": {"uid": "p"}, "spec": spec, "status": {"phase": phase}}))
+            Some(json!({"metadata": {"name": "k-p-7", "uid": "p"}, "spec": spec, "status": {"phase": phase}}))
         };
         let (first_only, both) = (&[("data", false)][..], &[("data", false), ("more", false)][..]);
         for (case, pod, pvcs, expected) in [

@@ -118,7 +118,7 @@ impl NodeSets<'_> {
         let Some(running) = self.inventory.statefulsets.get(&set.name()) else { return Vec::new() };
         let revision = template_annotations(running).and_then(|annotations| annotations.get(keys::REVISION));
         let is_proven = plan.sets.get(&set.name()).zip(revision).is_some_and(|(plan, it)| plan.proven.contains(it));
-        if is_changing && !is_proven { Vec::new() } else { set.create_missing_pods(running, self.inventory) }
+        if is_changing && !is_proven { Vec::new() } else { set.stand_in_for_statefulset(running, self.inventory) }
     }
 
     /// Deletes what is no longer needed, and keeps labels and annotations current.
