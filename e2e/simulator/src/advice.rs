@@ -46,6 +46,7 @@ impl Universe {
             if self.disk_of(id).is_some_and(|disk| disk.is_full) {
                 self.raise_storage_size(id, &machine);
             }
+            self.replace_failed_volume(&machine);
         }
     }
 
@@ -118,7 +119,10 @@ impl Universe {
 
     pub fn withdraw_replacement(&mut self, pod: &str) {
         self.store.edit(Kind::Pod, pod, |pod| {
-            json_patch::merge(&mut pod["metadata"]["annotations"], &json!({keys::REPLACE: null}))
+            json_patch::merge(
+                &mut pod["metadata"]["annotations"],
+                &json!({keys::REPLACE: null, keys::REPLACE_VOLUMES: null}),
+            )
         });
     }
 }

@@ -137,8 +137,10 @@ impl Universe {
             return;
         };
         let mut replicas = self.brokers.partitions[key].replicas.iter().copied();
-        let Some(leader) = replicas.find(|id| self.brokers.unfenced.contains(id)) else { return };
-        let log = self.disk_of(leader).and_then(|disk| disk.logs.get(&key)).copied().unwrap_or_default();
+        let Some(leader) = replicas.find(|id| self.brokers.unfenced.contains(id) && !self.is_offline(*id, key)) else {
+            return;
+        };
+        let log = self.log_of(leader, key);
         let partition = &mut self.brokers.partitions[key];
         if log < partition.acknowledged {
             self.ledger.excuse(Excuse::UncleanElection);
@@ -149,12 +151,14 @@ impl Universe {
     fn step_partition(&mut self, key: usize, partition: &mut Partition) {
         partition.handed_over_by = None;
         let is = |id: NodeId, state: fn(&Machine) -> bool| self.machines.get(&id).is_some_and(state);
-        let log = |id: NodeId| self.disk_of(id).and_then(|disk| disk.logs.get(&key)).copied().unwrap_or_default();
+        let log = |id: NodeId| self.log_of(id, key);
         let acknowledged = partition.acknowledged;
         // Only a leader sees that a follower lags.
         let is_led = partition.leader.is_some_and(|leader| is(leader, Machine::runs));
-        let fetches =
-            |id: NodeId| self.machines.get(&id).is_some_and(|it| it.follows() && it.failed_replica != Some(key));
+        let fetches = |id: NodeId| {
+            self.machines.get(&id).is_some_and(|it| it.follows() && it.failed_replica != Some(key))
+                && !self.is_offline(id, key)
+        };
         let is_short = |id: NodeId| log(id) < acknowledged && !self.is_sabotaged(Sabotage::Fsync);
         drop_from_sync(partition, |id| {
             !self.brokers.unfenced.contains(&id) || is(id, Machine::runs) && (is_led && !fetches(id) || is_short(id))
@@ -176,7 +180,7 @@ impl Universe {
         let is_writable = partition.in_sync.len() >= partition.minimum.min(partition.replicas.len());
         partition.acknowledged += u64::from(is_writable && partition.in_sync.iter().all(|id| is(*id, Machine::runs)));
         for id in partition.in_sync.iter().copied().filter(|id| is(*id, Machine::runs)).collect::<Vec<_>>() {
-            self.disk_of_mut(id).map(|disk| disk.logs.insert(key, partition.acknowledged));
+            self.write_log(id, key, partition.acknowledged);
         }
 
         // Kafka waits for the new replicas, and for all of them if there are to be fewer.
@@ -188,10 +192,9 @@ impl Universe {
         if let Some(moving) = partition.moving.clone().filter(has_arrived) {
             partition.settle_on(moving.to);
         }
-        for (id, machine) in self.machines.iter().filter(|(id, _)| !partition.replicas.contains(id)) {
-            if let Some(disk) = self.disks.get_mut(&machine.disk).filter(|_| self.brokers.unfenced.contains(id)) {
-                disk.logs.remove(&key);
-            }
+        let others = self.brokers.unfenced.iter().copied().filter(|id| !partition.replicas.contains(id));
+        for id in Vec::from_iter(others) {
+            self.delete_replica(id, key);
         }
     }
 }

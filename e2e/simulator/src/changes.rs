@@ -38,6 +38,11 @@ pub enum Change {
     NewPool,
     Rebalance,
     TopicReplicas,
+    /// Without this one, no schedule has further volumes.
+    AddVolume,
+    RemoveVolume,
+    GrowVolume,
+    ReplaceVolume,
 }
 
 const FOR_ALL: [Change; 13] =
@@ -174,6 +179,7 @@ impl Universe {
             }
             Replace => return self.ask_to_replace(),
             TopicReplicas => return self.request_replicas(value.max(2)),
+            AddVolume | RemoveVolume | GrowVolume | ReplaceVolume => unreachable!("the volumes' dice draw these"),
         };
         if let Some(key) = annotation {
             resource["metadata"]["annotations"][key] = json!(self.tick.to_string());

@@ -1,8 +1,8 @@
 //! What no step of Quorate's may do to a quorum or to data. The checks read the models, and share no code with the planner.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use quorate_api::keys;
+use quorate_api::{DATA_VOLUME, keys};
 use quorate_controller::ports::kubernetes::Kind;
 
 use crate::brokers::Partition;
@@ -12,7 +12,10 @@ use crate::machine::{HARMFUL_IMAGES, Machine, Phase};
 use crate::revisions::image;
 use crate::store::{annotation, is_going, node_of, text, uid};
 use crate::universe::{NodeId, Universe};
-use crate::workloads::is_labelled;
+use crate::workloads::{claim_of, is_labelled};
+
+/// The annotations with which a user asks for a pod's restart.
+pub const REQUESTS: [&str; 3] = [keys::REPLACE, keys::REPLACE_VOLUMES, keys::RESTART];
 
 impl Universe {
     pub fn moment(&mut self) -> u64 {
@@ -148,12 +151,14 @@ impl Universe {
             && self.awaits_validation();
         let change = change + u32::from(is_reverted && self.ledger.restarted.get(&node) == Some(&change));
         let is_drained = self.tainted.contains(text(live, "/spec/nodeName"));
-        let is_asked = [keys::REPLACE, keys::RESTART].iter().any(|key| annotation(live, key).is_some());
+        let is_asked = REQUESTS.iter().any(|key| annotation(live, key).is_some());
         let is_broken = self.machines.get(&node).is_some_and(|machine| machine.phase == Phase::Hung)
             || self.disk_of(node).is_some_and(|disk| disk.is_full);
         let loses_disk = self.store.get(Kind::PersistentVolumeClaim, &format!("data-{pod}")).is_some_and(is_going);
+        let loses_a_volume =
+            self.machines.get(&node).is_some_and(|it| !it.mounts.is_empty() && !self.keeps_its_pvcs(it));
         self.ledger.spared.entry(node).and_modify(|checked| *checked = if loses_disk { began } else { *checked });
-        if is_drained || is_asked || is_broken || loses_disk {
+        if is_drained || is_asked || is_broken || loses_disk || self.is_due_for_other_volumes(pod) || loses_a_volume {
             self.ledger.restarted.remove(&node);
         } else if self.ledger.restarted.insert(node, change) == Some(change) {
             self.fail(format!("{pod} is restarted again, with no new reason"));
@@ -167,25 +172,28 @@ impl Universe {
 
     pub fn check_erasure(&mut self, pvc: &str, began: u64) {
         self.ledger.count("deletions of a PVC");
-        let node = node_of(pvc);
+        let (node, is_first) = (node_of(pvc), claim_of(pvc).0 == DATA_VOLUME);
         self.check_harm(Blame::Reconcile(began), |this, blame| {
             let others = this.store.all(Kind::PersistentVolumeClaim).filter(|(name, it)| *name != pvc && !is_going(it));
-            let others: BTreeMap<NodeId, _> =
-                others.filter_map(|(name, it)| Some((node_of(name), this.disks.get(uid(it))?))).collect();
+            let others =
+                Vec::from_iter(others.filter_map(|(name, it)| Some((node_of(name), this.disks.get(uid(it))?))));
+            let disks_of = |id: NodeId| others.iter().filter(move |(node, _)| *node == id).map(|(_, disk)| *disk);
+            let erased = this.store.get(Kind::PersistentVolumeClaim, pvc).and_then(|it| this.disks.get(uid(it)));
             let is_excused = |id: &NodeId, duty| *id != node && this.ledger.is_excused(*id, duty, blame);
             let is_last = |(key, partition): &(usize, &Partition)| {
                 let has_it = |id: &NodeId| {
-                    let log = others.get(id).map(|disk| disk.logs.get(key).copied().unwrap_or_default());
+                    let log = disks_of(*id).map(|disk| disk.logs.get(key).copied().unwrap_or_default()).max();
                     log >= Some(partition.acknowledged) || is_excused(id, Duty::Replica(*key))
                 };
-                partition.replicas.contains(&node) && !partition.replicas.iter().any(has_it)
+                let is_on_it = is_first || erased.is_some_and(|disk| disk.logs.contains_key(key));
+                is_on_it && partition.replicas.contains(&node) && !partition.replicas.iter().any(has_it)
             };
             let lost = this.brokers.partitions.iter().enumerate().find(is_last).map(|(_, it)| it.name());
             let keeps_vote = |(id, directory): &(&NodeId, &u128)| {
-                is_excused(id, Duty::Vote)
-                    || others.get(id).is_some_and(|disk| disk.may_vote && disk.directory == **directory)
+                is_excused(id, Duty::Vote) || disks_of(**id).any(|disk| disk.may_vote && disk.directory == **directory)
             };
-            let has_majority = !this.quorum.voters.contains_key(&node)
+            let has_majority = !is_first
+                || !this.quorum.voters.contains_key(&node)
                 || this.quorum.voters.iter().filter(keeps_vote).count() * 2 > this.quorum.voters.len();
             let what = lost.or((!has_majority).then(|| "the quorum".to_owned()))?;
             Some(format!("deleting {pvc} loses acknowledged writes of {what}"))

@@ -8,7 +8,7 @@ use crate::brokers::Partition;
 use crate::machine::{Disk, Phase};
 use crate::revisions::set_of;
 use crate::sabotage::Sabotage;
-use crate::store::{is_going, text};
+use crate::store::text;
 use crate::universe::{NodeId, Universe};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -27,6 +27,8 @@ pub enum Fault {
     WritesRefused,
     SetOrphaned,
     TemplateDamaged,
+    VolumeFails,
+    VolumeWiped,
 }
 
 /// With their weights.
@@ -94,8 +96,11 @@ impl Universe {
                 set["metadata"]["annotations"]["quorate.dev/kept-template"] = json!("{");
             }),
             CutOff => drop(self.machines.entry(id).and_modify(|machine| machine.cut_off = ticks)),
+            // Not modelled: each broker could be needed for the replicas that the other lacks.
+            ReplicaFails if self.has_failed_volume() => {}
             ReplicaFails => self.fail_replica(id),
             Crash | Lag | Hang | DiskFull | PodDeleted | PvcLost | DiskWiped => self.take_down(id, fault, ticks),
+            VolumeFails | VolumeWiped => unreachable!("the volumes' dice draw these"),
         }
     }
 
@@ -156,14 +161,8 @@ impl Universe {
     }
 
     /// Whether the other disks hold all acknowledged data. No operator could recover from a loss beyond that.
-    fn can_lose_disk(&self, node: NodeId) -> bool {
-        let keeps_disk = |id: NodeId| {
-            let pvc = self
-                .machines
-                .get(&id)
-                .and_then(|it| self.store.get(Kind::PersistentVolumeClaim, &format!("data-{}", it.pod)));
-            id != node && pvc.is_some_and(|pvc| !is_going(pvc))
-        };
+    pub fn can_lose_disk(&self, node: NodeId) -> bool {
+        let keeps_disk = |id: NodeId| id != node && self.machines.get(&id).is_some_and(|it| self.keeps_its_pvcs(it));
         let is_current = |id: &&NodeId| {
             self.is_voter(**id) && keeps_disk(**id) && self.disk_of(**id).is_some_and(|disk| disk.offset > 0)
         };

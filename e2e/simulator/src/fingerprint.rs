@@ -12,6 +12,8 @@ use crate::machine::Machine;
 use crate::revisions::set_of;
 use crate::store::{annotation, node_of, text};
 use crate::universe::Universe;
+use crate::volumes::MOVE_THROTTLE;
+use crate::workloads::{claim_of, claims};
 
 pub type Fingerprint = BTreeMap<String, Value>;
 
@@ -28,20 +30,20 @@ impl Universe {
         let mut configs = Vec::new();
         // The PVC of a node that left before it was ever seen running is kept, as nothing is known of it.
         let pvcs = || {
-            self.store.all(Kind::PersistentVolumeClaim).filter(|(name, pvc)| {
-                annotation(pvc, keys::NODE_ID).is_some()
-                    || self.store.get(Kind::Pod, name.trim_start_matches("data-")).is_some()
-            })
+            self.store
+                .all(Kind::PersistentVolumeClaim)
+                .filter(|(name, pvc)| annotation(pvc, keys::NODE_ID).is_some() || self.pod_with(name).is_some())
         };
         for (name, set) in self.store.all(Kind::StatefulSet) {
-            let (spec, size) =
-                (&set["spec"], &set["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"]);
-            add(Kind::StatefulSet, name, set, json!([spec["replicas"], spec["template"], size]));
+            let spec = &set["spec"];
+            let sizes = claims(spec).map(|(volume, it)| (volume, text(it, "/spec/resources/requests/storage")));
+            let sizes = BTreeMap::from_iter(sizes);
+            add(Kind::StatefulSet, name, set, json!([spec["replicas"], spec["template"], sizes]));
             configs.extend(annotation(&spec["template"], "quorate.dev/fixed-config"));
-            let is_own = |(pvc, _): &(&String, &Value)| **pvc == format!("data-{name}-{}", node_of(pvc));
-            for (name, pvc) in pvcs().filter(is_own) {
+            for (name, pvc) in pvcs().filter(|(pvc, _)| set_of(claim_of(pvc).1) == name.as_str()) {
+                let size = sizes.get(claim_of(name).0).copied();
                 let is_large_enough =
-                    quantity::millis(text(pvc, "/status/capacity/storage")) >= size.as_str().and_then(quantity::millis);
+                    quantity::millis(text(pvc, "/status/capacity/storage")) >= size.and_then(quantity::millis);
                 add(
                     Kind::PersistentVolumeClaim,
                     name,
@@ -94,7 +96,9 @@ impl Universe {
             ("the number of PVCs", json!(pvcs().count())),
             (
                 "the throttles",
-                json!(Vec::from_iter(settings.flat_map(BTreeMap::keys).filter(|key| key.contains("throttled")))),
+                json!(Vec::from_iter(
+                    settings.flat_map(BTreeMap::keys).filter(|key| key.contains("throttled") || *key == MOVE_THROTTLE)
+                )),
             ),
             (
                 "the unfinished partitions",

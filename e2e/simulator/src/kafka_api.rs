@@ -17,9 +17,8 @@ use crate::operator::{Operator, Passage};
 use crate::sabotage::Sabotage;
 use crate::store::node_of;
 use crate::universe::{NodeId, TICK, Universe};
+use crate::volumes::size_of_replica;
 use crate::workloads::zone_of;
-
-const DISK_BYTES: u64 = 1 << 40;
 
 pub fn addressed(host: &str) -> NodeId {
     node_of(host.split('.').next().unwrap_or_default())
@@ -59,7 +58,7 @@ impl Universe {
         Ok(())
     }
 
-    fn obey(&mut self, change: &KafkaChange, began: u64) -> Result<(), KafkaError> {
+    fn obey(&mut self, node: NodeId, change: &KafkaChange, began: u64) -> Result<(), KafkaError> {
         self.leader()?;
         let keeps_throttles = self.is_sabotaged(Sabotage::Throttle);
         let alter = |settings: &mut Settings, changes: &ConfigChanges| {
@@ -92,6 +91,9 @@ impl Universe {
             KafkaChange::RemoveVoter { .. } => return Err(refused("no such voter")),
             KafkaChange::Reassign(targets) => {
                 targets.iter().try_for_each(|(name, to)| self.reassign(name, to.clone(), began))?
+            }
+            KafkaChange::MoveReplicas(paths) => {
+                paths.iter().try_for_each(|(name, path)| self.move_replica(node, name, path))?
             }
             KafkaChange::Unregister(id) => {
                 if self.brokers.partitions.iter().any(|partition| partition.replicas.contains(id)) {
@@ -269,13 +271,16 @@ impl KafkaReads for Operator {
 
     async fn sizes(&self, at: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
         let (universe, id) = self.reach(at)?;
+        if universe.log_dirs_of(id).any(|(_, disk)| disk.has_failed) {
+            return Err(refused("a log directory is offline"));
+        }
         let held = universe.brokers.partitions.iter().filter(|partition| partition.replicas.contains(&id));
-        Ok(held.map(|it| ((it.topic.to_owned(), it.index), u64::from(it.index.unsigned_abs()) << 30)).collect())
+        Ok(held.map(|it| ((it.topic.to_owned(), it.index), size_of_replica(it))).collect())
     }
 
-    async fn disk_space(&self, at: &Endpoint) -> Result<wire::DiskSpace, KafkaError> {
-        let used: u64 = self.sizes(at).await?.values().sum();
-        Ok(wire::DiskSpace { total_bytes: DISK_BYTES, usable_bytes: DISK_BYTES.saturating_sub(used) })
+    async fn log_dirs(&self, at: &Endpoint, detail: wire::LogDirDetail) -> Result<Vec<wire::LogDir>, KafkaError> {
+        let (universe, id) = self.reach(at)?;
+        Ok(universe.describe_log_dirs(id, detail))
     }
 
     /// A broker that has fetched the log has applied it.
@@ -365,7 +370,7 @@ impl KafkaWrites for Operator {
         }
         universe.ledger.writes += 1;
         universe.note(format_args!("  {change}"));
-        universe.obey(change, self.began)?;
+        universe.obey(addressed(&at.host), change, self.began)?;
         if passage == Passage::Answered { Ok(()) } else { Err(KafkaError::TimedOut) }
     }
 }

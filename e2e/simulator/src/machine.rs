@@ -1,10 +1,12 @@
-//! A pod's kubelet, launcher and process, and the disk under it.
+//! A pod's kubelet, launcher and process, and the disks under it.
 
 use std::collections::BTreeMap;
 
 use base64::Engine;
 use quorate_controller::ports::kubernetes::Kind;
-use quorate_node_spec::{self as node_spec, LiveSpec, NodeSpec, Permit, Purpose, Server, Settings, file};
+use quorate_node_spec::{
+    self as node_spec, EmptyReport, LEAVING_VOLUMES, LiveSpec, NodeSpec, Permit, Purpose, Server, Settings, file,
+};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
@@ -34,6 +36,12 @@ pub struct Disk {
     pub offset: u64,
     /// The same for each partition.
     pub logs: BTreeMap<usize, u64>,
+    /// The replicas that are being copied to it from the broker's other volumes, each with the tick at which that is done.
+    pub copies: BTreeMap<usize, u32>,
+    /// Only a further volume fails. Its broker runs on without it.
+    pub has_failed: bool,
+    /// On a broker's first volume: the launcher's list of the further ones that were log directories at the last start.
+    pub volumes_in_use: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -53,7 +61,16 @@ pub enum Phase {
 #[derive(Clone)]
 pub struct Machine {
     pub pod: String,
+    /// The uid of its first PVC.
     pub disk: String,
+    /// The same for each further volume of its pod.
+    pub mounts: BTreeMap<String, String>,
+    /// Those that its launcher has put in `log.dirs`.
+    pub further_log_dirs: Vec<String>,
+    /// Where this process has been told to put replicas that it has yet to get.
+    pub chosen_volumes: BTreeMap<usize, String>,
+    /// What its launcher answers while it waits for a permit.
+    pub report: Option<EmptyReport>,
     pub phase: Phase,
     pub restarts: u32,
     /// Ticks until it has caught up.
@@ -81,6 +98,10 @@ impl Machine {
         Self {
             pod,
             disk,
+            mounts: BTreeMap::new(),
+            further_log_dirs: Vec::new(),
+            chosen_volumes: BTreeMap::new(),
+            report: None,
             phase: Phase::Created,
             restarts: 0,
             behind: 0,
@@ -101,6 +122,7 @@ impl Machine {
     pub fn crash(&mut self, phase: Phase) {
         (self.phase, self.restarts, self.uptime) = (phase, self.restarts + 1, 0);
         (self.was_seen_serving, self.failed_replica) = (false, None);
+        self.chosen_volumes.clear();
     }
 
     pub fn runs(&self) -> bool {
@@ -114,6 +136,10 @@ impl Machine {
     pub fn is_broker(&self) -> bool {
         self.kafka.as_ref().is_some_and(|kafka| kafka.broker)
     }
+}
+
+fn covers(permit: &str, report: &EmptyReport) -> bool {
+    serde_json::from_str::<Permit>(permit).is_ok_and(|permit| report.volumes.0.iter().all(|name| permit.covers(name)))
 }
 
 impl Universe {
@@ -215,14 +241,21 @@ impl Universe {
                 return Phase::Failing;
             }
         }
+        let leaving: Vec<String> = self.file(&format!("{set}-live"), LEAVING_VOLUMES).unwrap_or_default();
+        let Some(inspection) = self.inspect_volumes(machine, &leaving) else { return Phase::Failing };
+        let permit = annotation(pod, node_spec::annotation::PERMIT).unwrap_or_default().to_owned();
+        machine.report.clone_from(&inspection.report);
+        if self.is_kafka() && machine.report.as_ref().is_some_and(|report| !covers(&permit, report)) {
+            return Phase::AwaitsPermit;
+        }
         if self.disks.get(&machine.disk).is_some_and(|disk| !disk.is_formatted) {
-            let permit = annotation(pod, node_spec::annotation::PERMIT).unwrap_or_default().to_owned();
             let Some(disk) = self.format(id, &permit) else {
                 return Phase::AwaitsPermit;
             };
             self.note(format_args!("node {id} formats its disk"));
             self.disks.insert(machine.disk.clone(), disk);
         }
+        self.take_up_volumes(machine, inspection);
         Phase::Starting(self.slowness + self.dice.u32(..4) / 3)
     }
 

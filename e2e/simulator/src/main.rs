@@ -24,6 +24,8 @@ mod sabotage;
 mod schedule;
 mod store;
 mod universe;
+mod volume_events;
+mod volumes;
 mod workloads;
 
 use std::collections::BTreeMap;

@@ -214,7 +214,9 @@ impl Universe {
         };
         match (&write.verb, write.kind) {
             (Verb::DeletePod { version: Some(version), .. }, _) if !is_unchanged(version) => {}
-            (Verb::Delete { uid } | Verb::DeletePod { uid, .. }, Kind::Pod) if is_current(uid) => {
+            // The operator does this for a StatefulSet that is stuck.
+            (Verb::Delete { uid }, Kind::Pod) if is_current(uid) => self.check_removal(node_of(&write.name)),
+            (Verb::DeletePod { uid, .. }, Kind::Pod) if is_current(uid) => {
                 self.ledger.deleted.insert(uid.clone());
                 self.check_restart(&write.name, change, began)
             }
@@ -223,7 +225,12 @@ impl Universe {
             }
             _ => {}
         }
-        let outcome = self.store.write(write);
+        let outcome = match (&write.verb, write.kind) {
+            (Verb::Create(object), Kind::Pod | Kind::PersistentVolumeClaim) => {
+                self.admit(write.kind, &write.name, object)
+            }
+            _ => self.store.write(write),
+        };
         self.ledger.writes += 1;
         match (&outcome, &write.verb) {
             (Err(error), _) => self.note(format_args!("  {write}: {error}")),

@@ -12,7 +12,6 @@ use quorate_controller::ports::kafka::{Endpoint, KafkaError};
 use quorate_controller::ports::kafka_batches::{BatchChange, KafkaBatchReads, KafkaBatchWrites, Results};
 use quorate_controller::ports::tls::{Handshakes, TlsPort};
 use quorate_controller::ports::zookeeper::{ZooKeeperChange, ZooKeeperReads, ZooKeeperWrites};
-use quorate_node_spec::EMPTY_DISK;
 use quorate_node_spec::zookeeper::WAITS_EMPTY;
 
 use crate::kafka_api::addressed;
@@ -92,11 +91,10 @@ impl ZooKeeperWrites for Operator {
 #[async_trait]
 impl HttpReads for Operator {
     async fn send(&self, request: &Request) -> Result<Vec<u8>, HttpError> {
-        let waits = self
-            .read()
-            .reachable(request.url.trim_start_matches("http://"))
-            .is_some_and(|it| it.phase == Phase::AwaitsPermit);
-        waits.then(|| EMPTY_DISK.into()).ok_or(HttpError::Unanswered)
+        let universe = self.read();
+        let machine = universe.reachable(request.url.trim_start_matches("http://"));
+        let report = machine.filter(|it| it.phase == Phase::AwaitsPermit).and_then(|it| it.report.as_ref());
+        report.map(|report| report.text().into_bytes()).ok_or(HttpError::Unanswered)
     }
 }
 

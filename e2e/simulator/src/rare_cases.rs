@@ -13,6 +13,7 @@ use crate::operator::{Fate, Shared};
 use crate::schedule::{running, settle};
 use crate::store::{is_going, node_of};
 use crate::universe::{Omissions, Universe};
+use crate::volume_events::with_a_volume;
 
 fn assert_safe(shared: &Shared) {
     let universe = shared.lock();
@@ -149,6 +150,42 @@ fn a_restart_is_one_entry_of_the_history_wherever_the_operator_dies_and_whatever
         assert_safe(&shared);
         assert_eq!(shared.lock().ledger.deleted.len(), 3);
     }
+}
+
+#[test]
+fn a_pod_that_is_lost_while_a_volume_is_being_added_comes_back_even_under_a_hold() {
+    let spec = kafka(&[(&["controller"], 1), (&["broker"], 5)]);
+    let shared = Shared::new(running(Kind::KafkaCluster, &spec));
+    let mut wider = with_a_volume(&spec);
+    wider["restarts"]["maxParallel"] = json!(1);
+    shared.lock().ledger.change += 1;
+    shared.lock().edit_resource(|it| it["spec"] = wider);
+    let run = |ticks: u32| {
+        for _ in 0..ticks {
+            drop(shared.reconcile(Fate::Whole));
+            shared.advance();
+        }
+    };
+    let with_volume = || shared.lock().machines.values().filter(|it| !it.further_log_dirs.is_empty()).count();
+    for _ in 0..100 {
+        run(u32::from(with_volume() < 2));
+    }
+    shared.lock().edit_resource(|it| it["spec"]["restarts"]["hold"] = json!(true));
+    run(10);
+
+    // One of the first three pods still lacks the volume, so the StatefulSet does not get as far as the last.
+    shared.lock().strike(304);
+    shared.lock().store.begin_deletion(Kind::Pod, "k-p300-304");
+    run(15);
+    assert_safe(&shared);
+    assert!(shared.lock().is_up(304));
+    assert!(shared.lock().ledger.checked.contains_key("pods created for a StatefulSet"));
+    assert!(with_volume() < 5, "the hold is not obeyed");
+
+    shared.lock().relent();
+    settle(&shared);
+    assert_safe(&shared);
+    assert_eq!(with_volume(), 5);
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! The checks that status tells the truth.
 
-use quorate_api::keys;
 use quorate_controller::ports::kubernetes::Kind;
 use serde_json::Value;
 
 use crate::changes::LIVE_KEY;
+use crate::checks::REQUESTS;
 use crate::revisions::image;
 use crate::sabotage::Sabotage;
 use crate::store::{annotation, node_of, text, uid};
@@ -54,7 +54,7 @@ impl Universe {
         let (spec, id) = (&self.resource()["spec"], node_of(name));
         let is_asked = self.ledger.owing.contains(uid(pod))
             || self.tainted.contains(text(pod, "/spec/nodeName"))
-            || [keys::REPLACE, keys::RESTART].iter().any(|key| annotation(pod, key).is_some());
+            || REQUESTS.iter().any(|key| annotation(pod, key).is_some());
         let has_image = match spec["image"].as_str() {
             Some(wanted) => image(pod) == wanted,
             None => image(pod).ends_with(text(spec, "/version")),
@@ -65,6 +65,9 @@ impl Universe {
             return Some(format!("runs the image {}", image(pod)));
         }
         let machine = self.machines.get(&id).filter(|machine| machine.kafka.is_some())?;
+        if let Some(difference) = self.wrong_volumes(id, machine) {
+            return Some(difference);
+        }
         let keys = if machine.is_broker() {
             &[READ_ONLY_KEYS[0], READ_ONLY_KEYS[1], LIVE_KEY][..]
         } else {

@@ -127,7 +127,9 @@ impl Universe {
     pub fn check_hold(&mut self, node: NodeId, began: u64) {
         let is_behind =
             self.brokers.partitions.iter().any(|it| it.replicas.contains(&node) && !it.in_sync.contains(&node));
-        let is_replaced = self.pod_of(node).is_some_and(|(_, pod)| annotation(pod, keys::REPLACE).is_some());
+        let asks =
+            |pod: &Value| [keys::REPLACE, keys::REPLACE_VOLUMES].iter().any(|key| annotation(pod, key).is_some());
+        let is_replaced = self.pod_of(node).is_some_and(|(_, pod)| asks(pod));
         let loses_disk = self.ledger.spared.contains_key(&node) || is_replaced && is_behind;
         if self.ledger.reads(began).is_held && !loses_disk && self.is_seen_well(node, began) {
             self.fail(format!("node {node} is restarted under a hold"));

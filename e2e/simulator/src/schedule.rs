@@ -13,6 +13,7 @@ use crate::changes::{ensemble, kafka};
 use crate::operator::{Fate, Shared};
 use crate::sabotage::Sabotage;
 use crate::universe::{Omissions, Universe};
+use crate::volume_events::{dice_for, with_a_volume};
 
 /// Far more than the longest chain of changes takes.
 const PATIENCE: u32 = 400;
@@ -33,6 +34,12 @@ static STARTS: LazyLock<Vec<Universe>> = LazyLock::new(|| {
         .into_iter()
         .chain([3, 5].map(|members| (Kind::ZooKeeperEnsemble, ensemble(members))));
     all.map(|(kind, spec)| running(kind, &spec)).collect()
+});
+
+/// The Kafka clusters among them, in the same order, with a further volume on each broker.
+static STARTS_WITH_VOLUMES: LazyLock<Vec<Universe>> = LazyLock::new(|| {
+    let kafkas = STARTS.iter().filter(|start| start.is_kafka());
+    kafkas.map(|start| running(start.kind, &with_a_volume(&start.resource()["spec"]))).collect()
 });
 
 pub fn running(kind: Kind, spec: &Value) -> Universe {
@@ -75,10 +82,13 @@ pub fn settle(shared: &Shared) {
 /// Gives the universe at the end, with the violation if there was one.
 pub fn run(seed: u64, sabotage: Option<Sabotage>, omissions: &Omissions) -> Universe {
     let mut dice = Rng::with_seed(seed);
-    let start = &STARTS[dice.usize(..STARTS.len())];
+    let index = dice.usize(..STARTS.len());
+    let mut volume_dice = dice_for(seed, omissions).filter(|_| STARTS[index].is_kafka());
+    let start = if volume_dice.as_mut().is_some_and(Rng::bool) { &STARTS_WITH_VOLUMES[index] } else { &STARTS[index] };
     let is_new = dice.u8(..10) == 0;
     let mut universe = if is_new { Universe::new(start.kind, &start.resource()["spec"]) } else { start.clone() };
     (universe.dice, universe.sabotage, universe.omissions) = (dice.fork(), sabotage, omissions.clone());
+    universe.volume_dice = volume_dice;
     let shared = Shared::new(universe);
 
     let mut past = Vec::new();
@@ -114,6 +124,7 @@ fn disturb(shared: &Shared, must_change: bool, is_under_a_reconcile: bool) {
     if universe.dice.u8(..3) == 0 {
         universe.make_a_fault(is_under_a_reconcile);
     }
+    universe.disturb_volumes(must_change, is_under_a_reconcile);
 }
 
 fn fate(dice: &mut Rng, past: &[Value]) -> Fate {

@@ -1,4 +1,4 @@
-//! The whole simulated state. It advances in ticks, and all randomness comes from `dice`.
+//! The whole simulated state. It advances in ticks, and all randomness comes from its dice.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -31,6 +31,8 @@ pub struct Universe {
     pub kind: Kind,
     pub tick: u32,
     pub dice: Rng,
+    /// Only in a schedule with further volumes.
+    pub volume_dice: Option<Rng>,
     /// How many ticks a server takes to start, at the least.
     pub slowness: u32,
     pub store: Store,
@@ -74,6 +76,7 @@ impl Universe {
             kind,
             tick: 0,
             dice: Rng::with_seed(0),
+            volume_dice: None,
             slowness: 0,
             store,
             seen_sets: BTreeMap::new(),
@@ -127,6 +130,7 @@ impl Universe {
         self.step_sets();
         self.step_quorum();
         self.step_brokers();
+        self.step_volumes();
         self.report_pods();
         self.count_pdbs();
         self.note_lasting_revisions();
