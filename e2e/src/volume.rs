@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use kube::ResourceExt;
+use quorate_api::DATA_VOLUME;
 use quorate_node_spec::{EMPTY_DISK, WAITING_PORT, annotation};
 
 use crate::shell::{kubectl, run, variable};
@@ -34,20 +35,33 @@ impl Files {
         Ok(self.run(&["stat", "-c", "%s", path], "")?.trim().parse()?)
     }
 
+    pub fn rename(&self, from: &str, to: &str) -> Result<()> {
+        self.run(&["mv", from, to], "").map(drop)
+    }
+
     pub fn remove(&self, path: &str) -> Result<()> {
         self.run(&["rm", "-r", path], "").map(drop)
     }
 }
 
 impl Cluster {
-    /// The name of the PersistentVolume behind a pod's PVC.
+    /// The name of the PersistentVolume behind a pod's first PVC.
     pub fn volume(&self, pod: &str) -> Result<String> {
-        self.kubectl(&["get", "pvc", &format!("data-{pod}"), "-o", "jsonpath={.spec.volumeName}"])
+        self.named_volume(DATA_VOLUME, pod)
+    }
+
+    /// The same for any of its volumes.
+    pub fn named_volume(&self, name: &str, pod: &str) -> Result<String> {
+        self.kubectl(&["get", "pvc", &format!("{name}-{pod}"), "-o", "jsonpath={.spec.volumeName}"])
     }
 
     pub fn files(&self, pod: &str) -> Result<Files> {
-        let volume = self.volume(pod)?;
-        ensure!(!volume.is_empty(), "the PVC of {pod} has no volume");
+        self.files_on(DATA_VOLUME, pod)
+    }
+
+    pub fn files_on(&self, name: &str, pod: &str) -> Result<Files> {
+        let volume = self.named_volume(name, pod)?;
+        ensure!(!volume.is_empty(), "the PVC {name}-{pod} has no volume");
         Ok(Files { volume })
     }
 
