@@ -42,7 +42,13 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "The volume of {{ $labels.node_pod }} in {{ $labels.resource_namespace }} is {{ $value }}% full."
+          summary: "A volume of {{ $labels.node_pod }} in {{ $labels.resource_namespace }} is {{ $value }}% full."
+      - alert: QuorateVolumeFailed
+        expr: quorate_volumes_failed > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A volume of {{ $labels.node_pod }} in {{ $labels.resource_namespace }} has failed, and its replicas are offline. `kubectl quorate status` names it."
       - alert: KafkaPartitionsUnderMinimum
         expr: sum by (resource_namespace, resource) (kafka_server_replicamanager_underminisrpartitioncount{resource!=""}) > 0
         for: 2m
