@@ -17,14 +17,15 @@ use crate::{block_on, client, eventually};
 
 const LONGEST_ATTEMPT: Duration = Duration::from_secs(15);
 
-/// The Secret, as it was when it was read.
+/// The Secret as it was when it was read, without its PKCS#12 stores, which are not text.
 #[derive(Clone)]
 pub struct Login(pub BTreeMap<String, String>);
 
 impl Login {
     pub fn read(namespace: &str, name: &str) -> Result<Self> {
         let data = block_on(Api::<Secret>::namespaced(client(), namespace).get(name))?.data.unwrap_or_default();
-        data.into_iter().map(|(key, value)| Ok((key, String::from_utf8(value.0)?))).collect::<Result<_>>().map(Self)
+        let texts = data.into_iter().filter(|(key, _)| !key.ends_with(".p12"));
+        texts.map(|(key, value)| Ok((key, String::from_utf8(value.0)?))).collect::<Result<_>>().map(Self)
     }
 
     pub fn get(&self, key: &str) -> Result<&str> {

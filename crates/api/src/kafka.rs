@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::schema::{embedded, settings};
 use crate::sizing::KAFKA_HEAP_MEBIBYTES;
 use crate::{
-    Authorization, Certificates, Exporter, KafkaClusterStatus, KafkaMetrics, Listener, PodSettings, Rebalance,
-    Restarts, Sizing, Storage, Tenant, ZoneAwareness,
+    Authorization, Certificates, Exporter, KafkaClusterStatus, KafkaMetrics, Listener, Plugin, PodSettings, Rebalance,
+    Restarts, Sizing, Storage, Tenant, TieredStorage, ZoneAwareness,
 };
 
 /// Kafka's settings as YAML gives them: strings, numbers, booleans or lists.
@@ -71,6 +71,16 @@ pub struct KafkaClusterSpec {
     #[schemars(length(max = 100))]
     #[x_kube(merge_strategy = ListMerge::Map(vec!["key".into()]))]
     pub config_from: Vec<SecretSetting>,
+
+    /// Jars to add to the nodes, from images or URLs. Changing them needs a rolling restart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 20))]
+    #[x_kube(merge_strategy = ListMerge::Map(vec!["name".into()]))]
+    pub plugins: Vec<Plugin>,
+
+    /// Lets topics with `remote.storage.enable` move old segments to a remote store. Changing it needs a rolling restart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tiered_storage: Option<TieredStorage>,
 
     /// Log levels for every node, applied live.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -187,7 +197,7 @@ pub struct Pool {
     #[schemars(range(min = 0, max = 999_999))]
     pub first_node_id: i32,
 
-    /// Each node's volume.
+    /// Each node's volumes.
     pub storage: Storage,
 
     /// Requests and limits of the `kafka` container.
@@ -198,6 +208,11 @@ pub struct Pool {
     /// The JVM's heap, such as `4Gi`. Default: half of the memory limit (or else the request), at most 6Gi; 1Gi if neither is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heap: Option<Quantity>,
+
+    /// Options for the JVM, such as `-XX:MaxGCPauseMillis=50`. Each is one argument. Changing them needs a rolling restart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100), inner(length(max = 4096)))]
+    pub jvm_options: Vec<String>,
 
     /// Kafka's settings for this pool. They win over `spec.config`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

@@ -5,6 +5,12 @@ pub const PREFIX: &str = "quorate.dev/";
 pub const KIND: &str = "quorate.dev/kind";
 pub const CLUSTER: &str = "quorate.dev/cluster";
 pub const POOL: &str = "quorate.dev/pool";
+/// Labels on a pod, each with the value `true`: it is a node, and has this role in Kafka.
+pub const NODE: &str = "quorate.dev/node";
+pub const CONTROLLER: &str = "quorate.dev/controller";
+pub const BROKER: &str = "quorate.dev/broker";
+/// A label on a pod that is not a node: the name of its container, such as `exporter`.
+pub const COMPANION: &str = "quorate.dev/companion";
 
 /// On a cluster or a pod: one safe restart for each new value.
 pub const RESTART: &str = "quorate.dev/restart";

@@ -6,6 +6,7 @@ mod certificates;
 pub mod checks;
 mod dependent;
 mod exporter;
+mod expose;
 mod exposed_service;
 pub mod history;
 mod kafka;
@@ -15,6 +16,7 @@ pub mod keys;
 mod listener;
 #[expect(clippy::duplicated_attributes, reason = "two print columns have the same type")]
 mod overrides;
+mod plugin;
 mod pod;
 mod preview;
 mod problem;
@@ -28,6 +30,7 @@ mod sizing;
 mod status;
 mod storage;
 mod tenant;
+mod tiered_storage;
 mod topic;
 mod user;
 mod validate;
@@ -40,22 +43,25 @@ pub use app::{
     APP_CONTAINER, AppFacts, AppRole, AppSystem, EnsembleReference, Health, Scheme, StatefulApp, StatefulAppSpec,
     StatefulAppStatus, ZooKeeperUse,
 };
-pub use certificates::{Certificates, Lifetime, Lifetimes};
+pub use certificates::{Certificates, ClientsCa, Lifetime, Lifetimes};
 pub use dependent::{DependentStatus, KafkaClusterRef};
 pub use exporter::{EXPORTER_CONTAINER, Exporter};
+pub use expose::{
+    BootstrapService, BrokerOverride, BrokerServices, Expose, ExposeKind, IpFamily, IpFamilyPolicy, NodeAddressType,
+    ParentRef, TrafficPolicy,
+};
 pub use exposed_service::{ExposedService, is_host, plain_host};
 pub use kafka::{
     AdminServer, Companion, KafkaCluster, KafkaClusterSpec, Logging, Pool, RawConfig, Role, SecretKeyRef, SecretSetting,
 };
 pub use kafka_metrics::{ConfigMapKeyRef, KafkaMetrics};
 pub use kafka_status::{KafkaClusterStatus, KafkaFacts, ListenerStatus, TenantStatus};
-pub use listener::{
-    Authentication, AuthenticationKind, Authorization, BootstrapService, BrokerServices, Expose, Listener, ServiceKind,
-};
+pub use listener::{Authentication, AuthenticationKind, Authorization, Listener};
 pub use overrides::{
     AppliedOverride, ContainerOverride, OperandOverride, OperandOverrideSpec, OperandOverrideStatus, OverrideProgress,
     OverrideState, Reached, Target, TargetKind,
 };
+pub use plugin::Plugin;
 pub use pod::{
     ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, DATA_VOLUME, KAFKA_CONTAINER, LAUNCHER_CONTAINER, OWN_VOLUME_PREFIX,
     PodSettings, Probes, ZOOKEEPER_CONTAINER, has_handler,
@@ -66,7 +72,7 @@ pub use preview::{
 };
 pub use problem::Problem;
 pub use reason::StatusReason;
-pub use rebalance::{PartitionReassignment, Rebalance, RebalanceStatus};
+pub use rebalance::{PartitionReassignment, Rebalance, RebalanceStatus, ReplicaVolume};
 pub use restarts::{Restarts, Unprotected};
 pub use schema::crds;
 pub use set::SetSpec;
@@ -75,8 +81,9 @@ pub use status::{
     IneffectiveRestartStatus, InitialNode, NodeStatus, NodeTimer, Notice, OrderedRestart, RollStatus, Status,
     WaveMember,
 };
-pub use storage::Storage;
+pub use storage::{Storage, StorageVolume};
 pub use tenant::Tenant;
+pub use tiered_storage::TieredStorage;
 pub use topic::{KafkaTopic, KafkaTopicSpec, KafkaTopicStatus, TopicFacts, WhenDeleted, collision_key};
 pub use user::{
     AclOperation, AclPattern, AclPermission, AclRule, KafkaUser, KafkaUserSpec, KafkaUserStatus, Login, PasswordSource,

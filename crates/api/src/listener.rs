@@ -84,6 +84,12 @@ pub struct Authorization {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100), inner(length(min = 1, max = 255), pattern(r"^[^;]*$")))]
     pub super_users: Vec<String>,
+
+    /// An authorizer from `spec.plugins`, in place of Kafka's own. It must support `super.users` and the Admin API's ACLs, as one that
+    /// extends `StandardAuthorizer` does. Changing it needs a rolling restart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 255))]
+    pub class_name: Option<String>,
 }
 
 impl Authorization {

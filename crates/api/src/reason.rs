@@ -63,6 +63,9 @@ pub enum StatusReason {
     LastCopy,
     DataLost,
     ReplacingVolume,
+    RemovingVolume,
+    VolumeFailed,
+    UnknownVolume,
 
     // Quorums, partitions and shards.
     VoterBehind,
@@ -104,6 +107,9 @@ pub enum StatusReason {
 
     // Listeners and certificates.
     AddressPending,
+    RoutePending,
+    RouteRefused,
+    UnknownBroker,
     ListenerUnready,
     CertificatePending,
     CertificateRefused,
@@ -111,6 +117,8 @@ pub enum StatusReason {
     CertificateLacksName,
     ReplacingCa,
     ReplacingClientsCa,
+    ClientsCaExpiring,
+    ClientsCaNotReplaced,
     CaReplaced,
 
     // The companions.
@@ -184,9 +192,11 @@ impl StatusReason {
                     | Refused
                     | RepairHeld
                     | RestartIneffective
+                    | RouteRefused
                     | ShardUnprotected
                     | UnknownData
                     | VolumeCopied
+                    | VolumeFailed
                     | UsersMissing
             )
     }
@@ -203,12 +213,14 @@ impl StatusReason {
             self,
             Refused
                 | NodeLabelMissing
+                | RouteRefused
                 | CertificateRefused
                 | QuorumLost
                 | LeaderLost
                 | DataLost
                 | UnknownData
                 | VolumeCopied
+                | VolumeFailed
         )
     }
 }

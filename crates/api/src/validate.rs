@@ -51,6 +51,7 @@ impl KafkaClusterSpec {
 impl SetSpec {
     pub fn problems(&self, container: &str, data_path: &str, smallest_heap_mebibytes: u64) -> Vec<Problem> {
         let mut problems = self.sizing().problems("spec", smallest_heap_mebibytes);
+        problems.extend(crate::checks::storage::of_single_volume("spec", &self.storage));
         problems.extend(self.pod.iter().flat_map(|pod| pod.problems_beside("spec.pod", container, data_path)));
         problems.extend(common_problems(&self.common_labels, &self.common_annotations, self.restarts.as_ref()));
         problems
@@ -88,6 +89,7 @@ fn common_problems(
 fn pool_problems(pool: &Pool) -> Vec<Problem> {
     let at = pool.field();
     let mut problems = pool.sizing().problems(&at, SMALLEST_HEAP_MEBIBYTES);
+    problems.extend(crate::checks::storage::of_pool(pool));
     problems.extend(pool.pod.iter().flat_map(|pod| pod.problems(&format!("{at}.pod"), KAFKA_CONTAINER)));
     problems
 }

@@ -2,11 +2,16 @@
 //!
 //! The operator and `kubectl quorate import` both ask here, so they refuse the same things.
 
+mod jvm_options;
 pub mod kafka;
 mod kafka_settings;
 mod listeners;
 mod logging;
+pub mod metric_rules;
+mod plugins;
 pub mod principal;
+pub(crate) mod storage;
 mod tenants;
+mod tiered_storage;
 pub mod user;
 pub mod zookeeper;

@@ -53,7 +53,7 @@ impl Keys {
     fn shows(self, key: &str) -> bool {
         let domain = key.split_once('/').map_or("", |(domain, _)| domain);
         match self {
-            Self::Fields => !matches!(key, "args" | "command" | "value"),
+            Self::Fields => !matches!(key, "args" | "command" | "jvmOptions" | "value"),
             Self::Settings => Catalog::is_harmless(key) || zookeeper::is_harmless(key) || RECORD_KEYS.contains(&key),
             // Those of an ingress controller can hold whole snippets of its configuration.
             Self::Annotations => {

@@ -85,8 +85,11 @@ fn on_running_nodes(effects: &Effects) -> impl Iterator<Item = Change> {
 
 /// StatefulSets, ConfigMaps and PDBs are left out: they change only as part of a rolling restart.
 fn beside_the_nodes(action: &Action) -> Option<Change> {
+    let is_listed = |kind: Kind| {
+        matches!(kind, Kind::Service | Kind::Deployment | Kind::NetworkPolicy) || Kind::ROUTES.contains(&kind)
+    };
     match action {
-        Action::Write(write) if matches!(write.kind, Kind::Service | Kind::Deployment | Kind::NetworkPolicy) => {
+        Action::Write(write) if is_listed(write.kind) => {
             let (action, verb) = match write.verb {
                 Verb::Delete { .. } => (ChangeAction::DeleteObject, "deleted"),
                 _ => (ChangeAction::WriteObject, "written"),

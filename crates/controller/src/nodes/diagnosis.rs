@@ -6,7 +6,7 @@ use crate::nodes::node::Node;
 use crate::nodes::node_set::ImageSource;
 use crate::nodes::placement::Requirement;
 use crate::nodes::revision::RevisionPart;
-use crate::nodes::{crashes, pods};
+use crate::nodes::{crashes, plugins, pods};
 
 /// The dots in `<pod>.<service>.<namespace>.svc`.
 const DOTS_IN_A_HOST_NAME: u8 = 3;
@@ -35,7 +35,8 @@ impl Node<'_> {
         let pod = self.pod.filter(|_| !self.is_outdated_in(RevisionPart::Image));
         let waiting = pod.and_then(|pod| pods::container(pod, server.container)?.state.as_ref()?.waiting.as_ref());
         let reason = waiting.and_then(|waiting| waiting.reason.as_deref());
-        Vec::from_iter(reason.and_then(|reason| missing_image(reason, &server.image, server.image_source)))
+        let image = reason.and_then(|reason| missing_image(reason, &server.image, server.image_source));
+        image.into_iter().chain(self.pod.and_then(plugins::failure)).collect()
     }
 }
 

@@ -15,6 +15,7 @@ pub mod node_set;
 pub mod node_sets;
 pub mod pdb;
 pub mod placement;
+pub mod plugins;
 pub mod pod_template;
 pub mod pods;
 pub mod pvcs;

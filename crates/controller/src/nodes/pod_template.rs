@@ -22,7 +22,7 @@ pub const STOCK_USER: i64 = 1000;
 
 /// The cluster autoscaler removes no Kubernetes node while a pod there has an `emptyDir` on disk that this does not list.
 const SAFE_TO_EVICT_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
-const LAUNCHER_VOLUME: &str = "launcher";
+pub const LAUNCHER_VOLUME: &str = "launcher";
 const TMP_VOLUME: &str = "tmp";
 
 impl NodeSet {

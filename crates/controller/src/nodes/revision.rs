@@ -30,6 +30,9 @@ pub enum RevisionPart<'a> {
     InstallerImage,
     #[strum(to_string = "install-launcher env")]
     InstallerEnv,
+    /// The names of the further volumes that the pods mount.
+    #[strum(to_string = "storage.volumes")]
+    Volumes,
     ZoneAwareness,
     Metrics,
     /// Whether the user has rules of their own. The rules themselves change live.

@@ -119,7 +119,7 @@ pub fn secret_source(name: String) -> Volume {
     Volume { secret: Some(secret), ..Default::default() }
 }
 
-fn restricted(container: Container) -> Container {
+pub fn restricted(container: Container) -> Container {
     Container {
         security_context: Some(SecurityContext {
             allow_privilege_escalation: Some(false),

@@ -40,6 +40,15 @@ impl SecretData {
         self.0.insert(key.to_owned(), ByteString(value.into_bytes()));
     }
 
+    pub fn set_bytes(&mut self, key: &str, value: Vec<u8>) {
+        self.0.insert(key.to_owned(), ByteString(value));
+    }
+
+    /// Empty if there is no such key.
+    pub fn bytes(&self, key: &str) -> &[u8] {
+        self.0.get(key).map(|bytes| bytes.0.as_slice()).unwrap_or_default()
+    }
+
     /// Empty if there is no such key.
     pub fn text(&self, key: &str) -> String {
         self.0.get(key).map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned()).unwrap_or_default()

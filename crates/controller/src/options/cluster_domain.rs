@@ -1,7 +1,7 @@
 //! The Kubernetes cluster's DNS domain, such as `cluster.local`.
 
-/// Quorate's own host names end in `.svc`, and work without it. It is only for certificates, since clients often use a
-/// Service's full name.
+/// Quorate's own host names end in `.svc`, and work without it. It is for certificates, since clients often use a
+/// Service's full name, and for a listener's `useClusterDomain`.
 #[derive(Debug, Clone, Default)]
 pub struct ClusterDomain(Option<String>);
 
@@ -13,6 +13,15 @@ impl ClusterDomain {
         // The first entry is `<namespace>.svc.<domain>`, and the namespace may be called `svc`.
         let domain = searched.skip(1).find_map(|suffix| suffix.strip_prefix("svc."));
         Self(domain.map(|domain| domain.trim_end_matches('.').to_ascii_lowercase()))
+    }
+
+    pub(crate) fn is_known(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// `host` ends in `.svc`.
+    pub(crate) fn full_name(&self, host: &str) -> Option<String> {
+        self.0.as_ref().map(|domain| format!("{host}.{domain}"))
     }
 
     /// Adds the full name of each host that ends in `.svc`.

@@ -27,7 +27,7 @@ places! {
         [] "founders", "List of id and PVC uid", "The nodes that bootstrap a new cluster, until it has a leader", Stalls;
         [] "voters", "List of ids", "The last known voters", Stalls;
         [] "clusterId, metadataVersion", "Text", "Kafka's identity and the format of its metadata. A lost status takes them from the PVCs", Stalls;
-        [] "rebalance", "`RebalanceStatus`", "The batch of reassignments under way, its throttle, and the last rebalance token", Stalls;
+        [] "rebalance", "`RebalanceStatus`", "The batch of reassignments or of moves between volumes under way, its throttle, and the last rebalance token", Stalls;
         [] "hasTopics, awaitsAcls, enforcesAcls, formed", "Boolean", "What was last seen of the servers, for when they do not answer", Stalls;
         [] "overrides", "List", "How far each override has got", Stalls;
     }
@@ -40,13 +40,14 @@ places! {
         [] keys::CLUSTER, "Label", "The name of its resource", Absent("As for `quorate.dev/kind`");
         [] keys::POOL, "Label", "Its pool, if it has one", Rewritten;
         [APPLIED_HASH] "quorate.dev/applied", "Hash", "What was last applied. Comparing fields would miss one that is no longer wanted", Rewritten;
-        [LISTENER_LABEL] "quorate.dev/listener", "Label", "On a Service: the exposed listener that it belongs to", Rewritten;
+        [LISTENER_LABEL] "quorate.dev/listener", "Label", "On a Service or a route: the exposed listener that it belongs to", Rewritten;
+        [ROUTES_ANNOTATION] "quorate.dev/routes", "Comma-separated kinds", "On a Service: the kinds of route that may lead to it. No other kind is read", Absent("Routes of a kind that the spec has dropped stay until the cluster is deleted");
     }
     "Pod" {
-        [NODE_LABEL] "quorate.dev/node", "Label", "The pod is a node, not a companion", Absent("No PDB or NetworkPolicy selects the pod");
-        [CONTROLLER_LABEL] "quorate.dev/controller", "Label", "The node is a Kafka controller", Absent("The controllers' Service leaves it out");
-        [BROKER_LABEL] "quorate.dev/broker", "Label", "The node is a Kafka broker", Absent("The bootstrap Service leaves it out");
-        [COMPANION_LABEL] "quorate.dev/companion", "Label", "Which companion the pod is", Absent("Its Deployment replaces it");
+        [NODE_LABEL] keys::NODE, "Label", "The pod is a node, not a companion", Absent("No PDB or NetworkPolicy selects the pod");
+        [CONTROLLER_LABEL] keys::CONTROLLER, "Label", "The node is a Kafka controller", Absent("The controllers' Service leaves it out");
+        [BROKER_LABEL] keys::BROKER, "Label", "The node is a Kafka broker", Absent("The bootstrap Service leaves it out");
+        [COMPANION_LABEL] keys::COMPANION, "Label", "Which companion the pod is", Absent("Its Deployment replaces it");
         [ZOOKEEPER_CLIENT_LABEL] "zookeeper.quorate.dev/", "Label, ending in a hash", "The app uses that ensemble, whose NetworkPolicy lets it in", Rewritten;
         [] keys::EVICTABLE, "Label", "The node is ready, and the cluster can spare it", Absent("It cannot be evicted");
         [EVICTION_ROUND] "quorate.dev/eviction-round", "Hash", "Also on the PDB. It changes with the set of evictable pods, so that an earlier write cannot land late", Rewritten;
@@ -64,6 +65,8 @@ places! {
         [] annotation::NODE_LABELS, "JSON map", "The labels of its Kubernetes node", Rewritten;
         [] annotation::ADDRESSES, "JSON map", "What a broker advertises on each exposed listener", Rewritten;
         [] annotation::ADDRESSES_FOR, "Uid", "The pod that those addresses are for, so that a restored copy does not use them", Rewritten;
+        [] keys::VOLUMES, "Comma-separated names", "The further volumes that a broker mounts", Absent("It counts as mounting only `data`");
+        [SOLE_REPLICAS] "quorate.dev/sole-replicas", "Hash", "The partitions with one replica that were seen on the volumes which a replacement keeps", Absent("Each such partition counts as being on a volume that is replaced");
         [] keys::REPLACE_VOLUME, "Finalizer", "The broker stays down until its volume has been checked and deleted", Absent("It starts on its old volume");
     }
     "StatefulSet" {
@@ -76,8 +79,9 @@ places! {
         [] keys::CLUSTER_ID, "Text", "The Kafka cluster whose data it holds", FromCopy("the status, or the other PVCs");
         [METADATA_VERSION] "quorate.dev/metadata-version", "Release", "The format of that cluster's metadata", FromCopy("the status, or the other PVCs");
         [ZOOKEEPER_VOTERS] "quorate.dev/voters", "JSON pair", "The version of the ensemble's membership, and its voters", FromCopy("the status, or the other PVCs");
-        [] keys::RETIRED, "`true`", "Its node has left, and the cluster needs nothing on it", Absent("The PVC is kept");
+        [] keys::RETIRED, "`true`", "Its node has left or its volume has been removed, and the cluster needs nothing on it", Absent("The PVC is kept");
         [OFFLOADED] "quorate.dev/offloaded", "Pod uid and restart count", "The NiFi process that was seen offloaded", Absent("A node that NiFi does not list counts as holding data");
+        [VOLUME_CLASS] "quorate.dev/class", "Name, or empty for the default", "On the PVC of a further volume: the class that the spec asked for", Absent("It counts as being of the class that the spec asks for");
         [WRONG_CLASS] "quorate.dev/wrong-class", "`true`", "It was made for an earlier storage class and never bound, so it is replaced", Absent("The PVC is kept");
         [REASSIGNMENTS] "quorate.dev/moves", "JSON list", "On one PVC: a copy of the batch of reassignments, so that its throttles can be lifted", FromCopy("the status");
         [DYNAMIC_CONFIG] "quorate.dev/dynamic-config", "JSON", "On the controllers' PVCs: the dynamic settings that Quorate has set, by node id", FromCopy("the other controllers' PVCs");
@@ -89,6 +93,7 @@ places! {
     "ConfigMap `<pool>-live`" {
         [] file::LIVE, "`LiveSpec`", "What a node reads at every start: validated live settings, peers and defaults", Rewritten;
         [] file::METRIC_RULES, "JSON", "The rules of `metrics.rulesFrom` as they were last accepted, which the JMX exporter reloads", FromCopy("the other pools' ConfigMaps, or the user's");
+        [] quorate_node_spec::LEAVING_VOLUMES, "JSON list", "The volumes that have left the spec, which a launcher gives up once they have no partitions", Rewritten;
         [REMOVED_FILE] "removed.json", "JSON", "Live settings that have left the spec, and are being removed", FromCopy("`quorate.dev/dynamic-config`");
         [LIVE_ROLLOUT_FILE] "rollout.json", "JSON", "A live change that only its scout has so far, and that the cluster has grown", Absent("The change is tried again");
     }
@@ -119,11 +124,13 @@ places! {
         [CA_SALT] "salt", "Text", "What principals' names, ZooKeeper's password and hashes of secret settings derive from", Absent("All of those change");
         [PREVIOUS_CA] "previous.crt", "PEM", "During a replacement: the old CA", Absent("The replacement is over");
         [CROSS_SIGNED_CA] "cross-signed.crt", "PEM", "During a replacement: the new CA, signed by the old one", Absent("Certificates are issued again without it");
+        [CA_SUCCESSION] "succession.json", "JSON", "A copy of the CA in `certificates.clientsCa` with its key, and the former CAs that are still trusted", Stalls;
         [CA_TOKEN] "token", "Hash", "The last token that asked for a replacement", Absent("A token on the resource replaces the CA once more");
         [PREVIOUS_CA_DISTRUSTED] "previous-distrusted", "Boolean", "The last replacement was asked for, so the old key may be in the wrong hands", Absent("Nodes trust the old CA until they restart");
     }
     "Secret `<name>-node-tls`, and those of users and companions" {
         [] file::CERTIFICATE, "PEM", "A certificate. Beside it are its key, and each listener's last good keystore", Rewritten;
+        [STORES_CHECKSUM] "p12.checksum", "Hash", "Also in `<name>-ca-cert`. It covers the PKCS#12 stores, their passwords, and the PEM that they were made from", Rewritten;
         [] "password, token", "Text", "A generated password or token", Absent("A new one is generated");
     }
     "Kafka" {

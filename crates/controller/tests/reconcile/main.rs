@@ -3,11 +3,13 @@
 #![allow(clippy::unwrap_used, reason = "the helpers of tests may panic too")]
 
 mod api_server;
+mod clients_ca;
 mod history;
 mod metric_rules;
 mod passwords;
 mod revisions;
 mod rig;
+mod routes;
 mod servers;
 mod stored;
 mod tenants;

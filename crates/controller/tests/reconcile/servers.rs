@@ -72,7 +72,11 @@ impl KafkaReads for Servers {
     async fn sizes(&self, _: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
         silence()
     }
-    async fn disk_space(&self, _: &Endpoint) -> Result<quorate_clients::kafka::DiskSpace, KafkaError> {
+    async fn log_dirs(
+        &self,
+        _: &Endpoint,
+        _: quorate_clients::kafka::LogDirDetail,
+    ) -> Result<Vec<quorate_clients::kafka::LogDir>, KafkaError> {
         silence()
     }
     async fn await_metadata(&self, _: &Endpoint, _: i64) -> Result<(), KafkaError> {

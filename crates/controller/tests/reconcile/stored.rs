@@ -162,7 +162,19 @@ async fn users_keep_their_credentials_and_one_that_was_deleted_meanwhile_is_revo
     rig.servers.state().passwords.insert("checkout".into(), 4097);
     let secrets = rig.all(Kind::Secret);
     Controller::Users.reconcile(&rig.world, &rig.options, NAMESPACE, "demo", 0).await.unwrap();
-    assert_eq!(rig.all(Kind::Secret), secrets);
+    // The user with a certificate gains PKCS#12 stores, and its Secret is then left alone.
+    let with_stores = rig.all(Kind::Secret);
+    assert_eq!(with_stores.len(), secrets.len());
+    for (new, old) in with_stores.iter().zip(&secrets) {
+        if old["metadata"]["name"] == "audit" {
+            assert_keeps(&new["data"], &old["data"], "audit");
+            assert!(new["data"]["user.p12"].is_string() && new["data"]["ca.p12"].is_string());
+        } else {
+            assert_eq!(new, old);
+        }
+    }
+    Controller::Users.reconcile(&rig.world, &rig.options, NAMESPACE, "demo", 0).await.unwrap();
+    assert_eq!(rig.all(Kind::Secret), with_stores);
     assert!(rig.servers.state().changes.iter().all(|change| matches!(change, BatchChange::CreateAcls(_))));
 
     let rig = Rig::new(released().into_iter().filter(|object| object["kind"] != "KafkaUser"));

@@ -14,7 +14,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use fs_err as fs;
-use quorate_node_spec::{EmptyVolumes, Kafka, Permit, Settings, WAITING_PORT, file, path};
+use quorate_node_spec::{EmptyReport, Kafka, Permit, Settings, WAITING_PORT, file, path};
 
 use self::java::Java;
 use self::properties::Sources;
@@ -31,7 +31,8 @@ const NO_PERMIT: &str =
     "the operator's permit to format this empty disk. The cluster's status.blockers say why it is withheld";
 
 pub fn run(node: &Node, server: &Kafka) -> Result<()> {
-    let storage = Storage::inspect(&server.layout, node.id)?;
+    let storage = Storage::inspect(&server.layout, node.id, &storage::leaving_volumes()?)?;
+    let server = &Kafka { layout: storage.layout_in_use(), ..server.clone() };
     let refusal = match node.restored_elsewhere()? {
         None => storage.refusal(&node.spec.domain)?,
         refusal => refusal,
@@ -42,7 +43,7 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     }
     plugins::download(&server.plugins, storage.first_mount())?;
     let zone = node.wait_for_labels(storage.first_mount())?;
-    let permit = storage.empty_volumes().map(|empty| wait_for_permit(&empty)).transpose()?;
+    let permit = storage.empty_report()?.map(|empty| wait_for_permit(&empty)).transpose()?;
     let addresses = addresses::wait(&server.listeners, storage.first_mount())?;
 
     // These are read only now, since they may have changed during the waits above.
@@ -65,6 +66,7 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     if let Some(permit) = permit {
         storage.format(&java, server.controller, &permit)?;
     }
+    storage.record_usage()?;
     lost_election::withdraw(&storage.first_log_directory(), node.id)?;
     if server.own_metric_rules {
         metric_rules::link_later();
@@ -76,9 +78,9 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
 
 /// Reports the empty volumes to the operator, and waits for a permit that covers them all. Kafka does not start while any
 /// of its log directories is unformatted.
-fn wait_for_permit(empty: &EmptyVolumes) -> Result<Permit> {
-    tell_the_operator(empty.line());
-    node::wait_for_permit(NO_PERMIT, |permit: &Permit| empty.0.iter().all(|volume| permit.covers(volume)))
+fn wait_for_permit(empty: &EmptyReport) -> Result<Permit> {
+    tell_the_operator(empty.text());
+    node::wait_for_permit(NO_PERMIT, |permit: &Permit| empty.volumes.0.iter().all(|volume| permit.covers(volume)))
 }
 
 fn tell_the_operator(answer: String) {

@@ -6,6 +6,7 @@ mod argocd;
 mod brokers;
 mod certificates;
 mod chart;
+mod clients_ca;
 mod companions;
 mod controllers;
 mod controls;
@@ -22,6 +23,7 @@ mod growth;
 mod history;
 mod hosts;
 mod isolation;
+mod jbod;
 mod kubelet;
 mod listeners;
 mod live_config;
@@ -33,6 +35,7 @@ mod opensearch;
 mod operator_upgrade;
 mod overrides;
 mod placement;
+mod plugins;
 mod previews;
 mod pull_requests;
 mod recovery;
@@ -42,6 +45,7 @@ mod release;
 mod restores;
 mod rights;
 mod rolls;
+mod routes;
 mod runner;
 mod scouts;
 mod scram;
@@ -51,6 +55,7 @@ mod solr;
 mod telemetry;
 mod tenants;
 mod terminal;
+mod tiered_storage;
 mod topics;
 mod tutorial;
 mod upgrades;
@@ -132,6 +137,8 @@ fn main() -> Result<ExitCode> {
         Quick growth::from_one_broker_it_ends_as_if_born_with_three within 420,
         Full growth::from_two_brokers_its_minimum_rises,
         Full metric_rules::they_change_live_and_bad_ones_stop_no_node,
+        Full plugins::a_wrong_checksum_reaches_one_node_and_its_revert_needs_no_server,
+        Full tiered_storage::records_outlast_their_local_segments_a_roll_a_new_ca_and_a_new_volume,
         Full network_policies::metrics_jmx_and_a_listener_that_is_being_secured_open_only_as_asked,
         Full rights::authorization_locks_no_user_out_of_nodes_with_both_roles,
         Full solr::replicas_are_placed_by_zone_with_no_further_step,
@@ -139,6 +146,9 @@ fn main() -> Result<ExitCode> {
         Quick listeners::each_kind_carries_records_and_reloads_its_certificates within 420,
         Full listeners::a_new_broker_restarts_no_other_and_a_new_address_only_its_own,
         Full listeners::authorization_reaches_the_controllers_first,
+        Full routes::a_client_behind_a_gateway_loses_nothing_in_a_roll_or_a_change_of_host,
+        Full routes::each_type_replaces_the_last_and_the_same_address_restarts_nothing,
+        Full clients_ca::it_is_taken_up_renewed_and_given_up_with_no_restart_and_no_client_locked_out within 900,
         Full certificates::renewal_restarts_nothing_and_a_new_ca_takes_two_rolls within 1500,
         Full certificates::an_aging_node_restarts_despite_a_hold_and_an_aging_ca_is_replaced within 1500,
         Quick topics::a_topic_is_made_changed_and_adopted_without_harm,
@@ -265,6 +275,8 @@ fn main() -> Result<ExitCode> {
         Full refused_writes::the_pdb_closes_and_a_forced_restart_works_while_config_maps_are_refused,
         Full refused_writes::a_stricter_rule_switches_nothing_off_and_a_reconcile_that_stops_closes_the_pdb,
         Full scram::a_roll_restores_the_users_that_a_broker_loses_and_stops_at_one_that_it_cannot,
+        Full jbod::a_volume_is_added_filled_grown_and_removed_with_nothing_lost,
+        Full jbod::a_failed_volume_is_reported_and_a_replacement_spares_the_others,
         Full disk_space::a_scale_down_that_would_fill_a_volume_waits_for_a_larger_one,
         Full formation::the_oldest_and_newest_versions_run,
         Full formation::a_new_version_is_one_restart_and_can_be_taken_back,

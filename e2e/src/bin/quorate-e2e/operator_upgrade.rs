@@ -1,5 +1,7 @@
 //! Clusters that the last release made, under this checkout's operator and then its launcher.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 use quorate_e2e::backup::{Backup, DATA_AND_RESOURCES};
 use quorate_e2e::login::{Login, delivers};
@@ -36,8 +38,11 @@ fn launchers(cluster: &Cluster) -> Result<Vec<String>> {
     Ok(images)
 }
 
-fn credentials() -> Result<String> {
-    kubectl(&[&["get", "secrets", "-n", NAMESPACE, "-o", "jsonpath={.items[*].data}"], &SECRETS[..]].concat())
+/// A line for each key of each Secret.
+fn credentials() -> Result<BTreeSet<String>> {
+    let lines = r#"go-template={{range $it := .items}}{{range $key, $value := .data}}{{$it.metadata.name}} {{$key}} {{$value}}{{"\n"}}{{end}}{{end}}"#;
+    let all = kubectl(&[&["get", "secrets", "-n", NAMESPACE, "-o", lines], &SECRETS[..]].concat())?;
+    Ok(all.lines().map(str::to_owned).collect())
 }
 
 /// A new generation that restarts nothing, so that `Ready` comes from the operator that runs now.
@@ -105,7 +110,11 @@ pub fn from_the_last_release_nothing_restarts_and_nothing_is_lost() -> Result<()
         })?;
         cluster.is_whole()?;
     }
-    ensure!(credentials()? == secrets, "a credential has changed");
+    let now = credentials()?;
+    ensure!(now.is_superset(&secrets), "a credential has changed");
+    let gained = Vec::from_iter(now.difference(&secrets).filter_map(|line| Some(line.rsplit_once(' ')?.0)));
+    let stores = ["audit ca.p12", "audit ca.password", "audit p12.checksum", "audit user.p12", "audit user.password"];
+    ensure!(gained == stores, "the Secrets have gained {gained:?}");
     logins_work()?;
     records_are_there()?;
     znodes.is_whole(zk)?;

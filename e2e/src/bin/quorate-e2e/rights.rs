@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use quorate_e2e::login::{Login, delivers, is_refused};
-use quorate_e2e::shell::kubectl;
-use quorate_e2e::{Admin, Cluster, Resource, block_on, eventually};
+use quorate_e2e::shell::{kubectl, run};
+use quorate_e2e::{Admin, Cluster, Resource, block_on, eventually, operator};
 use rdkafka::ClientConfig;
 use rdkafka::producer::{FutureProducer, FutureRecord};
 use serde_json::{Value, json};
@@ -26,6 +26,12 @@ const OWNED: [&str; 8] = [
     "services",
     "statefulsets.apps",
 ];
+/// It owns these too. Each is an API group, a resource, and its name in the chart's `routeKinds`.
+const ROUTES: [(&str, &str, &str); 3] = [
+    ("gateway.networking.k8s.io", "tlsroutes", "TLSRoute"),
+    ("networking.k8s.io", "ingresses", "Ingress"),
+    ("route.openshift.io", "routes", "Route"),
+];
 const OWNERS: [&str; 4] = ["kafkaclusters", "kafkausers", "statefulapps", "zookeeperensembles"];
 
 /// What the admission plugin OwnerReferencesPermissionEnforcement asks of whoever changes an object's owners.
@@ -39,6 +45,22 @@ pub fn the_operator_may_set_the_owner_of_each_kind_of_child() -> Result<()> {
     for kind in OWNERS.map(|kind| format!("{kind}.quorate.dev")) {
         may(&["update", &kind, "--subresource=finalizers"])?;
         ensure!(may(&["delete", &kind]).is_err(), "it may delete {kind}");
+    }
+    ROUTES.into_iter().try_for_each(has_the_rights_to_a_route)
+}
+
+/// `kubectl auth can-i` cannot name a resource whose CRD is not installed.
+fn has_the_rights_to_a_route((group, resource, kind): (&str, &str, &str)) -> Result<()> {
+    for verb in ["get", "list", "create", "patch", "delete"] {
+        let right = json!({"namespace": "default", "group": group, "resource": resource, "verb": verb});
+        let spec = json!({"user": "system:serviceaccount:quorate:quorate", "resourceAttributes": right});
+        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
+        let arguments = ["create", "-f", "-", "-o", "jsonpath={.status.allowed}"];
+        ensure!(run("kubectl", &arguments, &review.to_string())? == "true", "it may not {verb} {resource}");
+    }
+    let granted = json!(operator::templates(&["--set", &format!("routeKinds={{{kind}}}")])?).to_string();
+    for (_, other, _) in ROUTES {
+        ensure!(granted.contains(&format!("[\"{other}\"]")) == (other == resource), "routeKinds={kind} and {other}");
     }
     Ok(())
 }

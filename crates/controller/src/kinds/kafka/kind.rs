@@ -15,7 +15,7 @@ use crate::engine::spec::SpecOrigin;
 use crate::engine::stop::Stop;
 use crate::kinds::kafka::companions::upkeep;
 use crate::kinds::kafka::desired::{KafkaInput, KafkaSnapshot, Rendered, RenderedPool};
-use crate::kinds::kafka::listeners::{certificates, cluster_services, exposure, network_policy};
+use crate::kinds::kafka::listeners::{certificates, cluster_services, exposure, network_policy, support};
 use crate::kinds::kafka::observe::{Observed, observe};
 use crate::kinds::kafka::plan::plan;
 use crate::kinds::kafka::pools::{changes, leaving, scale_down};
@@ -33,6 +33,7 @@ use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
 use crate::options::Options;
 use crate::overrides::rules::RenderedPod;
+use crate::pki::brought_ca;
 use crate::ports::kubernetes::{ApiError, Kind, Write};
 use crate::reader::Reader;
 
@@ -48,7 +49,8 @@ impl ClusterKind for KafkaKind {
     type Facts = KafkaFacts;
     type Desired = Rendered;
     type Validated = Validated;
-    type Observed = Observed;
+    /// These keys have the clients' CA that the spec in force asks for.
+    type Observed = (Keys, Observed);
 
     fn secrets_to_open(owner: &Owner) -> Vec<(Kind, String)> {
         identities::secret_names(owner)
@@ -110,6 +112,10 @@ impl ClusterKind for KafkaKind {
         facts: &KafkaFacts,
     ) -> Result<Validated, Stop> {
         let Candidate { input, desired: rendered, origin } = *candidate;
+        support::check(io, context, rendered).await?;
+        let wanted = input.intent.spec.certificates.as_ref();
+        let accepted = context.accepted_spec().and_then(|spec| spec.certificates.as_ref());
+        brought_ca::refusal(io, context.owner, wanted, accepted).await?.map_or(Ok(()), Err)?;
         let validator = Validator { io, context, existing, facts, input, rendered, origin };
         validator.validate(&self.keys.operator.entries.credentials()).await
     }
@@ -120,7 +126,8 @@ impl ClusterKind for KafkaKind {
         rendered: &Rendered,
         existing: &Existing,
     ) -> Vec<(Kind, String)> {
-        [upkeep::secret_names(rendered, existing), certificates::secret_names(rendered)].concat()
+        let clients_ca = brought_ca::secret_names(rendered.intent.spec.certificates.as_ref());
+        [clients_ca, upkeep::secret_names(rendered, existing), certificates::secret_names(rendered)].concat()
     }
 
     async fn observe(
@@ -129,26 +136,32 @@ impl ClusterKind for KafkaKind {
         snapshot: &KafkaSnapshot<'_>,
         validated: Validated,
         status: &KafkaClusterStatus,
-    ) -> Result<Observed, Stop> {
-        Ok(observe(io, snapshot, &self.keys, validated, status).await?)
+    ) -> Result<Self::Observed, Stop> {
+        let keys = self.keys.following(io, snapshot)?;
+        let observed = observe(io, snapshot, &keys, validated, status).await?;
+        Ok((keys, observed))
     }
 
-    fn observed_at(observed: &Observed) -> Timestamp {
+    fn observed_at((_, observed): &Self::Observed) -> Timestamp {
         observed.servers.observed_at
     }
 
-    fn plan_membership(snapshot: &KafkaSnapshot<'_>, observed: &Observed, facts: &mut KafkaFacts) -> Membership {
+    fn plan_membership(
+        snapshot: &KafkaSnapshot<'_>,
+        (_, observed): &Self::Observed,
+        facts: &mut KafkaFacts,
+    ) -> Membership {
         scale_down::membership(snapshot, &observed.servers, facts)
     }
 
     fn plan(
         &self,
         snapshot: &KafkaSnapshot<'_>,
-        observed: Observed,
+        (keys, observed): Self::Observed,
         restarts: RestartPlanner<'_>,
         state: &mut KafkaClusterStatus,
     ) -> KindPlan<Role, KafkaFacts> {
-        plan(snapshot, &self.keys, observed, restarts, state)
+        plan(snapshot, &keys, observed, restarts, state)
     }
 
     fn merge_facts(seen: KafkaFacts, stored: KafkaFacts) -> KafkaFacts {

@@ -20,4 +20,5 @@ pub mod servers;
 pub mod status;
 pub mod storage;
 pub mod tenants;
+pub mod tiered_storage;
 pub mod validate;

@@ -49,7 +49,7 @@ pub async fn observe(
     let Validated { live_config, growth, mut servers, asked_keys } = validated;
 
     let canary = canary::ask(io, rendered).await;
-    let addresses = Addresses::observe(io, snapshot).await;
+    let addresses = Addresses::observe(io, snapshot, &servers).await;
     let certificates = certificates::observe(io, snapshot, keys, &servers, &addresses).await?;
     let companion_secrets =
         CompanionSecrets::issue(io, rendered, &keys.cas, existing, &snapshot.context.options.cluster_domain);

@@ -205,6 +205,7 @@ fn notices(
         .progress(before.tls.blockers.clone());
     steps.warnings = status::warnings(&snapshot.sets, &observed.servers);
     steps.warnings.extend_from_slice(&observed.growth.warnings);
+    steps.warnings.extend_from_slice(&observed.addresses.warnings);
     steps.warnings.extend_from_slice(&before.tls.warnings);
     steps.warnings.extend_from_slice(&before.live_changes.warnings);
     steps.warnings.extend(status::impossible_super_users(snapshot.spec()));
@@ -233,7 +234,14 @@ fn effects(
     recover.extend(independent(observed.addresses.patches(sets)));
     recover.extend(after.replacements.chains);
 
-    converge.extend(independent(exposure::service_writes(snapshot.desired, snapshot.inventory(), snapshot.existing)));
+    let (routes, keeps_services) = (&observed.addresses.routes, observed.addresses.awaits_full_names);
+    converge.extend(exposure::writes(
+        snapshot.desired,
+        snapshot.inventory(),
+        snapshot.existing,
+        routes,
+        keeps_services,
+    ));
     converge.extend(independent(after.voter_change));
     converge.extend(independent(departures.shortened_grace_periods));
     converge.extend(after.metadata_version.ok());

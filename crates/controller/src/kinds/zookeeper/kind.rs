@@ -25,6 +25,7 @@ use crate::kinds::zookeeper::{format, render, slow_sync, voters};
 use crate::metrics::figures::Gauges;
 use crate::nodes::rolling_restart::NodeFacts;
 use crate::objects::existing::Existing;
+use crate::pki::brought_ca;
 use crate::ports::kubernetes::Kind;
 use crate::reader::Reader;
 
@@ -61,12 +62,15 @@ impl ClusterKind for ZooKeeperKind {
     /// ZooKeeper has no dry run.
     async fn validate(
         &self,
-        _: &Reader,
-        _: &Context<'_, Self::Spec>,
-        _: &Candidate<'_, Self>,
+        io: &Reader,
+        context: &Context<'_, Self::Spec>,
+        candidate: &Candidate<'_, Self>,
         _: &Existing,
         _: &ZooKeeperFacts,
     ) -> Result<(), Stop> {
+        let wanted = candidate.input.intent.spec.certificates.as_ref();
+        let accepted = context.accepted_spec().and_then(|spec| spec.certificates.as_ref());
+        brought_ca::refusal(io, context.owner, wanted, accepted).await?.map_or(Ok(()), Err)?;
         Ok(())
     }
 

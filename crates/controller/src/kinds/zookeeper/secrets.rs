@@ -19,10 +19,11 @@ use crate::nodes::node::Node;
 use crate::objects::owner::Owner;
 use crate::objects::secrets::SecretData;
 use crate::pki::authorities::Authorities;
-use crate::pki::leaf::{Subject, Usage};
+use crate::pki::brought_ca;
 use crate::pki::listener_stores::{Faults, Request};
 use crate::pki::renewal::{CertificatePlan, ObservedCertificates, ObservedListener};
 use crate::pki::served::{Served, port_of};
+use crate::pki::signer::{Subject, Usage};
 use crate::pki::stores::Stores;
 use crate::ports::kubernetes::Kind;
 use crate::reader::Reader;
@@ -32,7 +33,8 @@ const SUPER_USER: &str = "super";
 pub fn names(owner: &Owner, spec: &ZooKeeperEnsembleSpec) -> Vec<(Kind, String)> {
     let users = spec.client_tls.as_ref().and_then(|tls| tls.secret_name.clone());
     let names = [owner.layout().node_tls(), owner.layout().operator_credentials()].into_iter().chain(users);
-    names.map(|name| (Kind::Secret, name)).chain(Authorities::secret_names(owner)).collect()
+    let cas = [Authorities::secret_names(owner), brought_ca::secret_names(spec.certificates.as_ref())].concat();
+    names.map(|name| (Kind::Secret, name)).chain(cas).collect()
 }
 
 pub struct Secrets {
@@ -50,7 +52,9 @@ impl Secrets {
         let (set, spec, existing) = (snapshot.set(), snapshot.spec(), snapshot.existing);
         let (owner, layout) = (&set.owner, set.owner.layout());
         existing.foreign(Kind::Secret, &layout.operator_credentials()).map_or(Ok(()), Err)?;
-        let cas = Authorities::open(io, owner, existing, snapshot.context.requests(), spec.certificates.as_ref())?;
+        let (requests, settings) = (snapshot.context.requests(), spec.certificates.as_ref());
+        let cas = Authorities::open(io, owner, existing, requests, settings)?;
+        let cas = cas.following(io, existing, requests, settings)?;
         let hosts = vec![format!("*.{}", set.node_spec.domain), layout.host(&set.name()), set.name()];
         let subject = Subject { common_name: "quorate-node".into(), hosts: hosts.clone(), usage: Usage::Peer };
         let mut member = cas.internal.certificate(io, existing, layout.node_tls(), &subject, cas.lifetimes.internal)?;

@@ -3,6 +3,4 @@
 //! Each pool's live ConfigMap carries a checked copy, which the exporter reloads. No pod mounts the user's ConfigMap, so
 //! nothing that happens to that one keeps a node from starting.
 
-mod agent_config;
-mod pattern;
 pub mod source;

@@ -1,5 +1,6 @@
 //! Where the rules come from: the user's ConfigMap, or while the spec is refused, the copy that the nodes have.
 
+use quorate_api::checks::metric_rules;
 use quorate_api::{ConfigMapKeyRef, Problem, StatusReason};
 use quorate_node_spec::file;
 use serde_json::Value;
@@ -8,7 +9,6 @@ use crate::conditions::notice;
 use crate::engine::spec::SpecOrigin;
 use crate::engine::stop::Stop;
 use crate::kinds::kafka::desired::Rendered;
-use crate::kinds::kafka::metric_rules::agent_config;
 use crate::objects::existing::Existing;
 use crate::ports::kubernetes::Kind;
 use crate::reader::Reader;
@@ -47,7 +47,7 @@ fn rules_in(config_map: Option<&Value>, ConfigMapKeyRef { name, key }: &ConfigMa
         let others = keys.map(|keys| format!(", or name one of {keys}")).unwrap_or_default();
         return Err(format!("the ConfigMap {name} has no key {key} in its data: add it{others}"));
     };
-    agent_config::checked(text).map_err(|why| format!("in the key {key} of the ConfigMap {name}, {why}"))
+    metric_rules::checked(text).map_err(|why| format!("in the key {key} of the ConfigMap {name}, {why}"))
 }
 
 #[test]

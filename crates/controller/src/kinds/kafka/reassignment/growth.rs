@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use quorate_api::{Notice, StatusReason};
-use quorate_kafka_config::{Catalog, ChangeCost};
+use quorate_kafka_config::{Catalog, ChangeCost, tiered};
 use quorate_planner::kafka::{Placement, Topic};
 use quorate_planner::{NodeId, Reason};
 
@@ -22,8 +22,9 @@ use crate::ports::kafka::KafkaChange;
 
 /// Each topic with the key for its replication factor, and the key for the `min.insync.replicas` that Kafka gives it at
 /// its creation.
-const INTERNAL_TOPICS: [(&str, &str, Option<&str>); 3] = [
+const INTERNAL_TOPICS: [(&str, &str, Option<&str>); 4] = [
     ("__consumer_offsets", "offsets.topic.replication.factor", None),
+    (tiered::METADATA_TOPIC, tiered::METADATA_REPLICATION, Some(tiered::METADATA_MIN_ISR)),
     ("__transaction_state", "transaction.state.log.replication.factor", Some("transaction.state.log.min.isr")),
     (
         "__share_group_state",

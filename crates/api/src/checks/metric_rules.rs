@@ -1,12 +1,12 @@
-//! The user's file, checked against what the JMX exporter 1.0.1 reads. Pure.
+//! The file of `metrics.rulesFrom`, checked against what the JMX exporter 1.0.1 reads.
 //!
 //! Only keys that choose and name series pass. They are written out anew as JSON, so the exporter's own YAML parser meets
 //! no tag, alias or key that was not checked here.
 
+mod pattern;
+
 use quorate_kafka_config::spelling::nearest;
 use serde_json::{Map, Value};
-
-use crate::kinds::kafka::metric_rules::pattern;
 
 /// The live ConfigMap holds 1 MiB, and the pool's settings too.
 const MOST_BYTES: usize = 128 * 1024;
@@ -210,7 +210,7 @@ mod tests {
 
     #[test]
     fn quorates_own_rules_pass_unchanged() {
-        let own = include_str!("../../../../../launcher/src/kafka/metrics.yaml");
+        let own = include_str!("../../../launcher/src/kafka/metrics.yaml");
         assert_eq!(for_exporter(own), serde_saphyr::from_str::<Value>(own).unwrap());
     }
 
