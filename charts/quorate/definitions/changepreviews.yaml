@@ -244,6 +244,8 @@ spec:
                             enum:
                             - ClusterDeleted
                             - TopicDeleted
+                            - RemoteDataDeleted
+                            - RemoteDataOrphaned
                             - ScaledDown
                             - ListenerRemoved
                             - ListenerChanged

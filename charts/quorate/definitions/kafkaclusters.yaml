@@ -3026,6 +3026,13 @@ spec:
                 description: "Present (`{}` is enough): Kafka denies whatever no ACL allows."
                 nullable: true
                 properties:
+                  className:
+                    description: |-
+                      An authorizer from `spec.plugins`, in place of Kafka's own. It must support `super.users` and the Admin API's ACLs, as one that
+                      extends `StandardAuthorizer` does. Changing it needs a rolling restart.
+                    maxLength: 255
+                    nullable: true
+                    type: string
                   superUsers:
                     description: >-
                       Principals that need no ACL, such as `admin` or `User:CN=admin`. Changing them
@@ -5954,6 +5961,20 @@ spec:
                 description: How long Quorate's certificates last.
                 nullable: true
                 properties:
+                  clientsCa:
+                    description: "A CA of your own that signs listeners' and users' certificates. Default: one that Quorate makes and replaces."
+                    nullable: true
+                    properties:
+                      secretName:
+                        description: |-
+                          A Secret in this namespace with the CA in `tls.crt` and `tls.key`, or else in `ca.crt` and `ca.key`. Quorate
+                          only reads it, and follows its renewal. It cannot be `<name>-clients-ca`, which is Quorate's.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - secretName
+                    type: object
                   internalValidity:
                     description: |-
                       How long the certificates of the ports between nodes are valid. A node is restarted when the one that it started
@@ -9010,21 +9031,54 @@ spec:
                         reach the pods by name.
                       nullable: true
                       properties:
+                        allocateLoadBalancerNodePorts:
+                          description: For `LoadBalancer`, as in a Service.
+                          nullable: true
+                          type: boolean
                         allowInsecure:
-                          description: "`true`: a `NodePort` or `LoadBalancer` may expose a listener that lacks TLS or authentication."
+                          description: "`true`: a listener that lacks TLS or authentication may be exposed outside Kubernetes. A route always needs TLS."
                           type: boolean
                         bootstrap:
                           description: The Service `<cluster>-<listener>-bootstrap`.
                           nullable: true
                           properties:
+                            alternativeNames:
+                              description: >-
+                                More names or IP addresses for the certificate. Where there are routes, each
+                                name without a wildcard gets one.
+                              items:
+                                maxLength: 253
+                                type: string
+                              maxItems: 50
+                              type: array
                             annotations:
                               additionalProperties:
                                 type: string
-                              description: On the Service.
+                              description: On the Service and its routes.
                               type: object
+                            createService:
+                              description: "For `LoadBalancer`. `false` saves this load balancer: clients then bootstrap from the brokers' own addresses."
+                              nullable: true
+                              type: boolean
+                            externalIPs:
+                              description: For `NodePort` and `LoadBalancer`, as in a Service.
+                              items:
+                                type: string
+                              maxItems: 20
+                              type: array
                             host:
-                              description: "The name that clients use. Default: the address that is assigned."
+                              description: "The name that clients use. `TLSRoute` and `Ingress` need it. Default: the address that is assigned."
                               maxLength: 253
+                              nullable: true
+                              type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: On the Service and its routes.
+                              type: object
+                            loadBalancerIP:
+                              description: For `LoadBalancer`, as in a Service.
+                              maxLength: 45
                               nullable: true
                               type: string
                             nodePort:
@@ -9034,19 +9088,22 @@ spec:
                               minimum: 1.0
                               nullable: true
                               type: integer
+                            publishNotReadyAddresses:
+                              description: "`true`: it also leads to brokers that are not ready. A broker's own Service always does."
+                              type: boolean
                           type: object
                         brokers:
                           description: The Services `<cluster>-<listener>-<id>`. `{id}` is replaced throughout.
                           nullable: true
                           properties:
                             advertisedPort:
-                              description: "The port that a broker advertises, such as `443` or `\"19{id}\"`. Default: the Service's."
+                              description: "The port that a broker advertises, such as `443` or `\"19{id}\"`. Default: 443 behind a route, and otherwise the Service's."
                               nullable: true
                               x-kubernetes-int-or-string: true
                             annotations:
                               additionalProperties:
                                 type: string
-                              description: On each Service.
+                              description: On each Service and its route.
                               type: object
                             firstNodePort:
                               description: "A broker's node port is this plus its id. Default: any free one."
@@ -9056,16 +9113,169 @@ spec:
                               nullable: true
                               type: integer
                             host:
-                              description: "The name that a broker advertises, such as `kafka-{id}.example.com`. Default: the address that is assigned."
+                              description: "The name that a broker advertises, such as `kafka-{id}.example.com`. `TLSRoute` and `Ingress` need one for each broker. Default: the address that is assigned."
                               maxLength: 253
                               nullable: true
                               type: string
+                            labels:
+                              additionalProperties:
+                                type: string
+                              description: On each Service and its route.
+                              type: object
+                            overrides:
+                              description: Whatever differs for a single broker.
+                              items:
+                                properties:
+                                  advertisedPort:
+                                    description: In place of `brokers.advertisedPort`.
+                                    nullable: true
+                                    x-kubernetes-int-or-string: true
+                                  annotations:
+                                    additionalProperties:
+                                      type: string
+                                    description: Added to `brokers.annotations`.
+                                    type: object
+                                  externalIPs:
+                                    description: For `NodePort` and `LoadBalancer`, as in a Service.
+                                    items:
+                                      type: string
+                                    maxItems: 20
+                                    type: array
+                                  host:
+                                    description: In place of `brokers.host`.
+                                    maxLength: 253
+                                    nullable: true
+                                    type: string
+                                  id:
+                                    description: The broker's node id.
+                                    format: int32
+                                    minimum: 0.0
+                                    type: integer
+                                  labels:
+                                    additionalProperties:
+                                      type: string
+                                    description: Added to `brokers.labels`.
+                                    type: object
+                                  loadBalancerIP:
+                                    description: For `LoadBalancer`, as in a Service.
+                                    maxLength: 45
+                                    nullable: true
+                                    type: string
+                                  nodePort:
+                                    description: In place of the one that follows from `brokers.firstNodePort`.
+                                    format: int32
+                                    maximum: 65535.0
+                                    minimum: 1.0
+                                    nullable: true
+                                    type: integer
+                                required:
+                                - id
+                                type: object
+                              maxItems: 1000
+                              type: array
                           type: object
+                        externalTrafficPolicy:
+                          description: >-
+                            For `NodePort` and `LoadBalancer`, as in a Service. `Local` keeps the client's
+                            address.
+                          enum:
+                          - Cluster
+                          - Local
+                          - null
+                          nullable: true
+                          type: string
+                        finalizers:
+                          description: "For `LoadBalancer`: on each Service, such as `service.kubernetes.io/load-balancer-cleanup`."
+                          items:
+                            type: string
+                          maxItems: 20
+                          type: array
+                        ingressClass:
+                          description: "For `Ingress`: its `ingressClassName`. Default: the cluster's default class."
+                          maxLength: 253
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        ipFamilies:
+                          description: As in a Service. The first is fixed once the Services exist.
+                          items:
+                            enum:
+                            - IPv4
+                            - IPv6
+                            type: string
+                          maxItems: 2
+                          type: array
+                        ipFamilyPolicy:
+                          description: As in a Service.
+                          enum:
+                          - SingleStack
+                          - PreferDualStack
+                          - RequireDualStack
+                          - null
+                          nullable: true
+                          type: string
                         loadBalancerClass:
                           description: As in a Service. Fixed once the Services exist.
                           maxLength: 317
                           nullable: true
                           type: string
+                        nodeAddressType:
+                          description: "For `NodePort`: which address of its Kubernetes node a broker advertises, if the node has one of that type."
+                          enum:
+                          - ExternalDNS
+                          - ExternalIP
+                          - InternalDNS
+                          - InternalIP
+                          - Hostname
+                          - null
+                          nullable: true
+                          type: string
+                        parentRefs:
+                          description: "For `TLSRoute`, which needs it: the Gateways that the routes attach to."
+                          items:
+                            properties:
+                              group:
+                                description: "Default: `gateway.networking.k8s.io`."
+                                maxLength: 253
+                                nullable: true
+                                type: string
+                              kind:
+                                description: "Default: `Gateway`."
+                                maxLength: 63
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              name:
+                                description: The Gateway's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: "Default: the cluster's own."
+                                maxLength: 63
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              port:
+                                description: >-
+                                  Only the Gateway's listeners on this port. Brokers still advertise
+                                  `brokers.advertisedPort`.
+                                format: int32
+                                maximum: 65535.0
+                                minimum: 1.0
+                                nullable: true
+                                type: integer
+                              sectionName:
+                                description: Only the Gateway's listener of this name.
+                                maxLength: 253
+                                minLength: 1
+                                nullable: true
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          maxItems: 32
+                          type: array
                         sourceRanges:
                           description: As a Service's `loadBalancerSourceRanges`.
                           items:
@@ -9073,11 +9283,16 @@ spec:
                           maxItems: 200
                           type: array
                         type:
-                          description: The type of the Services.
+                          description: >-
+                            The type of the Services. With `TLSRoute`, `Ingress` or `Route` they are
+                            `ClusterIP`, and each host gets such a route, which passes TLS through.
                           enum:
                           - ClusterIP
                           - NodePort
                           - LoadBalancer
+                          - TLSRoute
+                          - Ingress
+                          - Route
                           type: string
                       required:
                       - type
@@ -9180,6 +9395,9 @@ spec:
                           pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                           type: string
                       type: object
+                    useClusterDomain:
+                      description: "`true`: brokers advertise full names, such as `….svc.cluster.local`. For a listener that is not exposed, or is a `ClusterIP`."
+                      type: boolean
                   required:
                   - name
                   - port
@@ -9313,6 +9531,73 @@ spec:
                 default: false
                 description: "`true`: the operator changes nothing, and only reports."
                 type: boolean
+              plugins:
+                description: >-
+                  Jars to add to the nodes, from images or URLs. Changing them needs a rolling
+                  restart.
+                items:
+                  description: It has exactly one of `image`, `url` and `urlFrom`.
+                  properties:
+                    image:
+                      description: >-
+                        An image that has the jars. It needs no shell. Name it by digest, or nodes can
+                        get different jars.
+                      maxLength: 512
+                      nullable: true
+                      pattern: ^\S+$
+                      type: string
+                    name:
+                      description: Names its directory, `/quorate/plugins/<name>`.
+                      maxLength: 40
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    path:
+                      description: "The directory in `image` under which the jars are, or one jar. Default: every jar in the image."
+                      maxLength: 512
+                      nullable: true
+                      type: string
+                    sha256:
+                      description: >-
+                        The SHA-256 of the download, as `sha256sum` prints it. Required with `url` and
+                        `urlFrom`.
+                      maxLength: 128
+                      nullable: true
+                      type: string
+                    url:
+                      description: >-
+                        Where to download a jar, or a `.tgz` or `.zip` of jars, by HTTP or HTTPS. One
+                        with credentials or a query goes in `urlFrom`.
+                      maxLength: 2048
+                      nullable: true
+                      type: string
+                    urlFrom:
+                      description: >-
+                        A Secret that has the URL. It is read at each download, so a new value restarts
+                        nothing.
+                      nullable: true
+                      properties:
+                        key:
+                          description: The key in that Secret.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: A Secret in the cluster's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               pools:
                 description: Groups of identical nodes, one StatefulSet each.
                 items:
@@ -9333,6 +9618,15 @@ spec:
                       description: "The JVM's heap, such as `4Gi`. Default: half of the memory limit (or else the request), at most 6Gi; 1Gi if neither is set."
                       nullable: true
                       x-kubernetes-int-or-string: true
+                    jvmOptions:
+                      description: >-
+                        Options for the JVM, such as `-XX:MaxGCPauseMillis=50`. Each is one argument.
+                        Changing them needs a rolling restart.
+                      items:
+                        maxLength: 4096
+                        type: string
+                      maxItems: 100
+                      type: array
                     logging:
                       description: Log levels for this pool. They win over `spec.logging`.
                       nullable: true
@@ -12303,16 +12597,58 @@ spec:
                       type: array
                       x-kubernetes-list-type: set
                     storage:
-                      description: Each node's volume.
+                      description: Each node's volumes.
                       properties:
+                        annotations:
+                          additionalProperties:
+                            type: string
+                          description: Annotations on the PVCs, changed in place.
+                          type: object
                         class:
-                          description: "The StorageClass. Fixed once a volume is bound. Default: the Kubernetes cluster's default."
+                          description: "The StorageClass of `data`. Fixed once a volume is bound. Default: the Kubernetes cluster's default."
                           maxLength: 253
                           nullable: true
                           type: string
+                        labels:
+                          additionalProperties:
+                            type: string
+                          description: Labels on the PVCs, changed in place.
+                          type: object
                         size:
-                          description: The minimum size of each volume, such as `500Gi`. Smaller ones are expanded.
+                          description: >-
+                            The minimum size of each node's first volume, `data`, such as `500Gi`. Smaller
+                            ones are expanded.
                           x-kubernetes-int-or-string: true
+                        volumes:
+                          description: |-
+                            Further volumes, each a log directory (JBOD). Only a Kafka pool with the role `broker` may have them. Adding one
+                            needs a rolling restart. One that is removed has its replicas moved to the others first.
+                          items:
+                            properties:
+                              class:
+                                description: "The StorageClass. Fixed once a volume is bound. Default: the Kubernetes cluster's default."
+                                maxLength: 253
+                                nullable: true
+                                type: string
+                              name:
+                                description: >-
+                                  Names each node's PVC, `<name>-<pod>`. `data`, and names that start with
+                                  `quorate-`, are taken.
+                                maxLength: 40
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              size:
+                                description: The minimum size, such as `500Gi`. Smaller ones are expanded.
+                                x-kubernetes-int-or-string: true
+                            required:
+                            - name
+                            - size
+                            type: object
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
                         whenDeleted:
                           description: "`Delete`: the PVCs and their data are deleted with the resource. Default: `Retain`."
                           enum:
@@ -12322,7 +12658,9 @@ spec:
                           nullable: true
                           type: string
                         whenScaled:
-                          description: "`Delete`: the PVC of a node that has been scaled away is deleted. Default: `Retain`."
+                          description: |-
+                            `Delete`: the PVCs of a node that has been scaled away, or of a volume that has been removed, are deleted. Default:
+                            `Retain`.
                           enum:
                           - Retain
                           - Delete
@@ -12370,8 +12708,8 @@ spec:
                     type: boolean
                   throttle:
                     description: |-
-                      The replication throttle: the bytes a second that reassignments may copy to or from each broker. Default:
-                      `50Mi`.
+                      The replication throttle: the bytes a second that reassignments may copy to or from each broker, and that a
+                      broker may copy between its own volumes. Default: `50Mi`.
                     nullable: true
                     x-kubernetes-int-or-string: true
                 type: object
@@ -12530,6 +12868,46 @@ spec:
                 x-kubernetes-list-map-keys:
                 - namespace
                 x-kubernetes-list-type: map
+              tieredStorage:
+                description: >-
+                  Lets topics with `remote.storage.enable` move old segments to a remote store.
+                  Changing it needs a rolling restart.
+                nullable: true
+                properties:
+                  allowOrphanedData:
+                    description: |-
+                      `true`: the class, and the settings that say where segments are kept, may change although topics have remote data.
+                      Whatever you have not copied to the new place can no longer be read.
+                    type: boolean
+                  className:
+                    description: The class that implements Kafka's `RemoteStorageManager`.
+                    maxLength: 255
+                    minLength: 1
+                    type: string
+                  classPath:
+                    description: |-
+                      In place of `plugin`: where `spec.image` or a volume has the jars, such as `/opt/kafka/plugins/tiering/*`. Entries are
+                      separated by colons.
+                    maxLength: 4096
+                    nullable: true
+                    type: string
+                  config:
+                    description: >-
+                      The plugin's settings, without the prefix `rsm.config.`. A secret goes in
+                      `spec.configFrom`, with that prefix.
+                    maxProperties: 1000
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  plugin:
+                    description: >-
+                      The entry of `spec.plugins` that has the class. Only brokers get it, and in a
+                      class loader of its own.
+                    maxLength: 40
+                    nullable: true
+                    type: string
+                required:
+                - className
+                type: object
               version:
                 description: >-
                   The Kafka release, such as `4.3.1`. Settings are validated against it. One that
@@ -12802,11 +13180,41 @@ spec:
               rebalance:
                 description: The operator's record of partition reassignments.
                 properties:
+                  arrivals:
+                    description: The volume for each new replica of that batch, on the brokers that have several.
+                    items:
+                      properties:
+                        broker:
+                          description: The broker of the replica.
+                          format: int32
+                          type: integer
+                        partition:
+                          description: The partition's index.
+                          format: int32
+                          type: integer
+                        topic:
+                          description: The topic's name.
+                          type: string
+                        volume:
+                          description: The volume that is to hold it.
+                          type: string
+                      required:
+                      - broker
+                      - partition
+                      - topic
+                      - volume
+                      type: object
+                    type: array
                   bytes:
                     description: The bytes that the batch has to copy, as measured before it began.
                     format: int64
                     nullable: true
                     type: integer
+                  evensVolumes:
+                    description: >-
+                      Whether a rebalance has evened out the brokers, and has yet to even out each
+                      broker's volumes.
+                    type: boolean
                   filled:
                     description: "With `onScaleUp`: the brokers that have been given their share of the replicas."
                     items:
@@ -12866,6 +13274,33 @@ spec:
                     description: The last value of `quorate.dev/rebalance` that was carried out.
                     nullable: true
                     type: string
+                  volumeMoves:
+                    description: >-
+                      The batch of moves between the volumes of a broker that is under way. It never
+                      runs beside `moves`.
+                    items:
+                      properties:
+                        broker:
+                          description: The broker of the replica.
+                          format: int32
+                          type: integer
+                        partition:
+                          description: The partition's index.
+                          format: int32
+                          type: integer
+                        topic:
+                          description: The topic's name.
+                          type: string
+                        volume:
+                          description: The volume that is to hold it.
+                          type: string
+                      required:
+                      - broker
+                      - partition
+                      - topic
+                      - volume
+                      type: object
+                    type: array
                 type: object
               roll:
                 description: The operator's record of rolling restarts.

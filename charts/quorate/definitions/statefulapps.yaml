@@ -3170,14 +3170,56 @@ spec:
               storage:
                 description: Each node's volume.
                 properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations on the PVCs, changed in place.
+                    type: object
                   class:
-                    description: "The StorageClass. Fixed once a volume is bound. Default: the Kubernetes cluster's default."
+                    description: "The StorageClass of `data`. Fixed once a volume is bound. Default: the Kubernetes cluster's default."
                     maxLength: 253
                     nullable: true
                     type: string
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels on the PVCs, changed in place.
+                    type: object
                   size:
-                    description: The minimum size of each volume, such as `500Gi`. Smaller ones are expanded.
+                    description: >-
+                      The minimum size of each node's first volume, `data`, such as `500Gi`. Smaller
+                      ones are expanded.
                     x-kubernetes-int-or-string: true
+                  volumes:
+                    description: |-
+                      Further volumes, each a log directory (JBOD). Only a Kafka pool with the role `broker` may have them. Adding one
+                      needs a rolling restart. One that is removed has its replicas moved to the others first.
+                    items:
+                      properties:
+                        class:
+                          description: "The StorageClass. Fixed once a volume is bound. Default: the Kubernetes cluster's default."
+                          maxLength: 253
+                          nullable: true
+                          type: string
+                        name:
+                          description: >-
+                            Names each node's PVC, `<name>-<pod>`. `data`, and names that start with
+                            `quorate-`, are taken.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        size:
+                          description: The minimum size, such as `500Gi`. Smaller ones are expanded.
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - name
+                      - size
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   whenDeleted:
                     description: "`Delete`: the PVCs and their data are deleted with the resource. Default: `Retain`."
                     enum:
@@ -3187,7 +3229,9 @@ spec:
                     nullable: true
                     type: string
                   whenScaled:
-                    description: "`Delete`: the PVC of a node that has been scaled away is deleted. Default: `Retain`."
+                    description: |-
+                      `Delete`: the PVCs of a node that has been scaled away, or of a volume that has been removed, are deleted. Default:
+                      `Retain`.
                     enum:
                     - Retain
                     - Delete

@@ -53,6 +53,20 @@ spec:
                 description: How long Quorate's certificates last.
                 nullable: true
                 properties:
+                  clientsCa:
+                    description: "A CA of your own that signs listeners' and users' certificates. Default: one that Quorate makes and replaces."
+                    nullable: true
+                    properties:
+                      secretName:
+                        description: |-
+                          A Secret in this namespace with the CA in `tls.crt` and `tls.key`, or else in `ca.crt` and `ca.key`. Quorate
+                          only reads it, and follows its renewal. It cannot be `<name>-clients-ca`, which is Quorate's.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - secretName
+                    type: object
                   internalValidity:
                     description: |-
                       How long the certificates of the ports between nodes are valid. A node is restarted when the one that it started
@@ -3222,14 +3236,56 @@ spec:
               storage:
                 description: Each node's volume.
                 properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations on the PVCs, changed in place.
+                    type: object
                   class:
-                    description: "The StorageClass. Fixed once a volume is bound. Default: the Kubernetes cluster's default."
+                    description: "The StorageClass of `data`. Fixed once a volume is bound. Default: the Kubernetes cluster's default."
                     maxLength: 253
                     nullable: true
                     type: string
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels on the PVCs, changed in place.
+                    type: object
                   size:
-                    description: The minimum size of each volume, such as `500Gi`. Smaller ones are expanded.
+                    description: >-
+                      The minimum size of each node's first volume, `data`, such as `500Gi`. Smaller
+                      ones are expanded.
                     x-kubernetes-int-or-string: true
+                  volumes:
+                    description: |-
+                      Further volumes, each a log directory (JBOD). Only a Kafka pool with the role `broker` may have them. Adding one
+                      needs a rolling restart. One that is removed has its replicas moved to the others first.
+                    items:
+                      properties:
+                        class:
+                          description: "The StorageClass. Fixed once a volume is bound. Default: the Kubernetes cluster's default."
+                          maxLength: 253
+                          nullable: true
+                          type: string
+                        name:
+                          description: >-
+                            Names each node's PVC, `<name>-<pod>`. `data`, and names that start with
+                            `quorate-`, are taken.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        size:
+                          description: The minimum size, such as `500Gi`. Smaller ones are expanded.
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - name
+                      - size
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   whenDeleted:
                     description: "`Delete`: the PVCs and their data are deleted with the resource. Default: `Retain`."
                     enum:
@@ -3239,7 +3295,9 @@ spec:
                     nullable: true
                     type: string
                   whenScaled:
-                    description: "`Delete`: the PVC of a node that has been scaled away is deleted. Default: `Retain`."
+                    description: |-
+                      `Delete`: the PVCs of a node that has been scaled away, or of a volume that has been removed, are deleted. Default:
+                      `Retain`.
                     enum:
                     - Retain
                     - Delete
