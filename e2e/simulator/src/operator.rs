@@ -197,7 +197,7 @@ impl Universe {
         }
         self.check_status();
         if self.refused_kind().is_none() {
-            self.check_templates();
+            self.check_templates(began);
         }
     }
 

@@ -138,13 +138,15 @@ impl Universe {
 
     /// After a reconcile whose writes all landed. Only while a scout's pod is being replaced may a template hold a revision
     /// that has not lasted, whether it is harmful, held or merely new.
-    pub fn check_templates(&mut self) {
+    pub fn check_templates(&mut self, began: u64) {
         let wave = self.resource()["status"]["roll"]["wave"].as_array().cloned().unwrap_or_default();
         let awaits_scout = |set: &str| {
             wave.iter().any(|member| {
                 let name = format!("{set}-{}", member["id"]);
-                self.store.get(Kind::Pod, &name).is_none_or(|pod| is_going(pod) || member["podUid"] == uid(pod))
-                    && self.is_in_set(set, &member["id"])
+                let is_old = |pod: &Value| is_going(pod) || member["podUid"] == uid(pod);
+                // The reconcile may have created the pod itself. As for one of Kubernetes', the next ends the trial.
+                let is_unseen = self.machines.values().any(|it| it.pod == name && it.created > began);
+                (self.store.get(Kind::Pod, &name).is_none_or(is_old) || is_unseen) && self.is_in_set(set, &member["id"])
             })
         };
         let is_exposed = |(set, lasted): &(&String, &BTreeSet<String>)| {
