@@ -97,3 +97,29 @@ fn a_restored_pod_loses_the_addresses_of_its_original() {
     let uid = rig.get("KafkaCluster", "demo")["metadata"]["uid"].clone();
     assert_eq!(rig.get("ConfigMap", "demo-broker-live")["data"]["resource-uid"], uid);
 }
+
+#[test]
+fn a_volume_that_comes_with_an_upgrade_waits_until_the_kept_template_has_the_new_launcher() {
+    let rig = Rig::new(released());
+    let volumes = json!([{"name": "more", "size": "1Gi"}]);
+    rig.edit("KafkaCluster", "demo", |cluster| cluster["spec"]["pools"][1]["storage"]["volumes"] = volumes);
+    rig.reconcile();
+    let set = rig.get("StatefulSet", "demo-broker");
+    let kept = set["metadata"]["annotations"]["quorate.dev/kept-template"].as_str().unwrap();
+    assert!(kept.contains("quorate:later") && !kept.contains("quorate:dev"), "{kept}");
+    let accepted = rig.get("ConfigMap", "demo-accepted-spec");
+    assert!(accepted["data"]["accepted.json"].as_str().unwrap().contains("\"more\""), "{accepted}");
+}
+
+#[test]
+fn a_users_copy_of_a_pvc_is_not_taken_for_a_further_volume() {
+    let mut objects = released();
+    let mut copy = objects.iter().find(|it| it["metadata"]["name"] == "data-demo-broker-100").unwrap().clone();
+    let labels = copy["metadata"]["labels"].take();
+    copy["metadata"] = json!({"name": "backup-demo-broker-100", "uid": "copy", "labels": labels});
+    objects.push(copy);
+    let rig = Rig::new(objects);
+    let before = rig.get("PersistentVolumeClaim", "backup-demo-broker-100");
+    rig.reconcile();
+    assert_eq!(rig.get("PersistentVolumeClaim", "backup-demo-broker-100"), before);
+}

@@ -17,6 +17,7 @@ use self::further::{Further, META, Usage};
 use super::java::Java;
 use super::{METADATA_LOG, PROPERTIES, origin};
 
+const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
 const STAGING_PROPERTIES: &str = "/quorate/run/formatting.properties";
 
 /// The names of the volumes that have left the spec.
@@ -124,6 +125,13 @@ impl<'a> Storage<'a> {
     pub fn record_usage(&self) -> Result<()> {
         let in_use = self.further.iter().filter(|it| it.is_log_directory());
         let names = Vec::from_iter(in_use.map(|it| it.volume.name.clone()));
+        let is_released =
+            |name: &String| self.further.iter().any(|it| it.volume.name == *name && it.usage == Usage::Release);
+        // After a clean start, Kafka could elect this broker for the partitions that it has lost and makes anew, empty.
+        let marker = self.first_log_directory().join(CLEAN_SHUTDOWN);
+        if self.were_used.iter().any(|name| !names.contains(name) && !is_released(name)) && marker.exists() {
+            fs::remove_file(marker)?;
+        }
         if names != self.were_used {
             further::write_in_use(self.first_mount(), &names)?;
         }
@@ -302,6 +310,23 @@ mod tests {
 
     fn report(storage: &Storage<'_>) -> Result<String> {
         Ok(storage.empty_report()?.map(|report| report.text()).unwrap_or_default())
+    }
+
+    #[test]
+    fn a_start_is_clean_only_if_no_partition_went_with_a_volume() -> Result<()> {
+        for (case, is_mounted, leaving, is_clean) in [
+            ("unchanged", true, vec![], true),
+            ("emptied", true, vec!["more".to_owned()], true),
+            ("lost", false, vec![], false),
+        ] {
+            let marker = format!("data/log/{CLEAN_SHUTDOWN}");
+            let root = after_a_start(&[&marker])?;
+            let mut layout = two_volumes(root.path());
+            layout.volumes.truncate(if is_mounted { 2 } else { 1 });
+            Storage::inspect(&layout, 0, &leaving)?.record_usage()?;
+            assert_eq!(root.path().join(marker).exists(), is_clean, "{case}");
+        }
+        Ok(())
     }
 
     #[test]

@@ -99,6 +99,8 @@ impl ClusterKind for KafkaKind {
         let mut problems = changes::problems(candidate.desired, accepted, &context.inventory, facts);
         if candidate.origin == SpecOrigin::Requested {
             problems.extend(tenants::problems(candidate.desired));
+            let sets = candidate.desired.pools.iter().map(|pool| &pool.set);
+            problems.extend(sets.filter_map(|set| volumes::launcher_may_be_too_old(set, &context.inventory)));
         }
         problems
     }

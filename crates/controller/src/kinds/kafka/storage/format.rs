@@ -194,6 +194,12 @@ pub fn permits(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka, launchers
             Verdict::Bootstrap => Some(Purpose::Bootstrap(initial_voters(facts, sets))),
             Verdict::AwaitsBootstrap | Verdict::AwaitsLauncher => None,
             Verdict::Join => Some(Purpose::Join),
+            Verdict::Withheld(blocker @ Blocker::DataLost { partition: None, .. })
+                if others_kept_replicas(node, launchers) =>
+            {
+                permits.blockers.push(unknown_loss(node, &blocker));
+                None
+            }
             Verdict::Withheld(blocker) => {
                 permits.blockers.push(withheld(node.id, node.pod_name(), &blocker));
                 None
@@ -222,6 +228,23 @@ fn unknown_pvc(node: &Node<'_>, volume: &str) -> Notice {
         StatusReason::ClaimUnknown,
         format!("there is no PVC {pvc} with this cluster's labels, so pod {pod} may not format a disk"),
     )
+}
+
+/// Whether another broker that has lost a volume still has partitions on the rest.
+fn others_kept_replicas(node: &Node<'_>, launchers: &Launchers) -> bool {
+    let mut others = launchers.reports.iter().filter(|(id, _)| **id != node.id);
+    others.any(|(_, report)| matches!(&report.loss, Loss::AllBut(left) if !left.is_empty()))
+}
+
+fn unknown_loss(node: &Node<'_>, blocker: &Blocker) -> Notice {
+    let message = format!(
+        "pod {} has lost a volume, and no broker runs to say which partitions were on it. Put that volume back, or annotate \
+         the pod with {}=true. It may then lead those partitions with empty logs, and the other brokers would truncate their \
+         replicas to match, so snapshot their volumes first",
+        node.pod_name(),
+        keys::RECOVER
+    );
+    notice(reason_of(blocker), message)
 }
 
 fn withheld(id: NodeId, pod: String, blocker: &Blocker) -> Notice {

@@ -51,7 +51,12 @@ pub fn note_unaffected(sets: &NodeSets<'_>, listings: &Listings, kafka: &mut Kaf
     let Some(placement) = kafka.placement.as_mut().ok().filter(|_| has_peers) else { return writes };
     for node in sets.nodes.values() {
         let lost = node.partial_loss();
-        let Some(pod) = node.pod.filter(|_| !lost.is_empty()) else { continue };
+        let Some(pod) = node.pod else { continue };
+        if lost.is_empty() {
+            // Replicas may move onto a volume once its replacement is withdrawn, and the hash would not show that.
+            writes.extend(metadata::annotate(Kind::Pod, &pod.metadata, SOLE_REPLICAS, None));
+            continue;
+        }
         let hash = |partitions: &BTreeSet<PartitionId>| digest(&json!([lost, partitions]));
         let mut sole = placement.sole_replicas(node.id);
         match listings.get(&node.id) {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
-use quorate_api::{DATA_VOLUME, Storage, keys};
+use quorate_api::{DATA_VOLUME, Problem, Storage, keys};
 use quorate_node_spec::{KafkaVolume, Server};
 
 use crate::kinds::kafka::pools::leaving::is_in_use;
@@ -37,6 +37,17 @@ pub fn attach(set: &mut NodeSet, storage: &Storage, inventory: &Inventory) {
     set.volumes.extend(further);
 }
 
+/// Refuses a pool's first further volume until its kept template has today's launcher. A scout can be recreated on that
+/// template, and a launcher that knows only one volume would start it with the others' partitions empty.
+pub fn launcher_may_be_too_old(set: &NodeSet, inventory: &Inventory) -> Option<Problem> {
+    set.volumes.iter().find(|volume| !volume.is_first() && volume.is_wanted())?;
+    let kept = set.kept_template(inventory).filter(|kept| !kept.annotations.contains_key(keys::VOLUMES))?;
+    let installer = kept.spec.init_containers.iter().flatten().find(|it| it.name == set.installer.name)?;
+    let message = "cannot be added while the pool's last proven pod template has another install-launcher image. After an \
+        upgrade of Quorate this clears by itself. Otherwise finish or revert the pool's other changes first";
+    (installer.image != set.installer.image).then(|| Problem::new(format!("{}.storage.volumes", set.field), message))
+}
+
 fn data_volume(name: &str, storage: Storage, state: VolumeState) -> DataVolume {
     DataVolume { name: name.to_owned(), mount_path: KafkaVolume::further(name).mount_path, storage, state }
 }
@@ -47,7 +58,9 @@ fn former_volumes(set: &NodeSet, storage: &Storage, shared: &Storage, inventory:
     let lists = inventory.in_use(set, keys::VOLUMES);
     let mut mounted = BTreeSet::from_iter(lists.iter().flat_map(|list| list.split(',')).map(str::to_owned));
     mounted.extend(running.into_iter().flat_map(pvc_templates).map(ResourceExt::name_any));
-    let of_pvcs = inventory.pvcs_in_pool(&set.pool).filter_map(|pvc| volume_of(&pvc.name_any(), &layout.statefulset));
+    // Only a further volume's template gives this annotation. A user's copy of the first volume may have the same labels.
+    let further_pvcs = inventory.pvcs_in_pool(&set.pool).filter(|pvc| pvc.annotations().contains_key(VOLUME_CLASS));
+    let of_pvcs = further_pvcs.filter_map(|pvc| volume_of(&pvc.name_any(), &layout.statefulset));
 
     let mut names = BTreeSet::from_iter(of_pvcs.chain(mounted.iter().cloned()));
     names.retain(|name| name != DATA_VOLUME && storage.volumes.iter().all(|volume| volume.name != *name));
