@@ -3,10 +3,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
+use crate::adoption::StrimziCa;
 
 const SHORTEST: SignedDuration = SignedDuration::from_mins(2);
 /// Quorate's CAs are replaced two years before they expire, so they never cut a certificate short.
 const LONGEST: SignedDuration = SignedDuration::from_hours(2 * 8760);
+/// As in Strimzi.
+const DEFAULT_RENEWAL_DAYS: i32 = 30;
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
 #[serde(rename_all = "camelCase")]
@@ -31,6 +34,51 @@ pub struct Certificates {
     /// A CA of your own that signs listeners' and users' certificates. Default: one that Quorate makes and replaces.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clients_ca: Option<ClientsCa>,
+
+    /// With `layout: Strimzi`: who renews the two CAs that the cluster had under Strimzi, and when.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adopted: Option<AdoptedCas>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct AdoptedCas {
+    /// The CA in `<name>-cluster-ca-cert` and `<name>-cluster-ca`, which signs for the nodes and the listeners.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster_ca: Option<CaRenewal>,
+
+    /// The CA in `<name>-clients-ca-cert` and `<name>-clients-ca`, which signs for users.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clients_ca: Option<CaRenewal>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, Copy, PartialEq, Default)]
+#[serde(rename_all = "camelCase")]
+pub struct CaRenewal {
+    /// `true`: the CA is your own, as with Strimzi's `generateCertificateAuthority: false`. Quorate never writes to its
+    /// Secrets, and warns before it expires. Default: Quorate renews a CA that Strimzi made, with the same key.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
+
+    /// How many days before it expires it is renewed, or the warning comes. At most half of its life counts. Default: 30.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 36_500))]
+    pub renewal_days: Option<i32>,
+}
+
+impl CaRenewal {
+    pub fn of(certificates: Option<&Certificates>, ca: StrimziCa) -> Self {
+        let adopted = certificates.and_then(|it| it.adopted.as_ref());
+        let settings = adopted.and_then(|adopted| match ca {
+            StrimziCa::Cluster => adopted.cluster_ca,
+            StrimziCa::Clients => adopted.clients_ca,
+        });
+        settings.unwrap_or_default()
+    }
+
+    pub fn period(self) -> SignedDuration {
+        SignedDuration::from_hours(24 * i64::from(self.renewal_days.unwrap_or(DEFAULT_RENEWAL_DAYS)))
+    }
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
@@ -91,7 +139,7 @@ mod tests {
             validity: Some(" 30d".into()),
             renew_before: Some("720h".into()),
             internal_validity: Some("1y".into()),
-            clients_ca: None,
+            ..Certificates::default()
         };
         let mut problems = Vec::new();
         let lifetime = Lifetimes::of(Some(&written), &mut problems).client_facing;
