@@ -2,7 +2,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{InitialNode, RebalanceStatus, Role, Status};
+use crate::{InitialNode, RebalanceStatus, Role, Status, TakeoverStatus};
 
 pub type KafkaClusterStatus = Status<Role, KafkaFacts>;
 
@@ -56,6 +56,10 @@ pub struct KafkaFacts {
     /// The operator's record of partition reassignments.
     #[serde(default, skip_serializing_if = "RebalanceStatus::is_empty")]
     pub rebalance: RebalanceStatus,
+
+    /// With `layout: Strimzi`: how far the takeover has got.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub takeover: Option<TakeoverStatus>,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]

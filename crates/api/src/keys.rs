@@ -34,6 +34,15 @@ pub const DISCARD_DATA: &str = "quorate.dev/discard-data";
 /// On a cluster: comma-separated node labels to copy onto its pods.
 pub const DOWNWARD_NODE_LABELS: &str = "quorate.dev/downward-node-labels";
 
+/// On a Kafka cluster that was taken over from Strimzi, with any value: give it back.
+pub const TAKEOVER_REVERT: &str = "quorate.dev/takeover-revert";
+/// With the former, `true`: do so although the dynamic settings that Quorate has changed cannot be put back.
+pub const TAKEOVER_LEAVE_SETTINGS: &str = "quorate.dev/takeover-leave-settings";
+/// On such a cluster, `true`: end the way back. The operator copies it to the PVCs.
+pub const TAKEOVER_FINISHED: &str = "quorate.dev/takeover-finished";
+/// With the former, `true`: make its quorum dynamic. The operator puts it on the PVCs once the quorum is.
+pub const DYNAMIC_QUORUM: &str = "quorate.dev/dynamic-quorum";
+
 /// On a `KafkaTopic`: adopt a topic that has records, although the spec would delete some or change their keys'
 /// partitions.
 pub const ADOPT: &str = "quorate.dev/adopt";

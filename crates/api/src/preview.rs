@@ -3,9 +3,9 @@ use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Notice;
 use crate::schema::{conditions, manifests};
 use crate::status::unseen;
+use crate::{Notice, TakeoverPreview};
 
 /// The most entries in each list of a preview's spec.
 pub const MOST_PREVIEWED: usize = 100;
@@ -135,6 +135,9 @@ pub struct Effect {
     pub blockers: Vec<Notice>,
     /// Problems that would block nothing.
     pub warnings: Vec<Notice>,
+    /// For a new `KafkaCluster` with `layout: Strimzi`. With it, the lists above are filled in even beside `refusals`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub takeover: Option<TakeoverPreview>,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]

@@ -121,6 +121,17 @@ pub enum StatusReason {
     ClientsCaNotReplaced,
     CaReplaced,
 
+    // A takeover from Strimzi.
+    TakingOver,
+    TakeoverBlocked,
+    TakeoverUnfinished,
+    StrimziActive,
+    StaticQuorum,
+    QuorumUpgradePending,
+    UnmanagedSetting,
+    Reverting,
+    Released,
+
     // The companions.
     CompanionStarting,
     CompanionFailing,
@@ -194,6 +205,9 @@ impl StatusReason {
                     | RestartIneffective
                     | RouteRefused
                     | ShardUnprotected
+                    | StaticQuorum
+                    | StrimziActive
+                    | TakeoverBlocked
                     | UnknownData
                     | VolumeCopied
                     | VolumeFailed
@@ -218,6 +232,7 @@ impl StatusReason {
                 | QuorumLost
                 | LeaderLost
                 | DataLost
+                | StrimziActive
                 | UnknownData
                 | VolumeCopied
                 | VolumeFailed
