@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::schema::{embedded, settings};
 use crate::sizing::KAFKA_HEAP_MEBIBYTES;
 use crate::{
-    Authorization, Certificates, Exporter, KafkaClusterStatus, KafkaMetrics, Listener, Plugin, PodSettings, Rebalance,
-    Restarts, Sizing, Storage, Tenant, TieredStorage, ZoneAwareness,
+    Authorization, Certificates, ClusterLayout, Exporter, KafkaClusterStatus, KafkaMetrics, Listener, Plugin,
+    PodSettings, Rebalance, Restarts, Sizing, Storage, Tenant, TieredStorage, ZoneAwareness,
 };
 
 /// Kafka's settings as YAML gives them: strings, numbers, booleans or lists.
@@ -37,6 +37,8 @@ pub type RawConfig = BTreeMap<String, serde_json::Value>;
         .message("metadata.name becomes part of Service names: use at most 50 lower-case letters, digits and hyphens, starting with a letter"),
     validation = Rule::new("self.spec.pools.all(p, size(self.metadata.name) + size(p.name) <= 51)")
         .message("metadata.name and a pool's name together make a StatefulSet's name: shorten them to 51 characters in all"),
+    validation = Rule::new("(has(self.spec.layout) && self.spec.layout == 'Strimzi') == (has(oldSelf.spec.layout) && oldSelf.spec.layout == 'Strimzi')")
+        .message("spec.layout cannot be changed, as the cluster's host names and directories depend on it: put it back"),
 )]
 #[serde(rename_all = "camelCase")]
 pub struct KafkaClusterSpec {
@@ -54,6 +56,11 @@ pub struct KafkaClusterSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 512), pattern(r"^\S+$"))]
     pub image: Option<String>,
+
+    /// `Strimzi`: the cluster was taken over with `kubectl quorate takeover`, and keeps Strimzi's names for its Services,
+    /// listeners and directories. Fixed for the cluster's life. Default: `Quorate`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layout: Option<ClusterLayout>,
 
     /// The release whose metadata format the cluster has, such as `"4.3"`. It is raised live once every node runs `version`, and
     /// cannot be lowered. Default: it stays as it is.
@@ -182,6 +189,12 @@ pub struct Pool {
     #[schemars(length(max = 40), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
     pub name: String,
 
+    /// Only with `layout: Strimzi`, for nodes beyond a gap in a pool's ids: the name of that pool, after which their pods,
+    /// PVCs and Services stay named. The operator creates these pods itself. Fixed once the pool exists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 40), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
+    pub former_pool: Option<String>,
+
     /// `controller`, `broker` or both. Fixed once the pool exists.
     #[schemars(length(min = 1, max = 2))]
     #[x_kube(merge_strategy = ListMerge::Set)]
@@ -254,6 +267,10 @@ pub struct AdminServer {
 }
 
 impl KafkaClusterSpec {
+    pub fn layout(&self) -> ClusterLayout {
+        self.layout.unwrap_or_default()
+    }
+
     pub fn storage(&self) -> impl Iterator<Item = &Storage> {
         self.pools.iter().map(|pool| &pool.storage)
     }
@@ -274,6 +291,15 @@ impl Pool {
 
     pub fn node_ids(&self) -> Range<i32> {
         self.first_node_id..self.first_node_id.saturating_add(self.replicas)
+    }
+
+    /// What stands for the pool in the names of its pods.
+    pub fn name_in_pods(&self) -> &str {
+        self.former_pool.as_deref().unwrap_or(&self.name)
+    }
+
+    pub fn pod_name(&self, cluster: &str, id: i32) -> String {
+        format!("{cluster}-{}-{id}", self.name_in_pods())
     }
 
     /// The pool's field path, for messages.

@@ -7,11 +7,17 @@ use kube::KubeSchema;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::WhenDeleted;
+use crate::{DATA_VOLUME, WhenDeleted};
 
 #[derive(KubeSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct Storage {
+    /// Only for a Kafka pool with `layout: Strimzi`: the name of the first volume, which has the metadata log, such as
+    /// `data-0`. Fixed once the pool exists. Default: `data`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 40), pattern(r"^data(-[0-9]+)?$"))]
+    pub name: Option<String>,
+
     /// The minimum size of each node's first volume, `data`, such as `500Gi`. Smaller ones are expanded.
     pub size: Quantity,
 
@@ -20,8 +26,8 @@ pub struct Storage {
     #[schemars(length(max = 253))]
     pub class: Option<String>,
 
-    /// Further volumes, each a log directory (JBOD). Only a Kafka pool with the role `broker` may have them. Adding one
-    /// needs a rolling restart. One that is removed has its replicas moved to the others first.
+    /// Further volumes, each a log directory (JBOD). Only Kafka brokers use them. Adding one needs a rolling restart. One
+    /// that is removed has its replicas moved to the others first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32))]
     #[x_kube(merge_strategy = ListMerge::Map(vec!["name".into()]))]
@@ -61,6 +67,10 @@ pub struct StorageVolume {
 }
 
 impl Storage {
+    pub fn first_volume(&self) -> &str {
+        self.name.as_deref().unwrap_or(DATA_VOLUME)
+    }
+
     pub fn goes_with_resource(&self) -> bool {
         self.when_deleted == Some(WhenDeleted::Delete)
     }

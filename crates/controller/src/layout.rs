@@ -1,6 +1,6 @@
 //! Every name that Quorate gives to an object or a host. Names are stored with the cluster, so none may ever change.
 
-use quorate_api::{ExposedService, history};
+use quorate_api::{ClusterLayout, Listener, Pool, history};
 use quorate_planner::NodeId;
 
 use crate::ports::kubernetes::Kind;
@@ -11,12 +11,18 @@ pub struct Layout<'a> {
     pub kind: Kind,
     pub namespace: &'a str,
     pub name: &'a str,
+    /// Whose names they are. Only a Kafka cluster can have any but Quorate's.
+    pub style: ClusterLayout,
 }
 
 /// The names that belong to one pool of nodes.
 #[derive(Clone)]
 pub struct PoolLayout {
     pub statefulset: String,
+    /// Its pods are named `<pods>-<id>`. That is the StatefulSet's name, unless the pool has a `formerPool`.
+    pub pods: String,
+    /// The pool's name, if the pods of other pools may be named like its own.
+    ambiguous_pool: Option<String>,
 }
 
 /// No resource's name has a dot, so a suffix with one cannot collide with another resource's objects.
@@ -48,7 +54,17 @@ impl Layout<'_> {
     }
 
     pub fn pool(self, pool: &str) -> PoolLayout {
-        PoolLayout { statefulset: format!("{}-{pool}", self.name) }
+        let ambiguous_pool = (self.style == ClusterLayout::Strimzi).then(|| pool.to_owned());
+        PoolLayout { ambiguous_pool, ..PoolLayout::of_statefulset(format!("{}-{pool}", self.name)) }
+    }
+
+    /// Like [`Self::pool`], with the pods named after `name_in_pods`.
+    pub fn pool_with_pods(self, pool: &str, name_in_pods: &str) -> PoolLayout {
+        PoolLayout { pods: self.pool(name_in_pods).pods, ..self.pool(pool) }
+    }
+
+    pub fn kafka_pool(self, pool: &Pool) -> PoolLayout {
+        self.pool_with_pods(&pool.name, pool.name_in_pods())
     }
 
     /// Both the ConfigMap and the Secret.
@@ -60,6 +76,7 @@ impl Layout<'_> {
         self.of_resource("internal-ca")
     }
 
+    /// Only with Quorate's own layout. With Strimzi's, the Secret of this name is Strimzi's, and has other keys.
     pub fn clients_ca(self) -> String {
         self.of_resource("clients-ca")
     }
@@ -102,7 +119,10 @@ impl Layout<'_> {
 
     /// The headless Service that gives the pods their DNS names.
     pub fn nodes_service(self, pool: &str) -> String {
-        self.of_all_nodes(pool) + NODES_SUFFIX
+        match self.style {
+            ClusterLayout::Quorate => self.of_all_nodes(pool) + NODES_SUFFIX,
+            ClusterLayout::Strimzi => self.of_resource("kafka-brokers"),
+        }
     }
 
     pub fn nodes_policy(self, pool: &str) -> String {
@@ -120,12 +140,20 @@ impl Layout<'_> {
     }
 
     pub fn bootstrap_service(self) -> String {
-        self.of_resource("bootstrap")
+        match self.style {
+            ClusterLayout::Quorate => self.of_resource("bootstrap"),
+            ClusterLayout::Strimzi => self.of_resource("kafka-bootstrap"),
+        }
     }
 
     /// The Service of one broker on an exposed listener, or with `None` the one to bootstrap from.
-    pub fn listener_service(self, listener: &str, broker: Option<NodeId>) -> String {
-        self.of_resource(&ExposedService::suffix(listener, broker))
+    pub fn listener_service(self, listener: &Listener, broker: Option<(&Pool, NodeId)>) -> String {
+        self.style.listener_service(self.name, listener, broker)
+    }
+
+    /// The route that leads to that Service.
+    pub fn listener_route(self, listener: &Listener, broker: Option<(&Pool, NodeId)>) -> String {
+        self.style.listener_route(self.name, listener, broker)
     }
 
     /// A companion's Deployment and Service, and the admin server's tokens.
@@ -164,6 +192,7 @@ impl Layout<'_> {
         self.host(&self.bootstrap_service())
     }
 
+    /// Not for a Kafka pool, whose pods may be named after another.
     pub fn pod_host(self, pool: &str, id: NodeId) -> String {
         format!("{}.{}", self.pool(pool).pod(id), self.domain(pool))
     }
@@ -176,12 +205,26 @@ impl Layout<'_> {
 }
 
 impl PoolLayout {
+    pub fn of_statefulset(name: String) -> Self {
+        Self { pods: name.clone(), statefulset: name, ambiguous_pool: None }
+    }
+
+    /// Whether the StatefulSet can create the pods, which it always names after itself.
+    pub fn names_its_pods(&self) -> bool {
+        self.pods == self.statefulset
+    }
+
+    /// Whether a pod or a PVC that is named like one of the pool's, and is labelled with this pool, is another pool's.
+    pub fn is_of_another_pool(&self, label: Option<&String>) -> bool {
+        self.ambiguous_pool.as_ref().zip(label).is_some_and(|(own, label)| own != label)
+    }
+
     pub fn pod(&self, id: NodeId) -> String {
-        format!("{}-{id}", self.statefulset)
+        format!("{}-{id}", self.pods)
     }
 
     pub fn node_of_pod(&self, pod: &str) -> Option<NodeId> {
-        pod.strip_prefix(&self.statefulset)?.strip_prefix('-')?.parse().ok()
+        pod.strip_prefix(&self.pods)?.strip_prefix('-')?.parse().ok()
     }
 
     pub fn pvc(&self, volume: &str, id: NodeId) -> String {
@@ -212,7 +255,24 @@ mod tests {
     use super::*;
 
     fn layout(kind: Kind) -> Layout<'static> {
-        Layout { kind, namespace: "ns", name: "a" }
+        Layout { kind, namespace: "ns", name: "a", style: ClusterLayout::Quorate }
+    }
+
+    #[test]
+    fn a_cluster_that_was_strimzis_keeps_its_hosts_and_takes_none_of_its_other_names() {
+        let layout = Layout { style: ClusterLayout::Strimzi, ..layout(Kind::KafkaCluster) };
+        let [evictable, rest] = layout.pdbs("p");
+        assert_eq!(
+            [layout.kafka_domain(), layout.bootstrap_service(), evictable, rest].join(" "),
+            "a-kafka-brokers.ns.svc a-kafka-bootstrap a a.rest"
+        );
+        assert_eq!(layout.owner_of_domain("p", &layout.domain("p")), Some(("ns", "a")));
+
+        let (main, beyond_gap) = (layout.pool("p"), layout.pool_with_pods("p-6", "p"));
+        assert_eq!([beyond_gap.pvc("data-0", 6), beyond_gap.live_config()], ["data-0-a-p-6", "a-p-6-live"]);
+        assert_eq!([main.names_its_pods(), beyond_gap.names_its_pods()], [true, false]);
+        let label = "p-6".to_owned();
+        assert_eq!([&main, &beyond_gap].map(|pool| pool.is_of_another_pool(Some(&label))), [true, false]);
     }
 
     #[test]

@@ -21,7 +21,7 @@ pub mod zookeeper;
 
 pub use empty_volumes::{EMPTY_DISK, EmptyReport, EmptyVolumes, Loss, WAITING_PORT};
 pub use kafka::{Addresses, Authentication, CANARY_TOPIC, CONTROLLER_PORT, Kafka, Listener, REPLICATION_PORT};
-pub use layout::{CONTROLLER_LISTENER, KafkaLayout, KafkaVolume, LEAVING_VOLUMES};
+pub use layout::{CONTROLLER_LISTENER, KafkaLayout, KafkaVolume, LEAVING_VOLUMES, STRIMZI_LOG_DIRECTORY};
 pub use node::{LiveSpec, METRICS_PORT, NodeLabels, NodeSpec, Server, Settings};
 pub use permit::{Permit, Purpose, Voter};
 pub use plugin::{Download, Plugin, PluginFailure, plugin_class_path};

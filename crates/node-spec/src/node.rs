@@ -43,6 +43,12 @@ pub enum Server {
 pub struct LiveSpec {
     /// `host:port` of the quorum's members.
     pub peers: Vec<String>,
+    /// `id@host:port` of each voter, while a Kafka cluster's quorum is static.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub static_voters: Vec<String>,
+    /// If set, a Kafka node starts only on volumes of this cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster_id: Option<String>,
     /// The keys of the node labels that the launcher waits for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub node_labels: Vec<String>,

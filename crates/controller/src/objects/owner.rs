@@ -1,7 +1,7 @@
 //! A resource, as its children name it.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
-use quorate_api::{Storage, keys};
+use quorate_api::{ClusterLayout, Storage, keys};
 use serde_json::Value;
 
 use crate::layout::Layout;
@@ -18,6 +18,8 @@ pub struct Owner {
     pub name: String,
     pub uid: String,
     pub generation: i64,
+    /// Whose names its children have. It cannot change while the resource exists.
+    pub cluster_layout: ClusterLayout,
     /// What the user wants on every child.
     pub common: Metadata,
     /// Whether every volume has `whenDeleted: Delete`, so that no child needs to outlive the resource.
@@ -32,6 +34,7 @@ impl Owner {
             name: name.to_owned(),
             uid: uid.to_owned(),
             generation: 0,
+            cluster_layout: ClusterLayout::default(),
             common: Metadata::default(),
             deletes_all_data: false,
         }
@@ -42,12 +45,18 @@ impl Owner {
         let Some(resource) = io.kubernetes.get(kind, namespace, name).await? else { return Ok(None) };
         let metadata = metadata_of(&resource)?;
         let owner = Self::new(kind, namespace, name, metadata.uid.as_deref().unwrap_or_default());
-        let owner = Self { generation: metadata.generation.unwrap_or_default(), ..owner };
+        let owner = Self { generation: metadata.generation.unwrap_or_default(), ..owner.with_layout_of(&resource) };
         Ok(metadata.deletion_timestamp.is_none().then_some((owner, resource)))
     }
 
+    /// With the layout that this resource's spec names.
+    pub fn with_layout_of(self, resource: &Value) -> Self {
+        let is_strimzis = self.kind == Kind::KafkaCluster && resource["spec"]["layout"] == "Strimzi";
+        Self { cluster_layout: if is_strimzis { ClusterLayout::Strimzi } else { ClusterLayout::Quorate }, ..self }
+    }
+
     pub fn layout(&self) -> Layout<'_> {
-        Layout { kind: self.kind, namespace: &self.namespace, name: &self.name }
+        Layout { kind: self.kind, namespace: &self.namespace, name: &self.name, style: self.cluster_layout }
     }
 
     /// With what a spec says about all of its children.

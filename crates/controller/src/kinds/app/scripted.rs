@@ -25,7 +25,7 @@ impl HttpReads for Script {
 impl Script {
     /// Its nodes are `a-0.nodes` and so on.
     pub fn api(&self) -> Api {
-        Api::unauthenticated(PoolLayout { statefulset: "a".into() }, "nodes")
+        Api::unauthenticated(PoolLayout::of_statefulset("a".into()), "nodes")
     }
 }
 

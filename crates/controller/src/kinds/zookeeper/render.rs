@@ -3,7 +3,9 @@
 use k8s_openapi::api::core::v1::{ExecAction, Probe};
 use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use quorate_api::checks::zookeeper as settings;
-use quorate_api::{ClientAuthentication, Lifetimes, Problem, StatusReason, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec};
+use quorate_api::{
+    ClientAuthentication, ClusterLayout, Lifetimes, Problem, StatusReason, ZOOKEEPER_CONTAINER, ZooKeeperEnsembleSpec,
+};
 use quorate_node_spec::zookeeper::{
     CLIENT_PORT, DATA, ELECTION_PORT, INIT_LIMIT, QUORUM_PORT, TLS_CLIENT_PORT, ZooKeeper,
 };
@@ -121,7 +123,7 @@ fn client_label(name: &str, namespace: &str) -> (String, String) {
 /// belongs to, whether it names a member or the ensemble's Service.
 pub fn client_labels(servers: &str, namespace: &str) -> Labels {
     // With an empty name, the layout gives the suffixes that every ensemble's Services end in.
-    let unnamed = Layout { kind: Kind::ZooKeeperEnsemble, namespace, name: "" };
+    let unnamed = Layout { kind: Kind::ZooKeeperEnsemble, namespace, name: "", style: ClusterLayout::Quorate };
     let label = |server: &str| {
         let parts = Vec::from_iter(server.split(':').next()?.split('.'));
         let (members, service) = (unnamed.nodes_service(POOL), unnamed.pool(POOL).statefulset);
@@ -162,7 +164,7 @@ pub fn network_policy(owner: &Owner, spec: &ZooKeeperEnsembleSpec, options: &Opt
 fn a_client_is_labelled_by_any_name_of_the_ensemble() {
     let expected = Labels::from([client_label("zk", "data")]);
     for servers in [
-        &connection_string(Layout { kind: Kind::ZooKeeperEnsemble, namespace: "data", name: "zk" }, 3, CLIENT_PORT),
+        &connection_string(Owner::new(Kind::ZooKeeperEnsemble, "data", "zk", "").layout(), 3, CLIENT_PORT),
         "zk-zookeeper.data.svc.cluster.local:2181",
     ] {
         assert_eq!(client_labels(servers, "other"), expected, "{servers}");
