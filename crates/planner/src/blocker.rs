@@ -7,6 +7,8 @@ use crate::NodeId;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Blocker {
     Held,
+    /// Another operator runs the pods, may do so, or is about to. Unlike other holds, this one stops repairs too.
+    NotInCharge,
     SpecRefused,
     WriteRefused,
     NodeLabelsMissing,
@@ -26,6 +28,10 @@ pub enum Blocker {
     Irreplaceable {
         node: NodeId,
         what: String,
+    },
+    /// A static quorum cannot tell a voter on a new disk from the one that it replaces.
+    StaticQuorum {
+        node: NodeId,
     },
     MoveUnprotected {
         partition: String,
@@ -200,9 +206,9 @@ impl Blocker {
             || matches!(self, Self::ElectingLeaders { .. } | Self::CoordinatorsLoading { .. })
     }
 
-    /// The first of `holds`, preferring one that an expiring certificate cannot overrule.
+    /// The first of `holds`, preferring one that stops repairs, and then one that an expiring certificate cannot overrule.
     pub fn firmest(holds: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
-        holds.into_iter().flatten().min_by_key(Self::yields_to_expiry)
+        holds.into_iter().flatten().min_by_key(|hold| (*hold != Self::NotInCharge, hold.yields_to_expiry()))
     }
 }
 

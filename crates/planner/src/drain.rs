@@ -8,7 +8,7 @@ use crate::{Member, NodeId, Nodes, PodState, Restart, RestartKind};
 
 /// The next wave among the pods whose Kubernetes nodes are being removed: at most one zone's.
 pub(crate) fn next(view: &ClusterView<'_>, chosen: &[Restart]) -> Choice {
-    let mut due: Vec<_> = view.nodes.values().filter(|node| node.drain().is_some() && node.is_in_service()).collect();
+    let mut due = Vec::from_iter(movable(view).filter(|node| node.drain().is_some() && node.is_in_service()));
     if due.is_empty() || !chosen.is_empty() {
         return Choice::default();
     }
@@ -45,7 +45,12 @@ pub(crate) fn evictable(view: &ClusterView<'_>) -> Nodes {
     let can_go = |node: &&Node<'_>| {
         node.is_in_service() && node.state() == Some(&PodState::Ready) && node.can_go(view.observed, &gone).is_ok()
     };
-    view.nodes.values().filter(can_go).map(|node| node.id).collect()
+    movable(view).filter(can_go).map(|node| node.id).collect()
+}
+
+/// Leaves out an adopted pod that would come back on an unproven revision, which only the scout may try.
+fn movable<'a>(view: &'a ClusterView<'a>) -> impl Iterator<Item = &'a Node<'a>> {
+    view.nodes.values().filter(move |node| !node.is_adopted() || view.keeps_proven(node.pool))
 }
 
 /// The members of the wave that a drain waits for. One that has failed to come back still counts as down, but is not

@@ -10,6 +10,9 @@ use crate::{Blocker, Safety};
 pub type NodeId = i32;
 pub type Nodes = BTreeSet<NodeId>;
 
+/// The revision of a pod that was adopted from another operator. It counts as proven, but no pod can be made with it.
+pub const NO_REVISION: &str = "";
+
 #[derive(Debug, Clone)]
 pub struct Desired {
     pub pools: Vec<Pool>,
@@ -36,7 +39,7 @@ pub struct Policy {
     pub soak: Duration,
     /// How long a new revision must run on its first node before it spreads.
     pub probation: Duration,
-    /// Why planned restarts must wait. Repairs do not.
+    /// Why planned restarts must wait. Repairs wait only for [`Blocker::NotInCharge`].
     pub hold: Option<Blocker>,
     /// Whether `restarts.hold` is set. `hold` may name another cause instead.
     pub is_held_by_user: bool,
@@ -77,6 +80,7 @@ pub struct Set {
 #[derive(Debug, Clone)]
 pub struct Pod {
     pub uid: String,
+    /// [`NO_REVISION`] if Quorate did not make it.
     pub revision: String,
     /// How often the server's container has restarted.
     pub server_restarts: i32,

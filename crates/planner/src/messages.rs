@@ -41,6 +41,7 @@ impl Blocker {
         match self {
             // Holds on planned restarts.
             Self::Held => "restarts wait because spec.restarts.hold is set".into(),
+            Self::NotInCharge => "restarts and repairs wait until Quorate alone is in charge of the pods".into(),
             Self::SpecRefused => "restarts wait until the spec is accepted".into(),
             Self::WriteRefused => "restarts wait until Kubernetes accepts the objects that the new pods need".into(),
             Self::NodeLabelsMissing => "restarts wait until every pod has its node labels".into(),
@@ -151,6 +152,10 @@ impl Blocker {
 
             // Volumes.
             Self::Irreplaceable { node, what } => format!("{} keeps its volume, which holds {what}", names.node(*node)),
+            Self::StaticQuorum { node } => format!(
+                "{} votes in a static quorum, which would let it vote on an empty disk, so it gets no new one. Run `kubectl quorate takeover --finish` first, on Kafka 4.1 or later. If the disk is lost already, wait until the other controllers have caught up, and annotate the pod with quorate.dev/recover=true",
+                names.node(*node)
+            ),
             Self::LastCopy { node, partition } => format!(
                 "{} may not format an empty disk until partition {partition} has another leader, and has dropped it from its ISR",
                 names.broker(*node)

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    Blocker, Member, NodeId, Nodes, Observed, Pod, PodState, Pool, Reason, Restart, RestartKind, Silence, Warning,
+    Blocker, Member, NO_REVISION, NodeId, Nodes, Observed, Pod, PodState, Pool, Reason, Restart, RestartKind, Silence,
+    Warning,
 };
 
 /// A server that its cluster has dropped has no leadership to hand over, and a hung one ignores SIGTERM.
@@ -74,6 +75,11 @@ impl<'a> Node<'a> {
     /// Its pod, unless that is terminating.
     pub fn live_pod(&self) -> Option<&'a Pod> {
         self.pod.filter(|pod| pod.state != PodState::Terminating)
+    }
+
+    /// Whether it still has the pod that another operator made.
+    pub fn is_adopted(&self) -> bool {
+        self.pod.is_some_and(|pod| pod.revision == NO_REVISION)
     }
 
     pub fn is_up(&self) -> bool {

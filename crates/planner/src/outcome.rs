@@ -130,7 +130,8 @@ impl ClusterView<'_> {
     }
 
     fn plan_set(&self, pool: &Pool, on_trial: &Nodes) -> SetPlan {
-        let template = if self.is_proven(pool, &pool.revision) || self.has_never_run(pool) {
+        let has_none_to_keep = self.has_never_run(pool) || self.has_proven_only_adopted_pods(pool);
+        let template = if self.is_proven(pool, &pool.revision) || has_none_to_keep {
             Template::Adopt
         } else if on_trial.range(pool.nodes.clone()).next().is_some() {
             Template::Trial

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::node::Node;
 use crate::view::ClusterView;
-use crate::{Blocker, Pod, Timer, Timers};
+use crate::{Blocker, NO_REVISION, Pod, Timer, Timers};
 
 /// A restart of any container begins the probation again, as does a revision that is reached in place.
 fn run_of(pod: &Pod) -> String {
@@ -20,12 +20,14 @@ impl<'a> ClusterView<'a> {
         for pool in &self.desired.pools {
             let stored = self.observed.sets.get(&pool.name).into_iter().flat_map(|set| &set.proven);
             let mut proven: BTreeSet<&'a str> = stored.map(String::as_str).collect();
+            proven.extend(self.nodes_of(pool).any(Node::is_adopted).then_some(NO_REVISION));
             // A pool's first revision needs no probation, as there is no earlier one to fall back on.
             let is_waived = policy.probation.is_zero() || proven.is_empty() || !can_spread;
             // Any recreated pod gets a proven revision, so under a hold it stays unproven, unless a pod cannot be
             // created without it.
             let is_held = policy.hold.is_some() && !self.nodes_of(pool).any(|node| self.cannot_be_created(node));
-            let running = || self.nodes_of(pool).filter_map(|node| Some((node, node.live_pod()?)));
+            let own = || self.nodes_of(pool).filter(|node| !node.is_adopted());
+            let running = || own().filter_map(|node| Some((node, node.live_pod()?)));
             for (node, pod) in running() {
                 let earlier = earlier.get(&node.id);
                 if !node.is_up() {

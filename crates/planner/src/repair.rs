@@ -12,6 +12,9 @@ pub(crate) fn restarts(view: &ClusterView<'_>) -> Choice {
     restarts
         .extend(view.nodes.values().filter(is_forced).filter_map(|node| node.restart(RestartKind::Forced, Vec::new())));
     gone.extend(restarts.iter().map(|restart| restart.node));
+    if view.desired.policy.hold == Some(Blocker::NotInCharge) {
+        return (restarts, blockers);
+    }
 
     for node in view.nodes.values().filter(|node| !node.is_up() && !is_forced(node)) {
         let is_stranded = node.drain().is_some()

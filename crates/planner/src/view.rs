@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::node::Node;
 use crate::{
-    Blocker, Desired, IneffectiveRestart, Member, NodeId, Nodes, Observed, PodState, Pool, Reason, Record, Restart,
-    SETTLING_TIME,
+    Blocker, Desired, IneffectiveRestart, Member, NO_REVISION, NodeId, Nodes, Observed, PodState, Pool, Reason, Record,
+    Restart, SETTLING_TIME,
 };
 
 pub(crate) struct ClusterView<'a> {
@@ -56,6 +56,11 @@ impl<'a> ClusterView<'a> {
     pub fn keeps_proven(&self, pool: &Pool) -> bool {
         let kept = self.observed.sets.get(&pool.name).and_then(|set| set.kept.as_ref());
         kept.into_iter().chain([&pool.revision]).any(|revision| self.is_proven(pool, revision))
+    }
+
+    /// Whether only adopted pods have proven themselves, so that there is no template to fall back on.
+    pub fn has_proven_only_adopted_pods(&self, pool: &Pool) -> bool {
+        self.proven.get(pool.name.as_str()).is_some_and(|proven| proven.iter().eq([&NO_REVISION]))
     }
 
     pub fn lacks_config(&self, pool: &Pool) -> bool {

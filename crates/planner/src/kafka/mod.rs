@@ -53,6 +53,13 @@ impl Kafka {
         self.may_start_without_replicas(node, nodes_with_data)
     }
 
+    /// Whether `node` can do without the record of its votes. A dynamic quorum gives an empty disk no vote until it has
+    /// caught up. A static one would let it help to elect a leader that lacks committed records.
+    pub fn may_lose_vote(&self, node: NodeId) -> Result<(), Blocker> {
+        let quorum = self.quorum()?;
+        if quorum.is_static() && quorum.votes(node) { Err(Blocker::StaticQuorum { node }) } else { Ok(()) }
+    }
+
     /// The part of [`Self::may_join`] that is about partitions. It is enough for a node that still has its metadata log.
     pub fn may_start_without_replicas(&self, node: NodeId, nodes_with_data: &Nodes) -> Result<(), Blocker> {
         let another_broker_has_data = self.brokers.intersection(nodes_with_data).any(|broker| *broker != node)
@@ -83,7 +90,8 @@ impl Kafka {
 
     /// The next voter to add or remove. Every controller that stays becomes a voter before one that leaves is removed.
     pub fn voter_change(&self, down: &Nodes) -> Option<VoterChange> {
-        let (quorum, staying) = (self.quorum.as_ref().ok()?, &self.controllers - &self.leaving);
+        let quorum = self.quorum.as_ref().ok().filter(|quorum| !quorum.is_static())?;
+        let staying = &self.controllers - &self.leaving;
         // A node with both roles can lose touch with the quorum once it is no voter, so its replicas are reassigned
         // first.
         let has_handed_over = |change: &VoterChange| {
@@ -149,6 +157,7 @@ impl Safety for Kafka {
     }
 
     fn can_erase(&self, node: NodeId, gone: &Nodes) -> Result<(), Blocker> {
+        self.may_lose_vote(node)?;
         without_risk(node, self.quorum_can_spare(node, gone)?)?;
         if self.brokers.contains(&node) { self.placement()?.can_erase(node, gone) } else { Ok(()) }
     }

@@ -30,6 +30,11 @@ impl Quorum {
         caught_up.then_some(()).ok_or(Blocker::VoterBehind { node })
     }
 
+    /// Whether its voters are listed in each node's config, and not in the log. They then have no directory ids.
+    pub fn is_static(&self) -> bool {
+        !self.voters.is_empty() && self.voters.iter().all(|voter| voter.directory == 0)
+    }
+
     pub fn votes(&self, node: NodeId) -> bool {
         self.voters.iter().any(|voter| voter.id == node)
     }

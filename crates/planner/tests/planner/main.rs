@@ -1,5 +1,6 @@
 //! The planner, driven against a model of Kubernetes and Kafka.
 
+mod adopted;
 mod apps;
 mod bad_changes;
 mod checker;

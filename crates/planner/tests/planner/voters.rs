@@ -1,7 +1,7 @@
 //! Controllers come and go.
 
 use quorate_planner::kafka::{Kafka, Placement, Quorum, Replica, VoterChange};
-use quorate_planner::{NodeId, Nodes, Safety};
+use quorate_planner::{Blocker, NodeId, Nodes, Safety};
 
 /// Node 0 leads. Every controller that does not vote observes.
 fn cluster(controllers: &[NodeId], leaving: &[NodeId], voters: &[NodeId], behind: &[NodeId]) -> Kafka {
@@ -96,4 +96,22 @@ fn leaving_voters_whose_pvcs_are_going_give_up_their_votes_as_they_lose_them() {
     assert_eq!(removes(&[1, 2], &[]), None);
     assert_eq!(removes(&[1], &[2]), Some(2));
     assert_eq!(removes(&[0], &[2]), None);
+}
+
+#[test]
+fn a_static_quorum_restarts_its_voters_but_changes_and_erases_none() {
+    let made_static = |mut kafka: Kafka| {
+        kafka.quorum.iter_mut().flat_map(|quorum| &mut quorum.voters).for_each(|voter| voter.directory = 0);
+        kafka
+    };
+    let (three, nobody) = ([0, 1, 2], Nodes::new());
+    let kafka = made_static(cluster(&three, &[], &three, &[]));
+    assert!(kafka.caught_up(1).is_ok() && kafka.can_spare(1, &nobody).is_ok());
+    assert_eq!(kafka.can_erase(1, &nobody), Err(Blocker::StaticQuorum { node: 1 }));
+    assert_eq!([1, 100].map(|node| kafka.may_lose_vote(node).is_ok()), [false, true]);
+    assert_eq!(cluster(&three, &[], &three, &[]).may_lose_vote(1), Ok(()));
+    for changing in [cluster(&[0, 1, 2, 3], &[], &three, &[]), cluster(&three, &[2], &three, &[])] {
+        assert!(changing.voter_change(&nobody).is_some());
+        assert_eq!(made_static(changing).voter_change(&nobody), None);
+    }
 }
