@@ -124,8 +124,7 @@ fn pod_of(target: &Target, node: &str) -> Result<String> {
 
 /// The value of the annotation that names these volumes. Fails on one that the pod does not have.
 fn volumes_of(pod: &Pod, asked: &[String]) -> Result<String> {
-    let further = pod.annotations().get(keys::VOLUMES).into_iter().flat_map(|names| names.split(','));
-    let known = Vec::from_iter([DATA_VOLUME].into_iter().chain(further));
+    let known = data_volumes(pod);
     let names = Vec::from_iter(asked.iter().map(|name| name.trim().to_ascii_lowercase()));
     for name in &names {
         ensure!(
@@ -136,6 +135,27 @@ fn volumes_of(pod: &Pod, asked: &[String]) -> Result<String> {
         );
     }
     Ok(names.join(","))
+}
+
+/// The first volume is the one whose PVC is named after the pod, and that the pod does not list as a further one.
+fn data_volumes(pod: &Pod) -> Vec<&str> {
+    let further = Vec::from_iter(pod.annotations().get(keys::VOLUMES).into_iter().flat_map(|names| names.split(',')));
+    let mut volumes = pod.spec.iter().flat_map(|spec| &spec.volumes).flatten();
+    let first = volumes.find(|volume| {
+        let own_claim = format!("{}-{}", volume.name, pod.name_any());
+        volume.persistent_volume_claim.as_ref().is_some_and(|claim| claim.claim_name == own_claim)
+            && !further.contains(&volume.name.as_str())
+    });
+    [first.map_or(DATA_VOLUME, |volume| volume.name.as_str())].into_iter().chain(further).collect()
+}
+
+#[test]
+fn the_first_volume_of_a_cluster_that_was_strimzis_has_its_own_name() {
+    let claim = |name: &str, pvc: &str| json!({"name": name, "persistentVolumeClaim": {"claimName": pvc}});
+    let volumes = [claim("dumps", "shared"), claim("data-1", "data-1-k-p-1"), claim("data-0", "data-0-k-p-1")];
+    let metadata = json!({"name": "k-p-1", "annotations": {keys::VOLUMES: "data-1"}});
+    let pod = json!({"metadata": metadata, "spec": {"containers": [], "volumes": volumes}});
+    assert_eq!(data_volumes(&serde_json::from_value(pod).unwrap()), ["data-0", "data-1"]);
 }
 
 #[test]

@@ -7,9 +7,11 @@ pub use crate::checks::kafka_settings::{KafkaSettings, SecretValues};
 pub use crate::checks::listeners::hosts_for_one_broker;
 pub use crate::checks::logging::{LEVEL_OFF, ROOT_LOGGER, log_level};
 use crate::checks::{jvm_options, listeners, logging, plugins, tenants, tiered_storage};
-use crate::{KafkaClusterSpec, Pool, Problem, Role, has_handler};
+use crate::{ClusterLayout, KafkaClusterSpec, Pool, Problem, Role, has_handler};
 
 pub const METADATA_VERSION_FIELD: &str = "spec.metadataVersion";
+/// A pod's name is its host name.
+const LONGEST_POD_NAME: usize = 63;
 
 /// The normalized spec, without the values that have problems.
 pub struct Checked {
@@ -33,6 +35,7 @@ pub fn check(name: &str, spec: &KafkaClusterSpec, secrets: &SecretValues) -> Res
     problems.extend(tenants::problems(spec));
     problems.extend(plugins::problems(&spec.plugins));
     problems.extend(spec.pools.iter().flat_map(jvm_options::problems));
+    problems.extend(spec.pools.iter().filter_map(|pool| former_pool_problem(name, spec.layout(), pool)));
     problems.extend(authorizer_problem(spec));
     let loggers = log_levels(spec, &mut problems);
     let settings = KafkaSettings::new(Catalog::for_version(version), spec, secrets, &mut problems);
@@ -78,6 +81,20 @@ fn metrics_port_clash(spec: &KafkaClusterSpec) -> Option<Problem> {
     ))
 }
 
+fn former_pool_problem(cluster: &str, layout: ClusterLayout, pool: &Pool) -> Option<Problem> {
+    let former = pool.former_pool.as_ref()?;
+    let message = if layout != ClusterLayout::Strimzi {
+        "is only for a cluster that was taken over from Strimzi: remove it"
+    } else if *former == pool.name {
+        "is the pool's own name: remove it"
+    } else if pool.pod_name(cluster, pool.node_ids().end - 1).len() > LONGEST_POD_NAME {
+        "would give pods names of over 63 characters: give the name that the pool had under Strimzi"
+    } else {
+        return None;
+    };
+    Some(Problem::new(format!("{}.formerPool", pool.field()), message))
+}
+
 fn authorizer_problem(spec: &KafkaClusterSpec) -> Option<Problem> {
     let class = spec.authorization.as_ref()?.class_name.as_ref()?;
     tiered_storage::class_name_problem("spec.authorization.className", class)
@@ -115,5 +132,23 @@ fn a_release_that_is_not_known_needs_its_image_named() {
     ];
     for (version, image, is_refused) in cases {
         assert_eq!(unknown_release(version.parse().unwrap(), image).is_some(), is_refused, "{version}");
+    }
+}
+
+#[test]
+fn only_a_pool_of_strimzis_can_name_its_pods_after_another() {
+    let (long, short) = ("c".repeat(50), "c");
+    for (cluster, layout, former, is_refused) in [
+        (short, ClusterLayout::Quorate, None, false),
+        (short, ClusterLayout::Quorate, Some("brk"), true),
+        (short, ClusterLayout::Strimzi, Some("brk"), false),
+        (short, ClusterLayout::Strimzi, Some("p"), true),
+        (long.as_str(), ClusterLayout::Strimzi, Some("eleven-long"), true),
+    ] {
+        let pool = serde_json::json!({
+            "name": "p", "formerPool": former, "roles": ["controller"], "replicas": 1, "storage": {"size": "1Gi"},
+        });
+        let problem = former_pool_problem(cluster, layout, &serde_json::from_value(pool).unwrap());
+        assert_eq!(problem.is_some(), is_refused, "{layout}: {former:?}");
     }
 }

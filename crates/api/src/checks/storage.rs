@@ -2,29 +2,30 @@
 
 use std::path::Path;
 
-use quorate_node_spec::KafkaVolume;
-
 use crate::sizing::volume_size_problem;
-use crate::{DATA_VOLUME, OWN_VOLUME_PREFIX, Pool, Problem, Role, Storage, StorageVolume, keys};
+use crate::{ClusterLayout, DATA_VOLUME, OWN_VOLUME_PREFIX, Pool, Problem, Role, Storage, StorageVolume, keys};
 
 const LONGEST_NAME: usize = 63;
 const LONGEST_DOMAIN: usize = 253;
 /// Quorate finds its PVCs by some of these, and Kubernetes records the binding of a PVC in the others.
 const OWN_KEYS: [&str; 3] = [keys::PREFIX, "app.kubernetes.io/managed-by", "pv.kubernetes.io/"];
 
-pub(crate) fn of_pool(pool: &Pool) -> Vec<Problem> {
-    let at = pool.field();
-    if !pool.has(Role::Broker) {
+pub(crate) fn of_pool(layout: ClusterLayout, pool: &Pool) -> Vec<Problem> {
+    let (at, is_strimzis) = (pool.field(), layout == ClusterLayout::Strimzi);
+    // Strimzi lets a controller have further volumes, although Kafka puts nothing on them.
+    if !pool.has(Role::Broker) && !is_strimzis {
         return of_single_volume(&at, &pool.storage);
     }
     let mut problems = metadata_problems(&at, &pool.storage);
+    problems.extend(renamed_first_volume(&at, &pool.storage).filter(|_| !is_strimzis));
+    let directories = layout.of_node(pool.storage.first_volume());
     for (index, volume) in pool.storage.volumes.iter().enumerate() {
         let field = format!("{at}.storage.volumes[{}]", volume.name);
         let objection = name_objection(pool, volume, &pool.storage.volumes[..index]);
         problems.extend(objection.map(|message| Problem::new(format!("{field}.name"), message)));
         problems.extend(volume_size_problem(format!("{field}.size"), &volume.size));
 
-        let own = KafkaVolume::further(&volume.name).mount_path;
+        let own = directories.further_volume(&volume.name).mount_path;
         let mounts = pool.pod.iter().flat_map(|pod| &pod.volume_mounts);
         problems.extend(mounts.filter(|mount| Path::new(&mount.mount_path).starts_with(&own)).map(|mount| {
             let message = format!("{own} is where the volume {} is mounted: choose another path", volume.name);
@@ -37,6 +38,7 @@ pub(crate) fn of_pool(pool: &Pool) -> Vec<Problem> {
 /// For nodes that are no Kafka brokers.
 pub(crate) fn of_single_volume(at: &str, storage: &Storage) -> Vec<Problem> {
     let mut problems = metadata_problems(at, storage);
+    problems.extend(renamed_first_volume(at, storage));
     if !storage.volumes.is_empty() {
         let message = "only Kafka brokers can use further volumes: remove it, and raise storage.size instead";
         problems.push(Problem::new(format!("{at}.storage.volumes"), message));
@@ -44,14 +46,20 @@ pub(crate) fn of_single_volume(at: &str, storage: &Storage) -> Vec<Problem> {
     problems
 }
 
+fn renamed_first_volume(at: &str, storage: &Storage) -> Option<Problem> {
+    let message = "is only for a Kafka cluster that was taken over from Strimzi: remove it";
+    (storage.first_volume() != DATA_VOLUME).then(|| Problem::new(format!("{at}.storage.name"), message))
+}
+
 fn name_objection(pool: &Pool, volume: &StorageVolume, earlier: &[StorageVolume]) -> Option<&'static str> {
     let name = &volume.name;
+    let is_reserved = name == DATA_VOLUME || name.starts_with(OWN_VOLUME_PREFIX);
     let mut in_pod = pool.pod.iter().flat_map(|pod| &pod.volumes);
     if !is_dns_label(name) {
         Some("becomes part of PVCs' names: use lower-case letters, digits and hyphens")
-    } else if name == DATA_VOLUME {
+    } else if name == pool.storage.first_volume() {
         Some("is the name of the first volume, which storage.size describes: choose another")
-    } else if name.starts_with(OWN_VOLUME_PREFIX) || earlier.iter().any(|other| other.name == *name) {
+    } else if is_reserved || earlier.iter().any(|other| other.name == *name) {
         Some("this name is taken: choose another")
     } else if in_pod.any(|other| other.name == *name) {
         Some("pod.volumes has a volume of this name: rename one of the two")
@@ -108,10 +116,14 @@ mod tests {
     use super::*;
 
     /// The fields that are refused, without the pool's own path.
-    fn refused(role: &str, mut storage: Value, pod: Value) -> String {
+    fn refused(role: &str, storage: Value, pod: Value) -> String {
+        refused_in(ClusterLayout::Quorate, role, storage, pod)
+    }
+
+    fn refused_in(layout: ClusterLayout, role: &str, mut storage: Value, pod: Value) -> String {
         storage["size"] = json!("1Gi");
         let pool = json!({"name": "p", "roles": [role], "replicas": 1, "storage": storage, "pod": pod});
-        let problems = of_pool(&serde_json::from_value(pool).unwrap());
+        let problems = of_pool(layout, &serde_json::from_value(pool).unwrap());
         Vec::from_iter(problems.iter().map(|problem| problem.field.trim_start_matches("spec.pools[p]."))).join(" ")
     }
 
@@ -134,6 +146,26 @@ mod tests {
             ("broker", json!([more()]), mounted("/var/lib/kafka/volumes/more-2"), ""),
         ] {
             assert_eq!(refused(role, json!({"volumes": volumes}), pod), expected, "{volumes}");
+        }
+    }
+
+    #[test]
+    fn only_strimzis_layout_names_the_first_volume_and_gives_a_controller_more() {
+        use ClusterLayout::{Quorate, Strimzi};
+
+        let with = |further: &str| json!({"name": "data-0", "volumes": [{"name": further, "size": "1Gi"}]});
+        let mounted = json!({"volumeMounts": [{"name": "x", "mountPath": "/var/lib/kafka/data-1/x"}]});
+        for (layout, role, storage, pod, expected) in [
+            (Quorate, "broker", json!({"name": "data"}), json!({}), ""),
+            (Quorate, "broker", with("data-1"), json!({}), "storage.name"),
+            (Quorate, "controller", with("data-1"), json!({}), "storage.name storage.volumes"),
+            (Strimzi, "controller", with("data-1"), json!({}), ""),
+            (Strimzi, "broker", with("fast"), json!({}), ""),
+            (Strimzi, "broker", with("data-0"), json!({}), "storage.volumes[data-0].name"),
+            (Strimzi, "broker", with("data"), json!({}), "storage.volumes[data].name"),
+            (Strimzi, "broker", with("data-1"), mounted, "pod.volumeMounts[x].mountPath"),
+        ] {
+            assert_eq!(refused_in(layout, role, storage.clone(), pod), expected, "{layout}: {storage}");
         }
     }
 

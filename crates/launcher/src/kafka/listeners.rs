@@ -18,6 +18,16 @@ fn prefixed(listener: &Listener, settings: Vec<(&str, String)>) -> Settings {
     settings.into_iter().map(|(key, value)| (format!("listener.name.{}.{key}", listener.name), value)).collect()
 }
 
+/// Puts Kafka's `name` for the listener in place of the spec's, in each of its settings.
+pub fn rename(settings: Settings, listener: &Listener, name: &str) -> Settings {
+    let prefix = format!("listener.name.{}.", listener.name);
+    let renamed = |(key, value): (String, String)| match key.strip_prefix(&prefix) {
+        Some(setting) => (format!("listener.name.{name}.{setting}"), value),
+        None => (key, value),
+    };
+    settings.into_iter().map(renamed).collect()
+}
+
 /// The user's settings override these.
 pub fn defaults(listener: &Listener) -> Settings {
     let mut settings = Vec::new();

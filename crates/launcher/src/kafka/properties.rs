@@ -25,11 +25,22 @@ pub struct Sources<'a> {
 impl Sources<'_> {
     pub fn settings(&self) -> Settings {
         let live = self.live.settings.get(&self.server.version);
-        let weakest_first = [Some(&self.live.defaults), live, Some(&self.server.settings), Some(self.secret)];
-        let mut settings: Settings = self.server.listeners.iter().flat_map(listeners::defaults).collect();
-        settings.extend(weakest_first.into_iter().flatten().flat_map(Settings::clone));
-        settings.extend(self.server.listeners.iter().flat_map(listeners::own));
-        settings.extend(self.own());
+        let weakest_first: [Settings; 6] = [
+            self.server.listeners.iter().flat_map(listeners::defaults).collect(),
+            self.live.defaults.clone(),
+            live.cloned().unwrap_or_default(),
+            self.server.settings.clone(),
+            self.secret.clone(),
+            self.server.listeners.iter().flat_map(listeners::own).collect(),
+        ];
+        weakest_first.into_iter().flat_map(|source| self.with_kafkas_names(source)).chain(self.own()).collect()
+    }
+
+    fn with_kafkas_names(&self, mut settings: Settings) -> Settings {
+        for listener in &self.server.listeners {
+            let name = self.server.layout.listener_name(&listener.name, listener.port);
+            settings = listeners::rename(settings, listener, &name);
+        }
         settings
     }
 
@@ -48,7 +59,7 @@ impl Sources<'_> {
             advertised.extend(is_open.then(|| format!("{name}://{}:{port}", self.node.host)));
         }
         for listener in &self.server.listeners {
-            let (name, port) = (listener.name.to_uppercase(), listener.port);
+            let (name, port) = (layout.listener_name(&listener.name, listener.port).to_uppercase(), listener.port);
             let outside = self.addresses.get(&listener.name).filter(|_| listener.exposed).cloned();
             protocols.push(format!("{name}:{}", listeners::protocol(listener)));
             bound.push(format!("{name}://:{port}"));
@@ -75,6 +86,10 @@ impl Sources<'_> {
             ]
             .map(|(key, value)| (key.to_owned(), value)),
         );
+        // With the bootstrap servers alone, a controller of a static quorum would not vote, nor a broker register.
+        if !self.live.static_voters.is_empty() {
+            own.insert("controller.quorum.voters".into(), self.live.static_voters.join(","));
+        }
         own.extend(self.zone.iter().filter(|_| broker).map(|zone| ("broker.rack".to_owned(), zone.clone())));
         if let Some(theirs) = &self.server.super_users {
             let class = self.server.authorizer.as_deref().unwrap_or(STANDARD_AUTHORIZER);
@@ -107,7 +122,7 @@ impl Sources<'_> {
 
 #[cfg(test)]
 mod tests {
-    use quorate_node_spec::{NodeSpec, Server};
+    use quorate_node_spec::{KafkaLayout, NodeSpec, Server};
 
     use super::*;
 
@@ -144,7 +159,43 @@ mod tests {
         let found = ["a", "b", "c", "d", "node.id", "broker.rack", "advertised.listeners"].map(|key| all[key].as_str());
         assert_eq!(found, ["default", "live", "fixed", "secret", "7", "z", "REPLICATION://k-7:9091,PLAIN://k-7:9092"]);
         assert_eq!(all["log.dirs"], "/var/lib/kafka/data/log");
-        assert!(!all.keys().any(|key| key.contains("remote.log")), "{all:?}");
+        assert!(!all.keys().any(|key| key.contains("remote.log") || key.ends_with(".voters")), "{all:?}");
+    }
+
+    #[test]
+    fn a_node_that_was_strimzis_keeps_its_listeners_names_and_its_static_voters() {
+        let spec = serde_json::json!({"domain": "k-kafka-brokers.ns.svc", "server": {"kafka": {
+            "version": "4.3.1", "controller": false, "broker": true, "heapMebibytes": 512,
+            "listeners": [{"name": "scram", "port": 9093, "tls": true, "authentication": "Scram", "exposed": true}],
+            "settings": {"listener.name.scram.max.connections": "9", "listener.name.scram-9093.ssl.keystore.type": "JKS"},
+            "layout": KafkaLayout::strimzi("data-0"),
+        }}});
+        let spec: NodeSpec = serde_json::from_value(spec).unwrap();
+        let Server::Kafka(server) = spec.server.clone() else { panic!("it is not Kafka") };
+        let static_voters = vec!["3@c:9090".into(), "4@d:9090".into()];
+        let all = Sources {
+            node: &Node { id: 7, host: "k-7".into(), spec },
+            server: &server,
+            live: &LiveSpec { peers: vec!["c:9090".into()], static_voters, ..LiveSpec::default() },
+            secret: &Settings::new(),
+            zone: None,
+            addresses: settings(&[("scram", "outside:1")]),
+            principals: Principals::default(),
+        }
+        .settings();
+        for (key, value) in [
+            ("log.dirs", "/var/lib/kafka/data-0/kafka-log7"),
+            ("advertised.listeners", "REPLICATION-9091://k-7:9091,SCRAM-9093://outside:1"),
+            ("listener.security.protocol.map", "CONTROLPLANE-9090:SSL,REPLICATION-9091:SSL,SCRAM-9093:SASL_SSL"),
+            ("listener.name.scram-9093.max.connections", "9"),
+            ("listener.name.scram-9093.ssl.keystore.type", "PEM"),
+            ("listener.name.scram-9093.ssl.keystore.location", "/quorate/tls/keystore-scram.pem"),
+            ("controller.quorum.voters", "3@c:9090,4@d:9090"),
+            ("controller.quorum.bootstrap.servers", "c:9090"),
+        ] {
+            assert_eq!(all[key], value, "{key}");
+        }
+        assert!(!all.keys().any(|key| key.starts_with("listener.name.scram.")), "{all:?}");
     }
 
     #[test]

@@ -10,12 +10,12 @@ use anyhow::{Context, Result, ensure};
 use fs_err as fs;
 use quorate_node_spec::{
     CONTROLLER_PORT, EmptyReport, EmptyVolumes, KafkaLayout, KafkaVolume, LEAVING_VOLUMES, Loss, Permit, Purpose,
-    Refusal, Settings, path,
+    Refusal, STRIMZI_LOG_DIRECTORY, Settings, path,
 };
 
-use self::further::{Further, META, Usage};
+use self::further::{Further, Usage};
 use super::java::Java;
-use super::{METADATA_LOG, PROPERTIES, origin};
+use super::{META, METADATA_LOG, PROPERTIES, origin};
 
 const CLEAN_SHUTDOWN: &str = ".kafka_cleanshutdown";
 const STAGING_PROPERTIES: &str = "/quorate/run/formatting.properties";
@@ -42,13 +42,19 @@ impl<'a> Storage<'a> {
     pub fn inspect(layout: &'a KafkaLayout, node_id: i32, leaving: &[String]) -> Result<Self> {
         let (first, others) = layout.volumes.split_first().context("the node's layout has no volume")?;
         layout.volumes.iter().try_for_each(|volume| check_directories(volume, node_id))?;
-        let were_used = further::read_in_use(Path::new(&first.mount_path))?;
+        let has_run = is_formatted(&first.log_path(node_id))?;
+        let were_used = match further::read_in_use(Path::new(&first.mount_path))? {
+            Some(names) => names,
+            // Strimzi keeps no list, and uses every volume. So one that is empty has been lost, and is not new.
+            None if layout.from_strimzi && has_run => others.iter().map(|volume| volume.name.clone()).collect(),
+            None => Vec::new(),
+        };
         let inspect = |volume: &'a KafkaVolume| {
             Further::inspect(volume, node_id, were_used.contains(&volume.name), leaving.contains(&volume.name))
         };
         let further = others.iter().map(inspect).collect::<Result<Vec<_>>>()?;
 
-        let mut unformatted = Vec::from_iter((!is_formatted(&first.log_path(node_id))?).then_some(first));
+        let mut unformatted = Vec::from_iter((!has_run).then_some(first));
         unformatted.extend(further.iter().filter(|it| it.usage == Usage::Format).map(|it| it.volume));
         Ok(Self { node_id, layout, first, further, were_used, unformatted })
     }
@@ -132,7 +138,7 @@ impl<'a> Storage<'a> {
         if self.were_used.iter().any(|name| !names.contains(name) && !is_released(name)) && marker.exists() {
             fs::remove_file(marker)?;
         }
-        if names != self.were_used {
+        if names != self.were_used || self.layout.from_strimzi {
             further::write_in_use(self.first_mount(), &names)?;
         }
         self.further.iter().filter(|it| it.usage == Usage::Release).try_for_each(|it| it.release(self.node_id))
@@ -140,8 +146,8 @@ impl<'a> Storage<'a> {
 
     /// Kafka's storage tool writes several files. So it formats a staging directory, which is then renamed to the log
     /// directory, and a crash leaves each volume either formatted or empty. A rename cannot span disks, so the tool runs
-    /// once for each volume.
-    pub fn format(&self, java: &Java, is_controller: bool, permit: &Permit) -> Result<()> {
+    /// once for each volume. `is_dynamic_controller` is false for a broker, and for a controller of a static quorum.
+    pub fn format(&self, java: &Java, is_dynamic_controller: bool, permit: &Permit) -> Result<()> {
         for volume in &self.unformatted {
             ensure!(permit.covers(&volume.name), "the permit is not for the volume {}", volume.name);
             eprintln!("quorate: formatting the empty volume {} for cluster {}", volume.name, permit.cluster_id);
@@ -152,7 +158,7 @@ impl<'a> Storage<'a> {
             // In a properties file the last line for a key wins.
             let redirect = crate::java::properties(&self.staging_settings(volume));
             fs::write(STAGING_PROPERTIES, fs::read_to_string(PROPERTIES)? + &redirect)?;
-            let arguments = self.arguments(volume, is_controller, permit);
+            let arguments = self.arguments(volume, is_dynamic_controller, permit);
             let status = java.storage_tool().args(arguments).status().context("cannot run java")?;
             ensure!(status.success(), "Kafka's storage tool failed ({status}); its output is above");
             fs::rename(&staging, volume.log_path(self.node_id))?;
@@ -171,7 +177,7 @@ impl<'a> Storage<'a> {
         settings
     }
 
-    fn arguments(&self, volume: &KafkaVolume, is_controller: bool, permit: &Permit) -> Vec<String> {
+    fn arguments(&self, volume: &KafkaVolume, is_dynamic_controller: bool, permit: &Permit) -> Vec<String> {
         let is_first = volume == self.first;
         let mut arguments = vec![
             "format".to_owned(),
@@ -187,7 +193,7 @@ impl<'a> Storage<'a> {
                     .collect();
                 arguments.push(format!("--initial-controllers={}", voters.join(",")));
             }
-            _ if is_controller => arguments.push("--no-initial-controllers".to_owned()),
+            _ if is_dynamic_controller => arguments.push("--no-initial-controllers".to_owned()),
             _ => {}
         }
         if !is_first {
@@ -221,7 +227,22 @@ fn unknown_data(volume: &KafkaVolume, node_id: i32) -> Result<Option<Refusal>> {
     if log.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         return Ok(Some(Refusal::UnknownData { path: log.display().to_string() }));
     }
-    crate::volume::unknown_data(Path::new(&volume.mount_path), &volume.staging_directory, is_kafkas)
+    let mount = Path::new(&volume.mount_path);
+    match crate::volume::unknown_data(mount, &volume.staging_directory, is_kafkas)? {
+        None => strimzis_directory(mount),
+        refusal => Ok(refusal),
+    }
+}
+
+/// Even an empty one shows that the volume has been a node's under Strimzi.
+fn strimzis_directory(mount: &Path) -> Result<Option<Refusal>> {
+    for entry in fs::read_dir(mount)? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().starts_with(STRIMZI_LOG_DIRECTORY) && entry.path().is_dir() {
+            return Ok(Some(Refusal::UnknownData { path: entry.path().display().to_string() }));
+        }
+    }
+    Ok(None)
 }
 
 /// Whether Kafka gives this name to a file or directory of its own. A segment is named after its 20-digit offset.
@@ -252,13 +273,15 @@ mod tests {
 
     #[test]
     fn a_volume_is_empty_only_if_nothing_on_it_looks_like_kafkas_data() -> Result<()> {
-        let cases: [(&str, &[&str], Option<&str>); 12] = [
+        let cases: [(&str, &[&str], Option<&str>); 14] = [
             ("new", &["lost+found/"], None),
             ("wiped", &["log/", "quorate-node-labels.json", "quorate-addresses.json"], None),
             ("a format that was cut short", &["formatting/meta.properties"], None),
             ("a sidecar's files", &["dumps/java_pid1.hprof", "gc.log", "plugins/a/b.jar"], None),
             ("the storage's own snapshots", &[".snapshot/hourly/log/meta.properties"], None),
             ("Strimzi", &["lost+found/", "kafka-log0/meta.properties", "kafka-log0/.lock"], Some("kafka-log0")),
+            ("what is left of Strimzi", &["kafka-log12/"], Some("kafka-log12")),
+            ("a sidecar's log", &["kafka-log.txt"], None),
             ("Bitnami", &["data/__cluster_metadata-0/"], Some("data")),
             ("at the top", &["meta.properties"], Some("")),
             ("only segments", &["a/b/orders-0/00000000000000000042.log"], Some("a/b/orders-0")),
@@ -372,6 +395,47 @@ mod tests {
             let refusal = Storage::inspect(&two_volumes(root.path()), 0, &[])?.refusal("a-nodes.ns.svc")?;
             assert_eq!(refusal, is_refused.then_some(Refusal::UnknownData { path }));
         }
+        Ok(())
+    }
+
+    /// The volumes `data-0` and `data-1` of node 7, in directories of those names.
+    fn strimzis(root: &Path) -> KafkaLayout {
+        let layout = KafkaLayout::strimzi("data-0");
+        let volume = |name: &str| KafkaVolume {
+            mount_path: root.join(name).display().to_string(),
+            ..layout.further_volume(name)
+        };
+        let volumes = ["data-0", "data-1"].map(volume).into();
+        KafkaLayout { volumes, ..layout }
+    }
+
+    #[test]
+    fn strimzis_volumes_are_used_as_they_are_and_an_empty_one_has_been_lost() -> Result<()> {
+        let (first, second) = ("data-0/kafka-log7/meta.properties", "data-1/kafka-log7/meta.properties");
+        let lost = "quorate: these volumes are empty: data-1\nthe other volumes have: t-0";
+        for (files, expected, is_refused) in [
+            (vec![first, "data-0/kafka-log7/t-0/", second, "data-1/kafka-log7/t-1/"], "", false),
+            (vec![first, "data-0/kafka-log7/t-0/", "data-1/"], lost, false),
+            (vec![first, "data-0/kafka-log7/t-0/", "data-1/kafka-log8/meta.properties"], lost, true),
+            (vec!["data-0/", "data-1/"], "quorate: these volumes are empty: data-0,data-1", false),
+        ] {
+            let root = crate::volume::with_files(&files)?;
+            let layout = strimzis(root.path());
+            let storage = Storage::inspect(&layout, 7, &[])?;
+            assert_eq!(report(&storage)?, expected, "{files:?}");
+            assert_eq!(storage.refusal("a-kafka-brokers.ns.svc")?.is_some(), is_refused, "{files:?}");
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_volume_that_is_added_after_a_takeover_is_new() -> Result<()> {
+        let root = crate::volume::with_files(&["data-0/kafka-log7/meta.properties", "data-1/"])?;
+        let both = strimzis(root.path());
+        let first_only = KafkaLayout { volumes: both.volumes[..1].to_vec(), ..both.clone() };
+        Storage::inspect(&first_only, 7, &[])?.record_usage()?;
+        let expected = "quorate: these volumes are empty: data-1\nthey have never been used";
+        assert_eq!(report(&Storage::inspect(&both, 7, &[])?)?, expected);
         Ok(())
     }
 

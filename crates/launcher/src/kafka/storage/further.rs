@@ -12,9 +12,9 @@ use fs_err as fs;
 use quorate_node_spec::KafkaVolume;
 
 use crate::files;
+use crate::kafka::META;
 
-pub const META: &str = "meta.properties";
-/// On the first volume. A node that has never had a further volume has no such file.
+/// On the first volume. In the default layout, a node that has never had a further volume has no such file.
 const VOLUMES_IN_USE: &str = "quorate-volumes.json";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -114,8 +114,8 @@ fn is_replica(name: &str) -> bool {
     name.rsplit_once('-').is_some_and(|(_, end)| is_index(end) || end == "future")
 }
 
-pub fn read_in_use(first_mount: &Path) -> Result<Vec<String>> {
-    Ok(files::read_json_if_present(first_mount, VOLUMES_IN_USE)?.unwrap_or_default())
+pub fn read_in_use(first_mount: &Path) -> Result<Option<Vec<String>>> {
+    files::read_json_if_present(first_mount, VOLUMES_IN_USE)
 }
 
 pub fn write_in_use(first_mount: &Path, names: &[String]) -> Result<()> {
