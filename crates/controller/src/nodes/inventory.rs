@@ -18,7 +18,7 @@ use crate::objects::child::Labels;
 use crate::objects::existing::{Existing, label};
 use crate::ports::kubernetes::{ApiError, Kind};
 use crate::reader::Reader;
-use crate::state::{FIXED_CONFIG, NODE_LABEL, WITH_SECRET};
+use crate::state::{FIXED_CONFIG, NODE_COUNT, NODE_LABEL, WITH_SECRET};
 
 /// Everything is by name.
 #[derive(Default)]
@@ -74,7 +74,10 @@ impl Inventory {
     /// Includes pods that have been scaled away.
     pub fn pods_of(&self, pool: &PoolLayout) -> impl Iterator<Item = (NodeId, &Pod)> + use<'_> {
         let pool = pool.clone();
-        self.pods.iter().filter_map(move |(name, pod)| Some((pool.node_of_pod(name)?, pod)))
+        self.pods.iter().filter_map(move |(name, pod)| {
+            let is_own = !pool.is_of_another_pool(pod.labels().get(keys::POOL));
+            pool.node_of_pod(name).filter(|_| is_own).map(|id| (id, pod))
+        })
     }
 
     /// Includes the PVCs of nodes that have been scaled away.
@@ -84,7 +87,10 @@ impl Inventory {
         volume: &str,
     ) -> impl Iterator<Item = (NodeId, &PersistentVolumeClaim)> + use<'_> {
         let (pool, volume) = (pool.clone(), volume.to_owned());
-        self.pvcs.iter().filter_map(move |(name, pvc)| Some((pool.node_of_pvc(&volume, name)?, pvc)))
+        self.pvcs.iter().filter_map(move |(name, pvc)| {
+            let is_own = !pool.is_of_another_pool(pvc.labels().get(keys::POOL));
+            pool.node_of_pvc(&volume, name).filter(|_| is_own).map(|id| (id, pvc))
+        })
     }
 
     /// The PVCs of every volume that the pool has ever had.
@@ -94,9 +100,9 @@ impl Inventory {
 
     /// One more than the highest id that a StatefulSet runs.
     pub fn running_end(&self, statefulset: &str) -> Option<NodeId> {
-        let spec = self.statefulsets.get(statefulset)?.spec.as_ref()?;
-        let first = spec.ordinals.as_ref().and_then(|ordinals| ordinals.start).unwrap_or_default();
-        Some(first.saturating_add(spec.replicas.unwrap_or(1)))
+        let running = self.statefulsets.get(statefulset)?;
+        let first = running.spec.as_ref()?.ordinals.as_ref().and_then(|ordinals| ordinals.start).unwrap_or_default();
+        Some(first.saturating_add(node_count(running)?))
     }
 
     /// Like [`Self::running_end`], but only once Kubernetes is sure to create no pod beyond it.
@@ -110,6 +116,14 @@ impl Inventory {
         let kept = Vec::from_iter(set.kept_templates::<IgnoredAny>(self).map(|kept| kept.annotations));
         let pods = set.ids.clone().filter_map(|id| self.pods.get(&set.pod_name(id))).map(ResourceExt::annotations);
         pods.chain(template).chain(&kept).filter_map(|annotations| annotations.get(annotation).cloned()).collect()
+    }
+}
+
+/// Its replicas, or the number of pods that the operator creates in its place.
+pub fn node_count(statefulset: &StatefulSet) -> Option<i32> {
+    match statefulset.annotations().get(NODE_COUNT) {
+        Some(count) => count.parse().ok(),
+        None => Some(statefulset.spec.as_ref()?.replicas.unwrap_or(1)),
     }
 }
 

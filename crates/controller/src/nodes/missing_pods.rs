@@ -4,11 +4,15 @@
 //! `volumeClaimTemplate`, it tries to add that to the pod, is refused, and does not go on to the higher ordinals. That is
 //! so for as long as a new volume has reached only some of the pods. Quorate then relies on it for no pod, and does
 //! what it would have done, so it makes no difference which of the two gets there first.
+//!
+//! A StatefulSet also names its pods after itself, and has no gap in its ordinals. So for a pool with a `formerPool` it
+//! has no replicas, and all its work is done here. A pod's name is what keeps two pods off one PVC, and it never changes.
 
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
+use quorate_api::NodeMarks;
 use quorate_planner::NodeId;
 use serde_json::json;
 
@@ -19,6 +23,7 @@ use crate::nodes::node_set::NodeSet;
 use crate::nodes::pods;
 use crate::nodes::statefulset::{claimed_volume, pvc_templates};
 use crate::objects::child::labels;
+use crate::objects::owner::Owner;
 use crate::ports::kubernetes::{Kind, Verb, Write};
 
 impl NodeSet {
@@ -28,11 +33,12 @@ impl NodeSet {
         let end = inventory.running_end(&layout.statefulset).unwrap_or_default();
         let is_stuck = pvc_templates(running).len() > 1
             && inventory.pods_of(&layout).any(|(id, pod)| id < end && lacks_a_claim(pod, running));
-        if !is_stuck || !is_observed(running) {
+        let works_by_itself = layout.names_its_pods() && !is_stuck;
+        if works_by_itself || !is_observed(running) {
             return Vec::new();
         }
         let ids = self.ids.start..self.ids.end.min(end);
-        let writes = ids.map(|id| writes_for(id, &layout, running, inventory));
+        let writes = ids.map(|id| writes_for(id, &self.owner, &layout, running, inventory));
         let scaled_away = inventory.pods_of(&layout).filter(|(id, _)| *id >= end.max(self.ids.end));
         let deletions = scaled_away.map(|(_, pod)| Vec::from_iter(deletion(pod)));
         writes.chain(deletions).filter(|writes| !writes.is_empty()).map(chain).collect()
@@ -53,7 +59,13 @@ fn lacks_a_claim(pod: &Pod, running: &StatefulSet) -> bool {
     pvc_templates(running).iter().skip(1).any(|template| !has_volume(pod, &template.name_any()))
 }
 
-fn writes_for(id: NodeId, layout: &PoolLayout, running: &StatefulSet, inventory: &Inventory) -> Vec<Write> {
+fn writes_for(
+    id: NodeId,
+    owner: &Owner,
+    layout: &PoolLayout,
+    running: &StatefulSet,
+    inventory: &Inventory,
+) -> Vec<Write> {
     let name = layout.pod(id);
     let claims = pvc_templates(running).iter().map(|template| (template, layout.pvc(&template.name_any(), id)));
     let missing = claims.clone().filter(|(_, pvc)| !inventory.pvcs.contains_key(pvc));
@@ -63,8 +75,11 @@ fn writes_for(id: NodeId, layout: &PoolLayout, running: &StatefulSet, inventory:
         if existing.any(|pvc| pvc.metadata.deletion_timestamp.is_some()) {
             return Vec::new();
         }
-        let pod =
-            new_pod(id, layout, running).map(|pod| Write { kind: Kind::Pod, name, verb: Verb::Create(json!(pod)) });
+        let pod = new_pod(id, owner, layout, running).map(|pod| Write {
+            kind: Kind::Pod,
+            name,
+            verb: Verb::Create(json!(pod)),
+        });
         return missing.map(|(template, pvc)| create_pvc(template, pvc, running)).chain(pod).collect();
     };
     if pod.metadata.deletion_timestamp.is_some() {
@@ -76,7 +91,16 @@ fn writes_for(id: NodeId, layout: &PoolLayout, running: &StatefulSet, inventory:
     }
     let is_waiting = pods::scheduled_on(pod).is_none();
     let awaited = missing.filter(|(template, _)| is_waiting && has_volume(pod, &template.name_any()));
-    awaited.map(|(template, pvc)| create_pvc(template, pvc, running)).collect()
+    let adoption = adoption(pod, owner).filter(|_| !layout.names_its_pods());
+    awaited.map(|(template, pvc)| create_pvc(template, pvc, running)).chain(adoption).collect()
+}
+
+/// A drain refuses a pod that has no controller. The patch replaces the whole list, so it has a precondition.
+fn adoption(pod: &Pod, owner: &Owner) -> Option<Write> {
+    let is_orphan = pod.owner_references().iter().all(|reference| reference.controller != Some(true));
+    let owners = [pod.owner_references(), &[owner.reference()]].concat();
+    let patch = json!({"metadata": {"resourceVersion": pod.metadata.resource_version, "ownerReferences": owners}});
+    is_orphan.then(|| Write { kind: Kind::Pod, name: pod.name_any(), verb: Verb::Patch(patch) })
 }
 
 fn create_pvc(template: &PersistentVolumeClaim, name: String, running: &StatefulSet) -> Write {
@@ -87,7 +111,7 @@ fn create_pvc(template: &PersistentVolumeClaim, name: String, running: &Stateful
     Write { kind: Kind::PersistentVolumeClaim, name, verb: Verb::Create(json!(pvc)) }
 }
 
-fn new_pod(id: NodeId, layout: &PoolLayout, running: &StatefulSet) -> Option<Pod> {
+fn new_pod(id: NodeId, owner: &Owner, layout: &PoolLayout, running: &StatefulSet) -> Option<Pod> {
     let (name, set) = (layout.pod(id), running.spec.as_ref()?);
     let mut spec = set.template.spec.clone()?;
     spec.hostname = Some(name.clone());
@@ -98,19 +122,20 @@ fn new_pod(id: NodeId, layout: &PoolLayout, running: &StatefulSet) -> Option<Pod
 
     let mut pod = Pod { metadata: set.template.metadata.clone()?, spec: Some(spec), status: None };
     let index = id.to_string();
-    pod.labels_mut()
-        .extend(labels([("statefulset.kubernetes.io/pod-name", &name), ("apps.kubernetes.io/pod-index", &index)]));
+    pod.labels_mut().extend(labels([(NodeMarks::POD_NAME, &name), ("apps.kubernetes.io/pod-index", &index)]));
     let revision = running.status.as_ref().and_then(|status| status.update_revision.clone());
     pod.labels_mut().extend(revision.map(|revision| ("controller-revision-hash".to_owned(), revision)));
     pod.metadata.name = Some(name);
-    pod.metadata.owner_references = Some(vec![OwnerReference {
+    let statefulset = OwnerReference {
         api_version: "apps/v1".into(),
         kind: Kind::StatefulSet.to_string(),
         name: running.name_any(),
         uid: running.uid()?,
         controller: Some(true),
         block_owner_deletion: None,
-    }]);
+    };
+    // A StatefulSet would disown a pod that is not named after it.
+    pod.metadata.owner_references = Some(vec![if layout.names_its_pods() { statefulset } else { owner.reference() }]);
     Some(pod)
 }
 
@@ -134,13 +159,40 @@ mod tests {
     }
 
     fn writes(pod: Option<Value>, pvcs: &[(&str, bool)]) -> Vec<Write> {
+        writes_in_pool("p", pod, pvcs)
+    }
+
+    /// The pod is `k-p-7`, whatever the pool's name.
+    fn writes_in_pool(pool: &str, pod: Option<Value>, pvcs: &[(&str, bool)]) -> Vec<Write> {
         let mut inventory = Inventory::default();
         inventory.pods.extend(pod.map(|pod| ("k-p-7".to_owned(), serde_json::from_value::<Pod>(pod).unwrap())));
         for (volume, is_being_deleted) in pvcs {
             let pvc = json!({"metadata": {"deletionTimestamp": is_being_deleted.then_some("2026-01-01T00:00:00Z")}});
             inventory.pvcs.insert(format!("{volume}-k-p-7"), serde_json::from_value(pvc).unwrap());
         }
-        writes_for(7, &PoolLayout { statefulset: "k-p".into() }, &statefulset(), &inventory)
+        let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "cluster");
+        writes_for(7, &owner, &owner.layout().pool_with_pods(pool, "p"), &statefulset(), &inventory)
+    }
+
+    #[test]
+    fn a_pod_beyond_a_gap_keeps_its_name_and_its_pvcs_and_belongs_to_the_cluster() {
+        let pod = |owners: Value| Some(json!({"metadata": {"name": "k-p-7", "ownerReferences": owners}}));
+        let pod_set =
+            json!({"apiVersion": "v1", "kind": "StrimziPodSet", "name": "k-p", "uid": "s", "controller": true});
+        for (case, pod, expected) in [
+            ("it is lost", None, Some("cluster")),
+            ("it has been orphaned", pod(json!([])), Some("cluster")),
+            ("it still has a controller", pod(json!([pod_set])), None),
+        ] {
+            let found = writes_in_pool("p-7", pod, &[("data", false), ("more", false)]);
+            let owners = found.iter().map(|write| match &write.verb {
+                Verb::Create(body) | Verb::Patch(body) if write.name == "k-p-7" => {
+                    body["metadata"]["ownerReferences"][0]["uid"].as_str().unwrap()
+                }
+                _ => panic!("{case}: {write}"),
+            });
+            assert_eq!(Vec::from_iter(owners), Vec::from_iter(expected), "{case}");
+        }
     }
 
     #[test]

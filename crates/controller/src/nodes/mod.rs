@@ -6,6 +6,7 @@ pub mod crashes;
 pub mod diagnosis;
 pub mod drain;
 pub mod failure_domains;
+pub mod inherited;
 pub mod inventory;
 pub mod kept_template;
 pub mod missing_pods;

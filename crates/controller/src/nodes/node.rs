@@ -132,6 +132,7 @@ impl<'a> Node<'a> {
 
     pub fn explain(&self, reasons: &[Reason]) -> Vec<String> {
         let explain = |reason: &Reason| match reason {
+            Reason::Revision(_) if self.pod.is_some_and(pods::is_inherited) => "it is still Strimzi's pod".to_owned(),
             Reason::Revision(_) => {
                 let parts = self.outdated_parts();
                 let named = &parts[..parts.len().min(5)];

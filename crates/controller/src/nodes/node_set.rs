@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use k8s_openapi::api::core::v1::{Container, ContainerPort, Probe, ResourceRequirements, Volume, VolumeMount};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use quorate_api::{DATA_VOLUME, LAUNCHER_CONTAINER, PodSettings, Sizing, Storage, ZoneAwareness, keys};
+use quorate_api::{LAUNCHER_CONTAINER, PodSettings, Sizing, Storage, ZoneAwareness, keys};
 use quorate_node_spec::{NodeSpec, Settings};
 use quorate_planner::NodeId;
 
@@ -21,6 +21,8 @@ use crate::state::NODE_LABEL;
 pub struct NodeSet {
     pub owner: Owner,
     pub pool: String,
+    /// What stands for the pool in the names of its pods and PVCs. If it is not `pool`, the operator creates them.
+    pub name_in_pods: String,
     /// Where the pool stands in the spec, for messages.
     pub field: String,
     /// Every node that is to run. That includes those which the spec has dropped, and which cannot stop yet.
@@ -109,7 +111,7 @@ pub enum VolumeState {
 
 impl DataVolume {
     pub fn is_first(&self) -> bool {
-        self.name == DATA_VOLUME
+        self.name == self.storage.first_volume()
     }
 
     pub fn is_wanted(&self) -> bool {
@@ -182,13 +184,14 @@ impl NodeSet {
         Self {
             owner: owner.clone(),
             pool: pool.name.to_owned(),
+            name_in_pods: pool.name.to_owned(),
             field: pool.field,
             ids: pool.ids,
             votes: true,
             labels: Labels::new(),
             annotations: Labels::new(),
             volumes: vec![DataVolume {
-                name: DATA_VOLUME.into(),
+                name: pool.sizing.storage.first_volume().into(),
                 mount_path: server.data_path.into(),
                 storage: pool.sizing.storage.clone(),
                 state: VolumeState::Wanted,
@@ -209,7 +212,7 @@ impl NodeSet {
     }
 
     pub fn layout(&self) -> PoolLayout {
-        self.owner.layout().pool(&self.pool)
+        self.owner.layout().pool_with_pods(&self.pool, &self.name_in_pods)
     }
 
     /// The name of its StatefulSet.
@@ -221,13 +224,17 @@ impl NodeSet {
         self.layout().pod(id)
     }
 
+    pub fn first_volume(&self) -> &str {
+        self.volumes.first().map_or("", |volume| volume.name.as_str())
+    }
+
     /// The PVC of the node's first volume, which has the node's annotations.
     pub fn pvc_name(&self, id: NodeId) -> String {
-        self.layout().pvc(DATA_VOLUME, id)
+        self.layout().pvc(self.first_volume(), id)
     }
 
     pub fn host(&self, id: NodeId) -> String {
-        self.owner.layout().pod_host(&self.pool, id)
+        format!("{}.{}", self.pod_name(id), self.owner.layout().domain(&self.pool))
     }
 
     pub fn selector(&self) -> Labels {

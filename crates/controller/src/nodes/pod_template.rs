@@ -36,6 +36,11 @@ impl NodeSet {
         metadata
     }
 
+    /// How long its pods may take to shut down.
+    pub fn grace_seconds(&self) -> i64 {
+        self.pod.termination_grace_period_seconds.unwrap_or(GRACE_SECONDS)
+    }
+
     pub fn rendered_pod(&self) -> RenderedPod {
         RenderedPod { pool: Some(self.pool.clone()), spec: self.pod_spec(), revision: Some(self.revision.hash()) }
     }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodCondition};
 use kube::ResourceExt;
+use quorate_api::{ClusterLayout, keys};
 use quorate_planner::{PodState, Restart};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -12,6 +13,11 @@ use crate::ports::kubernetes::{Kind, Verb, Write};
 
 pub fn json_annotation<T: DeserializeOwned>(pod: &Pod, key: &str) -> Option<T> {
     serde_json::from_str(pod.annotations().get(key)?).ok()
+}
+
+/// Whether Strimzi created the pod. It then has no launcher, and none of the files that Quorate mounts.
+pub fn is_inherited(pod: &Pod) -> bool {
+    !pod.annotations().contains_key(keys::REVISION) && pod.labels().contains_key(ClusterLayout::STRIMZI_POD_NAME)
 }
 
 pub fn condition<'a>(pod: &'a Pod, kind: &str) -> Option<&'a PodCondition> {
@@ -83,8 +89,9 @@ pub fn stopped_at(pod: &Pod, main: &str) -> Option<Timestamp> {
     ended.map(|at| at.0).or((pod.metadata.deletion_grace_period_seconds == Some(0)).then_some(deleted))
 }
 
-pub fn deletion(restart: &Restart, version: Option<String>) -> Verb {
-    let grace_seconds = restart.grace.and_then(|grace| grace.as_secs().try_into().ok());
+/// `usual_grace` replaces the pod's own grace period, unless the restart has one.
+pub fn deletion(restart: &Restart, version: Option<String>, usual_grace: Option<u32>) -> Verb {
+    let grace_seconds = restart.grace.and_then(|grace| grace.as_secs().try_into().ok()).or(usual_grace);
     Verb::DeletePod { uid: restart.pod_uid.clone(), version, grace_seconds }
 }
 

@@ -9,7 +9,7 @@ use crate::effects::classes::{Chain, chain};
 use crate::effects::event::Event;
 use crate::metrics::measurement::{Cause, Measurement};
 use crate::nodes::node::Node;
-use crate::nodes::{pods, pvcs};
+use crate::nodes::{inherited, pods, pvcs};
 use crate::ports::kubernetes::{Kind, Write};
 
 /// `wave` names the pods that restart together.
@@ -17,7 +17,8 @@ pub fn delete_pod(node: &Node<'_>, restart: &Restart, wave: String) -> Chain {
     // A failing pod is deleted with no safety check. The precondition stops that if its server has started meanwhile.
     let is_unchecked = node.is_failing() && restart.kind != RestartKind::Forced && !restart.erases();
     let version = node.pod.filter(|_| is_unchecked).and_then(ResourceExt::resource_version);
-    let deletion = Write { kind: Kind::Pod, name: node.pod_name(), verb: pods::deletion(restart, version) };
+    let grace = node.pod.and_then(|pod| inherited::longer_grace(pod, node.set.grace_seconds()));
+    let deletion = Write { kind: Kind::Pod, name: node.pod_name(), verb: pods::deletion(restart, version, grace) };
 
     let mut actions = chain(erasure(node, restart).into_iter().chain([deletion]));
     actions.extend(events(node, restart, &wave).into_iter().map(Action::Publish));

@@ -53,6 +53,7 @@ impl RollingRestart<'_> {
         let NodeSets { sets, inventory, nodes, leaving, unconfigured } = self.sets;
         let pool = |set: &&NodeSet| Pool {
             name: set.name(),
+            pods: set.layout().pods,
             nodes: set.ids.clone(),
             votes: set.votes,
             revision: set.revision.hash(),

@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::{
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use kube::ResourceExt;
-use quorate_api::{keys, quantity};
+use quorate_api::{ClusterLayout, keys, quantity};
 use quorate_planner::{Set, SetPlan, Template};
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -20,7 +20,7 @@ use crate::nodes::kept_template::{KeptState, RevisionTemplate};
 use crate::nodes::node_set::{DataVolume, NodeSet};
 use crate::objects::child::{Child, labels};
 use crate::objects::metadata::Metadata;
-use crate::state::{FIXED_CONFIG, RESTARTED_AT, REVISION_PARTS, VOLUME_CLASS};
+use crate::state::{FIXED_CONFIG, FORMER_POOL, NODE_COUNT, RESTARTED_AT, REVISION_PARTS, VOLUME_CLASS};
 
 pub fn pvc_templates(running: &StatefulSet) -> &[PersistentVolumeClaim] {
     running.spec.as_ref().and_then(|spec| spec.volume_claim_templates.as_deref()).unwrap_or_default()
@@ -74,7 +74,7 @@ impl NodeSet {
         };
         let pods = self.ids.clone().filter(has_served).filter_map(|id| inventory.pods.get(&self.pod_name(id)));
         let revisions: BTreeSet<String> =
-            pods.filter_map(|pod| pod.annotations().get(keys::REVISION).cloned()).collect();
+            pods.map(|pod| pod.annotations().get(keys::REVISION).cloned().unwrap_or_default()).collect();
         if revisions.len() == 1 { revisions } else { BTreeSet::new() }
     }
 
@@ -128,6 +128,12 @@ impl NodeSet {
         let earlier = running.and_then(|running| running.annotations().get(RESTARTED_AT)).cloned();
         let restarted_at = restarts.then(|| self.owner.generation.to_string()).or(earlier);
         annotations.extend(restarted_at.map(|generation| (RESTARTED_AT.to_owned(), generation)));
+        let mut replicas = self.ids.end - self.ids.start;
+        if !self.layout().names_its_pods() {
+            // It then only holds the templates, from which `missing_pods.rs` creates the pods.
+            annotations.extend(labels([(NODE_COUNT, &replicas.to_string()), (FORMER_POOL, &self.name_in_pods)]));
+            replicas = 0;
+        }
         let template = if plan.template == Template::Trial { self.revision_template() } else { kept_state.kept };
         let is_claimed = |volume: &&DataVolume| match running {
             Some(running) => volume.is_first() || pvc_template(running, &volume.name).is_some(),
@@ -135,7 +141,7 @@ impl NodeSet {
         };
         let claims = self.volumes.iter().filter(is_claimed).map(|volume| self.pvc_template(volume, running)).collect();
         let spec = StatefulSetSpec {
-            replicas: Some(self.ids.end - self.ids.start),
+            replicas: Some(replicas),
             ordinals: Some(StatefulSetOrdinals { start: Some(self.ids.start) }),
             service_name: Some(self.owner.layout().nodes_service(&self.pool)),
             selector: LabelSelector { match_labels: Some(self.selector()), ..Default::default() },
@@ -183,6 +189,9 @@ impl NodeSet {
         let mut metadata = self.owner.metadata();
         metadata.labels.extend(volume.storage.labels.clone());
         metadata.annotations.extend(volume.storage.annotations.clone());
+        if self.owner.cluster_layout != ClusterLayout::Quorate {
+            metadata.annotations.insert(ClusterLayout::ANNOTATION.into(), self.owner.cluster_layout.to_string());
+        }
         metadata.never_pruned()
     }
 

@@ -35,7 +35,8 @@ impl NodeSets<'_> {
         // One chain: a PVC is marked before its StatefulSet forgets the node, and a template is written before a pod is deleted.
         let wanted = self.nodes.values().flat_map(|node| &node.volumes).filter(|volume| volume.spec.is_wanted());
         let unretirements = wanted.filter_map(|volume| pvcs::retire(volume.pvc?, false));
-        let mut restarting = chain(retirements.into_iter().chain(unretirements));
+        let claims = self.nodes.values().flat_map(Node::claim_pvcs);
+        let mut restarting = chain(retirements.into_iter().chain(claims).chain(unretirements));
         for set in &self.sets {
             self.write_statefulset(set, plan, existing, &mut restarting, &mut effects);
         }
@@ -62,6 +63,7 @@ impl NodeSets<'_> {
         effects
             .recover
             .extend(staying().flat_map(Node::grow_pvcs).map(|write| counted_as(LiveChangeKind::Volume, write)));
+        effects.recover.extend(independent(self.nodes.values().filter_map(Node::label_with_name)));
         effects.converge.extend(self.housekeeping(is_complete, existing));
         let resizes = resizes.unless_on_probation(plan);
         effects.converge.extend(resizes.chains);
@@ -118,7 +120,12 @@ impl NodeSets<'_> {
         let Some(running) = self.inventory.statefulsets.get(&set.name()) else { return Vec::new() };
         let revision = template_annotations(running).and_then(|annotations| annotations.get(keys::REVISION));
         let is_proven = plan.sets.get(&set.name()).zip(revision).is_some_and(|(plan, it)| plan.proven.contains(it));
-        if is_changing && !is_proven { Vec::new() } else { set.stand_in_for_statefulset(running, self.inventory) }
+        // Nothing else creates such a pool's pods, and a template that is to keep its revision is on no trial.
+        let has_no_other = !set.layout().names_its_pods()
+            && plan.sets.get(&set.name()).is_some_and(|plan| plan.template == Template::Adopt)
+            && revision == Some(&set.revision.hash());
+        let must_wait = is_changing && !is_proven && !has_no_other;
+        if must_wait { Vec::new() } else { set.stand_in_for_statefulset(running, self.inventory) }
     }
 
     /// Deletes what is no longer needed, and keeps labels and annotations current.

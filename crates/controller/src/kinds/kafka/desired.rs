@@ -71,6 +71,24 @@ impl Rendered {
         hosts.push(self.owner.layout().host(&self.owner.layout().controllers_service()));
         hosts.iter().map(|host| format!("{host}:{CONTROLLER_PORT}")).collect()
     }
+
+    /// Each controller as `controller.quorum.voters` lists it.
+    pub fn static_voters(&self) -> Vec<String> {
+        let mut hosts = BTreeMap::new();
+        for RenderedPool { set, .. } in self.pools.iter().filter(|pool| pool.set.votes) {
+            hosts.extend(set.ids.clone().map(|id| (id, set.host(id))));
+        }
+        hosts.iter().map(|(id, host)| format!("{id}@{host}:{CONTROLLER_PORT}")).collect()
+    }
+
+    /// Sets `whenDeleted: Delete` aside. While Strimzi may get the cluster back, nothing of it goes with this resource.
+    pub fn retain_data(&mut self) {
+        self.owner.deletes_all_data = false;
+        for RenderedPool { set, .. } in &mut self.pools {
+            set.owner.deletes_all_data = false;
+            set.volumes.iter_mut().for_each(|volume| volume.storage.when_deleted = None);
+        }
+    }
 }
 
 /// Lets a message name a node by its pod, which is what the user sees in `kubectl`.

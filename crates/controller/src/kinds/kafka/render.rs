@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use quorate_api::checks::kafka::{Checked, SecretValues, check, hosts_for_one_broker};
 use quorate_api::{
-    Authorization, KAFKA_CONTAINER, Listener, Plugin, Pool, Problem, Role, StatusReason, TieredStorage, ZoneAwareness,
+    Authorization, ClusterLayout, KAFKA_CONTAINER, Listener, Plugin, Pool, Problem, Role, StatusReason, TieredStorage,
+    ZoneAwareness,
 };
 use quorate_kafka_config::{Catalog, Roles, Version};
 use quorate_node_spec::{self as node_spec, CONTROLLER_PORT, METRICS_PORT, REPLICATION_PORT, path};
@@ -121,7 +122,7 @@ struct Shared<'a> {
 
 impl Shared<'_> {
     fn node_set(&self, pool: &Pool, settings: &PoolSettings) -> NodeSet {
-        let Roles { controller, broker } = settings.roles;
+        let (Roles { controller, broker }, layout) = (settings.roles, self.owner.cluster_layout);
         let is_tiering =
             |plugin: &Plugin| self.tiered_storage.is_some_and(|it| it.plugin.as_ref() == Some(&plugin.name));
         let wanted = Vec::from_iter(self.plugins.iter().copied().filter(|plugin| broker || !is_tiering(plugin)));
@@ -139,7 +140,7 @@ impl Shared<'_> {
             tiered_storage: broker && self.tiered_storage.is_some(),
             metrics: self.metrics,
             own_metric_rules: self.own_metric_rules,
-            layout: node_spec::KafkaLayout::default(),
+            layout: layout.of_node(pool.storage.first_volume()),
         };
         let ports = cluster_services::ports(&pool.roles, self.listeners);
         let spec = PoolSpec {
@@ -153,6 +154,7 @@ impl Shared<'_> {
         };
         let server = self.server(pool, ports.clone());
         let mut set = NodeSet {
+            name_in_pods: pool.name_in_pods().to_owned(),
             votes: controller,
             labels: pool.roles.iter().map(|role| (role_label(*role).to_owned(), "true".to_owned())).collect(),
             annotations: annotations(&launch, &ports),
@@ -168,6 +170,10 @@ impl Shared<'_> {
                 self.options,
             )
         };
+        set.labels.extend(layout.pod_labels(&self.owner.name, pool));
+        for (volume, directories) in set.volumes.iter_mut().zip(&launch.layout.volumes) {
+            volume.mount_path.clone_from(&directories.mount_path);
+        }
         set.installer.args = self.metrics.then(|| vec!["--jmx-agent".into()]);
         set.add_plugins(&wanted, self.options);
         self.add_to_revision(&mut set.revision, &launch, settings);
@@ -179,11 +185,15 @@ impl Shared<'_> {
         ports.extend(self.metrics.then(|| ("metrics".to_owned(), METRICS_PORT.into())));
         let grace = pool.pod.as_ref().and_then(|pod| pod.termination_grace_period_seconds);
         let lingers = !is_broker && grace.is_none_or(|grace| grace > 2 * LINGER_SECONDS);
+        let mut ports = network::container_ports(&ports);
+        for port in &mut ports {
+            port.name = Some(self.owner.cluster_layout.port_name(port.container_port, self.listeners));
+        }
         Server {
             container: KAFKA_CONTAINER,
             image: self.image.map_or_else(|| format!("apache/kafka:{}", self.version), str::to_owned),
             image_source: if self.image.is_some() { ImageSource::Image } else { ImageSource::Version },
-            ports: network::container_ports(&ports),
+            ports,
             check: port_is_open(if is_broker { REPLICATION_PORT } else { CONTROLLER_PORT }),
             linger_seconds: lingers.then_some(LINGER_SECONDS),
             data_path: path::KAFKA_DATA,
@@ -221,5 +231,8 @@ fn annotations(launch: &node_spec::Kafka, ports: &[Port]) -> Labels {
     let with_tls = Vec::from_iter(launch.listeners.iter().filter(|listener| listener.tls));
     annotations.extend((!with_tls.is_empty()).then(|| (TLS_ANNOTATION.to_owned(), json!(with_tls).to_string())));
     annotations.extend(launch.super_users.as_ref().map(|_| (AUTHORIZER_ANNOTATION.to_owned(), "true".to_owned())));
+    if launch.layout.from_strimzi {
+        annotations.insert(ClusterLayout::STRIMZI_VERSION.to_owned(), launch.version.clone());
+    }
     annotations
 }

@@ -18,6 +18,7 @@ const EVERY_FIELD: &str = include_str!("../../../tests/fixtures/every-field.yaml
 fn rendered_by(image: &str, manifest: &str, secret: &str, edit: impl Fn(&mut Value)) -> Rendered {
     let mut manifest: Value = serde_saphyr::from_str(manifest).expect("the fixture is YAML");
     edit(&mut manifest["spec"]);
+    let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "uid").with_layout_of(&manifest);
     let cluster: KafkaCluster = serde_json::from_value(manifest).expect("the fixture is a cluster");
     let values = cluster.spec.config_from.iter().map(|setting| (setting.key.clone(), secret.to_owned())).collect();
     let options = Options {
@@ -26,13 +27,7 @@ fn rendered_by(image: &str, manifest: &str, secret: &str, edit: impl Fn(&mut Val
         ..Default::default()
     };
     let intent = Intent { spec: cluster.spec, node_labels: Default::default(), overrides: Default::default() };
-    let outcome = render(
-        SpecOrigin::Requested,
-        &Owner::new(Kind::KafkaCluster, "ns", "k", "uid"),
-        &intent,
-        &Secrets { values: &values, salt: "salt" },
-        &options,
-    );
+    let outcome = render(SpecOrigin::Requested, &owner, &intent, &Secrets { values: &values, salt: "salt" }, &options);
     outcome.unwrap_or_else(|problems| panic!("{problems:?}"))
 }
 
@@ -47,6 +42,58 @@ fn released_revisions_are_pinned() {
         assert_eq!(revisions(&rendered_by(image, MINIMAL, "", |_| {})), ["3ba0fce0e3f7"]);
         assert_eq!(revisions(&rendered_by(image, EVERY_FIELD, "s3cret", |_| {})), ["d26326b3754e", "6e652987baf2"]);
     }
+}
+
+/// The smallest spec with Strimzi's layout, as the nodes 6 to 8 of its pool `old`.
+fn taken_over() -> Rendered {
+    rendered_by("q", MINIMAL, "", |spec| {
+        spec["layout"] = json!("Strimzi");
+        let pool = &mut spec["pools"][0];
+        (pool["name"], pool["formerPool"]) = (json!("old-6"), json!("old"));
+        (pool["firstNodeId"], pool["replicas"]) = (json!(6), json!(3));
+        pool["storage"]["name"] = json!("data-0");
+        pool["storage"]["whenDeleted"] = json!("Delete");
+    })
+}
+
+#[test]
+fn strimzis_layout_adds_nothing_to_a_revision() {
+    assert_eq!(revisions(&taken_over()), ["3ba0fce0e3f7"]);
+}
+
+#[test]
+fn a_pool_beyond_a_gap_keeps_strimzis_names_and_its_statefulset_creates_no_pod() {
+    let rendered = taken_over();
+    assert_eq!(rendered.static_voters()[0], "6@k-old-6.k-kafka-brokers.ns.svc:9090");
+    assert_eq!(rendered.pools[0].set.pvc_name(7), "data-0-k-old-7");
+
+    let set = rendered.pools[0].set.first_statefulset().body;
+    for (pointer, value) in [
+        ("/metadata/name", json!("k-old-6")),
+        ("/metadata/annotations/quorate.dev~1replicas", json!("3")),
+        ("/spec/replicas", json!(0)),
+        ("/spec/serviceName", json!("k-kafka-brokers")),
+        ("/spec/volumeClaimTemplates/0/metadata/name", json!("data-0")),
+        ("/spec/volumeClaimTemplates/0/metadata/annotations/quorate.dev~1layout", json!("Strimzi")),
+        ("/spec/template/metadata/labels/strimzi.io~1pool-name", json!("old")),
+        ("/spec/template/metadata/annotations/strimzi.io~1kafka-version", json!(rendered.version.to_string())),
+        ("/spec/template/spec/containers/0/ports/0/name", json!("tcp-ctrlplane")),
+    ] {
+        assert_eq!(set.pointer(pointer), Some(&value), "{pointer}");
+    }
+    let mounts = set["spec"]["template"]["spec"]["containers"][0]["volumeMounts"].as_array().unwrap();
+    assert!(mounts.contains(&json!({"name": "data-0", "mountPath": "/var/lib/kafka/data-0"})), "{mounts:?}");
+}
+
+#[test]
+fn no_data_goes_with_a_resource_that_may_be_given_back() {
+    let deletes = |rendered: &Rendered| {
+        [rendered.owner.deletes_all_data, rendered.pools[0].set.volumes[0].storage.goes_with_resource()]
+    };
+    let mut rendered = taken_over();
+    assert_eq!(deletes(&rendered), [true, true]);
+    rendered.retain_data();
+    assert_eq!(deletes(&rendered), [false, false]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::apps::v1::StatefulSetSpec;
+use k8s_openapi::api::apps::v1::{StatefulSet, StatefulSetSpec};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
 use quorate_api::{DATA_VOLUME, KafkaFacts, Pool, Problem, Role, keys};
@@ -14,8 +14,10 @@ use crate::kinds::kafka::listeners::changes::{exposed_too_early, moved_ports};
 use crate::kinds::kafka::listeners::cluster_services::role_label;
 use crate::kinds::kafka::pools::leaving::is_in_use;
 use crate::layout::PoolLayout;
-use crate::nodes::inventory::Inventory;
+use crate::nodes::inventory::{Inventory, node_count};
+use crate::nodes::statefulset::pvc_templates;
 use crate::nodes::{pods, pvcs};
+use crate::state::FORMER_POOL;
 
 pub fn problems(
     rendered: &Rendered,
@@ -25,8 +27,9 @@ pub fn problems(
 ) -> Vec<Problem> {
     let (mut problems, pools) = (Vec::new(), &rendered.intent.spec.pools);
     for (pool, rendered) in pools.iter().zip(&rendered.pools) {
-        let running = inventory.statefulsets.get(&rendered.set.name()).and_then(|set| set.spec.as_ref());
-        problems.extend(running.into_iter().flat_map(|running| pool_changes(pool, running)));
+        let Some(running) = inventory.statefulsets.get(&rendered.set.name()) else { continue };
+        problems.extend(running.spec.iter().flat_map(|running| pool_changes(pool, running)));
+        problems.extend(renamings(pool, running));
     }
     // A changed `firstNodeId` would trigger these two as well, with misleading messages.
     if problems.is_empty() {
@@ -64,19 +67,19 @@ fn forgotten_nodes(
     let unknown = inventory.statefulsets.iter().filter(|(name, _)| sets().all(|wanted| wanted.name() != **name));
     // A StatefulSet that was created just as its pool was removed has never run Kafka. It is deleted, and its PVCs
     // stay.
-    let may_have_run = |set: &str, id: NodeId, pvc: &PersistentVolumeClaim| {
+    let may_have_run = |pool: &PoolLayout, id: NodeId, pvc: &PersistentVolumeClaim| {
         !has_accepted_spec
             || is_in_use(pvc)
             || status.founders.iter().any(|initial_node| initial_node.id == id)
-            || inventory.pods.get(&PoolLayout { statefulset: set.to_owned() }.pod(id)).is_some_and(pods::reads_ready)
+            || inventory.pods.get(&pool.pod(id)).is_some_and(pods::reads_ready)
     };
-    let running = unknown.filter(|(name, set)| {
-        set.spec.as_ref().is_some_and(|spec| spec.replicas != Some(0))
-            && inventory
-                .pvcs_of(&PoolLayout { statefulset: (*name).clone() }, DATA_VOLUME)
-                .any(|(id, pvc)| pvcs::is_bound(pvc) && !pvcs::is_retired(pvc) && may_have_run(name, id, pvc))
+    let pools = unknown.filter_map(|(_, set)| {
+        let pool = set.labels().get(keys::POOL).filter(|_| node_count(set) != Some(0))?;
+        let layout = rendered.owner.layout().pool_with_pods(pool, set.annotations().get(FORMER_POOL).unwrap_or(pool));
+        let mut own = inventory.pvcs_of(&layout, first_volume(set));
+        own.any(|(id, pvc)| pvcs::is_bound(pvc) && !pvcs::is_retired(pvc) && may_have_run(&layout, id, pvc))
+            .then_some(pool)
     });
-    let pools = running.filter_map(|(_, set)| set.labels().get(keys::POOL));
     let pools = pools.map(|pool| {
         format!(
             "the pool {pool} runs, but is in no accepted spec: put it back, and remove it once the cluster is Ready"
@@ -88,6 +91,23 @@ fn forgotten_nodes(
         format!("the PVC {name} holds this cluster's data, but no pool has its node: restore that pool, or delete the PVC")
     });
     pools.chain(left_out).map(|message| Problem::new("spec.pools", message)).collect()
+}
+
+fn first_volume(running: &StatefulSet) -> &str {
+    pvc_templates(running).first().and_then(|template| template.metadata.name.as_deref()).unwrap_or(DATA_VOLUME)
+}
+
+/// Either would give the nodes other PVCs than those with their data.
+fn renamings(pool: &Pool, running: &StatefulSet) -> Vec<Problem> {
+    let fields = [
+        ("storage.name", Some(pool.storage.first_volume()), Some(first_volume(running))),
+        ("formerPool", pool.former_pool.as_deref(), running.annotations().get(FORMER_POOL).map(String::as_str)),
+    ];
+    let problem = |(field, _, was): (&str, _, Option<&str>)| {
+        let message = format!("cannot be changed: put it back to {}", was.unwrap_or("unset"));
+        Problem::new(format!("{}.{field}", pool.field()), message)
+    };
+    fields.into_iter().filter(|(_, wanted, was)| wanted != was).map(problem).collect()
 }
 
 fn has_role(running: &StatefulSetSpec, role: Role) -> bool {
@@ -124,6 +144,25 @@ mod tests {
         for (first, problems) in [(0, 1), (2, 1), (3, 0)] {
             let pools = [pool("broker", 0), pool("broker", first)];
             assert_eq!(shared_ids(&pools).count(), problems, "from {first}");
+        }
+    }
+
+    #[test]
+    fn a_running_pool_keeps_the_names_of_its_pods_and_its_first_volume() {
+        let claims = json!([{"metadata": {"name": "data-1"}}, {"metadata": {"name": "data-0"}}]);
+        let spec = json!({"selector": {}, "template": {}, "volumeClaimTemplates": claims});
+        let running = json!({"metadata": {"annotations": {FORMER_POOL: "brk"}}, "spec": spec});
+        let running: StatefulSet = serde_json::from_value(running).unwrap();
+        for (volume, former, expected) in [
+            (Some("data-1"), Some("brk"), ""),
+            (Some("data-0"), Some("brk"), "spec.pools[p].storage.name"),
+            (None, Some("brk"), "spec.pools[p].storage.name"),
+            (Some("data-1"), None, "spec.pools[p].formerPool"),
+        ] {
+            let mut pool = pool("broker", 6);
+            (pool.storage.name, pool.former_pool) = (volume.map(str::to_owned), former.map(str::to_owned));
+            let fields = Vec::from_iter(renamings(&pool, &running).into_iter().map(|it| it.field));
+            assert_eq!(fields.join(", "), expected);
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
-use quorate_api::{DATA_VOLUME, KafkaClusterSpec, Pool, keys};
+use quorate_api::{KafkaClusterSpec, Pool, keys};
 use quorate_planner::{NodeId, Nodes};
 
 use crate::kinds::kafka::desired::{KafkaInput, KafkaIntent};
@@ -22,8 +22,9 @@ pub fn is_in_use(pvc: &PersistentVolumeClaim) -> bool {
 
 /// The pool's size in Kubernetes: up to the highest id that has a pod, a PVC in use, or a place in the StatefulSet.
 fn members(owner: &Owner, pool: &Pool, inventory: &Inventory) -> i32 {
-    let layout = owner.layout().pool(&pool.name);
-    let used = inventory.pvcs_of(&layout, DATA_VOLUME).filter(|(_, pvc)| is_in_use(pvc)).map(|(id, _)| id);
+    let layout = owner.layout().kafka_pool(pool);
+    let used =
+        inventory.pvcs_of(&layout, pool.storage.first_volume()).filter(|(_, pvc)| is_in_use(pvc)).map(|(id, _)| id);
     let ends = inventory.pods_of(&layout).map(|(id, _)| id).chain(used).map(|id| id.saturating_add(1));
     let counts =
         ends.chain(inventory.running_end(&layout.statefulset)).map(|end| end.saturating_sub(pool.first_node_id));
@@ -37,7 +38,7 @@ pub fn member_ids(owner: &Owner, pool: &Pool, inventory: &Inventory) -> Range<No
 
 /// Whether the pool still has nodes, or a retired PVC that has yet to be deleted.
 fn lingers(owner: &Owner, pool: &Pool, inventory: &Inventory) -> bool {
-    let first = inventory.pvcs_of(&owner.layout().pool(&pool.name), DATA_VOLUME).map(|(_, pvc)| pvc);
+    let first = inventory.pvcs_of(&owner.layout().kafka_pool(pool), pool.storage.first_volume()).map(|(_, pvc)| pvc);
     let mut own = first.chain(inventory.pvcs_in_pool(&pool.name));
     members(owner, pool, inventory) > 0
         || pool.storage.goes_with_node()

@@ -2,4 +2,5 @@
 
 pub mod changes;
 pub mod leaving;
+pub mod recorded_layout;
 pub mod scale_down;

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use kube::ResourceExt;
-use quorate_api::{DATA_VOLUME, KafkaFacts, Notice, StatusReason, keys};
+use quorate_api::{KafkaFacts, Notice, StatusReason, keys};
 use quorate_node_spec::{EmptyReport, Loss, Permit, Purpose, annotation};
 use quorate_planner::kafka::Kafka;
 use quorate_planner::{Blocker, NodeId, Nodes};
@@ -104,7 +104,7 @@ fn decide(volume: Volume, cluster: &Cluster<'_>) -> Verdict {
         return Verdict::Join;
     }
 
-    // What is left is a new or wiped volume in a cluster that has run before. There are two conditions. Neither
+    // What is left is a new or wiped volume in a cluster that has run before. There are three conditions. None
     // applies to the partitions on the node's other volumes.
     let Cluster { kafka, nodes_with_data, may_have_topics, .. } = cluster;
 
@@ -124,14 +124,21 @@ fn decide(volume: Volume, cluster: &Cluster<'_>) -> Verdict {
     {
         return Verdict::Withheld(blocker);
     }
+    // 3. A static quorum would let a controller vote again with no record of its votes. The user can waive this too.
+    if volume.empty == Emptiness::First
+        && !volume.accepts_data_loss
+        && let Err(blocker) = kafka.may_lose_vote(volume.node)
+    {
+        return Verdict::Withheld(blocker);
+    }
     Verdict::Join
 }
 
 /// The launcher's word counts first, and then the marks on the PVCs. `marks` says for each mounted volume whether its PVC
 /// is marked as used, beginning with the first.
-fn emptiness(report: Option<&EmptyReport>, marks: &[bool]) -> Emptiness {
+fn emptiness(report: Option<&EmptyReport>, first_volume: &str, marks: &[bool]) -> Emptiness {
     match (report, marks) {
-        (Some(report), _) if report.volumes.contains(DATA_VOLUME) => Emptiness::First,
+        (Some(report), _) if report.volumes.contains(first_volume) => Emptiness::First,
         (Some(EmptyReport { loss: Loss::Nothing, .. }), _) => Emptiness::New,
         (Some(_), _) => Emptiness::Further,
         (None, [true, ..]) => Emptiness::Nothing,
@@ -177,7 +184,7 @@ pub fn permits(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka, launchers
         let current: Option<Permit> = pods::json_annotation(pod, annotation::PERMIT);
         let volume = Volume {
             node: node.id,
-            empty: emptiness(report, &marks),
+            empty: emptiness(report, node.set.first_volume(), &marks),
             is_initial_controller: node.is_among(initial_controllers),
             kafka_answers: kafka.answers.get(&node.id).is_some_and(Result::is_ok),
             has_join_permit: current
@@ -250,7 +257,9 @@ fn unknown_loss(node: &Node<'_>, blocker: &Blocker) -> Notice {
 fn withheld(id: NodeId, pod: String, blocker: &Blocker) -> Notice {
     let why = blocker.message(&BTreeMap::from([(id, pod.clone())]));
     match blocker {
-        Blocker::LeaderLost { .. } | Blocker::DataLost { .. } => notice(reason_of(blocker), why),
+        Blocker::LeaderLost { .. } | Blocker::DataLost { .. } | Blocker::StaticQuorum { .. } => {
+            notice(reason_of(blocker), why)
+        }
         Blocker::LastCopy { .. } => notice(StatusReason::PermitWithheld, why),
         _ => notice(StatusReason::PermitWithheld, format!("pod {pod} has a new disk, and may not format it: {why}")),
     }
@@ -272,7 +281,7 @@ fn lost_majority(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka) -> Opti
 
 #[cfg(test)]
 mod tests {
-    use quorate_planner::kafka::{Partition, Placement, Quorum, Topic};
+    use quorate_planner::kafka::{Partition, Placement, Quorum, Replica, Topic};
 
     use super::*;
 
@@ -334,6 +343,23 @@ mod tests {
     }
 
     #[test]
+    fn a_voter_of_a_static_quorum_is_formatted_only_if_the_user_asks() {
+        let empty = Volume { node: 0, ..Volume::default() };
+        for (case, directory, volume, expected) in [
+            ("static", 0, empty, Verdict::Withheld(Blocker::StaticQuorum { node: 0 })),
+            ("the user asks", 0, Volume { accepts_data_loss: true, ..empty }, Verdict::Join),
+            ("a broker", 0, Volume { node: 1, ..empty }, Verdict::Join),
+            ("dynamic", 7, empty, Verdict::Join),
+        ] {
+            let voters = [0, 3, 4].map(|id| Replica { id, directory, caught_up: id != 0 }).into();
+            let quorum = Ok(Quorum { leader: 3, voters, observers: Vec::new() });
+            let kafka = &Kafka { quorum, controllers: [0, 3, 4].into(), ..kafka(&[1, 2], 2) };
+            let cluster = Cluster { kafka, is_bootstrapped: true, nodes_with_data: [2].into(), may_have_topics: true };
+            assert_eq!(decide(volume, &cluster), expected, "{case}");
+        }
+    }
+
+    #[test]
     fn the_launcher_is_believed_before_the_marks_on_the_pvcs() {
         let (more, unused) = ("quorate: these volumes are empty: more", "\nthey have never been used");
         for (answer, marks, expected) in [
@@ -346,7 +372,11 @@ mod tests {
             (more.to_owned(), &[true, false], Emptiness::Further),
             (format!("{more}{unused}"), &[true, true], Emptiness::New),
         ] {
-            assert_eq!(emptiness(EmptyReport::from_text(&answer).as_ref(), marks), expected, "{answer} {marks:?}");
+            assert_eq!(
+                emptiness(EmptyReport::from_text(&answer).as_ref(), "data", marks),
+                expected,
+                "{answer} {marks:?}"
+            );
         }
     }
 

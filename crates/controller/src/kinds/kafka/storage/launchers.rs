@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
-use quorate_api::{DATA_VOLUME, KafkaFacts, Notice};
+use quorate_api::{KafkaFacts, Notice};
 use quorate_clients::http::Request;
 use quorate_node_spec::{EmptyReport, Loss, Refusal, WAITING_PORT};
-use quorate_planner::NodeId;
 use quorate_planner::kafka::Kafka;
+use quorate_planner::{NodeId, Nodes};
 
 use crate::kinds::kafka::pools::leaving::is_in_use;
 use crate::nodes::node::{Node, NodeVolume};
 use crate::nodes::node_sets::NodeSets;
-use crate::nodes::{pvcs, refused_volumes};
+use crate::nodes::{pods, pvcs, refused_volumes};
 use crate::reader::Reader;
 
 /// A broker with several volumes names each partition that it still has.
@@ -23,12 +23,15 @@ const LARGEST_ANSWER: usize = 16 << 20;
 pub struct Launchers {
     /// From those that wait for a format permit.
     pub reports: BTreeMap<NodeId, EmptyReport>,
+    /// Those of them that report their first volume.
+    without_first: Nodes,
     /// The blockers for the nodes whose launchers refuse their volumes.
     pub refusals: Vec<Notice>,
 }
 
 pub async fn ask_launchers(io: &Reader, sets: &NodeSets<'_>, status: &KafkaFacts) -> Launchers {
-    let may_wait = |node: &&Node<'_>| !node.serves() && node.process().is_some();
+    let may_wait =
+        |node: &&Node<'_>| !node.serves() && node.process().is_some() && !node.pod.is_some_and(pods::is_inherited);
     let asked = sets.nodes.values().filter(may_wait).map(|node| async move {
         let url = format!("http://{}:{WAITING_PORT}/", node.set.host(node.id));
         let answer = io.http.send(&Request { largest_body: LARGEST_ANSWER, ..Request::get(url) }).await;
@@ -38,15 +41,19 @@ pub async fn ask_launchers(io: &Reader, sets: &NodeSets<'_>, status: &KafkaFacts
     // Until the cluster has an id, nothing has been formatted, so an empty volume does not mean that data was lost.
     let reports = answers.iter().filter(|_| status.cluster_id.is_some());
     let reports = reports.filter_map(|(node, answer)| Some((node.id, EmptyReport::from_text(answer)?)));
+    let reports = BTreeMap::from_iter(reports);
+    let lacks_first =
+        |node: &&Node<'_>| reports.get(&node.id).is_some_and(|it| it.volumes.contains(node.set.first_volume()));
+    let without_first = sets.nodes.values().filter(lacks_first).map(|node| node.id).collect();
     let refusals = answers.iter().filter_map(|(node, answer)| Some((*node, Refusal::from_line(answer)?)));
-    Launchers { reports: reports.collect(), refusals: refused_volumes::blockers(refusals.collect()) }
+    Launchers { reports, without_first, refusals: refused_volumes::blockers(refusals.collect()) }
 }
 
 impl Launchers {
     /// Tells the planner what the nodes have lost.
     pub fn note_losses(&self, kafka: &mut Kafka) {
         for (id, report) in &self.reports {
-            let has_lost_first = report.volumes.contains(DATA_VOLUME);
+            let has_lost_first = self.without_first.contains(id);
             kafka.empty.extend(has_lost_first.then_some(*id));
             if let (Loss::AllBut(remains), Ok(placement)) = (&report.loss, &mut kafka.placement)
                 && !(has_lost_first && remains.is_empty())
@@ -69,6 +76,7 @@ impl Launchers {
 
 #[cfg(test)]
 mod tests {
+    use quorate_api::DATA_VOLUME;
     use quorate_node_spec::KafkaLayout;
 
     use super::*;

@@ -37,6 +37,11 @@ pub fn marks(sets: &NodeSets<'_>, servers: &Servers, facts: &KafkaFacts) -> Vec<
     let mut writes = Vec::new();
     // A mark says that the cluster has been bootstrapped.
     for node in sets.nodes.values().filter(|_| facts.founders.is_empty()) {
+        if !servers.kafka.brokers.contains(&node.id) {
+            // A controller keeps nothing on the further volumes that it had under Strimzi.
+            let removed = node.volumes.iter().filter(|volume| !volume.spec.is_wanted());
+            writes.extend(removed.filter_map(|volume| pvcs::retire(volume.pvc?, true)));
+        }
         let Some(directories) = directories_of(servers, node.id) else { continue };
         for volume in node.volumes.iter().filter(|volume| !volume.spec.is_first()) {
             let Some(pvc) = volume.pvc else { continue };

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
-use quorate_api::{DATA_VOLUME, Problem, Storage, keys};
+use quorate_api::{Problem, Storage, keys};
 use quorate_node_spec::{KafkaVolume, Server};
 
 use crate::kinds::kafka::pools::leaving::is_in_use;
@@ -23,14 +23,15 @@ pub fn attach(set: &mut NodeSet, storage: &Storage, inventory: &Inventory) {
     let mut further = former_volumes(set, storage, &shared, inventory);
     for volume in &storage.volumes {
         let own = Storage { size: volume.size.clone(), class: volume.class.clone(), ..shared.clone() };
-        further.push(data_volume(&volume.name, own, VolumeState::Wanted));
+        further.push(data_volume(set, &volume.name, own, VolumeState::Wanted));
     }
     // Their order in the spec means nothing, so changing it restarts nothing.
     further.sort_by(|a, b| a.name.cmp(&b.name));
 
     let mounted = Vec::from_iter(further.iter().filter(|it| it.is_in_revision()).map(|it| it.name.as_str()));
+    let directories = Vec::from_iter(mounted.iter().map(|name| directories_of(set, name)));
     if let Server::Kafka(launch) = &mut set.node_spec.server {
-        launch.layout.volumes.extend(mounted.iter().map(|name| KafkaVolume::further(name)));
+        launch.layout.volumes.extend(directories);
     }
     set.revision.add(RevisionPart::Volumes, &mounted);
     set.annotations.extend((!mounted.is_empty()).then(|| (keys::VOLUMES.to_owned(), mounted.join(","))));
@@ -48,8 +49,12 @@ pub fn launcher_may_be_too_old(set: &NodeSet, inventory: &Inventory) -> Option<P
     (installer.image != set.installer.image).then(|| Problem::new(format!("{}.storage.volumes", set.field), message))
 }
 
-fn data_volume(name: &str, storage: Storage, state: VolumeState) -> DataVolume {
-    DataVolume { name: name.to_owned(), mount_path: KafkaVolume::further(name).mount_path, storage, state }
+fn directories_of(set: &NodeSet, volume: &str) -> KafkaVolume {
+    set.owner.cluster_layout.of_node(set.first_volume()).further_volume(volume)
+}
+
+fn data_volume(set: &NodeSet, name: &str, storage: Storage, state: VolumeState) -> DataVolume {
+    DataVolume { name: name.to_owned(), mount_path: directories_of(set, name).mount_path, storage, state }
 }
 
 /// The volumes that are not in the spec, and that a PVC, a pod or a template still has.
@@ -60,16 +65,16 @@ fn former_volumes(set: &NodeSet, storage: &Storage, shared: &Storage, inventory:
     mounted.extend(running.into_iter().flat_map(pvc_templates).map(ResourceExt::name_any));
     // Only a further volume's template gives this annotation. A user's copy of the first volume may have the same labels.
     let further_pvcs = inventory.pvcs_in_pool(&set.pool).filter(|pvc| pvc.annotations().contains_key(VOLUME_CLASS));
-    let of_pvcs = further_pvcs.filter_map(|pvc| volume_of(&pvc.name_any(), &layout.statefulset));
+    let of_pvcs = further_pvcs.filter_map(|pvc| volume_of(&pvc.name_any(), &layout.pods));
 
     let mut names = BTreeSet::from_iter(of_pvcs.chain(mounted.iter().cloned()));
-    names.retain(|name| name != DATA_VOLUME && storage.volumes.iter().all(|volume| volume.name != *name));
+    names.retain(|name| name != storage.first_volume() && storage.volumes.iter().all(|volume| volume.name != *name));
     let former = |name: String| {
         let pvcs = || inventory.pvcs_of(&layout, &name);
         let may_have_data = pvcs().any(|(id, pvc)| set.ids.contains(&id) && is_in_use(pvc));
         let model = running.and_then(|running| pvc_template(running, &name)).or_else(|| Some(pvcs().next()?.1));
         let storage = model.map_or_else(|| shared.clone(), |model| storage_like(model, shared));
-        data_volume(&name, storage, state(may_have_data, mounted.contains(&name)))
+        data_volume(set, &name, storage, state(may_have_data, mounted.contains(&name)))
     };
     names.into_iter().map(former).collect()
 }
@@ -82,9 +87,9 @@ fn state(may_have_data: bool, is_mounted: bool) -> VolumeState {
     }
 }
 
-fn volume_of(pvc: &str, statefulset: &str) -> Option<String> {
+fn volume_of(pvc: &str, pods: &str) -> Option<String> {
     let (without_id, _) = pvc.rsplit_once('-')?;
-    Some(without_id.strip_suffix(statefulset)?.strip_suffix('-')?.to_owned())
+    Some(without_id.strip_suffix(pods)?.strip_suffix('-')?.to_owned())
 }
 
 /// The spec no longer gives the volume's size and class, and a StatefulSet that is recreated needs them.
