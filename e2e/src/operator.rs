@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 
-use crate::shell::{clusterctl, project_file, run};
+use crate::shell::{clusterctl, kubectl, project_file, run};
 use crate::{block_on, budget, client, eventually};
 
 pub const NAMESPACE: &str = "quorate";
@@ -34,6 +34,12 @@ pub fn signal(pod: &str, signal: &str) -> Result<()> {
 /// Its container starts again, and takes the lease back.
 pub fn kill() -> Result<()> {
     eventually("the operator runs", || signal(&leader()?, "KILL"))
+}
+
+/// Gives it a new pod, in which the next [`kill`] meets no back-off.
+pub fn replace_pod() -> Result<()> {
+    kubectl(&["delete", "pods", "--all", "-n", NAMESPACE])?;
+    eventually("the operator leads again", leader).map(drop)
 }
 
 pub fn log() -> Result<String> {

@@ -1,14 +1,19 @@
 //! `kubectl quorate`, as kubectl finds it on `PATH`.
 
 use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use quorate_api::Effect;
 use serde_json::Value;
 use xshell::Shell;
 
 use crate::shell::run;
-use crate::{Cluster, own_cluster};
+use crate::{Cluster, budget, own_cluster};
 
 pub struct Answer {
     pub exit: i32,
@@ -22,6 +27,76 @@ pub fn ask(arguments: &[&str], input: &str) -> Result<Answer> {
     let done = shell.cmd("kubectl").arg("quorate").args(arguments).stdin(input).ignore_status().output()?;
     let [output, complaints] = [done.stdout, done.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     Ok(Answer { exit: done.status.code().context("it was killed")?, output, complaints })
+}
+
+/// A command that takes long. Its output and its complaints are printed as they come. It is killed when this is dropped.
+pub struct Running {
+    process: Child,
+    lines: Receiver<String>,
+    said: String,
+}
+
+impl Running {
+    pub fn start(arguments: &[&str]) -> Result<Self> {
+        own_cluster::require()?;
+        let (reader, writer) = std::io::pipe()?;
+        // kubectl replaces itself with the plugin, so this is the plugin's own process.
+        let process = Command::new("kubectl")
+            .arg("quorate")
+            .args(arguments)
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .spawn()?;
+        let (sender, lines) = mpsc::channel();
+        thread::spawn(move || {
+            for line in BufReader::new(reader).lines().map_while(Result::ok) {
+                println!("      | {line}");
+                drop(sender.send(line));
+            }
+        });
+        Ok(Self { process, lines, said: String::new() })
+    }
+
+    /// `None` once it has ended.
+    fn next_line(&mut self) -> Result<Option<String>> {
+        while budget::overrun().is_none() {
+            match self.lines.recv_timeout(Duration::from_millis(500)) {
+                Ok(line) => {
+                    self.said.extend([line.as_str(), "\n"]);
+                    return Ok(Some(line));
+                }
+                Err(RecvTimeoutError::Disconnected) => return Ok(None),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+        bail!("the time budget ran out while the plugin was at {:?}", self.said.lines().next_back().unwrap_or_default())
+    }
+
+    /// Waits for a line that starts so.
+    pub fn reaches(&mut self, start: &str) -> Result<()> {
+        while let Some(line) = self.next_line()? {
+            if line.starts_with(start) {
+                return Ok(());
+            }
+        }
+        bail!("the plugin ended before {start}, with {:?}", self.said.lines().next_back().unwrap_or_default())
+    }
+
+    /// Waits until it ends with this code, and returns all that it printed.
+    pub fn exits_with(mut self, code: i32) -> Result<String> {
+        while self.next_line()?.is_some() {}
+        let status = self.process.wait()?;
+        let last = self.said.lines().next_back().unwrap_or_default();
+        ensure!(status.code() == Some(code), "the plugin ended with {status}, not {code}: {last}");
+        Ok(std::mem::take(&mut self.said))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        drop(self.process.kill().and_then(|()| self.process.wait()));
+    }
 }
 
 /// The effects, and the exit code.

@@ -139,9 +139,12 @@ impl Traffic {
     }
 }
 
-pub fn read_back(cluster: &Cluster, mut missing: BTreeSet<String>) -> Result<()> {
-    let consumer: BaseConsumer =
-        config(cluster)?.set("group.id", "unused").set("enable.auto.commit", "false").create()?;
+pub fn read_back(cluster: &Cluster, missing: BTreeSet<String>) -> Result<()> {
+    read_back_with(config(cluster)?.set("group.id", "unused"), missing)
+}
+
+pub(crate) fn read_back_with(config: &mut ClientConfig, mut missing: BTreeSet<String>) -> Result<()> {
+    let consumer: BaseConsumer = config.set("enable.auto.commit", "false").create()?;
     let mut partitions = TopicPartitionList::new();
     partitions.add_partition_range(TOPIC, 0, PARTITIONS - 1);
     partitions.set_all_offsets(Offset::Beginning)?;

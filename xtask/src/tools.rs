@@ -32,6 +32,9 @@ const LUA: &str = "lua=5.1.5";
 
 const PROMETHEUS: &str = "prometheus=2.34.0";
 
+/// It makes the RSA keys and certificates of the Strimzi fixture.
+const OPENSSL: &str = "openssl=3.6.5";
+
 /// The proxy of the scenarios with routes. conda-forge does not have it for arm64.
 const TRAEFIK: &str = "traefik=3.7.1";
 
@@ -82,9 +85,10 @@ pub fn java_home() -> Result<PathBuf> {
     Ok(prefix()?.join("lib/jvm"))
 }
 
-/// `PATH` with kubectl, its plugin, helm, java, lua, prometheus and traefik first.
+/// `PATH` with kubectl, its plugin, helm, java, lua, prometheus, openssl and traefik first.
 pub fn search_path() -> Result<OsString> {
     let mut prefixes = vec![prefix()?, install(&[LUA], &["lua"])?, install(&[PROMETHEUS], &["prometheus"])?];
+    prefixes.push(install(&[OPENSSL], &["openssl"])?);
     if cfg!(target_arch = "x86_64") {
         prefixes.push(install(&[TRAEFIK], &["traefik"])?);
     }

@@ -20,11 +20,20 @@ pub struct Layout {
 pub fn of(reference: &str) -> Option<Layout> {
     match reference.split_once(':')? {
         ("apache/kafka", _) => Some(kafka()),
+        ("strimzi/kafka", _) => Some(strimzi_kafka()),
         ("zookeeper", version) => Some(zookeeper(version)),
         ("solr", _) => Some(solr()),
         ("opensearchproject/opensearch", _) => Some(opensearch()),
         ("elasticsearch", _) => Some(elasticsearch()),
         _ => None,
+    }
+}
+
+/// The image that has the files of this one's server.
+pub fn source(reference: &str) -> String {
+    match reference.strip_prefix("strimzi/kafka:").and_then(|tag| tag.split_once("-kafka-")) {
+        Some((_, version)) => format!("apache/kafka:{version}"),
+        None => reference.to_owned(),
     }
 }
 
@@ -44,6 +53,18 @@ fn kafka() -> Layout {
             user_name: Some("appuser".into()),
             ..Image::default()
         },
+    }
+}
+
+/// It has Strimzi's user and group, and none of its scripts or jars.
+fn strimzi_kafka() -> Layout {
+    Layout {
+        directories: &["/home/kafka"],
+        account: "kafka",
+        uid: 1001,
+        env: &[("HOME", "/home/kafka"), ("KAFKA_HOME", "/opt/kafka")],
+        image: Image { working_dir: Some("/opt/kafka".into()), uid: 1001, ..Image::default() },
+        ..kafka()
     }
 }
 

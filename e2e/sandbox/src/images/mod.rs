@@ -58,8 +58,9 @@ impl Images {
         let Some(layout) = layouts::of(reference) else {
             bail!("not found: it was not loaded, and the sandbox reaches no registry");
         };
-        let files = self.fetcher.files(reference).await?;
-        stock::assemble(&self.state, &self.settings, reference, layout, &files)
+        let source = layouts::source(reference);
+        let files = self.fetcher.files(&source).await?;
+        stock::assemble(&self.state, &self.settings, &source, layout, &files)
     }
 }
 

@@ -52,6 +52,8 @@ mod scram;
 mod shared;
 mod sizes;
 mod solr;
+mod takeover;
+mod takeover_story;
 mod telemetry;
 mod tenants;
 mod terminal;
@@ -282,6 +284,7 @@ fn main() -> Result<ExitCode> {
         Full formation::a_new_version_is_one_restart_and_can_be_taken_back,
         Full restores::a_volume_with_strimzis_data_is_not_formatted,
         Full restores::a_backup_runs_under_its_own_name_only_and_never_at_the_originals_address within 1500,
+        Full takeover::the_fixture_serves_its_clients,
         Full operator_upgrade::from_the_last_release_nothing_restarts_and_nothing_is_lost within 1200,
         Full growth::one_that_grew_under_the_last_release_gets_its_replicas_and_asks_for_the_restart,
         Full tutorial::its_commands_work_as_they_are_written,
