@@ -4,6 +4,23 @@ use std::collections::BTreeMap;
 
 use crate::keys;
 
+/// In the subject of Strimzi's CAs, and of the certificates of its own components.
+pub const ORGANIZATION: &str = "io.strimzi";
+/// The common name of the operator's certificate.
+pub const OPERATOR_COMMON_NAME: &str = "cluster-operator";
+
+/// The common name of every node's certificate.
+pub fn node_common_name(cluster: &str) -> String {
+    format!("{cluster}-kafka")
+}
+
+/// Strimzi's own super users. Nodes keep them all, so that its components work for as long as they run, and on the way back.
+pub fn super_users(cluster: &str) -> Vec<String> {
+    let components = ["kafka", "entity-topic-operator", "entity-user-operator", "kafka-exporter", "cruise-control"];
+    let names = components.into_iter().map(|name| format!("{cluster}-{name}")).chain([OPERATOR_COMMON_NAME.to_owned()]);
+    names.map(|name| format!("User:CN={name},O={ORGANIZATION}")).collect()
+}
+
 /// One of the two CAs of a Strimzi cluster.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -25,11 +42,6 @@ impl StrimziCa {
     /// The Secret with `ca.key`.
     pub fn key_secret(self, cluster: &str) -> String {
         format!("{cluster}-{self}-ca")
-    }
-
-    /// Quorate's own Secret, with the CA as it last read it and those that it has replaced. No name of Strimzi's has a dot.
-    pub fn copy_secret(self, cluster: &str) -> String {
-        format!("{cluster}.{self}-ca")
     }
 }
 
@@ -53,7 +65,6 @@ fn labels(kind: &str, name: &str) -> BTreeMap<String, String> {
 }
 
 #[test]
-fn the_cas_are_where_strimzi_keeps_them_and_no_copy_takes_such_a_name() {
+fn the_cas_are_where_strimzi_keeps_them() {
     assert_eq!(ca_secrets("my"), ["my-cluster-ca-cert", "my-cluster-ca", "my-clients-ca-cert", "my-clients-ca"]);
-    assert_eq!(StrimziCa::BOTH.map(|ca| ca.copy_secret("my")), ["my.cluster-ca", "my.clients-ca"]);
 }

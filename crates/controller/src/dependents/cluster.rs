@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use quorate_api::{
-    KafkaCluster, KafkaClusterSpec, KafkaClusterStatus, NodeStatus, Notice, Pool, Role, StatusReason, Tenant, admits,
+    ClusterLayout, KafkaCluster, KafkaClusterSpec, KafkaClusterStatus, NodeStatus, Notice, Pool, Role, StatusReason,
+    TakeoverPhase, Tenant, admits, keys,
 };
 use quorate_kafka_config::spelling;
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
@@ -26,6 +27,8 @@ pub struct Cluster {
     pub intent: KafkaIntent,
     pub status: KafkaClusterStatus,
     pub paused: bool,
+    /// Whether a takeover from Strimzi has yet to hand topics and users to Quorate, or they are being handed back.
+    pub is_strimzis: bool,
     credentials: Option<Arc<Credentials>>,
 }
 
@@ -66,7 +69,7 @@ impl Cluster {
     /// For a preview of a cluster that does not exist yet.
     pub fn not_running(owner: Owner, spec: KafkaClusterSpec) -> Self {
         let intent = KafkaIntent { spec, node_labels: Default::default(), overrides: Default::default() };
-        Self { owner, intent, status: Default::default(), paused: false, credentials: None }
+        Self { owner, intent, status: Default::default(), paused: false, is_strimzis: false, credentials: None }
     }
 
     async fn read(io: &Reader, namespace: &str, name: &str) -> Result<Option<Self>, ApiError> {
@@ -90,13 +93,15 @@ impl Cluster {
         let newer: Vec<Pool> = decode(&resource["spec"]["pools"]).unwrap_or_default();
         retain_pools_like(&mut intent.spec.pools, &newer);
         let credentials = SecretData::read(&existing, &operator).map(|entries| entries.credentials());
+        let status: KafkaClusterStatus = decode::<Option<_>>(&resource["status"])?.unwrap_or_default();
+        let spec = &intent.spec;
+        let mut owner = owner.with_common(&spec.common_labels, &spec.common_annotations, spec.storage());
+        owner.deletes_all_data &= !may_be_reverted(&owner, &status);
+        let is_asked_back = !resource["metadata"]["annotations"][keys::TAKEOVER_REVERT].is_null();
         Ok(Some(Self {
-            owner: owner.with_common(
-                &intent.spec.common_labels,
-                &intent.spec.common_annotations,
-                intent.spec.storage(),
-            ),
-            status: decode::<Option<_>>(&resource["status"])?.unwrap_or_default(),
+            is_strimzis: is_strimzis(&owner, &status, is_asked_back),
+            owner,
+            status,
             paused: resource["spec"]["paused"] == true,
             intent,
             credentials,
@@ -128,7 +133,16 @@ impl Cluster {
     }
 
     pub fn pause(&self) -> Option<Notice> {
-        self.paused.then(|| notice(StatusReason::Paused, "the cluster has spec.paused set"))
+        let takeover =
+            self.is_strimzis.then_some("the cluster's topics and users are Strimzi's: see its status.takeover");
+        let why = self.paused.then_some("the cluster has spec.paused set").or(takeover);
+        why.map(|why| notice(StatusReason::Paused, why))
+    }
+
+    /// While it may go back to Strimzi, a deleted resource deletes no topic, password, ACL or Secret. A revert deletes them
+    /// all, and so may a GitOps tool.
+    pub fn may_be_reverted(&self) -> bool {
+        may_be_reverted(&self.owner, &self.status)
     }
 
     /// `None` without a canary.
@@ -170,6 +184,18 @@ impl Cluster {
     }
 }
 
+/// A status that does not say so yet is no sign that the takeover is finished.
+fn may_be_reverted(owner: &Owner, status: &KafkaClusterStatus) -> bool {
+    let is_finished = status.facts.takeover.as_ref().is_some_and(|it| it.phase == TakeoverPhase::Finished);
+    owner.cluster_layout == ClusterLayout::Strimzi && !is_finished
+}
+
+fn is_strimzis(owner: &Owner, status: &KafkaClusterStatus, is_asked_back: bool) -> bool {
+    let is_in_charge = status.facts.takeover.as_ref().is_some_and(|takeover| takeover.is_in_charge());
+    let is_going_back = is_asked_back && may_be_reverted(owner, status);
+    owner.cluster_layout == ClusterLayout::Strimzi && (!is_in_charge || is_going_back)
+}
+
 pub fn unavailable(cause: impl std::fmt::Display) -> Notice {
     notice(StatusReason::ClusterUnavailable, format!("waiting for the cluster: {cause}"))
 }
@@ -183,5 +209,29 @@ pub fn failure(what: &str, error: &KafkaError) -> Phase {
             Phase::Stalled(notice(StatusReason::KafkaRefused, format!("Kafka refuses to {what}: {error}")))
         }
         _ => Phase::Reconciling(notice(StatusReason::ActionFailed, format!("cannot {what} yet: {error}"))),
+    }
+}
+
+#[test]
+fn a_takeover_decides_whether_anything_is_changed_and_whether_anything_is_deleted() {
+    use ClusterLayout::{Quorate, Strimzi};
+    use TakeoverPhase::*;
+
+    // Whether a revert is asked for; then whether nothing is changed, and whether nothing is deleted.
+    for (layout, phase, is_asked_back, expected) in [
+        (Quorate, None, true, (false, false)),
+        (Strimzi, None, false, (true, true)),
+        (Strimzi, Some(Observed), false, (true, true)),
+        (Strimzi, Some(Rolling), false, (false, true)),
+        (Strimzi, Some(Reversible), false, (false, true)),
+        (Strimzi, Some(Reversible), true, (true, true)),
+        (Strimzi, Some(Released), false, (true, true)),
+        (Strimzi, Some(Finished), true, (false, false)),
+    ] {
+        let owner = Owner { cluster_layout: layout, ..Owner::new(Kind::KafkaCluster, "ns", "k", "uid") };
+        let mut status = KafkaClusterStatus::default();
+        status.facts.takeover = phase.map(|phase| quorate_api::TakeoverStatus { phase, ..Default::default() });
+        let found = (is_strimzis(&owner, &status, is_asked_back), may_be_reverted(&owner, &status));
+        assert_eq!(found, expected, "{layout} {phase:?} {is_asked_back}");
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! The old CA cross-signs the new one, so whoever trusts only the old CA accepts what the new one issues. That saves a
 //! rolling restart to distribute trust first. All the state is in one Secret, so a crash cannot leave a step half done.
+//!
+//! With Strimzi's layout, the internal CA starts as a copy of Strimzi's cluster CA.
 
 use jiff::{SignedDuration, Timestamp};
-use quorate_api::{Problem, keys};
+use quorate_api::{ClusterLayout, Problem, keys};
 use quorate_node_spec::file;
 use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair, KeyUsagePurpose};
 
@@ -13,6 +15,8 @@ use crate::objects::child::{Child, Labels};
 use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
 use crate::objects::secrets::SecretData;
+use crate::pki::adopted_ca::{AdoptedCa, Stage};
+use crate::pki::brought_ca::BroughtCa;
 use crate::pki::signer::{Origin, Signer};
 use crate::pki::x509::{self, Summary};
 use crate::ports::kubernetes::Kind;
@@ -87,9 +91,7 @@ impl Authority {
         let entries = match (existing.metadata(kind, &name), Self::read(owner, existing, trust)) {
             (Some(_), None) => None,
             (None, _) => match relied_on {
-                Some(remedy) => {
-                    return Err(Problem::new(format!("Secret {name}"), format!("is missing: restore it, or {remedy}")));
-                }
+                Some(remedy) => return Err(missing(&name, &remedy)),
                 None => first(io, trust, token).ok(),
             },
             (_, Some(current)) => {
@@ -102,6 +104,57 @@ impl Authority {
             }
         };
         entries.and_then(|entries| Self::from(owner, trust, entries)).ok_or_else(|| unusable(owner, trust))
+    }
+
+    /// As [`Self::open`], for the internal CA of a cluster whose nodes trust Strimzi's cluster CA.
+    pub fn adopt(
+        io: &Reader,
+        owner: &Owner,
+        existing: &Existing,
+        (source, stage): (&Result<AdoptedCa, Problem>, Stage),
+        relied_on: Option<String>,
+        annotations: Option<&Labels>,
+    ) -> Result<Self, Problem> {
+        let trust = Trust::Internal;
+        let (kind, name) = trust.secret_name(owner);
+        existing.foreign(kind, &name).map_or(Ok(()), Err)?;
+        let copy = |salt: String| -> Result<Self, Problem> {
+            let Signer { key, tail, roots, .. } = &source.as_ref().map_err(Problem::clone)?.ca.signer;
+            let chain = tail.clone() + &String::from_iter(roots.iter().map(Summary::pem));
+            let entries = SecretData::new([(file::CA, chain), (CA_KEY, key.clone()), (CA_SALT, salt)]);
+            Self::from(owner, trust, entries).ok_or_else(|| unusable(owner, trust))
+        };
+        let Some(current) = Self::read(owner, existing, trust) else {
+            return match relied_on {
+                _ if existing.has(kind, &name) => Err(unusable(owner, trust)),
+                Some(remedy) => Err(missing(&name, &remedy)),
+                None => copy(io.entropy.token()),
+            };
+        };
+        if !current.is_adopted() {
+            return Self::open(io, owner, existing, trust, None, annotations);
+        }
+        let has_same_key = source.as_ref().ok().map(|source| current.is_copy_of(source));
+        let is_asked = current.is_asked_to_replace(annotations);
+        match copy_step(stage, has_same_key, is_asked) {
+            _ if annotations.is_none() => Ok(current),
+            CopyStep::Keep => Ok(current),
+            CopyStep::Refresh => copy(current.salt()),
+            CopyStep::Replace => {
+                let entries = current.successor(io, trust.token(annotations).filter(|_| is_asked)).ok();
+                entries.and_then(|entries| Self::from(owner, trust, entries)).ok_or_else(|| unusable(owner, trust))
+            }
+        }
+    }
+
+    /// Whether it is a copy of Strimzi's cluster CA.
+    pub fn is_adopted(&self) -> bool {
+        let is_quorates = self.own.common_name.starts_with(&format!("quorate-{}-", self.trust.name()));
+        self.owner.cluster_layout == ClusterLayout::Strimzi && !is_quorates
+    }
+
+    pub fn is_copy_of(&self, source: &AdoptedCa) -> bool {
+        self.own.identity() == source.ca.signer.certificate.identity()
     }
 
     pub fn is_asked_to_replace(&self, annotations: Option<&Labels>) -> bool {
@@ -126,11 +179,16 @@ impl Authority {
             (CA_TOKEN, token.unwrap_or_else(|| self.entries.text(CA_TOKEN))),
         ]);
         parameters.use_authority_key_identifier_extension = true;
-        entries.set(CROSS_SIGNED_CA, parameters.signed_by(&key, &self.signer().issuer()?)?.pem());
+        entries.set(CROSS_SIGNED_CA, self.signer().sign(&parameters, &key)?);
         Ok(entries)
     }
 
     pub fn signer(&self) -> Signer {
+        if self.is_adopted()
+            && let Ok(ca) = BroughtCa::try_from([CA_KEY, file::CA].map(|key| self.entries.text(key)).concat())
+        {
+            return ca.signer.outlived();
+        }
         Signer {
             origin: Origin::Quorate,
             certificate: self.own.clone(),
@@ -156,6 +214,12 @@ impl Authority {
         [file::CA, PREVIOUS_CA].map(|key| self.entries.text(key)).concat()
     }
 
+    /// The same without the CAs above an adopted one, as those sign for others too. Only OpenSSL needs them.
+    pub fn issuers(&self) -> String {
+        let firsts = [file::CA, PREVIOUS_CA].map(|key| Summary::of_first(&self.entries.text(key)));
+        firsts.iter().flatten().map(Summary::pem).collect()
+    }
+
     pub fn is_being_replaced(&self) -> bool {
         !self.entries.text(PREVIOUS_CA).is_empty()
     }
@@ -174,6 +238,31 @@ impl Authority {
         entries.retain(|key| !retire || ![PREVIOUS_CA, CROSS_SIGNED_CA].contains(&key));
         entries.child(owner.retained_child(&self.trust.secret_name(owner).1))
     }
+}
+
+/// What becomes of the internal CA while it is a copy of Strimzi's cluster CA.
+#[derive(Debug, PartialEq)]
+enum CopyStep {
+    Keep,
+    Refresh,
+    /// By a CA of Quorate's. Only Java and the operator see the cross-signed certificate, and both take it although
+    /// Strimzi's path length forbids it.
+    Replace,
+}
+
+/// `has_same_key` is `None` while Strimzi's Secrets hold no usable CA. Running nodes cannot be made to trust a new key
+/// there, so they move to a CA of Quorate's instead.
+fn copy_step(stage: Stage, has_same_key: Option<bool>, is_asked: bool) -> CopyStep {
+    match (stage, has_same_key) {
+        (Stage::Finished, _) if is_asked => CopyStep::Replace,
+        (Stage::Finished, Some(false)) => CopyStep::Replace,
+        (Stage::Unused, _) | (_, Some(true)) => CopyStep::Refresh,
+        _ => CopyStep::Keep,
+    }
+}
+
+fn missing(secret: &str, remedy: &str) -> Problem {
+    Problem::new(format!("Secret {secret}"), format!("is missing: restore it, or {remedy}"))
 }
 
 pub fn unusable(owner: &Owner, trust: Trust) -> Problem {
@@ -198,4 +287,20 @@ fn new_ca(io: &Reader, trust: Trust) -> Result<(KeyPair, CertificateParams), rcg
     parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(1));
     parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
     Ok((io.entropy.private_key()?, parameters))
+}
+
+#[test]
+fn an_adopted_ca_is_replaced_only_once_the_takeover_is_finished_and_someone_has_asked() {
+    for (stage, has_same_key, is_asked, expected) in [
+        (Stage::Unused, Some(false), true, CopyStep::Refresh),
+        (Stage::Reversible, Some(true), true, CopyStep::Refresh),
+        (Stage::Reversible, Some(false), false, CopyStep::Keep),
+        (Stage::Finished, Some(true), false, CopyStep::Refresh),
+        (Stage::Finished, None, false, CopyStep::Keep),
+        (Stage::Finished, None, true, CopyStep::Replace),
+        (Stage::Finished, Some(true), true, CopyStep::Replace),
+        (Stage::Finished, Some(false), false, CopyStep::Replace),
+    ] {
+        assert_eq!(copy_step(stage, has_same_key, is_asked), expected, "{stage:?} {has_same_key:?} {is_asked}");
+    }
 }

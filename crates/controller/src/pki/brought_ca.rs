@@ -1,7 +1,7 @@
 //! The CA that a user brings in `certificates.clientsCa`: read from their Secret, and checked.
 
 use jiff::Timestamp;
-use quorate_api::{Certificates, Problem};
+use quorate_api::{Certificates, ClusterLayout, Problem};
 use quorate_node_spec::file;
 use rcgen::KeyPair;
 use rustls::pki_types::pem::PemObject;
@@ -55,6 +55,21 @@ pub fn check_name(owner: &Owner, settings: Option<&Certificates>) -> Result<(), 
     Ok(())
 }
 
+/// Refuses the field that is for the other layout.
+fn misplaced(layout: ClusterLayout, settings: Option<&Certificates>) -> Option<Problem> {
+    let Certificates { clients_ca, adopted, .. } = settings?;
+    match layout {
+        ClusterLayout::Quorate => {
+            let message = "is for a Kafka cluster that was taken over from Strimzi: remove it";
+            adopted.as_ref().map(|_| Problem::new("spec.certificates.adopted", message))
+        }
+        ClusterLayout::Strimzi => {
+            let message = "with layout: Strimzi the CAs stay in Strimzi's Secrets: remove it, and put your CA there";
+            clients_ca.as_ref().map(|_| Problem::new(FIELD, message))
+        }
+    }
+}
+
 /// Why a spec that names a new Secret is refused. A Secret that goes bad later refuses no spec, as the copy of it signs
 /// meanwhile.
 pub async fn refusal(
@@ -63,6 +78,9 @@ pub async fn refusal(
     wanted: Option<&Certificates>,
     accepted: Option<&Certificates>,
 ) -> Result<Option<Problem>, ApiError> {
+    if let Some(problem) = misplaced(owner.cluster_layout, wanted) {
+        return Ok(Some(problem));
+    }
     let Some(name) = secret_name(wanted).filter(|name| Some(*name) != secret_name(accepted)) else { return Ok(None) };
     let mut existing = Existing::new(io, owner);
     existing.look_up(io, secret_names(wanted)).await?;
@@ -94,6 +112,11 @@ impl BroughtCa {
             let which = if depth == 0 { "the CA" } else { "a certificate above the CA" };
             check(ca, depth, now).map_err(|fault| format!("{which} {fault}"))?;
         }
+        Self::able_to_sign(key, &chain)
+    }
+
+    /// `chain` starts with the CA whose `key` this is.
+    pub(super) fn able_to_sign(key: String, chain: &[Summary]) -> Result<Self, String> {
         let brought = Self::try_from(key + &String::from_iter(chain.iter().map(Summary::pem)))?;
         if brought.signer.issuer().is_err() {
             return Err("the CA's subject has a part that is not one plain attribute: give it a simpler one".into());
@@ -141,7 +164,7 @@ fn files(entries: &SecretData) -> Result<(&'static str, &'static str), &'static 
     found.ok_or("there is neither tls.key nor ca.key: add the CA's private key")
 }
 
-fn certificates(entries: &SecretData, file: &str) -> Result<Vec<Summary>, String> {
+pub(super) fn certificates(entries: &SecretData, file: &str) -> Result<Vec<Summary>, String> {
     let text = entries.text(file);
     let count = text.matches(x509::CERTIFICATE_BEGINS).count();
     if count > MOST_CERTIFICATES {
@@ -154,7 +177,7 @@ fn certificates(entries: &SecretData, file: &str) -> Result<Vec<Summary>, String
 }
 
 /// The key in PKCS#8 and PEM, which is all that rcgen takes.
-fn key_of(ca: &Summary, pem: &str) -> Result<String, &'static str> {
+pub(super) fn key_of(ca: &Summary, pem: &str) -> Result<String, &'static str> {
     const UNFIT: &str = "is not the CA's key, or is of a kind that is not supported: use RSA with 2048, 3072 or 4096 \
                          bits, P-256 or P-384";
     let ca = ca.parsed().ok_or(UNFIT)?;
@@ -187,7 +210,7 @@ fn path_to_root(ca: Summary, all: &[Summary], now: Timestamp) -> Result<Vec<Summ
     Ok(chain)
 }
 
-fn is_root(ca: &Summary) -> bool {
+pub(super) fn is_root(ca: &Summary) -> bool {
     ca.signature_by(ca) != Signature::Foreign
 }
 
@@ -279,7 +302,7 @@ mod tests {
             ("ca.crt", include_str!("../../../../e2e/fixtures/clients-ca/ca.crt")),
         ]);
         let signer = BroughtCa::try_from(stored.unwrap()).unwrap().signer;
-        let user = Subject { common_name: "audit".into(), hosts: Vec::new(), usage: Usage::Client };
+        let user = Subject::new("audit", Vec::new(), Usage::Client);
         let chain = signer.issue(&KeyPair::generate().unwrap(), &user, jiff::SignedDuration::from_hours(1), day(0));
         assert!(signer.has_signed(&Summary::of_first(&chain.unwrap()).unwrap()));
     }
@@ -321,6 +344,16 @@ mod tests {
         for (outcome, expected) in cases {
             let fault = outcome.err().unwrap_or_default();
             assert!(fault.contains(expected), "{expected}: {fault}");
+        }
+    }
+
+    #[test]
+    fn each_layout_has_its_own_field_for_a_ca() {
+        let settings = |json| serde_json::from_value::<Certificates>(json).unwrap();
+        let brought = settings(serde_json::json!({"clientsCa": {"secretName": "company"}}));
+        let adopted = settings(serde_json::json!({"adopted": {}}));
+        for (layout, expected) in [(ClusterLayout::Quorate, [false, true]), (ClusterLayout::Strimzi, [true, false])] {
+            assert_eq!([&brought, &adopted].map(|it| misplaced(layout, Some(it)).is_some()), expected, "{layout}");
         }
     }
 

@@ -2,9 +2,12 @@
 //!
 //! Quorate's Secret holds a copy of each CA of the user's that is still trusted. So certificates are still issued while
 //! the user's Secret is bad, and a former CA can sign for listeners until clients trust the new one.
+//!
+//! With Strimzi's layout, Strimzi's clients' CA takes the place of the user's, and signs only for users.
 
 use jiff::Timestamp;
-use quorate_api::{Notice, Problem, StatusReason, keys};
+use quorate_api::adoption::StrimziCa;
+use quorate_api::{ClusterLayout, Notice, Problem, StatusReason, keys};
 use serde_json::json;
 
 use crate::conditions::notice;
@@ -12,6 +15,7 @@ use crate::objects::child::{Child, Labels};
 use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
 use crate::objects::secrets::SecretData;
+use crate::pki::adopted_ca::{AdoptedCa, Stage};
 use crate::pki::authority::{Authority, Trust, unusable};
 use crate::pki::brought_ca::{BroughtCa, FIELD};
 use crate::pki::signer::{Origin, Signer};
@@ -35,6 +39,8 @@ pub struct ClientsAuthority {
     /// Why the user's Secret is not followed.
     pub refusal: Option<Notice>,
     is_asked_to_replace: bool,
+    /// More CAs whose clients a listener takes, in PEM.
+    also_trusted: String,
 }
 
 fn stored_succession(owner: &Owner, existing: &Existing) -> Option<Succession> {
@@ -71,7 +77,44 @@ impl ClientsAuthority {
             source: None,
             refusal: None,
             is_asked_to_replace: false,
+            also_trusted: String::new(),
         }
+    }
+
+    /// Takes up Strimzi's clients' CA. A lost copy is made again, and Quorate's own CA never signs.
+    pub fn adopt(
+        io: &Reader,
+        owner: &Owner,
+        existing: &Existing,
+        (source, stage): (&Result<AdoptedCa, Problem>, Stage),
+        annotations: Option<&Labels>,
+    ) -> Result<Self, Problem> {
+        let mut clients = Self::open(io, owner, existing, None, None)?;
+        clients.is_asked_to_replace = annotations.is_some_and(|all| all.contains_key(keys::REPLACE_CLIENTS_CA));
+        clients.also_trusted = source.as_ref().map(|it| it.also_trusted.clone()).unwrap_or_default();
+        if stage == Stage::Unused || clients.succession.current.is_none() {
+            clients.succession = Succession::starting_with(Some(source.as_ref().map_err(Problem::clone)?.ca.clone()));
+            return Ok(clients);
+        }
+        let wanted = source.as_ref().map_err(Problem::to_string).and_then(|source| match stage {
+            _ if clients.succession.is_current(Some(&source.ca)) => Ok(source.ca.clone()),
+            Stage::Finished => clients.with_room_for(source.ca.clone(), &StrimziCa::Clients.key_secret(&owner.name)),
+            _ => Err(source.too_early().to_string()),
+        });
+        match wanted {
+            // While paused, no change could be stored.
+            _ if annotations.is_none() => {}
+            Ok(ca) => clients.succession.follow(Some(ca), &clients.own_signer),
+            Err(fault) => {
+                let message = format!("{fault}; the earlier CA goes on signing");
+                clients.refusal = Some(notice(StatusReason::CertificateRefused, message));
+            }
+        }
+        Ok(clients)
+    }
+
+    fn is_adopted(&self) -> bool {
+        self.generated.owner.cluster_layout == ClusterLayout::Strimzi
     }
 
     /// Takes up the CA in the Secret `source`, or without one goes back to Quorate's.
@@ -108,7 +151,10 @@ impl ClientsAuthority {
     }
 
     fn wanted(&self, existing: &Existing, secret: &str, now: Timestamp) -> Result<BroughtCa, String> {
-        let ca = BroughtCa::read(existing, secret, now)?;
+        self.with_room_for(BroughtCa::read(existing, secret, now)?, secret)
+    }
+
+    fn with_room_for(&self, ca: BroughtCa, secret: &str) -> Result<BroughtCa, String> {
         if self.succession.former_count() >= MOST_FORMER && !self.succession.is_current(Some(&ca)) {
             return Err(format!(
                 "the Secret {secret} has a new CA while {MOST_FORMER} former ones are still trusted: lower certificates.renewBefore"
@@ -128,7 +174,7 @@ impl ClientsAuthority {
     /// The user's CAs whose clients a listener takes, in PEM. Those above them are left out, as they sign for others too.
     pub fn brought_issuers(&self) -> String {
         let brought = self.succession.all(&self.own_signer).into_iter().filter(|ca| ca.origin == Origin::User);
-        brought.map(|ca| ca.certificate.pem()).collect()
+        String::from_iter(brought.map(|ca| ca.certificate.pem())) + &self.also_trusted
     }
 
     /// The same for Quorate's.
@@ -136,8 +182,15 @@ impl ClientsAuthority {
         if self.succession.trusts_quorates() { self.generated.bundle() } else { String::new() }
     }
 
-    pub fn for_users(&self, now: Timestamp) -> &Signer {
-        self.succession.for_users(&self.own_signer, now)
+    pub fn for_users(&self, now: Timestamp) -> Signer {
+        let signer = self.succession.for_users(&self.own_signer, now).clone();
+        // Strimzi gives a user its certificate with no chain, as the listeners trust the CA itself.
+        if self.is_adopted() { Signer { tail: String::new(), ..signer.outlived() } } else { signer }
+    }
+
+    /// Whether the certificate is from a CA that the listeners trust for users.
+    pub fn has_signed(&self, leaf: &Summary) -> bool {
+        self.succession.all(&self.own_signer).into_iter().any(|ca| ca.has_signed(leaf))
     }
 
     /// `earlier` is the port's last certificate from Quorate. A port that has none has no clients to wait for.
@@ -183,6 +236,16 @@ impl ClientsAuthority {
                 "the clients' CA is being replaced: clients must load the Secret {public} and their own again before {deadline}"
             );
             warnings.push(notice(StatusReason::ReplacingClientsCa, message));
+        }
+        if self.is_adopted() && self.is_asked_to_replace {
+            let (ca, cluster) = (StrimziCa::Clients, &self.generated.owner.name);
+            let message = format!(
+                "{} replaces nothing with layout: Strimzi. Put a new CA in the Secrets {} and {}, and remove the annotation",
+                keys::REPLACE_CLIENTS_CA,
+                ca.certificate_secret(cluster),
+                ca.key_secret(cluster)
+            );
+            warnings.push(notice(StatusReason::ClientsCaNotReplaced, message));
         }
         let (Some(ca), Some(secret)) = (&self.succession.current, &self.source) else { return warnings };
         if ca.is_expiring(overlap.now) {

@@ -1,6 +1,7 @@
 //! Which certificate a client-facing port should present, and whose clients it should take.
 
 use jiff::Timestamp;
+use quorate_api::adoption::{self, ORGANIZATION};
 use quorate_api::{Notice, Problem, StatusReason, Tls};
 use quorate_node_spec::file;
 
@@ -50,6 +51,10 @@ impl Authorities {
     ) -> Result<String, Problem> {
         let (earlier, now) = (&request.earlier.keystore, io.clock.now());
         let earlier_leaf = Summary::of_first(earlier);
+        let subject = self.listener_subject(request.hosts.clone());
+        let is_issued_here = |leaf: &Summary| {
+            leaf.common_name == subject.common_name && subject.organization.is_none_or(|it| leaf.organization == it)
+        };
         if let Some(secret) = &request.tls.secret_name {
             let checked = users_keystore(existing, secret, now).and_then(|keystore| {
                 if self.clients.source.as_ref() == Some(secret) {
@@ -82,17 +87,29 @@ impl Authorities {
                     format!("{}.secretName: {fault}; the earlier certificate stays", request.field),
                 )),
             }
-            if earlier_leaf.as_ref().is_some_and(|leaf| leaf.common_name != LISTENER) {
+            if earlier_leaf.as_ref().is_some_and(|leaf| !is_issued_here(leaf)) {
                 return Ok(earlier.clone());
             }
         }
         let pair = earlier.find(CERTIFICATE_BEGINS).map(|at| (earlier[at..].to_owned(), earlier[..at].to_owned()));
-        let subject = Subject { common_name: LISTENER.into(), hosts: request.hosts.clone(), usage: Usage::Server };
-        let last_issued = earlier_leaf.filter(|leaf| leaf.common_name == LISTENER);
-        let signer = self.clients.for_listener(last_issued.as_ref(), self.overlap(now));
+        let signer = match &self.adopted {
+            Some(adopted) => adopted.for_listeners.clone().outlived(),
+            None => self.clients.for_listener(earlier_leaf.filter(is_issued_here).as_ref(), self.overlap(now)).clone(),
+        };
         let issued = signer.keep_or_issue(io, pair, &subject, self.lifetimes.client_facing);
         let (chain, key) = issued.map_err(|_| self.clients.generated.unusable())?;
         Ok(key + &chain)
+    }
+
+    /// Strimzi's listeners present the nodes' subject. This certificate is only for a server, so it cannot log in as one.
+    fn listener_subject(&self, hosts: Vec<String>) -> Subject {
+        match self.adopted {
+            None => Subject::new(LISTENER, hosts, Usage::Server),
+            Some(_) => {
+                let name = adoption::node_common_name(&self.internal.owner.name);
+                Subject { organization: Some(ORGANIZATION), ..Subject::new(&name, hosts, Usage::Server) }
+            }
+        }
     }
 
     /// The clients' CAs, and the listener's own from `secret`. `field` is where that stands in the spec.

@@ -1,5 +1,6 @@
 //! Certificates: Quorate's own, those that users bring, and those that servers really present.
 
+pub mod adopted_ca;
 pub mod authorities;
 pub mod authority;
 pub mod brought_ca;

@@ -49,6 +49,17 @@ pub fn add_stores(entries: &mut SecretData, earlier: &SecretData, entropy: &dyn 
     entries.set(STORES_CHECKSUM, checksum);
 }
 
+/// Puts back the keystore that Strimzi made, if `entries` still have the certificate that came with it.
+pub fn keep_strimzis_keystore(entries: &mut SecretData, earlier: &SecretData) {
+    let is_strimzis = earlier.bytes(STORES_CHECKSUM).is_empty() && !earlier.bytes(KEYSTORE).is_empty();
+    let is_same = |key: &str| entries.bytes(key) == earlier.bytes(key);
+    if is_strimzis && [file::CERTIFICATE, file::KEY, KEYSTORE_PASSWORD].into_iter().all(is_same) {
+        entries.set_bytes(KEYSTORE, earlier.bytes(KEYSTORE).to_vec());
+        let checksum = checksum(entries, entries);
+        entries.set(STORES_CHECKSUM, checksum);
+    }
+}
+
 fn checksum(pems: &SecretData, stores: &SecretData) -> String {
     let contents = [file::CERTIFICATE, file::KEY, file::CA].map(|key| pems.bytes(key));
     let stores = [KEYSTORE, KEYSTORE_PASSWORD, TRUSTSTORE, TRUSTSTORE_PASSWORD].map(|key| stores.bytes(key));
@@ -97,19 +108,7 @@ mod tests {
     use p12_keystore::Pkcs12ImportPolicy;
 
     use super::*;
-    use crate::pki::test_ca::TestCa;
-
-    struct Random;
-
-    impl Entropy for Random {
-        fn private_key(&self) -> Result<rcgen::KeyPair, rcgen::Error> {
-            rcgen::KeyPair::generate()
-        }
-
-        fn token(&self) -> String {
-            uuid::Uuid::new_v4().to_string()
-        }
-    }
+    use crate::pki::test_ca::{Random, TestCa};
 
     fn secret(user: &TestCa, tail: &str, trusted: &str, earlier: &SecretData) -> SecretData {
         let mut entries = SecretData::new([
@@ -139,6 +138,21 @@ mod tests {
         assert_eq!(Vec::from_iter(entry.certs().iter().map(Certificate::subject)), ["CN=audit", "CN=kafka"]);
         let truststore = open(&entries, TRUSTSTORE, TRUSTSTORE_PASSWORD);
         assert_eq!(Vec::from_iter(truststore.entries().map(|(alias, _)| alias.as_str())), ["ca-1.crt", "ca.crt"]);
+    }
+
+    #[test]
+    fn strimzis_keystore_stays_for_as_long_as_its_certificate() {
+        let ca = TestCa::root("root", 9);
+        let (user, renewed) = (ca.intermediate("audit", 8), ca.intermediate("audit", 9));
+        let mut strimzis = secret(&user, "", "", &SecretData::default());
+        strimzis.retain(|key| key != STORES_CHECKSUM);
+        for (user, is_kept) in [(&user, true), (&renewed, false)] {
+            let mut adopted = secret(user, "", &ca.pem, &strimzis);
+            keep_strimzis_keystore(&mut adopted, &strimzis);
+            let at_rest = secret(user, "", &ca.pem, &adopted);
+            assert_eq!(at_rest.bytes(KEYSTORE) == strimzis.bytes(KEYSTORE), is_kept);
+            assert_eq!(at_rest.text(KEYSTORE_PASSWORD), strimzis.text(KEYSTORE_PASSWORD));
+        }
     }
 
     #[test]

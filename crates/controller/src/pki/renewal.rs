@@ -10,6 +10,7 @@ use quorate_planner::{NodeId, Nodes, Reason};
 
 use crate::conditions::notice;
 use crate::nodes::node_sets::NodeSets;
+use crate::nodes::pods;
 use crate::objects::child::Child;
 use crate::objects::owner::Owner;
 use crate::pki::authorities::Authorities;
@@ -22,6 +23,8 @@ use crate::state::TLS_ANNOTATION;
 const OWN_PORTS: &str = "_internal";
 /// The same for the user's own CA.
 const CLIENTS_CA: &str = "_clients-ca";
+/// The same for Strimzi's cluster CA.
+const CLUSTER_CA: &str = "_cluster-ca";
 
 pub struct ObservedCertificates {
     /// The kind's own Secrets, with certificates that were kept or newly issued.
@@ -86,10 +89,18 @@ impl ObservedCertificates {
             let message = "the internal CA is being replaced: the old one stays trusted until every node has restarted";
             blockers.push(notice(StatusReason::ReplacingCa, message));
         }
-        let warnings = [self.faults.warnings.clone(), cas.clients.warnings(cas.overlap(now))].concat();
-        let restarts = self.own_ports.restarts(&cas.internal, now);
+        let mut warnings = [self.faults.warnings.clone(), cas.clients.warnings(cas.overlap(now))].concat();
+        let mut restarts = self.own_ports.restarts(&cas.internal, now);
         let mut expiries = self.expiries();
         expiries.extend(cas.clients.brought_expiry().map(|end| (CLIENTS_CA.to_owned(), end)));
+        if let Some(adopted) = &cas.adopted {
+            secrets.extend(adopted.renewals.iter().cloned());
+            blockers.extend(adopted.refusal.clone());
+            warnings.extend(adopted.warnings.iter().cloned());
+            expiries.insert(CLUSTER_CA.to_owned(), adopted.for_listeners.end);
+            // Strimzi's pods are due anyway, and a certificate that is months from its end must not overrule a hold.
+            restarts.retain(|id, _| !sets.nodes.get(id).and_then(|node| node.pod).is_some_and(pods::is_inherited));
+        }
         CertificatePlan { secrets, restarts, blockers, warnings, expiries }
     }
 

@@ -57,6 +57,10 @@ impl Served {
         self.0.iter().filter_map(|(id, presented)| Some((*id, presented, Summary::of(presented.chain.first()?)?)))
     }
 
+    pub fn leaf(&self, node: NodeId) -> Option<Summary> {
+        Summary::of(self.0.get(&node)?.chain.first()?)
+    }
+
     pub fn first_expiry(&self) -> Option<Timestamp> {
         self.leaves().map(|(.., leaf)| leaf.not_after).min()
     }

@@ -4,13 +4,18 @@ use jiff::{SignedDuration, Timestamp};
 use pkcs8::der::asn1::{AnyRef, BitStringRef};
 use pkcs8::der::{Decode, Encode};
 use quorate_api::Lifetime;
-use rcgen::{CertificateParams, ExtendedKeyUsagePurpose, Issuer, KeyPair, KeyUsagePurpose, SigningKey};
+use rcgen::{
+    CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, Issuer, KeyPair, KeyUsagePurpose, SigningKey,
+};
 
 use crate::pki::x509::{self, Signature, Summary};
 use crate::reader::Reader;
 
-/// The place of the issuer among the signed fields of a version 3 certificate.
+/// Places among the signed fields of a version 3 certificate.
+const SERIAL_FIELD: usize = 1;
+const ALGORITHM_FIELD: usize = 2;
 const ISSUER_FIELD: usize = 3;
+const VALIDITY_FIELD: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Usage {
@@ -22,8 +27,25 @@ pub enum Usage {
 /// Whom a certificate is for.
 pub struct Subject {
     pub common_name: String,
+    /// It comes before the common name, so Kafka writes the subject as `CN=…,O=…`.
+    pub organization: Option<&'static str>,
     pub hosts: Vec<String>,
     pub usage: Usage,
+}
+
+impl Subject {
+    pub fn new(common_name: &str, hosts: Vec<String>, usage: Usage) -> Self {
+        Self { common_name: common_name.to_owned(), organization: None, hosts, usage }
+    }
+
+    fn name(&self) -> DistinguishedName {
+        let mut name = DistinguishedName::new();
+        if let Some(organization) = self.organization {
+            name.push(DnType::OrganizationName, organization);
+        }
+        name.push(DnType::CommonName, self.common_name.as_str());
+        name
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +70,12 @@ pub struct Signer {
 }
 
 impl Signer {
+    /// For a CA that is renewed with the same key. Its certificates stay valid under the renewed one, so they are not cut
+    /// short, which would cost each node a restart in every life of the CA.
+    pub fn outlived(self) -> Self {
+        Self { end: Timestamp::MAX, ..self }
+    }
+
     /// A certificate with its chain, and its key, in PEM. The `earlier` pair is kept while it is current.
     pub fn keep_or_issue(
         &self,
@@ -69,7 +97,7 @@ impl Signer {
     }
 
     /// Not if it is unreadable, is due for renewal, lacks a host name, or predates a change of the CA.
-    fn is_current(&self, chain: &str, subject: &Subject, lifetime: Lifetime, now: Timestamp) -> bool {
+    pub fn is_current(&self, chain: &str, subject: &Subject, lifetime: Lifetime, now: Timestamp) -> bool {
         let chain = x509::chain(chain);
         let Some(leaf) = chain.first().and_then(|der| Summary::of(der)) else { return false };
         let left = leaf.not_after.duration_since(now);
@@ -80,6 +108,7 @@ impl Signer {
             && !lasts_too_long
             && chain[1..] == x509::chain(&self.tail)
             && leaf.common_name == subject.common_name
+            && leaf.organization == subject.organization.unwrap_or_default()
             && subject.hosts.iter().all(|host| leaf.hosts.contains(host))
             && self.has_signed(&leaf)
     }
@@ -105,6 +134,7 @@ impl Signer {
     ) -> Result<String, rcgen::Error> {
         let end = now.saturating_add(validity).unwrap_or(now).min(self.end);
         let mut parameters = x509::parameters(subject.hosts.clone(), &subject.common_name, now.min(end), end)?;
+        parameters.distinguished_name = subject.name();
         let purposes = [
             (Usage::Client, ExtendedKeyUsagePurpose::ServerAuth),
             (Usage::Server, ExtendedKeyUsagePurpose::ClientAuth),
@@ -116,7 +146,21 @@ impl Signer {
         Ok(self.sign(&parameters, key)? + &self.tail)
     }
 
-    fn sign(&self, parameters: &CertificateParams, key: &KeyPair) -> Result<String, rcgen::Error> {
+    /// Its own certificate, self-signed, for as long again as it lasted. Only the dates and the serial number change.
+    pub fn renewed(&self, now: Timestamp) -> Option<String> {
+        let (key, old) = (KeyPair::from_pem(&self.key).ok()?, &self.certificate);
+        let end = now.saturating_add(old.not_after.duration_since(old.not_before)).ok()?;
+        let mut parameters = x509::parameters(Vec::new(), &old.common_name, now, end).ok()?;
+        parameters.serial_number = Some(now.as_second().unsigned_abs().into());
+        let draft = parameters.self_signed(&key).ok()?;
+        let (mut fields, drafted) = (signed_fields(old.der())?, signed_fields(draft.der())?);
+        for place in [SERIAL_FIELD, ALGORITHM_FIELD, VALIDITY_FIELD] {
+            *fields.get_mut(place)? = *drafted.get(place)?;
+        }
+        Some(x509::to_pem(&signed(fields, &key)?))
+    }
+
+    pub fn sign(&self, parameters: &CertificateParams, key: &KeyPair) -> Result<String, rcgen::Error> {
         let issuer = self.issuer()?;
         let draft = parameters.signed_by(key, &issuer)?;
         let exact =
@@ -128,13 +172,23 @@ impl Signer {
 /// rcgen keeps one attribute of each type in the issuer's name, so it misspells one such as `DC=corp, DC=example`. The
 /// certificate then gets the CA's own `name`, and is signed again.
 fn with_issuer(certificate: &[u8], name: &[u8], key: &KeyPair) -> Option<Vec<u8>> {
-    let [body, algorithm, _signature] = <[AnyRef<'_>; 3]>::from_der(certificate).ok()?;
-    let mut fields: Vec<AnyRef<'_>> = body.decode_as().ok()?;
+    let mut fields = signed_fields(certificate)?;
     let (issuer, name) = (fields.get_mut(ISSUER_FIELD)?, AnyRef::from_der(name).ok()?);
     if *issuer == name {
         return Some(certificate.to_vec());
     }
     *issuer = name;
+    signed(fields, key)
+}
+
+fn signed_fields(certificate: &[u8]) -> Option<Vec<AnyRef<'_>>> {
+    let [body, _algorithm, _signature] = <[AnyRef<'_>; 3]>::from_der(certificate).ok()?;
+    body.decode_as().ok()
+}
+
+/// The certificate with these fields, which must name the algorithm of `key`.
+fn signed(fields: Vec<AnyRef<'_>>, key: &KeyPair) -> Option<Vec<u8>> {
+    let algorithm = *fields.get(ALGORITHM_FIELD)?;
     let body = fields.to_der().ok()?;
     let signature = key.sign(&body).ok()?;
     let signature = BitStringRef::from_bytes(&signature).ok()?.to_der().ok()?;
@@ -156,7 +210,7 @@ mod tests {
     }
 
     fn user() -> Subject {
-        Subject { common_name: "audit".into(), hosts: Vec::new(), usage: Usage::Client }
+        Subject::new("audit", Vec::new(), Usage::Client)
     }
 
     fn issue(signer: &Signer, on: i64) -> String {
@@ -178,6 +232,25 @@ mod tests {
             ("the CA has a new key and its old name", signer(&TestCa::root("company", 40)), 0, false),
         ] {
             assert_eq!(ca.is_current(&issued, &user(), LIFETIME, day(on)), is_current, "{case}");
+        }
+    }
+
+    #[test]
+    fn a_ca_that_keeps_its_key_cuts_nothing_short_and_the_organization_comes_first() {
+        let ca = TestCa::strimzis(40);
+        let subject = Subject { organization: Some("io.strimzi"), ..user() };
+        let issued = signer(&ca).outlived().issue(&KeyPair::generate().unwrap(), &subject, LIFETIME.validity, day(0));
+        let issued = issued.unwrap();
+        let leaf = Summary::of_first(&issued).unwrap();
+        assert_eq!(leaf.parsed().unwrap().subject().to_string(), "O=io.strimzi, CN=audit");
+        assert_eq!(leaf.not_after, day(90));
+        for (ca, subject, on, is_current) in [
+            (signer(&ca), &subject, 39, true),
+            (signer(&ca.renewed(400)), &subject, 59, true),
+            (signer(&ca.renewed(400)), &subject, 61, false),
+            (signer(&ca), &user(), 0, false),
+        ] {
+            assert_eq!(ca.outlived().is_current(&issued, subject, LIFETIME, day(on)), is_current, "day {on}");
         }
     }
 

@@ -1,9 +1,22 @@
 //! CAs that a user might bring, for tests.
 
 use jiff::{SignedDuration, Timestamp};
-use rcgen::{BasicConstraints, CertificateParams, IsCa, Issuer, KeyPair};
+use rcgen::{BasicConstraints, CertificateParams, DistinguishedName, DnType, IsCa, Issuer, KeyPair};
 
 use crate::pki::x509;
+use crate::ports::system::Entropy;
+
+pub struct Random;
+
+impl Entropy for Random {
+    fn private_key(&self) -> Result<KeyPair, rcgen::Error> {
+        KeyPair::generate()
+    }
+
+    fn token(&self) -> String {
+        uuid::Uuid::new_v4().to_string()
+    }
+}
 
 /// Day 0 is when every CA here is made.
 pub fn day(number: i64) -> Timestamp {
@@ -26,6 +39,16 @@ impl TestCa {
         let mut parameters = parameters(name, end);
         edit(&mut parameters);
         Self::self_signed(parameters, KeyPair::generate().unwrap())
+    }
+
+    /// With the subject and the path length that Strimzi gives its own.
+    pub fn strimzis(end: i64) -> Self {
+        Self::root_with("", end, |parameters| {
+            parameters.distinguished_name = DistinguishedName::new();
+            parameters.distinguished_name.push(DnType::OrganizationName, "io.strimzi");
+            parameters.distinguished_name.push(DnType::CommonName, "cluster-ca v0");
+            parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        })
     }
 
     /// A root with the same name and key.

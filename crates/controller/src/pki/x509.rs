@@ -33,6 +33,8 @@ pub enum Signature {
 #[derive(Clone)]
 pub struct Summary {
     pub common_name: String,
+    /// Empty if its subject has none.
+    pub organization: String,
     pub issuer: String,
     pub hosts: BTreeSet<String>,
     pub not_before: Timestamp,
@@ -54,10 +56,13 @@ impl Summary {
             }
             _ => None,
         };
+        let organization = certificate.subject().iter_organization().find_map(|part| part.as_str().ok());
+        let organization = organization.unwrap_or_default().to_owned();
         let names = certificate.subject_alternative_name().ok()?;
         Some(Self {
             der: der.to_vec(),
             common_name: common_name(certificate.subject()),
+            organization,
             issuer: common_name(certificate.issuer()),
             hosts: names.iter().flat_map(|names| &names.value.general_names).filter_map(host).collect(),
             not_before: Timestamp::from_second(certificate.validity().not_before.timestamp()).ok()?,
@@ -71,6 +76,10 @@ impl Summary {
 
     pub fn parsed(&self) -> Option<X509Certificate<'_>> {
         Some(X509Certificate::from_der(&self.der).ok()?.1)
+    }
+
+    pub fn der(&self) -> &[u8] {
+        &self.der
     }
 
     pub fn pem(&self) -> String {

@@ -8,6 +8,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use crate::conditions::{Phase, notice};
+use crate::dependents::cluster::Cluster;
 use crate::dependents::progress::{Unsettled, bounded};
 use crate::dependents::resource::Report;
 use crate::effects::direct::{send_batch, write_all};
@@ -21,6 +22,11 @@ use crate::world::World;
 
 /// How long a deletion waits for a cluster that is down.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_secs(120);
+
+/// Whether the topic goes with its resource.
+pub fn applies(topic: &Topic, cluster: Option<&Cluster>) -> bool {
+    topic.deletes_data() && !cluster.is_some_and(Cluster::may_be_reverted)
+}
 
 pub async fn set_finalizer(world: &World, topic: &Topic, wanted: bool) -> Result<(), Notice> {
     if topic.has_finalizer() == wanted {
@@ -43,7 +49,7 @@ pub async fn finish(
     let (mut endings, mut deletions, mut broker) = (Vec::new(), Vec::new(), None);
     for topic in deleted.iter().filter(|topic| topic.has_finalizer()) {
         let id = topic.status.facts.topic_id.as_ref().and_then(|id| id.parse::<Uuid>().ok());
-        match (holders.check(topic).ok().zip(id).filter(|_| topic.deletes_data()), seen) {
+        match (holders.check(topic).ok().zip(id).filter(|_| applies(topic, holders.cluster())), seen) {
             (None, _) => endings.push((*topic, None)),
             (Some(_), _) if holders.is_wanted(topic.name()) => {
                 keep(world, topic, format!("The topic {} is kept, as another KafkaTopic names it", topic.name())).await;

@@ -84,7 +84,7 @@ async fn request_replicas(world: &World, owner: &Owner, requests: Requests) -> R
 /// Sets the finalizer and writes the status. Returns `false` if the topic must be reconciled again soon.
 async fn conclude(world: &World, topic: &Topic, mut report: Report<TopicFacts>, cluster: Option<&Cluster>) -> bool {
     let holds = report.facts.topic_id.is_some() && cluster.is_some();
-    if let Err(failure) = deletion::set_finalizer(world, topic, holds && topic.deletes_data()).await {
+    if let Err(failure) = deletion::set_finalizer(world, topic, holds && deletion::applies(topic, cluster)).await {
         report.phase = Phase::Reconciling(failure);
     }
     let waits = cluster.is_some_and(|cluster| !cluster.paused) && matches!(report.phase, Phase::Reconciling(_));

@@ -1,5 +1,5 @@
 //! Sets the ACLs and quotas of each principal in the ledger to what its holder asks for, or removes them if it has no
-//! holder.
+//! holder. While a takeover from Strimzi may be reverted, nothing is revoked: the ledger keeps it for afterwards.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -37,6 +37,7 @@ impl<'a> Converger<'a> {
         let wanted = ledger.entries.iter().filter_map(|(principal, entry)| {
             let rights = match entry.holder {
                 Some(_) => Some(grants.get(principal.as_str())?.rights?),
+                None if cluster.may_be_reverted() => return None,
                 None => None,
             };
             Some((principal.clone(), rights))
@@ -103,6 +104,9 @@ impl<'a> Converger<'a> {
 
     /// Deletes the passwords that are still stale, and forgets the principals that have nothing left.
     pub async fn revoke(&mut self, ledger: &mut Ledger) {
+        if self.cluster.may_be_reverted() {
+            return;
+        }
         let stale = ledger.entries.iter().filter(|(_, entry)| entry.password == Some(Password::Stale));
         let stale: Vec<String> = stale.map(|(principal, _)| principal.clone()).collect();
         let Ok(broker) = self.cluster.broker() else { return };

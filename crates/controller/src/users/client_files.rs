@@ -44,7 +44,16 @@ pub fn check_password(password: &str) -> Result<(), String> {
     }
 }
 
-pub fn entries(username: &str, access: &ListenerAccess, credential: &Credential) -> SecretData {
+/// The value of `sasl.jaas.config`.
+pub fn login(username: &str, password: &str) -> String {
+    let [name, secret] = [username, password].map(|text| text.replace('\\', r"\\").replace('"', "\\\""));
+    format!(
+        "org.apache.kafka.common.security.scram.ScramLoginModule required username=\"{name}\" password=\"{secret}\";"
+    )
+}
+
+/// What to trust is returned as `ca.crt`. `trusted_file` is the key that the caller stores it under.
+pub fn entries(username: &str, access: &ListenerAccess, credential: &Credential, trusted_file: &str) -> SecretData {
     let protocol = match credential {
         Credential::Certificate { .. } => "SSL",
         Credential::Password(_) if access.tls => "SASL_SSL",
@@ -53,16 +62,13 @@ pub fn entries(username: &str, access: &ListenerAccess, credential: &Credential)
     let mut entries = SecretData::new([(USERNAME, username.to_owned()), (BOOTSTRAP, access.bootstrap.clone())]);
     let mut both = vec![("bootstrap.servers", access.bootstrap.as_str()), ("security.protocol", protocol)];
     let (mut java, mut librdkafka, mut pems) = (Vec::new(), Vec::new(), Vec::new());
-    let login;
+    let jaas;
     match credential {
         Credential::Password(password) => {
             entries.set(PASSWORD, password.clone());
-            let [name, secret] = [username, password].map(|text| text.replace('\\', r"\\").replace('"', "\\\""));
-            login = format!(
-                "org.apache.kafka.common.security.scram.ScramLoginModule required username=\"{name}\" password=\"{secret}\";"
-            );
+            jaas = login(username, password);
             both.push(("sasl.mechanism", "SCRAM-SHA-512"));
-            java.push(("sasl.jaas.config", login.as_str()));
+            java.push(("sasl.jaas.config", jaas.as_str()));
             librdkafka.extend([("sasl.username", username), ("sasl.password", password)]);
         }
         Credential::Certificate { chain, key } => {
@@ -89,7 +95,8 @@ pub fn entries(username: &str, access: &ListenerAccess, credential: &Credential)
     for (what, file, pem) in pems {
         entries.set(file, pem.clone());
         inline.insert(format!("ssl.{what}.pem"), pem.clone());
-        lines.insert(format!("ssl.{what}.location"), file.to_owned());
+        let location = if file == file::CA { trusted_file } else { file };
+        lines.insert(format!("ssl.{what}.location"), location.to_owned());
     }
     entries.set(LIBRDKAFKA, lines.iter().map(|(key, value)| format!("{key}={value}\n")).collect());
     entries.set(LIBRDKAFKA_JSON, json!(inline).to_string());

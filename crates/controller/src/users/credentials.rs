@@ -3,7 +3,11 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
-use quorate_api::{AuthenticationKind, Lifetime, Lifetimes, Login, Notice, Problem, UserAuthentication, UserFacts};
+use jiff::SignedDuration;
+use quorate_api::adoption::StrimziCa;
+use quorate_api::{
+    AuthenticationKind, ClusterLayout, Lifetime, Lifetimes, Login, Notice, Problem, UserAuthentication, UserFacts,
+};
 use quorate_clients::kafka::Password;
 use quorate_node_spec::file;
 use serde_json::{Value, json};
@@ -19,12 +23,17 @@ use crate::pki::authority::Trust;
 use crate::pki::clients_authority::ClientsAuthority;
 use crate::pki::pkcs12;
 use crate::pki::signer::{Subject, Usage};
+use crate::pki::x509::Summary;
 use crate::ports::kubernetes::{Kind, Verb, Write};
 use crate::reader::Reader;
 use crate::state::SCRAM_ITERATIONS;
 use crate::users::client_files::{self, Credential, ListenerAccess};
+use crate::users::strimzi_secret;
 use crate::users::user::User;
 use crate::world::World;
+
+/// Longer than any certificate of Strimzi's lasts.
+const A_CENTURY: SignedDuration = SignedDuration::from_hours(100 * 8760);
 
 pub struct Issuer<'a> {
     io: &'a Reader,
@@ -35,6 +44,8 @@ pub struct Issuer<'a> {
     clients: Option<ClientsAuthority>,
     /// The clients' CAs in PEM: those to trust, and the one that signs.
     cas: Option<String>,
+    /// With Strimzi's layout: the `ca.crt` of its clients' CA.
+    strimzis_ca: Option<String>,
     lifetime: Lifetime,
     /// The SCRAM iteration count of each user in Kafka. Any other count than Quorate's shows a password that was set by
     /// hand.
@@ -55,7 +66,11 @@ fn waiting(cause: impl std::fmt::Display) -> Phase {
 impl<'a> Issuer<'a> {
     pub fn secret_names(cluster: &Cluster) -> Vec<(Kind, String)> {
         let theirs = cluster.intent.spec.listeners.iter().filter_map(|it| it.tls.as_ref()?.secret_name.clone());
-        theirs.map(|name| (Kind::Secret, name)).chain([Trust::Clients.secret_name(&cluster.owner)]).collect()
+        let (owner, mut names) = (&cluster.owner, Vec::from_iter(theirs));
+        if owner.cluster_layout == ClusterLayout::Strimzi {
+            names.extend([StrimziCa::Clients.certificate_secret(&owner.name), owner.layout().ca_certificate()]);
+        }
+        names.into_iter().map(|name| (Kind::Secret, name)).chain([Trust::Clients.secret_name(owner)]).collect()
     }
 
     pub async fn new(io: &'a Reader, cluster: &'a Cluster, secrets: &'a Existing, salt: &'a str) -> Self {
@@ -75,6 +90,11 @@ impl<'a> Issuer<'a> {
         let clients = ClientsAuthority::read(&cluster.owner, secrets);
         let cas =
             clients.as_ref().map(|clients| clients.bundle() + &clients.for_users(io.clock.now()).certificate.pem());
+        let strimzis_ca = (cluster.owner.cluster_layout == ClusterLayout::Strimzi).then(|| {
+            let published = SecretData::read(secrets, &StrimziCa::Clients.certificate_secret(&cluster.owner.name));
+            let published = published.map(|entries| entries.text(file::CA)).filter(|ca| !ca.is_empty());
+            published.or_else(|| clients.as_ref().map(ClientsAuthority::bundle)).unwrap_or_default()
+        });
         Self {
             io,
             cluster,
@@ -82,6 +102,7 @@ impl<'a> Issuer<'a> {
             salt,
             clients,
             cas,
+            strimzis_ca,
             lifetime: Lifetimes::of(cluster.intent.spec.certificates.as_ref(), &mut Vec::new()).client_facing,
             passwords: passwords.await,
         }
@@ -97,7 +118,10 @@ impl<'a> Issuer<'a> {
             return Ok(Issued { facts: UserFacts::default(), password: None });
         };
         let access = self.access(authentication)?;
-        let basis = json!([access.bootstrap, access.tls, access.ca, self.cas]);
+        let mut basis = json!([access.bootstrap, access.tls, access.ca, self.cas]);
+        if let Some(ca) = &self.strimzis_ca {
+            basis = json!([basis, ca, self.cluster.may_be_reverted()]);
+        }
         let secret_revision = Some(digest(&basis));
         let is_lost = authentication.kind == Login::Scram && {
             let passwords = self.passwords.as_ref().map_err(|why| Phase::Reconciling(why.clone()))?;
@@ -109,12 +133,7 @@ impl<'a> Issuer<'a> {
 
         let (name, credential) = self.prepare(user, authentication, &mut existing).await?;
         self.withheld(user, name, &credential, &existing).map_or(Ok(()), Err)?;
-        let mut entries = client_files::entries(user.username(), &access, &credential);
-        // A password's Secret stays text, as `envFrom` takes nothing else.
-        if authentication.kind == Login::MutualTls {
-            let earlier = SecretData::read(&existing, name).unwrap_or_default();
-            pkcs12::add_stores(&mut entries, &earlier, self.io.entropy.as_ref());
-        }
+        let entries = self.entries(user, &access, &credential, &self.earlier(&existing, name));
         self.replace_secret(world, user, Some((name, entries)), &mut existing).await?;
 
         let mut facts = UserFacts { secret_name: Some(name.clone()), secret_revision, ..facts.clone() };
@@ -132,10 +151,36 @@ impl<'a> Issuer<'a> {
         Ok(Issued { facts, password })
     }
 
+    /// What the Secret has now, under Quorate's keys.
+    fn earlier(&self, existing: &Existing, name: &str) -> SecretData {
+        let stored = SecretData::read(existing, name).unwrap_or_default();
+        if self.strimzis_ca.is_some() { strimzi_secret::as_quorates(stored) } else { stored }
+    }
+
+    fn entries(
+        &self,
+        user: &User,
+        access: &ListenerAccess,
+        credential: &Credential,
+        earlier: &SecretData,
+    ) -> SecretData {
+        let trusted_file = if self.strimzis_ca.is_some() { strimzi_secret::TRUSTED } else { file::CA };
+        let mut entries = client_files::entries(user.username(), access, credential, trusted_file);
+        // A password's Secret stays text, as `envFrom` takes nothing else.
+        if matches!(credential, Credential::Certificate { .. }) {
+            pkcs12::add_stores(&mut entries, earlier, self.io.entropy.as_ref());
+        }
+        if let Some(clients_ca) = &self.strimzis_ca {
+            pkcs12::keep_strimzis_keystore(&mut entries, earlier);
+            strimzi_secret::complete(&mut entries, earlier, user.username(), credential, clients_ca);
+        }
+        entries
+    }
+
     /// Why the user gets no new credentials. Those that are already in its Secret are never withheld, so a password
     /// that a broker has lost is still set again.
     fn withheld(&self, user: &User, secret_name: &str, credential: &Credential, existing: &Existing) -> Option<Phase> {
-        let earlier = SecretData::read(existing, secret_name).unwrap_or_default();
+        let earlier = self.earlier(existing, secret_name);
         let is_new = match credential {
             Credential::Password(password) => earlier.text(client_files::PASSWORD) != *password,
             Credential::Certificate { chain, .. } => earlier.text(file::CERTIFICATE) != *chain,
@@ -144,7 +189,13 @@ impl<'a> Issuer<'a> {
         let is_unproven = matches!(credential, Credential::Password(_))
             && self.cluster.tenant(&user.owner.namespace).is_some()
             && user.status.facts.password_revision.is_none();
-        user.unenforced(self.cluster).filter(|_| is_new || is_unproven)
+        let is_renewal = || {
+            let leaf =
+                Summary::of_first(&earlier.text(file::CERTIFICATE)).filter(|it| it.common_name == user.username());
+            leaf.zip(self.clients.as_ref()).is_some_and(|(leaf, clients)| clients.has_signed(&leaf))
+        };
+        let why = user.unprotected(self.cluster).filter(|_| is_new || is_unproven);
+        why.filter(|_| !(user.may_renew_without_acls(self.cluster) && is_renewal()))
     }
 
     /// Why the user could get no Secret, or must not take its principal over.
@@ -171,7 +222,10 @@ impl<'a> Issuer<'a> {
         let name = user.spec.as_ref().ok().and_then(|spec| spec.secret_name.as_ref()).unwrap_or(&user.owner.name);
         look_up(self.io, existing, authentication.password_from.iter().map(|source| &source.name).chain([name]))
             .await?;
-        if let Some(Problem { message, .. }) = existing.foreign(Kind::Secret, name) {
+        let cluster = &self.cluster.owner;
+        let secret = existing.metadata(Kind::Secret, name).filter(|_| self.strimzis_ca.is_some());
+        let is_adopted = secret.is_some_and(|it| strimzi_secret::is_for(it, &cluster.name, &user.owner.name));
+        if let Some(Problem { message, .. }) = existing.foreign(Kind::Secret, name).filter(|_| !is_adopted) {
             return Err(refused(Problem::new("spec.secretName", message)));
         }
         Ok((name, self.credential(user, authentication, name, existing)?))
@@ -196,7 +250,7 @@ impl<'a> Issuer<'a> {
         let bootstrap = address.ok_or_else(|| waiting("the user's listener has no address yet"))?.bootstrap.clone();
         let ca = match listener.tls.as_ref().map(|tls| &tls.secret_name) {
             None => None,
-            Some(None) => Some(self.clients()?.bundle()),
+            Some(None) => Some(self.listeners_ca()?),
             Some(Some(name)) => {
                 let theirs = SecretData::read(self.secrets, name)
                     .ok_or_else(|| waiting("the Secret with the listener's certificate is missing"))?;
@@ -204,6 +258,15 @@ impl<'a> Issuer<'a> {
             }
         };
         Ok(ListenerAccess { bootstrap, tls: listener.tls.is_some(), ca })
+    }
+
+    /// With Strimzi's layout, another CA signs for the listeners than for users.
+    fn listeners_ca(&self) -> Result<String, Phase> {
+        if self.strimzis_ca.is_none() {
+            return Ok(self.clients()?.bundle());
+        }
+        let public = SecretData::read(self.secrets, &self.cluster.owner.layout().ca_certificate());
+        Ok(public.ok_or_else(|| waiting("it has no CA for its listeners yet"))?.text(file::CA))
     }
 
     fn clients(&self) -> Result<&ClientsAuthority, Phase> {
@@ -217,13 +280,13 @@ impl<'a> Issuer<'a> {
         secret_name: &str,
         existing: &Existing,
     ) -> Result<Credential, Phase> {
-        let earlier = SecretData::read(existing, secret_name).unwrap_or_default();
+        let earlier = self.earlier(existing, secret_name);
         match (authentication.kind, &authentication.password_from) {
             (Login::MutualTls, _) => self.certificate(user, &earlier),
             (Login::Scram, None) => {
                 let kept =
                     Some(earlier.text(client_files::PASSWORD)).filter(|it| client_files::check_password(it).is_ok());
-                Ok(Credential::Password(kept.unwrap_or_else(|| self.io.entropy.token())))
+                kept.map_or_else(|| self.new_password(user, secret_name), Ok).map(Credential::Password)
             }
             (Login::Scram, Some(source)) => {
                 let password = SecretData::users_text(existing, &source.name, &source.key).and_then(|password| {
@@ -239,15 +302,36 @@ impl<'a> Issuer<'a> {
         }
     }
 
+    /// While a takeover may be reverted, a password that is not found in its Secret is never replaced.
+    fn new_password(&self, user: &User, secret_name: &str) -> Result<String, Phase> {
+        if self.cluster.may_be_reverted() {
+            let passwords = self.passwords.as_ref().map_err(|why| Phase::Reconciling(why.clone()))?;
+            if passwords.contains_key(user.username()) {
+                let message = format!(
+                    "the user has a password in Kafka, and the Secret {secret_name} does not hold it: name the Secret \
+                     that does, or give a password in spec.authentication.passwordFrom"
+                );
+                return Err(refused(Problem::new("spec.secretName", message)));
+            }
+        }
+        Ok(self.io.entropy.token())
+    }
+
     fn certificate(&self, user: &User, earlier: &SecretData) -> Result<Credential, Phase> {
         let (clients, now) = (self.clients()?, self.io.clock.now());
         let signer = clients.for_users(now);
         if signer.end <= now {
             return Err(waiting(format!("its CA for clients expired at {}", signer.end)));
         }
-        let subject = Subject { common_name: user.username().to_owned(), hosts: Vec::new(), usage: Usage::Client };
-        let earlier = Some((earlier.text(file::CERTIFICATE), earlier.text(file::KEY)));
-        let issued = signer.keep_or_issue(self.io, earlier, &subject, self.lifetime);
+        let subject = Subject::new(user.username(), Vec::new(), Usage::Client);
+        let (chain, key) = (earlier.text(file::CERTIFICATE), earlier.text(file::KEY));
+        if self.strimzis_ca.is_some() && strimzi_secret::has_strimzis_certificate(earlier) && !key.is_empty() {
+            let until_due = Lifetime { validity: A_CENTURY, ..self.lifetime };
+            if signer.is_current(&chain, &subject, until_due, now) {
+                return Ok(Credential::Certificate { chain, key });
+            }
+        }
+        let issued = signer.keep_or_issue(self.io, Some((chain, key)), &subject, self.lifetime);
         let (chain, key) = issued.map_err(|_| waiting(clients.generated.unusable()))?;
         Ok(Credential::Certificate { chain, key })
     }
@@ -263,8 +347,14 @@ impl<'a> Issuer<'a> {
         let earlier = user.status.facts.secret_name.as_ref();
         let earlier = earlier.filter(|earlier| wanted.as_ref().is_none_or(|(name, _)| name != earlier));
         look_up(self.io, existing, earlier).await?;
-        let writes = wanted
-            .and_then(|(name, entries)| secret_write(name, json!(entries.secret(user.owner.child(name))), existing));
+        // While a takeover may be reverted, no Secret is deleted, neither here nor with its `KafkaUser`.
+        let is_kept = self.cluster.may_be_reverted();
+        let earlier = earlier.filter(|_| !is_kept);
+        let writes = wanted.and_then(|(name, entries)| {
+            let mut metadata = user.owner.child(name);
+            metadata.owner_references.take_if(|_| is_kept);
+            secret_write(name, json!(entries.secret(metadata)), existing, self.strimzis_ca.is_some())
+        });
         let writes = writes.into_iter().chain(earlier.and_then(|earlier| existing.delete(Kind::Secret, earlier)));
         write_all(world, &user.owner, writes).await.map_err(Phase::Reconciling)
     }
@@ -276,12 +366,14 @@ async fn look_up(io: &Reader, existing: &mut Existing, names: impl IntoIterator<
 }
 
 /// Not by server-side apply, which would take over a Secret that another user of the same batch has just created.
-fn secret_write(name: &str, mut body: Value, existing: &Existing) -> Option<Write> {
+fn secret_write(name: &str, mut body: Value, existing: &Existing, has_strimzis_keys: bool) -> Option<Write> {
     let verb = match existing.metadata(Kind::Secret, name) {
         None => Verb::Create(body),
         Some(metadata) => {
             let is_left = |key: &&str| body["data"][*key].is_null() && existing.data(Kind::Secret, name, key).is_some();
-            let left: Vec<_> = client_files::KEYS.into_iter().chain(pkcs12::KEYS).filter(is_left).collect();
+            let strimzis = strimzi_secret::KEYS.into_iter().filter(|_| has_strimzis_keys);
+            let known = client_files::KEYS.into_iter().chain(pkcs12::KEYS).chain(strimzis);
+            let left: Vec<_> = known.filter(is_left).collect();
             if left.is_empty() && existing.matches(Kind::Secret, name, &body) {
                 return None;
             }

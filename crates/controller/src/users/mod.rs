@@ -9,4 +9,5 @@ pub mod limits;
 pub mod principals;
 pub mod reconcile;
 pub mod rights;
+pub mod strimzi_secret;
 pub mod user;

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use quorate_api::adoption;
 use quorate_api::checks::principal::impossibility;
-use quorate_api::{Login, Notice, Problem, StatusReason, Tenant, UserFacts};
+use quorate_api::{ClusterLayout, Login, Notice, Problem, StatusReason, Tenant, UserFacts};
 
 use crate::conditions::{Phase, notice};
 use crate::dependents::cluster::{Cluster, NamedCluster};
 use crate::dependents::limits::{limit, out_of_bounds, outside_prefixes};
 use crate::dependents::resource::{Report, refused};
+use crate::objects::owner::Owner;
 use crate::users::ledger::{Entry, Ledger};
 use crate::users::limits;
 use crate::users::rights::Rights;
@@ -132,7 +134,7 @@ fn principal(named: &NamedCluster<'_>, user: &User, ledger: &Ledger) -> Result<S
     };
     let refusal =
         |why: &str| Err(refused(Problem::new("spec.username", format!("User:{principal} {why}: choose another"))));
-    if is_reserved(&principal) {
+    if is_reserved(&principal) || is_strimzis_own(&cluster.owner, &principal) {
         return refusal("is reserved");
     }
     if let Some(tenant) = cluster.tenant(&user.owner.namespace).filter(|tenant| !tenant.owns_principal(&principal)) {
@@ -149,6 +151,24 @@ fn principal(named: &NamedCluster<'_>, user: &User, ledger: &Ledger) -> Result<S
 fn is_reserved(principal: &str) -> bool {
     let name = principal.to_ascii_lowercase();
     name == "*" || name == "anonymous" || name.strip_prefix("cn=").unwrap_or(&name).starts_with("quorate-")
+}
+
+/// A quota on one of these would throttle the nodes or the operator.
+fn is_strimzis_own(cluster: &Owner, principal: &str) -> bool {
+    cluster.cluster_layout == ClusterLayout::Strimzi
+        && adoption::super_users(&cluster.name).contains(&format!("User:{principal}"))
+}
+
+#[test]
+fn strimzis_own_principals_are_reserved_on_its_layout() {
+    for (layout, principal, expected) in [
+        (ClusterLayout::Strimzi, "CN=my-kafka,O=io.strimzi", true),
+        (ClusterLayout::Strimzi, "CN=my-kafka", false),
+        (ClusterLayout::Quorate, "CN=my-kafka,O=io.strimzi", false),
+    ] {
+        let cluster = Owner::new(crate::ports::kubernetes::Kind::KafkaCluster, "ns", "my", "uid");
+        assert_eq!(is_strimzis_own(&Owner { cluster_layout: layout, ..cluster }, principal), expected, "{principal}");
+    }
 }
 
 #[test]

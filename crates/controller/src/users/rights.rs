@@ -46,7 +46,7 @@ impl Rights {
             )
         });
         let rights = canary.into_iter().chain(admin_server).chain(exporter).map(|(which, needs)| {
-            let principal = Identity::Companion(which).principal(salt);
+            let principal = Identity::Companion(which).principal(&cluster.owner, salt);
             let acls = needs.iter().flat_map(|(resource_type, name, operations)| {
                 operations.iter().map(|operation| allow(&principal, *resource_type, name, *operation))
             });

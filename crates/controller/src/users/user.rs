@@ -1,6 +1,6 @@
 //! A `KafkaUser`, as its reconcile keeps it.
 
-use quorate_api::{KafkaUserSpec, Login, StatusReason, UserFacts};
+use quorate_api::{ClusterLayout, KafkaUserSpec, Login, StatusReason, UserFacts};
 
 use crate::conditions::{Phase, notice};
 use crate::dependents::cluster::{Cluster, unavailable};
@@ -13,9 +13,24 @@ impl User {
         self.spec.as_ref().ok().and_then(|spec| spec.username.as_ref()).unwrap_or(&self.owner.name)
     }
 
+    /// As [`Self::unprotected`], unless the user may go on with a certificate that it has.
+    pub fn unenforced(&self, cluster: &Cluster) -> Option<Phase> {
+        self.unprotected(cluster).filter(|_| !self.may_renew_without_acls(cluster))
+    }
+
+    /// Strimzi issues certificates on a cluster that has no authorizer. Renewing one lets nobody new in, and withholding
+    /// it would lock out a client that works today.
+    pub fn may_renew_without_acls(&self, cluster: &Cluster) -> bool {
+        let needs_no_acls = self.spec.as_ref().is_ok_and(|spec| spec.acls.is_empty());
+        cluster.owner.cluster_layout == ClusterLayout::Strimzi
+            && cluster.intent.spec.authorization.is_none()
+            && cluster.tenant(&self.owner.namespace).is_none()
+            && needs_no_acls
+    }
+
     /// Why the user gets no new credentials, if the cluster does not enforce ACLs. They would then allow everything,
     /// and a certificate could not be revoked.
-    pub fn unenforced(&self, cluster: &Cluster) -> Option<Phase> {
+    pub fn unprotected(&self, cluster: &Cluster) -> Option<Phase> {
         let spec = self
             .spec
             .as_ref()

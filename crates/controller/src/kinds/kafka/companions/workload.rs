@@ -200,7 +200,7 @@ impl Companion {
         domain: &ClusterDomain,
     ) -> Result<Child, Problem> {
         let identity = Identity::Companion(self.which);
-        let mut certificate = identity.certificate(io, owner, cas, existing)?;
+        let mut certificate = identity.certificate(io, owner, cas, existing, domain)?;
         if self.has_tls {
             let name = self.which.name(owner);
             let keystore = SecretData::read(existing, &identity.secret_name(owner)).unwrap_or_default().text(KEYSTORE);

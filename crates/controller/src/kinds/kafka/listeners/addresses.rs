@@ -8,7 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{Node as KubernetesNode, Service};
 use kube::ResourceExt;
-use quorate_api::{ExposeKind, Listener, NodeAddressType, Notice, Role, StatusReason, is_host, plain_host};
+use quorate_api::{
+    ClusterLayout, ExposeKind, Listener, NodeAddressType, Notice, Role, StatusReason, is_host, keys, plain_host,
+};
 use quorate_node_spec::{Settings, annotation};
 use quorate_planner::{NodeId, Reason};
 use serde_json::json;
@@ -112,6 +114,19 @@ fn pending(wanted: &ListenerService<'_>) -> Option<Notice> {
         .then(|| notice(StatusReason::AddressPending, message))
 }
 
+/// A takeover changes no address, so a pod of Strimzi's that would come back with another is not restarted.
+fn moved_by_takeover(listener: &Listener, pod: &str, old: Option<&Address>, new: Option<&Address>) -> Option<Notice> {
+    let (old, new) =
+        old.zip(new).filter(|(old, new)| (plain_host(&old.host), old.port) != (new.host.clone(), new.port))?;
+    let message = format!(
+        "{}.expose: pod {pod} advertises {old}, and would come back with {new}: give it the former in brokers.overrides, \
+         or annotate it with {}=true",
+        listener.field(),
+        keys::FORCE_RESTART
+    );
+    Some(notice(StatusReason::Refused, message))
+}
+
 /// Only a warning, since an override may be written ahead of a scale-up, or outlast a scale-down.
 fn unused_overrides(listener: &Listener, running: &Running) -> Option<Notice> {
     let ids = listener.expose.as_ref()?.overrides().iter().map(|own| own.id).filter(|id| !running.contains_key(id));
@@ -188,14 +203,12 @@ impl Addresses {
         let mut brokers = BTreeMap::new();
         for (id, advertised) in running {
             let Some(node) = snapshot.sets.nodes.get(id) else { continue };
-            let Some(wanted) = ListenerService::new(hosts.owner, listener, Some(node.id)) else { continue };
+            let Some(wanted) = ListenerService::of_broker(snapshot.desired, listener, node.id) else { continue };
+            let running = advertised.as_ref().and_then(|all| Address::parse(all.get(name)?));
             let address = match broker_address(hosts, &wanted, existing.get(&wanted.name).as_ref()) {
                 // A preview shows the restart that follows once the route is accepted.
                 BrokerAddress::Known(address) if snapshot.context.is_preview() => Some(address),
-                BrokerAddress::Known(address) => {
-                    let running = advertised.as_ref().and_then(|all| Address::parse(all.get(name)?));
-                    Some(once_routed(hosts.routes, &wanted, address, running))
-                }
+                BrokerAddress::Known(address) => Some(once_routed(hosts.routes, &wanted, address, running.clone())),
                 BrokerAddress::OnKubernetesNode { port } => {
                     match kubernetes_node_address(io, node, wanted.expose.node_address_type).await {
                         Ok(host) => host.map(|host| Address { host, port }),
@@ -215,6 +228,11 @@ impl Addresses {
                     None
                 }
             };
+            let under_strimzi = running.filter(|_| node.pod.is_some_and(pods::is_inherited));
+            if let Some(why) = moved_by_takeover(listener, &node.pod_name(), under_strimzi.as_ref(), address.as_ref()) {
+                self.blockers.push(why);
+                self.awaited.insert(node.id, name.clone());
+            }
             brokers.extend(address.map(|address| (node.id, address)));
         }
         let addresses = bootstrap_addresses(hosts, bootstrap, existing.get(&bootstrap.name).as_ref(), &brokers);
@@ -266,9 +284,19 @@ impl Addresses {
 
 /// What a running broker advertises, by listener.
 pub fn advertised(id: NodeId, servers: &Servers) -> Option<Settings> {
-    let list = servers.reports.get(&id)?.config.get(ADVERTISED)?.effective.as_ref()?;
+    Some(by_listener(servers.reports.get(&id)?.config.get(ADVERTISED)?.effective.as_ref()?))
+}
+
+/// By the names in the spec. With Strimzi's layout each name ends in its port, as the replication listener's shows.
+fn by_listener(list: &str) -> Settings {
     let entries = list.split(',').filter_map(|entry| entry.trim().split_once("://"));
-    Some(entries.map(|(listener, address)| (listener.to_lowercase(), address.to_owned())).collect())
+    let all = Settings::from_iter(entries.map(|(listener, address)| (listener.to_lowercase(), address.to_owned())));
+    let has_replication =
+        |layout: ClusterLayout| all.contains_key(&layout.of_node("").replication_listener.to_lowercase());
+    if has_replication(ClusterLayout::Quorate) || !has_replication(ClusterLayout::Strimzi) {
+        return all;
+    }
+    all.into_iter().filter_map(|(name, address)| Some((name.rsplit_once('-')?.0.to_owned(), address))).collect()
 }
 
 async fn kubernetes_node_address(
@@ -288,16 +316,21 @@ async fn kubernetes_node_address(
         other => other?,
     };
     Ok(host.and_then(|host| {
-        let address = chosen_address(&host, preferred).or_else(|| pod.status.as_ref()?.host_ip.as_ref());
+        let address = chosen_address(&host, preferred, node.set.owner.cluster_layout)
+            .or_else(|| pod.status.as_ref()?.host_ip.as_ref());
         Some(plain_host(address?)).filter(|host| is_host(host))
     }))
 }
 
 /// The node's address of the preferred type, or else its external one, or else its internal one.
-fn chosen_address(node: &KubernetesNode, preferred: Option<NodeAddressType>) -> Option<&String> {
-    use NodeAddressType::{ExternalDNS, ExternalIP, InternalIP};
+fn chosen_address(node: &KubernetesNode, preferred: Option<NodeAddressType>, layout: ClusterLayout) -> Option<&String> {
+    use NodeAddressType::{ExternalDNS, ExternalIP, Hostname, InternalDNS, InternalIP};
+    let usual: &[NodeAddressType] = match layout {
+        ClusterLayout::Quorate => &[ExternalDNS, ExternalIP, InternalIP],
+        ClusterLayout::Strimzi => &[ExternalDNS, ExternalIP, InternalDNS, InternalIP, Hostname],
+    };
     let addresses = node.status.as_ref()?.addresses.as_ref()?;
-    let mut types = preferred.into_iter().chain([ExternalDNS, ExternalIP, InternalIP]).map(|kind| kind.to_string());
+    let mut types = preferred.into_iter().chain(usual.iter().copied()).map(|kind| kind.to_string());
     types.find_map(|kind| Some(&addresses.iter().find(|address| address.type_ == kind)?.address))
 }
 
@@ -349,7 +382,7 @@ mod tests {
         with_hosts(|hosts| {
             for (expose, service, expected) in cases {
                 let listener = listener(&expose);
-                let wanted = ListenerService::new(hosts.owner, &listener, Some(7)).unwrap();
+                let wanted = ListenerService::for_test(hosts.owner, &listener, Some(7));
                 assert_eq!(broker_address(hosts, &wanted, service), expected, "{expose}");
             }
         });
@@ -359,7 +392,7 @@ mod tests {
     fn a_full_name_waits_for_the_clusters_domain() {
         let listener = Listener { use_cluster_domain: true, ..listener(&json!({"type": "ClusterIP"})) };
         with_hosts(|hosts| {
-            let wanted = ListenerService::new(hosts.owner, &listener, Some(7)).unwrap();
+            let wanted = ListenerService::for_test(hosts.owner, &listener, Some(7));
             assert_eq!(hosts.of(&wanted, None).as_deref(), Some("k-out-7.ns.svc.cluster.local"));
             assert_eq!(Hosts { domain: &ClusterDomain::default(), ..hosts }.of(&wanted, None), None);
         });
@@ -373,7 +406,7 @@ mod tests {
                 [("Route", Some(&old), &old), ("Route", None, &new), ("ClusterIP", Some(&old), &new)]
             {
                 let listener = listener(&json!({"type": kind}));
-                let wanted = ListenerService::new(hosts.owner, &listener, Some(7)).unwrap();
+                let wanted = ListenerService::for_test(hosts.owner, &listener, Some(7));
                 assert_eq!(&once_routed(hosts.routes, &wanted, new.clone(), running.cloned()), expected, "{kind}");
             }
         });
@@ -406,7 +439,41 @@ mod tests {
             (Some(NodeAddressType::InternalDNS), "ExternalIP"),
         ];
         for (preferred, expected) in cases {
-            assert_eq!(chosen_address(&node, preferred).unwrap(), expected, "{preferred:?}");
+            assert_eq!(chosen_address(&node, preferred, ClusterLayout::Quorate).unwrap(), expected, "{preferred:?}");
+        }
+    }
+
+    #[test]
+    fn strimzi_prefers_a_nodes_internal_name_to_its_address() {
+        let addresses = ["InternalIP", "InternalDNS"].map(|kind| json!({"type": kind, "address": kind}));
+        let node: KubernetesNode = serde_json::from_value(json!({"status": {"addresses": addresses}})).unwrap();
+        for (layout, expected) in [(ClusterLayout::Quorate, "InternalIP"), (ClusterLayout::Strimzi, "InternalDNS")] {
+            assert_eq!(chosen_address(&node, None, layout).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_listener_is_found_by_its_name_in_the_spec() {
+        for (list, name) in [
+            ("REPLICATION://a:9091,OUT-9094://b:1", "out-9094"),
+            ("REPLICATION://a:9091,REPLICATION-9091://b:1", "replication-9091"),
+            ("REPLICATION-9091://a:9091,OUT-9094://b:1", "out"),
+            ("REPLICATION-9091://a:9091, OUT-2-9094://b:1", "out-2"),
+        ] {
+            assert_eq!(by_listener(list).get(name).map(String::as_str), Some("b:1"), "{list}");
+        }
+    }
+
+    #[test]
+    fn a_pod_of_strimzis_is_held_only_if_its_address_would_change() {
+        let (listener, new) = (listener(&json!({"type": "NodePort"})), address("a.example.com", 31000));
+        for (old, is_held) in [
+            (Some(address("A.example.com", 31000)), false),
+            (Some(address("b.example.com", 31000)), true),
+            (Some(address("a.example.com", 31001)), true),
+            (None, false),
+        ] {
+            assert_eq!(moved_by_takeover(&listener, "p", old.as_ref(), Some(&new)).is_some(), is_held, "{old:?}");
         }
     }
 

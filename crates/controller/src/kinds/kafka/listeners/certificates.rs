@@ -13,14 +13,17 @@ use crate::kinds::kafka::desired::{KafkaSnapshot, Rendered};
 use crate::kinds::kafka::listeners::addresses::{self, Addresses};
 use crate::kinds::kafka::listeners::service::{Address, ListenerService};
 use crate::kinds::kafka::security::keys::Keys;
+use crate::kinds::kafka::security::strimzi_names;
 use crate::kinds::kafka::servers::Servers;
 use crate::metrics::measurement::{LiveChangeKind, Measurement};
 use crate::nodes::node::Node;
 use crate::nodes::node_sets::NodeSets;
 use crate::nodes::pods;
+use crate::objects::child::Child;
 use crate::objects::existing::Existing;
 use crate::objects::secrets::SecretData;
 use crate::pki::authorities::Authorities;
+use crate::pki::keystore::users_keystore;
 use crate::pki::listener_stores::{Faults, Request};
 use crate::pki::renewal::{ObservedCertificates, ObservedListener};
 use crate::pki::served::{Served, port_of};
@@ -59,13 +62,18 @@ pub async fn observe(
     }
 
     let (mut listeners, mut faults) = (Vec::new(), Faults::default());
+    let domain = &snapshot.context.options.cluster_domain;
     for listener in &snapshot.spec().listeners {
         let Some(tls) = &listener.tls else { continue };
         let (keystore, truststore) = (file::keystore(&listener.name), file::truststore(&listener.name));
         let earlier = Stores { keystore: stored.text(&keystore), truststore: stored.text(&truststore) };
         let (advertised, hosts) = names(snapshot, servers, addresses, listener);
-        let hosts = snapshot.context.options.cluster_domain.with_full_names(hosts);
+        let mut hosts = domain.with_full_names(hosts);
+        let mut earlier_names = strimzi_names::all(owner, existing, domain);
+        earlier_names.retain(|name| !hosts.contains(name));
+        hosts.extend(earlier_names);
         let request = Request { field: format!("{}.tls", listener.field()), tls, hosts, advertised, earlier };
+        replaces_users_certificate(snapshot, &request).map_or(Ok(()), Err)?;
         let stores = stores(io, &keys.cas, listener, &request, existing, &mut faults)?;
         node.entries.set(&keystore, stores.keystore.clone());
         if !stores.truststore.is_empty() {
@@ -84,12 +92,28 @@ pub async fn observe(
     let own_port = |id| if servers.kafka.brokers.contains(&id) { REPLICATION_PORT } else { CONTROLLER_PORT };
     let own_ports =
         Served::since_start(io, listening.filter_map(|node| port_of(node, own_port(node.id))).collect()).await;
-    Ok(ObservedCertificates {
-        secrets: vec![node.child(owner), keys.operator.child(owner)],
-        faults,
-        own_ports,
-        listeners,
-    })
+    let mut secrets = vec![node.child(owner), keys.operator.child(owner)];
+    secrets.extend(strimzis_names(snapshot, &keys.cas, &own_ports));
+    Ok(ObservedCertificates { secrets, faults, own_ports, listeners })
+}
+
+/// Notes the names in the certificates of Strimzi's pods, which present the same one on every port. The next reconcile
+/// puts them in Quorate's.
+fn strimzis_names(snapshot: &KafkaSnapshot<'_>, cas: &Authorities, own_ports: &Served) -> Option<Child> {
+    let cluster_ca = &cas.adopted.as_ref()?.for_listeners;
+    let strimzis = snapshot.sets.nodes.values().filter(|node| node.pod.is_some_and(pods::is_inherited));
+    let leaves = strimzis.filter_map(|node| own_ports.leaf(node.id)).filter(|leaf| cluster_ca.has_signed(leaf));
+    let (owner, domain) = (&snapshot.desired.owner, &snapshot.context.options.cluster_domain);
+    Some(strimzi_names::record(owner, snapshot.existing, domain, leaves.flat_map(|leaf| leaf.hosts).collect()))
+}
+
+/// A new listener makes do with Quorate's certificate while the user's is refused. One that Strimzi's pods serve must not,
+/// as its clients trust only the user's.
+fn replaces_users_certificate(snapshot: &KafkaSnapshot<'_>, request: &Request<'_>) -> Option<Problem> {
+    let is_first = request.earlier.keystore.is_empty() && snapshot.inventory().node_pods().any(pods::is_inherited);
+    let secret = request.tls.secret_name.as_ref().filter(|_| is_first)?;
+    let fault = users_keystore(snapshot.existing, secret, snapshot.now).err()?;
+    Some(Problem::new(format!("{}.secretName", request.field), fault))
 }
 
 /// A broker keeps a listener until it restarts, and needs that listener's files if its container starts again.
@@ -139,7 +163,9 @@ pub fn reloads(listener: &ObservedListener, sets: &NodeSets<'_>, servers: &Serve
         }
         // Any change of a broker's dynamic config makes it reload its keystores. Deleting a key that is not set stores
         // nothing.
-        let changes = [(format!("listener.name.{name}.ssl.keystore.location"), None)].into();
+        let port = listener_port(node, name).map(|(_, port)| port.number).unwrap_or_default();
+        let in_kafka = node.set.owner.cluster_layout.listener_name(name, port.into());
+        let changes = [(format!("listener.name.{in_kafka}.ssl.keystore.location"), None)].into();
         let change = KafkaChange::Config { target: ConfigTarget::Node(node.id), changes };
         chains.push(vec![Action::Kafka(report.endpoint.clone(), change)]);
     }

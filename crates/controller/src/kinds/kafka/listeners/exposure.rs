@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use quorate_api::Role;
+use quorate_api::{ClusterLayout, Role};
 
 use crate::effects::classes::{Chain, chain, independent};
 use crate::kinds::kafka::desired::Rendered;
-use crate::kinds::kafka::listeners::cluster_services::role_label;
 use crate::kinds::kafka::listeners::routes::observe::Routes;
 use crate::kinds::kafka::listeners::service::ListenerService;
+use crate::kinds::kafka::listeners::{cluster_services, service_style};
 use crate::nodes::inventory::Inventory;
-use crate::objects::child::{Child, labels};
+use crate::objects::child::Child;
 use crate::objects::existing::{Existing, label};
-use crate::objects::network;
 use crate::ports::kubernetes::Kind;
 use crate::state::LISTENER_LABEL;
 
@@ -28,19 +27,21 @@ pub fn service_names(rendered: &Rendered) -> Vec<(Kind, String)> {
 
 /// Each Service with the field of the spec that it comes from, for a dry run.
 pub fn services(rendered: &Rendered) -> Vec<(String, Child)> {
-    children(rendered, &Routes::default())
+    children(rendered, &Routes::default(), None)
 }
 
-fn children(rendered: &Rendered, routes: &Routes) -> Vec<(String, Child)> {
+fn children(rendered: &Rendered, routes: &Routes, existing: Option<&Existing>) -> Vec<(String, Child)> {
     let owner = &rendered.owner;
+    // Only an adopted Service's selector depends on what exists.
+    let existing = existing.filter(|_| owner.cluster_layout == ClusterLayout::Strimzi);
     let service = |(service, pod): (ListenerService<'_>, Option<String>)| {
         let selector = match pod {
-            Some(pod) => {
-                let mut selector = owner.selector();
-                selector.extend(labels([("statefulset.kubernetes.io/pod-name", pod.as_str())]));
-                selector
+            Some(name) => {
+                let (pod, live) =
+                    (existing.and_then(|it| it.get(&name)), existing.and_then(|it| it.get(&service.name)));
+                service_style::one_broker(owner, &name, pod.as_ref(), live.as_ref())
             }
-            None => network::pods_with(owner, role_label(Role::Broker)),
+            None => service_style::nodes(owner, Some(Role::Broker)),
         };
         (format!("{}.expose", service.listener.field()), service.child(owner, selector, routes.record(&service.name)))
     };
@@ -55,7 +56,7 @@ pub fn writes(
     routes: &Routes,
     keeps_services: bool,
 ) -> Vec<Chain> {
-    let wanted = children(rendered, routes);
+    let wanted = children(rendered, routes, Some(existing));
     let mut chains = Vec::new();
     for (_, service) in &wanted {
         // A route is written only once its Service records it, or it could not be found again.
@@ -63,6 +64,7 @@ pub fn writes(
         chains.extend((!writes.is_empty()).then_some(writes));
     }
     chains.extend(independent(routes.deletions.iter().cloned()));
+    chains.extend(independent(cluster_services::removals(rendered, inventory, existing)));
 
     if !keeps_services && is_settled(rendered, inventory) {
         let names: BTreeSet<&str> = wanted.iter().map(|(_, child)| child.name.as_str()).collect();

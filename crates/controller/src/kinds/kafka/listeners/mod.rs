@@ -9,4 +9,5 @@ pub mod listener_settings;
 pub mod network_policy;
 pub mod routes;
 pub mod service;
+pub mod service_style;
 pub mod support;

@@ -1,9 +1,10 @@
 //! Who may reach the ports of a cluster's nodes.
 
-use quorate_api::Listener;
+use quorate_api::{ClusterLayout, Listener};
 use quorate_node_spec::{CONTROLLER_PORT, METRICS_PORT, REPLICATION_PORT, WAITING_PORT};
 
 use crate::kinds::kafka::desired::{Rendered, RenderedPool};
+use crate::kinds::kafka::listeners::service_style;
 use crate::kinds::kafka::tenants;
 use crate::nodes::inventory::Inventory;
 use crate::nodes::node::Node;
@@ -12,7 +13,6 @@ use crate::objects::child::Child;
 use crate::objects::existing::Existing;
 use crate::objects::network::{self, Rule};
 use crate::options::Options;
-use crate::state::NODE_LABEL;
 
 /// What the policy must still allow for, until every broker has restarted with the spec's listeners.
 #[derive(Default)]
@@ -42,7 +42,12 @@ impl Earlier {
 
 pub fn render(rendered: &Rendered, options: &Options, earlier: &Earlier) -> Child {
     let (owner, spec, operator) = (&rendered.owner, &rendered.intent.spec, network::operator_peer(options));
-    let nodes = network::pods_with(owner, NODE_LABEL);
+    let nodes = service_style::nodes(owner, None);
+    // The companions connect to the replication port too, and so does what Strimzi runs beside its nodes.
+    let mut replicating = vec![network::pods_peer(owner.selector()), operator.clone()];
+    if owner.cluster_layout == ClusterLayout::Strimzi {
+        replicating.push(network::pods_peer(service_style::strimzis_components(owner)));
+    }
     let neighbours = |port, peers, has_tls: bool| {
         // The operator checks which certificate is served.
         let peers = network::neighbours(owner, &spec.allowed_namespaces, peers);
@@ -50,8 +55,7 @@ pub fn render(rendered: &Rendered, options: &Options, earlier: &Earlier) -> Chil
     };
     let mut rules = vec![
         Rule::new(CONTROLLER_PORT, [network::pods_peer(nodes.clone()), operator.clone()]),
-        // The companions connect to this port too.
-        Rule::new(REPLICATION_PORT, [network::pods_peer(owner.selector()), operator.clone()]),
+        Rule::new(REPLICATION_PORT, replicating),
         Rule::new(WAITING_PORT, [network::pods_peer(nodes.clone()), operator.clone()]),
     ];
     for listener @ Listener { port, network_policy_peers: peers, .. } in &spec.listeners {

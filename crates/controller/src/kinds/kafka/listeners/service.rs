@@ -2,12 +2,13 @@
 
 use k8s_openapi::api::core::v1::{Service, ServiceSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use quorate_api::{Expose, ExposeKind, ExposedService, Listener, is_host, plain_host};
+use quorate_api::{Expose, ExposeKind, ExposedService, Listener, Pool, is_host, plain_host};
 use quorate_planner::NodeId;
 
 use crate::kinds::kafka::desired::Rendered;
+use crate::kinds::kafka::listeners::service_style;
 use crate::objects::child::{Child, Labels};
-use crate::objects::network::{self, Reach};
+use crate::objects::network::Reach;
 use crate::objects::owner::Owner;
 use crate::objects::pod_spec::unless_empty;
 use crate::state::LISTENER_LABEL;
@@ -41,15 +42,28 @@ pub struct ListenerService<'a> {
     pub listener: &'a Listener,
     pub expose: &'a Expose,
     pub name: String,
+    /// The name of the route that leads to it, unless that is named after its host.
+    pub route_name: String,
     pub settings: ExposedService,
 }
 
 impl<'a> ListenerService<'a> {
     /// `broker` is `None` for the bootstrap Service. A listener that is not exposed has no Service of its own.
-    pub fn new(owner: &Owner, listener: &'a Listener, broker: Option<NodeId>) -> Option<Self> {
-        let expose = listener.expose.as_ref()?;
-        let name = owner.layout().listener_service(&listener.name, broker);
-        Some(Self { listener, expose, name, settings: ExposedService::new(expose, broker) })
+    pub fn new(owner: &Owner, listener: &'a Listener, broker: Option<(&Pool, NodeId)>) -> Option<Self> {
+        let (expose, layout) = (listener.expose.as_ref()?, owner.layout());
+        let (name, route_name) = (layout.listener_service(listener, broker), layout.listener_route(listener, broker));
+        Some(Self {
+            listener,
+            expose,
+            name,
+            route_name,
+            settings: ExposedService::new(expose, broker.map(|(_, id)| id)),
+        })
+    }
+
+    pub fn of_broker(rendered: &Rendered, listener: &'a Listener, id: NodeId) -> Option<Self> {
+        let pool = rendered.intent.spec.pools.iter().find(|pool| pool.node_ids().contains(&id))?;
+        Self::new(&rendered.owner, listener, Some((pool, id)))
     }
 
     /// The Services that the listener needs, each with the name of its broker's pod, or `None` for bootstrap.
@@ -58,7 +72,7 @@ impl<'a> ListenerService<'a> {
         let Some(bootstrap) = Self::new(owner, listener, None) else { return all };
         for pool in rendered.pools.iter().filter(|pool| pool.settings.roles.broker) {
             for id in pool.set.ids.clone() {
-                all.extend(Self::new(owner, listener, Some(id)).map(|service| (service, Some(pool.set.pod_name(id)))));
+                all.extend(Self::of_broker(rendered, listener, id).map(|it| (it, Some(pool.set.pod_name(id)))));
             }
         }
         if bootstrap.expose.has_bootstrap_service() {
@@ -69,7 +83,7 @@ impl<'a> ListenerService<'a> {
 
     /// For the Service, or one of its routes.
     pub fn metadata(&self, owner: &Owner, name: &str) -> ObjectMeta {
-        let mut metadata = owner.child(name);
+        let mut metadata = service_style::metadata(owner, name);
         let labels = metadata.labels.get_or_insert_default();
         labels.extend(self.settings.labels.clone());
         labels.insert(LISTENER_LABEL.into(), self.listener.name.clone());
@@ -81,6 +95,7 @@ impl<'a> ListenerService<'a> {
     pub fn child(&self, owner: &Owner, selector: Labels, records: Labels) -> Child {
         let Self { listener, expose, settings, .. } = self;
         let kind = if expose.kind.is_routed() { ExposeKind::ClusterIP } else { expose.kind };
+        let (ports, listeners) = ([(listener.name.clone(), listener.port)], std::slice::from_ref(*listener));
         let mut spec = ServiceSpec {
             type_: Some(kind.to_string()),
             publish_not_ready_addresses: settings.publishes_unready.then_some(true),
@@ -92,7 +107,7 @@ impl<'a> ListenerService<'a> {
             external_traffic_policy: expose.external_traffic_policy.map(|policy| policy.to_string()),
             ip_family_policy: expose.ip_family_policy.map(|policy| policy.to_string()),
             ip_families: unless_empty(expose.ip_families.iter().map(ToString::to_string).collect()),
-            ..network::service_spec(selector, &[(listener.name.clone(), listener.port)], Reach::AnyReadyPod)
+            ..service_style::spec(owner, selector, &ports, listeners, Reach::AnyReadyPod)
         };
         spec.ports.iter_mut().flatten().for_each(|port| port.node_port = settings.node_port);
         let mut metadata = self.metadata(owner, &self.name);
@@ -121,6 +136,16 @@ impl<'a> ListenerService<'a> {
 }
 
 #[cfg(test)]
+impl<'a> ListenerService<'a> {
+    /// With the broker in a pool named `p`.
+    pub fn for_test(owner: &Owner, listener: &'a Listener, broker: Option<NodeId>) -> Self {
+        let pool = serde_json::json!({"name": "p", "roles": ["broker"], "replicas": 1, "storage": {"size": "1Gi"}});
+        let pool: Pool = serde_json::from_value(pool).unwrap();
+        Self::new(owner, listener, broker.map(|id| (&pool, id))).unwrap()
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
 
@@ -130,7 +155,7 @@ mod tests {
     fn body(expose: &Value, broker: Option<NodeId>) -> Value {
         let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "uid");
         let listener = serde_json::from_value(json!({"name": "out", "port": 9094, "expose": expose})).unwrap();
-        ListenerService::new(&owner, &listener, broker).unwrap().child(&owner, Labels::new(), Labels::new()).body
+        ListenerService::for_test(&owner, &listener, broker).child(&owner, Labels::new(), Labels::new()).body
     }
 
     #[test]

@@ -40,15 +40,16 @@ async fn route_problem(io: &Reader, rendered: &Rendered, listener: &Listener) ->
     let Some(kind) = listener.expose.as_ref().and_then(|expose| route::kind_of(expose.kind)) else { return Ok(None) };
     let (owner, field) = (&rendered.owner, format!("{}.expose", listener.field()));
     let services = ListenerService::all_of(rendered, listener);
-    let routes = Vec::from_iter(services.iter().flat_map(|(service, _)| route::wanted(owner, service)));
+    let mut routes = Vec::from_iter(services.iter().flat_map(|(service, _)| route::wanted(owner, service)));
 
-    let names = routes.iter().map(|route| (kind, route.child.name.clone())).collect();
+    let names = routes.iter().flat_map(|route| route.names()).collect();
     let mut found = Existing::new(io, owner);
     if let Err(error) = observe::read(io, &mut found, kind, names).await {
         let cause = unavailable::cause(kind, &error).ok_or(error)?;
         return Ok(Some(Problem::new(format!("{field}.type"), cause)));
     }
-    for route in &routes {
+    for route in &mut routes {
+        route.adopt(&found);
         if let Some(problem) = found.foreign(kind, &route.child.name) {
             return Ok(Some(problem));
         }

@@ -4,3 +4,4 @@ pub mod authorization;
 pub mod identities;
 pub mod keys;
 pub mod scram;
+pub mod strimzi_names;

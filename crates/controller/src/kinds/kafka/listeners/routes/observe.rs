@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use quorate_api::{Listener, Notice, StatusReason};
+use quorate_api::{ExposedService, Listener, Notice, StatusReason};
 use quorate_node_spec::Settings;
 use quorate_planner::NodeId;
 
@@ -52,19 +52,20 @@ struct Wanted<'a> {
 impl Routes {
     /// Makes no request for a cluster that has no routes. `existing` has its Services.
     pub async fn observe(io: &Reader, rendered: &Rendered, existing: &Existing, running: &Running) -> Self {
-        let (wanted, recorded) = (wanted(rendered), recorded(existing));
+        let (mut wanted, recorded) = (wanted(rendered), recorded(existing));
         let (mut routes, mut found, mut read_kinds) = (Self::default(), Existing::new(io, &rendered.owner), Vec::new());
         for kind in Kind::ROUTES.iter().copied() {
-            let of_kind = Vec::from_iter(wanted.iter().filter(|it| it.route.child.kind == kind));
-            let mut holders = Vec::from_iter(of_kind.iter().map(|it| it.service.as_str()));
+            let mut of_kind = Vec::from_iter(wanted.iter_mut().filter(|it| it.route.child.kind == kind));
+            let mut holders = Vec::from_iter(of_kind.iter().map(|it| it.service.clone()));
             holders.iter().for_each(|service| routes.note(service, kind));
-            holders.extend(recorded.iter().filter(|(_, it)| *it == kind).map(|(service, _)| *service));
+            holders.extend(recorded.iter().filter(|(_, it)| *it == kind).map(|(service, _)| (*service).to_owned()));
             if holders.is_empty() {
                 continue;
             }
-            let names = of_kind.iter().map(|it| (kind, it.route.child.name.clone())).collect();
+            let names = of_kind.iter().flat_map(|it| it.route.names()).collect();
             match read(io, &mut found, kind, names).await {
                 Ok(()) => {
+                    of_kind.iter_mut().for_each(|it| it.route.adopt(&found));
                     routes.compare(&of_kind, &found);
                     read_kinds.push(kind);
                 }
@@ -110,8 +111,8 @@ impl Routes {
         }
     }
 
-    fn compare(&mut self, wanted: &[&Wanted<'_>], found: &Existing) {
-        for Wanted { listener, service, route: Route { host, child } } in wanted.iter().copied() {
+    fn compare(&mut self, wanted: &[&mut Wanted<'_>], found: &Existing) {
+        for Wanted { listener, service, route: Route { host, child, .. } } in wanted.iter().map(|it| &**it) {
             let (kind, name) = (child.kind, &child.name);
             if let Some(problem) = found.foreign(kind, name) {
                 self.blockers.push(notice(StatusReason::RouteRefused, problem.message));
@@ -155,7 +156,7 @@ impl Routes {
 
             let broker = service.rsplit('-').next().and_then(|id| id.parse::<NodeId>().ok());
             let listener = rendered.intent.spec.listeners.iter().find(|listener| listener.name == *listener_name);
-            let spec_host = listener.and_then(|it| ListenerService::new(&rendered.owner, it, broker)?.settings.host);
+            let spec_host = listener.and_then(|it| ExposedService::new(it.expose.as_ref()?, broker).host);
             let host_use = self.host_use(kind, host, spec_host.as_deref(), wanted);
             let advertises = advertises(broker.and_then(|id| running.get(&id)), listener_name, host);
             if retirement::is_due(listener, host_use, advertises) {

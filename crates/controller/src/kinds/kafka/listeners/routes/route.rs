@@ -1,12 +1,13 @@
 //! One route, which leads one host to one Service.
 
-use quorate_api::ExposeKind;
+use quorate_api::{ClusterLayout, ExposeKind, plain_host};
 use serde_json::{Value, json};
 
 use crate::digest::digest;
 use crate::drift::without_nulls;
 use crate::kinds::kafka::listeners::service::ListenerService;
 use crate::objects::child::Child;
+use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
 use crate::ports::kubernetes::Kind;
 
@@ -21,6 +22,28 @@ pub struct Route {
     /// `None` leaves it to OpenShift's router.
     pub host: Option<String>,
     pub child: Child,
+    /// The same under Strimzi's name for the Service's route.
+    as_strimzis: Option<Child>,
+}
+
+impl Route {
+    /// What to look up before [`Self::adopt`].
+    pub fn names(&self) -> impl Iterator<Item = (Kind, String)> {
+        [&self.child].into_iter().chain(&self.as_strimzis).map(|child| (child.kind, child.name.clone()))
+    }
+
+    /// Takes the name of Strimzi's route, if that is the one for this host.
+    pub fn adopt(&mut self, found: &Existing) {
+        let live = self.as_strimzis.as_ref().and_then(|child| found.json(child.kind, &child.name));
+        self.adopt_if_same_host(live);
+    }
+
+    fn adopt_if_same_host(&mut self, live: Option<&Value>) {
+        let live_host = live.map(|live| plain_host(host_and_service(self.child.kind, live).0));
+        if let Some(child) = self.as_strimzis.take().filter(|_| live_host == self.host) {
+            self.child = child;
+        }
+    }
 }
 
 pub fn kind_of(exposure: ExposeKind) -> Option<Kind> {
@@ -37,28 +60,42 @@ pub fn wanted(owner: &Owner, service: &ListenerService<'_>) -> Vec<Route> {
     let Some(kind) = kind_of(service.expose.kind) else { return Vec::new() };
     let left_to_router = (kind == Kind::Route && service.settings.host.is_none()).then_some(None);
     let hosts = left_to_router.into_iter().chain(service.settings.server_names().into_iter().map(Some));
-    hosts.map(|host| Route { host: host.map(str::to_owned), child: child(owner, service, kind, host) }).collect()
+    let route = |host: Option<&str>| {
+        let named = |name: &str| child(owner, service, kind, name, host);
+        let may_be_strimzis = host.is_some() && owner.cluster_layout == ClusterLayout::Strimzi;
+        let as_strimzis = may_be_strimzis.then(|| named(&service.route_name));
+        Route { host: host.map(str::to_owned), child: named(&name(service, host)), as_strimzis }
+    };
+    hosts.map(route).collect()
 }
 
 /// A route is named after its host. So a new host gets a route of its own, and the old one serves until its broker has
 /// restarted. OpenShift also needs a further right to change a Route's host.
-fn child(owner: &Owner, service: &ListenerService<'_>, kind: Kind, host: Option<&str>) -> Child {
-    let name = match host {
+fn name(service: &ListenerService<'_>, host: Option<&str>) -> String {
+    match host {
         Some(host) => format!("{}-{}", service.name, digest(&host.into())),
-        None => service.name.clone(),
-    };
-    let mut metadata = service.metadata(owner, &name);
+        None => service.route_name.clone(),
+    }
+}
+
+fn child(owner: &Owner, service: &ListenerService<'_>, kind: Kind, name: &str, host: Option<&str>) -> Child {
+    let mut metadata = service.metadata(owner, name);
     if kind == Kind::Ingress {
         let annotations = metadata.annotations.get_or_insert_default();
         for (key, value) in PASSTHROUGH {
             annotations.entry(key.to_owned()).or_insert_with(|| value.to_owned());
         }
     }
-    Child::untyped(kind, &metadata, without_nulls(&spec(service, kind, host)))
+    Child::untyped(kind, &metadata, without_nulls(&spec(owner.cluster_layout, service, kind, host)))
 }
 
-fn spec(service: &ListenerService<'_>, kind: Kind, host: Option<&str>) -> Value {
+fn spec(layout: ClusterLayout, service: &ListenerService<'_>, kind: Kind, host: Option<&str>) -> Value {
     let ListenerService { listener, expose, name, .. } = service;
+    // A router looks this up among the endpoints' ports, which are named as the Service's are.
+    let target_port = match layout {
+        ClusterLayout::Quorate => json!(listener.name),
+        ClusterLayout::Strimzi => json!(listener.port),
+    };
     match kind {
         Kind::TLSRoute => json!({
             "parentRefs": expose.parent_refs,
@@ -76,8 +113,7 @@ fn spec(service: &ListenerService<'_>, kind: Kind, host: Option<&str>) -> Value 
         _ => json!({
             "host": host,
             "to": {"kind": "Service", "name": name},
-            // A router looks this up among the endpoints' ports, which are named as the Service's are.
-            "port": {"targetPort": listener.name},
+            "port": {"targetPort": target_port},
             "tls": {"termination": "passthrough"},
         }),
     }
@@ -101,7 +137,7 @@ mod tests {
     fn routes(expose: &Value, broker: Option<i32>) -> Vec<Child> {
         let owner = Owner::new(Kind::KafkaCluster, "ns", "k", "uid");
         let listener = serde_json::from_value(json!({"name": "out", "port": 9094, "expose": expose})).unwrap();
-        let service = ListenerService::new(&owner, &listener, broker).unwrap();
+        let service = ListenerService::for_test(&owner, &listener, broker);
         wanted(&owner, &service).into_iter().map(|route| route.child).collect()
     }
 
@@ -132,6 +168,27 @@ mod tests {
         for (kind, bootstrap, hosts) in cases {
             let found = routes(&json!({"type": kind, "bootstrap": bootstrap}), None);
             assert_eq!(Vec::from_iter(found.iter().map(|it| host_and_service(it.kind, &it.body).0)), hosts, "{kind}");
+        }
+    }
+
+    #[test]
+    fn strimzis_route_keeps_its_name_for_as_long_as_its_host() {
+        let owner =
+            Owner { cluster_layout: ClusterLayout::Strimzi, ..Owner::new(Kind::KafkaCluster, "ns", "k", "uid") };
+        let live = json!({"spec": {"host": "K.example.com"}});
+        for (host, live, is_strimzis) in [
+            (Some("k.example.com"), Some(&live), true),
+            (None, Some(&live), true),
+            (Some("new.example.com"), Some(&live), false),
+            (Some("k.example.com"), None, false),
+        ] {
+            let expose = json!({"type": "Route", "bootstrap": {"host": host}});
+            let listener = serde_json::from_value(json!({"name": "external", "port": 9094, "expose": expose})).unwrap();
+            let mut route = wanted(&owner, &ListenerService::for_test(&owner, &listener, None)).remove(0);
+            route.adopt_if_same_host(live);
+            assert_eq!(route.child.name == "k-kafka-bootstrap", is_strimzis, "{host:?}");
+            assert_eq!(route.child.body["spec"]["to"]["name"], "k-kafka-external-bootstrap");
+            assert_eq!(route.child.body["spec"]["port"]["targetPort"], 9094);
         }
     }
 
