@@ -327,7 +327,8 @@ impl<'a> Issuer<'a> {
         let (chain, key) = (earlier.text(file::CERTIFICATE), earlier.text(file::KEY));
         if self.strimzis_ca.is_some() && strimzi_secret::has_strimzis_certificate(earlier) && !key.is_empty() {
             let until_due = Lifetime { validity: A_CENTURY, ..self.lifetime };
-            if signer.is_current(&chain, &subject, until_due, now) {
+            let leaf = Summary::of_first(&chain).map(|leaf| leaf.pem()).unwrap_or_default();
+            if signer.is_current(&leaf, &subject, until_due, now) {
                 return Ok(Credential::Certificate { chain, key });
             }
         }

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::{Pod, Service, ServiceSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::ResourceExt;
-use quorate_api::{ClusterLayout, Listener, Role};
+use quorate_api::{ClusterLayout, Listener, NodeMarks, Role};
 
 use crate::objects::child::{Labels, labels};
 use crate::objects::network::{self, Port, Reach};
@@ -15,7 +15,7 @@ use crate::state::{BROKER_LABEL, CONTROLLER_LABEL, NODE_LABEL};
 
 /// Ends the name of a port that has left the spec. It starts with the port's number, as no listener's name does.
 pub const RETIRING: &str = "-retiring";
-const STATEFULSET_POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
+const STATEFULSET_POD_NAME: &str = NodeMarks::POD_NAME;
 
 /// The label on the pods that have the role.
 pub fn role_label(role: Role) -> &'static str {
