@@ -1,8 +1,5 @@
 //! Stands in for Strimzi's reconcile of a `Kafka`. It cannot change a running node's settings, or scale a pool.
 
-use std::thread::sleep;
-use std::time::Duration;
-
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
@@ -13,17 +10,17 @@ use super::workloads::{self, REVISION};
 use super::{NAME, network, settings};
 
 pub const PAUSE: &str = "strimzi.io/pause-reconciliation";
-const AFTER_A_FAILURE: Duration = Duration::from_secs(3);
 
 pub(super) struct ClusterOperator {
     objects: Objects,
     /// The uids and generations for which the children have been written.
     written_for: Option<Value>,
+    has_entity_operator: bool,
 }
 
 impl ClusterOperator {
     pub fn new(objects: Objects) -> Self {
-        Self { objects, written_for: None }
+        Self { objects, written_for: None, has_entity_operator: false }
     }
 
     /// It has no periodic resync, so a cluster that is Ready stays as it is until its spec changes or it is unpaused.
@@ -34,18 +31,28 @@ impl ClusterOperator {
             self.written_for = None;
             return self.objects.set_status(Kind::KAFKA, &model.kafka, model.bare_status("ReconciliationPaused"));
         }
-        let resources = model.pools.iter().map(|pool| &pool.resource).chain([&model.kafka]);
-        let wanted: Value = resources.map(|it| json!([it["metadata"]["uid"], it["metadata"]["generation"]])).collect();
-        if self.written_for.as_ref() != Some(&wanted) {
-            if let Err(error) = self.write_children(&model) {
-                self.objects.set_status(Kind::KAFKA, &model.kafka, model.bare_status("NotReady"))?;
-                sleep(AFTER_A_FAILURE);
-                return Err(error);
-            }
-            self.written_for = Some(wanted);
+        if let Err(error) = self.write_once(&model) {
+            self.objects.set_status(Kind::KAFKA, &model.kafka, model.bare_status("NotReady"))?;
+            return Err(error);
         }
         let is_current = model.kafka["status"]["observedGeneration"] == model.kafka["metadata"]["generation"];
         if is_current && has_condition(&model.kafka, "Ready") { Ok(()) } else { self.roll(&model) }
+    }
+
+    fn write_once(&mut self, model: &Model) -> Result<()> {
+        let resources = model.pools.iter().map(|pool| &pool.resource).chain([&model.kafka]);
+        let wanted: Value = resources.map(|it| json!([it["metadata"]["uid"], it["metadata"]["generation"]])).collect();
+        if self.written_for.as_ref() != Some(&wanted) {
+            self.write_children(model)?;
+            (self.written_for, self.has_entity_operator) = (Some(wanted), false);
+        }
+        // Strimzi does this only after its roll. Here it comes first, so that every unpausing tries to start it.
+        if model.kafka["spec"]["entityOperator"].is_object() && !self.has_entity_operator {
+            let written = self.objects.overwrite(Kind::DEPLOYMENT, workloads::entity_operator(model));
+            written.context("cannot write the entity operator")?;
+            self.has_entity_operator = true;
+        }
+        Ok(())
     }
 
     fn write_children(&self, model: &Model) -> Result<()> {
@@ -77,11 +84,6 @@ impl ClusterOperator {
         let zones = workloads::zones()?;
         for pool in &model.pools {
             objects.overwrite(Kind::POD_SET, workloads::pod_set(model, pool, &zones))?;
-        }
-        // Strimzi does this only after its roll. Here it comes first, so that every unpausing tries to start it.
-        if model.kafka["spec"]["entityOperator"].is_object() {
-            let written = objects.overwrite(Kind::DEPLOYMENT, workloads::entity_operator(model));
-            written.context("cannot write the entity operator")?;
         }
         Ok(())
     }

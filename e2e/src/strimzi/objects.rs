@@ -168,7 +168,7 @@ impl Objects {
     }
 
     /// Writes the whole object, as Strimzi does. That drops the labels, annotations and owners that others have added.
-    pub(super) fn overwrite(&self, kind: Kind, mut wanted: Value) -> Result<Value> {
+    pub fn overwrite(&self, kind: Kind, mut wanted: Value) -> Result<Value> {
         let Some(found) = self.find(kind, name(&wanted))? else { return self.create(kind, wanted) };
         for key in ["resourceVersion", "finalizers"] {
             wanted["metadata"][key] = found["metadata"][key].clone();

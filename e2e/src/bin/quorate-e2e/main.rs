@@ -53,6 +53,10 @@ mod shared;
 mod sizes;
 mod solr;
 mod takeover;
+mod takeover_afterwards;
+mod takeover_checks;
+mod takeover_faults;
+mod takeover_refusals;
 mod takeover_story;
 mod telemetry;
 mod tenants;
@@ -174,6 +178,7 @@ fn main() -> Result<ExitCode> {
         Full isolation::a_hung_cluster_and_unreadable_resources_delay_no_other,
         Full isolation::the_api_server_takes_each_limit_and_no_more,
         Full isolation::nineteen_thousand_nodes_do_not_cost_the_lease within 300,
+        Quick takeover_refusals::each_cause_is_named_and_nothing_changes,
         Quick apps::bad_input_is_named,
         Quick apps::the_examples_of_nifi_and_elasticsearch_are_accepted,
         Quick solr::it_waits_for_its_ensemble_and_answers_every_query_through_a_roll within 600,
@@ -285,6 +290,8 @@ fn main() -> Result<ExitCode> {
         Full restores::a_volume_with_strimzis_data_is_not_formatted,
         Full restores::a_backup_runs_under_its_own_name_only_and_never_at_the_originals_address within 1500,
         Full takeover::the_fixture_serves_its_clients,
+        Full takeover::there_and_back_and_there,
+        Full takeover_faults::interrupted_at_every_step,
         Full operator_upgrade::from_the_last_release_nothing_restarts_and_nothing_is_lost within 1200,
         Full growth::one_that_grew_under_the_last_release_gets_its_replicas_and_asks_for_the_restart,
         Full tutorial::its_commands_work_as_they_are_written,

@@ -1,0 +1,39 @@
+//! What cannot be taken over is refused before anything changes. No JVM is started.
+
+use anyhow::{Result, ensure};
+use quorate_e2e::strimzi::NAME;
+use quorate_e2e::strimzi::manifests::Manifests;
+use quorate_e2e::strimzi::objects::Kind;
+use serde_json::json;
+
+use crate::takeover_checks::REFUSED;
+use crate::takeover_story::Story;
+
+const CAUSES: [&str; 3] = ["ephemeral", "3.9.1", "not Ready"];
+
+pub fn each_cause_is_named_and_nothing_changes() -> Result<()> {
+    let story = Story::declare("not-taken-over", Manifests::dedicated())?;
+    let objects = story.objects();
+    let refusal_names = |flags: &[&str], expected: &[&str]| {
+        story.changes_nothing(|| {
+            let report = story.command(flags)?.exits_with(REFUSED)?;
+            let named = Vec::from_iter(CAUSES.into_iter().filter(|cause| report.contains(cause)));
+            ensure!(named == expected, "the refusal names {named:?}, not {expected:?}");
+            Ok(())
+        })
+    };
+
+    // It has no pods, and is refused for that alone.
+    story.strimzi.feign_ready()?;
+    refusal_names(&[], &[])?;
+
+    objects.edit(Kind::POOL, "brk", |pool| pool["spec"]["storage"] = json!({"type": "ephemeral"}))?;
+    objects.edit(Kind::KAFKA, NAME, |kafka| kafka["spec"]["kafka"]["version"] = json!("3.9.1"))?;
+    story.strimzi.feign_ready()?;
+    let kafka = objects.get(Kind::KAFKA, NAME)?;
+    let mut status = kafka["status"].clone();
+    status["conditions"][0]["type"] = json!("NotReady");
+    objects.set_status(Kind::KAFKA, &kafka, status)?;
+    refusal_names(&["--dry-run"], &CAUSES)?;
+    refusal_names(&[], &CAUSES)
+}
