@@ -9,6 +9,7 @@ mod output;
 mod plan;
 mod report;
 mod status;
+mod takeover;
 mod target;
 
 use std::ffi::OsString;
@@ -48,6 +49,8 @@ enum Command {
     Report(report::Report),
     /// Convert the resources of Strimzi and of pravega's ZooKeeper operator. It needs no cluster
     Import(import::Import),
+    /// Take over a running Strimzi cluster on its own volumes, in one rolling restart, or give it back
+    Takeover(takeover::Takeover),
     /// Print a shell's completions of `kubectl-quorate`. Those of kubectl cover `kubectl quorate`
     Completion { shell: clap_complete::Shell },
     /// List what the last word could become
@@ -95,6 +98,7 @@ async fn run(Arguments { connection, output: asked, command }: Arguments) -> Res
             converted.notes.iter().for_each(|note| eprintln!("{note}"));
             return Ok(if converted.is_complete { Exit::Fine } else { Exit::Refused });
         }
+        Command::Takeover(takeover) => return takeover.run(connection.open().await?, output).await,
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "kubectl-quorate", &mut script);

@@ -52,6 +52,10 @@ impl Manifest {
 }
 
 impl Files {
+    pub fn one(path: PathBuf) -> Self {
+        Self { paths: vec![path], recursive: false }
+    }
+
     /// Every resource, in the order given, with lists unpacked. There is at least one.
     pub fn read(&self) -> Result<Vec<Manifest>> {
         let manifests = self.read_any()?;

@@ -28,6 +28,27 @@ pub fn convert(spec: &mut Fields, name: &str) -> Value {
     }))
 }
 
+/// The same for a takeover, after which both CAs go on signing.
+pub fn adopted(spec: &mut Fields) -> Value {
+    let [mut clients, mut cluster] = ["clientsCa", "clusterCa"].map(|key| spec.child(key));
+    cluster.mention("validityDays", "not carried over: see certificates.validity and internalValidity");
+    let validity = validity_days(&mut clients).unwrap_or(365);
+    let (of_clients, of_cluster) = (renewal(&mut clients), renewal(&mut cluster));
+    // With Quorate's default, a third of the validity, users' certificates could be due at once.
+    let renew_before = of_clients["renewalDays"].as_i64().unwrap_or(30).min(validity * 9 / 10);
+    compact(json!({
+        "validity": format!("{validity}d"),
+        "renewBefore": (renew_before > 0).then(|| format!("{renew_before}d")),
+        "adopted": compact(json!({"clusterCa": of_cluster, "clientsCa": of_clients})),
+    }))
+}
+
+fn renewal(ca: &mut Fields) -> Value {
+    let is_brought = ca.flag(GENERATE) == Some(false);
+    let days = ca.number("renewalDays").filter(|days| *days > 0);
+    compact(json!({"readOnly": is_brought.then_some(true), "renewalDays": days}))
+}
+
 fn validity_days(ca: &mut Fields) -> Option<i64> {
     let days = ca.number("validityDays").filter(|days| *days > 0)?;
     if days > LONGEST_VALIDITY_DAYS {

@@ -31,6 +31,8 @@ const SWITCHES: [&str; 3] = ["cruiseControl", "jmxOptions", "jmxTrans"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
+    /// A note that is true only if a new cluster is started from the result, and so not in a takeover.
+    IfNew,
     Note,
     /// Something that may protect the cluster is not carried over, or the operator would stall on the result.
     Gap,
@@ -158,7 +160,7 @@ impl<'a> Fields<'a> {
     /// The name of an object of this `kind` that the operator waits for.
     pub fn needed(&mut self, key: &str, kind: &str) -> Option<String> {
         let name = self.text(key)?;
-        self.say(Severity::Note, key, format_args!("copy the {kind} {} to the new namespace", name.escape_debug()));
+        self.say(Severity::IfNew, key, format_args!("copy the {kind} {} to the new namespace", name.escape_debug()));
         Some(name)
     }
 

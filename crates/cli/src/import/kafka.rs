@@ -3,17 +3,19 @@
 use quorate_kafka_config::{Catalog, Version, VersionError};
 use serde_json::{Value, json};
 
-use super::fields::Severity::{Error, Gap, Note};
+use super::fields::Severity::{Error, Gap, IfNew, Note};
 use super::fields::{Fields, compact, with};
 use super::listeners::Surroundings;
 use super::metadata::AddressTemplates;
 use super::pod_labels::Pods;
 use super::source::Source;
-use super::{Input, certificates, listeners, logging, monitoring, pools, selectors, settings, tiered_storage, windows};
+use super::{
+    Input, Purpose, certificates, listeners, logging, monitoring, pools, selectors, settings, tiered_storage, windows,
+};
 
 pub fn cluster(source: &mut Source, input: &Input) -> (&'static str, Value) {
     source.say(
-        Note,
+        IfNew,
         "this is a new, empty cluster with new CAs. Its pods, PVCs and Secrets have names that Strimzi uses too, so \
          apply it in another namespace. docs/guides/strimzi-migration.md says how to move the data",
     );
@@ -33,11 +35,16 @@ pub fn cluster(source: &mut Source, input: &Input) -> (&'static str, Value) {
 
     let (mut authorization, mut rack) = (kafka.child("authorization"), kafka.child("rack"));
     let (mut metrics, mut exporter) = (kafka.child("metricsConfig"), source.spec.child("kafkaExporter"));
-    let (tiered_storage, plugins) = tiered_storage::convert(&mut kafka, &pools.specs);
+    let (tiered_storage, plugins) = tiered_storage::convert(&mut kafka, &pools.specs, input.purpose);
     let config = kafka.at_most("config", settings::MOST_KEYS).child("config");
-    let features =
-        settings::Features { has_authorizer: authorization.is_present, has_tiered_storage: !tiered_storage.is_null() };
+    let is_takeover = input.purpose == Purpose::Takeover;
+    let features = settings::Features {
+        has_authorizer: authorization.is_present,
+        has_tiered_storage: !tiered_storage.is_null(),
+        keeps_image: is_takeover,
+    };
     let spec = compact(json!({
+        "layout": is_takeover.then_some("Strimzi"),
         "version": version,
         "metadataVersion": metadata_version,
         "config": settings::config(config, Catalog::for_version(version), features),
@@ -46,7 +53,10 @@ pub fn cluster(source: &mut Source, input: &Input) -> (&'static str, Value) {
         "pools": pools.specs,
         "plugins": plugins,
         "tieredStorage": tiered_storage,
-        "certificates": certificates::convert(&mut source.spec, manifest.name()),
+        "certificates": match input.purpose {
+            Purpose::NewCluster => certificates::convert(&mut source.spec, manifest.name()),
+            Purpose::Takeover => certificates::adopted(&mut source.spec),
+        },
         "restarts": windows::restarts(&mut source.spec),
         "allowedNamespaces": allowed_namespaces(source, input),
         "paused": source.is_paused().then_some(true),
@@ -55,7 +65,10 @@ pub fn cluster(source: &mut Source, input: &Input) -> (&'static str, Value) {
     let spec = with(spec, "exporter", exporter.is_present, monitoring::exporter(&mut exporter, source));
     let spec = with(spec, "authorization", authorization.is_present, super_users(&mut authorization));
     let mut spec = with(spec, "zoneAwareness", rack.is_present, zones(&mut rack));
-    translate_selectors(&mut spec, pools.zookeeper_pool, source, input);
+    // After a takeover the pods still have Strimzi's labels.
+    if !is_takeover {
+        translate_selectors(&mut spec, pools.zookeeper_pool, source, input);
+    }
     ("KafkaCluster", spec)
 }
 
@@ -69,7 +82,7 @@ fn mention_hosts(source: &Source, pools: &[Value]) {
     let hosts = count("broker").max(count("controller"));
     if hosts > 1 {
         let rule = "each broker, and each controller, now waits for a Kubernetes node of its own";
-        source.say(Note, &format!("{rule}. If you have fewer than {hosts}, set sharedHosts: true"));
+        source.say(IfNew, &format!("{rule}. If you have fewer than {hosts}, set sharedHosts: true"));
     }
 }
 

@@ -9,7 +9,7 @@ use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use quorate_api::ExposeKind;
 use serde_json::{Value, json};
 
-use super::fields::Severity::{Error, Gap, Note};
+use super::fields::Severity::{Error, Gap, IfNew, Note};
 use super::fields::{Fields, compact, with};
 use super::metadata::AddressTemplates;
 use super::pools::Broker;
@@ -92,7 +92,7 @@ fn listener(mut listener: Fields, around: &Surroundings) -> Value {
         listener.say(Note, "type", message);
     } else if kind.is_none() && is_anonymous && converted.get("networkPolicyPeers").is_none() {
         let message = "is not set, so only the cluster's namespace and spec.allowedNamespaces can reach this listener";
-        listener.say(Note, "authentication", message);
+        listener.say(IfNew, "authentication", message);
     }
     with(converted, "tls", has_tls, certificate(configuration.child("brokerCertChainAndKey")))
 }

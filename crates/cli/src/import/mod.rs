@@ -29,7 +29,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use self::fields::{Report, Severity};
+use self::fields::Report;
+pub use self::fields::Severity;
 use self::source::{Kind, Source, subject};
 use crate::manifests::{Files, Manifest};
 
@@ -46,6 +47,33 @@ pub struct Converted {
     pub is_complete: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    NewCluster,
+    /// The result runs on the old cluster's volumes, so it keeps their names and the node ids.
+    Takeover,
+}
+
+/// What a takeover makes of one manifest.
+pub struct Conversion {
+    /// Null if it is left out, or is no resource of its own.
+    pub resource: Value,
+    pub findings: Vec<(Severity, String)>,
+}
+
+/// One for each manifest. Topics and users are not fitted to their cluster, since that could change who has which rights.
+pub fn for_takeover(manifests: &[Manifest]) -> Vec<Conversion> {
+    let input = Input::new(manifests, None, Purpose::Takeover);
+    let convert = |manifest| {
+        let report = Report::default();
+        let resource = input.convert(manifest, &report).unwrap_or_default();
+        let mut findings = report.0.take();
+        findings.retain(|(severity, _)| *severity != Severity::IfNew);
+        Conversion { resource, findings }
+    };
+    manifests.iter().map(convert).collect()
+}
+
 impl Import {
     /// With a `namespace`, every resource goes there. Without, each keeps its own.
     pub fn convert(&self, namespace: Option<&str>) -> Result<Converted> {
@@ -55,7 +83,7 @@ impl Import {
             "the input has nothing to import: give Strimzi's Kafka, KafkaNodePool, KafkaTopic or KafkaUser, or pravega's \
              ZookeeperCluster"
         );
-        let input = Input::new(&manifests, namespace);
+        let input = Input::new(&manifests, namespace, Purpose::NewCluster);
         let (mut outcomes, mut names) = (Vec::new(), BTreeSet::new());
         for manifest in &manifests {
             let report = Report::default();
@@ -73,12 +101,12 @@ impl Import {
         dependents::fit(&mut outcomes, &input);
         let mut findings = Vec::from_iter(outcomes.iter().flat_map(|outcome| outcome.report.0.take()));
         let resources = outcomes.into_iter().map(|it| it.resource).filter(|resource| !resource.is_null()).collect();
-        let is_complete = findings.iter().all(|(severity, _)| *severity == Severity::Note);
+        let is_complete = findings.iter().all(|(severity, _)| *severity <= Severity::Note);
         // The worst come last, where a terminal shows them.
-        findings.sort_by_key(|(severity, _)| *severity);
+        findings.sort_by_key(|(severity, _)| Severity::Note.max(*severity));
         let mut said = BTreeSet::new();
         let notes = findings.into_iter().map(|(severity, text)| match severity {
-            Severity::Note => format!("note: {text}"),
+            Severity::IfNew | Severity::Note => format!("note: {text}"),
             Severity::Gap => format!("review: {text}"),
             Severity::Error => format!("error: {text}"),
         });
@@ -112,10 +140,11 @@ struct Input<'a> {
     /// The names of the ConfigMaps that have a `Kafka`'s metric rules.
     metric_rules: BTreeSet<&'a str>,
     namespace: Option<&'a str>,
+    purpose: Purpose,
 }
 
 impl<'a> Input<'a> {
-    fn new(manifests: &'a [Manifest], namespace: Option<&'a str>) -> Self {
+    fn new(manifests: &'a [Manifest], namespace: Option<&'a str>, purpose: Purpose) -> Self {
         let (mut clusters, mut pools, mut config_maps) = (ByName::new(), ByName::new(), ByName::new());
         let mut metric_rules = BTreeSet::new();
         for manifest in manifests {
@@ -130,7 +159,7 @@ impl<'a> Input<'a> {
                 _ => {}
             }
         }
-        Self { manifests, clusters, pools, config_maps, metric_rules, namespace }
+        Self { manifests, clusters, pools, config_maps, metric_rules, namespace, purpose }
     }
 
     /// The resource's old namespace, if that is known and the resource moves to another.

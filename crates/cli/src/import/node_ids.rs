@@ -59,6 +59,14 @@ pub fn quorates(pools: &[(i64, &[i64])]) -> Vec<Range<i64>> {
     all
 }
 
+/// The runs of consecutive ids, the longest first. Of two that are as long, the lower comes first.
+pub fn runs(ids: &[i64]) -> Vec<Range<i64>> {
+    let chunks = ids.chunk_by(|id, next| id + 1 == *next);
+    let mut runs = Vec::from_iter(chunks.map(|run| run[0]..run[0] + run.len() as i64));
+    runs.sort_by_key(|run| run.start - run.end);
+    runs
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -77,6 +85,18 @@ mod tests {
             (request(1, &[], "six"), request(1, &[], "[9999999]"), [vec![0], vec![1]]),
         ] {
             assert_eq!(strimzis(&[&first, &second]), expected);
+        }
+    }
+
+    #[test]
+    fn the_longest_run_comes_first() {
+        for (ids, expected) in [
+            (vec![0, 1, 2], vec![(0, 3)]),
+            (vec![0, 1, 2, 6], vec![(0, 3), (6, 7)]),
+            (vec![0, 4, 5, 9], vec![(4, 6), (0, 1), (9, 10)]),
+            (vec![], vec![]),
+        ] {
+            assert_eq!(Vec::from_iter(runs(&ids).iter().map(|run| (run.start, run.end))), expected);
         }
     }
 

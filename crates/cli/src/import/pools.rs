@@ -12,7 +12,7 @@ use super::jvm::Jvm;
 use super::metadata::{self, AddressTemplates, Metadata};
 use super::node_ids::{self, Request};
 use super::source::{Source, belongs_to};
-use super::{Input, pod, storage};
+use super::{Input, Purpose, pod, storage};
 
 const MOST_POOLS: usize = 20;
 const MOST_REPLICAS: i64 = 1000;
@@ -58,7 +58,14 @@ struct Pool {
 }
 
 impl Pool {
-    fn new(name: &str, roles: Vec<String>, labels: Map<String, Value>, spec: &mut Fields, parts: Parts) -> Self {
+    fn new(
+        name: &str,
+        roles: Vec<String>,
+        labels: Map<String, Value>,
+        spec: &mut Fields,
+        parts: Parts,
+        purpose: Purpose,
+    ) -> Self {
         let replicas = spec.require("replicas").number("replicas").unwrap_or(1);
         match replicas {
             0 => spec.say(Note, "replicas", "is 0, so the pool is left out"),
@@ -68,7 +75,7 @@ impl Pool {
         let replicas = replicas.min(MOST_REPLICAS);
         let ids = Request { replicas: replicas as usize, ..Default::default() };
         let is_broker = roles.iter().any(|role| role == BROKER);
-        let storage = storage::convert(spec.require("storage").child("storage"), is_broker);
+        let storage = storage::convert(spec.require("storage").child("storage"), is_broker, purpose);
         Self { name: name.to_owned(), roles, replicas, ids, labels, storage, parts }
     }
 
@@ -107,14 +114,15 @@ pub fn convert(source: &mut Source, kafka: &mut Fields, template: &mut Fields, i
     let wants_pools =
         source.annotations.text("strimzi.io/node-pools").is_some_and(|it| it.eq_ignore_ascii_case("enabled"));
     let own = input.pools.get(cluster.name()).into_iter().flatten().filter(|pool| belongs_to(pool, cluster));
-    let mut pools: Vec<_> = own.map(|pool| node_pool(Source::open(pool, kafka.report), &inherited)).collect();
+    let mut pools: Vec<_> =
+        own.map(|pool| node_pool(Source::open(pool, kafka.report), &inherited, input.purpose)).collect();
     let mut zookeeper = source.spec.child("zookeeper");
     if !pools.is_empty() {
         for key in ["replicas", "storage"] {
             kafka.mention(key, "not carried over, as the pools have their own");
         }
     } else if zookeeper.is_present && !wants_pools {
-        pools.push(Pool::new("kafka", vec![BROKER.into()], source.pod_labels(), kafka, inherited));
+        pools.push(Pool::new("kafka", vec![BROKER.into()], source.pod_labels(), kafka, inherited, input.purpose));
     }
     let has_controllers = pools.iter().any(|pool| pool.has(CONTROLLER));
     let zookeeper_pool = (zookeeper.is_present && !has_controllers).then_some(CONTROLLER);
@@ -131,7 +139,10 @@ pub fn convert(source: &mut Source, kafka: &mut Fields, template: &mut Fields, i
         pools.truncate(MOST_POOLS);
     }
     trust_listeners(&mut pools, &cluster.object["spec"]["kafka"]["listeners"]);
-    let (specs, brokers) = numbered(&pools, source);
+    let (specs, brokers) = match input.purpose {
+        Purpose::NewCluster => numbered(&pools, source),
+        Purpose::Takeover => with_running_ids(&pools, source),
+    };
     Pools { specs, brokers, zookeeper_pool }
 }
 
@@ -196,6 +207,36 @@ fn numbered(pools: &[Pool], source: &Source) -> (Vec<Value>, Vec<Broker>) {
     (specs, brokers)
 }
 
+/// The same for a takeover, in which no id may change. Each further run of a pool's ids becomes a pool of its own.
+fn with_running_ids(pools: &[Pool], source: &Source) -> (Vec<Value>, Vec<Broker>) {
+    let (mut specs, mut brokers) = (Vec::new(), Vec::new());
+    for pool in pools {
+        let ids = Vec::from_iter(pool.ids.current.iter().copied());
+        let whole = pool.spec(0, source);
+        for (index, run) in node_ids::runs(&ids).into_iter().enumerate() {
+            let mut spec = whole.clone();
+            spec["firstNodeId"] = run.start.into();
+            spec["replicas"] = (run.end - run.start).into();
+            if index > 0 {
+                let name = format!("{}-{}", pool.name, run.start);
+                pool.say(
+                    source,
+                    &format!("its node ids have a gap, so those from {} on form the pool {name}", run.start),
+                );
+                spec["name"] = name.into();
+                spec["formerPool"] = pool.name.as_str().into();
+            }
+            specs.push(spec);
+        }
+        if pool.has(BROKER) {
+            let (pod_set, templates) = (format!("{}-{}", source.manifest.name(), pool.name), &pool.parts.addresses);
+            let broker = |id| Broker { old_id: id, id, pod_set: pod_set.clone(), templates: templates.clone() };
+            brokers.extend(ids.into_iter().map(broker));
+        }
+    }
+    (specs, brokers)
+}
+
 fn renumbering(old: &[i64], new: &Range<i64>) -> String {
     let (first, last) = (new.start, new.end - 1);
     format!(
@@ -208,7 +249,8 @@ fn in_place_of_zookeeper(source: &Source, zookeeper: &mut Fields) -> Pool {
     let mut template = zookeeper.child("template");
     disruption_budget(&mut template);
     let parts = parts(zookeeper, &mut template, "zookeeperContainer", Parts::default());
-    let pool = Pool::new(CONTROLLER, vec![CONTROLLER.into()], source.pod_labels(), zookeeper, parts);
+    let pool =
+        Pool::new(CONTROLLER, vec![CONTROLLER.into()], source.pod_labels(), zookeeper, parts, Purpose::NewCluster);
     for key in ["config", "metricsConfig"] {
         zookeeper.mention(key, "not carried over");
     }
@@ -227,7 +269,7 @@ pub fn disruption_budget(template: &mut Fields) {
     }
 }
 
-fn node_pool(mut source: Source, inherited: &Parts) -> Pool {
+fn node_pool(mut source: Source, inherited: &Parts, purpose: Purpose) -> Pool {
     const NEXT_IDS: &str = "strimzi.io/next-node-ids";
     source.annotations.discard(&["strimzi.io/kraft", "strimzi.io/node-pools"]);
     source.annotations.mention("strimzi.io/remove-node-ids", "not carried over: the highest ids leave first");
@@ -248,7 +290,7 @@ fn node_pool(mut source: Source, inherited: &Parts) -> Pool {
     }
     let mut template = spec.child("template");
     let parts = parts(spec, &mut template, "kafkaContainer", inherited.clone());
-    let mut pool = Pool::new(manifest.name(), roles, labels, spec, parts);
+    let mut pool = Pool::new(manifest.name(), roles, labels, spec, parts, purpose);
     pool.ids.current = valid_ids(manifest.object["status"]["nodeIds"].as_array().into_iter().flatten());
     pool.ids.next = next.flatten().unwrap_or_default();
     pool

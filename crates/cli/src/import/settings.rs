@@ -5,7 +5,7 @@ use quorate_kafka_config::{Catalog, Scope, Version, tiered};
 use serde_json::{Map, Value};
 
 use super::fields::Fields;
-use super::fields::Severity::{self, Gap, Note};
+use super::fields::Severity::{self, Gap, IfNew, Note};
 
 pub const DEFAULT_VERSION: Version = Version { major: 4, minor: 3, patch: 1 };
 pub const MOST_KEYS: usize = 1000;
@@ -31,6 +31,8 @@ const ALLOW_EVERYONE: &str = "allow.everyone.if.no.acl.found";
 pub struct Features {
     pub has_authorizer: bool,
     pub has_tiered_storage: bool,
+    /// The nodes go on running the old image, with whatever classes it has.
+    pub keeps_image: bool,
 }
 
 pub fn default_catalog() -> &'static Catalog {
@@ -90,7 +92,7 @@ pub fn config(mut config: Fields, catalog: &Catalog, features: Features) -> Map<
             config.say(severity, &key, format_args!("not carried over: {objection}"));
             continue;
         }
-        if is_foreign_class(&key, &value) {
+        if is_foreign_class(&key, &value) && !features.keeps_image {
             config.say(Gap, &key, "the image is now apache/kafka, and no node starts without the class: see plugins");
         }
         settings.insert(key, value);
@@ -102,7 +104,7 @@ pub fn config(mut config: Fields, catalog: &Catalog, features: Features) -> Map<
         1.into()
     });
     if !settings.contains_key("default.replication.factor") {
-        config.say(Note, "default.replication.factor", "was 1 by default, and is now the number of brokers, up to 3");
+        config.say(IfNew, "default.replication.factor", "was 1 by default, and is now the number of brokers, up to 3");
     }
     settings
 }

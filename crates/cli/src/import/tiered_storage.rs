@@ -3,14 +3,15 @@
 use quorate_kafka_config::tiered::{PLUGIN_PREFIX, looks_secret};
 use serde_json::{Map, Value, json};
 
-use super::fields::Severity::{Gap, Note};
+use super::Purpose;
+use super::fields::Severity::{Gap, IfNew, Note};
 use super::fields::{Fields, compact};
 use super::settings::MOST_KEYS;
 
 const PLUGIN: &str = "tiered-storage";
 
 /// `spec.tieredStorage` and `spec.plugins`. `pools` are the converted ones.
-pub fn convert(kafka: &mut Fields, pools: &[Value]) -> (Value, Vec<Value>) {
+pub fn convert(kafka: &mut Fields, pools: &[Value], purpose: Purpose) -> (Value, Vec<Value>) {
     let mut old = kafka.child("tieredStorage");
     if !old.is_present {
         return (Value::Null, Vec::new());
@@ -22,9 +23,13 @@ pub fn convert(kafka: &mut Fields, pools: &[Value]) -> (Value, Vec<Value>) {
         "config": config(manager.at_most("config", MOST_KEYS).child("config")),
     });
     let message = "give the new cluster a bucket or a prefix of its own, as it cannot read the old one's segments";
-    manager.say(Note, "config", message);
+    manager.say(IfNew, "config", message);
 
     let class_path = manager.text("classPath").unwrap_or_default();
+    if purpose == Purpose::Takeover {
+        storage["classPath"] = (!class_path.is_empty()).then_some(class_path).into();
+        return (compact(storage), Vec::new());
+    }
     if !class_path.is_empty() && class_path.split(':').all(|entry| is_mounted(entry, pools)) {
         storage["classPath"] = class_path.into();
         return (compact(storage), Vec::new());

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fields::Severity::{Error, Gap, Note};
+use super::fields::Severity::{Error, Gap, IfNew, Note};
 use super::fields::{Fields, compact, scalar};
 use super::source::{Source, belongs_to, cluster_name};
 use super::{Input, check, settings};
@@ -70,7 +70,7 @@ pub fn user(source: &mut Source, input: &Input) -> (&'static str, Value) {
     let cluster = cluster(source, input, "userOperator");
     let message = "a KafkaUser gets a new password or certificate, unless it has passwordFrom. Its Secret's keys differ: \
                    see docs/reference/users.md";
-    source.spec.report.add(Note, message.into());
+    source.spec.report.add(IfNew, message.into());
     let [mut login, mut authorization, mut quotas] =
         ["authentication", "authorization", "quotas"].map(|key| source.spec.child(key));
     let logins =
@@ -84,7 +84,7 @@ pub fn user(source: &mut Source, input: &Input) -> (&'static str, Value) {
         }
         Some(Login::Certificate) => json!({"type": "MutualTls"}),
         Some(Login::OwnCertificate) => {
-            login.say(Note, "type", "name the CA that signs its certificate in the listener's clientCaSecret");
+            login.say(IfNew, "type", "name the CA that signs its certificate in the listener's clientCaSecret");
             Value::Null
         }
         None => Value::Null,

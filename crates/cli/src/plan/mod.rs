@@ -1,9 +1,9 @@
 //! `plan`: asks the operator about each namespace, and prints its answers.
 
-mod asking;
+pub mod asking;
 mod markdown;
-mod questions;
-mod words;
+pub mod questions;
+pub mod words;
 
 use std::io::{Write, stdout};
 use std::path::PathBuf;
@@ -41,7 +41,7 @@ pub struct Plan {
     timeout: Duration,
 }
 
-fn duration(text: &str) -> Result<Duration> {
+pub fn duration(text: &str) -> Result<Duration> {
     Ok(text.parse::<jiff::SignedDuration>()?.try_into()?)
 }
 
