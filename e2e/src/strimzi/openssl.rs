@@ -3,6 +3,7 @@
 use std::fs;
 
 use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
 use tempfile::tempdir;
 
 use crate::shell::run;
@@ -14,6 +15,8 @@ pub(super) const ROOT_CA: [&str; 2] = ["basicConstraints=critical,CA:TRUE", SIGN
 pub(super) const CLIENT: [&str; 2] =
     ["basicConstraints=critical,CA:FALSE", "keyUsage=critical,digitalSignature,keyEncipherment"];
 pub(super) const STORE_PASSWORD: &str = "fixture-store";
+/// Every certificate lasts a year, and is this many days old. So a longer renewal period makes it due.
+const AGE_DAYS: i64 = 200;
 
 /// In PEM. The key is in PKCS#8.
 pub(super) struct Identity {
@@ -22,12 +25,14 @@ pub(super) struct Identity {
 }
 
 impl Identity {
-    /// It lasts a year. With no issuer it signs itself.
+    /// With no issuer it signs itself. As under Strimzi, it ends a little after its issuer does.
     pub fn new(subject: &str, extensions: &[&str], issuer: Option<&Self>) -> Result<Self> {
         let directory = tempdir()?;
         let [key, ca, ca_key] = ["key", "ca", "ca-key"].map(|file| directory.path().join(file).display().to_string());
         let size = if extensions.contains(&SIGNS) { "rsa:4096" } else { "rsa:2048" };
-        let mut arguments = vec!["req", "-config", "/dev/null", "-x509", "-noenc", "-sha512", "-days", "365"];
+        let [start, end] = [-AGE_DAYS, 365 - AGE_DAYS].map(in_days);
+        let mut arguments = vec!["req", "-config", "/dev/null", "-x509", "-noenc", "-sha512"];
+        arguments.extend(["-not_before", start.as_str(), "-not_after", end.as_str()]);
         arguments.extend(["-newkey", size, "-keyout", key.as_str(), "-subj", subject]);
         arguments.extend(["-addext", "subjectKeyIdentifier=hash"]);
         arguments.extend(extensions.iter().flat_map(|extension| ["-addext", *extension]));
@@ -55,6 +60,10 @@ impl Identity {
     pub fn key_store(&self, alias: &str) -> Result<Vec<u8>> {
         pkcs12(&format!("{}{}", self.key, self.certificate), &["-name", alias])
     }
+}
+
+fn in_days(days: i64) -> String {
+    (Timestamp::now() + SignedDuration::from_hours(24 * days)).strftime("%Y%m%d%H%M%SZ").to_string()
 }
 
 fn pkcs12(pem: &str, flags: &[&str]) -> Result<Vec<u8>> {

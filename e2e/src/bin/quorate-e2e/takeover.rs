@@ -48,8 +48,8 @@ pub fn there_and_back_and_there() -> Result<()> {
     let story = &story;
     let (belongings, settings) = (story.belongings()?, story.objects().dynamic_settings()?);
 
-    story.stage("a dry run shows the waves, and changes nothing", 120, || dry_run(story))?;
-    story.stage("a CA that is about to be renewed is refused", 60, || refusal(story))?;
+    story.stage("a dry run shows the waves, and changes nothing", 180, || dry_run(story))?;
+    story.stage("a CA that is about to be renewed is refused", 120, || refusal(story))?;
     story.stage("the takeover restarts each node once", ROLL_SECONDS, || take_over(story, &belongings))?;
 
     story.stage("topics, users and live settings change under Quorate", 120, || change_things(story))?;
@@ -105,13 +105,23 @@ pub fn there_and_back_and_there() -> Result<()> {
 }
 
 fn dry_run(story: &Story) -> Result<()> {
-    story.changes_nothing(|| {
-        let report = story.command(&["--dry-run"])?.exits_with(0)?;
-        for word in ["KafkaCluster", "KafkaTopic", "KafkaUser", "shop-brk-3", "shop-ctl-10"] {
-            ensure!(report.contains(word), "the report does not mention {word}");
-        }
-        Ok(())
-    })
+    let objects = story.objects();
+    let reports = |words: &[&str]| {
+        story.changes_nothing(|| {
+            let report = story.command(&["--dry-run"])?.exits_with(0)?;
+            let missing = words.iter().find(|word| !report.contains(**word));
+            ensure!(missing.is_none(), "the report does not mention {missing:?}");
+            Ok(())
+        })
+    };
+    // Strimzi's NetworkPolicy keeps the operator from the nodes.
+    reports(&["kind: KafkaCluster", "kind: KafkaTopic", "kind: KafkaUser", "NOT CHECKED"])?;
+
+    let open_to_all = json!({"podSelector": {}, "policyTypes": ["Ingress"], "ingress": [{}]});
+    let policy = objects.create(Kind::POLICY, json!({"metadata": {"name": "open"}, "spec": open_to_all}))?;
+    let outcome = reports(&["WAVE", "shop-brk-3", "shop-ctl-10"]);
+    objects.delete(Kind::POLICY, &policy)?;
+    outcome
 }
 
 fn refusal(story: &Story) -> Result<()> {
@@ -119,7 +129,7 @@ fn refusal(story: &Story) -> Result<()> {
     story.cluster.annotate(&secret, "strimzi.io/force-renew=true")?;
     let outcome = story.changes_nothing(|| {
         let report = story.command(&[])?.exits_with(REFUSED)?;
-        ensure!(report.contains(&format!("{NAME}-cluster-ca-cert")), "the refusal does not name the Secret");
+        ensure!(report.contains("CA is being renewed"), "it is refused for something else");
         Ok(())
     });
     story.cluster.annotate(&secret, "strimzi.io/force-renew-")?;

@@ -19,7 +19,7 @@ pub fn it_is_an_ordinary_cluster(story: &Story) -> Result<()> {
     story.stage("a setting changes live, over Strimzi's dynamic one", 90, || {
         story.restarts_once(&[], || story.sets_live(LIVE_SETTING.0, "432000000"))
     })?;
-    story.stage("certificates are renewed from Strimzi's CAs", 180, || story.restarts_once(&[], || renew(story)))?;
+    story.stage("the CAs and their certificates are renewed", 180, || story.restarts_once(&[], || renew(story)))?;
     story.stage("a controller's volume is replaced", 240, || replace_a_controllers_volume(story))?;
     story.stage("a broker joins in the gap", 240, || {
         story.restarts_once(&[], || {
@@ -61,23 +61,33 @@ impl Story {
     }
 }
 
+/// The clients that run throughout keep their copy of the cluster CA, and the user's old certificate.
 fn renew(story: &Story) -> Result<()> {
     let objects = story.objects();
-    let ca = objects.secret(&format!("{NAME}-cluster-ca-cert"), "ca.crt")?;
+    let (cluster_ca, clients_ca) = (format!("{NAME}-cluster-ca-cert"), format!("{NAME}-clients-ca-cert"));
+    let renewed = [(cluster_ca.as_str(), "ca.crt"), (clients_ca.as_str(), "ca.crt"), (TLS_USER, "user.crt")];
+    let stored = || renewed.iter().map(|(secret, key)| objects.secret(secret, key)).collect::<Result<BTreeSet<_>>>();
+    let old_ca = objects.secret(&cluster_ca, "ca.crt")?;
     let served = || -> Result<BTreeSet<Vec<u8>>> {
-        let nodes = objects.nodes()?;
-        let sessions = nodes.iter().filter(|node| node.is_broker()).map(|node| Session::open(&node.host(), 9093, &ca));
-        sessions.map(|session| Ok(session?.certificate().context("no certificate")?.to_vec())).collect()
+        let mut certificates = BTreeSet::new();
+        for broker in objects.nodes()?.iter().filter(|node| node.is_broker()) {
+            let session = Session::open(&broker.host(), 9093, &old_ca)?;
+            certificates.insert(session.certificate().context("no certificate")?.to_vec());
+        }
+        Ok(certificates)
     };
-    let (earlier, users_earlier) = (served()?, objects.secret(TLS_USER, "user.crt")?);
-    story.cluster.change(json!({"certificates": {"validity": "30d", "renewBefore": "10d"}}))?;
-    eventually("the brokers and the user have new certificates", || {
-        ensure!(served()?.is_disjoint(&earlier), "a broker serves its old one");
-        ensure!(objects.secret(TLS_USER, "user.crt")? != users_earlier, "user.crt is the old one");
+    let (stored_earlier, served_earlier) = (stored()?, served()?);
+
+    // The fixture's certificates have 165 days left. Those of Quorate's listeners have more than the new validity.
+    let adopted = json!({"clusterCa": {"renewalDays": 180}, "clientsCa": {"renewalDays": 180}});
+    story.cluster.change(json!({"certificates": {"validity": "200d", "renewBefore": "170d", "adopted": adopted}}))?;
+    eventually("both CAs, the user and the brokers have new certificates", || {
+        let left = stored()?.intersection(&stored_earlier).count();
+        ensure!(left == 0, "{left} of {renewed:?} are the old ones");
+        ensure!(served()?.is_disjoint(&served_earlier), "a broker serves its old one");
         Ok(())
     })?;
     story.cluster.ready()?;
-    ensure!(objects.secret(&format!("{NAME}-cluster-ca-cert"), "ca.crt")? == ca, "the CA has changed");
     story.admits_new_clients()
 }
 

@@ -171,9 +171,12 @@ impl Story {
         for node in objects.nodes()? {
             ensure!(node.controlled_by() == "StrimziPodSet", "{} belongs to {:?}", node.name(), node.controlled_by());
         }
-        for topic in objects.list(Kind::TOPIC, "")? {
-            ensure!(topic["metadata"]["finalizers"] == json!([FINALIZER]), "{} lacks its finalizer", name(&topic));
-        }
+        eventually("Strimzi manages its topics again", || {
+            for topic in objects.list(Kind::TOPIC, "")? {
+                ensure!(topic["metadata"]["finalizers"] == json!([FINALIZER]), "{} has no finalizer", name(&topic));
+            }
+            Ok(())
+        })?;
         eventually("nothing of Quorate's is left", || {
             for kind in Kind::BUILT_IN.into_iter().chain(Kind::STRIMZIS).chain(Kind::QUORATES) {
                 for object in objects.list(kind, "")? {
@@ -215,7 +218,8 @@ impl Story {
             ensure!(complaints.contains("cannot write the entity operator"), "{complaints}");
             Ok(())
         })?;
-        let message = self.cluster.condition("Stalled")?;
+        self.cluster.condition("Stalled")?;
+        let message = self.cluster.blocker("StrimziActive")?;
         ensure!(message.contains("kubectl quorate takeover"), "{message}");
         eventually("Strimzi's pools own no PVC", || self.keeps_its_volumes_from_strimzi())
     }

@@ -9,7 +9,11 @@ use serde_json::json;
 use crate::takeover_checks::REFUSED;
 use crate::takeover_story::Story;
 
-const CAUSES: [&str; 3] = ["ephemeral", "3.9.1", "not Ready"];
+const NOT_READY: &str = "is not Ready:";
+const EPHEMERAL: &str = "has ephemeral storage";
+const TOO_OLD: &str = "Quorate needs 4.0 or later";
+/// The cluster has no pods, which is a further reason to refuse it.
+const CAUSES: [&str; 3] = [NOT_READY, EPHEMERAL, TOO_OLD];
 
 pub fn each_cause_is_named_and_nothing_changes() -> Result<()> {
     let story = Story::declare("not-taken-over", Manifests::dedicated())?;
@@ -23,17 +27,16 @@ pub fn each_cause_is_named_and_nothing_changes() -> Result<()> {
         })
     };
 
-    // It has no pods, and is refused for that alone.
-    story.strimzi.feign_ready()?;
-    refusal_names(&[], &[])?;
-
-    objects.edit(Kind::POOL, "brk", |pool| pool["spec"]["storage"] = json!({"type": "ephemeral"}))?;
-    objects.edit(Kind::KAFKA, NAME, |kafka| kafka["spec"]["kafka"]["version"] = json!("3.9.1"))?;
     story.strimzi.feign_ready()?;
     let kafka = objects.get(Kind::KAFKA, NAME)?;
     let mut status = kafka["status"].clone();
     status["conditions"][0]["type"] = json!("NotReady");
     objects.set_status(Kind::KAFKA, &kafka, status)?;
-    refusal_names(&["--dry-run"], &CAUSES)?;
-    refusal_names(&[], &CAUSES)
+    refusal_names(&[], &[NOT_READY])?;
+
+    objects.edit(Kind::POOL, "brk", |pool| pool["spec"]["storage"] = json!({"type": "ephemeral"}))?;
+    objects.edit(Kind::KAFKA, NAME, |kafka| kafka["spec"]["kafka"]["version"] = json!("3.9.1"))?;
+    story.strimzi.feign_ready()?;
+    refusal_names(&["--dry-run"], &[EPHEMERAL, TOO_OLD])?;
+    refusal_names(&[], &[EPHEMERAL, TOO_OLD])
 }
