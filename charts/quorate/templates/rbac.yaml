@@ -95,6 +95,13 @@
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [list, watch, create, patch, delete]
+# Only for a cluster with layout: Strimzi, to see that Strimzi leaves it alone.
+- apiGroups: [kafka.strimzi.io]
+  resources: [kafkas]
+  verbs: [get]
+- apiGroups: [core.strimzi.io]
+  resources: [strimzipodsets]
+  verbs: [list]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]

@@ -240,6 +240,20 @@ async fn only_synonyms_of_the_same_name_fill_an_entry() {
 }
 
 #[tokio::test]
+async fn a_nodes_dynamic_config_has_its_own_keys_even_if_their_values_are_hidden() {
+    let keys = [("num.io.threads", 2, Some("9")), ("ssl.key.password", 2, None), ("log.retention.ms", 3, Some("8"))];
+    let keys = keys.map(|(name, source, value)| {
+        let synonym = DescribeConfigsSynonym::default().with_name(text(name)).with_source(source);
+        let synonyms = vec![synonym.with_value(value.map(text))];
+        DescribeConfigsResourceResult::default().with_name(text(name)).with_synonyms(synonyms)
+    });
+    let result = DescribeConfigsResult::default().with_configs(keys.into());
+    let (mut connection, _) = node(vec![reply(DescribeConfigsResponse::default().with_results(vec![result]), 4)]).await;
+    let expected = BTreeMap::from([("num.io.threads".into(), Some("9".into())), ("ssl.key.password".into(), None)]);
+    assert_eq!(connection.describe_dynamic_config(Some(1)).await, Ok(expected));
+}
+
+#[tokio::test]
 async fn the_root_logger_is_altered_first() {
     let refusal = incremental_alter_configs_response::AlterConfigsResourceResponse::default()
         .with_error_code(40)

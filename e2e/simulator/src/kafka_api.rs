@@ -105,6 +105,7 @@ impl Universe {
                 self.check_metadata_level(*level)?;
                 self.brokers.metadata_level = *level;
             }
+            KafkaChange::MakeQuorumDynamic => self.fail("a quorum that is dynamic is made so again".to_owned()),
         }
         Ok(())
     }
@@ -249,6 +250,13 @@ impl KafkaReads for Operator {
 
     async fn cluster_defaults(&self, at: &Endpoint) -> Result<Settings, KafkaError> {
         Ok(self.reach(at)?.0.brokers.defaults.clone())
+    }
+
+    async fn dynamic_config(&self, at: &Endpoint, node: Option<i32>) -> Result<ConfigChanges, KafkaError> {
+        let (universe, _) = self.reach(at)?;
+        let brokers = &universe.brokers;
+        let stored = node.map_or(Some(&brokers.defaults), |id| brokers.overrides.get(&id));
+        Ok(stored.into_iter().flatten().map(|(key, value)| (key.clone(), Some(value.clone()))).collect())
     }
 
     async fn loggers(&self, at: &Endpoint, _: i32) -> Result<Settings, KafkaError> {

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use kafka_protocol::messages::{
     DescribeConfigsRequest, IncrementalAlterConfigsRequest,
     describe_configs_request::DescribeConfigsResource,
-    describe_configs_response::DescribeConfigsResourceResult as Described,
+    describe_configs_response::{DescribeConfigsResourceResult as Described, DescribeConfigsSynonym},
     incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig},
 };
 use kafka_protocol::protocol::StrBytes;
@@ -81,6 +81,20 @@ impl Connection {
         Ok(values(&described))
     }
 
+    /// The keys that are set dynamically for one node, which must be asked itself, or with `None` for the whole cluster. A
+    /// value that Kafka hides is `None`.
+    pub async fn describe_dynamic_config(
+        &mut self,
+        node: Option<i32>,
+    ) -> Result<BTreeMap<String, Option<String>>, Error> {
+        let described = self.describe(node.map_or(ConfigTarget::ClusterDefault, ConfigTarget::Node), None).await?;
+        let dynamic = |key: &Described| {
+            let value = if node.is_some() { &synonym(key, FROM_NODE_OVERRIDE)?.value } else { &key.value };
+            Some((key.name.to_string(), value.as_ref().map(ToString::to_string)))
+        };
+        Ok(described.iter().filter_map(dynamic).collect())
+    }
+
     /// Ask the node itself. Gives the level of every logger that exists so far.
     pub async fn describe_loggers(&mut self, node: i32) -> Result<BTreeMap<String, String>, Error> {
         let described = self.describe(ConfigTarget::Loggers(node), None).await?;
@@ -135,12 +149,12 @@ impl Connection {
     }
 }
 
+fn synonym(key: &Described, source: i8) -> Option<&DescribeConfigsSynonym> {
+    key.synonyms.iter().find(|synonym| synonym.source == source && synonym.name == key.name)
+}
+
 fn entry(key: &Described) -> ConfigEntry {
-    let from = |source| {
-        let mut synonyms = key.synonyms.iter();
-        let synonym = synonyms.find(|s| s.source == source && s.name == key.name)?;
-        synonym.value.as_ref().map(ToString::to_string)
-    };
+    let from = |source| synonym(key, source)?.value.as_ref().map(ToString::to_string);
     ConfigEntry {
         effective: key.value.as_ref().map(ToString::to_string),
         node_override: from(FROM_NODE_OVERRIDE),

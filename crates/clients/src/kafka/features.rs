@@ -5,6 +5,8 @@ use kafka_protocol::messages::{ApiVersionsRequest, UpdateFeaturesRequest, update
 use super::{AlterMode, Connection, Error, connection::within, error::accepted, text};
 
 const METADATA_VERSION: &str = "metadata.version";
+const KRAFT_VERSION: &str = "kraft.version";
+const DYNAMIC_QUORUM: i16 = 1;
 const UPGRADE: i8 = 1;
 const LONGEST_LAG: Duration = Duration::from_secs(3);
 const LAG_POLL: Duration = Duration::from_millis(25);
@@ -42,8 +44,17 @@ impl Connection {
 
     /// Ask the active controller or any broker. It cannot be taken back.
     pub async fn raise_metadata_level(&mut self, level: i16, mode: AlterMode) -> Result<(), Error> {
+        self.raise_feature(METADATA_VERSION, level, mode).await
+    }
+
+    /// Ask the active controller, on Kafka 4.1 or later. It cannot be taken back.
+    pub async fn make_quorum_dynamic(&mut self) -> Result<(), Error> {
+        self.raise_feature(KRAFT_VERSION, DYNAMIC_QUORUM, AlterMode::Apply).await
+    }
+
+    async fn raise_feature(&mut self, feature: &str, level: i16, mode: AlterMode) -> Result<(), Error> {
         let update = FeatureUpdateKey::default()
-            .with_feature(text(METADATA_VERSION))
+            .with_feature(text(feature))
             .with_max_version_level(level)
             .with_upgrade_type(UPGRADE);
         let request = UpdateFeaturesRequest::default()

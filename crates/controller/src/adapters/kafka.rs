@@ -8,7 +8,7 @@ use quorate_clients::kafka::{
     AlterMode, ByPartition, ConfigChanges, ConfigEntry, ConfigTarget, Connection, ControllerView, LogDir, LogDirDetail,
     MetadataLevel, NewTopic, Placement, Pool, Quorum, Reassignment, RegisteredBroker, ResponseError, Results, Target,
 };
-use quorate_node_spec::{CONTROLLER_LISTENER, CONTROLLER_PORT};
+use quorate_node_spec::CONTROLLER_PORT;
 
 use crate::adapters::lease::LeaseDeadline;
 use crate::adapters::spans::traced;
@@ -70,6 +70,14 @@ impl KafkaReads for Connections {
 
     async fn cluster_defaults(&self, at: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError> {
         self.call("cluster_defaults", at, |connection| connection.describe_cluster_defaults().boxed()).await
+    }
+
+    async fn dynamic_config(
+        &self,
+        at: &Endpoint,
+        node: Option<i32>,
+    ) -> Result<BTreeMap<String, Option<String>>, KafkaError> {
+        self.call("dynamic_config", at, |connection| connection.describe_dynamic_config(node).boxed()).await
     }
 
     async fn loggers(&self, at: &Endpoint, node: i32) -> Result<BTreeMap<String, String>, KafkaError> {
@@ -158,8 +166,8 @@ async fn make(connection: &mut Connection, change: KafkaChange) -> Result<(), Ka
     match change {
         KafkaChange::Config { target, changes } => connection.alter_config(target, &changes, AlterMode::Apply).await,
         KafkaChange::ElectPreferredLeaders(partitions) => connection.elect_preferred_leaders(&partitions).await,
-        KafkaChange::AddVoter { id, directory, host } => {
-            connection.add_voter(id, directory, CONTROLLER_LISTENER, &host, CONTROLLER_PORT).await
+        KafkaChange::AddVoter { id, directory, listener, host } => {
+            connection.add_voter(id, directory, &listener, &host, CONTROLLER_PORT).await
         }
         KafkaChange::RemoveVoter { id, directory } => connection.remove_voter(id, directory).await,
         KafkaChange::ConfigureTopics(topics) => {
@@ -171,5 +179,6 @@ async fn make(connection: &mut Connection, change: KafkaChange) -> Result<(), Ka
         KafkaChange::MoveReplicas(targets) => connection.move_replicas(&targets).await,
         KafkaChange::Unregister(id) => connection.unregister_broker(id).await,
         KafkaChange::RaiseMetadata { level } => connection.raise_metadata_level(level, AlterMode::Apply).await,
+        KafkaChange::MakeQuorumDynamic => connection.make_quorum_dynamic().await,
     }
 }

@@ -52,7 +52,10 @@ impl Action {
             ),
             Self::Kafka(_, change) => matches!(
                 change,
-                KafkaChange::AddVoter { .. } | KafkaChange::RemoveVoter { .. } | KafkaChange::Reassign(_)
+                KafkaChange::AddVoter { .. }
+                    | KafkaChange::RemoveVoter { .. }
+                    | KafkaChange::Reassign(_)
+                    | KafkaChange::MakeQuorumDynamic
             ),
             Self::ZooKeeper(_) => true,
             _ => false,

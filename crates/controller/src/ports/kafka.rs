@@ -26,6 +26,13 @@ pub trait KafkaReads: Send + Sync {
         keys: &[String],
     ) -> Result<BTreeMap<String, ConfigEntry>, KafkaError>;
     async fn cluster_defaults(&self, at: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError>;
+    /// Every key that is set dynamically for the node that is asked, or with `None` for the whole cluster. A value that
+    /// Kafka hides is `None`.
+    async fn dynamic_config(
+        &self,
+        at: &Endpoint,
+        node: Option<i32>,
+    ) -> Result<BTreeMap<String, Option<String>>, KafkaError>;
     async fn loggers(&self, at: &Endpoint, node: i32) -> Result<BTreeMap<String, String>, KafkaError>;
     async fn reassignments(&self, at: &Endpoint) -> Result<ByPartition<Reassignment>, KafkaError>;
     async fn sizes(&self, at: &Endpoint) -> Result<ByPartition<u64>, KafkaError>;
@@ -75,6 +82,8 @@ pub enum KafkaChange {
     AddVoter {
         id: i32,
         directory: Uuid,
+        /// Kafka's name for the controllers' listener.
+        listener: String,
         host: String,
     },
     RemoveVoter {
@@ -91,6 +100,7 @@ pub enum KafkaChange {
     RaiseMetadata {
         level: i16,
     },
+    MakeQuorumDynamic,
 }
 
 impl fmt::Display for KafkaChange {
@@ -116,6 +126,7 @@ impl fmt::Display for KafkaChange {
             Self::MoveReplicas(replicas) => write!(f, "choose the log directories of {} replicas", replicas.len()),
             Self::Unregister(id) => write!(f, "unregister broker {id}"),
             Self::RaiseMetadata { level, .. } => write!(f, "raise metadata.version to level {level}"),
+            Self::MakeQuorumDynamic => f.write_str("make the quorum dynamic"),
         }
     }
 }

@@ -43,13 +43,15 @@ macro_rules! kinds {
     (
         clusters: $($cluster:ident),*;
         routes: $($route:ident => $plural:literal in $group:literal),*;
+        strimzi: $($strimzi:ident => $strimzi_plural:literal of $spelling:literal in $api:literal / $version:literal),*;
         others: $($other:ident => $type:ty),* $(,)?
     ) => {
-        /// It displays as Kubernetes spells it. Labels and the rollouts' ConfigMap store that spelling.
+        /// It displays as Kubernetes spells it, unless it is Strimzi's. Labels and the rollouts' ConfigMap store that spelling.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::IntoStaticStr)]
         pub enum Kind {
             $($cluster,)*
             $($route,)*
+            $($strimzi,)*
             $($other,)*
         }
 
@@ -66,6 +68,10 @@ macro_rules! kinds {
                     $(Self::$route => {
                         let kind = GroupVersionKind::gvk($group, "v1", stringify!($route));
                         ApiResource::from_gvk_with_plural(&kind, $plural)
+                    })*
+                    $(Self::$strimzi => {
+                        let kind = GroupVersionKind::gvk($api, $version, $spelling);
+                        ApiResource::from_gvk_with_plural(&kind, $strimzi_plural)
                     })*
                     $(Self::$other => ApiResource::erase::<$type>(&()),)*
                 }
@@ -84,6 +90,11 @@ kinds! {
         TLSRoute => "tlsroutes" in "gateway.networking.k8s.io",
         Ingress => "ingresses" in "networking.k8s.io",
         Route => "routes" in "route.openshift.io";
+    strimzi:
+        StrimziKafka => "kafkas" of "Kafka" in "kafka.strimzi.io" / "v1",
+        StrimziKafkaBeta => "kafkas" of "Kafka" in "kafka.strimzi.io" / "v1beta2",
+        StrimziPodSet => "strimzipodsets" of "StrimziPodSet" in "core.strimzi.io" / "v1",
+        StrimziPodSetBeta => "strimzipodsets" of "StrimziPodSet" in "core.strimzi.io" / "v1beta2";
     others:
         KafkaTopic => quorate_api::KafkaTopic,
         KafkaUser => quorate_api::KafkaUser,

@@ -124,6 +124,11 @@ impl Placement {
         Self { reassigning, ..self }
     }
 
+    /// The topics with a partition reassignment under way, whoever began it.
+    pub fn reassigning_topics(&self) -> impl Iterator<Item = &String> {
+        self.reassigning.keys()
+    }
+
     pub(super) fn reassigning(&self, topic: &Topic, partition: &Partition) -> Option<&Reassigning> {
         self.reassigning.get(&topic.name)?.get(&partition.index)
     }
