@@ -4,13 +4,17 @@ use std::collections::BTreeMap;
 
 use quorate_api::{Notice, Problem, Status};
 use quorate_planner::{Forecast, NodeId, Reason};
+use serde_json::json;
 
+use crate::effects::action::Action;
 use crate::effects::classes::Effects;
 use crate::effects::safety_check::SafetyCheck;
+use crate::engine::custody::{Custody, ForeseenTakeover, Undoing};
 use crate::engine::history::recorder::Recorder;
 use crate::engine::spec::Stored;
 use crate::engine::stop::Rejection;
 use crate::metrics::figures::Gauges;
+use crate::ports::kubernetes::{ApiError, decode};
 
 pub struct Decision<R, F> {
     pub effects: Effects,
@@ -32,9 +36,11 @@ pub struct Decision<R, F> {
     pub pending: BTreeMap<NodeId, Vec<Reason>>,
     /// All the waves to come. It is computed only for a preview.
     pub forecast: Forecast,
+    /// Also only for a preview.
+    pub takeover: Option<ForeseenTakeover>,
 }
 
-impl<R: Stored, F: Stored> Decision<R, F> {
+impl<R: Stored, F: Stored + Default> Decision<R, F> {
     /// Changes nothing, and reports why. For when neither the resource's spec nor the accepted spec can be used.
     pub fn rejected(rejection: Rejection, previous: &Status<R, F>) -> Self {
         let mut status = Status { blockers: rejection.unvalidated.into_iter().collect(), ..previous.clone() };
@@ -52,6 +58,31 @@ impl<R: Stored, F: Stored> Decision<R, F> {
             history: None,
             pending: BTreeMap::new(),
             forecast: Forecast::default(),
+            takeover: None,
         }
+    }
+
+    /// Leaves out what Quorate may not do, and adds what `custody` itself calls for.
+    pub fn within(mut self, custody: Custody<F>, previous: &Status<R, F>) -> Result<Self, ApiError> {
+        let Custody { scope, blockers, warnings, effects, undoing, .. } = custody;
+        scope.limit(&mut self.effects);
+        self.effects.merge(effects);
+        if let Some(Undoing { mut actions, then }) = undoing {
+            let committed = self.effects.commit.as_ref().map(decode::<Option<Status<R, F>>>).transpose()?;
+            let mut status = committed.flatten().unwrap_or_else(|| previous.clone());
+            then(&mut status.facts);
+            actions.push(Action::RecordStatus(json!(status)));
+            self.effects.recover.push(actions);
+        }
+
+        if !scope.pursues_the_spec() {
+            self.problems.clear();
+        }
+        // A reconcile that stops early carries the last one's warnings over.
+        self.status.warnings.retain(|warning| !warnings.contains(warning));
+        self.status.warnings.extend(warnings);
+        self.status.blockers.retain(|blocker| scope.reports(blocker));
+        self.status.blockers.splice(..0, blockers);
+        Ok(self)
     }
 }

@@ -10,6 +10,7 @@ use quorate_planner::{Blocker, NodeId, Nodes};
 use crate::effects::classes::Effects;
 use crate::engine::accepted::Input;
 use crate::engine::context::Context;
+use crate::engine::custody::{Custody, ForeseenTakeover};
 use crate::engine::desired::Desired;
 use crate::engine::restarts::{PlannedRestarts, RestartPlanner};
 use crate::engine::snapshot::Snapshot;
@@ -41,6 +42,17 @@ pub trait ClusterKind: Sized + Send + Sync + 'static {
     /// The Secrets that [`Self::open`] reads.
     fn secrets_to_open(_owner: &Owner) -> Vec<(Kind, String)> {
         Vec::new()
+    }
+
+    /// Finds out whether another operator has a hand in the cluster. What it notes in `status` is stored even if the spec is
+    /// refused.
+    async fn custody(
+        _io: &Reader,
+        _context: &Context<'_, Self::Spec>,
+        _existing: &Existing,
+        _status: &mut StatusOf<Self>,
+    ) -> Custody<Self::Facts> {
+        Custody::default()
     }
 
     /// Loads what it needs whatever the spec says. It may complete `facts` from the PVCs, as after a restore.
@@ -200,10 +212,19 @@ pub struct Seen<R, F> {
     /// Why the companions do not run their spec yet.
     pub companion_blockers: Vec<Notice>,
     pub gauges: Gauges,
+    pub takeover: Option<ForeseenTakeover>,
 }
 
 impl<R, F> Seen<R, F> {
     pub fn new(facts: F, roles: BTreeMap<NodeId, Vec<R>>, votes: BTreeMap<NodeId, bool>) -> Self {
-        Self { facts, roles, votes, serving: None, companion_blockers: Vec::new(), gauges: Gauges::default() }
+        Self {
+            facts,
+            roles,
+            votes,
+            serving: None,
+            companion_blockers: Vec::new(),
+            gauges: Gauges::default(),
+            takeover: None,
+        }
     }
 }

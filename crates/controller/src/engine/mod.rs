@@ -3,6 +3,7 @@
 pub mod accepted;
 pub mod apply;
 pub mod context;
+pub mod custody;
 pub mod decision;
 mod deferral;
 pub mod desired;

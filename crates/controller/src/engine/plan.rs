@@ -43,6 +43,8 @@ pub struct Findings<'a, K: ClusterKind> {
     pub overrides: OverrideRollout,
     pub in_force: InForce<K>,
     pub observation: Observation<K>,
+    /// Whether another operator has, or may have, a hand in the pods.
+    pub is_shared: bool,
 }
 
 /// `state` starts as the previous status, and becomes what the next reconcile must know.
@@ -53,7 +55,7 @@ pub fn plan<K: ClusterKind>(
 ) -> Decision<K::Role, K::Facts> {
     let (mut membership, scale_down) = plan_membership(&mut findings, &mut state);
 
-    let Findings { context, existing, previous, mut overrides, in_force, observation } = findings;
+    let Findings { context, existing, previous, mut overrides, in_force, observation, is_shared } = findings;
     let InForce { input, desired, children, rejection } = in_force;
     let Observation { now, missing, labels, resizes, drains, servers } = observation;
     let check = safety_check(K::observed_at(&servers), &context.inventory);
@@ -63,6 +65,7 @@ pub fn plan<K: ClusterKind>(
 
     // Who restarts, and what else the kind does.
     rolling_restart::take_token(&mut state.roll, context.annotations.get(keys::RESTART), &context.inventory);
+    let hold = hold(&rejection, context.requested.restarts(), &labels, &missing);
     let planner = RestartPlanner {
         rolling: RollingRestart {
             sets,
@@ -73,7 +76,7 @@ pub fn plan<K: ClusterKind>(
         },
         existing,
         settings: input.intent.spec.restarts(),
-        hold: hold(&rejection, context.requested.restarts(), &labels, &missing),
+        hold: Blocker::firmest([is_shared.then_some(Blocker::NotInCharge), hold]),
         membership_hold: membership.hold.take(),
         write_has_failed: previous.blockers.iter().any(|blocker| blocker.reason == StatusReason::ActionFailed),
         accepted_spec: input.children(desired.owner()),
@@ -140,6 +143,7 @@ pub fn plan<K: ClusterKind>(
         history,
         pending: restarts.plan.pending,
         forecast: restarts.forecast,
+        takeover: seen.takeover,
     }
 }
 

@@ -7,6 +7,7 @@ use quorate_planner::NodeId;
 use serde_json::Value;
 
 use crate::conditions::{capped, notice, reason_of};
+use crate::engine::custody::ForeseenTakeover;
 use crate::engine::decision::Decision;
 use crate::engine::kind::ClusterKind;
 use crate::engine::reconcile::decide;
@@ -34,13 +35,17 @@ pub async fn preview<K: ClusterKind>(
             return Ok(Effect { refusals: vec![notice(StatusReason::Refused, problem)], ..Effect::default() });
         }
     };
-    let decision = decide::<K>(io, options, owner, after, &previous).await?;
+    let mut decision = decide::<K>(io, options, owner, after, &previous).await?;
+    let takeover = decision.takeover.take().filter(|_| before.is_none());
     let staying = decision.status.nodes.iter().filter(|node| !node.leaving);
     let restarting_twice = staying
         .filter_map(|node| decision.pending.get(&node.id))
         .filter(|reasons| reasons.iter().any(is_first_step_to_new_ca))
         .count();
     let mut effect = describe(decision, &previous);
+    if let Some(takeover) = takeover.filter(|_| effect.refusals.is_empty()) {
+        return Ok(with_takeover(effect, takeover));
+    }
 
     // A new CA takes two rolling restarts, and the planner learns of the second only once the first is over.
     let token = |resource: &Value| metadata_of(resource).ok()?.annotations?.remove(keys::REPLACE_CA);
@@ -106,6 +111,44 @@ fn describe<R, F>(decision: Decision<R, F>, previous: &Status<R, F>) -> Effect {
     }
 }
 
+/// A takeover must not begin unless it can end, so whatever would stall its rolling restart refuses it.
+fn with_takeover(effect: Effect, ForeseenTakeover { preview, mut refusals }: ForeseenTakeover) -> Effect {
+    let is_blocked = preview.unobserved.is_none() && !effect.blocked.is_empty() && refusals.is_empty();
+    let only_defers = |reason| matches!(reason, StatusReason::Held | StatusReason::OutsideWindow);
+    for blocker in &effect.blockers {
+        let stalls = blocker.reason.needs_a_person() || is_blocked && !only_defers(blocker.reason);
+        if stalls && !refusals.contains(blocker) {
+            refusals.push(blocker.clone());
+        }
+    }
+    // Its nodes are not new, and so are not started.
+    Effect { refusals: capped(refusals), takeover: Some(preview), changes: Vec::new(), live: Vec::new(), ..effect }
+}
+
 fn foreseen<R>(node: &NodeStatus<R>) -> ForeseenRestart {
     ForeseenRestart { pod: node.pod.clone(), zone: node.zone.clone(), reasons: node.pending_restart.clone() }
+}
+
+#[test]
+fn a_takeover_is_refused_for_what_would_stall_it_and_not_for_what_could_not_be_seen() {
+    use StatusReason::{Held, NodeLabelMissing, NotObserved, PartitionAtRisk};
+
+    // Whether Kafka was observed, whether a restart is blocked, the blockers, and the refusals.
+    for (is_observed, is_blocked, blockers, expected) in [
+        (true, false, vec![Held], vec![]),
+        (true, true, vec![Held, PartitionAtRisk], vec![PartitionAtRisk]),
+        (false, true, vec![NotObserved], vec![]),
+        (false, true, vec![NotObserved, NodeLabelMissing], vec![NodeLabelMissing]),
+    ] {
+        let restart = ForeseenRestart { pod: "a-0".into(), zone: None, reasons: Vec::new() };
+        let effect = Effect {
+            blocked: Vec::from_iter(is_blocked.then_some(restart)),
+            blockers: blockers.iter().map(|reason| notice(*reason, "")).collect(),
+            ..Effect::default()
+        };
+        let preview =
+            quorate_api::TakeoverPreview { unobserved: (!is_observed).then(String::new), ..Default::default() };
+        let refusals = with_takeover(effect, ForeseenTakeover { preview, refusals: Vec::new() }).refusals;
+        assert_eq!(Vec::from_iter(refusals.iter().map(|it| it.reason)), expected, "{blockers:?}");
+    }
 }

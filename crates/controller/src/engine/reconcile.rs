@@ -2,11 +2,12 @@
 //!
 //! It keeps nothing between runs, and never waits for a node. So a crash at any point is followed by just another reconcile.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::effects::direct::write_each;
 use crate::engine::apply::{apply, close_pdbs};
 use crate::engine::context::Context;
+use crate::engine::custody::Scope;
 use crate::engine::decision::Decision;
 use crate::engine::history::recorder::Ending;
 use crate::engine::kind::{ClusterKind, StatusOf};
@@ -14,7 +15,7 @@ use crate::engine::observe::observe;
 use crate::engine::plan::{Findings, plan};
 use crate::engine::render::{Rendering, render};
 use crate::engine::status;
-use crate::engine::stop::Stop;
+use crate::engine::stop::{Rejection, Stop};
 use crate::engine::validate::validate;
 use crate::objects::owner::Owner;
 use crate::options::Options;
@@ -31,19 +32,35 @@ pub async fn decide<K: ClusterKind>(
     resource: &Value,
     previous: &StatusOf<K>,
 ) -> Result<Decision<K::Role, K::Facts>, ApiError> {
+    // A step stops when there is no spec to go on with. The decision is then only to close the PDB, and to say why.
+    let rejected = |stop: Stop| stop.into_rejection().map(|rejection| Decision::rejected(rejection, previous));
+    let (context, mut existing) = match Context::read(io, options, owner, resource, K::secrets_to_open(owner)).await {
+        Ok(read) => read,
+        Err(stop) => return rejected(stop),
+    };
+    let mut state = previous.clone();
+    let custody = K::custody(io, &context, &existing, &mut state).await;
+    let noted = (state != *previous).then(|| json!(state));
+    let (scope, is_shared) = (custody.scope, custody.holds_restarts);
+
     let steps = async {
-        let (context, mut existing) = Context::read(io, options, owner, resource, K::secrets_to_open(owner)).await?;
-        let mut state = previous.clone();
+        if scope == Scope::Nothing {
+            return Err(Stop::Rejected(Rejection::default()));
+        }
         let kind = K::open(io, &context, &existing, &mut state.facts)?;
 
         let Rendering { overrides, outcome: rendered } = render(&kind, io, &context, &state, &mut existing).await?;
         let (in_force, validated) = validate(&kind, io, &context, rendered, &state.facts, &mut existing).await?;
         let observation = observe(&kind, io, &context, (&in_force, validated), &state, &mut existing).await?;
-        let findings = Findings { context: &context, existing: &existing, previous, overrides, in_force, observation };
+        let (context, existing) = (&context, &existing);
+        let findings = Findings { context, existing, previous, overrides, in_force, observation, is_shared };
         Ok(plan(&kind, findings, state))
     };
-    // A step stops when there is no spec to go on with. The decision is then only to close the PDB, and to say why.
-    steps.await.or_else(|stop: Stop| Ok(Decision::rejected(stop.into_rejection()?, previous)))
+    let mut decision = steps.await.or_else(rejected)?;
+    if decision.check.is_none() {
+        decision.effects.commit = noted;
+    }
+    decision.within(custody, previous)
 }
 
 /// [`decide`], and then steps 5 and 6. The history is written after all else.

@@ -16,7 +16,7 @@ use crate::ports::kubernetes::{ApiError, Kind, decode, metadata_of};
 use crate::previews::applying::Applied;
 use crate::previews::dependents::{Proposed, Scope};
 use crate::previews::question::{Asked, ClusterName, Key, Question};
-use crate::previews::{access, remote_data, retention, topics, users};
+use crate::previews::{access, remote_data, retention, takeover, topics, users};
 use crate::reader::Reader;
 
 pub struct Answer {
@@ -112,7 +112,11 @@ async fn preview_cluster(
     }
     let Some(&(_, target)) = Kind::CLUSTERS.iter().find(|(known, _)| *known == kind) else { return Ok(named) };
     let owner = Owner::new(kind, &named.namespace, &named.name, &metadata_of(&after)?.uid.unwrap_or_default());
-    let decided = cluster_kind(target).preview(io, options, &owner, before.as_ref(), &after).await?;
+    let owner = owner.with_layout_of(&after);
+    let detached = if before.is_none() { takeover::as_if_detached(io, &owner, &after).await? } else { None };
+    let view = detached.as_ref().unwrap_or(io);
+    let mut decided = cluster_kind(target).preview(view, options, &owner, before.as_ref(), &after).await?;
+    decided.takeover.iter_mut().for_each(takeover::redact);
     let Effect { namespace, name, is_new, fields, more_fields, .. } = named;
     let mut effect = Effect { kind: kind.to_string(), namespace, name, is_new, fields, more_fields, ..decided };
 

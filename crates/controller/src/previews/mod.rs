@@ -12,5 +12,6 @@ pub mod reconcile;
 mod remote_data;
 mod retention;
 mod secrecy;
+mod takeover;
 mod topics;
 mod users;

@@ -29,6 +29,7 @@ places! {
         [] "clusterId, metadataVersion", "Text", "Kafka's identity and the format of its metadata. A lost status takes them from the PVCs", Stalls;
         [] "rebalance", "`RebalanceStatus`", "The batch of reassignments or of moves between volumes under way, its throttle, and the last rebalance token", Stalls;
         [] "hasTopics, awaitsAcls, enforcesAcls, formed", "Boolean", "What was last seen of the servers, for when they do not answer", Stalls;
+        [] "takeover", "`TakeoverStatus`", "How far a takeover from Strimzi has got, and the dynamic settings that a revert puts back", Stalls;
         [] "overrides", "List", "How far each override has got", Stalls;
     }
     "A topic's or a user's status" {
@@ -84,6 +85,8 @@ places! {
         [VOLUME_CLASS] "quorate.dev/class", "Name, or empty for the default", "On the PVC of a further volume: the class that the spec asked for", Absent("It counts as being of the class that the spec asks for");
         [WRONG_CLASS] "quorate.dev/wrong-class", "`true`", "It was made for an earlier storage class and never bound, so it is replaced", Absent("The PVC is kept");
         [REASSIGNMENTS] "quorate.dev/moves", "JSON list", "On one PVC: a copy of the batch of reassignments, so that its throttles can be lifted", FromCopy("the status");
+        [] keys::TAKEOVER_FINISHED, "`true`", "On the controllers' PVCs: the cluster cannot be given back to Strimzi", FromCopy("the status, or the other controllers' PVCs");
+        [] keys::DYNAMIC_QUORUM, "`true`", "On the controllers' PVCs: the quorum that came from Strimzi is no longer static", FromCopy("the status, or the quorum itself");
         [DYNAMIC_CONFIG] "quorate.dev/dynamic-config", "JSON", "On the controllers' PVCs: the dynamic settings that Quorate has set, by node id", FromCopy("the other controllers' PVCs");
     }
     "ConfigMap and Secret `<name>-accepted-spec`" {

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use quorate_api::{KafkaClusterSpec, KafkaClusterStatus, KafkaFacts, Notice, Pool, Problem, Role};
+use quorate_api::{ClusterLayout, KafkaClusterSpec, KafkaClusterStatus, KafkaFacts, Notice, Pool, Problem, Role};
 use quorate_planner::Nodes;
 
 use crate::engine::context::Context;
+use crate::engine::custody::Custody;
 use crate::engine::desired::{CheckedChild, Desired};
 use crate::engine::kind::{Candidate, ClusterKind, KindPlan, Membership};
 use crate::engine::restarts::RestartPlanner;
@@ -18,12 +19,13 @@ use crate::kinds::kafka::desired::{KafkaInput, KafkaSnapshot, Rendered, Rendered
 use crate::kinds::kafka::listeners::{certificates, cluster_services, exposure, network_policy, support};
 use crate::kinds::kafka::observe::{Observed, observe};
 use crate::kinds::kafka::plan::plan;
-use crate::kinds::kafka::pools::{changes, leaving, scale_down};
+use crate::kinds::kafka::pools::{changes, leaving, recorded_layout, scale_down};
 use crate::kinds::kafka::quorum::cluster_id;
 use crate::kinds::kafka::render::{Secrets, render};
 use crate::kinds::kafka::security::identities;
 use crate::kinds::kafka::security::keys::Keys;
 use crate::kinds::kafka::storage::{replacement, volumes};
+use crate::kinds::kafka::takeover::{custody, refusals};
 use crate::kinds::kafka::tenants;
 use crate::kinds::kafka::validate::{Validated, Validator};
 use crate::nodes::inventory::Inventory;
@@ -39,6 +41,7 @@ use crate::reader::Reader;
 
 pub struct KafkaKind {
     keys: Keys,
+    may_be_reverted: bool,
 }
 
 #[async_trait]
@@ -56,15 +59,27 @@ impl ClusterKind for KafkaKind {
         identities::secret_names(owner)
     }
 
+    async fn custody(
+        io: &Reader,
+        context: &Context<'_, Self::Spec>,
+        existing: &Existing,
+        status: &mut KafkaClusterStatus,
+    ) -> Custody<KafkaFacts> {
+        match context.owner.cluster_layout {
+            ClusterLayout::Quorate => Custody::default(),
+            ClusterLayout::Strimzi => custody::observe(io, context, existing, status).await,
+        }
+    }
+
     fn open(
         io: &Reader,
         context: &Context<'_, Self::Spec>,
         existing: &Existing,
         facts: &mut KafkaFacts,
     ) -> Result<Self, Problem> {
+        recorded_layout::check(context.owner, &context.inventory, facts)?;
         cluster_id::recall(facts, &context.inventory)?;
-        let lifetimes = context.accepted_spec().unwrap_or(&context.requested).certificates.as_ref();
-        Ok(Self { keys: Keys::open(io, context.owner, existing, context.requests(), lifetimes)? })
+        Ok(Self { keys: Keys::open(io, context, existing, facts)?, may_be_reverted: facts.may_be_reverted() })
     }
 
     fn former_pools(context: &Context<'_, Self::Spec>) -> Vec<Pool> {
@@ -81,9 +96,10 @@ impl ClusterKind for KafkaKind {
         let secrets = Secrets { values: &input.secrets, salt: &self.keys.cas.internal.salt() };
         let mut rendered = render(origin, context.owner, &intent, &secrets, context.options)?;
         for (pool, RenderedPool { set, .. }) in intent.spec.pools.iter().zip(&mut rendered.pools) {
-            if pool.has(Role::Broker) {
-                volumes::attach(set, &pool.storage, &context.inventory);
-            }
+            volumes::attach(set, &pool.storage, &context.inventory);
+        }
+        if self.may_be_reverted {
+            rendered.retain_data();
         }
         let leaving_brokers = &rendered.nodes_with(Role::Broker) & &leaving;
         rendered.companions.iter_mut().for_each(|companion| companion.keep_off(&leaving_brokers));
@@ -99,6 +115,7 @@ impl ClusterKind for KafkaKind {
         let mut problems = changes::problems(candidate.desired, accepted, &context.inventory, facts);
         if candidate.origin == SpecOrigin::Requested {
             problems.extend(tenants::problems(candidate.desired));
+            problems.extend(refusals::changes(&candidate.input.intent.spec, context.accepted_spec(), facts));
             let sets = candidate.desired.pools.iter().map(|pool| &pool.set);
             problems.extend(sets.filter_map(|set| volumes::launcher_may_be_too_old(set, &context.inventory)));
         }

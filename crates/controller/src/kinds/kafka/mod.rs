@@ -19,6 +19,7 @@ pub mod security;
 pub mod servers;
 pub mod status;
 pub mod storage;
+pub mod takeover;
 pub mod tenants;
 pub mod tiered_storage;
 pub mod validate;

@@ -18,6 +18,8 @@ use crate::kinds::kafka::security::scram::{self, ObservedUsers};
 use crate::kinds::kafka::servers::{self, Servers};
 use crate::kinds::kafka::storage::launchers::{Launchers, ask_launchers};
 use crate::kinds::kafka::storage::listings::{self, Listings};
+use crate::kinds::kafka::takeover::review::needs_dynamic_settings;
+use crate::kinds::kafka::takeover::settings::{self, Found};
 use crate::kinds::kafka::validate::{LiveConfig, Validated};
 use crate::pki::renewal::ObservedCertificates;
 use crate::reader::Reader;
@@ -36,6 +38,8 @@ pub struct Observed {
     pub returning: ReturningBrokers,
     pub measurements: Option<Measurements>,
     pub metadata_level: Option<ValidatedLevel>,
+    /// Only in some phases of a takeover.
+    pub dynamic_settings: Option<Found>,
 }
 
 pub async fn observe(
@@ -60,6 +64,12 @@ pub async fn observe(
     let measurements = Reassigner::new(snapshot, &servers, &status.nodes, &mut rebalance).measure(io, &rebalance).await;
     let listings = listings::read(io, sets, &servers, &rebalance).await;
     let metadata_level = metadata_version::validate(io, snapshot, &servers, &status.facts).await;
+    let dynamic_settings = match &status.facts.takeover {
+        Some(takeover) if needs_dynamic_settings(takeover, snapshot.context.is_preview()) => {
+            Some(settings::read(io, &servers).await)
+        }
+        _ => None,
+    };
 
     // The ISRs and the quorum were read while validating. If the reads above were slow, they are read again.
     if safety_check::is_stale(io, servers.observed_at) {
@@ -84,5 +94,6 @@ pub async fn observe(
         returning,
         measurements,
         metadata_level,
+        dynamic_settings,
     })
 }

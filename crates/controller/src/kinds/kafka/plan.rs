@@ -1,6 +1,6 @@
 //! Kafka's plan: it asks each feature for its decision, and collects the effects and blockers. Nothing here does I/O.
 
-use quorate_api::{KafkaClusterStatus, KafkaFacts, Notice, RebalanceStatus, Role};
+use quorate_api::{KafkaClusterStatus, KafkaFacts, Notice, RebalanceStatus, Role, TakeoverPhase, keys};
 use serde_json::json;
 
 use crate::effects::action::Action;
@@ -17,6 +17,7 @@ use crate::kinds::kafka::pools::scale_down::{self, Departures};
 use crate::kinds::kafka::quorum::{cluster_id, metadata_version, voters};
 use crate::kinds::kafka::reassignment::backup;
 use crate::kinds::kafka::reassignment::batches::{Reassigner, ReassignmentStep};
+use crate::kinds::kafka::reassignment::growth::Growth;
 use crate::kinds::kafka::reassignment::throttles::slowness;
 use crate::kinds::kafka::reassignment::volume_moves::VolumeMover;
 use crate::kinds::kafka::restarts::leadership;
@@ -27,6 +28,7 @@ use crate::kinds::kafka::security::scram::ScramComparison;
 use crate::kinds::kafka::status;
 use crate::kinds::kafka::storage::replacement::{self, Replacements};
 use crate::kinds::kafka::storage::{format, usage};
+use crate::kinds::kafka::takeover;
 use crate::kinds::kafka::validate::LiveConfig;
 use crate::nodes::bootstrap::Permits;
 use crate::nodes::node_sets::NodeSets;
@@ -50,19 +52,25 @@ pub fn plan(
     );
     observed.servers.forget(planner.removed);
     observed.returning.forget(planner.removed);
+    if state.facts.may_be_reverted() {
+        observed.growth = Growth::default();
+    }
 
     let mut before = before_wave(snapshot, keys, &mut observed, state);
     let secrets = std::mem::take(&mut before.tls.secrets);
-    let preparation = preparation(snapshot, &mut observed.live_config, secrets, state.facts.awaits_acls);
+    let preparation = preparation(snapshot, &mut observed.live_config, secrets, &state.facts);
     let restarts = restart_rules(snapshot, &observed, &before).plan(planner, preparation, state);
     let after = after_wave(snapshot, &mut observed, &restarts, state);
 
+    let mut steps = notices(snapshot, &observed, &before, &after, &state.facts);
+    let found = observed.dynamic_settings.take();
+    let foreseen = takeover::review::review(snapshot, &observed.servers, found, &restarts.plan, state, &mut steps);
     let seen = Seen {
+        takeover: foreseen,
         serving: observed.canary.serving(),
         companion_blockers: after.companions.blockers.clone(),
         ..status::seen(snapshot, &observed.servers, &observed.addresses, before.tls.expiries.clone())
     };
-    let mut steps = notices(snapshot, &observed, &before, &after, &state.facts);
     steps.effects = effects(snapshot, observed, departures, before, after, state);
     KindPlan { restarts, steps, seen }
 }
@@ -88,15 +96,36 @@ fn before_wave(
     let (servers, config) = (&observed.servers, &mut observed.live_config);
     let release = metadata_version::first_release(rendered).to_string();
     cluster_id::bootstrap(&mut state.facts, sets, servers, &observed.launchers, release);
+    state.facts.takeover.iter_mut().for_each(|it| takeover::quorum::note(it, servers));
     authorization::note_progress(&mut state.facts, snapshot, servers);
     volume_marks.extend(usage::marks(sets, servers, &state.facts));
+    let live_changes = live_changes(snapshot, servers, config, &mut state.facts);
     BeforeWave {
         permits: format::permits(&state.facts, sets, &servers.kafka, &observed.launchers),
         volume_marks,
-        live_changes: converge(rendered, &mut config.records, &mut config.ledger, sets, servers, now),
+        live_changes,
         tls: observed.certificates.plan(&keys.cas, &rendered.owner, sets, now),
         users: ScramComparison::new(observed.users.take(), snapshot, &mut state.roll.restoring_users),
     }
+}
+
+fn live_changes(
+    snapshot: &KafkaSnapshot<'_>,
+    servers: &Servers,
+    config: &mut LiveConfig,
+    facts: &mut KafkaFacts,
+) -> LiveChanges {
+    let (rendered, records) = (snapshot.desired, &mut config.records);
+    if facts.takeover.as_ref().is_some_and(|it| it.phase == TakeoverPhase::Observing) {
+        // No node runs these settings yet, so none could try them first.
+        rendered.pools.iter().zip(records).for_each(|(pool, record)| record.end_trial(pool.set.ids.clone()));
+        return LiveChanges::default();
+    }
+    let mut changes = converge(rendered, records, &mut config.ledger, &snapshot.sets, servers, snapshot.now);
+    if let Some(status) = &mut facts.takeover {
+        takeover::settings::take_over(&mut changes, status, servers);
+    }
+    changes
 }
 
 /// What must be stored before a node restarts or Kafka is changed.
@@ -104,17 +133,20 @@ fn preparation(
     snapshot: &KafkaSnapshot<'_>,
     config: &mut LiveConfig,
     secrets: Vec<Child>,
-    awaits_acls: bool,
+    facts: &KafkaFacts,
 ) -> Preparation {
     let rendered = snapshot.desired;
     let config_map = |(pool, record): (_, &LiveRecord)| {
-        record.config_map(rendered, pool, authorization::defaults(pool, awaits_acls), config.metric_rules.as_deref())
+        let defaults = authorization::defaults(pool, facts.awaits_acls);
+        record.config_map(rendered, pool, facts, defaults, config.metric_rules.as_deref())
     };
+    let mut records = config.ledger.writes(&snapshot.sets, snapshot.inventory());
+    records.extend(facts.takeover.iter().flat_map(|it| takeover::phase::marks(it, &snapshot.sets)));
     Preparation {
         secrets,
         live_configs: rendered.pools.iter().zip(&config.records).map(config_map).collect(),
         announcements: std::mem::take(&mut config.announcements),
-        records: config.ledger.writes(&snapshot.sets, snapshot.inventory()),
+        records,
     }
 }
 
@@ -145,6 +177,8 @@ struct AfterWave {
     /// The actions that raise `metadata.version`, or why it is not raised.
     metadata_version: Result<Chain, Notice>,
     voter_change: Option<Action>,
+    /// If the quorum is to become dynamic: the request once that is safe, and the blocker.
+    quorum_upgrade: Option<(Option<Action>, Notice)>,
     companions: Upkeep,
 }
 
@@ -156,19 +190,27 @@ fn after_wave(
 ) -> AfterWave {
     let (sets, now, servers, plan) = (&snapshot.sets, snapshot.now, &observed.servers, &restarts.plan);
     let facts = &mut state.facts;
-    let reassigner = Reassigner::new(snapshot, servers, &state.nodes, &mut facts.rebalance);
-    let mut reassignments =
-        reassigner.plan(observed.measurements.take(), plan, sets.evictions_closed(), &mut facts.rebalance, now);
-    if facts.rebalance.moves.is_empty() {
-        let step = VolumeMover::new(snapshot, servers, &observed.listings).plan(plan, &mut facts.rebalance, now);
-        reassignments = ReassignmentStep { blockers: [reassignments.blockers, step.blockers].concat(), ..step };
+    let mut reassignments = ReassignmentStep::default();
+    // Strimzi would not remove the throttles of a batch that it was given back in the middle of.
+    if !facts.may_be_reverted() {
+        let reassigner = Reassigner::new(snapshot, servers, &state.nodes, &mut facts.rebalance);
+        reassignments =
+            reassigner.plan(observed.measurements.take(), plan, sets.evictions_closed(), &mut facts.rebalance, now);
+        if facts.rebalance.moves.is_empty() {
+            let step = VolumeMover::new(snapshot, servers, &observed.listings).plan(plan, &mut facts.rebalance, now);
+            reassignments = ReassignmentStep { blockers: [reassignments.blockers, step.blockers].concat(), ..step };
+        }
     }
+    let asks = takeover::phase::is_set(&snapshot.context.annotations, keys::DYNAMIC_QUORUM);
+    let quorum_upgrade = (facts.takeover.as_ref().filter(|_| asks))
+        .and_then(|status| takeover::quorum::upgrade(status, snapshot.desired.version, servers, &plan.down));
     let level = observed.metadata_level.take();
     AfterWave {
         replacements: replacement::finish(sets, &servers.kafka, plan, now),
         reassignments,
         metadata_version: metadata_version::raise(snapshot, servers, level, restarts.is_over, facts),
         voter_change: voters::change(sets, servers, plan, &facts.rebalance),
+        quorum_upgrade,
         companions: upkeep::plan(snapshot, std::mem::take(&mut observed.companion_secrets)),
     }
 }
@@ -198,6 +240,7 @@ fn notices(
         .progress(after.reassignments.blockers.clone())
         .progress(removals.clone())
         .progress(after.metadata_version.as_ref().err().cloned())
+        .progress(after.quorum_upgrade.as_ref().map(|(_, blocker)| blocker.clone()))
         .progress(observed.growth.blockers.clone())
         .progress(acls.clone())
         .progress(pending)
@@ -209,6 +252,8 @@ fn notices(
     steps.warnings.extend_from_slice(&before.tls.warnings);
     steps.warnings.extend_from_slice(&before.live_changes.warnings);
     steps.warnings.extend(status::impossible_super_users(snapshot.spec()));
+    let has_put_off = facts.may_be_reverted() && observed.measurements.is_some();
+    steps.warnings.extend(has_put_off.then(takeover::review::reassignments_put_off));
     steps.warnings.extend(slowness(&facts.rebalance, snapshot.now));
     steps.warnings.extend(acls.into_iter().chain(removals).filter(|_| snapshot.context.is_preview()));
     steps
@@ -243,6 +288,7 @@ fn effects(
         keeps_services,
     ));
     converge.extend(independent(after.voter_change));
+    converge.extend(independent(after.quorum_upgrade.and_then(|(request, _)| request)));
     converge.extend(independent(departures.shortened_grace_periods));
     converge.extend(after.metadata_version.ok());
     converge.extend(independent(leadership::elect_overlooked(servers)));

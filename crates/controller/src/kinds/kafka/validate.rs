@@ -22,6 +22,7 @@ use crate::kinds::kafka::reassignment::goal::{too_few_brokers, too_little_room};
 use crate::kinds::kafka::reassignment::growth::{self, Growth, GrowthCheck};
 use crate::kinds::kafka::security::authorization;
 use crate::kinds::kafka::servers::{self, Servers};
+use crate::kinds::kafka::takeover::{refusals, strimzi};
 use crate::kinds::kafka::tiered_storage::guard::LocationChange;
 use crate::objects::existing::Existing;
 use crate::ports::kafka::Credentials;
@@ -69,6 +70,7 @@ impl Validator<'_> {
             !growth::requests(rendered, &servers, existing).is_empty() || !facts.rebalance.moves.is_empty();
         let growth = GrowthCheck { rendered, servers: &servers, awaits_replicas, is_preview: context.is_preview() }
             .step(&mut changes);
+        self.check_takeover(&servers).await?;
         metadata_version::refusal(rendered, facts, &servers, origin).map_or(Ok(()), Err)?;
         if origin == SpecOrigin::Requested {
             self.check_scale_down(&servers).await?;
@@ -90,6 +92,18 @@ impl Validator<'_> {
             _ => before.clone().unwrap_or_default().next(self.rendered, pool, &self.context.inventory),
         };
         RecordChange { before, after }
+    }
+
+    /// Until the pods are adopted, the accepted spec is checked too: Strimzi may have changed the cluster since.
+    async fn check_takeover(&self, servers: &Servers) -> Result<(), Stop> {
+        let Self { io, context, facts, input, .. } = *self;
+        if facts.takeover.as_ref().is_none_or(|takeover| takeover.adopted) {
+            return Ok(());
+        }
+        let (spec, pods) = (&input.intent.spec, strimzi::pods(io, context.owner).await?);
+        let mut problems = refusals::mismatches(&context.owner.name, spec, &pods, &context.inventory);
+        problems.extend(refusals::contradictions(spec, facts, servers));
+        if problems.is_empty() { Ok(()) } else { Err(problems.into()) }
     }
 
     async fn check_scale_down(&self, servers: &Servers) -> Result<(), Problem> {

@@ -103,7 +103,9 @@ enum Gap {
 }
 
 fn gap(rendered: &Rendered, nodes: &Nodes, servers: &Servers, facts: &KafkaFacts) -> Gap {
-    let (Some(release), Some(now)) = (wanted(rendered), servers.metadata_level) else { return Gap::None };
+    // A cluster from Strimzi may be at an earlier level of the same release, and keeps that while it can be given back.
+    let wanted = wanted(rendered).filter(|_| !facts.may_be_reverted());
+    let (Some(release), Some(now)) = (wanted, servers.metadata_level) else { return Gap::None };
     let runs_it = |id| servers.reports.get(id).is_some_and(|report| report.version == Some(rendered.version));
     let all_run_it = nodes.iter().all(runs_it);
     // Quorate knows no level for a release that is newer than its tables. If every node runs that release, its level is

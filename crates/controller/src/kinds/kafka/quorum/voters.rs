@@ -28,7 +28,8 @@ pub fn change(sets: &NodeSets<'_>, servers: &Servers, plan: &Plan, batch: &Rebal
                 .nodes
                 .get(&id)
                 .filter(|node| !is_about_to_stop(node, plan) && !sets.beyond_statefulsets().contains(&id))?;
-            KafkaChange::AddVoter { id, directory: Uuid::from_u128(directory), host: node.set.host(id) }
+            let listener = node.set.owner.cluster_layout.controller_listener();
+            KafkaChange::AddVoter { id, directory: Uuid::from_u128(directory), listener, host: node.set.host(id) }
         }
     };
     Some(Action::Kafka(servers.leader.clone()?, change))

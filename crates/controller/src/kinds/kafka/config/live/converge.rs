@@ -70,7 +70,8 @@ pub fn settings(pools: &mut [LivePool<'_>], view: &LiveView<'_>, ledger: &mut Le
     let mut changes = LiveChanges { blockers: scout::advance(pools, view, ledger), ..LiveChanges::default() };
 
     let is_trying = pools.iter().any(|pool| pool.record.trial.is_some());
-    let shared = (!is_trying).then(|| cluster_default::step(pools, view, ledger));
+    // An inherited pod gets no override, so a default that is meant for the controllers would reach it too.
+    let shared = (!is_trying && !view.has_inherited_pods).then(|| cluster_default::step(pools, view, ledger));
     if let (Some(shared), Some(in_force)) = (&shared, view.cluster_defaults) {
         // The broker that listed the defaults may lag, so a key stays in the ledger while any node still reports it.
         let is_reported = |key: &String| {
@@ -206,7 +207,7 @@ impl LiveChanges {
     }
 
     fn log_levels(&mut self, pool: &RenderedPool, view: &LiveView<'_>) {
-        for (id, report) in view.reports.range(pool.set.ids.clone()) {
+        for (id, report) in view.reports.range(pool.set.ids.clone()).filter(|(_, report)| report.version.is_some()) {
             let change = |(name, wanted): (&String, &String)| {
                 let level = logging::level_to_set(wanted, report.loggers.get(name)?)?;
                 Some((name.clone(), Some(level.to_owned())))

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use jiff::Timestamp;
+use quorate_api::KafkaFacts;
 use quorate_kafka_config::{Catalog, ChangeCost, Roles, Settings, Version, Wanted, restart_defaults, size_defaults};
 use quorate_node_spec::{LiveSpec, file};
 use quorate_planner::{NodeId, Nodes};
@@ -288,6 +289,7 @@ impl LiveRecord {
         &self,
         rendered: &Rendered,
         pool: &RenderedPool,
+        facts: &KafkaFacts,
         defaults: Settings,
         metric_rules: Option<&str>,
     ) -> Child {
@@ -295,6 +297,8 @@ impl LiveRecord {
             zookeeper: Settings::new(),
             bootstrapping: false,
             peers: rendered.peers(),
+            static_voters: if facts.has_static_quorum() { rendered.static_voters() } else { Vec::new() },
+            cluster_id: facts.cluster_id.clone().filter(|_| facts.takeover.is_some()),
             node_labels: rendered.intent.node_labels.iter().cloned().collect(),
             defaults: size_keys::defaults(&rendered.intent.spec, rendered.staying_brokers().len())
                 .into_iter()

@@ -48,6 +48,8 @@ struct Cluster {
     large_heaps: Nodes,
     /// What the nodes run, if it is not the spec's.
     running: Option<Version>,
+    /// The nodes that still run in Strimzi's pods.
+    inherited: Nodes,
 }
 
 impl Cluster {
@@ -65,6 +67,7 @@ impl Cluster {
             starting: Nodes::new(),
             large_heaps: Nodes::new(),
             running: None,
+            inherited: Nodes::new(),
         };
         cluster.set([config, config]);
         cluster
@@ -98,7 +101,8 @@ impl Cluster {
         let running = self.running.unwrap_or(self.version);
         let report = |id: &NodeId| {
             let config = [RETENTION, THREADS, BUFFER].map(|key| (key.to_owned(), self.reported(*id, key))).into();
-            (*id, Report { endpoint: endpoint.clone(), version: Some(running), config, ..Report::default() })
+            let version = Some(running).filter(|_| !self.inherited.contains(id));
+            (*id, Report { endpoint: endpoint.clone(), version, config, ..Report::default() })
         };
         let (reports, defaults) = (up.iter().map(report).collect(), self.defaults.clone());
         self.now += SignedDuration::from_millis(500);
@@ -107,11 +111,12 @@ impl Cluster {
             now: self.now,
             version: self.version,
             reports: &reports,
-            serving: up.iter().map(|id| (*id, "p".to_owned())).collect(),
+            serving: up.difference(&self.inherited).map(|id| (*id, "p".to_owned())).collect(),
             ready: up.clone(),
             outdated: if self.large_heaps.is_empty() { Nodes::new() } else { &up - &self.large_heaps },
             current: up,
             crash_looping: down,
+            has_inherited_pods: !self.inherited.is_empty(),
             lingering: Nodes::new(),
             unregistered: Nodes::new(),
             active_controller: Some(0),
@@ -272,4 +277,17 @@ fn a_pool_that_is_only_starting_gets_two_minutes_to_bring_up_a_scout() {
         cluster.set([&[], &[(THREADS, "9")]]);
         assert_eq!(cluster.records[1].trial.is_some(), is_on_trial);
     }
+}
+
+#[test]
+fn a_node_in_strimzis_pod_gets_nothing_live_and_inherits_nothing_that_is_meant_for_the_controllers() {
+    let mut cluster = Cluster::new("4.0.2", &[]);
+    cluster.inherited = [101, 102].into();
+    let configs: Configs<'_> = [&[(THREADS, "12")], &[(THREADS, "9")]];
+    let changes = cluster.set(configs);
+    assert!(cluster.defaults.is_empty() && changes.needs_restart.values().all(|keys| keys.is_empty()));
+    assert_eq!(cluster.in_effect(1, THREADS), ["9", "8", "8"]);
+    cluster.inherited.clear();
+    assert_eq!(cluster.set(configs).blockers, []);
+    assert_eq!([0, 1].map(|pool| cluster.in_effect(pool, THREADS)), [["12"; 3], ["9"; 3]]);
 }

@@ -35,9 +35,11 @@ pub struct LiveView<'a> {
     pub reports: &'a BTreeMap<NodeId, Report>,
     /// The nodes whose pods are ready.
     pub ready: Nodes,
-    /// The ready nodes that answer and are not fenced, each with its process.
+    /// The ready nodes that answer, are not fenced and take live changes, each with its process.
     pub serving: BTreeMap<NodeId, String>,
     pub crash_looping: Nodes,
+    /// Whether any node still runs in the pod that Strimzi made. Such a node gets nothing live, since it restarts anyway.
+    pub has_inherited_pods: bool,
     /// The nodes that have left their pools, and that their StatefulSets still run.
     pub lingering: Nodes,
     /// The nodes that have yet to restart for a new revision.
@@ -60,7 +62,8 @@ impl<'a> LiveView<'a> {
         let ready: Nodes = nodes().filter(|node| node.serves()).map(|node| node.id).collect();
         let is_fenced =
             |id: &NodeId| kafka.brokers.contains(id) && kafka.placement.as_ref().is_ok_and(|all| !all.is_unfenced(*id));
-        let serving = servers.reports.iter().filter(|(id, _)| ready.contains(id) && !is_fenced(id));
+        let takes_changes = servers.reports.iter().filter(|(_, report)| report.version.is_some());
+        let serving = takes_changes.filter(|(id, _)| ready.contains(id) && !is_fenced(id));
         let crash_looping = nodes().filter(|node| {
             node.pod
                 .is_some_and(|pod| matches!(pods::state(pod, node.set.server.container), PodState::FailingToStart(_)))
@@ -75,6 +78,7 @@ impl<'a> LiveView<'a> {
             reports: &servers.reports,
             serving: serving.map(|(id, report)| (*id, report.endpoint.process.clone())).collect(),
             crash_looping: crash_looping.map(|node| node.id).collect(),
+            has_inherited_pods: sets.pods().any(pods::is_inherited),
             lingering: sets.lingering(),
             outdated: nodes().filter(is_outdated).map(|node| node.id).collect(),
             current: replicas.filter(|replica| replica.caught_up).map(|replica| replica.id).collect(),
