@@ -18,6 +18,8 @@ pub struct State {
     pub objects: BTreeMap<(String, String, String), Value>,
     /// The namespaces where every read gets a 403.
     pub forbidden: BTreeSet<String>,
+    /// The same for kinds.
+    pub forbidden_kinds: BTreeSet<Kind>,
     pub writes: Vec<Write>,
     version: u64,
 }
@@ -33,7 +35,7 @@ impl ApiServer {
 
     fn find(&self, kind: Kind, namespace: &str, keep: impl Fn(&Value) -> bool) -> Result<Vec<Value>, ApiError> {
         let state = self.state();
-        if state.forbidden.contains(namespace) {
+        if state.forbidden.contains(namespace) || state.forbidden_kinds.contains(&kind) {
             return Err(refused(403));
         }
         let found = state.objects.iter().filter(|((of_kind, within, _), object)| {
@@ -130,7 +132,7 @@ impl KubernetesWrites for ApiServer {
                 object["status"] = body["status"].clone();
                 Some(object)
             }
-            Verb::Delete { .. } | Verb::DeleteOrphaning { .. } => None,
+            Verb::Delete { .. } | Verb::DeletePod { .. } | Verb::DeleteOrphaning { .. } => None,
             _ => panic!("not modelled: {write}"),
         };
         state.writes.push(write.clone());

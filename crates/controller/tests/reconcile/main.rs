@@ -12,6 +12,7 @@ mod rig;
 mod routes;
 mod servers;
 mod stored;
+mod takeover;
 mod tenants;
 mod topic_store;
 mod topics;

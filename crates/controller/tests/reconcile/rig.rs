@@ -104,11 +104,21 @@ impl Rig {
 
     /// Reconciles every cluster, ensemble and app a few times, as each reconcile goes on from the last one's writes.
     pub fn reconcile(&self) {
+        Self::on_large_stack(|| self.reconcile_each());
+    }
+
+    pub fn answer_preview(&self, name: &str) {
+        Self::on_large_stack(|| async {
+            Controller::ChangePreview.reconcile(&self.world, &self.options, NAMESPACE, name, 0).await.unwrap();
+        });
+    }
+
+    fn on_large_stack<F: Future<Output = ()>>(work: impl FnOnce() -> F + Send) {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         // As much stack as the operator gives them. A test's thread has too little for a debug build.
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(8 << 20);
-            thread.spawn_scoped(scope, move || runtime.block_on(self.reconcile_each())).unwrap();
+            thread.spawn_scoped(scope, move || runtime.block_on(work())).unwrap();
         });
     }
 

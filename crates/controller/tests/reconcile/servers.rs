@@ -1,4 +1,4 @@
-//! Servers that answer nothing but what a test gives them: users' records, and what launchers say.
+//! Servers that answer nothing but what a test gives them: users' records, what launchers say, and a Kafka cluster at rest.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
@@ -25,11 +25,26 @@ pub struct State {
     /// The iterations of each user's.
     pub passwords: BTreeMap<String, u32>,
     pub changes: Vec<BatchChange>,
+    pub kafka: Option<Kafka>,
+}
+
+/// The nodes 0 to 2, each with both roles. Node 0 leads, all have caught up, and there are no topics.
+#[derive(Default)]
+pub struct Kafka {
+    pub cluster_id: String,
+    pub has_dynamic_quorum: bool,
+    pub defaults: BTreeMap<String, String>,
+    /// Every change that it has been sent, in words.
+    pub changes: Vec<String>,
 }
 
 impl Servers {
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap()
+    }
+
+    fn kafka<T>(&self, answer: impl FnOnce(&mut Kafka) -> T) -> Result<T, KafkaError> {
+        self.state().kafka.as_mut().map(answer).map_or_else(silence, Ok)
     }
 
     fn launcher(&self, address: &str) -> Option<String> {
@@ -44,13 +59,17 @@ fn silence<T>() -> Result<T, KafkaError> {
 #[async_trait]
 impl KafkaReads for Servers {
     async fn describe_controller(&self, _: &Endpoint) -> Result<ControllerView, KafkaError> {
-        silence()
+        self.kafka(|kafka| ControllerView { cluster_id: kafka.cluster_id.clone(), leader: Some(0) })
     }
     async fn quorum(&self, _: &Endpoint) -> Result<Quorum, KafkaError> {
-        silence()
+        self.kafka(|kafka| {
+            let directory = Uuid::from_u128(kafka.has_dynamic_quorum.into());
+            let voter = |id| Replica { id, directory, log_end_offset: 9, last_caught_up_ms: Some(1) };
+            Quorum { leader: 0, high_watermark: 9, voters: (0..3).map(voter).collect(), observers: Vec::new() }
+        })
     }
     async fn placement(&self, _: &Endpoint) -> Result<Placement, KafkaError> {
-        silence()
+        self.kafka(|_| Placement { brokers: (0..3).map(|id| Broker { id, rack: None }).collect(), topics: Vec::new() })
     }
     async fn node_config(
         &self,
@@ -58,16 +77,22 @@ impl KafkaReads for Servers {
         _: i32,
         _: &[String],
     ) -> Result<BTreeMap<String, ConfigEntry>, KafkaError> {
-        silence()
+        self.kafka(|_| BTreeMap::new())
     }
     async fn cluster_defaults(&self, _: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError> {
-        silence()
+        self.kafka(|kafka| kafka.defaults.clone())
+    }
+    async fn dynamic_config(&self, _: &Endpoint, node: Option<i32>) -> Result<ConfigChanges, KafkaError> {
+        self.kafka(|kafka| {
+            let defaults = kafka.defaults.iter().filter(|_| node.is_none());
+            defaults.map(|(key, value)| (key.clone(), Some(value.clone()))).collect()
+        })
     }
     async fn loggers(&self, _: &Endpoint, _: i32) -> Result<BTreeMap<String, String>, KafkaError> {
         silence()
     }
     async fn reassignments(&self, _: &Endpoint) -> Result<ByPartition<Reassignment>, KafkaError> {
-        silence()
+        self.kafka(|_| ByPartition::new())
     }
     async fn sizes(&self, _: &Endpoint) -> Result<ByPartition<u64>, KafkaError> {
         silence()
@@ -80,23 +105,32 @@ impl KafkaReads for Servers {
         silence()
     }
     async fn await_metadata(&self, _: &Endpoint, _: i64) -> Result<(), KafkaError> {
-        silence()
+        self.kafka(|_| ())
     }
     async fn coordinators_are_loading(&self, _: &Endpoint) -> Result<bool, KafkaError> {
         silence()
     }
     async fn brokers(&self, _: &Endpoint) -> Result<Vec<RegisteredBroker>, KafkaError> {
-        silence()
+        let address = Address { host: String::new(), port: 9091 };
+        let broker = |id| RegisteredBroker { id, address: address.clone(), rack: None, fenced: false };
+        self.kafka(|_| (0..3).map(broker).collect())
     }
     async fn metadata_level(&self, _: &Endpoint) -> Result<MetadataLevel, KafkaError> {
-        silence()
+        self.kafka(|_| MetadataLevel { in_force: 30, highest_supported: 30 })
     }
 }
 
 #[async_trait]
 impl KafkaWrites for Servers {
-    async fn change(&self, _: &Endpoint, _: &KafkaChange) -> Result<(), KafkaError> {
-        silence()
+    async fn change(&self, _: &Endpoint, change: &KafkaChange) -> Result<(), KafkaError> {
+        self.kafka(|kafka| {
+            kafka.changes.push(change.to_string());
+            kafka.has_dynamic_quorum |= *change == KafkaChange::MakeQuorumDynamic;
+            if let KafkaChange::Config { target: ConfigTarget::ClusterDefault, changes } = change {
+                kafka.defaults.retain(|key, _| !changes.contains_key(key));
+                kafka.defaults.extend(changes.iter().filter_map(|(key, value)| Some((key.clone(), value.clone()?))));
+            }
+        })
     }
 }
 
