@@ -22,6 +22,7 @@ impl Universe {
             match text(blocker, "/reason") {
                 "LeaderLost" => self.elect_uncleanly(named),
                 "RepairHeld" => self.withdraw_replacement(named),
+                "QuorumLost" if self.ask(named, keys::RECOVER) => {}
                 "NotValidated" if is_down => self.put_live_setting_back(),
                 _ => continue,
             }

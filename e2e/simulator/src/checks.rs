@@ -25,7 +25,8 @@ impl Universe {
     }
 
     pub fn fail(&mut self, what: String) {
-        if self.ledger.violation.is_none() {
+        let is_omitted = self.omissions.violation.is_some_and(|text| what.contains(text));
+        if self.ledger.violation.is_none() && !is_omitted {
             self.note(format_args!("VIOLATION: {what}"));
             self.ledger.violation = Some(what);
         }

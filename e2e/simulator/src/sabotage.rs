@@ -54,7 +54,15 @@ fn symptom(text: &'static str, changes: &[Change], faults: &[Fault]) -> Symptom 
     fn all_but<T: ValueEnum + PartialEq>(kept: &[T]) -> Vec<T> {
         T::value_variants().iter().filter(|it| !kept.contains(it)).cloned().collect()
     }
-    Symptom { text, omissions: Omissions { changes: all_but(changes), faults: all_but(faults) } }
+    Symptom { text, omissions: Omissions { changes: all_but(changes), faults: all_but(faults), violation: None } }
+}
+
+impl Symptom {
+    /// For a symptom that nearly always follows another violation.
+    fn after(mut self, violation: &'static str) -> Self {
+        self.omissions.violation = Some(violation);
+        self
+    }
 }
 
 impl Sabotage {
@@ -66,7 +74,7 @@ impl Sabotage {
             Self::Pdb => vec![symptom("stopping broker", &[], &[Drain])],
             Self::InSync => vec![
                 symptom("stopping broker", &[Token], &[ReplicaFails, Lag]),
-                symptom("loses acknowledged writes", &[Replace], &[ReplicaFails, Lag, Crash]),
+                symptom("loses acknowledged writes", &[Replace], &[ReplicaFails, Lag, Crash]).after("stopping broker"),
             ],
             Self::Target => vec![symptom("takes it below min.insync.replicas", &[TopicReplicas], &[ReplicaFails, Lag])],
             Self::CaughtUp => {

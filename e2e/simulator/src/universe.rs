@@ -58,6 +58,9 @@ pub struct Universe {
 /// What schedules are drawn without, to find out which ingredient a failure needs.
 #[derive(Clone, Default, clap::Args)]
 pub struct Omissions {
+    /// Part of a violation that does not end a schedule, as it would hide the one that a sabotage is to show.
+    #[arg(skip)]
+    pub violation: Option<&'static str>,
     /// Changes that no user makes
     #[arg(long = "without-changes", value_delimiter = ',')]
     pub changes: Vec<Change>,

@@ -54,6 +54,11 @@ impl<'a> Node<'a> {
         self.pod.is_some_and(|pod| matches!(pods::state(pod, self.set.server.container), PodState::FailingToStart(_)))
     }
 
+    pub fn is_failing_or_starting(&self) -> bool {
+        let state = self.pod.map(|pod| pods::state(pod, self.set.server.container));
+        matches!(state, Some(PodState::FailingToStart(_) | PodState::Starting))
+    }
+
     /// Whether a restart would change this part of its revision.
     pub fn is_outdated_in(&self, part: RevisionPart<'_>) -> bool {
         self.outdated_parts().contains(&part.to_string())

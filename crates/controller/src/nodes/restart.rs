@@ -14,8 +14,8 @@ use crate::ports::kubernetes::{Kind, Write};
 
 /// `wave` names the pods that restart together.
 pub fn delete_pod(node: &Node<'_>, restart: &Restart, wave: String) -> Chain {
-    // A failing pod is deleted with no safety check. The precondition stops that if its server has started meanwhile.
-    let is_unchecked = node.is_failing() && restart.kind != RestartKind::Forced && !restart.erases();
+    // A pod that is not up may be deleted with no safety check. The precondition stops that if it has come up meanwhile.
+    let is_unchecked = node.is_failing_or_starting() && restart.kind != RestartKind::Forced && !restart.erases();
     let version = node.pod.filter(|_| is_unchecked).and_then(ResourceExt::resource_version);
     let deletion = Write { kind: Kind::Pod, name: node.pod_name(), verb: pods::deletion(restart, version) };
 

@@ -33,6 +33,8 @@ struct Cluster<'a> {
     nodes_with_data: Nodes,
     /// False only if the cluster had no topics when it was last seen.
     may_have_topics: bool,
+    /// The voters whose launchers wait for a permit, if no leader can be elected without one of them. Otherwise empty.
+    awaited_voters: Nodes,
 }
 
 /// Which of a node's volumes are empty.
@@ -80,6 +82,8 @@ enum Verdict {
     Join,
     /// No permit, as formatting it now could lose data.
     Withheld(Blocker),
+    /// No permit until the user accepts the risk: nothing can be checked without a quorum, and the quorum needs this node.
+    AwaitsUser,
 }
 
 /// The first rule that applies decides.
@@ -102,6 +106,11 @@ fn decide(volume: Volume, cluster: &Cluster<'_>) -> Verdict {
     // that only gains a volume has lost nothing.
     if volume.has_join_permit || volume.empty == Emptiness::New {
         return Verdict::Join;
+    }
+
+    // Its metadata log is whole, so its vote is safe. Only the partitions on the lost volume are at risk.
+    if volume.empty == Emptiness::Further && cluster.awaited_voters.contains(&volume.node) {
+        return if volume.accepts_data_loss { Verdict::Join } else { Verdict::AwaitsUser };
     }
 
     // What is left is a new or wiped volume in a cluster that has run before. There are two conditions. Neither
@@ -152,6 +161,7 @@ pub fn permits(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka, launchers
         is_bootstrapped: facts.cluster_id.is_some() && initial_controllers.is_empty(),
         nodes_with_data: &sets.used() - &Nodes::from_iter(losses.map(|(id, _)| *id)),
         may_have_topics: facts.has_topics != Some(false),
+        awaited_voters: awaited_voters(facts, kafka, launchers),
     };
     let mut permits = Permits::default();
     permits.blockers.extend(lost_majority(facts, sets, kafka).filter(|_| cluster.is_bootstrapped));
@@ -194,6 +204,10 @@ pub fn permits(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka, launchers
             Verdict::Bootstrap => Some(Purpose::Bootstrap(initial_voters(facts, sets))),
             Verdict::AwaitsBootstrap | Verdict::AwaitsLauncher => None,
             Verdict::Join => Some(Purpose::Join),
+            Verdict::AwaitsUser => {
+                permits.blockers.push(vote_is_needed(node));
+                None
+            }
             Verdict::Withheld(blocker @ Blocker::DataLost { partition: None, .. })
                 if others_kept_replicas(node, launchers) =>
             {
@@ -247,6 +261,29 @@ fn unknown_loss(node: &Node<'_>, blocker: &Blocker) -> Notice {
     notice(reason_of(blocker), message)
 }
 
+fn vote_is_needed(node: &Node<'_>) -> Notice {
+    let message = format!(
+        "pod {} has lost a volume, and the quorum has no leader until it votes, so its partitions cannot be checked. Put that \
+         volume back, or annotate the pod with {}=true. If no other broker in a partition's ISR is running, it may then lead that \
+         partition with an empty log, and the others would truncate theirs, so snapshot their volumes first",
+        node.pod_name(),
+        keys::RECOVER
+    );
+    notice(StatusReason::QuorumLost, message)
+}
+
+fn voters(facts: &KafkaFacts, kafka: &Kafka) -> Nodes {
+    if facts.voters.is_empty() { kafka.controllers.clone() } else { facts.voters.iter().copied().collect() }
+}
+
+fn awaited_voters(facts: &KafkaFacts, kafka: &Kafka, launchers: &Launchers) -> Nodes {
+    let voters = voters(facts, kafka);
+    let has_lost = |id: &NodeId| launchers.reports.get(id).is_some_and(|report| report.loss != Loss::Nothing);
+    let waiting = Nodes::from_iter(voters.iter().copied().filter(has_lost));
+    let is_stuck = kafka.quorum.is_err() && 2 * waiting.len() >= voters.len();
+    if is_stuck { waiting } else { Nodes::new() }
+}
+
 fn withheld(id: NodeId, pod: String, blocker: &Blocker) -> Notice {
     let why = blocker.message(&BTreeMap::from([(id, pod.clone())]));
     match blocker {
@@ -259,8 +296,7 @@ fn withheld(id: NodeId, pod: String, blocker: &Blocker) -> Notice {
 /// The blocker for a quorum with no leader in which half or more of the voters have empty disks. If they were formatted,
 /// they could elect a leader that lacks committed metadata.
 fn lost_majority(facts: &KafkaFacts, sets: &NodeSets<'_>, kafka: &Kafka) -> Option<Notice> {
-    let voters =
-        if facts.voters.is_empty() { kafka.controllers.clone() } else { facts.voters.iter().copied().collect() };
+    let voters = voters(facts, kafka);
     let lost = &voters & &kafka.empty;
     let is_majority = kafka.quorum.is_err() && 2 * lost.len() >= voters.len();
     let pods = sets.pod_names(lost).filter(|_| is_majority)?;
@@ -328,9 +364,25 @@ mod tests {
             ("one that had a last replica", with(Emptiness::Further), running, &last_in_isr, last_copy()),
             ("the launcher has yet to answer", with(Emptiness::Unknown), running, &safe, Verdict::AwaitsLauncher),
         ] {
-            let cluster = Cluster { kafka, is_bootstrapped, nodes_with_data: [0, 2].into(), may_have_topics: true };
-            assert_eq!(decide(volume, &cluster), expected, "{case}");
+            assert_eq!(decide(volume, &Cluster { is_bootstrapped, ..cluster(kafka) }), expected, "{case}");
         }
+    }
+
+    fn cluster(kafka: &Kafka) -> Cluster<'_> {
+        let (nodes_with_data, awaited_voters) = ([0, 2].into(), Nodes::new());
+        Cluster { kafka, is_bootstrapped: true, nodes_with_data, may_have_topics: true, awaited_voters }
+    }
+
+    #[test]
+    fn the_user_can_start_a_voter_that_the_quorum_needs_only_if_it_has_its_metadata_log() {
+        let kafka = Kafka { quorum: Err("no leader".into()), ..kafka(&[1, 2], 2) };
+        let stuck = Cluster { awaited_voters: [1, 2].into(), ..cluster(&kafka) };
+        let decided = |empty, accepts_data_loss| {
+            decide(Volume { node: 1, empty, accepts_data_loss, ..Volume::default() }, &stuck)
+        };
+        assert_eq!(decided(Emptiness::Further, false), Verdict::AwaitsUser);
+        assert_eq!(decided(Emptiness::Further, true), Verdict::Join);
+        assert!(matches!(decided(Emptiness::First, true), Verdict::Withheld(_)));
     }
 
     #[test]
