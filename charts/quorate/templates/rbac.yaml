@@ -84,7 +84,7 @@
 - apiGroups: [""]
   resources: [secrets]
   verbs: [get, create, patch, delete]
-# Pods and PVCs are created only while a volume is being added, when their StatefulSet cannot.
+# Pods and PVCs are created only when their StatefulSet cannot: while a volume is being added, or for a formerPool.
 - apiGroups: [""]
   resources: [pods]
   verbs: [list, watch, create, patch, delete]

@@ -1,6 +1,7 @@
 //! Quorate's resources: their types, schemas, defaults and validation. No I/O.
 
 mod access;
+pub mod adoption;
 mod app;
 mod certificates;
 pub mod checks;
@@ -13,7 +14,9 @@ mod kafka;
 mod kafka_metrics;
 mod kafka_status;
 pub mod keys;
+mod layout;
 mod listener;
+mod node_marks;
 #[expect(clippy::duplicated_attributes, reason = "two print columns have the same type")]
 mod overrides;
 mod plugin;
@@ -29,6 +32,7 @@ mod set;
 mod sizing;
 mod status;
 mod storage;
+mod takeover;
 mod tenant;
 mod tiered_storage;
 mod topic;
@@ -43,7 +47,7 @@ pub use app::{
     APP_CONTAINER, AppFacts, AppRole, AppSystem, EnsembleReference, Health, Scheme, StatefulApp, StatefulAppSpec,
     StatefulAppStatus, ZooKeeperUse,
 };
-pub use certificates::{Certificates, ClientsCa, Lifetime, Lifetimes};
+pub use certificates::{AdoptedCas, CaRenewal, Certificates, ClientsCa, Lifetime, Lifetimes};
 pub use dependent::{DependentStatus, KafkaClusterRef};
 pub use exporter::{EXPORTER_CONTAINER, Exporter};
 pub use expose::{
@@ -56,7 +60,9 @@ pub use kafka::{
 };
 pub use kafka_metrics::{ConfigMapKeyRef, KafkaMetrics};
 pub use kafka_status::{KafkaClusterStatus, KafkaFacts, ListenerStatus, TenantStatus};
+pub use layout::ClusterLayout;
 pub use listener::{Authentication, AuthenticationKind, Authorization, Listener};
+pub use node_marks::NodeMarks;
 pub use overrides::{
     AppliedOverride, ContainerOverride, OperandOverride, OperandOverrideSpec, OperandOverrideStatus, OverrideProgress,
     OverrideState, Reached, Target, TargetKind,
@@ -82,6 +88,7 @@ pub use status::{
     WaveMember,
 };
 pub use storage::{Storage, StorageVolume};
+pub use takeover::{DynamicSetting, QuorumKind, TakeoverPhase, TakeoverPreview, TakeoverStatus};
 pub use tenant::Tenant;
 pub use tiered_storage::TieredStorage;
 pub use topic::{KafkaTopic, KafkaTopicSpec, KafkaTopicStatus, TopicFacts, WhenDeleted, collision_key};

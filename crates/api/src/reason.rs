@@ -118,6 +118,7 @@ pub enum StatusReason {
     ReplacingCa,
     ReplacingClientsCa,
     ClientsCaExpiring,
+    CaExpiring,
     ClientsCaNotReplaced,
     CaReplaced,
 

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::EnvVar;
 
 use crate::sizing::resource_problems;
 use crate::{
-    ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, Companion, DATA_VOLUME, EXPORTER_CONTAINER, KAFKA_CONTAINER,
+    ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, ClusterLayout, Companion, DATA_VOLUME, EXPORTER_CONTAINER, KAFKA_CONTAINER,
     KafkaClusterSpec, LAUNCHER_CONTAINER, Lifetimes, OWN_VOLUME_PREFIX, PodSettings, Pool, Problem, Restarts, Role,
     SetSpec, keys,
 };
@@ -29,7 +29,7 @@ impl KafkaClusterSpec {
     }
 
     pub fn problems(&self) -> Vec<Problem> {
-        let mut problems: Vec<Problem> = self.pools.iter().flat_map(pool_problems).collect();
+        let mut problems: Vec<Problem> = self.pools.iter().flat_map(|pool| pool_problems(self.layout(), pool)).collect();
         problems.extend(common_problems(&self.common_labels, &self.common_annotations, self.restarts.as_ref()));
         problems.extend(self.rebalance.as_ref().and_then(|rebalance| rebalance.bytes_per_second().err()));
         Lifetimes::of(self.certificates.as_ref(), &mut problems);
@@ -52,7 +52,7 @@ impl SetSpec {
     pub fn problems(&self, container: &str, data_path: &str, smallest_heap_mebibytes: u64) -> Vec<Problem> {
         let mut problems = self.sizing().problems("spec", smallest_heap_mebibytes);
         problems.extend(crate::checks::storage::of_single_volume("spec", &self.storage));
-        problems.extend(self.pod.iter().flat_map(|pod| pod.problems_beside("spec.pod", container, data_path)));
+        problems.extend(self.pod.iter().flat_map(|pod| pod.problems_beside("spec.pod", container, (DATA_VOLUME, data_path))));
         problems.extend(common_problems(&self.common_labels, &self.common_annotations, self.restarts.as_ref()));
         problems
     }
@@ -86,21 +86,24 @@ fn common_problems(
     problems
 }
 
-fn pool_problems(pool: &Pool) -> Vec<Problem> {
+fn pool_problems(layout: ClusterLayout, pool: &Pool) -> Vec<Problem> {
     let at = pool.field();
     let mut problems = pool.sizing().problems(&at, SMALLEST_HEAP_MEBIBYTES);
-    problems.extend(crate::checks::storage::of_pool(pool));
-    problems.extend(pool.pod.iter().flat_map(|pod| pod.problems(&format!("{at}.pod"), KAFKA_CONTAINER)));
+    problems.extend(crate::checks::storage::of_pool(layout, pool));
+    for first in layout.of_node(pool.storage.first_volume()).volumes {
+        let (at, data) = (format!("{at}.pod"), (first.name.as_str(), first.mount_path.as_str()));
+        problems.extend(pool.pod.iter().flat_map(|pod| pod.problems_beside(&at, KAFKA_CONTAINER, data)));
+    }
     problems
 }
 
 impl PodSettings {
     /// Kubernetes finds most of these only when it creates the pod, which is after the old one has gone.
     pub fn problems(&self, at: &str, main_container: &str) -> Vec<Problem> {
-        self.problems_beside(at, main_container, "/var/lib/kafka/data")
+        self.problems_beside(at, main_container, (DATA_VOLUME, "/var/lib/kafka/data"))
     }
 
-    fn problems_beside(&self, at: &str, main_container: &str, data_path: &str) -> Vec<Problem> {
+    fn problems_beside(&self, at: &str, main_container: &str, (data_volume, data_path): (&str, &str)) -> Vec<Problem> {
         let mut problems = own_keys(&format!("{at}.labels"), &self.labels, &SELECTING_LABELS);
         problems.extend(own_keys(&format!("{at}.annotations"), &self.annotations, &[]));
 
@@ -112,7 +115,7 @@ impl PodSettings {
             problems.push(Problem::new(field, format!("{} is Quorate's: choose another path", mount.mount_path)));
         }
 
-        let mut volumes = BTreeSet::from([DATA_VOLUME]);
+        let mut volumes = BTreeSet::from([data_volume]);
         for volume in &self.volumes {
             if volume.name.starts_with(OWN_VOLUME_PREFIX) || !volumes.insert(&volume.name) {
                 problems

@@ -64,6 +64,8 @@ pub fn notice(reason: StatusReason, message: impl ToString) -> Notice {
 pub fn reason_of(blocker: &Blocker) -> StatusReason {
     match blocker {
         Blocker::Held => StatusReason::Held,
+        Blocker::NotInCharge => StatusReason::TakingOver,
+        Blocker::StaticQuorum { .. } => StatusReason::StaticQuorum,
         Blocker::SpecRefused => StatusReason::SpecRefused,
         Blocker::WriteRefused => StatusReason::WriteRefused,
         Blocker::NodeLabelsMissing => StatusReason::NodeLabelsMissing,

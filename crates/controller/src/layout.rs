@@ -107,6 +107,11 @@ impl Layout<'_> {
         }
     }
 
+    /// The ConfigMap with the names that the certificates had under Strimzi.
+    pub fn certificate_names(self) -> String {
+        format!("{}.certificate-names", self.name)
+    }
+
     pub fn replica_requests(self) -> String {
         format!("{}.replicas", self.name)
     }

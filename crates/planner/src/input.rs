@@ -24,8 +24,9 @@ pub struct Desired {
 
 #[derive(Debug, Clone)]
 pub struct Pool {
-    /// Its pods are named `<name>-<node id>`.
     pub name: String,
+    /// Its pods are named `<pods>-<node id>`.
+    pub pods: String,
     pub nodes: Range<NodeId>,
     /// Whether its nodes vote in a quorum, whatever else they do.
     pub votes: bool,

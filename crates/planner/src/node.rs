@@ -65,7 +65,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn pod_name(&self) -> String {
-        format!("{}-{}", self.pool.name, self.id)
+        format!("{}-{}", self.pool.pods, self.id)
     }
 
     pub fn state(&self) -> Option<&'a PodState> {

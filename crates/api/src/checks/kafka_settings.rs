@@ -43,6 +43,8 @@ impl KafkaSettings {
             problems.extend(listeners::config_problems(spec, listener));
             cluster.extend(settings.layer(&listener.field(), &listeners::config(listener), Scope::Cluster, problems));
         }
+        listeners::guard_strimzis_subjects(spec, &mut cluster);
+        problems.extend(listeners::layout_problems(spec));
         let of_tiered_storage = tiered_storage::broker_settings(catalog, spec, problems);
         for pool in &spec.pools {
             let own = settings.layer(&pool.field(), &pool.config, Scope::Pool, problems);

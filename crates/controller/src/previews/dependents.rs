@@ -51,6 +51,7 @@ impl<'a> Scope<'a> {
         let pause = named.cluster.as_ref().and_then(Cluster::pause);
         if let Some(cluster) = &mut named.cluster {
             cluster.paused = false;
+            cluster.is_strimzis = false;
         }
         ClusterState { is_new, pause }
     }

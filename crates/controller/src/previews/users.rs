@@ -205,7 +205,8 @@ impl Previewer<'_> {
         } else if authentication.is_some() && (!is_held || rights.has_password && !has_set_one) {
             let message = format!("write a Secret with credentials for {principal}");
             effect.push(Change::new(ChangeAction::IssueCredentials, [&principal], message));
-            if rights.has_password && has_password && authentication.is_some_and(|it| it.password_from.is_none()) {
+            let may_replace = rights.has_password && has_password && !self.cluster.may_be_reverted();
+            if may_replace && authentication.is_some_and(|it| it.password_from.is_none()) {
                 let cure = "to keep it, give it in spec.authentication.passwordFrom";
                 effect.destructive.push(loss(format!("the password that {principal} has is replaced: {cure}")));
             }

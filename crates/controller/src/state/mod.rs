@@ -60,29 +60,32 @@ places! {
         [VERSION_ANNOTATION] "quorate.dev/version", "Version", "The Kafka version that the pod's settings were validated for", Absent("The node gets no live change");
         [PORTS_ANNOTATION] "quorate.dev/ports", "Comma-separated numbers", "The ports that its server listens on", Absent("A port that has left the spec closes at once");
         [TLS_ANNOTATION] "quorate.dev/tls-listeners", "JSON list", "A broker's TLS listeners", Absent("Its certificates are not reloaded");
-        [AUTHORIZER_ANNOTATION] "quorate.dev/authorizer", "`true`", "Its server enforces ACLs", Absent("Users get no new credentials");
+        [AUTHORIZER_ANNOTATION] quorate_api::NodeMarks::AUTHORIZER, "`true`", "Its server enforces ACLs", Absent("Users get no new credentials");
         [CERTIFICATE_ANNOTATION] "quorate.dev/certificate", "Hash; the key ends in a listener", "Changing it makes the kubelet refresh the pod's Secrets at once", Rewritten;
         [] annotation::PERMIT, "JSON", "The launcher may format an empty volume", Absent("Nothing is formatted");
         [] annotation::NODE_LABELS, "JSON map", "The labels of its Kubernetes node", Rewritten;
         [] annotation::ADDRESSES, "JSON map", "What a broker advertises on each exposed listener", Rewritten;
         [] annotation::ADDRESSES_FOR, "Uid", "The pod that those addresses are for, so that a restored copy does not use them", Rewritten;
-        [] keys::VOLUMES, "Comma-separated names", "The further volumes that a broker mounts", Absent("It counts as mounting only `data`");
+        [] keys::VOLUMES, "Comma-separated names", "The further volumes that a broker mounts", Absent("It counts as mounting only its first volume");
         [SOLE_REPLICAS] "quorate.dev/sole-replicas", "Hash", "The partitions with one replica that were seen on the volumes which a replacement keeps", Absent("Each such partition counts as being on a volume that is replaced");
         [] keys::REPLACE_VOLUME, "Finalizer", "The broker stays down until its volume has been checked and deleted", Absent("It starts on its old volume");
     }
     "StatefulSet" {
         [KEPT_TEMPLATE] "quorate.dev/kept-template", "JSON pod template", "The last proven template, to return to after a trial", FromCopy("`<pool>.kept-template`");
         [PROVEN_REVISIONS] "quorate.dev/proven-revisions", "Comma-separated hashes", "The revisions that have passed their probation", FromCopy("`<pool>.kept-template`, or else from the pods");
+        [FORMER_POOL] "quorate.dev/former-pool", "Name", "The pool's `formerPool`. The StatefulSet then has no replicas, and the operator creates its pods", Absent("The spec is refused until the StatefulSet is deleted with `--cascade=orphan`");
+        [NODE_COUNT] "quorate.dev/replicas", "Number", "With `formerPool`: the number of pods", Rewritten;
         [RESTARTED_AT] "quorate.dev/restarted-at-generation", "Number", "The resource's generation at the last restart. Changing it makes a delayed write of an earlier template fail its precondition", Rewritten;
     }
     "PersistentVolumeClaim" {
         [] keys::NODE_ID, "Number", "A server has been seen running on the volume", Absent("The volume is checked like a new one");
         [] keys::CLUSTER_ID, "Text", "The Kafka cluster whose data it holds", FromCopy("the status, or the other PVCs");
-        [METADATA_VERSION] "quorate.dev/metadata-version", "Release", "The format of that cluster's metadata", FromCopy("the status, or the other PVCs");
+        [METADATA_VERSION] quorate_api::NodeMarks::METADATA_VERSION, "Release", "The format of that cluster's metadata", FromCopy("the status, or the other PVCs");
+        [] quorate_api::ClusterLayout::ANNOTATION, "`Strimzi`", "The cluster keeps Strimzi's names and directories", FromCopy("the other PVCs");
         [ZOOKEEPER_VOTERS] "quorate.dev/voters", "JSON pair", "The version of the ensemble's membership, and its voters", FromCopy("the status, or the other PVCs");
         [] keys::RETIRED, "`true`", "Its node has left or its volume has been removed, and the cluster needs nothing on it", Absent("The PVC is kept");
         [OFFLOADED] "quorate.dev/offloaded", "Pod uid and restart count", "The NiFi process that was seen offloaded", Absent("A node that NiFi does not list counts as holding data");
-        [VOLUME_CLASS] "quorate.dev/class", "Name, or empty for the default", "On the PVC of a further volume: the class that the spec asked for", Absent("It counts as being of the class that the spec asks for");
+        [VOLUME_CLASS] quorate_api::NodeMarks::CLASS, "Name, or empty for the default", "On the PVC of a further volume: the class that the spec asked for", Absent("It counts as being of the class that the spec asks for");
         [WRONG_CLASS] "quorate.dev/wrong-class", "`true`", "It was made for an earlier storage class and never bound, so it is replaced", Absent("The PVC is kept");
         [REASSIGNMENTS] "quorate.dev/moves", "JSON list", "On one PVC: a copy of the batch of reassignments, so that its throttles can be lifted", FromCopy("the status");
         [] keys::TAKEOVER_FINISHED, "`true`", "On the controllers' PVCs: the cluster cannot be given back to Strimzi", FromCopy("the status, or the other controllers' PVCs");
@@ -118,6 +121,9 @@ places! {
     "ConfigMap `<name>.replicas`" {
         [REPLICA_REQUESTS_FILE] "replicas.json", "JSON map", "The topics that are to get another replication factor", Rewritten;
     }
+    "ConfigMap `<name>.certificate-names`" {
+        [CERTIFICATE_NAMES_FILE] "names", "One name on each line", "The hosts and addresses that Strimzi's certificates named, besides its pods and Services", Absent("Renewed certificates have only the names that follow from the spec");
+    }
     "ConfigMap `<release>-rollouts`" {
         [ROLLOUTS_FILE] "rollouts.json", "JSON list", "The clusters that are taking a change of an override", Absent("Each change goes to one cluster first again");
     }
@@ -134,6 +140,7 @@ places! {
     "Secret `<name>-node-tls`, and those of users and companions" {
         [] file::CERTIFICATE, "PEM", "A certificate. Beside it are its key, and each listener's last good keystore", Rewritten;
         [STORES_CHECKSUM] "p12.checksum", "Hash", "Also in `<name>-ca-cert`. It covers the PKCS#12 stores, their passwords, and the PEM that they were made from", Rewritten;
+        [ISSUED_CERTIFICATE] "user.checksum", "Hash", "With Strimzi's layout: the `user.crt` that Quorate has issued", Absent("The certificate counts as Strimzi's, and is kept until it is due");
         [] "password, token", "Text", "A generated password or token", Absent("A new one is generated");
     }
     "Kafka" {

@@ -31,7 +31,7 @@ pub fn cluster(sizes: &[(&str, i32)]) -> World {
         let votes = matches!(*name, "controller" | "combined");
         kafka.voters.extend(nodes.clone().filter(|_| votes));
         kafka.brokers.extend(nodes.clone().filter(|_| *name != "controller"));
-        pools.push(Pool { name: (*name).into(), nodes, votes, revision: "v1".into() });
+        pools.push(Pool { name: (*name).into(), pods: (*name).into(), nodes, votes, revision: "v1".into() });
     }
     let count = kafka.brokers.len();
     let ring =

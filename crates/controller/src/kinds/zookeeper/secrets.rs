@@ -56,7 +56,7 @@ impl Secrets {
         let cas = Authorities::open(io, owner, existing, requests, settings)?;
         let cas = cas.following(io, existing, requests, settings)?;
         let hosts = vec![format!("*.{}", set.node_spec.domain), layout.host(&set.name()), set.name()];
-        let subject = Subject { common_name: "quorate-node".into(), hosts: hosts.clone(), usage: Usage::Peer };
+        let subject = Subject::new("quorate-node", hosts.clone(), Usage::Peer);
         let mut member = cas.internal.certificate(io, existing, layout.node_tls(), &subject, cas.lifetimes.internal)?;
         member.entries.set(file::MEMBER_KEYSTORE, [KEY, CERTIFICATE].map(|key| member.entries.text(key)).join("\n"));
 
