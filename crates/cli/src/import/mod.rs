@@ -61,7 +61,7 @@ pub struct Conversion {
     pub findings: Vec<(Severity, String)>,
 }
 
-/// One for each manifest. Topics and users are not fitted to their cluster, since that could change who has which rights.
+/// One for each manifest. Topics and users are not fitted to their cluster, as that could change their rights.
 pub fn for_takeover(manifests: &[Manifest]) -> Vec<Conversion> {
     let input = Input::new(manifests, None, Purpose::Takeover);
     let convert = |manifest| {

@@ -84,11 +84,11 @@ pub async fn check(scope: &Scope, choices: &Choices, mode: Mode) -> Result<Check
         return Ok(checked);
     }
     let strimzi = Strimzi::read(scope, kafka).await?;
-    checked.refusals = readiness::refusals(&strimzi);
-    // Without a version, the status is too empty to convert anything.
-    if strimzi.version().is_empty() {
+    checked.refusals = readiness::fundamental(&strimzi);
+    if !checked.refusals.is_empty() {
         return Ok(checked);
     }
+    checked.refusals = readiness::refusals(&strimzi);
     let Some(record) = checked.convert(&strimzi, choices) else { return Ok(checked) };
     let spec = spec_of(&record.cluster)?;
     if checked.refusals.is_empty() {
@@ -208,13 +208,19 @@ impl Checked {
             }
             tokio::time::sleep(BETWEEN_QUESTIONS).await;
         };
+        let is_of_cluster = |effect: &Effect| effect.kind == kinds::CLUSTER.name;
+        // Topics and users are not previewed against a cluster that is refused.
+        if effects.iter().any(|effect| is_of_cluster(effect) && !effect.refusals.is_empty()) {
+            effects.retain(is_of_cluster);
+        }
         for effect in &mut effects {
             let (title, refusals) = (words::title(effect), std::mem::take(&mut effect.refusals));
-            let is_unanswered = effect.kind == kinds::CLUSTER.name && effect.takeover.is_none() && refusals.is_empty();
-            self.refusals.extend(is_unanswered.then(|| asking::OUTDATED.to_owned()));
             self.refusals.extend(refusals.iter().map(|refusal| format!("{title}: {}", refusal.message)));
         }
-        self.effect = effects.into_iter().find(|effect| effect.kind == kinds::CLUSTER.name);
+        self.effect = effects.into_iter().find(is_of_cluster);
+        if self.refusals.is_empty() && self.effect.as_ref().is_none_or(|effect| effect.takeover.is_none()) {
+            self.refusals.push(asking::OUTDATED.to_owned());
+        }
         match (self.effect.as_ref().and_then(unobserved), mode) {
             (None, _) => {}
             (Some(why), Mode::Real) => self.refusals.push(format!(
@@ -235,12 +241,19 @@ impl Checked {
         settings.section("Dynamic settings in Kafka:", preview.map(settings::dynamic).unwrap_or_default());
         let mut text = settings.text()?;
 
-        if let Some(effect) = self.effect.as_ref().filter(|_| preview.is_some_and(|it| it.unobserved.is_none())) {
-            let restarts = Effect { is_new: false, fields: Vec::new(), more_fields: 0, ..effect.clone() };
-            text += "\n";
-            text += &words::page(&[restarts], 0).text()?;
-        }
         let mut rest = Page::default();
+        match self.effect.as_ref().zip(preview) {
+            Some((effect, preview)) if preview.unobserved.is_none() => {
+                let restarts = Effect { is_new: false, fields: Vec::new(), more_fields: 0, ..effect.clone() };
+                text += "\n";
+                text += &words::page(&[restarts], 0).text()?;
+            }
+            Some((effect, _)) => {
+                let pods = effect.waves.iter().flatten().chain(&effect.blocked).map(|restart| &restart.pod);
+                rest.section("Each restarts once, in waves that are not known yet:", pods);
+            }
+            None => {}
+        }
         if let Some(record) = &self.record {
             let count = |kind: kinds::Kind| record.converted().filter(|it| it.kind() == kind.name).count();
             let (topics, users) = (counted(count(kinds::TOPIC), "topic"), counted(count(kinds::USER), "user"));

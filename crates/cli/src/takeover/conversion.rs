@@ -288,7 +288,7 @@ mod tests {
 
     #[test]
     fn the_spec_follows_what_runs() {
-        let cases: Vec<(Change, &str, Value)> = vec![
+        let cases: &[(Change, &str, Value)] = &[
             (|_| {}, "/layout", json!("Strimzi")),
             (|_| {}, "/version", json!("4.3.1")),
             (|it| it.kafka["apiVersion"] = "kafka.strimzi.io/v1beta2".into(), "/image", json!("old/kafka:4.3.1")),
@@ -320,7 +320,7 @@ mod tests {
             ),
         ];
         for (change, pointer, expected) in cases {
-            assert_eq!(spec_after(change).pointer(pointer).unwrap_or(&Value::Null), &expected, "{pointer}");
+            assert_eq!(spec_after(*change).pointer(pointer).unwrap_or(&Value::Null), expected, "{pointer}");
         }
     }
 

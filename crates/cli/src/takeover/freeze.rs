@@ -48,7 +48,7 @@ pub async fn stop_operators(scope: &Scope, cluster: &Value) -> Result<()> {
 
 async fn pause(scope: &Scope) -> Result<()> {
     if let Some(kafka) = scope.kafka().await?.filter(|kafka| !kafka.has_flag(PAUSE)) {
-        // After an unpausing the condition stays until that reconcile ends, and would pass for the answer to this pause.
+        // After an unpausing the condition stays until that reconcile ends, and would pass for this pause's.
         if kafka.condition(PAUSED).is_some() {
             scope.objects(kinds::KAFKA).merge_status(&scope.name, &json!({"conditions": []})).await?;
         }
@@ -137,6 +137,10 @@ fn manage(topic: &mut Value) {
     if topic.has_flag(WAS_MANAGED) && !topic.is_being_deleted() {
         topic.unset(ANNOTATIONS, MANAGED);
         topic.unset(ANNOTATIONS, WAS_MANAGED);
+        topic.extract("finalizers", |finalizer| finalizer == TOPIC_FINALIZER);
+        let others = topic["metadata"]["finalizers"].items().iter().cloned();
+        let finalizers = Value::from_iter(others.chain([Value::from(TOPIC_FINALIZER)]));
+        topic["metadata"]["finalizers"] = finalizers;
     }
 }
 
@@ -158,5 +162,6 @@ fn a_topic_is_managed_again_only_if_it_was_before() {
         assert_eq!((topic.annotation(MANAGED), &topic["metadata"]["finalizers"]), (Some("false"), &json!(["other"])));
         manage(&mut topic);
         assert_eq!((topic.annotation(MANAGED), topic.annotation(WAS_MANAGED)), (expected, None));
+        assert_eq!(topic["metadata"]["finalizers"][1] == TOPIC_FINALIZER, expected.is_none());
     }
 }

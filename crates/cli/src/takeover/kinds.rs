@@ -48,6 +48,7 @@ pub const CONFIG_MAP: Kind = kind("", "ConfigMap", "configmaps");
 pub const SERVICE_ACCOUNT: Kind = kind("", "ServiceAccount", "serviceaccounts");
 pub const DEPLOYMENT: Kind = kind("apps", "Deployment", "deployments");
 pub const STATEFUL_SET: Kind = kind("apps", "StatefulSet", "statefulsets");
+pub const CONTROLLER_REVISION: Kind = kind("apps", "ControllerRevision", "controllerrevisions");
 pub const PDB: Kind = kind("policy", "PodDisruptionBudget", "poddisruptionbudgets");
 pub const ROLE: Kind = kind(RBAC, "Role", "roles");
 pub const ROLE_BINDING: Kind = kind(RBAC, "RoleBinding", "rolebindings");

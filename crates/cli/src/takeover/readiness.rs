@@ -14,12 +14,16 @@ use super::strimzi::{self, Node, PAUSE, Strimzi, TOPIC_OPERATOR, USER_OPERATOR};
 const MANUAL_ROLL: &str = "strimzi.io/manual-rolling-update";
 const WIPE: &str = "strimzi.io/delete-pod-and-pvc";
 
+/// The reasons that leave nothing to convert. The others are looked for only once there are none of these.
+pub fn fundamental(strimzi: &Strimzi) -> Vec<String> {
+    let mut reasons = Vec::from_iter(unreconciled(&strimzi.kafka));
+    reasons.extend(unsupported(strimzi));
+    reasons.extend(strimzi.pools.iter().filter_map(ephemeral));
+    reasons
+}
+
 pub fn refusals(strimzi: &Strimzi) -> Vec<String> {
-    // A Kafka that is not ready has no status to go by.
-    if let Some(reason) = unreconciled(&strimzi.kafka) {
-        return vec![reason];
-    }
-    let mut reasons = Vec::from_iter(unsupported(strimzi));
+    let mut reasons = Vec::new();
     reasons.extend(strimzi.pools.iter().filter_map(|pool| of_pool(strimzi, pool)));
     reasons.extend(strimzi.nodes().iter().filter_map(|node| of_node(strimzi, node)));
     reasons.extend(StrimziCa::BOTH.into_iter().filter_map(|ca| changing_ca(strimzi, ca)));
@@ -30,13 +34,14 @@ pub fn refusals(strimzi: &Strimzi) -> Vec<String> {
 }
 
 fn unreconciled(kafka: &Value) -> Option<String> {
+    let lacks = |key: &str| kafka["status"][key].text().is_empty();
     let why = if kafka.is_being_deleted() {
         "is being deleted".to_owned()
     } else if kafka.has_flag(PAUSE) {
         format!("is paused, so its status says nothing: remove {PAUSE}, and wait until it is Ready")
     } else if let Some(failure) = kafka.condition("NotReady") {
         format!("is not Ready: deal with what Strimzi reports, which is: {}", failure["message"].text())
-    } else if !kafka.is_ready() || !kafka.is_current() || kafka["status"]["clusterId"].text().is_empty() {
+    } else if !kafka.is_ready() || !kafka.is_current() || lacks("clusterId") || lacks("kafkaVersion") {
         "has a spec that Strimzi has yet to reconcile: wait until it is Ready".to_owned()
     } else {
         return None;
@@ -46,12 +51,14 @@ fn unreconciled(kafka: &Value) -> Option<String> {
 
 fn unsupported(strimzi: &Strimzi) -> Option<String> {
     let status = &strimzi.kafka["status"];
-    let (version, metadata) = (strimzi.version(), status["kafkaMetadataVersion"].text());
+    // The status of a Kafka that is not ready may lack both versions.
+    let version = status["kafkaVersion"].as_str().or(strimzi.kafka["spec"]["kafka"]["version"].as_str())?;
+    let old_metadata = status["kafkaMetadataVersion"].as_str().filter(|it| it.parse::<Release>().is_err());
     let is_off =
         |part: &str, usual: &str| status["clusterSecurity"][part]["type"].as_str().is_some_and(|it| it != usual);
     if version.parse::<Version>().is_err() {
         Some(format!("the cluster runs Kafka {version:?}, and Quorate needs 4.0 or later: upgrade it under Strimzi"))
-    } else if metadata.parse::<Release>().is_err() {
+    } else if let Some(metadata) = old_metadata {
         Some(format!("the metadata version is {metadata:?}: raise spec.kafka.metadataVersion to 4.0 or later"))
     } else if is_off("encryption", "strimzi-tls") || is_off("authentication", "strimzi-mtls") {
         Some("the nodes talk to each other without mutual TLS, which Quorate needs: turn it on under Strimzi".into())
@@ -60,15 +67,19 @@ fn unsupported(strimzi: &Strimzi) -> Option<String> {
     }
 }
 
+fn ephemeral(pool: &Value) -> Option<String> {
+    let storage = &pool["spec"]["storage"];
+    let is_ephemeral = storage["volumes"].items().iter().chain([storage]).any(|it| it["type"] == "ephemeral");
+    let why = "has ephemeral storage, which a restart empties: under Strimzi, move its nodes' work to a pool with PVCs";
+    (is_ephemeral && pool["spec"]["replicas"] != 0).then(|| format!("{} {why}", pool.id()))
+}
+
 fn of_pool(strimzi: &Strimzi, pool: &Value) -> Option<String> {
-    let (storage, replicas) = (&pool["spec"]["storage"], pool["spec"]["replicas"].as_u64().unwrap_or_default());
+    let replicas = pool["spec"]["replicas"].as_u64().unwrap_or_default();
     let pod_set = named(&strimzi.pod_sets, &format!("{}-{}", strimzi.kafka.name(), pool.name()));
     let pod_set = pod_set.unwrap_or(&Value::Null);
     let is_short = |count: &str| pod_set["status"][count].as_u64().unwrap_or_default() != replicas;
-    let is_ephemeral = storage["volumes"].items().iter().chain([storage]).any(|it| it["type"] == "ephemeral");
-    let why = if is_ephemeral && replicas > 0 {
-        "has ephemeral storage, which a restart empties: under Strimzi, move its nodes' work to a pool with PVCs"
-    } else if pool.is_being_deleted()
+    let why = if pool.is_being_deleted()
         || !pool.is_current()
         || pool["status"]["nodeIds"].items().len() as u64 != replicas
     {
@@ -114,7 +125,8 @@ fn changing_ca(strimzi: &Strimzi, ca: StrimziCa) -> Option<String> {
     };
     let is_asked = certificate.has_flag("strimzi.io/force-renew") || key.has_flag("strimzi.io/force-replace");
     if is_asked || strimzi.nodes().iter().any(|node| lags(strimzi.pod(node))) {
-        return Some(format!("the {ca} CA is being renewed or replaced: wait until Strimzi has restarted every node"));
+        let cure = "wait until Strimzi has restarted every node";
+        return Some(format!("the CA in {} is being renewed or replaced: {cure}", certificate.id()));
     }
     let former = certificate["data"].as_object()?.keys().find(|key| key.starts_with("ca-") && key.ends_with(".crt"))?;
     Some(format!(
@@ -149,7 +161,7 @@ fn of_dependents(strimzi: &Strimzi) -> Vec<String> {
     for (operator, mut resources) in [(TOPIC_OPERATOR, topics), (USER_OPERATOR, users)] {
         if strimzi::has_operator(&strimzi.kafka, operator) {
             resources.retain(|resource| !resource.is_ready() || !resource.is_current());
-            refuse(resources, "not Ready, so Kafka may have something else: wait, or deal with what the status says");
+            refuse(resources, "Strimzi has yet to apply the spec to Kafka: wait, or deal with what the status says");
         } else {
             let why = format!(
                 "the Kafka has no entityOperator.{operator}, and a takeover cannot stop a standalone one: move to the \
@@ -183,7 +195,7 @@ mod tests {
         let mut strimzi = sample::strimzi();
         strimzi.topics[0].set(ANNOTATIONS, strimzi::MANAGED, "False");
         strimzi.topics[0]["status"] = json!({});
-        assert_eq!(refusals(&strimzi), [""; 0]);
+        assert_eq!([fundamental(&strimzi), refusals(&strimzi)].concat(), [""; 0]);
     }
 
     #[test]
@@ -205,16 +217,19 @@ mod tests {
             (|it| it.pods[0].set(ANNOTATIONS, ClusterLayout::STRIMZI_VERSION, "4.2.0"), "change of version"),
             (|it| it.pvcs[1]["metadata"]["deletionTimestamp"] = "now".into(), "Pod/my-brk-0 has a PVC"),
             (|it| it.config_maps.truncate(3), "server.config"),
-            (|it| it.ca_secrets[0].set(ANNOTATIONS, "strimzi.io/force-renew", "true"), "cluster CA is being renewed"),
+            (
+                |it| it.ca_secrets[0].set(ANNOTATIONS, "strimzi.io/force-renew", "true"),
+                "my-cluster-ca-cert is being renewed",
+            ),
             (|it| it.ca_secrets[2]["data"]["ca-2026.crt"] = "".into(), "former CA"),
             (|it| it.ca_secrets.truncate(3), "no Secret my-clients-ca:"),
-            (|it| it.topics[0]["status"] = json!({}), "KafkaTopic/orders: not Ready"),
+            (|it| it.topics[0]["status"] = json!({}), "KafkaTopic/orders: Strimzi has yet"),
             (|it| it.users_secrets.clear(), "KafkaUser/alice: the Secret is missing"),
         ];
         for (change, reason) in cases {
             let mut strimzi = sample::strimzi();
             change(&mut strimzi);
-            sample::assert_only(&refusals(&strimzi), reason);
+            sample::assert_only(&[fundamental(&strimzi), refusals(&strimzi)].concat(), reason);
         }
     }
 }

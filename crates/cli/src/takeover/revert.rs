@@ -1,4 +1,4 @@
-//! The steps that give a cluster back to Strimzi. Strimzi then restarts the pods that are Quorate's, with its own checks.
+//! The steps that give a cluster back to Strimzi. Strimzi itself then restarts the pods that are Quorate's.
 
 use std::collections::BTreeMap;
 use std::slice;
@@ -283,6 +283,11 @@ async fn clean_up(scope: &Scope, record: &Record) -> Result<()> {
         let mut objects = scope.quorates(kind).await?;
         objects.retain(|object| leftovers::is_quorates(object, &scope.name));
         leftovers::delete_unused(scope, kind, objects, &used).await?;
+    }
+    // The StatefulSets' orphans do no harm, and a namespace's admin has no right to delete them.
+    let revisions = scope.quorates(kinds::CONTROLLER_REVISION).await.unwrap_or_default();
+    if let Err(error) = scope.delete_all(kinds::CONTROLLER_REVISION, &revisions, DeleteParams::background()).await {
+        say(&format!("the ControllerRevisions of Quorate's StatefulSets stay: {error:#}"))?;
     }
     let unmark = |object: &mut Value| object.unset_all(&[keys::PREFIX]);
     for kind in detach::owned_kinds(&record.cluster).into_iter().chain([kinds::POD]) {
