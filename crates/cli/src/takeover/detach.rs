@@ -137,7 +137,13 @@ pub fn former_owner(object: &Value) -> Option<String> {
 }
 
 pub fn reference_to(owner: &Value) -> Value {
-    json!({"apiVersion": owner["apiVersion"], "kind": owner.kind(), "name": owner.name(), "uid": owner.uid(), "controller": false})
+    json!({
+        "apiVersion": owner["apiVersion"],
+        "kind": owner.kind(),
+        "name": owner.name(),
+        "uid": owner.uid(),
+        "controller": false,
+    })
 }
 
 /// `owners` are Strimzi's resources as they are now, by id. One that has been made again has another uid.

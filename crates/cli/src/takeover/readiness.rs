@@ -126,7 +126,7 @@ fn changing_ca(strimzi: &Strimzi, ca: StrimziCa) -> Option<String> {
     let is_asked = certificate.has_flag("strimzi.io/force-renew") || key.has_flag("strimzi.io/force-replace");
     if is_asked || strimzi.nodes().iter().any(|node| lags(strimzi.pod(node))) {
         let cure = "wait until Strimzi has restarted every node";
-        return Some(format!("the CA in {} is being renewed or replaced: {cure}", certificate.id()));
+        return Some(format!("the {ca} CA is being renewed or replaced, in {}: {cure}", certificate.id()));
     }
     let former = certificate["data"].as_object()?.keys().find(|key| key.starts_with("ca-") && key.ends_with(".crt"))?;
     Some(format!(
@@ -217,10 +217,7 @@ mod tests {
             (|it| it.pods[0].set(ANNOTATIONS, ClusterLayout::STRIMZI_VERSION, "4.2.0"), "change of version"),
             (|it| it.pvcs[1]["metadata"]["deletionTimestamp"] = "now".into(), "Pod/my-brk-0 has a PVC"),
             (|it| it.config_maps.truncate(3), "server.config"),
-            (
-                |it| it.ca_secrets[0].set(ANNOTATIONS, "strimzi.io/force-renew", "true"),
-                "my-cluster-ca-cert is being renewed",
-            ),
+            (|it| it.ca_secrets[0].set(ANNOTATIONS, "strimzi.io/force-renew", "true"), "cluster CA is being renewed"),
             (|it| it.ca_secrets[2]["data"]["ca-2026.crt"] = "".into(), "former CA"),
             (|it| it.ca_secrets.truncate(3), "no Secret my-clients-ca:"),
             (|it| it.topics[0]["status"] = json!({}), "KafkaTopic/orders: Strimzi has yet"),
