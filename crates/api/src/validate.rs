@@ -6,9 +6,9 @@ use k8s_openapi::api::core::v1::EnvVar;
 
 use crate::sizing::resource_problems;
 use crate::{
-    ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, ClusterLayout, Companion, DATA_VOLUME, EXPORTER_CONTAINER, KAFKA_CONTAINER,
-    KafkaClusterSpec, LAUNCHER_CONTAINER, Lifetimes, OWN_VOLUME_PREFIX, PodSettings, Pool, Problem, Restarts, Role,
-    SetSpec, keys,
+    ADMIN_SERVER_CONTAINER, CANARY_CONTAINER, ClusterLayout, Companion, DATA_VOLUME, EXPORTER_CONTAINER,
+    KAFKA_CONTAINER, KafkaClusterSpec, LAUNCHER_CONTAINER, Lifetimes, OWN_VOLUME_PREFIX, PodSettings, Pool, Problem,
+    Restarts, Role, SetSpec, keys,
 };
 
 /// The log cleaner alone takes half of it.
@@ -29,7 +29,8 @@ impl KafkaClusterSpec {
     }
 
     pub fn problems(&self) -> Vec<Problem> {
-        let mut problems: Vec<Problem> = self.pools.iter().flat_map(|pool| pool_problems(self.layout(), pool)).collect();
+        let mut problems: Vec<Problem> =
+            self.pools.iter().flat_map(|pool| pool_problems(self.layout(), pool)).collect();
         problems.extend(common_problems(&self.common_labels, &self.common_annotations, self.restarts.as_ref()));
         problems.extend(self.rebalance.as_ref().and_then(|rebalance| rebalance.bytes_per_second().err()));
         Lifetimes::of(self.certificates.as_ref(), &mut problems);
@@ -52,7 +53,9 @@ impl SetSpec {
     pub fn problems(&self, container: &str, data_path: &str, smallest_heap_mebibytes: u64) -> Vec<Problem> {
         let mut problems = self.sizing().problems("spec", smallest_heap_mebibytes);
         problems.extend(crate::checks::storage::of_single_volume("spec", &self.storage));
-        problems.extend(self.pod.iter().flat_map(|pod| pod.problems_beside("spec.pod", container, (DATA_VOLUME, data_path))));
+        problems.extend(
+            self.pod.iter().flat_map(|pod| pod.problems_beside("spec.pod", container, (DATA_VOLUME, data_path))),
+        );
         problems.extend(common_problems(&self.common_labels, &self.common_annotations, self.restarts.as_ref()));
         problems
     }

@@ -310,6 +310,10 @@ impl KubernetesReads for Operator {
 #[async_trait]
 impl KubernetesDryRuns for Operator {
     async fn dry_run(&self, _: &str, write: &Write) -> Result<Value, ApiError> {
+        // It only asks about quotas, which are not modelled.
+        if write.kind == Kind::PersistentVolumeClaim && matches!(write.verb, Verb::Create(_)) {
+            return Ok(Value::Null);
+        }
         let passage = self.passage();
         self.shared.lock().ledger.writes += 1;
         let answer = self.shared.lock().store.dry_run(write);

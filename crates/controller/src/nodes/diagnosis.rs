@@ -1,12 +1,14 @@
 //! What Kubernetes knows about why a pod is down, to add to a blocker's message.
 
 use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
 
 use crate::nodes::node::Node;
 use crate::nodes::node_set::ImageSource;
 use crate::nodes::placement::Requirement;
 use crate::nodes::revision::RevisionPart;
-use crate::nodes::{crashes, plugins, pods};
+use crate::nodes::statefulset::storage_class;
+use crate::nodes::{crashes, plugins, pods, pvcs};
 
 /// The dots in `<pod>.<service>.<namespace>.svc`.
 const DOTS_IN_A_HOST_NAME: u8 = 3;
@@ -19,8 +21,14 @@ impl Node<'_> {
         let spread = self.waits_with(Requirement::ZoneSpread).then(|| {
             "Its pool is spread evenly over every zone that has a Kubernetes node, even a full or tainted one: make room in the emptiest zone, or leave that zone out with pod.nodeSelector or pod.affinity".to_owned()
         });
+        // A PVC that waits for its first consumer is unbound too, but the scheduler does not blame it.
+        let blames_pvc = verdict.is_some_and(|verdict| verdict.contains("unbound immediate PersistentVolumeClaims"));
+        let unbound = self.pvcs().filter(|pvc| blames_pvc && !pvcs::is_bound(pvc)).map(|pvc| {
+            let class = storage_class(pvc).map_or("unset", String::as_str);
+            format!("The PVC {} has no volume, and its class is {class}: see its events", pvc.name_any())
+        });
         let verdict = verdict.map(|verdict| format!("The scheduler says: {}", verdict.trim_end_matches('.')));
-        spread.into_iter().chain(verdict).collect()
+        spread.into_iter().chain(verdict).chain(unbound).collect()
     }
 
     pub fn why_unready(&self) -> Vec<String> {

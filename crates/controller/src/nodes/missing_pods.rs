@@ -103,7 +103,7 @@ fn adoption(pod: &Pod, owner: &Owner) -> Option<Write> {
     is_orphan.then(|| Write { kind: Kind::Pod, name: pod.name_any(), verb: Verb::Patch(patch) })
 }
 
-fn create_pvc(template: &PersistentVolumeClaim, name: String, running: &StatefulSet) -> Write {
+pub fn create_pvc(template: &PersistentVolumeClaim, name: String, running: &StatefulSet) -> Write {
     let mut pvc = PersistentVolumeClaim { status: None, ..template.clone() };
     pvc.metadata.name = Some(name.clone());
     let selector = running.spec.as_ref().and_then(|spec| spec.selector.match_labels.clone());

@@ -17,9 +17,11 @@ use serde_json::json;
 
 use crate::nodes::inventory::{Inventory, is_observed, template_annotations};
 use crate::nodes::kept_template::{KeptState, RevisionTemplate};
+use crate::nodes::missing_pods::create_pvc;
 use crate::nodes::node_set::{DataVolume, NodeSet};
 use crate::objects::child::{Child, labels};
 use crate::objects::metadata::Metadata;
+use crate::ports::kubernetes::Write;
 use crate::state::{FIXED_CONFIG, FORMER_POOL, NODE_COUNT, RESTARTED_AT, REVISION_PARTS, VOLUME_CLASS};
 
 pub fn pvc_templates(running: &StatefulSet) -> &[PersistentVolumeClaim] {
@@ -108,6 +110,18 @@ impl NodeSet {
             volumes.extend(new);
         }
         Child::new(&statefulset)
+    }
+
+    /// For a dry run: one PVC of each volume that a running pool is to gain. Otherwise a quota would refuse it only once
+    /// the scout had stopped.
+    pub fn added_pvcs<'a>(&'a self, inventory: &'a Inventory) -> impl Iterator<Item = Write> + 'a {
+        self.volumes.iter().filter(|volume| volume.is_wanted()).filter_map(move |volume| {
+            let running = inventory.statefulsets.get(&self.name())?;
+            let mut names = self.ids.clone().map(|id| self.layout().pvc(&volume.name, id));
+            let name = names.find(|name| !inventory.pvcs.contains_key(name))?;
+            let is_new = pvc_template(running, &volume.name).is_none();
+            is_new.then(|| create_pvc(&self.pvc_template(volume, None), name, running))
+        })
     }
 
     pub fn kept_state(&self, inventory: &Inventory, plan: &SetPlan) -> KeptState {

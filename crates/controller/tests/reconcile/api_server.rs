@@ -90,7 +90,7 @@ impl KubernetesReads for ApiServer {
 impl KubernetesDryRuns for ApiServer {
     async fn dry_run(&self, _: &str, write: &Write) -> Result<Value, ApiError> {
         match &write.verb {
-            Verb::Apply(body) | Verb::Patch(body) => Ok(body.clone()),
+            Verb::Apply(body) | Verb::Patch(body) | Verb::Create(body) => Ok(body.clone()),
             _ => panic!("not modelled: {write}"),
         }
     }

@@ -58,7 +58,8 @@ fn time(moment: Moment, count: i32, partitions: i32) -> Result<Duration> {
     let (controllers, brokers) = (0..CONTROLLERS, CONTROLLERS..CONTROLLERS + count);
     let (first, all) = (brokers.start, 0..brokers.end);
     let down = (moment == Moment::BrokerDown).then_some(first);
-    let pool = |name: &str, nodes, votes| Pool { name: name.into(), pods: name.into(), nodes, votes, revision: "new".into() };
+    let pool =
+        |name: &str, nodes, votes| Pool { name: name.into(), pods: name.into(), nodes, votes, revision: "new".into() };
     let desired = Desired {
         pools: vec![pool("controller", controllers.clone(), true), pool("broker", brokers.clone(), false)],
         leaving: Nodes::new(),

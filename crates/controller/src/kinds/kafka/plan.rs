@@ -25,6 +25,7 @@ use crate::kinds::kafka::restarts::rules::RestartRules;
 use crate::kinds::kafka::security::authorization;
 use crate::kinds::kafka::security::keys::Keys;
 use crate::kinds::kafka::security::scram::ScramComparison;
+use crate::kinds::kafka::servers::Servers;
 use crate::kinds::kafka::status;
 use crate::kinds::kafka::storage::replacement::{self, Replacements};
 use crate::kinds::kafka::storage::{format, usage};
