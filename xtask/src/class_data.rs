@@ -23,9 +23,9 @@ log.dirs=data
 
 /// `storage.jsa` and `kafka.jsa`, built on demand from one short run of each program.
 pub fn archives(version: &str) -> Result<[PathBuf; 2]> {
-    let jars = maven::KAFKA.jars(version)?;
-    // An archive fits only the JDK that made it.
-    let dir = tools::prefix()?.join("class-data-sorted").join(version);
+    let jars = maven::kafka_distribution(version)?;
+    // An archive fits only the JDK and the class path that made it.
+    let dir = tools::prefix()?.join("class-data-distribution").join(version);
     paths::fill_once(&dir, || {
         fs::create_dir_all(&dir)?;
         fs::write(dir.join("server.properties"), PROPERTIES)?;
@@ -66,11 +66,11 @@ fn java(dir: &Path, jars: &Path) -> Result<Command> {
     Ok(java)
 }
 
-/// Sorted, as Kafka's start script has it when the stock image's archives are made.
+/// Sorted and without the file connectors, as Kafka's start script has it when the stock image's archives are made.
 fn class_path(jars: &Path) -> Result<String> {
     let names = fs::read_dir(jars)?.map(|file| Ok(file?.file_name().to_string_lossy().into_owned()));
     let names: BTreeSet<String> = names.collect::<Result<_>>()?;
-    let jars = names.iter().filter(|name| name.ends_with(".jar"));
+    let jars = names.iter().filter(|name| name.ends_with(".jar") && !name.starts_with("connect-file"));
     Ok(Vec::from_iter(jars.map(|name| format!("/opt/kafka/libs/{name}"))).join(":"))
 }
 

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use webpki_root_certs::TLS_SERVER_ROOT_CERTS;
 
 use crate::cargo::{self, Profile};
-use crate::{elf, maven, paths, test_plugins};
+use crate::{connect_fixtures, elf, maven, paths, test_plugins};
 
 pub const REPOSITORY: &str = "quorate";
 pub const TAG: &str = "dev";
@@ -65,12 +65,19 @@ pub fn pack_stand_in() -> Result<Image> {
     store(&layer(&cargo::directory(Profile::Debug), &[STAND_IN])?.into_inner()?, STAND_IN, STAND_IN, TAG)
 }
 
-/// It has one jar, and no program for its entry point to name.
 pub fn pack_plugin() -> Result<Image> {
+    pack_jar(&test_plugins::directory()?, test_plugins::TIERING_JAR, "quorate-tiering")
+}
+
+pub fn pack_ticker() -> Result<Image> {
+    pack_jar(&connect_fixtures::prepare()?, connect_fixtures::TICKER_JAR, "quorate-ticker")
+}
+
+/// It has one jar, and no program for its entry point to name.
+fn pack_jar(directory: &Path, jar: &str, repository: &str) -> Result<Image> {
     let mut layer = tar::Builder::new(Vec::new());
-    let jar = fs::read(test_plugins::directory()?.join(test_plugins::TIERING_JAR))?;
-    append(&mut layer, &format!("lib/{}", test_plugins::TIERING_JAR), 0o644, &jar)?;
-    store(&layer.into_inner()?, "quorate-tiering", "nothing", TAG)
+    append(&mut layer, &format!("lib/{jar}"), 0o644, &fs::read(directory.join(jar))?)?;
+    store(&layer.into_inner()?, repository, "nothing", TAG)
 }
 
 fn store(layer: &[u8], repository: &str, entrypoint: &str, tag: &str) -> Result<Image> {

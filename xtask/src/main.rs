@@ -3,6 +3,7 @@
 mod cargo;
 mod class_data;
 mod cluster;
+mod connect_fixtures;
 mod debian;
 mod demo;
 mod dist;
@@ -64,7 +65,7 @@ enum Task {
     Test(suite::Selection),
     /// Measure a release build
     Bench {
-        /// `waves`, `planner`, `nodes`, `partitions`, `batches` or `fleet`. Default: all
+        /// `waves`, `planner`, `nodes`, `partitions`, `batches`, `exporter`, `workers`, `connectors` or `fleet`. Default: all
         case: Option<String>,
     },
     /// Make random changes and faults, and check that nothing is lost
@@ -103,6 +104,8 @@ enum Task {
     PrepareUserInstall,
     /// Build the last release from the git history, and print the directory of its image and chart
     Released,
+    /// Fetch and build what the scenarios of Kafka Connect need, and print its directory
+    ConnectFixtures,
     /// Start an empty cluster from what is already built
     #[command(hide = true)]
     Start,
@@ -115,6 +118,9 @@ enum Task {
     /// Pack and load an image that has nothing but a Kafka plugin
     #[command(hide = true)]
     LoadPluginImage,
+    /// Pack and load an image that has nothing but the suite's own connectors
+    #[command(hide = true)]
+    LoadTickerImage,
     /// Signal a container's main process
     #[command(hide = true)]
     Signal {
@@ -200,10 +206,12 @@ fn run(task: Task) -> Result<()> {
         }
         Task::PrepareUserInstall => dist::prepare_scenarios()?,
         Task::Released => println!("{}", released::build()?.display()),
+        Task::ConnectFixtures => println!("{}", connect_fixtures::prepare()?.display()),
         Task::Start => cluster::choose()?.run_with(&[])?,
         Task::Load { archive } => cluster::running()?.load(&archive)?,
         Task::LoadStandIn => cluster::running()?.load(&image::pack_stand_in()?.archive)?,
         Task::LoadPluginImage => cluster::running()?.load(&image::pack_plugin()?.archive)?,
+        Task::LoadTickerImage => cluster::running()?.load(&image::pack_ticker()?.archive)?,
         Task::Signal { container, signal } => {
             let process = cluster::running()?.main_process(&container)?;
             process.signal(signal)?;

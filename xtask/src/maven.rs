@@ -26,6 +26,13 @@ pub const KAFKA: Server = Server {
     pom: include_str!("../poms/kafka.xml"),
     directory: "libs",
 };
+/// The jars of Kafka's distribution that [`KAFKA`] does not bring: the mirror, the file connectors and basic authentication.
+const KAFKA_CONNECT: Server = Server {
+    name: "kafka-connect",
+    versions: &["4.0.2", "4.3.1"],
+    pom: include_str!("../poms/kafka-connect.xml"),
+    directory: "libs",
+};
 pub const ZOOKEEPER: Server = Server {
     name: "zookeeper",
     versions: &["3.8.4", "3.9.4"],
@@ -71,6 +78,34 @@ pub fn kafka_storage_tests(version: &str) -> Result<PathBuf> {
         directory: "lib",
     };
     Ok(TESTS.jars(version)?.join(format!("kafka-storage-{version}-test.jar")))
+}
+
+/// Kafka's `libs`, as the stock image has it.
+pub fn kafka_distribution(version: &str) -> Result<PathBuf> {
+    let dir = paths::cache()?.join(format!("kafka-distribution-{version}"));
+    let libs = dir.join(KAFKA.directory);
+    paths::fill_once(&dir, || {
+        fs::create_dir_all(&libs)?;
+        for part in [KAFKA, KAFKA_CONNECT].iter().filter(|part| part.versions.contains(&version)) {
+            for jar in fs::read_dir(part.jars(version)?)? {
+                let jar = jar?;
+                fs::hard_link(jar.path(), libs.join(jar.file_name()))?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(libs)
+}
+
+/// Debezium's plugin for PostgreSQL, as the archive that its project publishes.
+pub fn debezium_postgres(version: &str) -> Result<PathBuf> {
+    const PLUGIN: Server = Server {
+        name: "debezium-postgres",
+        versions: &[],
+        pom: include_str!("../poms/debezium-postgres.xml"),
+        directory: "archive",
+    };
+    Ok(PLUGIN.jars(version)?.join(format!("debezium-connector-postgres-{version}-plugin.tar.gz")))
 }
 
 impl Server {

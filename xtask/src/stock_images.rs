@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
-use crate::maven::{ELASTICSEARCH, ELASTICSEARCH_TRANSPORT, KAFKA, OPENSEARCH, SOLR, Server, ZOOKEEPER};
+use crate::maven::{self, ELASTICSEARCH, ELASTICSEARCH_TRANSPORT, KAFKA, OPENSEARCH, SOLR, Server, ZOOKEEPER};
 use crate::process::Checked;
 use crate::{class_data, paths, tools};
 
@@ -53,14 +53,17 @@ const ELASTICSEARCH_ENTRY_POINT: EntryPoint = EntryPoint {
 
 /// The files and directories that belong in the server's home.
 pub fn files(repository: &str, version: &str) -> Result<Vec<PathBuf>> {
-    let jars = |server: Server| {
+    let require = |server: &Server| {
         let versions = server.versions;
         ensure!(versions.contains(&version), "not found: the sandbox has {repository} {}", versions.join(", "));
-        server.jars(version)
+        Ok(())
     };
+    let jars = |server: Server| require(&server).and_then(|()| server.jars(version));
     match repository {
         "apache/kafka" => {
-            Ok([jars(KAFKA)?, kafka_scripts()?].into_iter().chain(class_data::archives(version)?).collect())
+            require(&KAFKA)?;
+            let home = [maven::kafka_distribution(version)?, kafka_scripts()?];
+            Ok(home.into_iter().chain(class_data::archives(version)?).collect())
         }
         "zookeeper" => Ok(vec![jars(ZOOKEEPER)?]),
         "solr" => SOLR_ENTRY_POINT.beside(jars(SOLR)?),

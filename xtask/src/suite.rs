@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::cargo::{self, Profile};
 use crate::cluster::{Cluster, Guest};
 use crate::process::{Checked, step};
-use crate::{cluster, dist, install, kafka_keys, paths, released, soak, tools};
+use crate::{cluster, connect_fixtures, dist, install, kafka_keys, paths, released, soak, tools};
 
 const SCENARIOS: &str = "quorate-e2e";
 const BENCHMARKS: &str = "quorate-bench";
@@ -59,6 +59,9 @@ pub fn test(Selection { full, kubelet, keep_going, name }: Selection) -> Result<
     if full && scenarios.contains(dist::SCENARIOS) {
         dist::prepare_scenarios()?;
     }
+    if full && connect_fixtures::SCENARIOS.iter().any(|module| scenarios.contains(module)) {
+        connect_fixtures::prepare()?;
+    }
 
     with_cluster(cluster::choose()?, Profile::Debug, |cluster| {
         thread::scope(|scope| {
@@ -92,6 +95,9 @@ pub fn bench(case: Option<&str>) -> Result<()> {
     }
     if case == Some("waves") {
         return Ok(());
+    }
+    if case.is_none_or(|case| ["workers", "connectors"].contains(&case)) {
+        connect_fixtures::prepare()?;
     }
     cargo::build_optimised(&[BENCHMARKS])?;
     on_cluster(Profile::Release, BENCHMARKS, case)

@@ -12,7 +12,7 @@ use crate::process::Checked;
 use crate::stock_images::jdk_tool;
 
 /// That of the examples, which the scenarios start from.
-const KAFKA_VERSION: &str = "4.3.1";
+pub const KAFKA_VERSION: &str = "4.3.1";
 const HOUSE_RULES: &str = include_str!("../java/HouseRules.java");
 /// It has `LocalTieredStorage`, which keeps its segments in a directory.
 pub const TIERING_JAR: &str = "tiering.jar";

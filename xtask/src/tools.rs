@@ -38,6 +38,9 @@ const OPENSSL: &str = "openssl=3.6.5";
 /// The proxy of the scenarios with routes. conda-forge does not have it for arm64.
 const TRAEFIK: &str = "traefik=3.7.1";
 
+/// What Debezium reads from.
+pub const POSTGRESQL: &str = "postgresql=18.6";
+
 /// The prefix also holds a kubelet and kube-proxy, which would take over the host.
 const ON_PATH: [&str; 3] = ["kubectl", "helm", "java"];
 
@@ -79,6 +82,11 @@ pub fn maven() -> Result<Command> {
     let mut maven = Command::new(prefix.join("bin/mvn"));
     maven.env("JAVA_HOME", prefix.join("lib/jvm"));
     Ok(maven)
+}
+
+/// The directory of PostgreSQL's programs.
+pub fn postgresql() -> Result<PathBuf> {
+    Ok(install(&[POSTGRESQL], &[])?.join("bin"))
 }
 
 pub fn java_home() -> Result<PathBuf> {

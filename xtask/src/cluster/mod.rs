@@ -170,6 +170,7 @@ impl dyn Cluster {
             ("QUORATE_AUDIT_LOG", self.state().join("audit/audit.log").into()),
             ("QUORATE_KAFKA_JARS", crate::maven::KAFKA.jars(TOOLS_VERSION)?.into()),
             ("QUORATE_TEST_PLUGINS", crate::test_plugins::directory()?.into()),
+            ("QUORATE_CONNECT_FIXTURES", crate::connect_fixtures::directory()?.into()),
             ("QUORATE_RELEASED", crate::released::directory()?.into()),
             ("QUORATE_DIST", crate::dist::directory().into()),
             ("QUORATE_GIT_INSTALL", crate::dist::git_root().into()),
