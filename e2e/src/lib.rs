@@ -23,6 +23,7 @@ pub mod prometheus;
 pub mod proxy;
 mod resource;
 pub mod shell;
+pub mod stages;
 pub mod strimzi;
 pub mod tls;
 mod traffic;

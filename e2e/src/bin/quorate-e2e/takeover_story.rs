@@ -1,26 +1,14 @@
 //! A long scenario on the Strimzi fixture, in stages that each have a time budget and explain their failure.
 
-use std::cell::{Cell, OnceCell};
-use std::time::Instant;
+use std::cell::OnceCell;
 
-use anyhow::{Context, Result, bail, ensure};
-use quorate_e2e::shell::{clusterctl, kubectl};
+use anyhow::{Context, Result};
+use quorate_e2e::shell::clusterctl;
+use quorate_e2e::stages::{Stages, show, tail};
 use quorate_e2e::strimzi::manifests::Manifests;
 use quorate_e2e::strimzi::objects::{Kind, Objects};
 use quorate_e2e::strimzi::{Clients, NAME, Strimzi};
-use quorate_e2e::{Cluster, budget, eventually, operator};
-
-/// Set to anything, it keeps everything running after a stage has failed, until the namespace gets [`NEXT`].
-pub const HOLD: &str = "QUORATE_HOLD";
-const NEXT: &str = "next";
-const LONGEST_HOLD_SECONDS: u32 = 86_400;
-const LAST_LINES: usize = 40;
-
-enum Next {
-    Retry,
-    Skip,
-    Stop,
-}
+use quorate_e2e::{Cluster, operator};
 
 pub struct Story {
     /// These stop before the fixture does.
@@ -28,7 +16,7 @@ pub struct Story {
     pub strimzi: Strimzi,
     /// The one that a takeover makes.
     pub cluster: Cluster,
-    has_failed: Cell<bool>,
+    stages: Stages,
 }
 
 impl Story {
@@ -38,7 +26,7 @@ impl Story {
             clients: OnceCell::new(),
             strimzi: Strimzi::declare(namespace, manifests)?,
             cluster: Cluster { kind: "KafkaCluster".into(), namespace: namespace.into(), name: NAME.into() },
-            has_failed: Cell::new(false),
+            stages: Stages::new(namespace),
         })
     }
 
@@ -70,61 +58,18 @@ impl Story {
 
     /// A stage also fails if a send fails, or the clients are not served after it.
     pub fn stage(&self, what: &str, seconds: u32, work: impl Fn() -> Result<()>) -> Result<()> {
-        loop {
-            println!("    {what}");
-            let start = Instant::now();
-            let with_clients = || work().and_then(|()| self.clients.get().map_or(Ok(()), Clients::are_served));
-            let Err(error) = budget::within(seconds, with_clients).0 else {
-                println!("      {} s", start.elapsed().as_secs());
-                return Ok(());
-            };
-            self.has_failed.set(true);
-            println!("    FAILED: {what}: {error:#}");
-            self.report();
-            match self.hold()? {
-                Next::Retry => {}
-                Next::Skip => return Ok(()),
-                Next::Stop => return Err(error.context(format!("at the stage {what:?}"))),
-            }
-        }
+        let with_clients = || work().and_then(|()| self.clients.get().map_or(Ok(()), Clients::are_served));
+        self.stages.run(what, seconds, with_clients, || self.report())
     }
 
     pub fn end(&self) -> Result<()> {
         self.stage("no record is lost", 120, || self.clients()?.have_lost_nothing())?;
-        ensure!(!self.has_failed.get(), "a stage failed, and was retried or skipped");
-        Ok(())
+        self.stages.end()
     }
 
-    /// With [`HOLD`], leaves the cluster, the stand-ins and the clients running until told otherwise.
+    /// With `QUORATE_HOLD`, leaves the cluster, the stand-ins and the clients running until told otherwise.
     pub fn stand(&self) -> Result<()> {
-        self.hold().map(drop)
-    }
-
-    fn hold(&self) -> Result<Next> {
-        if std::env::var_os(HOLD).is_none() {
-            return Ok(Next::Stop);
-        }
-        let namespace = self.cluster.namespace.as_str();
-        println!("    holding, until: kubectl annotate namespace {namespace} {NEXT}=retry (or skip, or stop)");
-        let answer = || -> Result<Next> {
-            let path = format!("jsonpath={{.metadata.annotations.{NEXT}}}");
-            Ok(match kubectl(&["get", "namespace", namespace, "-o", &path])?.as_str() {
-                "retry" => Next::Retry,
-                "skip" => Next::Skip,
-                "stop" => Next::Stop,
-                other => bail!("{NEXT} is {other:?}"),
-            })
-        };
-        // A single wait gives up long before a person does.
-        let wait = || loop {
-            let outcome = eventually("the namespace says what is next", answer);
-            if outcome.is_ok() || budget::overrun().is_some() {
-                break outcome;
-            }
-        };
-        let next = budget::within(LONGEST_HOLD_SECONDS, wait).0?;
-        kubectl(&["annotate", "namespace", namespace, &format!("{NEXT}-")])?;
-        Ok(next)
+        self.stages.stand()
     }
 
     /// The plugin's output has been printed as it came.
@@ -148,17 +93,5 @@ impl Story {
             show(&format!("the log of {}, which is not ready", node.name()), log.map(|log| tail(&log)));
             show("its status", Ok(node.pod["status"].to_string()));
         }
-    }
-}
-
-fn tail(log: &str) -> String {
-    let lines = Vec::from_iter(log.lines());
-    lines[lines.len().saturating_sub(LAST_LINES)..].join("\n")
-}
-
-fn show(title: &str, text: Result<String>) {
-    println!("    {title}:");
-    for line in text.unwrap_or_else(|error| format!("{error:#}")).lines() {
-        println!("      {line}");
     }
 }
