@@ -1,4 +1,4 @@
-//! What topics and users share: each belongs to a Kafka cluster, perhaps in another namespace.
+//! What topics, users, connectors and mirrors share: each belongs to another resource, perhaps in another namespace.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
@@ -15,6 +15,18 @@ pub struct KafkaClusterRef {
     pub name: String,
 
     /// Its namespace. Default: this one. A cluster elsewhere must list this namespace in `tenants` or `allowedNamespaces`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 63), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
+    pub namespace: Option<String>,
+}
+
+#[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
+pub struct KafkaConnectRef {
+    /// The name of the `KafkaConnect`.
+    #[schemars(length(max = 50), pattern(r"^[a-z]([-a-z0-9]*[a-z0-9])?$"))]
+    pub name: String,
+
+    /// Its namespace. Default: this one. A `KafkaConnect` elsewhere must list this namespace in `allowedNamespaces`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 63), pattern(r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"))]
     pub namespace: Option<String>,

@@ -43,6 +43,12 @@ pub struct Request {
     pub largest_body: usize,
 }
 
+/// Has no `Debug`, as a server may quote a secret.
+pub struct Response {
+    pub status: u16,
+    pub body: Vec<u8>,
+}
+
 #[derive(Clone)]
 pub enum Login {
     Basic {
@@ -80,6 +86,20 @@ impl Request {
     }
 
     pub async fn send(&self) -> Result<Vec<u8>, Error> {
+        let response = self.start().await?;
+        if !response.status().is_success() {
+            return Err(Error::Status(response.status().as_u16()));
+        }
+        self.body_of(response).await
+    }
+
+    /// For a server whose errors have a body worth reading.
+    pub async fn exchange(&self) -> Result<Response, Error> {
+        let response = self.start().await?;
+        Ok(Response { status: response.status().as_u16(), body: self.body_of(response).await? })
+    }
+
+    async fn start(&self) -> Result<reqwest::Response, Error> {
         let identity = self.trust.identity.as_ref().map(|(certificate, key)| (certificate.as_bytes(), key.as_bytes()));
         let tls = tls::config(self.trust.ca.as_deref().map(str::as_bytes), identity).map_err(Error::Credentials)?;
         // No redirects and no proxy, so that the request and its credentials reach only this server.
@@ -95,10 +115,10 @@ impl Request {
             Some(Login::Bearer(token)) => request.bearer_auth(token),
             None => request,
         };
-        let mut response = request.send().await.map_err(failure)?;
-        if !response.status().is_success() {
-            return Err(Error::Status(response.status().as_u16()));
-        }
+        request.send().await.map_err(failure)
+    }
+
+    async fn body_of(&self, mut response: reqwest::Response) -> Result<Vec<u8>, Error> {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(failure)? {
             body.extend(chunk);

@@ -1,5 +1,6 @@
 //! Clients for the servers that Quorate runs. Nothing here knows about Kubernetes.
 
+pub mod connect;
 pub mod handshake;
 pub mod http;
 pub mod kafka;

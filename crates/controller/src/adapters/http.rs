@@ -3,7 +3,7 @@ mod logins;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use quorate_clients::http::Request;
+use quorate_clients::http::{Request, Response};
 
 use self::logins::Logins;
 use crate::adapters::lease::LeaseDeadline;
@@ -27,6 +27,10 @@ impl HttpReads for Client {
         traced(("http", "send", &request.url), request.send()).await
     }
 
+    async fn exchange(&self, request: &Request) -> Result<Response, HttpError> {
+        traced(("http", "send", &request.url), request.exchange()).await
+    }
+
     async fn token(&self, exchange: &TokenExchange) -> Result<String, HttpError> {
         self.logins.token(exchange, Instant::now(), self.send(&exchange.request)).await
     }
@@ -39,5 +43,12 @@ impl HttpWrites for Client {
             return Err(HttpError::Unanswered);
         }
         self.send(&change.request).await.map(drop)
+    }
+
+    async fn submit(&self, change: &HttpChange) -> Result<Response, HttpError> {
+        if !self.lease.holds() {
+            return Err(HttpError::Unanswered);
+        }
+        self.exchange(&change.request).await
     }
 }

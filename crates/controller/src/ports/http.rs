@@ -1,4 +1,4 @@
-//! The HTTP APIs of apps, companions and launchers.
+//! The HTTP APIs of apps, Connect workers, companions and launchers.
 
 use async_trait::async_trait;
 use quorate_clients::http;
@@ -8,6 +8,11 @@ use serde_json::Value;
 pub trait HttpReads: Send + Sync {
     /// For a request that changes nothing, whatever its method.
     async fn send(&self, request: &http::Request) -> Result<Vec<u8>, HttpError>;
+
+    /// As [`Self::send`], but an error's status and body are an answer too.
+    async fn exchange(&self, request: &http::Request) -> Result<http::Response, HttpError> {
+        Ok(http::Response { status: 200, body: self.send(request).await? })
+    }
 
     async fn get(&self, url: &str) -> Result<Value, HttpError> {
         serde_json::from_slice(&self.send(&http::Request::get(url.to_owned())).await?).map_err(|_| HttpError::Malformed)
@@ -22,6 +27,11 @@ pub trait HttpReads: Send + Sync {
 #[async_trait]
 pub trait HttpWrites: Send + Sync {
     async fn change(&self, change: &HttpChange) -> Result<(), HttpError>;
+
+    /// As [`Self::change`], but an error's status and body are an answer too.
+    async fn submit(&self, change: &HttpChange) -> Result<http::Response, HttpError> {
+        self.change(change).await.map(|()| http::Response { status: 204, body: Vec::new() })
+    }
 }
 
 pub type HttpError = http::Error;

@@ -85,7 +85,7 @@ macro_rules! kinds {
 }
 
 kinds! {
-    clusters: KafkaCluster, ZooKeeperEnsemble, StatefulApp;
+    clusters: KafkaCluster, ZooKeeperEnsemble, StatefulApp, KafkaConnect;
     routes:
         TLSRoute => "tlsroutes" in "gateway.networking.k8s.io",
         Ingress => "ingresses" in "networking.k8s.io",
@@ -98,6 +98,8 @@ kinds! {
     others:
         KafkaTopic => quorate_api::KafkaTopic,
         KafkaUser => quorate_api::KafkaUser,
+        KafkaConnector => quorate_api::KafkaConnector,
+        KafkaMirror => quorate_api::KafkaMirror,
         OperandOverride => quorate_api::OperandOverride,
         ChangePreview => quorate_api::ChangePreview,
         Deployment => apps::v1::Deployment,

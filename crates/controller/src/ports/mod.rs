@@ -1,5 +1,6 @@
 //! The traits through which a reconcile reaches the world. Reads, dry runs and writes are separate traits.
 
+pub mod connect;
 pub mod http;
 pub mod kafka;
 pub mod kafka_batches;
