@@ -309,7 +309,7 @@ impl Pool {
 
     pub fn sizing(&self) -> Sizing<'_> {
         Sizing {
-            storage: &self.storage,
+            storage: Some(&self.storage),
             resources: self.resources.as_ref(),
             heap: self.heap.as_ref(),
             largest_default_heap_mebibytes: KAFKA_HEAP_MEBIBYTES,

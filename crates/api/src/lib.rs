@@ -5,6 +5,8 @@ pub mod adoption;
 mod app;
 mod certificates;
 pub mod checks;
+mod cluster_access;
+mod connect;
 mod dependent;
 mod exporter;
 mod expose;
@@ -48,6 +50,11 @@ pub use app::{
     StatefulAppStatus, ZooKeeperUse,
 };
 pub use certificates::{AdoptedCas, CaRenewal, Certificates, ClientsCa, Lifetime, Lifetimes};
+pub use cluster_access::{ClusterAccess, ExternalKafka, ExternalSasl, ExternalTls, SaslMechanism};
+pub use connect::{
+    CONNECT_CONTAINER, ConnectFacts, ConnectIdentity, Console, KafkaConnect, KafkaConnectSpec, KafkaConnectStatus,
+    WorkerRole,
+};
 pub use dependent::{DependentStatus, KafkaClusterRef};
 pub use exporter::{EXPORTER_CONTAINER, Exporter};
 pub use expose::{

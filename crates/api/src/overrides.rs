@@ -61,12 +61,13 @@ pub enum TargetKind {
     KafkaCluster,
     ZooKeeperEnsemble,
     StatefulApp,
+    KafkaConnect,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct ContainerOverride {
-    /// The container's name, such as `kafka`, `zookeeper`, `app`, `canary`, `admin-server`, `exporter` or `install-launcher`.
+    /// The container's name, such as `kafka`, `zookeeper`, `app`, `connect`, `canary`, `admin-server`, `exporter` or `install-launcher`.
     #[schemars(length(min = 1, max = 63))]
     pub name: String,
 

@@ -15,6 +15,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         KafkaUser::crd(),
         ZooKeeperEnsemble::crd(),
         StatefulApp::crd(),
+        crate::KafkaConnect::crd(),
         OperandOverride::crd(),
         ChangePreview::crd(),
     ]

@@ -64,7 +64,7 @@ pub struct SetSpec {
 impl SetSpec {
     pub fn sizing(&self) -> Sizing<'_> {
         Sizing {
-            storage: &self.storage,
+            storage: Some(&self.storage),
             resources: self.resources.as_ref(),
             heap: self.heap.as_ref(),
             largest_default_heap_mebibytes: COMPRESSED_HEAP_MEBIBYTES,

@@ -22,7 +22,8 @@ enum Side {
 }
 
 pub struct Sizing<'a> {
-    pub storage: &'a Storage,
+    /// `None` for nodes that keep no data.
+    pub storage: Option<&'a Storage>,
     pub resources: Option<&'a ResourceRequirements>,
     pub heap: Option<&'a Quantity>,
     /// The most that is derived from the memory, when `heap` is not set.
@@ -52,7 +53,8 @@ impl Sizing<'_> {
     }
 
     pub(crate) fn problems(&self, at: &str, smallest_heap_mebibytes: u64) -> Vec<Problem> {
-        let mut problems = Vec::from_iter(not_a_size(format!("{at}.storage.size"), &self.storage.size));
+        let size = self.storage.map(|storage| &storage.size);
+        let mut problems = Vec::from_iter(size.and_then(|size| not_a_size(format!("{at}.storage.size"), size)));
         problems.extend(self.heap.and_then(|heap| not_a_size(format!("{at}.heap"), heap)));
         problems.extend(
             self.resources.iter().flat_map(|resources| resource_problems(&format!("{at}.resources"), resources)),
@@ -60,7 +62,7 @@ impl Sizing<'_> {
         if !problems.is_empty() {
             return problems;
         }
-        problems.extend(volume_size_problem(format!("{at}.storage.size"), &self.storage.size));
+        problems.extend(size.and_then(|size| volume_size_problem(format!("{at}.storage.size"), size)));
         problems.extend(match self.heap {
             Some(written) => self.chosen_heap_problem(at, written, smallest_heap_mebibytes),
             None => self.derived_heap_problem(at, smallest_heap_mebibytes),
@@ -197,7 +199,7 @@ mod tests {
             let resources = serde_json::from_value(json!({"limits": {"memory": limit}})).unwrap();
             let heap = heap.map(|heap| Quantity(heap.into()));
             let sizing = Sizing {
-                storage: &storage,
+                storage: Some(&storage),
                 resources: Some(&resources),
                 heap: heap.as_ref(),
                 largest_default_heap_mebibytes: cap,
@@ -213,7 +215,7 @@ mod tests {
         let resources = serde_json::from_value(json!({side: {"memory": memory}})).unwrap();
         let heap = heap.map(|heap| Quantity(heap.into()));
         let sizing = Sizing {
-            storage: &storage,
+            storage: Some(&storage),
             resources: Some(&resources),
             heap: heap.as_ref(),
             largest_default_heap_mebibytes: KAFKA_HEAP_MEBIBYTES,

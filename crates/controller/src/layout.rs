@@ -36,6 +36,7 @@ impl Layout<'_> {
             Kind::KafkaCluster => "kafka".into(),
             Kind::ZooKeeperEnsemble => "zookeeper".into(),
             Kind::StatefulApp => "app".into(),
+            Kind::KafkaConnect => "connect".into(),
             other => other.to_string().to_lowercase(),
         }
     }
@@ -93,6 +94,26 @@ impl Layout<'_> {
     /// The Secret with which the operator logs in.
     pub fn operator_credentials(self) -> String {
         self.of_resource("operator")
+    }
+
+    /// The `KafkaUser` of a Connect cluster's workers, and its Secret.
+    pub fn workers_user(self) -> String {
+        self.of_resource("user")
+    }
+
+    /// The Secret with the values that a Connect cluster's connectors take from Secrets.
+    pub fn connector_secrets(self) -> String {
+        self.of_resource("secrets")
+    }
+
+    /// The Secret with a client certificate for Connect's REST port.
+    pub fn console(self) -> String {
+        self.of_resource("console")
+    }
+
+    /// The `KafkaTopic`s for the configs, offsets and states of a tenant's Connect cluster.
+    pub fn storage_topics(self) -> [String; 3] {
+        ["configs", "offsets", "status"].map(|purpose| self.of_resource(purpose))
     }
 
     pub fn principals(self) -> String {

@@ -6,6 +6,7 @@
 
 pub mod annotation;
 pub mod app;
+pub mod connect;
 mod empty_volumes;
 pub mod file;
 mod kafka;

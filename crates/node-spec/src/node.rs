@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Kafka;
 use crate::app::App;
+use crate::connect::Worker;
 use crate::zookeeper::ZooKeeper;
 
 /// A server's config, by key.
@@ -35,6 +36,7 @@ pub enum Server {
     Kafka(Kafka),
     ZooKeeper(ZooKeeper),
     App(App),
+    Connect(Worker),
 }
 
 /// What a node reads anew at every start. Changing it restarts nothing.

@@ -3,6 +3,7 @@
 pub mod app;
 #[cfg(test)]
 pub mod bad_input;
+pub mod connect;
 pub mod kafka;
 pub mod registry;
 pub mod single_pool;
