@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use crate::schema::{embedded, settings};
 use crate::sizing::COMPRESSED_HEAP_MEBIBYTES;
 use crate::{
-    Certificates, ClusterAccess, KafkaMetrics, Logging, Plugin, PodSettings, RawConfig, Restarts, SecretSetting, Sizing,
-    Status, ZoneAwareness,
+    Certificates, ClusterAccess, KafkaMetrics, Logging, Plugin, PodSettings, RawConfig, Restarts, SecretSetting,
+    Sizing, Status, ZoneAwareness,
 };
 
 pub const CONNECT_CONTAINER: &str = "connect";

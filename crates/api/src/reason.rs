@@ -133,6 +133,13 @@ pub enum StatusReason {
     Reverting,
     Released,
 
+    // Connect's workers.
+    AwaitingCredentials,
+    TasksMoving,
+    TasksFailed,
+    ConnectorsStuck,
+    SingleWorker,
+
     // The companions.
     CompanionStarting,
     CompanionFailing,
@@ -216,9 +223,9 @@ impl StatusReason {
             )
     }
 
-    /// Whether a pod fails to start, which stops an override from spreading to other clusters.
+    /// Whether a pod or its tasks fail to start, which stops an override from spreading to other clusters.
     pub fn is_failure(self) -> bool {
-        matches!(self, Self::PodFailing | Self::CompanionFailing)
+        matches!(self, Self::PodFailing | Self::CompanionFailing | Self::TasksFailed)
     }
 
     /// Whether a Warning event is published when it first appears among the blockers.

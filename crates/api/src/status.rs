@@ -144,6 +144,7 @@ pub struct RollStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unresponsive: Vec<NodeTimer>,
     /// The brokers that are back, and still have to regain their preferred leaderships or load their coordinators.
+    /// For Connect: the workers that are back, and when they joined the group.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resuming: Vec<NodeTimer>,
     /// The brokers whose SCRAM users are being restored, and when that last made progress.

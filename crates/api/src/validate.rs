@@ -61,7 +61,7 @@ impl SetSpec {
     }
 }
 
-fn common_problems(
+pub(crate) fn common_problems(
     labels: &BTreeMap<String, String>,
     annotations: &BTreeMap<String, String>,
     restarts: Option<&Restarts>,

@@ -37,7 +37,7 @@ const REFUSED: &[(&[&str], &str)] = &[
             "-XX:MinHeapSize",
             "-XX:MinRAM",
         ],
-        "sizes the heap: remove it, and set the pool's heap",
+        "sizes the heap: remove it, and set heap",
     ),
     (&["-Djava.class.path=", "-cp", "-classpath", "--class-path"], "replaces Kafka's class path: use spec.plugins"),
     (
@@ -52,10 +52,15 @@ const REFUSED: &[(&[&str], &str)] = &[
     (&["-XX:Flags=", "-XX:VMOptionsFile="], "reads options from a file: list them here instead"),
 ];
 
-pub fn problems(pool: &Pool) -> impl Iterator<Item = Problem> {
-    pool.jvm_options.iter().enumerate().filter_map(move |(index, option)| {
-        Some(Problem::new(format!("{}.jvmOptions[{index}]", pool.field()), objection(option.trim())?))
-    })
+pub fn problems(pool: &Pool) -> Vec<Problem> {
+    problems_at(&pool.field(), &pool.jvm_options)
+}
+
+pub fn problems_at(at: &str, options: &[String]) -> Vec<Problem> {
+    let problem = |(index, option): (usize, &String)| {
+        Some(Problem::new(format!("{at}.jvmOptions[{index}]"), objection(option.trim())?))
+    };
+    options.iter().enumerate().filter_map(problem).collect()
 }
 
 fn objection(option: &str) -> Option<String> {

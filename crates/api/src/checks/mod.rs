@@ -2,6 +2,8 @@
 //!
 //! The operator and `kubectl quorate import` both ask here, so they refuse the same things.
 
+pub mod connect;
+mod connect_settings;
 mod jvm_options;
 pub mod kafka;
 mod kafka_settings;
