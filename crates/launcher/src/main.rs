@@ -1,6 +1,7 @@
 //! Prepares a node inside its container, then becomes the server.
 
 mod app;
+mod connect;
 mod files;
 mod hosts;
 mod java;
@@ -97,6 +98,7 @@ fn run() -> Result<()> {
     let node = Node::read()?;
     match &node.spec.server {
         Server::App(server) => app::run(&node, server),
+        Server::Connect(worker) => connect::run(&node, worker),
         Server::Kafka(server) => kafka::run(&node, server),
         Server::ZooKeeper(server) => zookeeper::run(&node, server),
     }

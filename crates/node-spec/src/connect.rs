@@ -11,14 +11,6 @@ pub const CONNECTOR_SECRETS: &str = "/quorate/connector-secrets";
 /// The name of the config provider that reads that directory.
 pub const SECRETS_PROVIDER: &str = "quorate";
 
-/// In [`crate::path::TLS`]: the REST port's PKCS#12 stores, each with its password.
-pub mod file {
-    pub const KEYSTORE: &str = "user.p12";
-    pub const KEYSTORE_PASSWORD: &str = "user.password";
-    pub const TRUSTSTORE: &str = "ca.p12";
-    pub const TRUSTSTORE_PASSWORD: &str = "ca.password";
-}
-
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub struct Worker {

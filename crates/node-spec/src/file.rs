@@ -34,6 +34,12 @@ pub const POD_UID: &str = "uid";
 pub const CERTIFICATE: &str = "tls.crt";
 pub const KEY: &str = "tls.key";
 pub const CA: &str = "ca.crt";
+/// The same as PKCS#12 stores, in a Connect worker's `TLS` and in clients' Secrets. The names are Strimzi's, so that its
+/// clients need no change.
+pub const KEYSTORE: &str = "user.p12";
+pub const KEYSTORE_PASSWORD: &str = "user.password";
+pub const TRUSTSTORE: &str = "ca.p12";
+pub const TRUSTSTORE_PASSWORD: &str = "ca.password";
 /// In `TLS`: [`crate::Principals`].
 pub const PRINCIPALS: &str = "principals.json";
 

@@ -33,6 +33,13 @@ impl Java {
     }
 
     pub fn server(&self, heap_mebibytes: u64, metrics: bool, options: &[String]) -> Command {
+        let mut command = self.for_server(heap_mebibytes, metrics, options);
+        command.arg("kafka.Kafka");
+        command
+    }
+
+    /// All that comes before the main class. It is the same for a Connect worker.
+    pub fn for_server(&self, heap_mebibytes: u64, metrics: bool, options: &[String]) -> Command {
         let mut command = self.command("kafka.jsa");
         // An OutOfMemoryError can kill one thread, such as a replica fetcher, and leave the broker lagging for ever.
         // It comes before the user's options, which can turn it off.
@@ -57,7 +64,7 @@ impl Java {
         command.args(metrics.then(|| format!("-javaagent:{}={METRICS_PORT}:{METRIC_RULES}", path::JMX_AGENT)));
         command.args(self.environment.words("KAFKA_LOG4J_OPTS", &default_logging()));
         command.args(options);
-        command.args(self.environment.words("KAFKA_OPTS", "")).arg("kafka.Kafka");
+        command.args(self.environment.words("KAFKA_OPTS", ""));
         command
     }
 

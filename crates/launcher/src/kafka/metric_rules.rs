@@ -15,11 +15,11 @@ use quorate_node_spec::{METRICS_PORT, file, path};
 
 use super::java::METRIC_RULES;
 
-const BUILT_IN: &str = include_str!("metrics.yaml");
+pub const BUILT_IN: &str = include_str!("metrics.yaml");
 const POLL: Duration = Duration::from_millis(100);
 
-pub fn write_built_in() -> Result<()> {
-    write_built_in_at(Path::new(METRIC_RULES))
+pub fn write_built_in(content: &str) -> Result<()> {
+    write_built_in_at(Path::new(METRIC_RULES), content)
 }
 
 /// Starts a process for [`link_once_loaded`], as this one is about to become the server. The JVM does not reap it, so it
@@ -39,11 +39,11 @@ pub fn link_once_loaded() -> Result<()> {
     link(Path::new(METRIC_RULES), &Path::new(path::LIVE).join(file::METRIC_RULES))
 }
 
-fn write_built_in_at(rules: &Path) -> Result<()> {
+fn write_built_in_at(rules: &Path, content: &str) -> Result<()> {
     // After a restart of the container, this is a link into a read-only volume.
     let _ = fs::remove_file(rules);
     let mut written = fs::File::create(rules)?;
-    written.write_all(BUILT_IN.as_bytes())?;
+    written.write_all(content.as_bytes())?;
     // The exporter reloads only a file that is newer than the one that it has read.
     Ok(written.file().set_modified(SystemTime::UNIX_EPOCH)?)
 }
@@ -61,7 +61,7 @@ fn every_start_is_on_the_built_in_rules_and_the_users_are_newer() -> Result<()> 
     let (rules, users) = (directory.path().join("metrics.yaml"), directory.path().join("users.json"));
     fs::write(&users, "theirs")?;
     for _ in 0..2 {
-        write_built_in_at(&rules)?;
+        write_built_in_at(&rules, BUILT_IN)?;
         assert_eq!(fs::read_to_string(&rules)?, BUILT_IN);
         let loaded = fs::metadata(&rules)?.modified()?;
         link(&rules, &users)?;

@@ -2,7 +2,7 @@
 
 mod addresses;
 mod identity;
-mod java;
+pub mod java;
 mod listeners;
 mod lost_election;
 pub mod metric_rules;
@@ -61,7 +61,7 @@ pub fn run(node: &Node, server: &Kafka) -> Result<()> {
     let properties = crate::java::properties(&settings);
     files::write_private(PROPERTIES, &properties)?;
     files::write_private(KEYSTORE, &keystore)?;
-    metric_rules::write_built_in()?;
+    metric_rules::write_built_in(metric_rules::BUILT_IN)?;
 
     write_security_properties()?;
     let java = Java::of_process(plugins::class_path(&server.plugins))?;
