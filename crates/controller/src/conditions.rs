@@ -115,6 +115,9 @@ pub fn reason_of(blocker: &Blocker) -> StatusReason {
         Blocker::DataLost { .. } => StatusReason::DataLost,
         Blocker::RepairHeld { .. } => StatusReason::RepairHeld,
         Blocker::StillNeeded { .. } => StatusReason::StillNeeded,
+        Blocker::WorkerJoining { .. } | Blocker::TasksMoving { .. } => StatusReason::TasksMoving,
+        Blocker::TasksFailed { .. } => StatusReason::TasksFailed,
+        Blocker::PasswordChanged { .. } => StatusReason::Restarting,
     }
 }
 

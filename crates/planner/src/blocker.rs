@@ -182,6 +182,23 @@ pub enum Blocker {
     StillNeeded {
         pod: String,
     },
+    /// A Connect worker has yet to join its group, and take its share of the tasks.
+    WorkerJoining {
+        node: NodeId,
+    },
+    /// This connector, or one of its tasks, waits for a worker.
+    TasksMoving {
+        connector: String,
+    },
+    /// A worker that has a change cannot load a connector that ran before it.
+    TasksFailed {
+        node: NodeId,
+        connector: String,
+    },
+    /// A worker has started with a password that Kafka no longer takes.
+    PasswordChanged {
+        node: NodeId,
+    },
 }
 
 impl Blocker {
@@ -196,6 +213,7 @@ impl Blocker {
                 | Self::ReplicasMoving
                 | Self::Repairing { .. }
                 | Self::NoFreeHost { .. }
+                | Self::TasksFailed { .. }
         )
     }
 

@@ -5,6 +5,7 @@
 
 pub mod app;
 mod blocker;
+pub mod connect;
 mod drain;
 mod forecast;
 mod health;

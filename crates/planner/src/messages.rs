@@ -150,6 +150,21 @@ impl Blocker {
             Self::Degraded { cause } => degradation(cause, &names),
             Self::HoldsData { node, what } => format!("{} still holds {what}", names.node(*node)),
 
+            // Connect's workers.
+            Self::WorkerJoining { node } => {
+                format!("waiting for {} to join the group and take its tasks", names.of("worker", *node))
+            }
+            Self::TasksMoving { connector } => {
+                format!("waiting for the connector {connector} and its tasks to start on a worker")
+            }
+            Self::TasksFailed { node, connector } => format!(
+                "the connector {connector} fails for a class or a setting on {}, which has the change, so no other worker gets that: fix or revert the spec. If the connector is to blame, fix or stop it",
+                names.of("worker", *node)
+            ),
+            Self::PasswordChanged { node } => {
+                format!("{} has a password that Kafka no longer takes, and is to restart", names.of("worker", *node))
+            }
+
             // Volumes.
             Self::Irreplaceable { node, what } => format!("{} keeps its volume, which holds {what}", names.node(*node)),
             Self::StaticQuorum { node } => format!(
