@@ -54,7 +54,8 @@ impl<S: ClusterSpec> Input<S> {
         let name = Some(owner.layout().accepted_spec()).filter(|name| existing.is_ours(Kind::ConfigMap, name))?;
         let mut intent: Intent<S> = existing.json_file(&name, ACCEPTED_FILE)?;
         intent.spec.retain_volumes_like(requested);
-        let stored = SecretData::read(existing, &name).filter(|_| !intent.spec.secret_settings().is_empty());
+        let has_secrets = S::HAS_CREDENTIALS || !intent.spec.secret_settings().is_empty();
+        let stored = SecretData::read(existing, &name).filter(|_| has_secrets);
         let secrets =
             stored.and_then(|entries| serde_json::from_str(&entries.text(ACCEPTED_FILE)).ok()).unwrap_or_default();
         let former_pools = decode_text(existing.data(Kind::ConfigMap, &name, FORMER_POOLS_FILE).unwrap_or("[]"))?;

@@ -68,6 +68,17 @@ pub trait ClusterKind: Sized + Send + Sync + 'static {
         Vec::new()
     }
 
+    /// Adds what the spec takes from other resources. That is then accepted with it. A failure leaves `input` as it was.
+    async fn complete(
+        _io: &Reader,
+        _context: &Context<'_, Self::Spec>,
+        _input: &mut Input<Self::Spec>,
+        _existing: &mut Existing,
+        _facts: &Self::Facts,
+    ) -> Result<(), Stop> {
+        Ok(())
+    }
+
     /// Pure. The sets include the leaving nodes.
     fn render(
         &self,

@@ -91,8 +91,9 @@ fn describe<R, F>(decision: Decision<R, F>, previous: &Status<R, F>) -> Effect {
     let mut blockers = Vec::from_iter(paused.then(|| notice(StatusReason::Paused, "spec.paused is set")));
     let pods = BTreeMap::from_iter(status.nodes.iter().map(|node| (node.id, node.pod.clone())));
     blockers.extend(forecast.blockers.iter().map(|blocker| notice(reason_of(blocker), blocker.message(&pods))));
-    let stalls =
-        status.blockers.iter().filter(|blocker| blocker.reason.needs_a_person() && !blockers.contains(blocker));
+    // The cluster of a `KafkaConnect` may be part of the same change, so its absence is no refusal.
+    let lasts = |reason: StatusReason| reason.needs_a_person() || reason == StatusReason::ClusterMissing;
+    let stalls = status.blockers.iter().filter(|blocker| lasts(blocker.reason) && !blockers.contains(blocker));
     blockers.extend(stalls.cloned().collect::<Vec<_>>());
     let risks = forecast.waves.iter().flatten().flat_map(|restart| &restart.warnings);
     let risks: BTreeSet<_> = risks.map(|risk| format!("a node restarts although {risk}")).collect();

@@ -40,8 +40,9 @@ pub async fn render<K: ClusterKind>(
         overrides: overrides.taken.clone(),
     };
     let outcome = async {
-        let input =
+        let mut input =
             Input::with_secrets(io, intent, K::former_pools(context), existing).await?.salted(io, accepted.as_ref());
+        K::complete(io, context, &mut input, existing, &status.facts).await?;
         overrides.take(io, options, existing, &Trial { kind, io, context, input: &input }).await?;
         overrides.unknown_override().map_or(Ok(()), |why| Err(Stop::unvalidated(why)))?;
         let input = input.with_overrides(&overrides.taken);

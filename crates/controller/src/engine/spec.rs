@@ -14,6 +14,8 @@ pub trait ClusterSpec: Stored {
     type Pool: Stored;
     /// Whether a salt for hashing its secret settings is stored with them. A Kafka cluster uses its CA's.
     const KEEPS_SALT: bool = false;
+    /// Whether its kind adds credentials to the secret settings, as it completes the spec.
+    const HAS_CREDENTIALS: bool = false;
 
     fn restarts(&self) -> Option<&Restarts>;
 

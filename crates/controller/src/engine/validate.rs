@@ -67,6 +67,10 @@ impl<K: ClusterKind> Validator<'_, K> {
                 .await?
                 .salted(self.io, None);
         }
+        // New credentials still reach a cluster whose spec is refused. If there are none, it keeps those that it has.
+        if let Err(stop) = K::complete(self.io, self.context, &mut input, self.existing, self.facts).await {
+            stop.into_rejection()?;
+        }
         let desired = self.kind.render(self.context, &input, SpecOrigin::Accepted)?;
         self.check(input, desired, SpecOrigin::Accepted).await
     }

@@ -10,6 +10,7 @@ use crate::engine::kind::ClusterKind;
 use crate::engine::preview::preview;
 use crate::engine::reconcile::reconcile;
 use crate::kinds::app::kind::AppKind;
+use crate::kinds::connect::kind::ConnectKind;
 use crate::kinds::kafka::kind::KafkaKind;
 use crate::kinds::zookeeper::kind::ZooKeeperKind;
 use crate::objects::owner::Owner;
@@ -24,6 +25,7 @@ pub fn cluster_kind(kind: TargetKind) -> &'static dyn AnyClusterKind {
         TargetKind::KafkaCluster => &PhantomData::<KafkaKind>,
         TargetKind::ZooKeeperEnsemble => &PhantomData::<ZooKeeperKind>,
         TargetKind::StatefulApp => &PhantomData::<AppKind>,
+        TargetKind::KafkaConnect => &PhantomData::<ConnectKind>,
     }
 }
 

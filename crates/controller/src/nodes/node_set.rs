@@ -36,7 +36,7 @@ pub struct NodeSet {
     pub annotations: Labels,
     pub server: Server,
     pub resources: Option<ResourceRequirements>,
-    /// What each node keeps its data on, or once did. The first is always there, and the others follow by name.
+    /// What each node keeps its data on, or once did. The others follow the first by name. Empty if it keeps none.
     pub volumes: Vec<DataVolume>,
     pub pod: PodSettings,
     /// The node label to spread the pods over.
@@ -190,12 +190,12 @@ impl NodeSet {
             votes: true,
             labels: Labels::new(),
             annotations: Labels::new(),
-            volumes: vec![DataVolume {
-                name: pool.sizing.storage.first_volume().into(),
+            volumes: Vec::from_iter(pool.sizing.storage.map(|storage| DataVolume {
+                name: storage.first_volume().into(),
                 mount_path: server.data_path.into(),
-                storage: pool.sizing.storage.clone(),
+                storage: storage.clone(),
                 state: VolumeState::Wanted,
-            }],
+            })),
             server,
             resources: pool.sizing.resources.cloned(),
             pod,

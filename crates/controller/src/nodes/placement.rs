@@ -99,6 +99,10 @@ impl NodeSet {
 
 impl Node<'_> {
     fn must_meet(&self, requirement: Requirement) -> bool {
+        // Nothing ties a node without a volume to its place, so it is better off anywhere than unscheduled.
+        if self.set.volumes.is_empty() {
+            return false;
+        }
         let is_replaced = self.pod.is_some_and(|pod| pod.finalizers().iter().any(|it| it == keys::REPLACE_VOLUME));
         // Any volume that it keeps still ties it to its machine or its zone.
         let starts_afresh = (self.pvc_is_being_deleted() || is_replaced) && self.partial_loss().is_empty();

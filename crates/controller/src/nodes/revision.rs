@@ -53,7 +53,7 @@ pub enum RevisionPart<'a> {
     Plugin(&'a str),
     ClientTls,
     ClientAuthentication,
-    /// Those of an ensemble's users, or an app's own for ZooKeeper, with the users' names.
+    /// Those of an ensemble's users, an app's own for ZooKeeper, or a worker's for Kafka, with the users' names.
     Passwords,
     Command,
     #[strum(to_string = "health.port")]
@@ -61,6 +61,9 @@ pub enum RevisionPart<'a> {
     #[strum(to_string = "health.scheme")]
     HealthScheme,
     Zookeeper,
+    /// How Connect's workers reach Kafka, apart from a password: the addresses, the CAs and a client certificate.
+    #[strum(to_string = "the connection to Kafka")]
+    Connection,
 }
 
 impl RevisionPart<'_> {

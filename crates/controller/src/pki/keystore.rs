@@ -22,7 +22,8 @@ pub fn users_keystore(existing: &Existing, secret: &str, now: Timestamp) -> Resu
         .map_err(|fault| format!("in the Secret {secret}, {fault}"))
 }
 
-fn keystore(chain: &str, key: &str, now: Timestamp) -> Result<String, &'static str> {
+/// The same from a chain and a key in PEM, which its messages call `tls.crt` and `tls.key`.
+pub fn keystore(chain: &str, key: &str, now: Timestamp) -> Result<String, &'static str> {
     const NO_CERTIFICATE: &str = "tls.crt is not a certificate in PEM";
     let chain: Vec<_> =
         CertificateDer::pem_slice_iter(chain.as_bytes()).collect::<Result<_, _>>().map_err(|_| NO_CERTIFICATE)?;

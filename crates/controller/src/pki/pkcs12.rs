@@ -1,7 +1,7 @@
 //! A Secret's certificate and CAs once more, as the PKCS#12 stores that Java clients expect.
 
 use p12_keystore::{Certificate, KeyStore, KeyStoreEntry, PrivateKey, PrivateKeyChain};
-use quorate_node_spec::file;
+use quorate_node_spec::file::{self, KEYSTORE, KEYSTORE_PASSWORD, TRUSTSTORE, TRUSTSTORE_PASSWORD};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::pki_types::pem::PemObject;
 use sha2::{Digest, Sha256};
@@ -11,11 +11,6 @@ use crate::pki::x509::{self, Summary};
 use crate::ports::system::Entropy;
 use crate::state::STORES_CHECKSUM;
 
-/// Strimzi's names, so that its clients need no change.
-const KEYSTORE: &str = "user.p12";
-const KEYSTORE_PASSWORD: &str = "user.password";
-const TRUSTSTORE: &str = "ca.p12";
-const TRUSTSTORE_PASSWORD: &str = "ca.password";
 pub const KEYS: [&str; 5] = [KEYSTORE, KEYSTORE_PASSWORD, TRUSTSTORE, TRUSTSTORE_PASSWORD, STORES_CHECKSUM];
 
 /// Iterations slow down the guessing of a weak password. These passwords are random, and lie beside their stores.

@@ -84,7 +84,7 @@ impl ObservedCertificates {
 
         let mut blockers = [self.faults.refusals.clone(), pending].concat();
         blockers.extend(cas.clients.refusal.clone());
-        blockers.extend(self.expired(sets, now));
+        blockers.extend(expired(&self.own_ports, sets, now));
         if cas.internal.is_being_replaced() {
             let message = "the internal CA is being replaced: the old one stays trusted until every node has restarted";
             blockers.push(notice(StatusReason::ReplacingCa, message));
@@ -114,21 +114,18 @@ impl ObservedCertificates {
             || with_tls.all(|node| self.listeners.iter().any(|listener| listener.expected.contains(&node.id)))
     }
 
-    /// The operator cannot observe such a node, and so never restarts it unasked.
-    fn expired(&self, sets: &NodeSets<'_>, now: Timestamp) -> Option<Notice> {
-        let pods = sets.pod_names(self.own_ports.expired(now))?;
-        let remedy = format!("annotate them with {}=true, one at a time", keys::FORCE_RESTART);
-        Some(notice(
-            StatusReason::CertificateExpired,
-            format!("the pods {pods} run with an expired certificate: {remedy}"),
-        ))
-    }
-
     fn expiries(&self) -> BTreeMap<String, Timestamp> {
         let ports =
             self.listeners.iter().map(|it| (it.name.as_str(), &it.served)).chain([(OWN_PORTS, &self.own_ports)]);
         ports.filter_map(|(name, served)| Some((name.to_owned(), served.first_expiry()?))).collect()
     }
+}
+
+/// The operator cannot observe a node whose certificate has expired, and so never restarts it unasked.
+pub fn expired(served: &Served, sets: &NodeSets<'_>, now: Timestamp) -> Option<Notice> {
+    let pods = sets.pod_names(served.expired(now))?;
+    let remedy = format!("annotate them with {}=true, one at a time", keys::FORCE_RESTART);
+    Some(notice(StatusReason::CertificateExpired, format!("the pods {pods} run with an expired certificate: {remedy}")))
 }
 
 fn pending(listener: &ObservedListener, sets: &NodeSets<'_>) -> Option<Notice> {

@@ -29,6 +29,8 @@ places! {
         [] "clusterId, metadataVersion", "Text", "Kafka's identity and the format of its metadata. A lost status takes them from the PVCs", Stalls;
         [] "rebalance", "`RebalanceStatus`", "The batch of reassignments or of moves between volumes under way, its throttle, and the last rebalance token", Stalls;
         [] "hasTopics, awaitsAcls, enforcesAcls, formed", "Boolean", "What was last seen of the servers, for when they do not answer", Stalls;
+        [] "identity", "`ConnectIdentity`", "The group and the three topics of Connect's workers, which no other resource may have. The accepted spec has a copy", Stalls;
+        [] "tasksIdleSince, stuckConnectors, unloadableConnectors", "Time, and lists of names", "Which connectors a restart of workers waits for, and which had failed before a change", Stalls;
         [] "takeover", "`TakeoverStatus`", "How far a takeover from Strimzi has got, and the dynamic settings that a revert puts back", Stalls;
         [] "overrides", "List", "How far each override has got", Stalls;
     }
@@ -62,6 +64,7 @@ places! {
         [TLS_ANNOTATION] "quorate.dev/tls-listeners", "JSON list", "A broker's TLS listeners", Absent("Its certificates are not reloaded");
         [AUTHORIZER_ANNOTATION] quorate_api::NodeMarks::AUTHORIZER, "`true`", "Its server enforces ACLs", Absent("Users get no new credentials");
         [CERTIFICATE_ANNOTATION] "quorate.dev/certificate", "Hash; the key ends in a listener", "Changing it makes the kubelet refresh the pod's Secrets at once", Rewritten;
+        [LOG_LEVELS_ANNOTATION] "quorate.dev/log-levels", "Hash", "Changing it makes the kubelet refresh a worker's log levels at once", Absent("They are refreshed within a minute or two");
         [] annotation::PERMIT, "JSON", "The launcher may format an empty volume", Absent("Nothing is formatted");
         [] annotation::NODE_LABELS, "JSON map", "The labels of its Kubernetes node", Rewritten;
         [] annotation::ADDRESSES, "JSON map", "What a broker advertises on each exposed listener", Rewritten;
@@ -93,7 +96,7 @@ places! {
         [DYNAMIC_CONFIG] "quorate.dev/dynamic-config", "JSON", "On the controllers' PVCs: the dynamic settings that Quorate has set, by node id", FromCopy("the other controllers' PVCs");
     }
     "ConfigMap and Secret `<name>-accepted-spec`" {
-        [ACCEPTED_FILE] "accepted.json", "JSON", "The spec and the overrides in force. In the Secret, the values of `configFrom`, or the passwords of ZooKeeper's users and a salt for them", Absent("The resource's own spec is validated again. `Stalled` if an override's version is in doubt");
+        [ACCEPTED_FILE] "accepted.json", "JSON", "The spec and the overrides in force. In the Secret, the values of `configFrom`, a worker's settings for its connection to Kafka, or the passwords of ZooKeeper's users and a salt for them", Absent("The resource's own spec is validated again. `Stalled` if an override's version is in doubt");
         [FORMER_POOLS_FILE] "former-pools.json", "JSON list", "Pools that have left the spec, until their nodes have left the cluster", Stalls;
     }
     "ConfigMap `<pool>-live`" {
@@ -114,7 +117,7 @@ places! {
         [PRINCIPALS_FILE] "principals.json", "JSON map", "The principals that have been granted anything, and the resource that holds each", Stalls;
         [ACLS_STORED] "acls-stored", "`true`", "The users' ACLs have been stored since `authorization` was turned on", Rewritten;
     }
-    "ConfigMap `<name>.history`, `<name>.zookeeper.history` or `<name>.app.history`" {
+    "ConfigMap `<name>.history`, `<name>.zookeeper.history`, `<name>.app.history` or `<name>.connect.history`" {
         [] history::ENTRIES_FILE, "JSON, one entry on each line", "The latest changes and restarts", Absent("That line is dropped, and an entry says so");
         [] history::CURSOR_FILE, "JSON", "The accepted spec and the pods as the history last saw them", Absent("It goes on from what runs now, and an entry says so");
     }

@@ -12,8 +12,6 @@ monitorInterval = 5
 appender.console.type = Console
 appender.console.name = console
 appender.console.layout.type = PatternLayout
-appender.console.layout.pattern = [%d] %p %m (%c)%n
-rootLogger.appenderRef.console.ref = console
 ";
 
 /// The Admin API refuses `OFF`, which only the file can set. `FATAL` is as silent, since Kafka logs through SLF4J, whose
@@ -27,7 +25,13 @@ pub fn level_to_set<'a>(wanted: &'a str, reported: &str) -> Option<&'a str> {
 }
 
 pub fn file(levels: &Settings) -> String {
-    let mut text = format!("{HEAD}rootLogger.level = {}\n", levels.get(ROOT_LOGGER).map_or("INFO", String::as_str));
+    file_with_pattern("[%d] %p %m (%c)%n", levels)
+}
+
+pub fn file_with_pattern(pattern: &str, levels: &Settings) -> String {
+    let mut text = format!("{HEAD}appender.console.layout.pattern = {pattern}\n");
+    let root = levels.get(ROOT_LOGGER).map_or("INFO", String::as_str);
+    let _ = write!(text, "rootLogger.appenderRef.console.ref = console\nrootLogger.level = {root}\n");
     for (index, (name, level)) in levels.iter().filter(|(name, _)| *name != ROOT_LOGGER).enumerate() {
         let _ = write!(text, "logger.l{index}.name = {name}\nlogger.l{index}.level = {level}\n");
     }

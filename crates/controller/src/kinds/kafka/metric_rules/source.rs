@@ -29,12 +29,17 @@ pub async fn in_force(
         let mut names = rendered.pools.iter().map(|pool| pool.set.layout().live_config());
         return Ok(names.find_map(|name| existing.data(Kind::ConfigMap, &name, file::METRIC_RULES)).map(str::to_owned));
     }
-    let config_map = io.kubernetes.get(Kind::ConfigMap, &rendered.owner.namespace, &source.name).await;
+    users_rules(io, &rendered.owner.namespace, source).await.map(Some)
+}
+
+/// The rules in the user's ConfigMap, checked.
+pub async fn users_rules(io: &Reader, namespace: &str, source: &ConfigMapKeyRef) -> Result<String, Stop> {
+    let config_map = io.kubernetes.get(Kind::ConfigMap, namespace, &source.name).await;
     let config_map = config_map.map_err(|error| {
         let message = format!("{FIELD}: the ConfigMap {} cannot be read: {error}", source.name);
         Stop::unvalidated(notice(StatusReason::NotValidated, message))
     })?;
-    Ok(Some(rules_in(config_map.as_ref(), source).map_err(|message| Problem::new(FIELD, message))?))
+    Ok(rules_in(config_map.as_ref(), source).map_err(|message| Problem::new(FIELD, message))?)
 }
 
 fn rules_in(config_map: Option<&Value>, ConfigMapKeyRef { name, key }: &ConfigMapKeyRef) -> Result<String, String> {
