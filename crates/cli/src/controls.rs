@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::connection::{Kubernetes, plainly};
 use crate::output::{Format, Page};
-use crate::target::{KAFKA, Name, Target};
+use crate::target::{CONNECT, KAFKA, Name, Target};
 
 #[derive(clap::Subcommand)]
 pub enum Control {
@@ -51,6 +51,11 @@ impl Control {
         | Self::Resume(cluster)
         | Self::Rebalance(cluster)) = &self;
         let target = kubernetes.find(&cluster.name).await?;
+        ensure!(
+            target.kind != CONNECT || !matches!(self, Self::Replace { .. }),
+            "the workers of {} have no volumes: use restart",
+            target.title()
+        );
         let token = |key: &str| json!({"metadata": {"annotations": {key: format!("{:.3}", jiff::Timestamp::now())}}});
         let hold = |value: Value| json!({"spec": {"restarts": {"hold": value}}});
         let (node, patch, outcome) = match &self {

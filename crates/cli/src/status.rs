@@ -104,6 +104,10 @@ pub fn page(target: &Target) -> Result<Page> {
         page.line(format!("Canary: {}", canary.message));
     }
 
+    if let Some(group) = status.facts.get("identity").and_then(|identity| identity["groupId"].as_str()) {
+        let url = status.facts.get("url").and_then(Value::as_str).unwrap_or_default();
+        page.line(format!("Group: {group}. REST API: {url}"));
+    }
     let leader = ["activeController", "leader"].iter().find_map(|key| status.facts.get(*key)?.as_i64());
     let is_in_wave = |node: &NodeStatus<String>| status.roll.wave.iter().any(|member| member.id == node.id);
     let mut nodes = Vec::from_iter(&status.nodes);

@@ -15,7 +15,8 @@ use crate::manifests::Manifest;
 pub const GROUP: &str = "quorate.dev";
 /// The kinds that run nodes.
 pub const KAFKA: &str = "KafkaCluster";
-pub const KINDS: [&str; 3] = [KAFKA, "ZooKeeperEnsemble", "StatefulApp"];
+pub const CONNECT: &str = "KafkaConnect";
+pub const KINDS: [&str; 4] = [KAFKA, "ZooKeeperEnsemble", "StatefulApp", CONNECT];
 
 #[derive(clap::Args)]
 pub struct Name {
@@ -76,10 +77,12 @@ impl Kubernetes {
             Ok::<_, kube::Error>(objects.into_iter().map(move |object| Target { kind: name, object }))
         };
         let (mut found, mut refusal) = (Vec::new(), None);
-        for outcome in join_all(kinds.iter().map(list)).await {
+        for (listed, outcome) in kinds.iter().zip(join_all(kinds.iter().map(list)).await) {
             match outcome {
                 Ok(targets) => found.extend(targets),
                 Err(kube::Error::Api(status)) if status.code == 403 => refusal = refusal.or(Some(status.message)),
+                // The operator may be of a release without this kind.
+                Err(kube::Error::Api(status)) if status.code == 404 && *listed == CONNECT => {}
                 Err(error) => return Err(plainly(error)),
             }
         }
@@ -200,7 +203,7 @@ fn kind_named(text: &str) -> Result<&'static str> {
     KINDS
         .into_iter()
         .find(is_it)
-        .with_context(|| format!("{text} is no kind that runs nodes: give kafka, zookeeper or app"))
+        .with_context(|| format!("{text} is no kind that runs nodes: give kafka, zookeeper, app or connect"))
 }
 
 #[cfg(test)]
