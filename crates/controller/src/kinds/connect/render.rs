@@ -221,6 +221,12 @@ mod tests {
         }
     }
 
+    /// If this changes, upgrading Quorate would restart every worker.
+    #[test]
+    fn the_revision_is_pinned() {
+        assert_eq!(rendered(&json!({}), Some(LOGIN)).revision.hash(), "bb690f56c8ad");
+    }
+
     #[test]
     fn a_worker_has_no_pvc_and_no_credential_outside_a_secret() {
         let set = rendered(&json!({}), Some(LOGIN));
