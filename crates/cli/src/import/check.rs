@@ -1,6 +1,6 @@
 //! Runs the operator's own checks on a converted resource, as far as they need no cluster.
 
-use quorate_api::{KafkaTopicSpec, Problem, checks};
+use quorate_api::{KafkaConnectorSpec, KafkaTopicSpec, Problem, checks};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -11,6 +11,9 @@ pub fn problems(resource: &Value) -> Vec<Problem> {
         Some("KafkaCluster") => decoded(spec, |spec| checks::kafka::problems(name, &spec)),
         Some("ZooKeeperEnsemble") => decoded(spec, |spec| checks::zookeeper::problems(&spec)),
         Some("KafkaUser") => user(spec),
+        Some("KafkaConnect") => decoded(spec, |spec| checks::connect::problems(&spec)),
+        Some("KafkaConnector") => decoded(spec, |_: KafkaConnectorSpec| Vec::new()),
+        Some("KafkaMirror") => decoded(spec, |spec| checks::mirror::problems(&spec)),
         _ => decoded(spec, |spec: KafkaTopicSpec| {
             let refusal = super::settings::default_catalog().normalize_topic(&spec.config).err();
             Vec::from_iter(refusal.map(|refusal| Problem::new("spec.config", refusal.message)))

@@ -61,7 +61,8 @@ fn level(properties: &Map<String, Value>, key: &str) -> Option<(String, Value)> 
         properties.get(&format!("{logger}.name")).and_then(scalar).or(declared)
     };
     let name = match key {
-        "kafka.root.logger.level" | "log4j.rootLogger" | "rootLogger.level" => "root".to_owned(),
+        "connect.root.logger.level" | "kafka.root.logger.level" => "root".to_owned(),
+        "log4j.rootLogger" | "rootLogger.level" => "root".to_owned(),
         _ => key.strip_prefix("log4j.logger.").map(str::to_owned).or_else(of_log4j_2)?,
     };
     // An appender may follow the level.

@@ -2,6 +2,7 @@
 
 mod certificates;
 mod check;
+mod connect;
 mod dependents;
 mod fields;
 mod jvm;
@@ -31,7 +32,7 @@ use serde_json::{Value, json};
 
 use self::fields::Report;
 pub use self::fields::Severity;
-use self::source::{Kind, Source, subject};
+use self::source::{Further, Kind, Source, subject};
 use crate::manifests::{Files, Manifest};
 
 #[derive(clap::Args)]
@@ -66,7 +67,7 @@ pub fn for_takeover(manifests: &[Manifest]) -> Vec<Conversion> {
     let input = Input::new(manifests, None, Purpose::Takeover);
     let convert = |manifest| {
         let report = Report::default();
-        let resource = input.convert(manifest, &report).unwrap_or_default();
+        let resource = input.convert(manifest, &report).into_iter().next().unwrap_or_default();
         let mut findings = report.0.take();
         findings.retain(|(severity, _)| *severity != Severity::IfNew);
         Conversion { resource, findings }
@@ -80,23 +81,30 @@ impl Import {
         let manifests = self.files.read()?;
         ensure!(
             manifests.iter().any(|manifest| Kind::of(manifest).is_some()),
-            "the input has nothing to import: give Strimzi's Kafka, KafkaNodePool, KafkaTopic or KafkaUser, or pravega's \
-             ZookeeperCluster"
+            "the input has nothing to import: give Strimzi's Kafka, KafkaNodePool, KafkaTopic, KafkaUser, KafkaConnect, \
+             KafkaConnector or KafkaMirrorMaker2, or pravega's ZookeeperCluster"
         );
         let input = Input::new(&manifests, namespace, Purpose::NewCluster);
         let (mut outcomes, mut names) = (Vec::new(), BTreeSet::new());
         for manifest in &manifests {
-            let report = Report::default();
-            let resource = input.convert(manifest, &report).unwrap_or_default();
-            let metadata = &resource["metadata"];
-            let name = json!([resource["kind"], metadata["namespace"], metadata["name"]]).to_string();
-            let mut outcome = Outcome { manifest, resource, report };
-            if !outcome.resource.is_null() && !names.insert(name) {
-                let message = format!("is left out, as an earlier one has its name: remove {}", manifest.origin);
-                outcome.say(Severity::Error, &message);
-                outcome.resource = Value::Null;
+            let mut report = Report::default();
+            let mut resources = input.convert(manifest, &report);
+            if resources.is_empty() {
+                resources.push(Value::Null);
             }
-            outcomes.push(outcome);
+            // They go together, or a mirror would end up on another resource's workers.
+            let is_taken = !resources.iter().filter(|it| !it.is_null()).all(|resource| {
+                let metadata = &resource["metadata"];
+                names.insert(json!([resource["kind"], metadata["namespace"], metadata["name"]]).to_string())
+            });
+            if is_taken {
+                let message = format!("is left out, as an earlier one has its name: remove {}", manifest.origin);
+                report.add(Severity::Error, format!("{}: {message}", subject(manifest)));
+                resources = vec![Value::Null];
+            }
+            for resource in resources {
+                outcomes.push(Outcome { manifest, resource, report: std::mem::take(&mut report) });
+            }
         }
         dependents::fit(&mut outcomes, &input);
         let mut findings = Vec::from_iter(outcomes.iter().flat_map(|outcome| outcome.report.0.take()));
@@ -137,7 +145,8 @@ struct Input<'a> {
     /// By the name of their `Kafka`.
     pools: ByName<'a>,
     config_maps: ByName<'a>,
-    /// The names of the ConfigMaps that have a `Kafka`'s metric rules.
+    connects: ByName<'a>,
+    /// The names of the ConfigMaps that have a resource's metric rules.
     metric_rules: BTreeSet<&'a str>,
     namespace: Option<&'a str>,
     purpose: Purpose,
@@ -146,7 +155,7 @@ struct Input<'a> {
 impl<'a> Input<'a> {
     fn new(manifests: &'a [Manifest], namespace: Option<&'a str>, purpose: Purpose) -> Self {
         let (mut clusters, mut pools, mut config_maps) = (ByName::new(), ByName::new(), ByName::new());
-        let mut metric_rules = BTreeSet::new();
+        let (mut connects, mut metric_rules) = (ByName::new(), BTreeSet::new());
         for manifest in manifests {
             let name = manifest.name().to_owned();
             match (Kind::of(manifest), source::cluster_name(manifest)) {
@@ -154,12 +163,17 @@ impl<'a> Input<'a> {
                     clusters.entry(name).or_default().push(manifest);
                     metric_rules.extend(monitoring::rules_name(manifest));
                 }
+                (Some(Kind::Connect), _) => {
+                    connects.entry(name).or_default().push(manifest);
+                    metric_rules.extend(monitoring::rules_name(manifest));
+                }
+                (Some(Kind::MirrorMaker), _) => metric_rules.extend(monitoring::rules_name(manifest)),
                 (Some(Kind::Pool), Some(cluster)) => pools.entry(cluster).or_default().push(manifest),
                 _ if manifest.kind() == "ConfigMap" => config_maps.entry(name).or_default().push(manifest),
                 _ => {}
             }
         }
-        Self { manifests, clusters, pools, config_maps, metric_rules, namespace, purpose }
+        Self { manifests, clusters, pools, config_maps, connects, metric_rules, namespace, purpose }
     }
 
     /// The resource's old namespace, if that is known and the resource moves to another.
@@ -180,29 +194,38 @@ impl<'a> Input<'a> {
         self.named_by(resource).iter().any(|cluster| source::belongs_to(resource, cluster))
     }
 
-    fn convert(&self, manifest: &Manifest, report: &Report) -> Option<Value> {
+    fn connect_of(&self, connector: &Manifest) -> Option<&'a Manifest> {
+        let named = self.connects.get(&source::cluster_name(connector)?)?;
+        named.iter().copied().find(|connect| source::may_share_namespace(connect, connector))
+    }
+
+    /// Empty if it is left out. The resource with the manifest's name comes first.
+    fn convert(&self, manifest: &Manifest, report: &Report) -> Vec<Value> {
         let say = |severity, message: &str| report.add(severity, format!("{}: {message}", subject(manifest)));
         let convert = match Kind::of(manifest) {
             Some(Kind::Kafka) => kafka::cluster,
             Some(Kind::Topic) if topics_and_users::is_internal_topic(manifest) => {
                 say(Severity::Note, "skipped, as the topic is an internal one");
-                return None;
+                return Vec::new();
             }
             Some(Kind::Topic) => topics_and_users::topic,
             Some(Kind::User) => topics_and_users::user,
+            Some(Kind::Connect) => connect::workers::connect,
+            Some(Kind::Connector) => connect::connector::connector,
+            Some(Kind::MirrorMaker) => connect::mirror_maker::mirror_maker,
             Some(Kind::ZooKeeper) => zookeeper::ensemble,
             Some(Kind::Pool) => {
                 if !self.has_cluster_of(manifest) {
                     say(Severity::Error, "is left out: also give the Kafka that its label strimzi.io/cluster names");
                 }
-                return None;
+                return Vec::new();
             }
             None if manifest.kind() == "ConfigMap" && self.metric_rules.contains(manifest.name()) => {
-                return Some(monitoring::rules(manifest, self));
+                return vec![monitoring::rules(manifest, self)];
             }
             None => {
                 say(Severity::Note, &format!("skipped, as this kind ({}) is not converted", manifest.api_version()));
-                return None;
+                return Vec::new();
             }
         };
         let converted = report.unless(Severity::Error, || {
@@ -210,14 +233,21 @@ impl<'a> Input<'a> {
             let (kind, spec) = convert(&mut source, self);
             let mut metadata = source.metadata.take();
             metadata["namespace"] = json!(self.namespace.or(manifest.namespace()));
-            json!({"apiVersion": "quorate.dev/v1", "kind": kind, "metadata": fields::compact(metadata), "spec": spec})
+            let own = Further { kind, name: manifest.name().to_owned(), spec };
+            let resources =
+                [own].into_iter().chain(std::mem::take(&mut source.further)).map(|Further { kind, name, spec }| {
+                    metadata["name"] = name.into();
+                    let metadata = fields::compact(metadata.clone());
+                    json!({"apiVersion": "quorate.dev/v1", "kind": kind, "metadata": metadata, "spec": spec})
+                });
+            Vec::from_iter(resources)
         });
-        let problems = converted.as_ref().map(check::problems).unwrap_or_default();
+        let problems = Vec::from_iter(converted.iter().flatten().flat_map(check::problems));
         problems.iter().for_each(|problem| say(Severity::Error, &format!("Quorate would refuse {problem}")));
         let converted = converted.filter(|_| problems.is_empty());
         if converted.is_none() {
             say(Severity::Error, &format!("is left out ({})", manifest.origin));
         }
-        converted
+        converted.unwrap_or_default()
     }
 }

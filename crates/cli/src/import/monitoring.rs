@@ -39,9 +39,10 @@ pub fn metrics(config: &mut Fields, cluster: &Manifest, input: &Input) -> Value 
     json!({"rulesFrom": {"name": name, "key": key}})
 }
 
-/// The name of the ConfigMap that has a `Kafka`'s metric rules.
+/// The name of the ConfigMap that has the metric rules of a `Kafka`, or of Connect's workers.
 pub fn rules_name(cluster: &Manifest) -> Option<&str> {
-    cluster.object["spec"]["kafka"]["metricsConfig"]["valueFrom"]["configMapKeyRef"]["name"].as_str()
+    let spec = &cluster.object["spec"];
+    spec.get("kafka").unwrap_or(spec)["metricsConfig"]["valueFrom"]["configMapKeyRef"]["name"].as_str()
 }
 
 /// That ConfigMap, for the output, as the cluster does not start without it.

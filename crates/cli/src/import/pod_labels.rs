@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use quorate_api::{EXPORTER_CONTAINER, keys};
 use serde_json::Value;
 
+use crate::manifests::Manifest;
+
 pub type Labels = BTreeMap<String, String>;
 
 /// Strimzi's components. Each has the label `strimzi.io/name: <cluster>-<component>`.
@@ -85,6 +87,25 @@ impl Pods {
         Self { cluster: name.to_owned(), kind, groups: vec![group] }
     }
 
+    /// `component` has the end of the old pods' `strimzi.io/name`, and their `strimzi.io/component-type`.
+    pub fn of_workers(old: &Manifest, [end, component]: [&str; 2], pod: &Value) -> Self {
+        let mut pods = Self { cluster: old.name().to_owned(), kind: "KafkaConnect", groups: Vec::new() };
+        let (mut group, name) = (pods.component(component, pod), format!("{}-{end}", old.name()));
+        group.old.extend(labels(&[
+            ("strimzi.io/kind", old.kind()),
+            ("strimzi.io/name", name.as_str()),
+            ("strimzi.io/controller", "strimzipodset"),
+            ("strimzi.io/controller-name", name.as_str()),
+        ]));
+        group.new.extend(labels(&[
+            ("app.kubernetes.io/name", "connect"),
+            (keys::POOL, "connect"),
+            (keys::NODE, "true"),
+        ]));
+        pods.groups.push(group);
+        pods
+    }
+
     fn component(&self, component: &str, pod: &Value) -> Group {
         let cluster = self.cluster.as_str();
         let (name, part_of) = (format!("{cluster}-{component}"), format!("strimzi-{cluster}"));
@@ -133,10 +154,11 @@ impl Pods {
     /// Whether the label is one that the old operator gave, or would give, to pods of this cluster.
     pub fn is_own(&self, meaning: Meaning, key: &str, value: &str) -> bool {
         match meaning {
+            _ if self.groups.iter().any(|group| group.old.get(key).is_some_and(|own| own == value)) => true,
             Meaning::Role(_) => true,
             Meaning::Component => COMPONENTS.contains(&value),
             Meaning::ComponentOfCluster => COMPONENTS.iter().any(|it| value == format!("{}-{it}", self.cluster)),
-            _ => self.groups.iter().any(|group| group.old.get(key).is_some_and(|own| own == value)),
+            _ => false,
         }
     }
 }

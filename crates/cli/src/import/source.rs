@@ -26,6 +26,9 @@ pub enum Kind {
     Pool,
     Topic,
     User,
+    Connect,
+    Connector,
+    MirrorMaker,
     ZooKeeper,
 }
 
@@ -37,6 +40,9 @@ impl Kind {
             "kafkanodepool.kafka.strimzi.io" => Some(Self::Pool),
             "kafkatopic.kafka.strimzi.io" => Some(Self::Topic),
             "kafkauser.kafka.strimzi.io" => Some(Self::User),
+            "kafkaconnect.kafka.strimzi.io" => Some(Self::Connect),
+            "kafkaconnector.kafka.strimzi.io" => Some(Self::Connector),
+            "kafkamirrormaker2.kafka.strimzi.io" => Some(Self::MirrorMaker),
             "zookeepercluster.zookeeper.pravega.io" => Some(Self::ZooKeeper),
             _ => None,
         }
@@ -69,6 +75,13 @@ pub fn own_keys(fields: &mut Fields, key: &str) -> Map<String, Value> {
     entries
 }
 
+/// A resource that a source becomes besides the one with its name. It has the same labels and annotations.
+pub struct Further {
+    pub kind: &'static str,
+    pub name: String,
+    pub spec: Value,
+}
+
 pub struct Source<'a> {
     pub manifest: &'a Manifest,
     /// The new resource's metadata.
@@ -76,6 +89,7 @@ pub struct Source<'a> {
     /// The `strimzi.io/` annotations, which control Strimzi's behaviour.
     pub annotations: Fields<'a>,
     pub spec: Fields<'a>,
+    pub further: Vec<Further>,
 }
 
 impl<'a> Source<'a> {
@@ -115,7 +129,7 @@ impl<'a> Source<'a> {
         let mut steering = manifest.object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
         steering.retain(|key, _| key.starts_with("strimzi.io/"));
         let annotations = Fields::new(report, format!("{subject}: metadata.annotations."), steering.into());
-        Self { manifest, metadata, annotations, spec: root.child("spec") }
+        Self { manifest, metadata, annotations, spec: root.child("spec"), further: Vec::new() }
     }
 
     /// The resource's labels that Strimzi copies to its pods.

@@ -12,7 +12,7 @@ use super::object::{Object, manifest_of};
 use super::record::{self, Record, Stage};
 use super::scope::Scope;
 use super::strimzi::{Strimzi, kafka_container};
-use super::{conversion, freeze, kinds, likeness, progress, readiness, rights, settings};
+use super::{connect, conversion, freeze, kinds, likeness, progress, readiness, rights, settings};
 use crate::Exit;
 use crate::manifests::Manifest;
 use crate::output::{Format, Page, counted};
@@ -89,6 +89,7 @@ pub async fn check(scope: &Scope, choices: &Choices, mode: Mode) -> Result<Check
         return Ok(checked);
     }
     checked.refusals = readiness::refusals(&strimzi);
+    checked.notes.extend(connect::notes(scope, &strimzi.kafka).await);
     let Some(record) = checked.convert(&strimzi, choices) else { return Ok(checked) };
     let spec = spec_of(&record.cluster)?;
     if checked.refusals.is_empty() {

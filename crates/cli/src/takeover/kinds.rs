@@ -33,6 +33,8 @@ pub const POOL: Kind = kind(STRIMZI, "KafkaNodePool", "kafkanodepools");
 pub const STRIMZI_TOPIC: Kind = kind(STRIMZI, "KafkaTopic", "kafkatopics");
 pub const STRIMZI_USER: Kind = kind(STRIMZI, "KafkaUser", "kafkausers");
 pub const REBALANCE: Kind = kind(STRIMZI, "KafkaRebalance", "kafkarebalances");
+pub const CONNECT: Kind = kind(STRIMZI, "KafkaConnect", "kafkaconnects");
+pub const MIRROR_MAKER: Kind = kind(STRIMZI, "KafkaMirrorMaker2", "kafkamirrormaker2s");
 pub const POD_SET: Kind = kind("core.strimzi.io", "StrimziPodSet", "strimzipodsets");
 
 pub const CLUSTER: Kind = kind(GROUP, "KafkaCluster", "kafkaclusters");
@@ -62,7 +64,8 @@ pub const TLS_ROUTE: Kind = kind("gateway.networking.k8s.io", "TLSRoute", "tlsro
 pub const CHILDREN: [Kind; 9] =
     [DEPLOYMENT, SERVICE, CONFIG_MAP, SECRET, PDB, NETWORK_POLICY, ROLE_BINDING, ROLE, SERVICE_ACCOUNT];
 
-const OPTIONAL: [Kind; 8] = [KAFKA, POOL, STRIMZI_TOPIC, STRIMZI_USER, REBALANCE, POD_SET, ROUTE, TLS_ROUTE];
+const OPTIONAL: [Kind; 10] =
+    [KAFKA, POOL, STRIMZI_TOPIC, STRIMZI_USER, REBALANCE, CONNECT, MIRROR_MAKER, POD_SET, ROUTE, TLS_ROUTE];
 
 /// The kinds of route that the listeners of a `Kafka` or a `KafkaCluster` have.
 pub fn routes_of(resource: &Value) -> Vec<Kind> {

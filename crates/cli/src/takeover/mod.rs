@@ -5,6 +5,7 @@
 
 mod check;
 mod cluster;
+mod connect;
 mod conversion;
 mod detach;
 mod finish;

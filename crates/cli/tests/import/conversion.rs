@@ -19,7 +19,7 @@ fn each_fixture_converts_as_pinned() {
 }
 
 /// Decoding skips a field that the type lacks, so this also looks for each one afterwards.
-fn decoded<T: DeserializeOwned + Serialize>(resource: &Value) -> T {
+pub fn decoded<T: DeserializeOwned + Serialize>(resource: &Value) -> T {
     fn assert_kept(path: &str, written: &Value, kept: &Value) {
         assert!(!written.is_null() && !kept.is_null(), "{path} is null, or no field");
         let fields = written.as_object().into_iter().flatten();

@@ -1,9 +1,11 @@
 //! `kubectl quorate import`, run as users run it.
 
+mod connect;
 mod conversion;
 mod dependents;
 mod files;
 mod listeners;
+mod mirror_maker;
 mod nodes;
 mod selectors;
 mod strimzi;
