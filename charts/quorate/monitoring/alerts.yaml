@@ -80,6 +80,25 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The exporter of {{ $labels.resource_namespace }}/{{ $labels.resource }} is not scraped, or cannot see every group and partition, so a group may lag unnoticed."
+      - alert: KafkaMirrorLagging
+        # It lacks more than the last five minutes' records. A transaction's marker can leave a lag of 1 on each partition.
+        expr: quorate_mirror_lag{of="records"} - ignoring (of) clamp_min(delta(quorate_mirror_source_records[5m]), 0) > ignoring (of) quorate_mirror_partitions
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The mirror {{ $labels.resource_namespace }}/{{ $labels.resource }} is over five minutes behind its source."
+      - alert: KafkaMirrorOffsetsMissing
+        expr: quorate_mirror_groups_without_offsets > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} groups of the mirror {{ $labels.resource_namespace }}/{{ $labels.resource }} lack offsets on the target."
+      - alert: KafkaMirrorFailing
+        expr: quorate_mirror_healthy == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The mirror {{ $labels.resource_namespace }}/{{ $labels.resource }} is not Ready, or its lag cannot be measured. Its status says why."
       - alert: ZooKeeperRequestsQueued
         expr: max by (resource_namespace, resource) (outstanding_requests{resource!=""}) > 100
         for: 10m
