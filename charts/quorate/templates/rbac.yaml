@@ -23,7 +23,7 @@
 {{- define "quorate.rules.clusters" -}}
 {{ include "quorate.rules.overrides" . }}
 - apiGroups: [quorate.dev]
-  resources: [kafkaclusters, zookeeperensembles, statefulapps]
+  resources: [kafkaclusters, zookeeperensembles, statefulapps, kafkaconnects]
   verbs: [get, list, watch{{ if include "quorate.answersPreviews" . }}, create, patch{{ end }}]
 # The right to finalizers lets a child block its owner's foreground deletion.
 - apiGroups: [quorate.dev]
@@ -34,17 +34,27 @@
     - zookeeperensembles/finalizers
     - statefulapps/status
     - statefulapps/finalizers
+    - kafkaconnects/status
+    - kafkaconnects/finalizers
   verbs: [update]
+# Patched for the finalizer of whenDeleted: Delete, and created for the Connect workers of a tenant.
 - apiGroups: [quorate.dev]
-  resources: [kafkatopics, kafkausers]
-  verbs: [get, list, watch{{ if include "quorate.answersPreviews" . }}, create, patch{{ end }}]
+  resources: [kafkatopics]
+  verbs: [get, list, watch, create, patch]
+# Written for Connect's workers, and for a mirror's source.
+- apiGroups: [quorate.dev]
+  resources: [kafkausers]
+  verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [quorate.dev]
   resources: [kafkatopics/status, kafkausers/status, kafkausers/finalizers]
   verbs: [update]
-# For the finalizer of whenDeleted: Delete.
+# Patched for the finalizer that deletes a connector.
 - apiGroups: [quorate.dev]
-  resources: [kafkatopics]
-  verbs: [patch]
+  resources: [kafkaconnectors, kafkamirrors]
+  verbs: [get, list, watch, patch{{ if include "quorate.answersPreviews" . }}, create{{ end }}]
+- apiGroups: [quorate.dev]
+  resources: [kafkaconnectors/status, kafkamirrors/status, kafkamirrors/finalizers]
+  verbs: [update]
 - apiGroups: [apps]
   resources: [statefulsets, deployments]
   verbs: [get, list, watch, create, patch, delete]
@@ -113,12 +123,15 @@
   verbs: [get{{ if include "quorate.watchesNodes" . }}, list, watch{{ end }}]
 {{- end }}
 
-{{/* A namespace that is deleted loses its Role at once, while its topics' finalizers wait for the operator.
+{{/* A namespace that is deleted loses its Role at once, while its topics' and connectors' finalizers wait for the operator.
      Its users are revoked only once the Namespace is seen to be deleted. */}}
 {{- define "quorate.rules.leftovers" -}}
 - apiGroups: [quorate.dev]
-  resources: [kafkatopics]
+  resources: [kafkatopics, kafkaconnectors, kafkamirrors]
   verbs: [list, watch, patch]
+- apiGroups: [quorate.dev]
+  resources: [kafkaconnects]
+  verbs: [get]
 - apiGroups: [""]
   resources: [namespaces]
   resourceNames: {{ .Values.watchNamespaces | uniq | toJson }}

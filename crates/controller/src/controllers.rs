@@ -7,7 +7,7 @@ use crate::options::Options;
 use crate::outcome::Outcome;
 use crate::ports::kubernetes::ApiError;
 use crate::world::World;
-use crate::{overrides, previews, topics, users};
+use crate::{connectors, overrides, previews, topics, users};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Controller {
@@ -18,6 +18,8 @@ pub enum Controller {
     Topics,
     /// All the users of the cluster that is named.
     Users,
+    /// All the connectors and mirrors of the `KafkaConnect` that is named.
+    Connectors,
 }
 
 impl Controller {
@@ -29,6 +31,7 @@ impl Controller {
             Self::ChangePreview => "ChangePreview",
             Self::Topics => "Topics",
             Self::Users => "Users",
+            Self::Connectors => "Connectors",
         }
     }
 
@@ -47,6 +50,7 @@ impl Controller {
             Self::ChangePreview => Box::pin(previews::reconcile::reconcile(world, options, namespace, name)).await,
             Self::Topics => Box::pin(topics::reconcile::reconcile(world, options, namespace, name)).await,
             Self::Users => Box::pin(users::reconcile::reconcile(world, options, namespace, name, round)).await,
+            Self::Connectors => Box::pin(connectors::reconcile::reconcile(world, options, namespace, name)).await,
         }
     }
 }

@@ -43,6 +43,8 @@ mod dependents;
 mod topics;
 mod users;
 
+mod connectors;
+
 mod previews;
 
 mod controllers;

@@ -12,7 +12,7 @@ const FORGOTTEN_AFTER: SignedDuration = SignedDuration::from_mins(15);
 /// The attempts that keep `revision` from being tried now.
 pub fn waiting<'a>(earlier: Option<&'a Attempts>, revision: &str, now: Timestamp) -> Option<&'a Attempts> {
     earlier.filter(|earlier| {
-        let wait = LONGEST_WAIT.min(FIRST_WAIT * (1 << earlier.count.saturating_sub(1).min(10)));
+        let wait = LONGEST_WAIT.min(FIRST_WAIT * (1_i32 << earlier.count.saturating_sub(1).min(10)));
         earlier.revision == revision && now.duration_since(earlier.last_time.0).abs() < wait
     })
 }

@@ -1,7 +1,7 @@
 //! What a `KafkaConnector` asks for.
 
 use quorate_api::AclOperation::{Create, DescribeConfigs, Read, Write};
-use quorate_api::{AclOperation, AclRule, ConnectorFacts, KafkaConnectorSpec, Problem, StatusReason};
+use quorate_api::{AclOperation, AclRule, ConnectorFacts, KafkaConnectorSpec, Problem};
 use quorate_clients::connect::{CLASS, Config, NAME, TASKS};
 
 use crate::conditions::Phase;
@@ -44,18 +44,11 @@ pub async fn wanted(io: &Reader, resource: &Resource) -> Wanted {
     Wanted::new(spec.state.unwrap_or_default(), connectors.await)
 }
 
-/// For a preview, whose Secret may come with the same change. A missing value is returned beside the connector.
-pub async fn previewed(io: &Reader, resource: &Resource) -> (Wanted, Option<Phase>) {
-    let mut wanted = wanted(io, resource).await;
-    let (Err(Phase::Stalled(why)), Ok(spec)) = (&wanted.connectors, &resource.spec) else { return (wanted, None) };
-    if why.reason != StatusReason::ReferenceMissing {
-        return (wanted, None);
-    }
-    let missing = Phase::Reconciling(why.clone());
+/// For a preview, whose Secrets may come with the same change.
+pub fn with_empty_secrets(resource: &Resource) -> Result<Vec<WantedConnector>, Problem> {
+    let spec = resource.spec.as_ref().map_err(Clone::clone)?;
     let secrets = spec.config_from.iter().map(|setting| (setting.key.clone(), String::new())).collect();
-    let connector = without_secrets(name(resource), spec).map_err(refused);
-    wanted.connectors = connector.map(|connector| vec![WantedConnector { secrets, ..connector }]);
-    (wanted, Some(missing))
+    Ok(vec![WantedConnector { secrets, ..without_secrets(name(resource), spec)? }])
 }
 
 fn without_secrets(name: &str, spec: &KafkaConnectorSpec) -> Result<WantedConnector, Problem> {
@@ -71,7 +64,9 @@ fn without_secrets(name: &str, spec: &KafkaConnectorSpec) -> Result<WantedConnec
 
     let mut config = settings::checked("spec.config", &spec.config)?;
     let tasks = spec.tasks.unwrap_or(1).to_string();
-    for (key, field, value) in [(NAME, "connectorName", name), (CLASS, "class", class), (TASKS, "tasks", &tasks)] {
+    for (key, field, value) in
+        [(NAME, "connectorName", name), (CLASS, "class", class), (TASKS, "tasks", tasks.as_str())]
+    {
         if config.insert(key.to_owned(), value.to_owned()).is_some_and(|given| given.trim() != value) {
             return Err(Problem::new(format!("spec.config[{key}]"), format!("set spec.{field} instead")));
         }

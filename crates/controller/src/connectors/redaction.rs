@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::conditions::shortened;
 
-pub const BLANK: &str = "<redacted>";
+const BLANK: &str = "<redacted>";
 const WITHHELD: &str = "the worker's words are withheld, as Quorate no longer has the secrets that they may quote";
 /// A shorter part of a secret is too likely to be an ordinary word or number.
 const SHORTEST_PART: usize = 4;
@@ -30,7 +30,7 @@ impl Redactor {
     pub fn add(&mut self, value: &str) {
         let value = value.trim();
         let is_separator = |letter: char| letter.is_whitespace() || "\"',;&?@:/".contains(letter);
-        let words = value.split(is_separator).map(|word| word.split_once('=').map_or(word, after_its_name));
+        let words = value.split(is_separator).flat_map(|word| word.split('=').skip(usize::from(has_name(word))));
         let quoted = value.split('"').skip(1).step_by(2);
         for part in words.chain(quoted).filter(|part| part.len() >= SHORTEST_PART).chain([value]) {
             let encoded = utf8_percent_encode(part, NON_ALPHANUMERIC).to_string();
@@ -97,9 +97,8 @@ impl Redactor {
 }
 
 /// In `password=x` the name is no secret. In base64 the `=` is padding.
-fn after_its_name<'a>((name, value): (&'a str, &'a str)) -> &'a str {
-    let is_name = name.len() <= 16 && name.bytes().all(|byte| byte.is_ascii_alphabetic());
-    if is_name { value } else { name }
+fn has_name(word: &str) -> bool {
+    word.split_once('=').is_some_and(|(name, _)| name.len() <= 16 && name.bytes().all(|it| it.is_ascii_alphabetic()))
 }
 
 #[cfg(test)]
@@ -145,7 +144,8 @@ mod tests {
     #[test]
     fn offsets_stay_json_and_a_password_in_config_is_a_secret_too() {
         let mut redactor = Redactor::default();
-        redactor.add_inline(&[("db.Password", "1234"), ("db.host", "east")].map(|(k, v)| (k.into(), v.into())).into());
+        let config = [("db.Password", "1234"), ("db.host", "east")];
+        redactor.add_inline(&Config::from(config.map(|(key, value)| (key.to_owned(), value.to_owned()))));
         let mut offsets = json!([{"partition": {"url": "east/1234"}, "offset": {"position": 1234}}]);
         redactor.json(&mut offsets);
         assert_eq!(offsets, json!([{"partition": {"url": "east/<redacted>"}, "offset": {"position": 1234}}]));

@@ -20,10 +20,14 @@ pub fn refusal<'a>(errors: impl IntoIterator<Item = &'a (String, Quoted)>, redac
     (!problems.is_empty()).then(|| notice(StatusReason::ConfigRefused, problems.join("; ")))
 }
 
+pub fn is_unknown_class(error: &ConnectError) -> bool {
+    matches!(error, ConnectError::Refused { message, .. } if message.unredacted().contains(UNKNOWN_CLASS))
+}
+
 /// For a validation that has given no verdict. It is `ConfigRefused` if the config is the cause.
 pub fn failure(error: &ConnectError, config: &Config, redactor: &Redactor) -> Notice {
     match error {
-        ConnectError::Refused { message, .. } if message.unredacted().contains(UNKNOWN_CLASS) => {
+        _ if is_unknown_class(error) => {
             let class = config.get(CLASS).map_or("", String::as_str);
             let cure = "check the name, and the KafkaConnect's spec.plugins";
             notice(StatusReason::ConfigRefused, format!("spec.class: the workers have no connector {class}: {cure}"))

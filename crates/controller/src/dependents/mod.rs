@@ -1,4 +1,4 @@
-//! What the reconciles of topics and of users share. Both yield between batches, as all reconciles run on one thread.
+//! What the reconciles of topics, users and connectors share. They yield between batches, as all reconciles run on one thread.
 
 pub mod cluster;
 pub mod limits;

@@ -13,6 +13,11 @@ pub async fn bounded<T>(work: Vec<impl Future<Output = T>>) -> Vec<T> {
     stream::iter(work).buffered(MOST_AT_ONCE).collect().await
 }
 
+/// As [`bounded`], in the order in which they end. One that is slow then takes up only its own place.
+pub async fn unordered<T>(work: Vec<impl Future<Output = T>>) -> Vec<T> {
+    stream::iter(work).buffer_unordered(MOST_AT_ONCE).collect().await
+}
+
 /// How many things need another reconcile soon, because they are unfinished or their result is not yet confirmed.
 #[derive(Default)]
 pub struct Unsettled(pub usize);

@@ -1,4 +1,4 @@
-//! Lists `KafkaTopic`s or `KafkaUser`s, and writes their status.
+//! Lists topics, users, connectors or mirrors, and writes their status.
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -17,7 +17,7 @@ use crate::ports::kubernetes::{ApiError, Kind, decode, decode_resource};
 use crate::reader::Reader;
 use crate::world::World;
 
-/// A topic or a user. Only these fields are kept, since there may be thousands.
+/// A topic, a user, a connector or a mirror. Only these fields are kept, since there may be thousands.
 pub struct Dependent<S, F> {
     pub owner: Owner,
     pub spec: Result<S, Problem>,
@@ -27,8 +27,11 @@ pub struct Dependent<S, F> {
     pub resource_version: String,
     /// Whether it has `quorate.dev/adopt: "true"`.
     pub adopts: bool,
-    generation: i64,
-    created: Option<Timestamp>,
+    /// The annotations `quorate.dev/restart` and `quorate.dev/offsets`, which connectors take.
+    pub restart_token: Option<String>,
+    pub offsets_request: Option<String>,
+    pub generation: i64,
+    pub created: Option<Timestamp>,
 }
 
 pub struct Report<F> {
@@ -47,6 +50,11 @@ pub fn refused(problem: Problem) -> Phase {
     Phase::Stalled(refusal(&[problem]))
 }
 
+/// The field of the spec in which this kind names what it belongs to.
+pub fn parent_field(kind: Kind) -> &'static str {
+    if matches!(kind, Kind::KafkaConnector | Kind::KafkaMirror) { "connect" } else { "cluster" }
+}
+
 /// The resources that name the cluster, oldest first, and the watched namespaces in which listing them is forbidden.
 pub async fn list<S: DeserializeOwned, F: Stored + Default>(
     io: &Reader,
@@ -56,7 +64,8 @@ pub async fn list<S: DeserializeOwned, F: Stored + Default>(
     name: &str,
 ) -> Result<(Vec<Dependent<S, F>>, Forbidden), ApiError> {
     let mut forbidden = Forbidden::default();
-    let (mut dependents, selector) = (Vec::new(), format!("spec.cluster.name={name}"));
+    let parent = parent_field(kind);
+    let (mut dependents, selector) = (Vec::new(), format!("spec.{parent}.name={name}"));
     for scope in options.scopes() {
         let mut token = None;
         loop {
@@ -69,7 +78,7 @@ pub async fn list<S: DeserializeOwned, F: Stored + Default>(
                 page => page?,
             };
             for resource in resources {
-                let named = resource["spec"]["cluster"]["namespace"].as_str();
+                let named = resource["spec"][parent]["namespace"].as_str();
                 if named.or(resource["metadata"]["namespace"].as_str()) == Some(namespace) {
                     dependents.push(Dependent::new(kind, &resource)?);
                 }
@@ -92,16 +101,15 @@ impl<S: DeserializeOwned, F: Stored + Default> Dependent<S, F> {
         }
         let metadata: ObjectMeta = decode(&resource["metadata"])?;
         let [namespace, name, uid] = [metadata.namespace, metadata.name, metadata.uid].map(Option::unwrap_or_default);
+        let mut annotations = metadata.annotations.unwrap_or_default();
         Ok(Self {
             owner: Owner::new(kind, &namespace, &name, &uid),
             spec: decode_resource(resource).map(|WithSpec { spec }| spec),
             status: decode(&resource["status"]).unwrap_or_default(),
             deleted: metadata.deletion_timestamp.map(|time| time.0),
-            adopts: metadata
-                .annotations
-                .unwrap_or_default()
-                .get(keys::ADOPT)
-                .is_some_and(|it| it.trim().eq_ignore_ascii_case("true")),
+            adopts: annotations.get(keys::ADOPT).is_some_and(|it| it.trim().eq_ignore_ascii_case("true")),
+            restart_token: annotations.remove(keys::RESTART),
+            offsets_request: annotations.remove(keys::OFFSETS),
             finalizers: metadata.finalizers.unwrap_or_default(),
             resource_version: metadata.resource_version.unwrap_or_default(),
             generation: metadata.generation.unwrap_or_default(),

@@ -56,7 +56,7 @@ impl<'a> Unseen<'a> {
 }
 
 /// Deleting a namespace also deletes the operator's RoleBinding in it, so a deleted namespace answers with 403 too.
-async fn is_deleted(io: &Reader, namespace: &str) -> bool {
+pub async fn is_deleted(io: &Reader, namespace: &str) -> bool {
     let found = io.get::<Namespace>("", namespace).await;
     found.is_ok_and(|found| found.is_none_or(|found| found.metadata.deletion_timestamp.is_some()))
 }

@@ -1,11 +1,13 @@
-//! Writes that rest on no safety check and belong to no plan, as those for topics and users.
+//! Writes that rest on no safety check and belong to no plan, as those for topics, users and connectors.
 
 use std::fmt::Display;
 
 use quorate_api::{Notice, StatusReason};
+use quorate_clients::connect::{Change, Worker};
 
 use crate::conditions::notice;
 use crate::objects::owner::Owner;
+use crate::ports::connect::{ConnectError, ConnectWrites};
 use crate::ports::kafka::Endpoint;
 use crate::ports::kafka_batches::{BatchChange, Results};
 use crate::ports::kubernetes::{ApiError, Verb, Write};
@@ -47,6 +49,17 @@ pub async fn send_batch(world: &World, at: &Endpoint, change: BatchChange) -> Re
         action_failed(&change, &error);
         vec![Err(error); change.items()]
     })
+}
+
+pub async fn change_connector(
+    world: &World,
+    worker: &Worker,
+    connector: &str,
+    change: &Change,
+) -> Result<(), ConnectError> {
+    tracing::info!("{change} the connector {connector}");
+    let outcome = world.writer.http.change_connector(worker, connector, change).await;
+    outcome.inspect_err(|error| tracing::warn!("cannot {change} the connector {connector}: {error}"))
 }
 
 /// Logs the failure, and gives the blocker for it.

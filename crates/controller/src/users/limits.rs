@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use quorate_api::checks::user::{self as checks, CheckedQuota};
-use quorate_api::{KafkaClusterSpec, KafkaUserSpec, Problem, Tenant};
+use quorate_api::{AclRule, KafkaClusterRef, KafkaClusterSpec, KafkaUserSpec, Problem, Tenant};
 use quorate_clients::kafka::{Acl, Operation, Permission, QuotaChanges, Quotas, ResourceType};
 
 use crate::dependents::limits::{limit, one_of, outside_prefixes};
@@ -21,6 +21,19 @@ pub fn check_acls(tenant: &Tenant, principal: &str, spec: &KafkaUserSpec) -> Res
         }
     }
     Ok(())
+}
+
+/// Why a user of the tenant could not have this rule.
+pub fn objection_to(tenant: &Tenant, rule: &AclRule) -> Option<String> {
+    let spec = KafkaUserSpec {
+        cluster: KafkaClusterRef { name: String::new(), namespace: None },
+        username: None,
+        secret_name: None,
+        authentication: None,
+        acls: vec![rule.clone()],
+        quotas: None,
+    };
+    check_acls(tenant, "", &spec).err().map(|problem| problem.message)
 }
 
 /// A prefixed ACL is within a prefix if its name is, and the wildcard `*` is within none.

@@ -52,21 +52,26 @@ pub async fn run(client: Client, world: World, options: Options, resync: Duratio
         Kind::PersistentVolumeClaim,
         Kind::PodDisruptionBudget,
         Kind::Service,
+        // Connect's workers wait for their credentials, and restart for new ones.
+        Kind::KafkaUser,
     ]
     .map(Kind::api_resource);
-    let members: [(_, &[_]); 3] = [
-        (Kind::KafkaCluster.api_resource(), &[Controller::Topics, Controller::Users]),
-        (Kind::KafkaTopic.api_resource(), &[Controller::Topics]),
-        (Kind::KafkaUser.api_resource(), &[Controller::Users]),
+    let members: [(_, _, &[_]); 6] = [
+        (Kind::KafkaCluster, None, &[Controller::Topics, Controller::Users]),
+        (Kind::KafkaTopic, Some("cluster"), &[Controller::Topics]),
+        (Kind::KafkaUser, Some("cluster"), &[Controller::Users]),
+        (Kind::KafkaConnect, None, &[Controller::Connectors]),
+        (Kind::KafkaConnector, Some("connect"), &[Controller::Connectors]),
+        (Kind::KafkaMirror, Some("connect"), &[Controller::Connectors]),
     ];
 
     let mut watches = Vec::new();
     for scope in scopes(None) {
         watches.extend(clusters.iter().map(|(kind, controller)| resources(api(&client, &scope, kind), *controller)));
         watches.extend(children.iter().map(|kind| owners(api(&client, &scope, kind), &clusters)));
-        watches.extend(
-            members.iter().map(|(kind, controllers)| batches::triggers(api(&client, &scope, kind), controllers)),
-        );
+        for (kind, parent, controllers) in members {
+            watches.push(batches::triggers(api(&client, &scope, &kind.api_resource()), parent, controllers));
+        }
     }
     for scope in scopes(Some(namespace)) {
         watches.push(overrides(api(&client, &scope, &Kind::OperandOverride.api_resource())));

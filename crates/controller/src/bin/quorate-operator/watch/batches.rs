@@ -1,4 +1,4 @@
-//! What triggers the reconcile of a cluster's topics, or of its users.
+//! What triggers the reconcile of a cluster's topics or users, or of a `KafkaConnect`'s connectors.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -10,13 +10,18 @@ use kube::runtime::watcher::Event;
 use kube::{Api, ResourceExt};
 use quorate_api::{StatusReason, keys};
 use quorate_controller::Controller;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::schedule::{Job, Priority, Trigger};
 use super::{Triggers, events, paged};
 
 /// Keeps only a hash of the fields that matter, so that a reconcile's own status writes do not trigger it again.
-pub(super) fn triggers(api: Api<DynamicObject>, controllers: &'static [Controller]) -> Triggers<'static> {
+/// `parent` is the field of the spec that names the batch. Without it, the resource is itself what a batch is named after.
+pub(super) fn triggers(
+    api: Api<DynamicObject>,
+    parent: Option<&'static str>,
+    controllers: &'static [Controller],
+) -> Triggers<'static> {
     let (mut known, hasher) = (HashMap::new(), RandomState::new());
     let news = move |event| {
         let (object, is_gone) = match event {
@@ -29,9 +34,8 @@ pub(super) fn triggers(api: Api<DynamicObject>, controllers: &'static [Controlle
             Event::InitDone => return None,
         };
         let DynamicObject { metadata, data, .. } = &object;
-        let (named, status) = (&data["spec"]["cluster"], &data["status"]);
-        // Only topics and users have `spec.cluster`, so this is a `KafkaCluster`.
-        let running = named.is_null().then(|| {
+        let (named, status) = (parent.map_or(&Value::Null, |parent| &data["spec"][parent]), &data["status"]);
+        let running = parent.is_none().then(|| {
             let conditions = status["conditions"].as_array().into_iter().flatten();
             let holding: Vec<_> = conditions.map(|condition| &condition["status"]).collect();
             let blockers = status["blockers"].as_array().into_iter().flatten();
@@ -47,10 +51,8 @@ pub(super) fn triggers(api: Api<DynamicObject>, controllers: &'static [Controlle
                 lost_users
             ])
         });
-        let (uid, state) = (
-            hasher.hash_one(&metadata.uid),
-            hasher.hash_one((metadata.generation, object.annotations().get(keys::ADOPT), running)),
-        );
+        let requests = [keys::ADOPT, keys::RESTART, keys::OFFSETS].map(|key| object.annotations().get(key));
+        let (uid, state) = (hasher.hash_one(&metadata.uid), hasher.hash_one((metadata.generation, requests, running)));
         let earlier = if is_gone { known.remove(&uid) } else { known.insert(uid, state) };
         let namespace = named["namespace"].as_str().map(str::to_owned).or(object.namespace())?;
         let cluster = named["name"].as_str().map_or_else(|| object.name_any(), str::to_owned);

@@ -21,6 +21,8 @@ const SOONEST: Duration = Duration::from_millis(250);
 const LATEST: Duration = Duration::from_secs(10);
 /// A resource that is polled at least this often has made progress lately, and gets priority.
 const BRISK: Duration = Duration::from_secs(1);
+/// No watch reports a failed task or a changed Secret, so connectors are looked at this often.
+const TASK_POLL: Duration = Duration::from_secs(15);
 /// Watch events come in bursts, so a reconcile waits this long for more.
 const GATHERING: Duration = Duration::from_millis(50);
 const GATHERING_MEMBERS: Duration = Duration::from_millis(100);
@@ -118,13 +120,14 @@ impl Operator {
             let reconcile = self.attempt(&job, round);
             let outcome;
             (outcome, took) = match job.controller {
-                Controller::Topics | Controller::Users => as_batch(&wakeup, reconcile).await,
+                Controller::Topics | Controller::Users | Controller::Connectors => as_batch(&wakeup, reconcile).await,
                 _ if took > TURN => among_the_slow(&wakeup, reconcile).await,
                 _ => in_turn(&wakeup, reconcile).await,
             };
             let earlier = waiting.take();
             let pause = match outcome {
                 Outcome::Gone => break,
+                Outcome::Settled if job.controller == Controller::Connectors => self.resync.min(TASK_POLL),
                 Outcome::Settled => self.resync,
                 // The longer it makes no progress, the less often it is polled.
                 Outcome::Waiting(what) => {
