@@ -24,7 +24,7 @@ pub const MOST_PREVIEWED: usize = 100;
 )]
 #[serde(rename_all = "camelCase")]
 pub struct ChangePreviewSpec {
-    /// Whole manifests of clusters, ensembles, apps, overrides, topics and users, all for this namespace.
+    /// Whole manifests of clusters, ensembles, apps, workers, overrides, topics, users, connectors and mirrors, all for this namespace.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(schema_with = "manifests")]
     pub resources: Vec<serde_json::Value>,
@@ -40,8 +40,8 @@ pub struct ChangePreviewSpec {
     #[schemars(length(max = 100))]
     pub parts: Vec<String>,
 
-    /// Previews in other namespaces that have `isPart`. Topics and users are previewed against the `KafkaCluster`s in
-    /// those, in place of the stored ones.
+    /// Previews in other namespaces that have `isPart`. Topics, users, connectors and mirrors are previewed against the
+    /// `KafkaCluster`s and `KafkaConnect`s in those, in place of the stored ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100))]
     pub clusters_from: Vec<PartRef>,
@@ -82,11 +82,12 @@ pub struct ChangePreviewStatus {
     #[schemars(schema_with = "conditions")]
     pub conditions: Vec<Condition>,
 
-    /// One for each resource, and for each that an override among them reaches. Unchanged topics and users have none.
+    /// One for each resource, and for each that an override among them reaches. Unchanged topics, users,
+    /// connectors and mirrors have none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub effects: Vec<Effect>,
 
-    /// How many topics and users would stay as they are, those of its `parts` included.
+    /// How many topics, users, connectors and mirrors would stay as they are, those of its `parts` included.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unchanged: Option<u32>,
 }
@@ -176,6 +177,7 @@ pub enum DestructiveReason {
     ListenerChanged,
     AccessRevoked,
     UserDeleted,
+    ConnectorDeleted,
     CredentialsRevoked,
     AclRevoked,
     CleanupPolicyChanged,
@@ -235,6 +237,11 @@ pub enum ChangeAction {
     SetQuotas,
     IssueCredentials,
     RevokeCredentials,
+    CreateConnector,
+    AdoptConnector,
+    ConfigureConnector,
+    SetConnectorState,
+    DeleteConnector,
 }
 
 const MOST_NAMES: usize = 100;

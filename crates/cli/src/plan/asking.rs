@@ -48,7 +48,7 @@ impl Previews<'_> {
             let created = self.create(namespace, ChangePreviewSpec { is_part: true, ..part }).await?;
             first.parts.push(created.name);
         }
-        for ((home, _), cluster) in question.clusters {
+        for ([home, ..], cluster) in question.clusters {
             let part = ChangePreviewSpec { is_part: true, resources: vec![cluster], ..Default::default() };
             first.clusters_from.push(self.create(&home, part).await?);
         }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::manifests::Manifest;
 use crate::target::{GROUP, KAFKA, KINDS};
 
-const OTHER_KINDS: [&str; 3] = ["OperandOverride", "KafkaTopic", "KafkaUser"];
+const OTHER_KINDS: [&str; 5] = ["OperandOverride", "KafkaTopic", "KafkaUser", "KafkaConnector", "KafkaMirror"];
 /// etcd takes objects of 1.5 MiB, and a preview's status may need 1 MiB of that.
 const MOST_BYTES_IN_A_PART: usize = 256 << 10;
 
@@ -17,8 +17,8 @@ const MOST_BYTES_IN_A_PART: usize = 256 << 10;
 pub struct Question {
     /// One for each `ChangePreview`.
     pub parts: Vec<ChangePreviewSpec>,
-    /// The manifests of the clusters in other namespaces that its topics and users name, by namespace and name.
-    pub clusters: BTreeMap<(String, String), Value>,
+    /// The manifests of the clusters in other namespaces that its resources belong to, by namespace, kind and name.
+    pub clusters: BTreeMap<[String; 3], Value>,
     bytes_in_last_part: usize,
 }
 
@@ -63,12 +63,17 @@ pub fn by_namespace(
         let object = to_send(manifest);
         question.part_with_room(object.to_string().len()).resources.push(object);
 
-        let named = &manifest.object["spec"]["cluster"];
+        let (field, parent) = match manifest.kind() {
+            "KafkaConnector" | "KafkaMirror" => ("connect", "KafkaConnect"),
+            "KafkaTopic" | "KafkaUser" => ("cluster", KAFKA),
+            _ => continue,
+        };
+        let named = &manifest.object["spec"][field];
         if let (Some(home), Some(name)) = (named["namespace"].as_str(), named["name"].as_str())
             && home != namespace
-            && let Some(cluster) = given.get(&[home, KAFKA, name].map(str::to_owned))
+            && let Some((key, cluster)) = given.get_key_value(&[home, parent, name].map(str::to_owned))
         {
-            question.clusters.entry((home.to_owned(), name.to_owned())).or_insert_with(|| to_send(cluster));
+            question.clusters.entry(key.clone()).or_insert_with(|| to_send(cluster));
         }
     }
     // A manifest that could not be applied has made no resource, so a change that removes or mends it deletes none.
@@ -143,7 +148,7 @@ fn warn_of_secrets(manifests: &[Manifest], ours: &[&Manifest], default: &str) {
         let specs = Vec::from_iter(beside.map(|manifest| &manifest.object["spec"]));
         let mut settings = specs.iter().filter_map(|spec| spec["configFrom"].as_array()).flatten();
         if settings.any(|setting| setting["secretKeyRef"]["name"] == name) {
-            eprintln!("warning: plan sees the Secret {name} as the cluster has it; a new value restarts nodes");
+            eprintln!("warning: plan sees the Secret {name} as the cluster has it; a new value restarts what uses it");
         }
         if specs.iter().any(|spec| spec["authentication"]["passwordFrom"]["name"] == name) {
             eprintln!("warning: plan sees the Secret {name} as the cluster has it; a new value replaces a password");
@@ -205,7 +210,7 @@ mod tests {
             manifest(KAFKA, "kafka", "other", json!({})),
         ];
         let questions = by_namespace(&manifests, &[], None, "default").unwrap();
-        assert_eq!(Vec::from_iter(questions["shop"].clusters.keys()), [&("kafka".to_owned(), "orders".to_owned())]);
+        assert_eq!(Vec::from_iter(questions["shop"].clusters.keys()), [&["kafka", KAFKA, "orders"].map(str::to_owned)]);
         assert!(questions["kafka"].clusters.is_empty());
     }
 

@@ -34,7 +34,7 @@ pub fn page(effects: &[Effect], unchanged: u32) -> Page {
         if !effects.is_empty() {
             page.line("");
         }
-        page.line(format!("Unchanged topics and users: {unchanged}"));
+        page.line(format!("Unchanged topics, users, connectors and mirrors: {unchanged}"));
     }
     page
 }
@@ -58,7 +58,9 @@ pub fn summary(effect: &Effect) -> String {
         _ if !effect.refusals.is_empty() => "REFUSED".into(),
         Effect { is_new: true, .. } => "new".into(),
         Effect { is_deleted: true, .. } => "deleted".into(),
-        _ if ["KafkaTopic", "KafkaUser"].contains(&effect.kind.as_str()) => "changed".into(),
+        _ if ["KafkaTopic", "KafkaUser", "KafkaConnector", "KafkaMirror"].contains(&effect.kind.as_str()) => {
+            "changed".into()
+        }
         Effect { restarts: 0, .. } => "no restart".into(),
         _ if !effect.blocked.is_empty() => format!("{restarts}, of which {} BLOCKED", effect.blocked.len()),
         _ if effect.waves.is_empty() => restarts,

@@ -1,4 +1,4 @@
-//! Previews overrides, then clusters, and then the topics and users against the clusters as those would be.
+//! Previews overrides, then clusters, and then the topics, users and connectors against the clusters as those would be.
 
 use std::collections::BTreeMap;
 
@@ -14,6 +14,7 @@ use crate::overrides::reconcile::concerned;
 use crate::overrides::rules::OverrideRule;
 use crate::ports::kubernetes::{ApiError, Kind, decode, metadata_of};
 use crate::previews::applying::Applied;
+use crate::previews::connectors::{self, ProposedConnect};
 use crate::previews::dependents::{Proposed, Scope};
 use crate::previews::question::{Asked, ClusterName, Key, Question};
 use crate::previews::{access, remote_data, retention, takeover, topics, users};
@@ -21,8 +22,15 @@ use crate::reader::Reader;
 
 pub struct Answer {
     pub effects: Vec<Effect>,
-    /// How many topics and users are left out of `effects`.
+    /// How many topics, users, connectors and mirrors are left out of `effects`.
     pub unchanged: usize,
+}
+
+/// What the same files would make of the resources that others belong to.
+#[derive(Default)]
+struct Proposals {
+    clusters: BTreeMap<ClusterName, Proposed>,
+    connects: BTreeMap<ClusterName, ProposedConnect>,
 }
 
 /// `elsewhere` has the clusters of other namespaces as they would be. Nothing is reported of those.
@@ -41,7 +49,7 @@ pub async fn answer(
     }
 
     let options = &Options { purpose: Purpose::Preview(tried), ..options.clone() };
-    let mut proposed = BTreeMap::new();
+    let mut proposed = Proposals::default();
     for ((kind, ..), asked) in clusters {
         effects.push(preview_cluster(io, options, kind, asked, &mut proposed).await?);
     }
@@ -53,12 +61,16 @@ pub async fn answer(
 
     let mut dependents = Vec::<Effect>::new();
     for (cluster, asked) in question.topics {
-        let scope = Scope { io, options, namespace, cluster: &cluster, proposed: proposed.get(&cluster) };
+        let scope = Scope { io, options, namespace, cluster: &cluster, proposed: proposed.clusters.get(&cluster) };
         dependents.extend(topics::preview(&scope, asked).await?);
     }
     for (cluster, asked) in question.users {
-        let scope = Scope { io, options, namespace, cluster: &cluster, proposed: proposed.get(&cluster) };
+        let scope = Scope { io, options, namespace, cluster: &cluster, proposed: proposed.clusters.get(&cluster) };
         dependents.extend(users::preview(&scope, asked).await?);
+    }
+    for (connect, asked) in question.connectors {
+        let proposed = proposed.connects.get(&connect);
+        dependents.extend(Box::pin(connectors::preview(io, options, namespace, &connect, proposed, asked)).await?);
     }
     let all = dependents.len();
     dependents.retain(|it| it.is_edited() || !(it.changes.is_empty() && it.refusals.is_empty()));
@@ -98,15 +110,20 @@ async fn preview_override(
     Ok(Effect { live, ..effect })
 }
 
-/// Adds a Kafka cluster whose new spec would be accepted to `proposed`.
+/// Adds a Kafka or Connect cluster whose new spec would be accepted to `proposed`.
 async fn preview_cluster(
     io: &Reader,
     options: &Options,
     kind: Kind,
     asked: Asked<Applied>,
-    proposed: &mut BTreeMap<ClusterName, Proposed>,
+    proposed: &mut Proposals,
 ) -> Result<Effect, ApiError> {
     let Asked { effect: named, resource: Applied { before, after } } = asked;
+    if named.is_deleted && kind == Kind::KafkaConnect {
+        let loss = "every worker stops, and so does every connector; their configs and offsets stay in Kafka";
+        let loss = Destructive::new(DestructiveReason::ClusterDeleted, [&named.name], loss.into());
+        return Ok(Effect { destructive: vec![loss], ..named });
+    }
     if named.is_deleted {
         return Ok(Effect { destructive: vec![deletion(&named.name, &after["spec"])], ..named });
     }
@@ -129,7 +146,10 @@ async fn preview_cluster(
             effect.destructive.extend(retention::of_cluster(&running.intent.spec, &spec));
             effect.destructive.extend(remote_data::of_cluster(&running.intent.spec, &spec));
         }
-        proposed.insert((owner.namespace.clone(), owner.name.clone()), Proposed { owner, spec });
+        proposed.clusters.insert((owner.namespace.clone(), owner.name.clone()), Proposed { owner, spec });
+    } else if kind == Kind::KafkaConnect && effect.is_edited() && effect.refusals.is_empty() {
+        let spec = decode(&after["spec"])?;
+        proposed.connects.insert((owner.namespace.clone(), owner.name.clone()), ProposedConnect { owner, spec });
     }
     Ok(effect)
 }

@@ -4,6 +4,7 @@ mod access;
 mod acls;
 mod answer;
 mod applying;
+mod connectors;
 mod dependents;
 mod fields;
 mod parts;

@@ -6,7 +6,9 @@ use quorate_api::{ChangePreviewSpec, Effect, Notice, StatusReason};
 use serde_json::{Value, json};
 
 use crate::conditions::notice;
+use crate::connectors::{connector, mirror};
 use crate::dependents::progress::bounded;
+use crate::dependents::resource::parent_field;
 use crate::ports::kubernetes::{ApiError, Kind};
 use crate::previews::applying::{self, Applied, is_name};
 use crate::previews::fields;
@@ -19,7 +21,7 @@ const MOST_FIELDS: usize = 100;
 
 /// A kind, a namespace and a name.
 pub type Key = (Kind, String, String);
-/// The namespace and the name of a `KafkaCluster`.
+/// The namespace and the name of a `KafkaCluster`, or of a `KafkaConnect`.
 pub type ClusterName = (String, String);
 
 /// A resource as it would be, and what is known of its effect so far.
@@ -36,6 +38,13 @@ pub struct Question {
     pub clusters: BTreeMap<Key, Asked<Applied>>,
     pub topics: BTreeMap<ClusterName, Vec<Asked<Topic>>>,
     pub users: BTreeMap<ClusterName, Vec<Asked<User>>>,
+    pub connectors: BTreeMap<ClusterName, AskedConnectors>,
+}
+
+#[derive(Default)]
+pub struct AskedConnectors {
+    pub connectors: Vec<Asked<connector::Resource>>,
+    pub mirrors: Vec<Asked<mirror::Resource>>,
 }
 
 enum Tried {
@@ -65,7 +74,7 @@ impl Question {
 
     fn insert(&mut self, kind: Kind, asked: Asked<Applied>) -> Result<(), ApiError> {
         let Asked { effect, resource } = asked;
-        let named = &resource.after["spec"]["cluster"];
+        let named = &resource.after["spec"][parent_field(kind)];
         let home = named["namespace"].as_str().unwrap_or(&effect.namespace).to_owned();
         let cluster = (home, named["name"].as_str().unwrap_or_default().to_owned());
         match kind {
@@ -76,6 +85,14 @@ impl Question {
             Kind::KafkaUser => {
                 let resource = User::new(kind, &resource.after)?;
                 self.users.entry(cluster).or_default().push(Asked { effect, resource });
+            }
+            Kind::KafkaConnector => {
+                let resource = connector::Resource::new(kind, &resource.after)?;
+                self.connectors.entry(cluster).or_default().connectors.push(Asked { effect, resource });
+            }
+            Kind::KafkaMirror => {
+                let resource = mirror::Resource::new(kind, &resource.after)?;
+                self.connectors.entry(cluster).or_default().mirrors.push(Asked { effect, resource });
             }
             Kind::OperandOverride => self.overrides.push(Asked { effect, resource }),
             _ => {
@@ -118,7 +135,7 @@ async fn attempt(io: &Reader, namespace: &str, manifest: &Value, is_deleted: boo
 fn kind_of(manifest: &Value, named: &Effect) -> Result<Kind, Notice> {
     let refuse = |why: String| Err(notice(StatusReason::Refused, why));
     let given = manifest["metadata"]["namespace"].as_str().filter(|given| !given.is_empty());
-    let others = [Kind::OperandOverride, Kind::KafkaTopic, Kind::KafkaUser];
+    let others = [Kind::OperandOverride, Kind::KafkaTopic, Kind::KafkaUser, Kind::KafkaConnector, Kind::KafkaMirror];
     let mut kinds = Kind::CLUSTERS.iter().map(|(kind, _)| *kind).chain(others);
     let known = listed(kinds.clone()).unwrap_or_default();
     match kinds.find(|kind| kind.to_string() == named.kind) {
