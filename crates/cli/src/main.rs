@@ -5,6 +5,7 @@ mod controls;
 mod history;
 mod import;
 mod manifests;
+mod offsets;
 mod output;
 mod plan;
 mod report;
@@ -45,6 +46,9 @@ enum Command {
     History(history::History),
     #[command(flatten)]
     Control(controls::Control),
+    /// Show, set or reset the offsets of a connector
+    #[command(subcommand)]
+    Offsets(offsets::Offsets),
     /// Write a support bundle with no secrets in it
     Report(report::Report),
     /// Convert the resources of Strimzi and of pravega's ZooKeeper operator. It needs no cluster
@@ -91,6 +95,7 @@ async fn run(Arguments { connection, output: asked, command }: Arguments) -> Res
         Command::Status(status) => status.run(connection.open().await?, output).await?,
         Command::History(history) => history.run(connection.open().await?, output).await?,
         Command::Control(control) => control.run(connection.open().await?, output).await?,
+        Command::Offsets(offsets) => offsets.run(connection.open().await?, output).await?,
         Command::Report(report) => report.run(connection.open().await?).await?,
         Command::Import(import) => {
             let converted = import.convert(connection.namespace.as_deref())?;
