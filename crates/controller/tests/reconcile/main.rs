@@ -4,6 +4,8 @@
 
 mod api_server;
 mod clients_ca;
+mod connect_workers;
+mod connectors;
 mod history;
 mod metric_rules;
 mod passwords;

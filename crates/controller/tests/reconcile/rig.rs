@@ -113,7 +113,7 @@ impl Rig {
         });
     }
 
-    fn on_large_stack<F: Future<Output = ()>>(work: impl FnOnce() -> F + Send) {
+    pub fn on_large_stack<F: Future<Output = ()>>(work: impl FnOnce() -> F + Send) {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
         // As much stack as the operator gives them. A test's thread has too little for a debug build.
         std::thread::scope(|scope| {
