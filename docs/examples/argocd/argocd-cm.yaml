@@ -50,3 +50,6 @@ data:
   resource.customizations.health.quorate.dev_OperandOverride: *check
   resource.customizations.health.quorate.dev_KafkaTopic: *check
   resource.customizations.health.quorate.dev_KafkaUser: *check
+  resource.customizations.health.quorate.dev_KafkaConnect: *check
+  resource.customizations.health.quorate.dev_KafkaConnector: *check
+  resource.customizations.health.quorate.dev_KafkaMirror: *check
