@@ -270,6 +270,7 @@ impl Cluster {
     fn container(&self) -> &'static str {
         match self.kind.as_str() {
             "KafkaCluster" => "kafka",
+            "KafkaConnect" => "connect",
             "ZooKeeperEnsemble" => "zookeeper",
             _ => "app",
         }

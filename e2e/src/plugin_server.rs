@@ -1,8 +1,9 @@
 //! Serves the suite's Kafka plugins to pods.
 
 use std::net::Ipv4Addr;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use axum::Router;
 use axum::extract::Path;
 use axum::http::header::AUTHORIZATION;
@@ -18,14 +19,32 @@ use crate::shell::{kubectl, run, variable};
 
 /// Of the user `suite`, for the files under `/private`.
 pub const PASSWORD: &str = "open-sesame";
+/// Its plugin for PostgreSQL.
+pub const DEBEZIUM: &str = "debezium.tgz";
 
 pub struct PluginServer {
     address: String,
     task: JoinHandle<()>,
 }
 
+/// One of the files that `xtask/src/connect_fixtures.rs` prepares.
+pub(crate) fn connect_fixture(name: &str) -> Result<PathBuf> {
+    let path = PathBuf::from(variable("QUORATE_CONNECT_FIXTURES")?).join(name);
+    ensure!(path.exists(), "there is no {}: run `cargo xtask connect-fixtures`", path.display());
+    Ok(path)
+}
+
 fn path(file: &str) -> Result<String> {
-    Ok(format!("{}/{file}", variable("QUORATE_TEST_PLUGINS")?))
+    match file {
+        DEBEZIUM => Ok(connect_fixture(file)?.display().to_string()),
+        _ => Ok(format!("{}/{file}", variable("QUORATE_TEST_PLUGINS")?)),
+    }
+}
+
+/// The API server's address, which the suite shares and every pod of the sandbox reaches.
+pub(crate) fn suite_address() -> Result<Ipv4Addr> {
+    let query = "jsonpath={.endpoints[0].addresses[0]}";
+    Ok(kubectl(&["get", "endpointslice", "kubernetes", "-n", "default", "-o", query])?.parse()?)
 }
 
 pub fn checksum(file: &str) -> Result<String> {
@@ -33,10 +52,8 @@ pub fn checksum(file: &str) -> Result<String> {
 }
 
 impl PluginServer {
-    /// At the API server's address, which the suite shares and every pod of the sandbox reaches.
     pub fn start() -> Result<Self> {
-        let query = "jsonpath={.endpoints[0].addresses[0]}";
-        let host: Ipv4Addr = kubectl(&["get", "endpointslice", "kubernetes", "-n", "default", "-o", query])?.parse()?;
+        let host = suite_address()?;
         let routes = Router::new().route("/{access}/{file}", get(answer));
         block_on(async {
             let listener = TcpListener::bind((host, 0)).await?;

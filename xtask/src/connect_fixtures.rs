@@ -13,8 +13,8 @@ use crate::stock_images::jdk_tool;
 use crate::test_plugins::KAFKA_VERSION;
 use crate::{paths, tools};
 
-/// The modules of the scenarios that need [`prepare`].
-pub const SCENARIOS: [&str; 2] = ["connect::", "mirrors::"];
+/// The module of the scenarios that need [`prepare`].
+pub const SCENARIOS: &str = "connect::";
 pub const TICKER_JAR: &str = "ticker.jar";
 const DEBEZIUM_VERSION: &str = "3.8.0.Final";
 

@@ -59,7 +59,7 @@ pub fn test(Selection { full, kubelet, keep_going, name }: Selection) -> Result<
     if full && scenarios.contains(dist::SCENARIOS) {
         dist::prepare_scenarios()?;
     }
-    if full && connect_fixtures::SCENARIOS.iter().any(|module| scenarios.contains(module)) {
+    if full && scenarios.contains(connect_fixtures::SCENARIOS) {
         connect_fixtures::prepare()?;
     }
 

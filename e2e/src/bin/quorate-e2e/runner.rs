@@ -17,7 +17,8 @@ const KEEP_GOING: &str = "QUORATE_KEEP_GOING";
 /// So does this flag, which is not libtest's.
 const KEEP_GOING_FLAG: &str = "--keep-going";
 /// The scenarios that kind cannot run, by the start of their names, and why.
-const SANDBOX_ONLY: [(&str, &str); 8] = [
+const SANDBOX_ONLY: [(&str, &str); 9] = [
+    ("connect::", "it runs PostgreSQL and serves files at the API server's address"),
     ("disk_space::", "kind's volumes have no size of their own"),
     ("operator_upgrade::", "its backup needs the sandbox's volumes"),
     ("plugins::", "it serves files at the API server's address"),

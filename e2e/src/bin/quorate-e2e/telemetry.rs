@@ -10,7 +10,7 @@ use quorate_e2e::{Cluster, TOPIC, Traffic, eventually, operator};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::shared;
+use crate::{mirrors, shared};
 
 const SECRET: &str = "not-for-any-trace";
 
@@ -76,6 +76,8 @@ pub fn prometheus_has_every_series_of_the_alerts_and_the_dashboard() -> Result<(
         prometheus.query(expression)?;
         used.extend(selectors(expression)?);
     }
+    // The scenario with a mirror looks for those.
+    used.retain(|selector| !selector.starts_with(mirrors::SERIES));
     ensure!(used.len() > 25, "only {used:?} were found in the chart");
     eventually("every series exists", || {
         let missing = Vec::from_iter(used.iter().filter(|it| prometheus.query(it).is_ok_and(|found| found.is_empty())));
