@@ -92,7 +92,7 @@ fn user(name: &str) -> Value {
     json!({"cluster": {"name": "demo"}, "authentication": {"type": "Scram"}, "acls": acls, "quotas": {"producerByteRate": "1Mi"}})
 }
 
-async fn create(api: &Api<DynamicObject>, kind: &str, count: usize, spec: fn(&str) -> Value) -> Result<()> {
+pub async fn create(api: &Api<DynamicObject>, kind: &str, count: usize, spec: impl Fn(&str) -> Value) -> Result<()> {
     let one = async |name: String| {
         let manifest =
             json!({"apiVersion": "quorate.dev/v1", "kind": kind, "metadata": {"name": name}, "spec": spec(&name)});
@@ -102,7 +102,7 @@ async fn create(api: &Api<DynamicObject>, kind: &str, count: usize, spec: fn(&st
     stream::iter(0..count).map(|index| one(format!("n{index}"))).buffer_unordered(8).try_collect().await
 }
 
-async fn ready(api: &Api<DynamicObject>, count: usize, start: Instant) -> Result<Duration> {
+pub async fn ready(api: &Api<DynamicObject>, count: usize, start: Instant) -> Result<Duration> {
     let mut events = watcher(api.clone(), watcher::Config::default()).default_backoff().applied_objects().boxed();
     let mut ready = BTreeSet::new();
     while ready.len() < count {

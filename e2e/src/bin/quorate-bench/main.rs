@@ -2,12 +2,14 @@
 
 mod batches;
 mod clients;
+mod connectors;
 mod exporter;
 mod fleet;
 mod nodes;
 mod partitions;
 mod pauses;
 mod planner;
+mod workers;
 
 use std::time::{Duration, Instant};
 
@@ -39,6 +41,10 @@ enum Case {
     Batches,
     /// The exporter, with 1,000 groups over 10,000 partitions.
     Exporter,
+    /// Rolling restarts of three workers of Kafka Connect.
+    Workers,
+    /// 200 connectors.
+    Connectors,
     /// 200 clusters with a fake Kafka.
     Fleet,
 }
@@ -54,6 +60,8 @@ fn main() -> Result<()> {
             Case::Partitions => alone(partitions::measure),
             Case::Batches => alone(batches::measure),
             Case::Exporter => alone(exporter::measure),
+            Case::Workers => alone(workers::measure),
+            Case::Connectors => alone(connectors::measure),
             Case::Fleet => alone(|| fleet::measure(flags.clusters.into())),
         }?;
         println!("    the case took {:.0?}", start.elapsed());
