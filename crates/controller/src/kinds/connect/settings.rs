@@ -8,13 +8,11 @@ use quorate_node_spec::Settings;
 const JSON: &str = "org.apache.kafka.connect.json.JsonConverter";
 const POLICY: &str = "connector.client.config.override.policy";
 
-const DEFAULTS: [(&str, &str); 6] = [
+const DEFAULTS: [(&str, &str); 5] = [
     ("key.converter", JSON),
     ("value.converter", JSON),
     // Kafka's default leaves the tasks of a worker that has gone idle for five minutes, even if it is back sooner.
     ("scheduled.rebalance.max.delay.ms", "0"),
-    // The others learn at their next heartbeat that a worker has left.
-    ("heartbeat.interval.ms", "1000"),
     // Kafka's default keeps a worker that was slow to read the configs out of the group for five minutes.
     ("worker.unsync.backoff.ms", "10000"),
     // It bounds what a source sends again after a crash.

@@ -23,7 +23,7 @@ use crate::ports::http::HttpError;
 use crate::reader::Reader;
 
 /// A worker that has joined gets its tasks in a second rebalance, which begins within this time.
-const HANDOVER: SignedDuration = SignedDuration::from_secs(3);
+const HANDOVER: SignedDuration = SignedDuration::from_secs(5);
 
 pub struct Sighting {
     pub health: BTreeMap<NodeId, Result<(), String>>,
