@@ -342,7 +342,7 @@ pub struct SecretSetting {
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq)]
 pub struct SecretKeyRef {
-    /// A Secret in the cluster's namespace.
+    /// A Secret in this resource's namespace.
     #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
     pub name: String,
 

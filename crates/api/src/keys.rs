@@ -12,7 +12,7 @@ pub const BROKER: &str = "quorate.dev/broker";
 /// A label on a pod that is not a node: the name of its container, such as `exporter`.
 pub const COMPANION: &str = "quorate.dev/companion";
 
-/// On a cluster or a pod: one safe restart for each new value.
+/// On a cluster, a pod, a connector or a mirror: one safe restart for each new value.
 pub const RESTART: &str = "quorate.dev/restart";
 /// On a pod: restart it now, with no safety check.
 pub const FORCE_RESTART: &str = "quorate.dev/force-restart";
@@ -44,13 +44,17 @@ pub const TAKEOVER_FINISHED: &str = "quorate.dev/takeover-finished";
 pub const DYNAMIC_QUORUM: &str = "quorate.dev/dynamic-quorum";
 
 /// On a `KafkaTopic`: adopt a topic that has records, although the spec would delete some or change their keys'
-/// partitions.
+/// partitions. On a connector or a mirror of another namespace: replace a connector that has no resource.
 pub const ADOPT: &str = "quorate.dev/adopt";
+/// On a connector or a mirror: what `kubectl quorate offsets` asks for.
+pub const OFFSETS: &str = "quorate.dev/offsets";
 
 /// On a broker's pod: the finalizer that keeps it from coming back until its volume has been checked and deleted.
 pub const REPLACE_VOLUME: &str = "quorate.dev/replace-volume";
 /// On a topic with `whenDeleted: Delete`: the finalizer that holds it until its data has gone.
 pub const DELETE_TOPIC: &str = "quorate.dev/delete-topic";
+/// On a connector or a mirror: the finalizer that holds it until Connect has deleted its connectors.
+pub const DELETE_CONNECTOR: &str = "quorate.dev/delete-connector";
 
 /// On a pod: the hash of everything about it that only a restart can change.
 pub const REVISION: &str = "quorate.dev/revision";

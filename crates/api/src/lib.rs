@@ -7,6 +7,7 @@ mod certificates;
 pub mod checks;
 mod cluster_access;
 mod connect;
+mod connector;
 mod dependent;
 mod exporter;
 mod expose;
@@ -18,6 +19,8 @@ mod kafka_status;
 pub mod keys;
 mod layout;
 mod listener;
+mod mirror;
+mod name_pattern;
 mod node_marks;
 #[expect(clippy::duplicated_attributes, reason = "two print columns have the same type")]
 mod overrides;
@@ -55,7 +58,11 @@ pub use connect::{
     CONNECT_CONTAINER, ConnectFacts, ConnectIdentity, Console, KafkaConnect, KafkaConnectSpec, KafkaConnectStatus,
     WorkerRole,
 };
-pub use dependent::{DependentStatus, KafkaClusterRef};
+pub use connector::{
+    Attempts, ConnectorFacts, ConnectorState, ConnectorStatus, ConnectorTopics, KafkaConnector, KafkaConnectorSpec,
+    KafkaConnectorStatus, OffsetsAction, OffsetsAnswer, OffsetsRequest, RunState, TaskStatus,
+};
+pub use dependent::{DependentStatus, KafkaClusterRef, KafkaConnectRef};
 pub use exporter::{EXPORTER_CONTAINER, Exporter};
 pub use expose::{
     BootstrapService, BrokerOverride, BrokerServices, Expose, ExposeKind, IpFamily, IpFamilyPolicy, NodeAddressType,
@@ -69,6 +76,8 @@ pub use kafka_metrics::{ConfigMapKeyRef, KafkaMetrics};
 pub use kafka_status::{KafkaClusterStatus, KafkaFacts, ListenerStatus, TenantStatus};
 pub use layout::ClusterLayout;
 pub use listener::{Authentication, AuthenticationKind, Authorization, Listener};
+pub use mirror::{KafkaMirror, KafkaMirrorSpec, KafkaMirrorStatus, MirrorFacts, MirrorLag, TopicNames, mirror_keys};
+pub use name_pattern::{NamePattern, Reach};
 pub use node_marks::NodeMarks;
 pub use overrides::{
     AppliedOverride, ContainerOverride, OperandOverride, OperandOverrideSpec, OperandOverrideStatus, OverrideProgress,

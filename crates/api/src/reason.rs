@@ -165,6 +165,20 @@ pub enum StatusReason {
     RestoringUsers,
     UsersMissing,
 
+    // Connectors.
+    WorkersUnavailable,
+    AwaitingAcls,
+    AwaitingSecrets,
+    ConfigRefused,
+    ConnectorPending,
+    ConnectorFailed,
+    NoTopicsListed,
+
+    // Mirrors.
+    LagUnknown,
+    NothingMirrored,
+    GroupsLeftOut,
+
     // Overrides.
     OverrideRefused,
     Waiting,

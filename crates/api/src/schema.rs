@@ -13,9 +13,11 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         KafkaCluster::crd(),
         KafkaTopic::crd(),
         KafkaUser::crd(),
+        crate::KafkaMirror::crd(),
         ZooKeeperEnsemble::crd(),
         StatefulApp::crd(),
         crate::KafkaConnect::crd(),
+        crate::KafkaConnector::crd(),
         OperandOverride::crd(),
         ChangePreview::crd(),
     ]

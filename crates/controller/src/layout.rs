@@ -116,6 +116,11 @@ impl Layout<'_> {
         ["configs", "offsets", "status"].map(|purpose| self.of_resource(purpose))
     }
 
+    /// The `KafkaUser` with which a mirror reads its source, and its Secret.
+    pub fn mirror_user(self) -> String {
+        format!("{}-mirror-user", self.name)
+    }
+
     pub fn principals(self) -> String {
         self.of_resource("principals")
     }

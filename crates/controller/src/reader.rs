@@ -7,6 +7,7 @@ use crate::memory::rewrites::Rewrites;
 use crate::ports::http::HttpReads;
 use crate::ports::kafka::{KafkaDryRuns, KafkaReads};
 use crate::ports::kafka_batches::KafkaBatchReads;
+use crate::ports::kafka_offsets::KafkaOffsetReads;
 use crate::ports::kubernetes::{ApiError, KubernetesDryRuns, KubernetesReads, Typed, decode};
 use crate::ports::system::{Clock, Entropy};
 use crate::ports::tls::Handshakes;
@@ -19,6 +20,7 @@ pub struct Reader {
     pub kafka: Arc<dyn KafkaReads>,
     pub kafka_dry_runs: Arc<dyn KafkaDryRuns>,
     pub batches: Arc<dyn KafkaBatchReads>,
+    pub offsets: Arc<dyn KafkaOffsetReads>,
     pub zookeeper: Arc<dyn ZooKeeperReads>,
     pub http: Arc<dyn HttpReads>,
     pub handshakes: Arc<dyn Handshakes>,

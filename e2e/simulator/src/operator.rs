@@ -126,6 +126,7 @@ impl Shared {
             batches: operator.clone(),
             zookeeper: operator.clone(),
             http: operator.clone(),
+            offsets: operator.clone(),
             handshakes: operator.clone(),
             clock: operator.clone(),
             entropy: operator.clone(),

@@ -1,6 +1,6 @@
 //! What ZooKeeper's members, the launchers and the TLS ports answer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use quorate_clients::handshake::Presented;
@@ -10,6 +10,7 @@ use quorate_clients::zookeeper::{Change, Error, Health, Membership, Sasl};
 use quorate_controller::ports::http::{HttpChange, HttpError, HttpReads, HttpWrites};
 use quorate_controller::ports::kafka::{Endpoint, KafkaError};
 use quorate_controller::ports::kafka_batches::{BatchChange, KafkaBatchReads, KafkaBatchWrites, Results};
+use quorate_controller::ports::kafka_offsets::KafkaOffsetReads;
 use quorate_controller::ports::tls::{Handshakes, TlsPort};
 use quorate_controller::ports::zookeeper::{ZooKeeperChange, ZooKeeperReads, ZooKeeperWrites};
 use quorate_node_spec::zookeeper::WAITS_EMPTY;
@@ -134,6 +135,30 @@ impl KafkaBatchReads for Operator {
     }
 
     async fn quotas(&self, _: &Endpoint) -> Result<BTreeMap<String, Quotas>, KafkaError> {
+        unmodelled()
+    }
+}
+
+#[async_trait]
+impl KafkaOffsetReads for Operator {
+    async fn log_offsets(
+        &self,
+        _: &Endpoint,
+        _: &BTreeSet<(String, i32)>,
+        _: wire::LogPosition,
+    ) -> Result<wire::ByPartition<Result<Option<i64>, KafkaError>>, KafkaError> {
+        unmodelled()
+    }
+
+    async fn groups(&self, _: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError> {
+        unmodelled()
+    }
+
+    async fn committed_offsets(
+        &self,
+        _: &Endpoint,
+        _: &[String],
+    ) -> Result<wire::ByGroup<wire::ByPartition<i64>>, KafkaError> {
         unmodelled()
     }
 }

@@ -3,7 +3,7 @@
 //! Only keys that choose and name series pass. They are written out anew as JSON, so the exporter's own YAML parser meets
 //! no tag, alias or key that was not checked here.
 
-mod pattern;
+pub(crate) mod pattern;
 
 use quorate_kafka_config::spelling::nearest;
 use serde_json::{Map, Value};

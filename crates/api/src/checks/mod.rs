@@ -10,6 +10,7 @@ mod kafka_settings;
 mod listeners;
 mod logging;
 pub mod metric_rules;
+pub mod mirror;
 mod plugins;
 pub mod principal;
 pub(crate) mod storage;

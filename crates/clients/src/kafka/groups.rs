@@ -35,7 +35,7 @@ pub struct GroupMember {
 
 impl Connection {
     /// The state of each consumer group that this broker coordinates, by id.
-    pub(super) async fn list_groups(&mut self) -> Result<BTreeMap<String, String>, Error> {
+    pub async fn list_groups(&mut self) -> Result<BTreeMap<String, String>, Error> {
         let answer = self.call(&ListGroupsRequest::default()).await?;
         accepted(answer.error_code, None)?;
         let consumers = answer.groups.iter().filter(|group| CONSUMER_PROTOCOLS.contains(&group.protocol_type.as_str()));

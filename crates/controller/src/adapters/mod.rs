@@ -6,6 +6,7 @@ mod http;
 mod kafka;
 mod kubernetes;
 mod lease;
+mod offsets;
 mod spans;
 pub(crate) mod system;
 mod zookeeper;
@@ -32,6 +33,7 @@ pub fn world(client: kube::Client, lease: LeaseDeadline, metrics: Arc<Metrics>) 
         kafka: kafka.clone(),
         kafka_dry_runs: kafka.clone(),
         batches: batches.clone(),
+        offsets: batches.clone(),
         zookeeper: zookeeper.clone(),
         http: http.clone(),
         handshakes: Arc::new(handshakes::Remembering::default()),

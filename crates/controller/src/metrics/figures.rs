@@ -8,6 +8,7 @@ use quorate_api::Status;
 use serde_json::Value;
 
 use crate::metrics::measurement::{Cause, LiveChangeKind, Measurement};
+use crate::metrics::mirror_figures::MirrorFigures;
 use crate::objects::owner::Owner;
 use crate::ports::kubernetes::Kind;
 
@@ -35,6 +36,8 @@ pub struct Metrics(Mutex<All>);
 
 #[derive(Debug, Default)]
 pub struct Figures {
+    /// For a mirror: the namespace and the name of its `KafkaConnect`.
+    pub connect: Option<(String, String)>,
     pub gauges: Gauges,
     pub restarts: BTreeMap<Cause, u64>,
     pub live_changes: BTreeMap<LiveChangeKind, u64>,
@@ -46,6 +49,8 @@ pub struct Figures {
     pub conditions: BTreeMap<String, bool>,
     pub nodes: [(&'static str, usize); 3],
     pub features: Vec<&'static str>,
+    /// A mirror has only these.
+    pub mirror: MirrorFigures,
 }
 
 /// What a reconcile has measured on the servers.
@@ -72,8 +77,29 @@ impl Metrics {
         self.all().remove(&(kind, namespace.to_owned(), name.to_owned()));
     }
 
+    /// Forgets every other mirror that this `KafkaConnect` has had.
+    pub fn keep_mirrors(&self, namespace: &str, name: &str, mirrors: &[&Owner]) {
+        let connect = Some((namespace.to_owned(), name.to_owned()));
+        let is_kept =
+            |namespace: &str, name: &str| mirrors.iter().any(|it| it.namespace == namespace && it.name == name);
+        self.all().retain(|(_, namespace, name), figures| figures.connect != connect || is_kept(namespace, name));
+        for mirror in mirrors {
+            self.update(mirror, |figures| figures.connect.clone_from(&connect));
+        }
+    }
+
     pub fn note_gauges(&self, owner: &Owner, gauges: &Gauges) {
         self.update(owner, |figures| figures.gauges = gauges.clone());
+    }
+
+    pub fn note_mirror(&self, owner: &Owner, mirror: MirrorFigures) {
+        self.update(owner, |figures| figures.mirror = mirror);
+    }
+
+    /// What was last noted.
+    pub fn mirror(&self, owner: &Owner) -> MirrorFigures {
+        let key = (owner.kind, owner.namespace.clone(), owner.name.clone());
+        self.all().get(&key).map(|figures| figures.mirror.clone()).unwrap_or_default()
     }
 
     pub fn count(&self, owner: &Owner, measurement: &Measurement) {

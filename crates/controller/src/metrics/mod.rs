@@ -2,4 +2,5 @@
 
 pub mod figures;
 pub mod measurement;
+pub mod mirror_figures;
 pub mod page;

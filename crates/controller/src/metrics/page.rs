@@ -11,6 +11,7 @@ use strum::IntoEnumIterator;
 
 use crate::metrics::figures::{Figures, Metrics};
 use crate::metrics::measurement::{Cause, LiveChangeKind};
+use crate::ports::kubernetes::Kind;
 
 struct Metric {
     name: &'static str,
@@ -104,12 +105,59 @@ const METRICS: [Metric; 11] = [
     },
 ];
 
+/// All but the first are absent while the lag is not known.
+const OF_MIRRORS: [Metric; 5] = [
+    Metric {
+        name: "mirror_healthy",
+        help: "Whether the mirror is Ready and can be measured, or is stopped",
+        kind: Gauge,
+        label: None,
+        values: |all| vec![("", f64::from(all.mirror.is_healthy))],
+    },
+    Metric {
+        name: "mirror_lag",
+        help: "The records that are not copied yet, and those that the groups would read again on the target",
+        kind: Gauge,
+        label: Some("of"),
+        values: |all| {
+            let Some(progress) = &all.mirror.progress else { return Vec::new() };
+            let offsets = progress.offset_lag.map(|lag| ("offsets", lag as f64));
+            [("records", progress.record_lag as f64)].into_iter().chain(offsets).collect()
+        },
+    },
+    Metric {
+        name: "mirror_source_records",
+        help: "The sum of the end offsets of the source's mirrored partitions",
+        kind: Gauge,
+        label: None,
+        values: |all| all.mirror.progress.iter().map(|it| ("", it.source_records as f64)).collect(),
+    },
+    Metric {
+        name: "mirror_partitions",
+        help: "The source's mirrored partitions",
+        kind: Gauge,
+        label: None,
+        values: |all| all.mirror.progress.iter().map(|it| ("", it.partitions as f64)).collect(),
+    },
+    Metric {
+        name: "mirror_groups_without_offsets",
+        help: "The groups that lack an offset on the target for a partition that they read on the source",
+        kind: Gauge,
+        label: None,
+        values: |all| all.mirror.progress.iter().map(|it| ("", it.groups_without_offsets.len() as f64)).collect(),
+    },
+];
+
 impl Collector for Metrics {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
         let all = self.all();
-        for metric in METRICS {
+        let of_mirrors = OF_MIRRORS.map(|metric| (metric, true));
+        for (metric, is_of_mirrors) in METRICS.map(|metric| (metric, false)).into_iter().chain(of_mirrors) {
             let mut family = encoder.encode_descriptor(metric.name, metric.help, None, metric.kind)?;
             for ((kind, namespace, name), figures) in all.iter() {
+                if is_of_mirrors != (*kind == Kind::KafkaMirror) {
+                    continue;
+                }
                 let kind = kind.to_string();
                 for (which, value) in (metric.values)(figures) {
                     let mut labels =

@@ -4,6 +4,7 @@ pub mod connect;
 pub mod http;
 pub mod kafka;
 pub mod kafka_batches;
+pub mod kafka_offsets;
 pub mod kubernetes;
 pub mod system;
 pub mod tls;

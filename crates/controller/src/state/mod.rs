@@ -38,6 +38,16 @@ places! {
         [] "topicId, configKeys, replicas", "`TopicFacts`", "The topic that the resource holds, and the keys that it has set", Absent("The topic is adopted again, with the checks of an adoption");
         [] "secretName, secretRevision, passwordRevision", "`UserFacts`", "The user's Secret, and hashes of what it and Kafka were last given", Rewritten;
     }
+    "A connector or a mirror" {
+        [] "status.connectors", "List of `ConnectorStatus`", "The connectors that the resource holds, the ACLs of their running configs, and the attempts that back-offs count", Absent("They are adopted again. One whose spec is refused loses its ACLs");
+        [] "status.restartToken", "Text", "The last value of `quorate.dev/restart` that was acted on", Absent("The annotation restarts it once more");
+        [] keys::DELETE_CONNECTOR, "Finalizer", "The resource has created or adopted a connector, which goes with it", Rewritten;
+        [] keys::OFFSETS, "`OffsetsRequest`", "What the plugin asks, until it has read `status.offsets`", Absent("It is not answered");
+    }
+    "A mirror's status" {
+        [] "groups", "List of names", "The groups that have been found to read its topics, and so have ACLs", Absent("They are found again, and have no ACLs until then");
+        [] "loopFreeGeneration", "Number", "The last generation that was `Ready`", Absent("The mirror is checked for a loop again");
+    }
     "Every child" {
         [] keys::KIND, "Label", "The kind of its resource", Absent("An object without an owner reference counts as someone else's, and the spec is refused");
         [] keys::CLUSTER, "Label", "The name of its resource", Absent("As for `quorate.dev/kind`");
@@ -65,6 +75,7 @@ places! {
         [AUTHORIZER_ANNOTATION] quorate_api::NodeMarks::AUTHORIZER, "`true`", "Its server enforces ACLs", Absent("Users get no new credentials");
         [CERTIFICATE_ANNOTATION] "quorate.dev/certificate", "Hash; the key ends in a listener", "Changing it makes the kubelet refresh the pod's Secrets at once", Rewritten;
         [LOG_LEVELS_ANNOTATION] "quorate.dev/log-levels", "Hash", "Changing it makes the kubelet refresh a worker's log levels at once", Absent("They are refreshed within a minute or two");
+        [CONNECTOR_SECRETS_ANNOTATION] "quorate.dev/connector-secrets", "Hash", "Changing it makes the kubelet refresh the connectors' secret values at once", Absent("They are refreshed within a minute or two");
         [] annotation::PERMIT, "JSON", "The launcher may format an empty volume", Absent("Nothing is formatted");
         [] annotation::NODE_LABELS, "JSON map", "The labels of its Kubernetes node", Rewritten;
         [] annotation::ADDRESSES, "JSON map", "What a broker advertises on each exposed listener", Rewritten;
@@ -145,6 +156,11 @@ places! {
         [STORES_CHECKSUM] "p12.checksum", "Hash", "Also in `<name>-ca-cert`. It covers the PKCS#12 stores, their passwords, and the PEM that they were made from", Rewritten;
         [ISSUED_CERTIFICATE] "user.checksum", "Hash", "With Strimzi's layout: the `user.crt` that Quorate has issued", Absent("The certificate counts as Strimzi's, and is kept until it is due");
         [] "password, token", "Text", "A generated password or token", Absent("A new one is generated");
+    }
+    "Secret `<name>-connect-secrets`" {
+        [] "<hash>.<hash>", "Text", "A value of a connector's `configFrom`, named after the connector and the value", Absent("It is copied again. Until then, the causes of that connector's failures are withheld");
+        [CONNECTOR_SECRETS_SALT] "salt", "Text", "What the values' hashes are salted with", Absent("Each connector that has `configFrom` restarts once");
+        [CONNECTOR_SECRETS_INDEX] "index", "Hashes", "Which values there are. A worker is asked for it, to see which have reached it", Rewritten;
     }
     "Kafka" {
         [] "SCRAM iterations", "4097", "Quorate has set this password", Rewritten;

@@ -77,6 +77,7 @@ impl Rig {
             batches: servers.clone(),
             zookeeper: servers.clone(),
             http: servers.clone(),
+            offsets: servers.clone(),
             handshakes: servers.clone(),
             clock: Arc::new(Fixed),
             entropy: Arc::new(Fixed),

@@ -1,6 +1,6 @@
 //! Servers that answer nothing but what a test gives them: users' records, what launchers say, and a Kafka cluster at rest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard};
 
 use async_trait::async_trait;
@@ -10,6 +10,7 @@ use quorate_clients::{http, zookeeper};
 use quorate_controller::ports::http::{HttpChange, HttpError, HttpReads, HttpWrites};
 use quorate_controller::ports::kafka::{Endpoint, KafkaChange, KafkaDryRuns, KafkaError, KafkaReads, KafkaWrites};
 use quorate_controller::ports::kafka_batches::{BatchChange, KafkaBatchReads, KafkaBatchWrites, Results};
+use quorate_controller::ports::kafka_offsets::KafkaOffsetReads;
 use quorate_controller::ports::tls::{Handshakes, TlsPort};
 use quorate_controller::ports::zookeeper::{ZooKeeperChange, ZooKeeperReads, ZooKeeperWrites};
 
@@ -154,6 +155,26 @@ impl KafkaBatchReads for Servers {
     }
     async fn quotas(&self, _: &Endpoint) -> Result<BTreeMap<String, Quotas>, KafkaError> {
         Ok(BTreeMap::new())
+    }
+}
+
+#[async_trait]
+impl KafkaOffsetReads for Servers {
+    async fn log_offsets(
+        &self,
+        _: &Endpoint,
+        _: &BTreeSet<(String, i32)>,
+        _: LogPosition,
+    ) -> Result<ByPartition<Result<Option<i64>, KafkaError>>, KafkaError> {
+        silence()
+    }
+
+    async fn groups(&self, _: &Endpoint) -> Result<BTreeMap<String, String>, KafkaError> {
+        silence()
+    }
+
+    async fn committed_offsets(&self, _: &Endpoint, _: &[String]) -> Result<ByGroup<ByPartition<i64>>, KafkaError> {
+        silence()
     }
 }
 

@@ -8,6 +8,9 @@ mod certificates;
 mod chart;
 mod clients_ca;
 mod companions;
+mod connect;
+mod connect_controls;
+mod connect_guards;
 mod controllers;
 mod controls;
 mod disk_space;
@@ -30,6 +33,7 @@ mod live_config;
 mod live_faults;
 mod mesh;
 mod metric_rules;
+mod mirrors;
 mod network_policies;
 mod opensearch;
 mod operator_upgrade;
@@ -289,6 +293,8 @@ fn main() -> Result<ExitCode> {
         Full formation::a_new_version_is_one_restart_and_can_be_taken_back,
         Full restores::a_volume_with_strimzis_data_is_not_formatted,
         Full restores::a_backup_runs_under_its_own_name_only_and_never_at_the_originals_address within 1500,
+        Full connect::debezium_delivers_every_row_whatever_happens_around_it,
+        Full mirrors::a_group_that_fails_over_skips_no_record,
         Full takeover::the_fixture_serves_its_clients,
         Full takeover::there_and_back_and_there,
         Full takeover_faults::interrupted_at_every_step,

@@ -32,7 +32,9 @@ const ROUTES: [(&str, &str, &str); 3] = [
     ("networking.k8s.io", "ingresses", "Ingress"),
     ("route.openshift.io", "routes", "Route"),
 ];
-const OWNERS: [&str; 4] = ["kafkaclusters", "kafkausers", "statefulapps", "zookeeperensembles"];
+const OWNERS: [&str; 5] = ["kafkaclusters", "kafkaconnects", "kafkamirrors", "statefulapps", "zookeeperensembles"];
+/// A user owns its Secret, and that of Connect's workers or of a mirror is itself owned.
+const USERS: &str = "kafkausers.quorate.dev";
 
 /// What the admission plugin OwnerReferencesPermissionEnforcement asks of whoever changes an object's owners.
 pub fn the_operator_may_set_the_owner_of_each_kind_of_child() -> Result<()> {
@@ -42,6 +44,8 @@ pub fn the_operator_may_set_the_owner_of_each_kind_of_child() -> Result<()> {
     for kind in OWNED {
         may(&["delete", kind])?;
     }
+    may(&["delete", USERS])?;
+    may(&["update", USERS, "--subresource=finalizers"])?;
     for kind in OWNERS.map(|kind| format!("{kind}.quorate.dev")) {
         may(&["update", &kind, "--subresource=finalizers"])?;
         ensure!(may(&["delete", &kind]).is_err(), "it may delete {kind}");
