@@ -341,6 +341,77 @@ spec:
                       format: uint32
                       minimum: 0.0
                       type: integer
+                    takeover:
+                      description: "For a new `KafkaCluster` with `layout: Strimzi`. With it, the lists above are filled in even beside `refusals`."
+                      nullable: true
+                      properties:
+                        managedSettings:
+                          default: []
+                          description: >-
+                            The dynamic settings in Kafka whose keys Quorate would manage. They get the
+                            values in `settings`.
+                          items:
+                            description: One value of a key in Kafka's dynamic configuration.
+                            properties:
+                              key:
+                                description: Kafka's key.
+                                type: string
+                              nodes:
+                                description: The ids of the nodes. Empty for the cluster-wide default.
+                                items:
+                                  format: int32
+                                  type: integer
+                                type: array
+                              value:
+                                description: >-
+                                  In a cluster's status it is absent if the key was not set. In a preview it is
+                                  absent if it may be a secret.
+                                nullable: true
+                                type: string
+                            required:
+                            - key
+                            type: object
+                          type: array
+                        settings:
+                          additionalProperties:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          default: {}
+                          description: "By pool: its `config`, over Quorate's own defaults. A key of `configFrom` has the value `<redacted>`."
+                          type: object
+                        unmanagedSettings:
+                          default: []
+                          description: The other dynamic settings in Kafka. They would stay as they are.
+                          items:
+                            description: One value of a key in Kafka's dynamic configuration.
+                            properties:
+                              key:
+                                description: Kafka's key.
+                                type: string
+                              nodes:
+                                description: The ids of the nodes. Empty for the cluster-wide default.
+                                items:
+                                  format: int32
+                                  type: integer
+                                type: array
+                              value:
+                                description: >-
+                                  In a cluster's status it is absent if the key was not set. In a preview it is
+                                  absent if it may be a secret.
+                                nullable: true
+                                type: string
+                            required:
+                            - key
+                            type: object
+                          type: array
+                        unobserved:
+                          description: >-
+                            Why Kafka could not be asked. The waves, the ISRs, the quorum and the dynamic
+                            settings are then not known.
+                          nullable: true
+                          type: string
+                      type: object
                     warnings:
                       description: Problems that would block nothing.
                       items:

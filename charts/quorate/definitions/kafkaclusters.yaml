@@ -5961,6 +5961,49 @@ spec:
                 description: How long Quorate's certificates last.
                 nullable: true
                 properties:
+                  adopted:
+                    description: "With `layout: Strimzi`: who renews the two CAs that the cluster had under Strimzi, and when."
+                    nullable: true
+                    properties:
+                      clientsCa:
+                        description: >-
+                          The CA in `<name>-clients-ca-cert` and `<name>-clients-ca`, which signs for
+                          users.
+                        nullable: true
+                        properties:
+                          readOnly:
+                            description: |-
+                              `true`: the CA is your own, as with Strimzi's `generateCertificateAuthority: false`. Quorate never writes to its
+                              Secrets, and warns before it expires. Default: Quorate renews a CA that Strimzi made, with the same key.
+                            type: boolean
+                          renewalDays:
+                            description: "How many days before it expires it is renewed, or the warning comes. At most half of its life counts. Default: 30."
+                            format: int32
+                            maximum: 36500.0
+                            minimum: 1.0
+                            nullable: true
+                            type: integer
+                        type: object
+                      clusterCa:
+                        description: >-
+                          The CA in `<name>-cluster-ca-cert` and `<name>-cluster-ca`, which signs for the
+                          nodes and the listeners.
+                        nullable: true
+                        properties:
+                          readOnly:
+                            description: |-
+                              `true`: the CA is your own, as with Strimzi's `generateCertificateAuthority: false`. Quorate never writes to its
+                              Secrets, and warns before it expires. Default: Quorate renews a CA that Strimzi made, with the same key.
+                            type: boolean
+                          renewalDays:
+                            description: "How many days before it expires it is renewed, or the warning comes. At most half of its life counts. Default: 30."
+                            format: int32
+                            maximum: 36500.0
+                            minimum: 1.0
+                            nullable: true
+                            type: integer
+                        type: object
+                    type: object
                   clientsCa:
                     description: "A CA of your own that signs listeners' and users' certificates. Default: one that Quorate makes and replaces."
                     nullable: true
@@ -8991,6 +9034,16 @@ spec:
                 nullable: true
                 pattern: ^\S+$
                 type: string
+              layout:
+                description: |-
+                  `Strimzi`: the cluster was taken over with `kubectl quorate takeover`, and keeps Strimzi's names for its Services,
+                  listeners and directories. Fixed for the cluster's life. Default: `Quorate`.
+                enum:
+                - Quorate
+                - Strimzi
+                - null
+                nullable: true
+                type: string
               listeners:
                 description: Where clients connect.
                 items:
@@ -9614,6 +9667,14 @@ spec:
                       maximum: 999999.0
                       minimum: 0.0
                       type: integer
+                    formerPool:
+                      description: |-
+                        Only with `layout: Strimzi`, for nodes beyond a gap in a pool's ids: the name of that pool, after which their pods,
+                        PVCs and Services stay named. The operator creates these pods itself. Fixed once the pool exists.
+                      maxLength: 40
+                      nullable: true
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
                     heap:
                       description: "The JVM's heap, such as `4Gi`. Default: half of the memory limit (or else the request), at most 6Gi; 1Gi if neither is set."
                       nullable: true
@@ -12614,6 +12675,14 @@ spec:
                             type: string
                           description: Labels on the PVCs, changed in place.
                           type: object
+                        name:
+                          description: |-
+                            Only for a Kafka pool with `layout: Strimzi`: the name of the first volume, which has the metadata log, such as
+                            `data-0`. Fixed once the pool exists. Default: `data`.
+                          maxLength: 40
+                          nullable: true
+                          pattern: ^data(-[0-9]+)?$
+                          type: string
                         size:
                           description: >-
                             The minimum size of each node's first volume, `data`, such as `500Gi`. Smaller
@@ -12621,8 +12690,8 @@ spec:
                           x-kubernetes-int-or-string: true
                         volumes:
                           description: |-
-                            Further volumes, each a log directory (JBOD). Only a Kafka pool with the role `broker` may have them. Adding one
-                            needs a rolling restart. One that is removed has its replicas moved to the others first.
+                            Further volumes, each a log directory (JBOD). Only Kafka brokers use them. Adding one needs a rolling restart. One
+                            that is removed has its replicas moved to the others first.
                           items:
                             properties:
                               class:
@@ -13551,6 +13620,68 @@ spec:
                       type: object
                     type: array
                 type: object
+              takeover:
+                description: "With `layout: Strimzi`: how far the takeover has got."
+                nullable: true
+                properties:
+                  adopted:
+                    description: Whether Quorate has had StatefulSets for the pods.
+                    type: boolean
+                  contested:
+                    description: >-
+                      Whether Strimzi acts on the cluster too, or that cannot be ruled out. No node
+                      is restarted meanwhile.
+                    type: boolean
+                  formerSettings:
+                    description: >-
+                      The dynamic settings that Quorate has changed, as they were before. A revert
+                      puts them back.
+                    items:
+                      description: One value of a key in Kafka's dynamic configuration.
+                      properties:
+                        key:
+                          description: Kafka's key.
+                          type: string
+                        nodes:
+                          description: The ids of the nodes. Empty for the cluster-wide default.
+                          items:
+                            format: int32
+                            type: integer
+                          type: array
+                        value:
+                          description: >-
+                            In a cluster's status it is absent if the key was not set. In a preview it is
+                            absent if it may be a secret.
+                          nullable: true
+                          type: string
+                      required:
+                      - key
+                      type: object
+                    type: array
+                  phase:
+                    description: |-
+                      `Observing`, `Observed`, `Rolling`, `Reversible` and then `Finished`; or on the way back, `Reverting` and then
+                      `Released`.
+                    enum:
+                    - Observing
+                    - Observed
+                    - Rolling
+                    - Reversible
+                    - Finished
+                    - Reverting
+                    - Released
+                    type: string
+                  quorum:
+                    description: "`Static` or `Dynamic`, as the quorum was last seen. Absent until it has been."
+                    enum:
+                    - Static
+                    - Dynamic
+                    - null
+                    nullable: true
+                    type: string
+                required:
+                - phase
+                type: object
               tenants:
                 description: What each of `spec.tenants` uses, beside the limits in force.
                 items:
@@ -13632,6 +13763,10 @@ spec:
           rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,48}[a-z0-9])?$')
         - message: "metadata.name and a pool's name together make a StatefulSet's name: shorten them to 51 characters in all"
           rule: self.spec.pools.all(p, size(self.metadata.name) + size(p.name) <= 51)
+        - message: "spec.layout cannot be changed, as the cluster's host names and directories depend on it: put it back"
+          rule: >-
+            (has(self.spec.layout) && self.spec.layout == 'Strimzi') ==
+            (has(oldSelf.spec.layout) && oldSelf.spec.layout == 'Strimzi')
     served: true
     storage: true
     subresources:

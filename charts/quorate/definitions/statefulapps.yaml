@@ -3185,6 +3185,14 @@ spec:
                       type: string
                     description: Labels on the PVCs, changed in place.
                     type: object
+                  name:
+                    description: |-
+                      Only for a Kafka pool with `layout: Strimzi`: the name of the first volume, which has the metadata log, such as
+                      `data-0`. Fixed once the pool exists. Default: `data`.
+                    maxLength: 40
+                    nullable: true
+                    pattern: ^data(-[0-9]+)?$
+                    type: string
                   size:
                     description: >-
                       The minimum size of each node's first volume, `data`, such as `500Gi`. Smaller
@@ -3192,8 +3200,8 @@ spec:
                     x-kubernetes-int-or-string: true
                   volumes:
                     description: |-
-                      Further volumes, each a log directory (JBOD). Only a Kafka pool with the role `broker` may have them. Adding one
-                      needs a rolling restart. One that is removed has its replicas moved to the others first.
+                      Further volumes, each a log directory (JBOD). Only Kafka brokers use them. Adding one needs a rolling restart. One
+                      that is removed has its replicas moved to the others first.
                     items:
                       properties:
                         class:

@@ -53,6 +53,49 @@ spec:
                 description: How long Quorate's certificates last.
                 nullable: true
                 properties:
+                  adopted:
+                    description: "With `layout: Strimzi`: who renews the two CAs that the cluster had under Strimzi, and when."
+                    nullable: true
+                    properties:
+                      clientsCa:
+                        description: >-
+                          The CA in `<name>-clients-ca-cert` and `<name>-clients-ca`, which signs for
+                          users.
+                        nullable: true
+                        properties:
+                          readOnly:
+                            description: |-
+                              `true`: the CA is your own, as with Strimzi's `generateCertificateAuthority: false`. Quorate never writes to its
+                              Secrets, and warns before it expires. Default: Quorate renews a CA that Strimzi made, with the same key.
+                            type: boolean
+                          renewalDays:
+                            description: "How many days before it expires it is renewed, or the warning comes. At most half of its life counts. Default: 30."
+                            format: int32
+                            maximum: 36500.0
+                            minimum: 1.0
+                            nullable: true
+                            type: integer
+                        type: object
+                      clusterCa:
+                        description: >-
+                          The CA in `<name>-cluster-ca-cert` and `<name>-cluster-ca`, which signs for the
+                          nodes and the listeners.
+                        nullable: true
+                        properties:
+                          readOnly:
+                            description: |-
+                              `true`: the CA is your own, as with Strimzi's `generateCertificateAuthority: false`. Quorate never writes to its
+                              Secrets, and warns before it expires. Default: Quorate renews a CA that Strimzi made, with the same key.
+                            type: boolean
+                          renewalDays:
+                            description: "How many days before it expires it is renewed, or the warning comes. At most half of its life counts. Default: 30."
+                            format: int32
+                            maximum: 36500.0
+                            minimum: 1.0
+                            nullable: true
+                            type: integer
+                        type: object
+                    type: object
                   clientsCa:
                     description: "A CA of your own that signs listeners' and users' certificates. Default: one that Quorate makes and replaces."
                     nullable: true
@@ -3251,6 +3294,14 @@ spec:
                       type: string
                     description: Labels on the PVCs, changed in place.
                     type: object
+                  name:
+                    description: |-
+                      Only for a Kafka pool with `layout: Strimzi`: the name of the first volume, which has the metadata log, such as
+                      `data-0`. Fixed once the pool exists. Default: `data`.
+                    maxLength: 40
+                    nullable: true
+                    pattern: ^data(-[0-9]+)?$
+                    type: string
                   size:
                     description: >-
                       The minimum size of each node's first volume, `data`, such as `500Gi`. Smaller
@@ -3258,8 +3309,8 @@ spec:
                     x-kubernetes-int-or-string: true
                   volumes:
                     description: |-
-                      Further volumes, each a log directory (JBOD). Only a Kafka pool with the role `broker` may have them. Adding one
-                      needs a rolling restart. One that is removed has its replicas moved to the others first.
+                      Further volumes, each a log directory (JBOD). Only Kafka brokers use them. Adding one needs a rolling restart. One
+                      that is removed has its replicas moved to the others first.
                     items:
                       properties:
                         class:

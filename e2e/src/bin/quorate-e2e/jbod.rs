@@ -66,6 +66,7 @@ pub fn a_volume_is_added_filled_grown_and_removed_with_nothing_lost() -> Result<
     let traffic = Traffic::start(&cluster)?;
     fill_single(&cluster)?;
 
+    add_beyond_a_quota(&cluster)?;
     add_while_a_pod_is_lost(&cluster)?;
     change_without_a_restart(&cluster)?;
 
@@ -85,6 +86,23 @@ pub fn a_volume_is_added_filled_grown_and_removed_with_nothing_lost() -> Result<
     }
     single_is_whole(&cluster)?;
     traffic.finish().map(drop)
+}
+
+fn add_beyond_a_quota(cluster: &Cluster) -> Result<()> {
+    println!("    adding a volume that a quota has no room for");
+    let before = cluster.processes()?;
+    cluster.kubectl(&["create", "quota", "full", "--hard=persistentvolumeclaims=1"])?;
+    eventually("the quota counts", || {
+        ensure!(!read(cluster, "quota/full", ".status.used")?.is_empty(), "it has no status");
+        Ok(())
+    })?;
+    cluster.change_pool(1, json!({"storage": storage(Some("1Gi"))}))?;
+    let refusal = cluster.blocker("SpecRefused")?;
+    ensure!(refusal.contains("storage.volumes") && refusal.contains("quota"), "{refusal}");
+    cluster.change_pool(1, json!({"storage": storage(None)}))?;
+    cluster.is_whole()?;
+    cluster.kubectl(&["delete", "quota", "full"])?;
+    cluster.untouched_since(&before)
 }
 
 /// While the first pod lacks the volume, Kubernetes' StatefulSet controller never gets as far as the second.
