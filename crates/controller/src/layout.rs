@@ -76,9 +76,12 @@ impl Layout<'_> {
         self.of_resource("internal-ca")
     }
 
-    /// Only with Quorate's own layout. With Strimzi's, the Secret of this name is Strimzi's, and has other keys.
     pub fn clients_ca(self) -> String {
-        self.of_resource("clients-ca")
+        match self.style {
+            ClusterLayout::Quorate => self.of_resource("clients-ca"),
+            // Strimzi's own Secret has the shorter name.
+            ClusterLayout::Strimzi => self.of_resource("quorate-clients-ca"),
+        }
     }
 
     /// The Secret that clients trust.

@@ -2,13 +2,13 @@
 
 use std::net::IpAddr;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::NAME;
 use super::model::{Exposure, Model, Node, labels};
 use super::network::address;
-use super::objects::{Kind, Objects, encoded};
+use super::objects::{Kind, Objects, annotation, encoded};
 use super::openssl::{self, Identity, STORE_PASSWORD};
 use crate::shell::variable;
 
@@ -93,8 +93,22 @@ pub(super) fn bring_own_cas(objects: &Objects, kafka: &Value) -> Result<()> {
     Ok(())
 }
 
+/// Like Strimzi, it goes no further if a generation is no number.
+fn read_generations(objects: &Objects) -> Result<()> {
+    let keys = Ca::BOTH.map(|ca| (ca.key_secret(), "strimzi.io/ca-key-generation"));
+    for (name, key) in keys.into_iter().chain([(format!("{NAME}-cluster-operator-certs"), CLUSTER_CA_GENERATION)]) {
+        let secret = objects.find(Kind::SECRET, &name)?.unwrap_or_default();
+        let generation = annotation(&secret, key);
+        if !generation.is_empty() {
+            generation.parse::<i32>().with_context(|| format!("cannot read the generation of {name}"))?;
+        }
+    }
+    Ok(())
+}
+
 /// Like Strimzi, it makes a new CA if one of its Secrets has gone. The clients then notice.
 pub(super) fn write_cas(objects: &Objects, model: &Model) -> Result<()> {
+    read_generations(objects)?;
     for ca in Ca::BOTH.into_iter().filter(|ca| !ca.is_the_users_own(&model.kafka)) {
         let identity = match objects.find(Kind::SECRET, &ca.key_secret())? {
             Some(_) => ca.read(objects)?,

@@ -73,7 +73,7 @@ impl Objects {
     /// Those of Strimzi's operator, and once they have been removed, those of Quorate's.
     fn credentials(&self) -> Result<Credentials> {
         let strimzis = format!("{NAME}-cluster-operator-certs");
-        let (secret, stem) = match self.find(Kind::SECRET, &strimzis)? {
+        let (secret, stem) = match self.find(Kind::SECRET, &strimzis)?.filter(|it| it["data"].is_object()) {
             Some(_) => (strimzis, "cluster-operator"),
             None => (format!("{NAME}-operator"), "tls"),
         };

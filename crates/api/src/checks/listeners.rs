@@ -12,7 +12,9 @@ use crate::{AuthenticationKind, ClusterLayout, KafkaClusterSpec, Listener, Pool,
 const MECHANISMS: &str = "sasl.enabled.mechanisms";
 const MAPPING_RULES: &str = "ssl.principal.mapping.rules";
 /// With Strimzi's layout the super users have subjects that any CA could issue. This renames a client that has one.
-const RENAMES_STRIMZIS: &str = "RULE:^(.*,O=io[.]strimzi)$/reserved:$1/";
+/// Other subjects with Strimzi's organization stay as they are, since a client may have had one under Strimzi.
+const RENAMES_STRIMZIS: &str = "RULE:^(CN=(?:cluster-operator|.*-(?:kafka|kafka-exporter|cruise-control|\
+    entity-topic-operator|entity-user-operator)),O=io[.]strimzi)$/reserved:$1/";
 
 fn prefix(listener: &Listener) -> String {
     format!("listener.name.{}.", listener.name)
@@ -165,6 +167,15 @@ mod tests {
             guard_strimzis_subjects(&with_layout(layout, kind, &json!({})), &mut settings);
             let expected = after_the_guard.map(|rules| format!("{RENAMES_STRIMZIS},{rules}"));
             assert_eq!(settings.remove(key), expected, "{layout} {kind}");
+        }
+    }
+
+    #[test]
+    fn the_rule_names_each_of_strimzis_super_users() {
+        let alternatives = Vec::from_iter(RENAMES_STRIMZIS.split(['|', ':', ')']));
+        for principal in crate::adoption::super_users("my") {
+            let name = principal.trim_start_matches("User:CN=").trim_end_matches(",O=io.strimzi");
+            assert!(alternatives.contains(&name.trim_start_matches("my-")), "{principal}");
         }
     }
 

@@ -12,7 +12,7 @@ use super::object::{Object, manifest_of};
 use super::record::{self, Record, Stage};
 use super::scope::Scope;
 use super::strimzi::{Strimzi, kafka_container};
-use super::{conversion, freeze, kinds, likeness, progress, readiness, rights, settings};
+use super::{ciphers, conversion, freeze, kinds, likeness, progress, readiness, rights, settings};
 use crate::Exit;
 use crate::manifests::Manifest;
 use crate::output::{Format, Page, counted};
@@ -94,6 +94,8 @@ pub async fn check(scope: &Scope, choices: &Choices, mode: Mode) -> Result<Check
     if checked.refusals.is_empty() {
         checked.refusals = likeness::refusals(&spec, &strimzi);
     }
+    checked.refusals.extend(ciphers::refusals(&spec));
+    checked.notes.extend(ciphers::notes(&spec));
     checked.refusals.extend(record.refusal()?);
     checked.refusals.extend(taken_names(scope, &record, &spec).await?);
     checked.refusals.extend(freeze::refusal(scope, &record.cluster).await);

@@ -9,7 +9,7 @@ use quorate_api::adoption::{cluster_labels, user_secret_labels};
 use quorate_api::{ClusterLayout, NodeMarks, keys};
 use serde_json::{Value, json};
 
-use super::cluster::spec_of;
+use super::cluster::{spec_of, wait};
 use super::kinds::{self, Kind};
 use super::object::{ANNOTATIONS, LABELS, Object, items_mut};
 use super::record::Record;
@@ -87,9 +87,13 @@ pub async fn release_pods(scope: &Scope, cluster: &Value) -> Result<()> {
     scope.delete_all(kinds::POD_SET, &pod_sets, DeleteParams::orphan()).await?;
     scope.wait_until_gone(kinds::POD_SET, &pod_sets).await?;
     mark_pods(scope, cluster).await?;
-    // A pod under two PodDisruptionBudgets can never be evicted.
+    // A pod under two PodDisruptionBudgets can never be evicted. Under none, all could be at once, and until the
+    // operator has adopted them nothing would create them again.
     let mut budgets = scope.strimzis(kinds::PDB).await?;
     budgets.retain(|budget| budget.name() == format!("{}-kafka", scope.name));
+    if !budgets.is_empty() {
+        wait(scope, |takeover| takeover.adopted).await?;
+    }
     scope.delete_all(kinds::PDB, &budgets, DeleteParams::background()).await
 }
 

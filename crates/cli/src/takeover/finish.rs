@@ -14,7 +14,7 @@ use super::progress::{Progress, refuse, say, some_of, step};
 use super::record::{Record, Stage};
 use super::scope::Scope;
 use super::strimzi::Watched;
-use super::{check, cluster, detach, freeze, kinds, leftovers, rights};
+use super::{check, cluster, detach, freeze, guard, kinds, leftovers, rights};
 use crate::Exit;
 
 /// The first release that can make a static quorum dynamic.
@@ -34,7 +34,7 @@ pub async fn run(scope: &Scope, is_confirmed: bool) -> Result<Exit> {
         return refuse(&refusals);
     }
     let watched = Watched::of(resource);
-    report_uncarried(scope, &watched).await?;
+    report_uncarried(scope, &watched, record.as_ref()).await?;
     if !is_confirmed {
         confirm(scope)?;
     }
@@ -52,6 +52,7 @@ pub async fn run(scope: &Scope, is_confirmed: bool) -> Result<Exit> {
     remove_resources(scope, &watched).await?;
     remove_objects(scope).await?;
     freeze::keep_placeholder(scope, &cluster).await?;
+    guard::keep(scope, &cluster).await?;
     Record::delete(scope).await?;
 
     step("quorum", "Making the quorum dynamic")?;
@@ -82,23 +83,26 @@ fn refusal(cluster: &Value, record: Option<&Record>) -> Option<(&'static str, &'
 }
 
 /// Strimzi's topics and users that were added while it was paused, or whose counterparts have been deleted.
-async fn report_uncarried(scope: &Scope, watched: &Watched) -> Result<()> {
-    let quorates = BTreeSet::from_iter(cluster::dependents(scope, watched, None).await?.iter().map(cluster::key_of));
+/// Those in the `record` count too, since a sync may have pruned both resources.
+async fn report_uncarried(scope: &Scope, watched: &Watched, record: Option<&Record>) -> Result<()> {
+    let quorates = cluster::dependents(scope, watched, None).await?;
     for (kind, namespace, outcome) in [
         (kinds::STRIMZI_TOPIC, &watched.topics, "The topics stay in Kafka"),
         (kinds::STRIMZI_USER, &watched.users, "Those that had one lose their passwords and ACLs now"),
     ] {
-        let mut strimzis = scope.members(kind, namespace).await?;
-        strimzis.retain(|resource| !quorates.contains(&cluster::key_of(resource)));
-        if !strimzis.is_empty() {
-            say(&format!(
-                "Quorate has no {} for {}. {outcome}",
-                kind.name,
-                some_of(strimzis.iter().map(Object::name))
-            ))?;
+        let mut known = scope.members(kind, namespace).await?;
+        known.extend(record.into_iter().flat_map(Record::converted).filter(|it| it.kind() == kind.name).cloned());
+        let names = uncarried(&known, &quorates);
+        if !names.is_empty() {
+            say(&format!("Quorate has no {} for {}. {outcome}", kind.name, some_of(names)))?;
         }
     }
     Ok(())
+}
+
+fn uncarried<'a>(known: &'a [Value], quorates: &[Value]) -> BTreeSet<&'a str> {
+    let carried = BTreeSet::from_iter(quorates.iter().map(cluster::key_of));
+    known.iter().filter(|it| !carried.contains(&cluster::key_of(it))).map(Object::name).collect()
 }
 
 fn confirm(scope: &Scope) -> Result<()> {
@@ -160,5 +164,14 @@ fn only_a_whole_takeover_can_be_finished() {
         let record = stage.map(|stage| Record { stage, revert, ..saved() });
         let cluster = serde_json::json!({"status": {"takeover": {"phase": phase}}});
         assert_eq!(refusal(&cluster, record.as_ref()).map(|(_, flag)| flag), flag, "{phase}, {stage:?}");
+    }
+}
+
+#[test]
+fn a_user_that_quorate_lacks_is_named_once() {
+    let user = |name: &str| super::sample::resource("KafkaUser", name, Value::Null);
+    for (known, expected) in [(vec!["alice"], vec![]), (vec!["alice", "bob", "bob"], vec!["bob"])] {
+        let known = Vec::from_iter(known.into_iter().map(user));
+        assert_eq!(Vec::from_iter(uncarried(&known, &[user("alice")])), expected);
     }
 }

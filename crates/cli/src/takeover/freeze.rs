@@ -8,12 +8,12 @@ use anyhow::Result;
 use kube::api::DeleteParams;
 use serde_json::{Value, json};
 
-use super::kinds;
 use super::object::{ANNOTATIONS, Object};
 use super::progress::Progress;
 use super::record::{OWN_LABEL, own_metadata, own_name};
 use super::scope::Scope;
 use super::strimzi::{self, MANAGED, NAME_LABEL, PAUSE, PAUSED, Watched};
+use super::{guard, kinds};
 
 const TOPIC_FINALIZER: &str = "strimzi.io/topic-operator";
 /// On a topic that Strimzi managed until the takeover.
@@ -31,6 +31,7 @@ pub async fn stop_operators(scope: &Scope, cluster: &Value) -> Result<()> {
     scope.delete_all(kinds::DEPLOYMENT, strimzis.as_slice(), DeleteParams::background()).await?;
     scope.wait_until_gone(kinds::DEPLOYMENT, strimzis.as_slice()).await?;
     scope.create(kinds::DEPLOYMENT, &placeholder(scope, &name, cluster)).await?;
+    guard::lock(scope).await?;
 
     let cruise_control = deployments.get(&format!("{}-cruise-control", scope.name)).await?;
     scope.edit_all(kinds::DEPLOYMENT, cruise_control.as_slice(), |it| it["spec"]["replicas"] = 0.into()).await?;
@@ -150,6 +151,7 @@ pub async fn thaw(scope: &Scope, watched: &Watched) -> Result<()> {
     scope.edit_all(kinds::STRIMZI_TOPIC, &topics, manage).await?;
     let found = scope.objects(kinds::DEPLOYMENT).get(&entity_operator(scope)).await?.filter(is_placeholder);
     scope.delete_all(kinds::DEPLOYMENT, found.as_slice(), DeleteParams::background()).await?;
+    guard::unlock(scope).await?;
     scope.edit_all(kinds::KAFKA, scope.kafka().await?.as_slice(), |kafka| kafka.unset(ANNOTATIONS, PAUSE)).await
 }
 

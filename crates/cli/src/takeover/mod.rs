@@ -4,12 +4,14 @@
 //! again.
 
 mod check;
+mod ciphers;
 mod cluster;
 mod conversion;
 mod detach;
 mod finish;
 mod forward;
 mod freeze;
+mod guard;
 mod kinds;
 mod leftovers;
 mod likeness;

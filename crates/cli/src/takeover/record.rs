@@ -55,6 +55,7 @@ pub struct Record {
     pub ca_secrets: Vec<Value>,
     /// The PVCs that had Strimzi's data. One that has replaced any of them is not marked as having it.
     pub pvc_uids: BTreeSet<String>,
+    /// From [`RevertStage::WrittenBack`] on, only Strimzi's users, as they were written back.
     pub dependents: Vec<Dependent>,
 }
 

@@ -8,6 +8,7 @@ use kube::api::DeleteParams;
 use quorate_api::{ClusterLayout, NodeMarks, TakeoverPhase, keys};
 use serde_json::{Value, json};
 
+use super::conversion::Dependent;
 use super::object::{ANNOTATIONS, LABELS, Object, manifest_of, named, remove};
 use super::progress::{Progress, refuse, say, step};
 use super::record::{Record, RevertStage, Stage};
@@ -57,6 +58,8 @@ pub async fn run(scope: &Scope, is_confirmed: bool) -> Result<Exit> {
             return refuse(&last.refusals);
         }
         write(scope, &record, &last).await?;
+        let users = scope.members(kinds::STRIMZI_USER, &record.watched().users).await?;
+        record.dependents = as_written_back(&users);
         advance(scope, &mut record, RevertStage::WrittenBack).await?;
     }
 
@@ -69,6 +72,10 @@ pub async fn run(scope: &Scope, is_confirmed: bool) -> Result<Exit> {
     advance(scope, &mut record, RevertStage::HandedBack).await?;
 
     step("resume", "Unpausing Strimzi, and waiting until it has restarted Quorate's pods")?;
+    // A sync may have pruned a user since an earlier run, and the user operator would erase its password and ACLs.
+    if freeze::has_placeholder(scope).await? {
+        all(record.dependents.iter().map(|user| scope.create(kinds::STRIMZI_USER, &user.strimzi))).await?;
+    }
     detach::undo(scope, &record).await?;
     freeze::thaw(scope, &record.watched()).await?;
     scope.wait(async || resumption(scope).await).await?;
@@ -78,6 +85,12 @@ pub async fn run(scope: &Scope, is_confirmed: bool) -> Result<Exit> {
     Record::delete(scope).await?;
     step("done", "Strimzi runs the cluster again")?;
     Ok(Exit::Fine)
+}
+
+/// Quorate's users go next, so from then on only the record says which users there must be.
+fn as_written_back(users: &[Value]) -> Vec<Dependent> {
+    let staying = users.iter().filter(|user| !user.is_being_deleted());
+    staying.map(|user| Dependent { strimzi: manifest_of(user), quorate: None }).collect()
 }
 
 async fn advance(scope: &Scope, record: &mut Record, stage: RevertStage) -> Result<()> {
@@ -318,5 +331,16 @@ fn strimzi_is_back_once_it_is_ready_and_every_pod_is_its_own() {
             Progress::Stalled(_) => "stalled".to_owned(),
         };
         assert!(found.starts_with(expected), "{found}");
+    }
+}
+
+#[test]
+fn a_user_is_saved_for_a_rerun_unless_the_revert_has_deleted_it() {
+    for (deleted_at, expected) in [(Value::Null, 1), (json!("now"), 0)] {
+        let mut users = super::sample::strimzi().users;
+        users[0]["metadata"]["deletionTimestamp"] = deleted_at;
+        let saved = as_written_back(&users);
+        assert_eq!(saved.len(), expected);
+        assert!(saved.iter().all(|it| it.strimzi["spec"] == users[0]["spec"] && it.strimzi.uid().is_empty()));
     }
 }

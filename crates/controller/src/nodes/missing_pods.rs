@@ -9,7 +9,7 @@
 //! has no replicas, and all its work is done here. A pod's name is what keeps two pods off one PVC, and it never changes.
 
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
 use quorate_api::NodeMarks;
@@ -21,7 +21,7 @@ use crate::layout::PoolLayout;
 use crate::nodes::inventory::{Inventory, is_observed};
 use crate::nodes::node_set::NodeSet;
 use crate::nodes::pods;
-use crate::nodes::statefulset::{claimed_volume, pvc_templates};
+use crate::nodes::statefulset::{claimed_volume, create_pvc, pvc_templates};
 use crate::objects::child::labels;
 use crate::objects::owner::Owner;
 use crate::ports::kubernetes::{Kind, Verb, Write};
@@ -101,14 +101,6 @@ fn adoption(pod: &Pod, owner: &Owner) -> Option<Write> {
     let owners = [pod.owner_references(), &[owner.reference()]].concat();
     let patch = json!({"metadata": {"resourceVersion": pod.metadata.resource_version, "ownerReferences": owners}});
     is_orphan.then(|| Write { kind: Kind::Pod, name: pod.name_any(), verb: Verb::Patch(patch) })
-}
-
-pub fn create_pvc(template: &PersistentVolumeClaim, name: String, running: &StatefulSet) -> Write {
-    let mut pvc = PersistentVolumeClaim { status: None, ..template.clone() };
-    pvc.metadata.name = Some(name.clone());
-    let selector = running.spec.as_ref().and_then(|spec| spec.selector.match_labels.clone());
-    pvc.labels_mut().extend(selector.into_iter().flatten());
-    Write { kind: Kind::PersistentVolumeClaim, name, verb: Verb::Create(json!(pvc)) }
 }
 
 fn new_pod(id: NodeId, owner: &Owner, layout: &PoolLayout, running: &StatefulSet) -> Option<Pod> {

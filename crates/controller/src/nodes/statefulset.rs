@@ -17,11 +17,10 @@ use serde_json::json;
 
 use crate::nodes::inventory::{Inventory, is_observed, template_annotations};
 use crate::nodes::kept_template::{KeptState, RevisionTemplate};
-use crate::nodes::missing_pods::create_pvc;
 use crate::nodes::node_set::{DataVolume, NodeSet};
 use crate::objects::child::{Child, labels};
 use crate::objects::metadata::Metadata;
-use crate::ports::kubernetes::Write;
+use crate::ports::kubernetes::{Kind, Verb, Write};
 use crate::state::{FIXED_CONFIG, FORMER_POOL, NODE_COUNT, RESTARTED_AT, REVISION_PARTS, VOLUME_CLASS};
 
 pub fn pvc_templates(running: &StatefulSet) -> &[PersistentVolumeClaim] {
@@ -30,6 +29,15 @@ pub fn pvc_templates(running: &StatefulSet) -> &[PersistentVolumeClaim] {
 
 pub fn pvc_template<'a>(running: &'a StatefulSet, volume: &str) -> Option<&'a PersistentVolumeClaim> {
     pvc_templates(running).iter().find(|template| template.metadata.name.as_deref() == Some(volume))
+}
+
+/// As the StatefulSet controller would.
+pub fn create_pvc(template: &PersistentVolumeClaim, name: String, running: &StatefulSet) -> Write {
+    let mut pvc = PersistentVolumeClaim { status: None, ..template.clone() };
+    pvc.metadata.name = Some(name.clone());
+    let selector = running.spec.as_ref().and_then(|spec| spec.selector.match_labels.clone());
+    pvc.labels_mut().extend(selector.into_iter().flatten());
+    Write { kind: Kind::PersistentVolumeClaim, name, verb: Verb::Create(json!(pvc)) }
 }
 
 /// A pod's volume on this PVC.

@@ -201,11 +201,12 @@ impl Story {
             for (kind, left) in [
                 (Kind::PDB, format!("{NAME}-kafka")),
                 (Kind::POLICY, format!("{NAME}-network-policy-kafka")),
-                (Kind::SECRET, format!("{NAME}-cluster-operator-certs")),
                 (Kind::SECRET, format!("{NAME}.takeover")),
             ] {
                 ensure!(self.objects().find(kind, &left)?.is_none(), "the {} {left} is left", kind.1);
             }
+            let lock = self.objects().get(Kind::SECRET, &format!("{NAME}-cluster-operator-certs"))?;
+            ensure!(lock["data"].is_null(), "the certificate of Strimzi's operator is left");
             Ok(())
         })
     }
@@ -213,14 +214,15 @@ impl Story {
     /// Applies Strimzi's manifests as they are in Git, and waits until both operators have reacted.
     pub fn gitops_wakes_strimzi(&self) -> Result<()> {
         self.strimzi.sync()?;
-        eventually("Strimzi has made its pod sets, and cannot start its entity operator", || {
+        eventually("Strimzi has failed at its first step", || {
             let complaints = self.strimzi.complaints().join("\n");
-            ensure!(complaints.contains("cannot write the entity operator"), "{complaints}");
+            ensure!(complaints.contains("cannot read the generation"), "{complaints}");
             Ok(())
         })?;
         self.cluster.condition("Stalled")?;
         let message = self.cluster.blocker("StrimziActive")?;
         ensure!(message.contains("kubectl quorate takeover"), "{message}");
-        eventually("Strimzi's pools own no PVC", || self.keeps_its_volumes_from_strimzi())
+        ensure!(self.objects().list(Kind::POD_SET, "")?.is_empty(), "Strimzi has made its pod sets");
+        self.keeps_its_volumes_from_strimzi()
     }
 }
