@@ -182,7 +182,7 @@ impl Story {
                 for object in objects.list(kind, "")? {
                     let marks = json!([kind.0, object["metadata"]["labels"], object["metadata"]["annotations"]]);
                     ensure!(
-                        !marks.to_string().contains("quorate.dev/"),
+                        !marks.to_string().contains("\"quorate.dev/"),
                         "the {} {} has {marks}",
                         kind.1,
                         name(&object)

@@ -2,7 +2,7 @@
 //!
 //! It works from the status alone, so a spec that is refused, or objects that Strimzi has taken back, cannot stop it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
@@ -42,7 +42,7 @@ pub async fn step(
     earlier: TakeoverPhase,
 ) -> Custody<KafkaFacts> {
     let awaited = awaited_pods(context, status, io.clock.now());
-    let changed = listed(takeover.former_settings.iter().map(|setting| &setting.key));
+    let changed = listed(BTreeSet::from_iter(takeover.former_settings.iter().map(|setting| &setting.key)));
     let unclean = changed.clone().filter(|_| !is_set(&context.annotations, keys::TAKEOVER_LEAVE_SETTINGS));
     // `Reverting` is stored first, so that the PDB is closed and the reconciles of topics and users have stopped.
     if earlier == TakeoverPhase::Reverting && awaited.is_none() && unclean.is_none() {
