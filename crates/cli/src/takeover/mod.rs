@@ -4,6 +4,7 @@
 //! again.
 
 mod check;
+mod ciphers;
 mod cluster;
 mod connect;
 mod conversion;
@@ -11,6 +12,7 @@ mod detach;
 mod finish;
 mod forward;
 mod freeze;
+mod guard;
 mod kinds;
 mod leftovers;
 mod likeness;
