@@ -59,6 +59,20 @@ impl Manifests {
         Self::with_topics_and_users(kafka, vec![pool("node", &["controller", "broker"], &[0, 1, 2], storage)])
     }
 
+    /// Leaves out each listener that needs a Gateway.
+    pub fn without_gateway(mut self) -> Self {
+        if let Some(listeners) = self.kafka["spec"]["kafka"]["listeners"].as_array_mut() {
+            listeners.retain(|listener| listener["type"] != "tlsroute");
+        }
+        self
+    }
+
+    /// With this Kafka in place of [`VERSION`].
+    pub fn at_version(mut self, version: &str) -> Self {
+        self.kafka["spec"]["kafka"]["version"] = json!(version);
+        self
+    }
+
     fn with_topics_and_users(kafka: Value, pools: Vec<Value>) -> Self {
         let topics = vec![
             member(TOPIC, json!({"partitions": PARTITIONS, "replicas": 3, "config": {"retention.ms": 86_400_000}})),

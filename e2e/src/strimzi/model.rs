@@ -131,7 +131,8 @@ impl Model {
 
     pub fn metadata_version(&self) -> String {
         let release = self.version().rsplit_once('.').unwrap_or_default().0;
-        format!("{release}-IV0")
+        let latest = if release == "4.0" { "IV3" } else { "IV0" };
+        format!("{release}-{latest}")
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = Node<'_>> {

@@ -60,6 +60,7 @@ mod takeover;
 mod takeover_afterwards;
 mod takeover_checks;
 mod takeover_faults;
+mod takeover_oldest;
 mod takeover_refusals;
 mod takeover_story;
 mod telemetry;
@@ -298,6 +299,7 @@ fn main() -> Result<ExitCode> {
         Full takeover::the_fixture_serves_its_clients,
         Full takeover::there_and_back_and_there,
         Full takeover_faults::interrupted_at_every_step,
+        Full takeover_oldest::kafka_4_0_stays_static_until_it_is_upgraded,
         Full operator_upgrade::from_the_last_release_nothing_restarts_and_nothing_is_lost within 1200,
         Full growth::one_that_grew_under_the_last_release_gets_its_replicas_and_asks_for_the_restart,
         Full tutorial::its_commands_work_as_they_are_written,
