@@ -33,8 +33,8 @@ spec:
             properties:
               clustersFrom:
                 description: |-
-                  Previews in other namespaces that have `isPart`. Topics and users are previewed against the `KafkaCluster`s in
-                  those, in place of the stored ones.
+                  Previews in other namespaces that have `isPart`. Topics, users, connectors and mirrors are previewed against the
+                  `KafkaCluster`s and `KafkaConnect`s in those, in place of the stored ones.
                 items:
                   properties:
                     name:
@@ -84,8 +84,8 @@ spec:
                 type: array
               resources:
                 description: >-
-                  Whole manifests of clusters, ensembles, apps, overrides, topics and users, all
-                  for this namespace.
+                  Whole manifests of clusters, ensembles, apps, workers, overrides, topics,
+                  users, connectors and mirrors, all for this namespace.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -128,9 +128,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               effects:
-                description: >-
-                  One for each resource, and for each that an override among them reaches.
-                  Unchanged topics and users have none.
+                description: |-
+                  One for each resource, and for each that an override among them reaches. Unchanged topics, users,
+                  connectors and mirrors have none.
                 items:
                   description: What would become of one resource.
                   properties:
@@ -201,6 +201,11 @@ spec:
                             - SetQuotas
                             - IssueCredentials
                             - RevokeCredentials
+                            - CreateConnector
+                            - AdoptConnector
+                            - ConfigureConnector
+                            - SetConnectorState
+                            - DeleteConnector
                             type: string
                           message:
                             description: The change in a sentence. Its wording may differ between releases.
@@ -251,6 +256,7 @@ spec:
                             - ListenerChanged
                             - AccessRevoked
                             - UserDeleted
+                            - ConnectorDeleted
                             - CredentialsRevoked
                             - AclRevoked
                             - CleanupPolicyChanged
@@ -470,7 +476,9 @@ spec:
                 format: int64
                 type: integer
               unchanged:
-                description: How many topics and users would stay as they are, those of its `parts` included.
+                description: >-
+                  How many topics, users, connectors and mirrors would stay as they are, those of
+                  its `parts` included.
                 format: uint32
                 minimum: 0.0
                 nullable: true

@@ -110,7 +110,7 @@ spec:
                       type: string
                     name:
                       description: >-
-                        The container's name, such as `kafka`, `zookeeper`, `app`, `canary`,
+                        The container's name, such as `kafka`, `zookeeper`, `app`, `connect`, `canary`,
                         `admin-server`, `exporter` or `install-launcher`.
                       maxLength: 63
                       minLength: 1
@@ -140,6 +140,7 @@ spec:
                     - KafkaCluster
                     - ZooKeeperEnsemble
                     - StatefulApp
+                    - KafkaConnect
                     - null
                     nullable: true
                     type: string
@@ -254,6 +255,7 @@ spec:
                       - KafkaCluster
                       - ZooKeeperEnsemble
                       - StatefulApp
+                      - KafkaConnect
                       type: string
                     message:
                       description: Why it waits, or is refused.

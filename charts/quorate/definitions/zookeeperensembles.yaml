@@ -157,7 +157,7 @@ spec:
                               minLength: 1
                               type: string
                             name:
-                              description: A Secret in the cluster's namespace.
+                              description: A Secret in this resource's namespace.
                               maxLength: 253
                               pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                               type: string
@@ -3729,9 +3729,9 @@ spec:
                       type: object
                     type: array
                   resuming:
-                    description: >-
-                      The brokers that are back, and still have to regain their preferred leaderships
-                      or load their coordinators.
+                    description: |-
+                      The brokers that are back, and still have to regain their preferred leaderships or load their coordinators.
+                      For Connect: the workers that are back, and when they joined the group.
                     items:
                       properties:
                         id:

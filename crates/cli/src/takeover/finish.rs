@@ -22,10 +22,13 @@ const UPGRADES_QUORUM: Version = Version { major: 4, minor: 1, patch: 0 };
 
 pub async fn run(scope: &Scope, is_confirmed: bool) -> Result<Exit> {
     let (name, namespace) = (&scope.name, &scope.namespace);
-    let cluster = scope.cluster().await?;
+    let (cluster, kafka) = (scope.cluster().await?, scope.kafka().await?);
+    if cluster.is_none() && kafka.is_some() {
+        return refuse(&[format!("the cluster has not been taken over: run `{}` first", scope.command(""))]);
+    }
     let cluster =
         cluster.with_context(|| format!("there is no KafkaCluster {name} in {namespace}: check the name, and -n"))?;
-    let (record, kafka) = (Record::load(scope).await?, scope.kafka().await?);
+    let record = Record::load(scope).await?;
     let resource = record.as_ref().map(|record| &record.kafka).or(kafka.as_ref()).unwrap_or(&cluster);
     let mut refusals = rights::refusals(scope, resource).await?;
     refusals

@@ -36,6 +36,7 @@ pub async fn run(scope: &Scope, choices: &Choices) -> Result<Exit> {
             }
             if choices.image.is_some() || choices.cluster.is_some() {
                 say("going on with the KafkaCluster that was saved: --image and -f no longer count")?;
+                say(&format!("to change it once it exists: {}", edit_command(scope)))?;
             }
             record
         }
@@ -65,7 +66,11 @@ pub async fn run(scope: &Scope, choices: &Choices) -> Result<Exit> {
     detach::release_pods(scope, &record.cluster).await?;
 
     step("roll", "Restarting each node once")?;
-    cluster::wait(scope, |it| matches!(it.phase, Reversible | Finished) && !it.contested).await?;
+    if let Err(error) = cluster::wait(scope, |it| matches!(it.phase, Reversible | Finished) && !it.contested).await {
+        say(&format!("to correct the spec: {}", edit_command(scope)))?;
+        say(&format!("to give it back: {}", scope.command("--revert")))?;
+        return Err(error);
+    }
 
     step("apply", "Creating Quorate's topics and users")?;
     if record.stage < Stage::Applied {
@@ -80,6 +85,10 @@ pub async fn run(scope: &Scope, choices: &Choices) -> Result<Exit> {
     say(&format!("to give it back: {}", scope.command("--revert")))?;
     say(&format!("to end the way back: {}", scope.command("--finish")))?;
     Ok(Exit::Fine)
+}
+
+fn edit_command(scope: &Scope) -> String {
+    format!("kubectl edit kafkacluster {} -n {}", scope.name, scope.namespace)
 }
 
 /// `None` if it is refused.

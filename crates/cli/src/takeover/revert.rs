@@ -25,10 +25,13 @@ pub async fn run(scope: &Scope, is_confirmed: bool) -> Result<Exit> {
     }
     let Some(mut record) = Record::load(scope).await? else {
         let cure = "restore that Secret from a backup";
-        let is_taken_over = cluster.is_some_and(|it| cluster::takeover_of(&it).is_some());
+        let is_taken_over = cluster.as_ref().is_some_and(|it| cluster::takeover_of(it).is_some());
         ensure!(!is_taken_over, "there is no Secret {}.takeover with Strimzi's resources: {cure}", scope.name);
         check::remove_policy(scope).await?;
-        step("done", "No takeover of this cluster has begun")?;
+        let (name, namespace) = (&scope.name, &scope.namespace);
+        let exists = cluster.is_some() || scope.kafka().await?.is_some();
+        ensure!(exists, "there is no Kafka or KafkaCluster {name} in {namespace}: check the name, and -n");
+        step("done", "This cluster has no takeover to revert")?;
         return Ok(Exit::Fine);
     };
     let refusals = rights::refusals(scope, &record.kafka).await?;
