@@ -65,7 +65,7 @@ pub fn patterns(spec: &KafkaMirrorSpec) -> Vec<(String, &NamePattern)> {
 
 fn entries<'a>(lists: &[(&str, &'a [NamePattern])]) -> Vec<(String, &'a NamePattern)> {
     let mut entries = Vec::new();
-    for (field, patterns) in lists.iter().copied() {
+    for (field, patterns) in lists {
         entries.extend(patterns.iter().enumerate().map(|(index, pattern)| (format!("{field}[{index}]"), pattern)));
     }
     entries

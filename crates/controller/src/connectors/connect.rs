@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::conditions::{Phase, notice};
 use crate::connectors::values::Values;
-use crate::engine::accepted::Intent;
+use crate::engine::accepted::{Input, Intent};
 use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
 use crate::options::Options;
@@ -66,6 +66,7 @@ impl Connect {
         let accepted = layout.accepted_spec();
         let names = vec![
             (Kind::ConfigMap, accepted.clone()),
+            (Kind::Secret, accepted.clone()),
             (Kind::KafkaUser, layout.workers_user()),
             (Kind::Secret, layout.operator_credentials()),
             (Kind::Secret, layout.connector_secrets()),
@@ -110,7 +111,13 @@ impl Connect {
         let secret = self.existing.get::<Secret>(&name).filter(|_| self.existing.is_ours(Kind::Secret, &name));
         let entries = secret.and_then(|secret| secret.data).unwrap_or_default().into_iter();
         let entries = entries.map(|(key, bytes)| (key, String::from_utf8_lossy(&bytes.0).into_owned()));
-        Values::new(BTreeMap::from_iter(entries), || io.entropy.token())
+        Values::new(BTreeMap::from_iter(entries), || io.entropy.token()).on_workers_with(self.own_secrets())
+    }
+
+    /// The values of the workers' own `configFrom`.
+    fn own_secrets(&self) -> Vec<String> {
+        let mut stored = Input::read(&self.existing, &self.owner, &self.spec).map(|it| it.secrets).unwrap_or_default();
+        self.spec.config_from.iter().filter_map(|setting| stored.remove(&setting.key)).collect()
     }
 }
 

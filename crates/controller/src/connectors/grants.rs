@@ -80,9 +80,10 @@ impl<'a> Grants<'a> {
         if let Some(why) = acls::flaw(rule) {
             return Err(refused(Problem::new(field, format!("{}: {why}", acls::text(rule)))));
         }
-        // Connect names that group, and only the principal's own tenant has to cover it.
+        // Connect names that group. Other workers' sinks have such groups too, so it is a visitor's only by its name.
         let is_default_group = rule.pattern.is_none() && rule.group == Some(default_group(connector));
-        let mut tenants = self.home.into_iter().chain(visitor.filter(|_| !is_default_group));
+        let visitor = visitor.filter(|tenant| !(is_default_group && tenant.owns(connector)));
+        let mut tenants = self.home.into_iter().chain(visitor);
         match tenants.find_map(|tenant| objection_to(tenant, rule)) {
             Some(why) if is_default_group => {
                 Err(out_of_bounds(Problem::new("spec.config[consumer.override.group.id]", why)))
@@ -142,6 +143,7 @@ mod tests {
         let (shop, eu) = (tenant("shop."), tenant("shop.eu."));
         let write = |name: &str| acls::topic(name, &[Write, Create]);
         let own_group = || acls::group("connect-c", &[Read]);
+        let owner_of_c = tenant("c");
         for (home, visitor, rule, expected) in [
             (None, None, write("other"), Ok("topic other: Write, Create")),
             (Some(&shop), None, write("shop.*"), Ok("topic shop.*: Write")),
@@ -149,7 +151,8 @@ mod tests {
             (Some(&shop), None, write("*"), Err("spec.topics: ")),
             (None, Some(&eu), write("shop.us.a"), Err("spec.topics: ")),
             (None, Some(&eu), write("shop.eu.a"), Ok("topic shop.eu.a: Write")),
-            (None, Some(&eu), own_group(), Ok("group connect-c: Read")),
+            (None, Some(&eu), own_group(), Err("spec.config[consumer.override.group.id]: ")),
+            (None, Some(&owner_of_c), own_group(), Ok("group connect-c: Read")),
             (Some(&shop), None, own_group(), Err("spec.config[consumer.override.group.id]: ")),
             (None, None, write("a b"), Err("spec.topics: ")),
         ] {

@@ -25,13 +25,23 @@ const BYTES_FOR_EACH: usize = 40;
 pub struct Values {
     salt: String,
     files: BTreeMap<String, String>,
+    /// The workers' own secret settings, which a task's error may quote too.
+    of_workers: Vec<String>,
 }
 
 impl Values {
     /// `entries` are the Secret's, and `new_salt` is asked if they have no salt.
     pub fn new(mut entries: BTreeMap<String, String>, new_salt: impl FnOnce() -> String) -> Self {
         entries.remove(CONNECTOR_SECRETS_INDEX);
-        Self { salt: entries.remove(CONNECTOR_SECRETS_SALT).unwrap_or_else(new_salt), files: entries }
+        Self {
+            salt: entries.remove(CONNECTOR_SECRETS_SALT).unwrap_or_else(new_salt),
+            files: entries,
+            of_workers: Vec::new(),
+        }
+    }
+
+    pub fn on_workers_with(self, secrets: Vec<String>) -> Self {
+        Self { of_workers: secrets, ..self }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -85,13 +95,14 @@ impl Values {
         self.files.retain(|file, _| file.split_inclusive('.').next().is_some_and(|start| prefixes.contains(start)));
     }
 
-    /// It knows only this connector's values. Blanking another's would confirm a guess at them.
+    /// It knows this connector's values, and the workers'. Blanking another connector's would confirm a guess at them.
     pub fn redactor(&self, connector: &str, running: Option<&Config>, wanted: Option<&WantedConnector>) -> Redactor {
         let (mut redactor, prefix) = (Redactor::default(), prefix(connector));
         let stored = self.files.iter().filter(|(file, _)| file.starts_with(&prefix));
         for (_, value) in stored.chain(wanted.into_iter().flat_map(|wanted| &wanted.secrets)) {
             redactor.add(value);
         }
+        self.of_workers.iter().for_each(|value| redactor.add(value));
         for config in running.into_iter().chain(wanted.map(|wanted| &wanted.config)) {
             redactor.add_inline(config);
         }
@@ -133,6 +144,12 @@ mod tests {
 
     fn values() -> Values {
         Values::new(BTreeMap::new(), || "salt".into())
+    }
+
+    #[test]
+    fn an_error_that_quotes_a_secret_of_the_workers_does_not_show_it() {
+        let redactor = values().on_workers_with(vec!["hunter".into()]).redactor("c", None, None);
+        assert_eq!(redactor.message(&Quoted::new("bad hunter")), "bad <redacted>");
     }
 
     fn wanted(name: &str, password: &str) -> WantedConnector {

@@ -4,7 +4,7 @@
 use quorate_api::{
     AppliedOverride, Notice, OperandOverrideStatus, OverrideProgress, OverrideState, Reached, StatusReason, TargetKind,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::conditions::{Phase, RESTART_DEFERRED, capped, condition, conditions, notice, refusal};
 use crate::digest::digest;
@@ -90,7 +90,7 @@ pub async fn concerned(io: &Reader, options: &Options, rule: &OverrideRule) -> R
         .flat_map(|namespace| Kind::CLUSTERS.iter().map(move |kind| (namespace, *kind)))
         .collect::<Vec<_>>()
     {
-        for cluster in io.kubernetes.list(kind, namespace, "").await? {
+        for cluster in none_without_crd(io.kubernetes.list(kind, namespace, "").await)? {
             let metadata = metadata_of(&cluster)?;
             let (namespace, name) = (metadata.namespace.unwrap_or_default(), metadata.name.unwrap_or_default());
             let labels = metadata.labels.unwrap_or_default();
@@ -105,6 +105,14 @@ pub async fn concerned(io: &Reader, options: &Options, rule: &OverrideRule) -> R
         }
     }
     Ok(concerned)
+}
+
+/// A list gets a 404 only if the kind has no CRD, as when the operator is upgraded before its CRDs are.
+fn none_without_crd(listed: Result<Vec<Value>, ApiError>) -> Result<Vec<Value>, ApiError> {
+    match listed {
+        Err(ApiError::Refused { code: 404, .. }) => Ok(Vec::new()),
+        listed => listed,
+    }
 }
 
 fn unseen() -> OverrideProgress {
@@ -157,4 +165,12 @@ fn warnings(rule: &OverrideRule, reached: &[Reached]) -> Vec<Notice> {
             .map(|what| notice(StatusReason::Shadowed, format!("on {}/{}, {what}", each.namespace, each.name)))
     });
     unmatched.chain(shadowed).collect()
+}
+
+#[test]
+fn only_a_kind_without_a_crd_counts_as_having_no_resources() {
+    for (code, expected) in [(404, Some(0)), (403, None), (500, None)] {
+        let listed = none_without_crd(Err(ApiError::Refused { code, message: String::new() }));
+        assert_eq!(listed.ok().map(|resources| resources.len()), expected, "{code}");
+    }
 }

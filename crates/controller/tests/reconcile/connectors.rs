@@ -436,3 +436,23 @@ fn a_preview_validates_with_no_secret_and_changes_nothing() {
     assert!(workers.validated.len() == 2 && workers.validated.iter().all(|config| config["password"].is_null()));
     assert!(workers.writes.is_empty() && pipes.rig.api.state().writes.iter().all(|it| it.kind == Kind::ChangePreview));
 }
+
+#[test]
+fn a_mirror_keeps_its_user_until_its_external_source_is_in_force() {
+    for (observed, is_kept) in [(0, true), (1, false)] {
+        let pipes = Pipes::new();
+        let source = json!({"external": {"bootstrapServers": "east:9092"}});
+        let spec = json!({"connect": {"name": "pipes"}, "source": source, "topics": ["a"]});
+        let mut mirror = object("KafkaMirror", "m", "spec", spec);
+        let ready = json!({"type": "Ready", "status": "True", "lastTransitionTime": pipes.clock.now()});
+        mirror["status"] = json!({"observedGeneration": observed, "conditions": [ready]});
+        let mut user = object("KafkaUser", "m-mirror-user", "spec", json!({"cluster": {"name": "east"}}));
+        user["metadata"]["labels"] = json!({"quorate.dev/kind": "KafkaMirror", "quorate.dev/cluster": "m"});
+        for object in [mirror, user] {
+            pipes.rig.api.state().put(NAMESPACE, object);
+        }
+        pipes.reconcile();
+        let users = pipes.rig.names(Kind::KafkaUser);
+        assert_eq!(users.iter().any(|name| name == "m-mirror-user"), is_kept, "{observed}");
+    }
+}

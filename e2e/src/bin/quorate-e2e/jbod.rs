@@ -97,7 +97,7 @@ fn add_beyond_a_quota(cluster: &Cluster) -> Result<()> {
         Ok(())
     })?;
     cluster.change_pool(1, json!({"storage": storage(Some("1Gi"))}))?;
-    let refusal = cluster.blocker("SpecRefused")?;
+    let refusal = cluster.blocker("Refused")?;
     ensure!(refusal.contains("storage.volumes") && refusal.contains("quota"), "{refusal}");
     cluster.change_pool(1, json!({"storage": storage(None)}))?;
     cluster.is_whole()?;

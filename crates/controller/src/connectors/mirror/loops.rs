@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use quorate_api::{ClusterAccess, ConnectorState, RunState, StatusReason};
+use serde_json::Value;
 
 use crate::conditions::{Phase, notice};
 use crate::connectors::mirror::resource::Resource;
@@ -53,8 +54,8 @@ async fn routes(io: &Reader, options: &Options) -> Result<Vec<Route>, ApiError> 
 /// Whether it runs, or is about to.
 fn may_copy(mirror: &Resource) -> bool {
     let is_stopped = mirror.spec.as_ref().is_ok_and(|spec| spec.state == Some(ConnectorState::Stopped));
-    let not_allowed = StatusReason::NamespaceNotAllowed.to_string();
-    let is_turned_away = mirror.status.conditions.iter().any(|condition| condition.reason == not_allowed);
+    let not_allowed = [StatusReason::NamespaceNotAllowed, StatusReason::TenantLimit].map(|reason| reason.to_string());
+    let is_turned_away = mirror.status.conditions.iter().any(|condition| not_allowed.contains(&condition.reason));
     let mut states = mirror.status.facts.run.connectors.iter().filter_map(|connector| connector.state);
     !(is_stopped || is_turned_away) || states.any(|state| state != RunState::Stopped)
 }
@@ -65,7 +66,28 @@ async fn target(io: &Reader, options: &Options, namespace: &str, name: &str) -> 
         return Ok(Place::default());
     }
     let connect = io.kubernetes.get(Kind::KafkaConnect, namespace, name).await?.unwrap_or_default();
+    Ok(cluster_of(&connect, namespace))
+}
+
+/// Anyone can name any cluster in a spec, so it counts only once one has been accepted.
+fn cluster_of(connect: &Value, namespace: &str) -> Place {
+    if connect["status"]["identity"].is_null() {
+        return Place::default();
+    }
     let mut place = Place::of(&decode::<ClusterAccess>(&connect["spec"]).unwrap_or_default(), namespace, namespace);
     place.add_addresses(connect["status"]["bootstrapServers"].as_str().unwrap_or_default(), namespace);
-    Ok(place)
+    place
+}
+
+#[test]
+fn workers_that_were_never_accepted_write_to_no_cluster() {
+    use serde_json::json;
+
+    let spec = json!({"cluster": {"name": "east", "namespace": "kafka"}});
+    let east = Place::of(&decode::<ClusterAccess>(&spec).unwrap(), "dr", "dr");
+    for (status, expected) in
+        [(json!(null), false), (json!({"observedGeneration": 1}), false), (json!({"identity": {"groupId": "g"}}), true)]
+    {
+        assert_eq!(cluster_of(&json!({"spec": spec, "status": status}), "dr").is(&east), expected, "{status}");
+    }
 }

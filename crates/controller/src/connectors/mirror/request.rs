@@ -135,7 +135,8 @@ impl Request<'_> {
         let user = SourceUser::read(io, &mirror.owner).await.map_err(unread)?;
         if let Some(external) = &spec.source.external {
             let connection = clients::external(io, &mirror.owner, external, "spec.source.external").await?;
-            writes.extend(user.deletion());
+            // Until this spec is in force, the running config may still log in as that user.
+            writes.extend(user.deletion().filter(|_| mirror.is_ready()));
             return Ok(connection);
         }
         let Some((named, cluster)) = spec.source.cluster.as_ref().zip(cluster) else {

@@ -107,8 +107,8 @@ fn listener<'a>(
     cluster: &'a HomeCluster,
 ) -> Result<&'a Listener, Problem> {
     let namespace = &context.owner.namespace;
+    let earlier = context.accepted_spec().and_then(|accepted| accepted.listener.as_deref());
     let Some(name) = &spec.listener else {
-        let earlier = context.accepted_spec().and_then(|accepted| accepted.listener.as_deref());
         let message =
             "the cluster has no listener that the workers could log in to: add one with the authentication Scram";
         return login::choose_listener(&cluster.spec, namespace, earlier).ok_or(Problem::new("spec.cluster", message));
@@ -116,7 +116,18 @@ fn listener<'a>(
     let refusal = |why: &str| Problem::new("spec.listener", format!("{name}: {why}. Name another, or leave it out"));
     let found = cluster.spec.listeners.iter().find(|listener| listener.name == *name);
     let found = found.ok_or_else(|| refusal("the cluster has no such listener"))?;
-    login::objection(&cluster.spec, namespace, found).map_or(Ok(found), |why| Err(refusal(why)))
+    if let Some(why) = login::objection(&cluster.spec, namespace, found) {
+        return Err(refusal(why));
+    }
+    let in_use = earlier.filter(|_| !context.inventory.pods.is_empty());
+    if let Some(earlier) = in_use.filter(|earlier| login::changes_principal(&cluster.spec, namespace, earlier, found)) {
+        let message = format!(
+            "{name} has another kind of login than {earlier}, so every worker would lose its ACLs at once: put it \
+             back, or delete the KafkaConnect and apply it again (its connectors and offsets stay in Kafka)"
+        );
+        return Err(Problem::new("spec.listener", message));
+    }
+    Ok(found)
 }
 
 /// The current credentials, or else those that were accepted last.

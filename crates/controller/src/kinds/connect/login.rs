@@ -44,6 +44,14 @@ pub fn choose_listener<'a>(
     })
 }
 
+/// Whether moving from the `earlier` listener, which still works, renames the principal. Its ACLs would move at once.
+pub fn changes_principal(cluster: &KafkaClusterSpec, namespace: &str, earlier: &str, wanted: &Listener) -> bool {
+    let earlier = cluster.listeners.iter().find(|listener| listener.name == earlier);
+    let usable = earlier.filter(|listener| objection(cluster, namespace, listener).is_none());
+    let logins = usable.and_then(|listener| listener.authentication_kind()).zip(wanted.authentication_kind());
+    logins.is_some_and(|(before, after)| before != after)
+}
+
 /// What must come before the names of a group, a topic or a user of this namespace. Empty unless it is a tenant.
 pub fn tenant_prefix<'a>(cluster: &'a KafkaClusterSpec, namespace: &str) -> &'a str {
     cluster.tenant(namespace).and_then(|tenant| tenant.prefixes.first()).map_or("", String::as_str)
@@ -121,6 +129,24 @@ mod tests {
             let cluster: KafkaClusterSpec = serde_json::from_value(spec).unwrap();
             let chosen = choose_listener(&cluster, "shop", earlier).map(|listener| listener.name.as_str());
             assert_eq!(chosen, expected, "{names}, {has_acls}, {earlier:?}");
+        }
+    }
+
+    #[test]
+    fn only_another_kind_of_login_is_another_principal() {
+        let listeners = ["plain", "scram", "tls-scram", "mtls"].map(listener);
+        let spec = json!({"version": "4.3.1", "pools": [], "listeners": listeners, "authorization": {}});
+        let cluster: KafkaClusterSpec = serde_json::from_value(spec).unwrap();
+        for (earlier, wanted, expected) in [
+            ("scram", "mtls", true),
+            ("mtls", "tls-scram", true),
+            ("scram", "tls-scram", false),
+            ("mtls", "mtls", false),
+            ("plain", "mtls", false),
+            ("removed", "mtls", false),
+        ] {
+            let found = cluster.listeners.iter().find(|listener| listener.name == wanted).unwrap();
+            assert_eq!(changes_principal(&cluster, "shop", earlier, found), expected, "{earlier} to {wanted}");
         }
     }
 
