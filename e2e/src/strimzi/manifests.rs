@@ -59,10 +59,11 @@ impl Manifests {
         Self::with_topics_and_users(kafka, vec![pool("node", &["controller", "broker"], &[0, 1, 2], storage)])
     }
 
-    /// Leaves out each listener that needs a Gateway.
+    /// With an internal listener in place of the one that needs a Gateway.
     pub fn without_gateway(mut self) -> Self {
         if let Some(listeners) = self.kafka["spec"]["kafka"]["listeners"].as_array_mut() {
             listeners.retain(|listener| listener["type"] != "tlsroute");
+            listeners.push(listener("mtls", 9095, "internal", "tls"));
         }
         self
     }
