@@ -1,9 +1,12 @@
+use std::collections::BTreeMap;
+
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Problem;
 use crate::adoption::StrimziCa;
+use crate::checks::storage::secret_metadata_problems;
 
 const SHORTEST: SignedDuration = SignedDuration::from_mins(2);
 /// Quorate's CAs are replaced two years before they expire, so they never cut a certificate short.
@@ -35,9 +38,23 @@ pub struct Certificates {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clients_ca: Option<ClientsCa>,
 
+    /// Labels for the `-ca-cert` Secret, which clients trust and which has no key. Not for Connect.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub secret_labels: BTreeMap<String, String>,
+
+    /// Annotations for the `-ca-cert` Secret, which clients trust and which has no key. Not for Connect.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub secret_annotations: BTreeMap<String, String>,
+
     /// With `layout: Strimzi`: who renews the two CAs that the cluster had under Strimzi, and when.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub adopted: Option<AdoptedCas>,
+}
+
+impl Certificates {
+    pub fn secret_problems(&self) -> Vec<Problem> {
+        secret_metadata_problems("spec.certificates", &self.secret_labels, &self.secret_annotations)
+    }
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Debug, Clone, PartialEq, Default)]

@@ -1,6 +1,8 @@
 //! The label and annotation keys that users rely on.
 
 pub const PREFIX: &str = "quorate.dev/";
+/// Quorate sets these on a Secret, and `secretLabels` cannot replace them.
+pub const NAMING_LABELS: [&str; 2] = ["app.kubernetes.io/name", "app.kubernetes.io/instance"];
 
 pub const KIND: &str = "quorate.dev/kind";
 pub const CLUSTER: &str = "quorate.dev/cluster";

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
@@ -53,6 +55,14 @@ pub struct KafkaUserSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253), pattern(r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"))]
     pub secret_name: Option<String>,
+
+    /// Labels for its Secret. They are changed and removed in place.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub secret_labels: BTreeMap<String, String>,
+
+    /// Annotations for its Secret. They are changed and removed in place.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub secret_annotations: BTreeMap<String, String>,
 
     /// How it logs in. Omitted: only ACLs and quotas, for a principal that is made elsewhere.
     #[serde(default, skip_serializing_if = "Option::is_none")]

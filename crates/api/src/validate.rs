@@ -34,6 +34,7 @@ impl KafkaClusterSpec {
         problems.extend(common_problems(&self.common_labels, &self.common_annotations, self.restarts.as_ref()));
         problems.extend(self.rebalance.as_ref().and_then(|rebalance| rebalance.bytes_per_second().err()));
         Lifetimes::of(self.certificates.as_ref(), &mut problems);
+        problems.extend(self.certificates.iter().flat_map(|it| it.secret_problems()));
         for (at, container, companion) in [
             ("spec.canary", CANARY_CONTAINER, self.canary.as_ref()),
             ("spec.adminServer", ADMIN_SERVER_CONTAINER, self.admin_server.as_ref().map(|it| &it.companion)),

@@ -71,7 +71,7 @@ proptest! {
     fn a_certificate_is_always_renewed_within_its_life(
         [validity, renew_before, internal_validity] in prop::array::uniform3(prop::option::of(DURATION)),
     ) {
-        let certificates = Certificates { validity, renew_before, internal_validity, clients_ca: None, adopted: None };
+        let certificates = Certificates { validity, renew_before, internal_validity, ..Certificates::default() };
         let lifetimes = Lifetimes::of(Some(&certificates), &mut Vec::new());
         for lifetime in [lifetimes.client_facing, lifetimes.internal] {
             prop_assert!(lifetime.renew_before.is_positive() && lifetime.renew_before < lifetime.validity);

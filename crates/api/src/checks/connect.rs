@@ -33,6 +33,13 @@ pub fn problems(spec: &KafkaConnectSpec) -> Vec<Problem> {
         let message = "the REST port has a CA of its own, so that no Kafka client can call it: keep only the durations";
         problems.push(Problem::new("spec.certificates", message));
     }
+    if let Some(it) = &spec.certificates {
+        let maps = [("secretLabels", &it.secret_labels), ("secretAnnotations", &it.secret_annotations)];
+        for (field, _) in maps.into_iter().filter(|(_, map)| !map.is_empty()) {
+            let message = "is only for a KafkaCluster or a ZooKeeperEnsemble: remove it";
+            problems.push(Problem::new(format!("spec.certificates.{field}"), message));
+        }
+    }
     problems
 }
 

@@ -1,5 +1,6 @@
-//! A pool's `storage`: its further volumes, and the labels and annotations of its PVCs.
+//! A pool's `storage`: its further volumes, and the labels and annotations of its PVCs. Those of Secrets have the same rules.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::sizing::volume_size_problem;
@@ -9,6 +10,8 @@ const LONGEST_NAME: usize = 63;
 const LONGEST_DOMAIN: usize = 253;
 /// Quorate finds its PVCs by some of these, and Kubernetes records the binding of a PVC in the others.
 const OWN_KEYS: [&str; 3] = [keys::PREFIX, "app.kubernetes.io/managed-by", "pv.kubernetes.io/"];
+/// Kubernetes takes 256 KiB of annotations, and a user's Secret has a record of both maps among them.
+const MOST_SECRET_METADATA_BYTES: usize = 64 << 10;
 
 pub(crate) fn of_pool(layout: ClusterLayout, pool: &Pool) -> Vec<Problem> {
     let (at, is_strimzis) = (pool.field(), layout == ClusterLayout::Strimzi);
@@ -70,17 +73,48 @@ fn name_objection(pool: &Pool, volume: &StorageVolume, earlier: &[StorageVolume]
 
 /// No dry run can find these, since a StatefulSet's `volumeClaimTemplates` never change.
 fn metadata_problems(at: &str, storage: &Storage) -> Vec<Problem> {
+    let mut problems = label_problems(&format!("{at}.storage.labels"), &storage.labels);
+    problems.extend(annotation_problems(&format!("{at}.storage.annotations"), &storage.annotations));
+    problems
+}
+
+/// For the `secretLabels` and `secretAnnotations` in `at`.
+pub(crate) fn secret_metadata_problems(
+    at: &str,
+    labels: &BTreeMap<String, String>,
+    annotations: &BTreeMap<String, String>,
+) -> Vec<Problem> {
+    let (of_labels, of_annotations) = (format!("{at}.secretLabels"), format!("{at}.secretAnnotations"));
+    let mut problems = label_problems(&of_labels, labels);
+    for key in keys::NAMING_LABELS.into_iter().filter(|key| labels.contains_key(*key)) {
+        problems.push(Problem::new(format!("{of_labels}[{key}]"), "Quorate sets this label: remove it"));
+    }
+    problems.extend(annotation_problems(&of_annotations, annotations));
+    for (field, map) in [(of_labels, labels), (of_annotations, annotations)] {
+        if serde_json::to_string(map).is_ok_and(|text| text.len() > MOST_SECRET_METADATA_BYTES) {
+            problems.push(Problem::new(field, "is larger than 64 KiB: remove some entries"));
+        }
+    }
+    problems
+}
+
+fn label_problems(field: &str, labels: &BTreeMap<String, String>) -> Vec<Problem> {
     let mut problems = Vec::new();
-    for (key, value) in &storage.labels {
+    for (key, value) in labels {
         let bad_value = (!value.is_empty() && !is_name(value)).then_some(
             "its value is no label value: use at most 63 letters, digits, hyphens, underscores and dots, or make it an annotation",
         );
         let objection = key_objection(key).or(bad_value);
-        problems.extend(objection.map(|message| Problem::new(format!("{at}.storage.labels[{key}]"), message)));
+        problems.extend(objection.map(|message| Problem::new(format!("{field}[{key}]"), message)));
     }
-    for key in storage.annotations.keys() {
+    problems
+}
+
+fn annotation_problems(field: &str, annotations: &BTreeMap<String, String>) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for key in annotations.keys() {
         let objection = key_objection(&key.to_ascii_lowercase());
-        problems.extend(objection.map(|message| Problem::new(format!("{at}.storage.annotations[{key}]"), message)));
+        problems.extend(objection.map(|message| Problem::new(format!("{field}[{key}]"), message)));
     }
     problems
 }

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
+use crate::checks::storage::secret_metadata_problems;
 use crate::{AclOperation, AclPattern, AclRule, KafkaUserSpec, Problem, Quotas, quantity};
 
 pub const EVERY: &str = "*";
@@ -40,7 +41,11 @@ pub struct CheckedRule<'a> {
 }
 
 pub fn problem(spec: &KafkaUserSpec) -> Option<Problem> {
-    acls(spec).err().or_else(|| quotas(spec).err())
+    acls(spec).err().or_else(|| quotas(spec).err()).or_else(|| secret_problem(spec))
+}
+
+pub fn secret_problem(spec: &KafkaUserSpec) -> Option<Problem> {
+    secret_metadata_problems("spec", &spec.secret_labels, &spec.secret_annotations).into_iter().next()
 }
 
 pub fn acls(spec: &KafkaUserSpec) -> Result<Vec<CheckedRule<'_>>, Problem> {

@@ -105,6 +105,7 @@ pub fn problems(spec: &ZooKeeperEnsembleSpec) -> Vec<Problem> {
     chosen(&spec.config, &mut problems);
     problems.extend(authentication_problems(spec));
     Lifetimes::of(spec.certificates.as_ref(), &mut problems);
+    problems.extend(spec.certificates.iter().flat_map(|it| it.secret_problems()));
     problems.extend(spec.set.problems(ZOOKEEPER_CONTAINER, DATA, SMALLEST_HEAP_MEBIBYTES));
     problems
 }

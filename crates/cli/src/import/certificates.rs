@@ -4,12 +4,14 @@ use serde_json::{Value, json};
 
 use super::fields::Severity::{Gap, Note};
 use super::fields::{Fields, compact};
+use super::metadata::with_secret_template;
 
 const LONGEST_VALIDITY_DAYS: i64 = 730;
 const GENERATE: &str = "generateCertificateAuthority";
+const CA_TEMPLATE: &str = "clusterCaCert";
 
 /// `name` is that of the `Kafka`.
-pub fn convert(spec: &mut Fields, name: &str) -> Value {
+pub fn convert(spec: &mut Fields, template: &mut Fields, name: &str) -> Value {
     let [mut clients, mut cluster] = ["clientsCa", "clusterCa"].map(|key| spec.child(key));
     if cluster.flag(GENERATE) == Some(false) {
         let message = "your CA is not carried over, as Quorate makes that of the nodes itself. Clients that trust it need \
@@ -20,16 +22,22 @@ pub fn convert(spec: &mut Fields, name: &str) -> Value {
     // Clients that were set up for Strimzi's year would be caught out by Quorate's 90 days.
     let validity = validity_days(&mut clients).unwrap_or(365);
     let days = |days: i64| format!("{days}d");
-    compact(json!({
+    if template.has(CA_TEMPLATE) {
+        let shown = name.escape_debug();
+        template.say(Note, CA_TEMPLATE, format_args!("goes on the Secret {shown}-ca-cert, which clients now trust"));
+    }
+    let certificates = compact(json!({
         "validity": days(validity),
         "renewBefore": renewal_days(&mut clients, validity).map(days),
         "internalValidity": validity_days(&mut cluster).map(days),
         "clientsCa": own_ca(&mut clients, name),
-    }))
+    }));
+    with_secret_template(certificates, template.child(CA_TEMPLATE))
 }
 
 /// The same for a takeover, after which both CAs go on signing.
-pub fn adopted(spec: &mut Fields) -> Value {
+pub fn adopted(spec: &mut Fields, template: &mut Fields) -> Value {
+    template.mention(CA_TEMPLATE, "the Secret keeps the labels and annotations that it has");
     let [mut clients, mut cluster] = ["clientsCa", "clusterCa"].map(|key| spec.child(key));
     cluster.mention("validityDays", "not carried over: see certificates.validity and internalValidity");
     let validity = validity_days(&mut clients).unwrap_or(365);

@@ -54,8 +54,8 @@ pub fn cluster(source: &mut Source, input: &Input) -> (&'static str, Value) {
         "plugins": plugins,
         "tieredStorage": tiered_storage,
         "certificates": match input.purpose {
-            Purpose::NewCluster => certificates::convert(&mut source.spec, manifest.name()),
-            Purpose::Takeover => certificates::adopted(&mut source.spec),
+            Purpose::NewCluster => certificates::convert(&mut source.spec, &mut template, manifest.name()),
+            Purpose::Takeover => certificates::adopted(&mut source.spec, &mut template),
         },
         "restarts": windows::restarts(&mut source.spec),
         "allowedNamespaces": allowed_namespaces(source, input),

@@ -1,11 +1,12 @@
-//! Labels and annotations that the source puts on Services, routes and PVCs.
+//! Labels and annotations that the source puts on Services, routes, PVCs and Secrets.
 
 use std::collections::BTreeMap;
 
-use quorate_api::ExposeKind;
+use quorate_api::{ExposeKind, keys};
 use serde_json::{Map, Value};
 
 use super::fields::Fields;
+use super::fields::Severity::Note;
 use super::source::own_keys;
 
 /// Each value by its field, which is `labels` or `annotations`, and its key.
@@ -23,6 +24,23 @@ pub fn read(fields: &mut Fields) -> Metadata {
 pub fn of_template(template: &mut Fields, object: &str, inherited: Metadata) -> Metadata {
     let mut object = template.child(object);
     if object.is_present { read(&mut object.child("metadata")) } else { inherited }
+}
+
+/// Adds a Secret's template to `object`, as `secretLabels` and `secretAnnotations`.
+pub fn with_secret_template(mut object: Value, mut secret: Fields) -> Value {
+    let mut metadata = secret.child("metadata");
+    let mut labels = own_keys(&mut metadata, "labels");
+    for key in keys::NAMING_LABELS {
+        if labels.remove(key).is_some() {
+            metadata.say(Note, "labels", format_args!("{key} is left out, as Quorate sets it"));
+        }
+    }
+    for (field, map) in [("secretLabels", labels), ("secretAnnotations", own_keys(&mut metadata, "annotations"))] {
+        if !map.is_empty() {
+            object[field] = Value::Object(map);
+        }
+    }
+    object
 }
 
 pub fn write(metadata: &Metadata, object: &mut Value) {

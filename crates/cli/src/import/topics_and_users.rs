@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::fields::Severity::{Error, Gap, IfNew, Note};
 use super::fields::{Fields, compact, scalar};
 use super::source::{Source, belongs_to, cluster_name};
-use super::{Input, check, settings};
+use super::{Input, check, metadata, settings};
 use crate::manifests::Manifest;
 
 const MOST_ACLS: usize = 500;
@@ -104,7 +104,8 @@ pub fn user(source: &mut Source, input: &Input) -> (&'static str, Value) {
             "controllerMutationRate": quotas.decimal("controllerMutationRate"),
         })),
     }));
-    ("KafkaUser", user)
+    let secret = source.spec.child("template").child("secret");
+    ("KafkaUser", metadata::with_secret_template(user, secret))
 }
 
 /// `None` if it is the user's own name.

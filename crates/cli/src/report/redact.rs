@@ -81,7 +81,7 @@ impl Redactor {
                 for (key, value) in fields {
                     let inner = match key.as_str() {
                         key if keys == Keys::Settings || SETTINGS.contains(&key) => Keys::Settings,
-                        "annotations" | "commonAnnotations" => Keys::Annotations,
+                        "annotations" | "commonAnnotations" | "secretAnnotations" => Keys::Annotations,
                         _ => Keys::Fields,
                     };
                     match keys.shows(key) || value.is_object() {

@@ -51,12 +51,7 @@ pub fn dependents(kafka: &Value, topics: &[Value], users: &[Value]) -> (Vec<Depe
     let (unmanaged, managed): (Vec<&Value>, Vec<&Value>) =
         topics.iter().chain(users).partition(|resource| strimzi::is_unmanaged(resource));
     let mut manifests = vec![manifest(kafka.clone())];
-    for resource in &managed {
-        // A user's Secret is adopted, with the labels and annotations that the template gave it.
-        let mut resource = (*resource).clone();
-        remove(&mut resource, "/spec", "template");
-        manifests.push(manifest(resource));
-    }
+    manifests.extend(managed.iter().map(|resource| manifest((*resource).clone())));
 
     let (mut all, mut findings) = (Vec::new(), Findings::default());
     for (resource, mut conversion) in managed.into_iter().zip(import::for_takeover(&manifests).into_iter().skip(1)) {

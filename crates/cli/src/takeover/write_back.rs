@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::cluster::{key_of, spec_of};
+use super::conversion::Dependent;
 use super::kinds;
 use super::object::{Object, remove};
 use super::record::{Record, Stage};
@@ -50,7 +51,7 @@ pub fn plan(record: &Record, now: &Now) -> WriteBack {
             (Some(current), Some(converted)) if is_unchanged(current, converted) => {
                 wanted.push(Ok(saved.strimzi.clone()))
             }
-            (Some(current), _) => wanted.push(as_strimzis(current, Some(&saved.strimzi), &record.kafka)),
+            (Some(current), _) => wanted.push(as_strimzis(current, Some(saved), &record.kafka)),
             (None, Some(_)) if counts_deletions => plan.deletions.extend(strimzis.get(&key).map(|it| (*it).clone())),
             (None, _) if !strimzis.contains_key(&key) => wanted.push(Ok(saved.strimzi.clone())),
             (None, _) => {}
@@ -87,13 +88,18 @@ fn is_unchanged(current: &Value, converted: &Value) -> bool {
     }
 }
 
-/// `saved` is Strimzi's resource as it was, whose metadata and template are kept.
-fn as_strimzis(resource: &Value, saved: Option<&Value>, kafka: &Value) -> Result<Value, String> {
+/// `saved` has Strimzi's resource as it was. Its metadata is kept, and so is its template, which may say more than was
+/// carried over, unless the Secret's labels or annotations have changed.
+fn as_strimzis(resource: &Value, saved: Option<&Dependent>, kafka: &Value) -> Result<Value, String> {
     let mut spec = strimzis_spec(resource, kafka).map_err(|why| format!("{}: {why}", key_of(resource)))?;
     let metadata =
         json!({"name": resource.name(), "namespace": resource.namespace(), "labels": {CLUSTER_LABEL: kafka.name()}});
-    let mut manifest = saved.cloned().unwrap_or_else(|| json!({"kind": resource.kind(), "metadata": metadata}));
-    if let Some(template) = remove(&mut manifest, "/spec", "template") {
+    let mut manifest =
+        saved.map_or_else(|| json!({"kind": resource.kind(), "metadata": metadata}), |it| it.strimzi.clone());
+    let keeps_template = saved.and_then(|it| it.quorate.as_ref()).is_some_and(|converted| {
+        ["secretLabels", "secretAnnotations"].into_iter().all(|key| converted["spec"][key] == resource["spec"][key])
+    });
+    if let Some(template) = remove(&mut manifest, "/spec", "template").filter(|_| keeps_template) {
         spec["template"] = template;
     }
     manifest["spec"] = spec;
@@ -160,7 +166,11 @@ fn user(name: &str, spec: &KafkaUserSpec, kafka: &Value) -> Result<Value, String
         return Err("the Kafka has no authorization, so Strimzi refuses a user with ACLs: remove spec.acls".into());
     }
     let acls = Vec::from_iter(spec.acls.iter().map(acl));
+    let [labels, annotations] =
+        [&spec.secret_labels, &spec.secret_annotations].map(|it| (!it.is_empty()).then_some(it));
+    let metadata = json!({"labels": labels, "annotations": annotations});
     Ok(json!({
+        "template": labels.or(annotations).map(|_| json!({"secret": {"metadata": metadata}})),
         "authentication": authentication,
         "authorization": (!acls.is_empty()).then(|| json!({"type": "simple", "acls": acls})),
         "quotas": spec.quotas.as_ref().map(quotas).transpose()?,
@@ -295,6 +305,8 @@ mod tests {
             ("authentication", json!({"type": "MutualTls"})),
             ("authentication", json!({"type": "Scram", "passwordFrom": {"name": "own", "key": "word"}})),
             ("username", json!("CN=bob")),
+            ("secretLabels", json!({"team": "shop"})),
+            ("secretAnnotations", json!({"example.com/copy-to": "a,b"})),
             ("quotas", json!({"consumerByteRate": 1024, "requestPercentage": 50, "controllerMutationRate": 0.5})),
         ] {
             let mut user =

@@ -79,3 +79,15 @@ fn topics_and_users_of_the_older_versions_are_read() {
         assert_eq!(clean(&old).resources(), clean(&both).resources());
     }
 }
+
+#[test]
+fn the_templates_of_secrets_are_carried_over() {
+    let (labels, annotations) = (json!({"team": "shop"}), json!({"example.com/copy-to": "a,b"}));
+    let template = json!({"metadata": {"labels": labels, "annotations": annotations}});
+    let app = merged(user("app", "scram-sha-512"), json!({"spec": {"template": {"secret": template}}}));
+    let run = clean(&[kafka(json!({"template": {"clusterCaCert": template}})), one_node(), app]);
+    for spec in [run.cluster()["certificates"].clone(), run.spec("app").unwrap()] {
+        assert_eq!((&spec["secretLabels"], &spec["secretAnnotations"]), (&labels, &annotations));
+    }
+    run.notes("shop-ca-cert");
+}

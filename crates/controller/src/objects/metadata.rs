@@ -34,6 +34,17 @@ impl Metadata {
         self
     }
 
+    /// With a record of itself, by which a later patch knows what to remove. An empty one stays empty.
+    pub fn recorded(self) -> Self {
+        if self == Self::default() { self } else { self.stamped() }
+    }
+
+    pub fn added_to(self, mut object: ObjectMeta) -> ObjectMeta {
+        object.labels.get_or_insert_default().extend(self.labels);
+        object.annotations.get_or_insert_default().extend(self.annotations);
+        object
+    }
+
     /// For a template, whose objects can then be [updated](Self::update).
     pub fn for_template(self) -> ObjectMeta {
         let Self { labels, annotations } = self.stamped();

@@ -8,6 +8,7 @@ use quorate_node_spec::file;
 use crate::conditions::notice;
 use crate::objects::child::{Child, Labels};
 use crate::objects::existing::Existing;
+use crate::objects::metadata::Metadata;
 use crate::objects::owner::Owner;
 use crate::objects::secrets::SecretData;
 use crate::pki::adopted_ca::{AdoptedCa, Stage};
@@ -26,6 +27,8 @@ pub struct Authorities {
     pub clients: ClientsAuthority,
     /// What clients trust, as its Secret has it.
     pub public: SecretData,
+    /// What the spec in force wants on that Secret. [`Self::following`] sets it.
+    pub public_metadata: Metadata,
     pub lifetimes: Lifetimes,
     /// Only with Strimzi's layout.
     pub adopted: Option<Adopted>,
@@ -76,7 +79,7 @@ impl Authorities {
         let clients = ClientsAuthority::open(io, owner, existing, handed_out, annotations)?;
         let lifetimes = Lifetimes::of(settings, &mut Vec::new());
         let public = published(io, owner, existing, clients.bundle());
-        Ok(Self { internal, clients, public, lifetimes, adopted: None })
+        Ok(Self { internal, clients, public, public_metadata: Metadata::default(), lifetimes, adopted: None })
     }
 
     /// As [`Self::open`], for a cluster with Strimzi's layout. It needs nothing of Quorate's to exist.
@@ -113,7 +116,7 @@ impl Authorities {
         let sources = read.filter_map(|(which, source)| Some((which, source.ok()?))).collect();
         let adopted = Adopted { for_listeners, refusal, renewals: Vec::new(), warnings: Vec::new(), sources };
         let lifetimes = Lifetimes::of(settings, &mut Vec::new());
-        Ok(Self { internal, clients, public, lifetimes, adopted: Some(adopted) })
+        Ok(Self { internal, clients, public, public_metadata: Metadata::default(), lifetimes, adopted: Some(adopted) })
     }
 
     /// With the clients' CA and the renewals that `settings` ask for. They must be in force, and their Secret looked up.
@@ -124,6 +127,10 @@ impl Authorities {
         annotations: Option<&Labels>,
         settings: Option<&Certificates>,
     ) -> Result<Self, Problem> {
+        if let Some(it) = settings {
+            self.public_metadata =
+                Metadata { labels: it.secret_labels.clone(), annotations: it.secret_annotations.clone() };
+        }
         if let Some(Adopted { sources, renewals, warnings, .. }) = &mut self.adopted {
             for (which, source) in sources.iter() {
                 let (settings, now) = (CaRenewal::of(settings, *which), io.clock.now());

@@ -78,7 +78,7 @@ impl ObservedCertificates {
         let mut secrets = vec![
             cas.internal.child(owner, sets.nodes.keys().all(|id| switched.contains(id))),
             cas.clients.child(owner, is_loaded, cas.overlap(now)),
-            cas.public.child(owner.child(&owner.layout().ca_certificate())),
+            cas.public.child(cas.public_metadata.clone().added_to(owner.child(&owner.layout().ca_certificate()))),
         ];
         secrets.extend(self.secrets.iter().cloned());
 

@@ -31,7 +31,7 @@ impl<'a> Place<'a> {
     pub fn of(self, key: &'a str, item: Option<&'a str>) -> Self {
         match (self, key) {
             (Self::Known, "config" | "options" | "parameters" | "volumeAttributes") => Self::Settings,
-            (Self::Known, "annotations" | "commonAnnotations") => Self::Annotations,
+            (Self::Known, "annotations" | "commonAnnotations" | "secretAnnotations") => Self::Annotations,
             (Self::Known, "args" | "command") => Self::Hidden,
             (Self::Known, "jvmOptions") => Self::JvmOptions,
             (Self::Known, "value") => item.map_or(Self::Hidden, Self::Chosen),

@@ -67,7 +67,7 @@ places! {
         [] keys::REVISION, "Hash", "Everything about the pod that only a restart can change", Absent("The pod is outdated, and restarts");
         [REVISION_PARTS] "quorate.dev/revision-parts", "JSON map of hashes", "The revision, part by part, so that a restart can name its cause", Absent("Every part counts as changed");
         [FIXED_CONFIG] "quorate.dev/fixed-config", "Name", "The pod's immutable ConfigMap. As a label on that, whether it has a Secret", Absent("The pod is not resized in place");
-        [APPLIED_METADATA] "quorate.dev/applied-metadata", "JSON", "Also on PVCs. The labels and annotations that it was last given", Rewritten;
+        [APPLIED_METADATA] "quorate.dev/applied-metadata", "JSON", "Also on PVCs and users' Secrets. The labels and annotations that it was last given", Rewritten;
         [RESIZING] "quorate.dev/resizing", "Time", "When an in-place resize began. The pod's resources may not be those of its revision. Any other value is replaced by the time", Absent("A revert does not reach the pod");
         [VERSION_ANNOTATION] "quorate.dev/version", "Version", "The Kafka version that the pod's settings were validated for", Absent("The node gets no live change");
         [PORTS_ANNOTATION] "quorate.dev/ports", "Comma-separated numbers", "The ports that its server listens on", Absent("A port that has left the spec closes at once");

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use futures::future::join_all;
 use jiff::SignedDuration;
 use quorate_api::adoption::StrimziCa;
+use quorate_api::checks::user::secret_problem;
 use quorate_api::{
     AuthenticationKind, ClusterLayout, Lifetime, Lifetimes, Login, Notice, Problem, UserAuthentication, UserFacts,
 };
@@ -18,6 +19,7 @@ use crate::dependents::resource::refused;
 use crate::digest::digest;
 use crate::effects::direct::write_all;
 use crate::objects::existing::Existing;
+use crate::objects::metadata::Metadata;
 use crate::objects::secrets::SecretData;
 use crate::pki::authority::Trust;
 use crate::pki::clients_authority::ClientsAuthority;
@@ -219,6 +221,9 @@ impl<'a> Issuer<'a> {
         authentication: &'u UserAuthentication,
         existing: &mut Existing,
     ) -> Result<(&'u String, Credential), Phase> {
+        if let Some(problem) = user.spec.as_ref().ok().and_then(secret_problem) {
+            return Err(refused(problem));
+        }
         let name = user.spec.as_ref().ok().and_then(|spec| spec.secret_name.as_ref()).unwrap_or(&user.owner.name);
         look_up(self.io, existing, authentication.password_from.iter().map(|source| &source.name).chain([name]))
             .await?;
@@ -352,7 +357,11 @@ impl<'a> Issuer<'a> {
         let is_kept = self.cluster.may_be_reverted();
         let earlier = earlier.filter(|_| !is_kept);
         let writes = wanted.and_then(|(name, entries)| {
-            let mut metadata = user.owner.child(name);
+            let own = user.spec.as_ref().ok().map(|spec| Metadata {
+                labels: spec.secret_labels.clone(),
+                annotations: spec.secret_annotations.clone(),
+            });
+            let mut metadata = own.unwrap_or_default().recorded().added_to(user.owner.child(name));
             metadata.owner_references.take_if(|_| is_kept);
             secret_write(name, json!(entries.secret(metadata)), existing, self.strimzis_ca.is_some())
         });
@@ -371,6 +380,15 @@ fn secret_write(name: &str, mut body: Value, existing: &Existing, has_strimzis_k
     let verb = match existing.metadata(Kind::Secret, name) {
         None => Verb::Create(body),
         Some(metadata) => {
+            // A merge patch removes only what it names, and what others have put on the Secret must stay.
+            let applied = Metadata::applied(metadata).unwrap_or_default().recorded();
+            for (field, earlier) in [("labels", applied.labels), ("annotations", applied.annotations)] {
+                if let Some(wanted) = body["metadata"][field].as_object_mut() {
+                    for key in earlier.into_keys() {
+                        wanted.entry(key).or_insert(Value::Null);
+                    }
+                }
+            }
             let is_left = |key: &&str| body["data"][*key].is_null() && existing.data(Kind::Secret, name, key).is_some();
             let strimzis = strimzi_secret::KEYS.into_iter().filter(|_| has_strimzis_keys);
             let known = client_files::KEYS.into_iter().chain(pkcs12::KEYS).chain(strimzis);

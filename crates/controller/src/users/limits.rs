@@ -29,6 +29,8 @@ pub fn objection_to(tenant: &Tenant, rule: &AclRule) -> Option<String> {
         cluster: KafkaClusterRef { name: String::new(), namespace: None },
         username: None,
         secret_name: None,
+        secret_labels: Default::default(),
+        secret_annotations: Default::default(),
         authentication: None,
         acls: vec![rule.clone()],
         quotas: None,

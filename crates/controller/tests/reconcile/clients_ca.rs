@@ -124,3 +124,16 @@ fn a_running_cluster_moves_on_only_once_its_brokers_are_seen_to_trust_the_ca() {
     let stored: Value = serde_json::from_str(&text(&rig, "demo-clients-ca", "succession.json")).unwrap();
     assert_eq!(stored["former"][0].get("replaced"), Some(&Value::Null));
 }
+
+#[test]
+fn only_the_secret_without_a_key_gets_the_labels_and_annotations() {
+    let rig = Rig::new([cluster(json!({"secretLabels": {"copy": "yes"}, "secretAnnotations": {"copy": "yes"}}))]);
+    rig.reconcile();
+    for secret in rig.all(Kind::Secret) {
+        let metadata = &secret["metadata"];
+        for field in ["labels", "annotations"] {
+            assert_eq!(metadata[field]["copy"] == "yes", metadata["name"] == "a-ca-cert", "{metadata}");
+        }
+    }
+    assert!(rig.get("Secret", "a-ca-cert")["metadata"]["labels"]["copy"].is_string());
+}

@@ -197,3 +197,39 @@ async fn an_unreadable_ledger_is_not_replaced() {
     assert!(rig.stalled("KafkaUser", "checkout").unwrap().contains(LEDGER));
     assert!(rig.servers.state().changes.is_empty());
 }
+
+#[tokio::test]
+async fn a_secrets_labels_and_annotations_come_and_go_and_its_password_stays() {
+    let mut rig = Rig::with_tenant();
+    rig.api.state().put(NAMESPACE, user("buyer", 1));
+    rig.reconcile_users().await;
+    rig.draw_other_tokens();
+    rig.edit("Secret", "buyer", |secret| secret["metadata"]["annotations"]["theirs"] = json!("stays"));
+    let before = rig.get("Secret", "buyer");
+    let set = |generation: i64, map: &Value| {
+        rig.edit("KafkaUser", "buyer", |user| {
+            user["metadata"]["generation"] = json!(generation);
+            user["spec"]["secretLabels"] = map.clone();
+            user["spec"]["secretAnnotations"] = map.clone();
+        });
+    };
+    for (generation, map) in [(2, json!({"a": "1", "b": "2"})), (3, json!({"a": "3"})), (4, json!({}))] {
+        set(generation, &map);
+        rig.reconcile_users().await;
+        let secret = rig.get("Secret", "buyer");
+        for field in ["labels", "annotations"] {
+            let found = &secret["metadata"][field];
+            assert_eq!((&found["a"], &found["b"]), (&map["a"], &map["b"]));
+        }
+        assert_eq!(secret["data"], before["data"]);
+        rig.reconcile_users().await;
+        assert_eq!(rig.get("Secret", "buyer"), secret, "it is written at rest");
+    }
+    let after = rig.get("Secret", "buyer");
+    assert_eq!(after["metadata"]["annotations"], before["metadata"]["annotations"]);
+
+    set(5, &json!({"quorate.dev/cluster": "other"}));
+    rig.reconcile_users().await;
+    assert!(rig.stalled("KafkaUser", "buyer").unwrap().contains("spec.secretLabels[quorate.dev/cluster]"));
+    assert_eq!(rig.get("Secret", "buyer"), after);
+}

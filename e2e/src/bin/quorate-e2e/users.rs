@@ -93,6 +93,18 @@ pub fn each_secret_works_as_it_is_and_deletion_revokes() -> Result<()> {
     )?;
     own_ports_take_no_user(&cluster, &certified)?;
 
+    for (map, expected) in [(json!({"copy": "yes"}), "yesyes"), (json!({}), "")] {
+        audit.edit(|user| {
+            user["spec"]["secretLabels"] = map.clone();
+            user["spec"]["secretAnnotations"] = map.clone();
+        })?;
+        audit.condition("Ready")?;
+        let both = "jsonpath={.metadata.labels.copy}{.metadata.annotations.copy}";
+        let found = cluster.kubectl(&["get", "secret", "audit", "-o", both])?;
+        ensure!(found.trim() == expected, "the Secret has {found:?}");
+    }
+    ensure!(cluster.secret("audit", "tls.key")?.trim() == certified.get("tls.key")?.trim(), "the key was changed");
+
     checkout.delete()?;
     audit.delete()?;
     is_refused(&scram.librdkafka()?, PAYMENTS, WRONG_PASSWORD)?;

@@ -78,6 +78,8 @@ pub fn user(cluster: &KafkaClusterRef, listener: &Listener, name: &str) -> Optio
         cluster: cluster.clone(),
         username: Some(username(name)),
         secret_name: None,
+        secret_labels: Default::default(),
+        secret_annotations: Default::default(),
         authentication: Some(UserAuthentication { kind, password_from: None, listener: Some(listener.name.clone()) }),
         acls: Vec::new(),
         quotas: None,

@@ -41,6 +41,7 @@ pub fn design(owner: &Owner, spec: &ZooKeeperEnsembleSpec, problems: &mut Vec<Pr
     let (chosen, unknown) = settings::chosen(&spec.config, problems);
     let mut warnings = Vec::from_iter(unknown.iter().map(|message| notice(StatusReason::UnknownSetting, message)));
     Lifetimes::of(spec.certificates.as_ref(), problems);
+    problems.extend(spec.certificates.iter().flat_map(|it| it.secret_problems()));
     problems.extend(settings::authentication_problems(spec));
     let members = spec.set.replicas;
     if members % 2 == 0 {
