@@ -203,6 +203,16 @@ spec:
                     nullable: true
                     type: number
                 type: object
+              secretAnnotations:
+                additionalProperties:
+                  type: string
+                description: Annotations for its Secret. They are changed and removed in place.
+                type: object
+              secretLabels:
+                additionalProperties:
+                  type: string
+                description: Labels for its Secret. They are changed and removed in place.
+                type: object
               secretName:
                 description: "The Secret to write its credentials and client settings to. Default: `metadata.name`."
                 maxLength: 253

@@ -124,6 +124,20 @@ spec:
                     maxLength: 32
                     nullable: true
                     type: string
+                  secretAnnotations:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      Annotations for the `-ca-cert` Secret, which clients trust and which has no
+                      key. Not for Connect.
+                    type: object
+                  secretLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      Labels for the `-ca-cert` Secret, which clients trust and which has no key. Not
+                      for Connect.
+                    type: object
                   validity:
                     description: "How long listeners' and users' certificates are valid. Default: `2160h`."
                     maxLength: 32
