@@ -115,7 +115,16 @@ pub fn a_broken_pod_does_not_block_a_drain() -> Result<()> {
         .find(|pod| failure.contains(pod))
         .context("no broker")?;
     let (host, _) = cluster.hosts()?.into_iter().find(|(_, pods)| pods.contains(&broken)).context("no host")?;
+    // kubectl evicts by name, and asks every 5 s. It ends once it meets the successor while that is Pending, which a real
+    // pod is until its volume has been attached. The sandbox's volumes move at once, so cordons supply that wait.
+    let others = Closed::cordoned(cluster.hosts()?.into_keys().filter(|other| *other != host))?;
     let drained = cluster.drain(&host)?;
+    drop(others);
+    eventually("the successor is on another machine", || {
+        let hosts = cluster.hosts()?;
+        ensure!(!hosts.contains_key(&host) && hosts.values().any(|pods| pods.contains(&broken)), "{hosts:?}");
+        Ok(())
+    })?;
     cluster.change_pool(1, json!({"config": null}))?;
     drop(drained);
     cluster.is_whole()?;
