@@ -25,8 +25,8 @@ replicas: 1
 # The namespaces to watch. Empty: all of them, with a ClusterRole. Otherwise: a Role in each.
 watchNamespaces: []
 
-# With watchNamespaces: a ClusterRole to list and patch KafkaTopics, and to get the watched Namespaces. Without it,
-# deleting a namespace can hang on its topics' finalizers, and does not revoke its users.
+# With watchNamespaces: a ClusterRole to list and patch topics, connectors and mirrors, and to get KafkaConnects and
+# the watched Namespaces. Without it, deleting a namespace can hang on finalizers, and does not revoke its users.
 finishNamespaceDeletion: true
 
 # Regular expressions for the node labels that a cluster may have copied to its pods. Each must match a whole key.
@@ -42,8 +42,8 @@ watchNodes: null
 # exist. A listener of another kind is refused.
 routeKinds: [TLSRoute, Ingress, Route]
 
-# Whether to answer `kubectl quorate plan`. The operator then gets the right to create and patch clusters,
-# overrides, topics and users, which it uses only for dry runs.
+# Whether to answer `kubectl quorate plan`. The operator then gets the right to create and patch
+# Quorate's own resources, which it uses for dry runs.
 answerPreviews: true
 
 # The most clusters that take a change of an OperandOverride at once, after the first is back.

@@ -17,8 +17,13 @@ pub struct Prometheus {
     _directory: TempDir,
 }
 
-fn job(monitor: &Value) -> Result<Value> {
-    let (spec, endpoint) = (&monitor["spec"], &monitor["spec"]["podMetricsEndpoints"][0]);
+fn jobs(monitor: &Value) -> impl Iterator<Item = Result<Value>> {
+    let endpoints = monitor["spec"]["podMetricsEndpoints"].as_array().into_iter().flatten();
+    endpoints.map(|endpoint| job(monitor, endpoint))
+}
+
+fn job(monitor: &Value, endpoint: &Value) -> Result<Value> {
+    let spec = &monitor["spec"];
     let keep = |label: String, value: &Value| json!({"action": "keep", "source_labels": [label], "regex": value});
     let labels = spec["selector"]["matchLabels"].as_object().context("no selector")?;
     let mut steps: Vec<Value> = labels
@@ -31,14 +36,15 @@ fn job(monitor: &Value) -> Result<Value> {
     steps.extend(own.map(|it| json!({"source_labels": it["sourceLabels"], "target_label": it["targetLabel"]})));
     let names = &spec["namespaceSelector"]["matchNames"];
     let discovery = json!({"role": "pod", "kubeconfig_file": variable("KUBECONFIG")?, "namespaces": {"names": names}});
-    Ok(json!({"job_name": monitor["metadata"]["name"], "kubernetes_sd_configs": [discovery], "relabel_configs": steps}))
+    let name = [&monitor["metadata"]["name"], &endpoint["port"]].map(|it| it.as_str().unwrap_or_default()).join("/");
+    Ok(json!({"job_name": name, "kubernetes_sd_configs": [discovery], "relabel_configs": steps}))
 }
 
 impl Prometheus {
     /// `rules` is the spec of a PrometheusRule.
     pub fn start(monitors: &[&Value], rules: &Value) -> Result<Self> {
         let directory = tempfile::tempdir()?;
-        let jobs = monitors.iter().map(|monitor| job(monitor)).collect::<Result<Vec<_>>>()?;
+        let jobs = monitors.iter().flat_map(|monitor| jobs(monitor)).collect::<Result<Vec<_>>>()?;
         let global = json!({"scrape_interval": "5s", "evaluation_interval": "2s"});
         let config = json!({"global": global, "rule_files": ["rules.yaml"], "scrape_configs": jobs});
         fs::write(directory.path().join("prometheus.yml"), config.to_string())?;

@@ -101,7 +101,7 @@
 - apiGroups: [""]
   resources: [pods/resize]
   verbs: [patch]
-# Deleted only for quorate.dev/replace and whenScaled: Delete.
+# Deleted only for quorate.dev/replace, for whenScaled: Delete, and if one with a wrong class was never bound.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [list, watch, create, patch, delete]
