@@ -43,6 +43,21 @@ impl Cluster {
             .collect())
     }
 
+    /// `kubectl delete pods WHICH`. Its own wait never ends if a successor appears just before it starts to watch.
+    pub fn delete_pods(&self, which: &[&str]) -> Result<()> {
+        self.kubectl(&[&["delete", "pods", "--wait=false"], which].concat())?;
+        let terminating = || -> Result<Vec<_>> {
+            let pods = self.pods()?.into_iter().filter(|pod| pod.metadata.deletion_timestamp.is_some());
+            Ok(pods.map(|pod| (pod.name_any(), pod.uid())).collect())
+        };
+        let deleted = terminating()?;
+        eventually("the deleted pods have gone", || {
+            let left = Vec::from_iter(terminating()?.into_iter().filter(|pod| deleted.contains(pod)));
+            ensure!(left.is_empty(), "there are {left:?}");
+            Ok(())
+        })
+    }
+
     pub fn untouched_since(&self, before: &Processes) -> Result<()> {
         let restarted = self.restarted_since(before)?;
         ensure!(restarted.is_empty(), "{restarted:?} restarted");

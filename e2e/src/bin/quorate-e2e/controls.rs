@@ -32,7 +32,7 @@ pub fn hold_and_pause_keep_a_change_waiting() -> Result<()> {
     cluster.has_recorded(EntryKind::LiveChange, "config log.cleaner.backoff.ms")?;
 
     // A pod that Kubernetes recreates does not get the held change.
-    cluster.kubectl(&["delete", POD])?;
+    cluster.delete_pods(&[ONLY_POD])?;
     eventually("the old revision is back", || admin.in_effect(&[0], "queued.max.requests", "500"))?;
     cluster.change(json!({"restarts": {"hold": false}}))?;
     cluster.ready()?;

@@ -15,7 +15,7 @@ pub fn a_node_finds_itself_without_dns() -> Result<()> {
     eventually("the pause is seen", || cluster.status())?;
     cluster.kubectl(&["delete", "service", "demo-nodes", "demo-controllers"])?;
     let old = cluster.pod(ONLY_POD)?.metadata.uid;
-    cluster.kubectl(&["delete", "pod", ONLY_POD])?;
+    cluster.delete_pods(&[ONLY_POD])?;
     // Its port opens only once its broker has registered with its own controller.
     eventually("the new pod is ready", || {
         (cluster.pod(ONLY_POD)?.metadata.uid != old).then_some(()).context("it is the old one")?;

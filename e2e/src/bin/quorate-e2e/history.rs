@@ -34,7 +34,7 @@ pub fn it_outlives_the_operator_and_events_and_tells_what_others_did() -> Result
 
     operator::with(&["replicas=0"], || {
         cluster.kubectl(&["delete", "events", "--all"])?;
-        cluster.kubectl(&["delete", "pod", ONLY_POD])?;
+        cluster.delete_pods(&[ONLY_POD])?;
         ensure!(cluster.restarts_in_history()? == earlier, "it needs the operator or the events");
         Ok(())
     })?;

@@ -44,7 +44,7 @@ pub fn a_new_member_waits_for_a_machine_and_one_with_a_volume_never_does() -> Re
     zk.change(json!({"replicas": 4}))?;
     ensure!(zk.blocker("NoFreeHost")?.contains("zk-zookeeper-4"));
     operator::with(&["replicas=0"], || {
-        zk.kubectl(&["delete", "pod", "zk-zookeeper-2"])?;
+        zk.delete_pods(&["zk-zookeeper-2"])?;
         eventually("it cannot be scheduled", || {
             json!(zk.pod("zk-zookeeper-2")?.status).to_string().find("Unschedulable").context("not yet")
         })

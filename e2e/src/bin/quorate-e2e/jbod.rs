@@ -126,7 +126,7 @@ fn add_while_a_pod_is_lost(cluster: &Cluster) -> Result<()> {
     })?;
 
     println!("    losing that broker's pod");
-    cluster.kubectl(&["delete", "pod", SECOND])?;
+    cluster.delete_pods(&[SECOND])?;
     eventually("it is back", || cluster.pod_is_ready(SECOND).and_then(|()| uses_it(101)))?;
     ensure!(cluster.restarted_since(&before)? == [SECOND], "the hold did not keep the first broker running");
 

@@ -210,7 +210,7 @@ pub fn a_new_broker_restarts_no_other_and_a_new_address_only_its_own() -> Result
     ensure!(advertised == ["demo-out-0.doors:9093", "demo-out-7.doors:9093"], "{advertised:?}");
 
     operator::with(&["replicas=0"], || {
-        cluster.kubectl(&["delete", "pod", "demo-more-7"])?;
+        cluster.delete_pods(&["demo-more-7"])?;
         eventually("the broker starts with the address that it kept", || cluster.pod_is_ready("demo-more-7"))
     })?;
     cluster.change(json!({"listeners": [{"name": "plain", "port": 9092}]}))?;

@@ -82,7 +82,7 @@ pub fn they_change_live_and_bad_ones_stop_no_node() -> Result<()> {
     cluster.kubectl(&["delete", "configmap", "jmx"])?;
     look_again(&cluster)?;
     is_refused(&cluster, "there is no ConfigMap jmx")?;
-    cluster.kubectl(&["delete", "pod", ONLY_POD])?;
+    cluster.delete_pods(&[ONLY_POD])?;
     serves(&cluster, "second_leaders", BUILT_IN)?;
 
     // Only Java knows that it has no such class of characters. A server that started on this file would exit.

@@ -79,7 +79,7 @@ pub fn a_known_broker_starts_while_the_operator_is_away() -> Result<()> {
     let (admin, pod) = (Admin::new(&cluster)?, cluster.pod_of(104)?);
     let zone = cluster.pod(&pod)?.annotations().get(ZONE).cloned().context("no zone")?;
     operator::with(&["replicas=0"], || {
-        cluster.kubectl(&["delete", "pod", &pod])?;
+        cluster.delete_pods(&[&pod])?;
         eventually("the broker is back in its zone", || {
             cluster.pod_is_ready(&pod)?;
             admin.in_effect(&[104], "broker.rack", &zone)

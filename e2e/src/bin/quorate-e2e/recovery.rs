@@ -1,5 +1,7 @@
 //! Things go wrong, and heal.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result, ensure};
 use quorate_e2e::{Admin, Traffic, Witness, eventually, operator, throughout};
 use serde_json::json;
@@ -120,7 +122,9 @@ pub fn lost_disks_rejoin_by_permit() -> Result<()> {
 pub fn a_server_that_is_stopped_as_it_starts_does_stop() -> Result<()> {
     let cluster = shared::single()?;
     for _ in 0..3 {
-        cluster.kubectl(&["delete", "pod", ONLY_POD, "--timeout=120s"])?;
+        let asked = Instant::now();
+        cluster.delete_pods(&[ONLY_POD])?;
+        ensure!(asked.elapsed() < Duration::from_secs(120), "it stopped only after {:?}", asked.elapsed());
         // Poll with no pause, to delete the pod again before the JVM has its SIGTERM handler.
         let started = (0..20_000).any(|_| {
             cluster

@@ -116,7 +116,7 @@ pub fn a_volume_with_strimzis_data_is_not_formatted() -> Result<()> {
     let theirs = eventually("it has a volume", || cluster.volume_path(POD))?.join("kafka-log0");
     std::fs::create_dir_all(theirs.join("orders-0"))?;
     std::fs::write(theirs.join("meta.properties"), "version=1\nnode.id=0\n")?;
-    cluster.kubectl(&["delete", "pod", POD])?;
+    cluster.delete_pods(&[POD])?;
     ensure!(cluster.blocker("UnknownData")?.contains("/kafka-log0"));
     cluster.annotate("kafkacluster/demo", "quorate.dev/downward-node-labels-")?;
     eventually("it is Stalled for that alone", || {

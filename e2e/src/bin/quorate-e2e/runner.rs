@@ -17,7 +17,7 @@ const KEEP_GOING: &str = "QUORATE_KEEP_GOING";
 /// So does this flag, which is not libtest's.
 const KEEP_GOING_FLAG: &str = "--keep-going";
 /// The scenarios that kind cannot run, by the start of their names, and why.
-const SANDBOX_ONLY: [(&str, &str); 9] = [
+const SANDBOX_ONLY: [(&str, &str); 10] = [
     ("connect::", "it runs PostgreSQL and serves files at the API server's address"),
     ("disk_space::", "kind's volumes have no size of their own"),
     ("operator_upgrade::", "its backup needs the sandbox's volumes"),
@@ -26,6 +26,7 @@ const SANDBOX_ONLY: [(&str, &str); 9] = [
     ("routes::a_client", "its proxy listens on the sandbox's one node address"),
     ("takeover::", "it needs the sandbox's likeness of Strimzi's image"),
     ("takeover_faults::", "it needs the sandbox's likeness of Strimzi's image"),
+    ("takeover_oldest::", "it needs the sandbox's likeness of Strimzi's image"),
     ("tiered_storage::", "it serves files at the API server's address, and its brokers share a volume"),
 ];
 /// A scenario that is this far past its budget hangs in a call, not in a wait. Only ending the process stops it.

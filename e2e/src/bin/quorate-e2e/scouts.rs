@@ -74,7 +74,7 @@ pub fn a_held_revision_reaches_no_pod_when_its_statefulset_loses_its_record() ->
             ensure!(kept.len() > 1 && set["status"]["observedGeneration"] == set["metadata"]["generation"]);
             Ok(())
         })?;
-        zk.kubectl(&["delete", "pod", &pod])?;
+        zk.delete_pods(&[&pod])?;
         eventually("the pod is back", || zk.pod_is_ready(&pod))?;
         ensure!(revision()? == proven, "after {harm:?}, a lost pod took the held revision");
     }

@@ -45,7 +45,7 @@ pub fn all_members_return_while_the_operator_is_away() -> Result<()> {
     let zk = shared::ensemble()?;
     let (before, writer) = (zk.processes()?, Writer::start(&zk)?);
     operator::with(&["replicas=0"], || {
-        zk.kubectl(&[&["delete", "pods"], &PODS[..]].concat())?;
+        zk.delete_pods(&PODS)?;
         eventually("the members serve", || PODS.iter().try_for_each(|pod| zk.pod_is_ready(pod)))?;
         ensure!(zk.restarted_since(&before)? == PODS);
         writer.finish()
