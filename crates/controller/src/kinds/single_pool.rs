@@ -1,4 +1,4 @@
-//! What ZooKeeper and the apps share: their spec describes one pool, whose nodes all vote.
+//! What the kinds with one pool share. ZooKeeper and the apps also share their spec's fields, and their nodes all vote.
 
 use std::collections::BTreeSet;
 
@@ -19,6 +19,7 @@ use crate::objects::existing::Existing;
 use crate::objects::network::{self, Port, Reach};
 use crate::objects::owner::Owner;
 use crate::options::Options;
+use crate::ports::kubernetes::Kind;
 use crate::state::NODE_LABEL;
 
 const LONGEST_PASSWORD: usize = 1024;
@@ -61,11 +62,9 @@ impl<S: HasOnePool> ClusterSpec for S {
 pub struct PoolDesign {
     pub pool: &'static str,
     pub first_id: NodeId,
-    /// Its `ports` are filled in from the two lists below.
+    /// Its `ports` are filled in from the two lists below, which are as in [`Surroundings`].
     pub server: Server,
-    /// Exposed by the Service for clients, and by the headless Service.
     pub client_ports: Vec<Port>,
-    /// Only on the headless Service.
     pub node_ports: Vec<Port>,
     pub smallest_heap_mebibytes: u64,
     /// Whether the launcher logs in with the passwords too, and not only the server.
@@ -98,18 +97,37 @@ fn password_fault(password: &str, launcher_logs_in: bool) -> Option<String> {
     }
 }
 
+/// What a pool has besides its nodes.
+pub struct Surroundings {
+    /// Exposed by the Service for clients, and by the headless Service.
+    pub client_ports: Vec<Port>,
+    /// Only on the headless Service.
+    pub node_ports: Vec<Port>,
+    /// The NetworkPolicy.
+    pub policy: CheckedChild,
+    /// What is written for the nodes elsewhere, and must not be somebody else's.
+    pub other_names: Vec<(Kind, String)>,
+    pub node_labels: BTreeSet<String>,
+    pub warnings: Vec<Notice>,
+}
+
 pub struct SinglePool {
     pub set: NodeSet,
     /// The nodes that the spec asks for.
     pub wanted: Nodes,
     leaving: Nodes,
-    services: [Child; 2],
-    policy: Child,
-    node_labels: BTreeSet<String>,
-    warnings: Vec<Notice>,
+    surroundings: Surroundings,
 }
 
 impl SinglePool {
+    /// `set` has the nodes that the spec asks for. Those that run beyond them are added, as leaving.
+    pub fn new(mut set: NodeSet, inventory: &Inventory, surroundings: Surroundings) -> Self {
+        let wanted = set.ids.clone();
+        set.ids.end = wanted.end.max(set.running_end(inventory));
+        let leaving = (wanted.end..set.ids.end).collect();
+        Self { set, wanted: wanted.collect(), leaving, surroundings }
+    }
+
     /// `design` renders the kind's own fields, and appends to its last argument whatever is wrong with them.
     pub fn render<S: HasOnePool>(
         context: &Context<'_, S>,
@@ -136,17 +154,16 @@ impl SinglePool {
         }
         let design = origin.admit(design, problems)?;
 
-        let wanted = design.first_id..design.first_id + spec.replicas;
         let pool = PoolSpec {
             name: design.pool,
             field: "spec".into(),
-            ids: wanted.clone(),
+            ids: design.first_id..design.first_id + spec.replicas,
             sizing: spec.sizing(),
             pod: spec.pod.as_ref(),
             zones: spec.zone_awareness.as_ref(),
             shares_hosts: spec.shared_hosts,
         };
-        let ports = [design.client_ports.clone(), design.node_ports].concat();
+        let ports = [design.client_ports.as_slice(), design.node_ports.as_slice()].concat();
         let server = Server { ports: network::container_ports(&ports), ..design.server };
         let mut set = NodeSet::new(&owner, pool, server, design.launch, &intent.overrides, options);
         set.revision.extend(design.revision);
@@ -154,13 +171,15 @@ impl SinglePool {
             set.revision.add(RevisionPart::Passwords, &(input.salt(), &passwords));
         }
         set.secret_settings = passwords;
-        set.ids.end = wanted.end.max(set.running_end(&context.inventory));
-        let services = [
-            network::service(&owner, &owner.layout().nodes_service(design.pool), NODE_LABEL, &ports, Reach::EachPod),
-            network::service(&owner, &set.name(), NODE_LABEL, &design.client_ports, Reach::AnyReadyPod),
-        ];
-        let (leaving, policy) = ((wanted.end..set.ids.end).collect(), policy(&owner, &intent.spec, options));
-        Ok(Self { set, wanted: wanted.collect(), leaving, services, policy, node_labels, warnings: design.warnings })
+        let surroundings = Surroundings {
+            client_ports: design.client_ports,
+            node_ports: design.node_ports,
+            policy: ("spec".to_owned(), policy(&owner, &intent.spec, options)),
+            other_names: Vec::new(),
+            node_labels,
+            warnings: design.warnings,
+        };
+        Ok(Self::new(set, &context.inventory, surroundings))
     }
 }
 
@@ -181,9 +200,9 @@ impl Desired for SinglePool {
         &self.leaving
     }
 
-    /// None. A node that is being scaled away votes until it stops, so a rolling restart includes it.
+    /// A voter that is being scaled away votes until it stops, so a rolling restart includes it.
     fn spared(&self) -> Nodes {
-        Nodes::new()
+        if self.set.votes { Nodes::new() } else { self.leaving.clone() }
     }
 
     /// The pool grows again if a `needed` node has already been stopped, such as one that is still a voter.
@@ -197,23 +216,33 @@ impl Desired for SinglePool {
     }
 
     fn node_labels(&self) -> &BTreeSet<String> {
-        &self.node_labels
+        &self.surroundings.node_labels
     }
 
     fn warnings(&self) -> &[Notice] {
-        &self.warnings
+        &self.surroundings.warnings
     }
 
     fn network(&self, _: &Options, _: &Inventory, _: &Existing) -> Vec<Child> {
-        self.services.iter().chain([&self.policy]).cloned().collect()
+        let Surroundings { client_ports, node_ports, policy: (_, policy), .. } = &self.surroundings;
+        let (owner, ports) = (&self.set.owner, [client_ports.as_slice(), node_ports.as_slice()].concat());
+        vec![
+            network::service(owner, &owner.layout().nodes_service(&self.set.pool), NODE_LABEL, &ports, Reach::EachPod),
+            network::service(owner, &self.set.name(), NODE_LABEL, client_ports, Reach::AnyReadyPod),
+            policy.clone(),
+        ]
     }
 
     fn checked_children(&self, _: &Options) -> Vec<CheckedChild> {
-        vec![("spec".to_owned(), self.policy.clone())]
+        vec![self.surroundings.policy.clone()]
+    }
+
+    fn other_names(&self) -> Vec<(Kind, String)> {
+        self.surroundings.other_names.clone()
     }
 }
 
-impl<'a, S: HasOnePool> Snapshot<'a, S, SinglePool> {
+impl<'a, S: ClusterSpec> Snapshot<'a, S, SinglePool> {
     pub fn set(&self) -> &'a NodeSet {
         &self.desired.set
     }

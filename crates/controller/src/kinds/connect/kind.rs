@@ -12,17 +12,19 @@ use quorate_planner::connect::Workers;
 
 use crate::conditions::notice;
 use crate::effects::classes::independent;
+use crate::engine::desired::Desired;
 use crate::engine::kind::{Candidate, ClusterKind, KindPlan, Membership, Seen, Steps};
 use crate::engine::restarts::{Preparation, RestartPlanner, RestartRequest};
 use crate::engine::spec::SpecOrigin;
 use crate::engine::stop::Stop;
 use crate::kinds::connect::certificates::{self, RestCertificates};
 use crate::kinds::connect::cluster::HomeCluster;
-use crate::kinds::connect::desired::{ConnectContext, ConnectInput, ConnectSnapshot, WorkerPool};
+use crate::kinds::connect::desired::{ConnectContext, ConnectInput, ConnectSnapshot};
 use crate::kinds::connect::identity::{self, Claim};
 use crate::kinds::connect::workers::{self, Sighting};
 use crate::kinds::connect::{completion, credentials, live, render, rest, storage_topics};
 use crate::kinds::kafka::metric_rules::source::users_rules;
+use crate::kinds::single_pool::SinglePool;
 use crate::metrics::figures::Gauges;
 use crate::nodes::rolling_restart::NodeFacts;
 use crate::objects::existing::Existing;
@@ -50,7 +52,7 @@ impl ClusterKind for ConnectKind {
     type Spec = KafkaConnectSpec;
     type Role = WorkerRole;
     type Facts = ConnectFacts;
-    type Desired = WorkerPool;
+    type Desired = SinglePool;
     /// The user's rules for the metrics.
     type Validated = Option<String>;
     type Observed = Observed;
@@ -86,7 +88,7 @@ impl ClusterKind for ConnectKind {
         context: &ConnectContext<'_>,
         input: &ConnectInput,
         origin: SpecOrigin,
-    ) -> Result<WorkerPool, Vec<Problem>> {
+    ) -> Result<SinglePool, Vec<Problem>> {
         render::render(context, input, origin, &self.ca.salt())
     }
 
@@ -119,9 +121,10 @@ impl ClusterKind for ConnectKind {
         let (owner, spec, pool) = (context.owner, &candidate.input.intent.spec, candidate.desired);
         // An accepted spec with no status may be a restored copy, whose original still has the names.
         let moves = context.accepted_spec().is_some_and(|accepted| accepted.access != spec.access);
-        let is_first_connection = facts.bootstrap_servers.is_none() && pool.bootstrap_servers.is_some();
+        let servers = candidate.input.bootstrap_servers();
+        let is_first_connection = facts.bootstrap_servers.is_none() && servers.is_some();
         if let Some(identity) = spec.identity().filter(|_| facts.identity.is_none() || moves || is_first_connection) {
-            let bootstrap_servers = pool.bootstrap_servers.as_deref().unwrap_or_default();
+            let bootstrap_servers = servers.unwrap_or_default();
             Claim { owner, spec, identity: &identity, bootstrap_servers }.check(io, context.options).await?;
         }
         let Some(source) = spec.metrics.as_ref().and_then(|metrics| metrics.rules_from.as_ref()) else {
@@ -137,7 +140,7 @@ impl ClusterKind for ConnectKind {
     fn secrets_to_observe(
         context: &ConnectContext<'_>,
         _: &KafkaConnectSpec,
-        _: &WorkerPool,
+        _: &SinglePool,
         _: &Existing,
     ) -> Vec<(Kind, String)> {
         certificates::secret_names(context.owner)
@@ -163,7 +166,7 @@ impl ClusterKind for ConnectKind {
     }
 
     fn plan_membership(snapshot: &ConnectSnapshot<'_>, observed: &Observed, _: &mut ConnectFacts) -> Membership {
-        let needed = Workers::needed(&observed.workers.health, &snapshot.desired.leaving);
+        let needed = Workers::needed(&observed.workers.health, snapshot.desired.leaving());
         let mut steps = Steps::default();
         steps.progress(snapshot.sets.pod_names(needed.iter().copied()).map(|pods| {
             notice(StatusReason::Scaling, format!("the scale-down keeps {pods} until a worker that stays is healthy"))
@@ -190,7 +193,7 @@ impl ClusterKind for ConnectKind {
         steps.effects.converge.extend(independent(refreshes.unwrap_or_default()));
         steps.effects.converge.extend(independent(certificates.delete_unused(snapshot)));
 
-        let lacks_credentials = pool.bootstrap_servers.is_none() && !snapshot.sets.nodes.is_empty();
+        let lacks_credentials = snapshot.input.bootstrap_servers().is_none() && !snapshot.sets.nodes.is_empty();
         let locked =
             Blocker::NotObserved { what: "the workers' credentials".into(), cause: "there are none yet".into() };
         let facts_of = |(id, reasons)| (id, NodeFacts { reasons, ..NodeFacts::default() });
@@ -210,7 +213,7 @@ impl ClusterKind for ConnectKind {
 
         state.facts.url = Some(format!("https://{}:{REST_PORT}", pool.set.owner.layout().host(&pool.set.name())));
         state.facts.identity = snapshot.spec().identity();
-        state.facts.bootstrap_servers.clone_from(&pool.bootstrap_servers);
+        state.facts.bootstrap_servers = snapshot.input.bootstrap_servers().map(str::to_owned);
         let roles = snapshot.sets.nodes.keys().map(|id| (*id, vec![WorkerRole::Worker])).collect();
         let gauges = Gauges { expiries: tls.expiries, ..Gauges::default() };
         KindPlan { restarts, steps, seen: Seen { gauges, ..Seen::new(state.facts.clone(), roles, BTreeMap::new()) } }
@@ -238,7 +241,7 @@ fn in_the_cluster(snapshot: &ConnectSnapshot<'_>, cluster: &HomeCluster) -> Step
         let message = format!("waiting for the cluster's listener {listener} to have its address on every broker");
         notice(StatusReason::AwaitingCredentials, message)
     };
-    match pool.bootstrap_servers.as_deref() {
+    match snapshot.input.bootstrap_servers() {
         None => {
             steps.causes.push(credentials::obstacle(owner, spec, cluster, existing).unwrap_or_else(awaits_listener))
         }

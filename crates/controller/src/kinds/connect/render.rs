@@ -6,20 +6,20 @@ use quorate_api::{CONNECT_CONTAINER, KafkaConnectSpec, Problem, StatusReason};
 use quorate_kafka_config::Version;
 use quorate_node_spec::connect::{CONNECTOR_SECRETS, REST_PORT, Worker};
 use quorate_node_spec::{METRICS_PORT, Settings, file};
-use quorate_planner::Nodes;
 
 use crate::conditions::notice;
 use crate::engine::spec::SpecOrigin;
-use crate::kinds::connect::connection::{self, BOOTSTRAP_SERVERS, LOGIN};
-use crate::kinds::connect::desired::{ConnectContext, ConnectInput, WorkerPool};
+use crate::kinds::connect::connection::{self, LOGIN};
+use crate::kinds::connect::desired::{ConnectContext, ConnectInput};
 use crate::kinds::connect::rest::POOL;
 use crate::kinds::connect::settings::settings;
+use crate::kinds::single_pool::{SinglePool, Surroundings};
 use crate::nodes::node_set::{ImageSource, NodeSet, PoolSpec, Server};
 use crate::nodes::plugins;
 use crate::nodes::pod_template::{STOCK_USER, port_is_open, tls_volume};
 use crate::nodes::revision::{Revision, RevisionPart};
 use crate::objects::child::Child;
-use crate::objects::network::{self, Port, Reach, Rule};
+use crate::objects::network::{self, Port, Rule};
 use crate::objects::owner::Owner;
 use crate::objects::pod_spec::{Access, own_volume, secret_source};
 use crate::options::Options;
@@ -32,36 +32,32 @@ pub fn render(
     input: &ConnectInput,
     origin: SpecOrigin,
     salt: &str,
-) -> Result<WorkerPool, Vec<Problem>> {
+) -> Result<SinglePool, Vec<Problem>> {
     let (spec, options) = (&input.intent.spec, context.options);
     let (node_labels, mut problems) = options.exposed_node_labels.check(&input.intent.node_labels, None);
     problems.extend(checks::problems(spec));
     origin.admit((), problems)?;
     let owner = context.owner.with_common(&spec.common_labels, &spec.common_annotations, std::iter::empty());
-    let mut set = node_set(&owner, input, salt, options).map_err(|problem| vec![problem])?;
+    let set = node_set(&owner, input, salt, options).map_err(|problem| vec![problem])?;
 
-    let (running, bootstrap_servers) = (set.running_end(&context.inventory), input.secrets.get(BOOTSTRAP_SERVERS));
-    let can_start = bootstrap_servers.is_some() || context.is_preview();
-    set.ids.end = if can_start { running.max(spec.replicas) } else { running };
     let layout = owner.layout();
-    let services = [
-        network::service(&owner, &layout.nodes_service(POOL), NODE_LABEL, &ports(spec), Reach::EachPod),
-        network::service(&owner, &set.name(), NODE_LABEL, &[rest_port()], Reach::AnyReadyPod),
-    ];
     // Connectors could read a Secret that only happens to have this name.
     let mut other_names = vec![(Kind::Secret, layout.connector_secrets())];
     other_names.extend(spec.access.cluster.as_ref().map(|_| (Kind::KafkaUser, layout.workers_user())));
     let alone = "spec.replicas: every task stops while the only worker restarts, or its machine is down: set 2 or more";
-    Ok(WorkerPool {
-        bootstrap_servers: bootstrap_servers.cloned(),
-        leaving: Nodes::from_iter(spec.replicas..set.ids.end),
-        services,
-        policy: network_policy(&owner, spec, options),
+    let surroundings = Surroundings {
+        client_ports: vec![rest_port()],
+        node_ports: Vec::from_iter(metrics_port(spec)),
+        policy: ("networkPolicyPeers of spec.console or spec.metrics".into(), network_policy(&owner, spec, options)),
         other_names,
         node_labels,
         warnings: Vec::from_iter((spec.replicas == 1).then(|| notice(StatusReason::SingleWorker, alone))),
-        set,
-    })
+    };
+    let mut pool = SinglePool::new(set, &context.inventory, surroundings);
+    if input.bootstrap_servers().is_none() && !context.is_preview() {
+        pool.set.ids.end = pool.set.running_end(&context.inventory);
+    }
+    Ok(pool)
 }
 
 fn node_set(owner: &Owner, input: &ConnectInput, salt: &str, options: &Options) -> Result<NodeSet, Problem> {
@@ -129,17 +125,17 @@ fn rest_port() -> Port {
     ("rest".to_owned(), REST_PORT.into())
 }
 
-fn ports(spec: &KafkaConnectSpec) -> Vec<Port> {
-    let metrics = spec.metrics.as_ref().map(|_| ("metrics".to_owned(), METRICS_PORT.into()));
-    [rest_port()].into_iter().chain(metrics).collect()
+fn metrics_port(spec: &KafkaConnectSpec) -> Option<Port> {
+    spec.metrics.as_ref().map(|_| ("metrics".to_owned(), METRICS_PORT.into()))
 }
 
 fn server(owner: &Owner, spec: &KafkaConnectSpec, version: Version) -> Server {
+    let ports = Vec::from_iter([rest_port()].into_iter().chain(metrics_port(spec)));
     Server {
         container: CONNECT_CONTAINER,
         image: spec.image.clone().unwrap_or_else(|| format!("apache/kafka:{version}")),
         image_source: if spec.image.is_some() { ImageSource::Image } else { ImageSource::Version },
-        ports: network::container_ports(&ports(spec)),
+        ports: network::container_ports(&ports),
         // `/health` needs a client certificate, and fails while Kafka is down.
         check: port_is_open(REST_PORT),
         linger_seconds: None,
@@ -184,6 +180,7 @@ mod tests {
 
     use super::*;
     use crate::engine::accepted::Input;
+    use crate::kinds::connect::connection::BOOTSTRAP_SERVERS;
 
     fn owner() -> Owner {
         Owner::new(Kind::KafkaConnect, "shop", "pipes", "uid")

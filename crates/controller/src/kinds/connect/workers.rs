@@ -83,7 +83,7 @@ impl Sighting {
             let nodes = snapshot.sets.nodes.values().filter(|node| node.pod.is_some() && test(node));
             Nodes::from_iter(nodes.map(|node| node.id))
         };
-        let can_log_in = snapshot.desired.bootstrap_servers.is_some();
+        let can_log_in = snapshot.input.bootstrap_servers().is_some();
         let outdated = with(&|node| can_log_in && !node.outdated_parts().is_empty());
         let updated = with(&|node| node.outdated_parts().is_empty());
         let [password, connection] = [RevisionPart::Passwords, RevisionPart::Connection]
