@@ -33,6 +33,7 @@ mod reason;
 mod rebalance;
 mod restarts;
 mod schema;
+mod secrecy;
 mod set;
 mod sizing;
 mod status;
@@ -97,6 +98,7 @@ pub use reason::StatusReason;
 pub use rebalance::{PartitionReassignment, Rebalance, RebalanceStatus, ReplicaVolume};
 pub use restarts::{Restarts, Unprotected};
 pub use schema::crds;
+pub use secrecy::Secrecy;
 pub use set::SetSpec;
 pub use sizing::Sizing;
 pub use status::{

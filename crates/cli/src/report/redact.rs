@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use quorate_api::Secrecy;
 use quorate_api::checks::zookeeper;
 use quorate_kafka_config::Catalog;
 use regex::{Captures, Regex};
@@ -19,9 +20,6 @@ const RECORD_KEYS: [&str; 5] = ["scout", "serving", "process", "since", "all_dow
 /// This annotation has a hash of each setting, from which a weak secret could be guessed.
 const REVISION_PARTS: &str = "/revision-parts";
 const HARMLESS_DOMAINS: [&str; 4] = ["quorate.dev", "kubernetes.io", "k8s.io", "argoproj.io"];
-/// A value under a name with one of these words may be a secret even if it looks ordinary. `value` covers every
-/// variable.
-const TELLING_WORDS: [&str; 6] = ["value", "pass", "secret", "token", "key", "credential"];
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
@@ -124,7 +122,8 @@ impl Redactor {
 
     /// Plain words and paths are common in logs, so they are searched for only if their name suggests a secret.
     fn seek(&mut self, name: &str, value: &str) {
-        let is_telling = TELLING_WORDS.iter().any(|word| name.to_lowercase().contains(word));
+        // A weaker hint would blank the `required` after every login module. Each variable is under the name `value`.
+        let is_telling = Secrecy::of(name) >= Secrecy::Likely || name.to_lowercase().contains("value");
         let is_common =
             value.starts_with(['/', '-']) && !value.contains('=') || value.bytes().all(|it| it.is_ascii_lowercase());
         if value.len() >= SHORTEST_SOUGHT && (is_telling || !is_common) {
@@ -178,6 +177,22 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_plain_word_is_sought_in_logs_only_if_its_name_makes_a_secret_likely() {
+        for (key, value, is_sought) in [
+            ("my.plugin.key", "ordinary", true),
+            ("my.plugin.pass", "ordinary", true),
+            ("my.plugin.value", "ordinary", true),
+            ("my.plugin.user.info", "ordinary", true),
+            ("my.plugin.auth", "ordinary", false),
+            ("my.plugin.jaas", "a.PlainLoginModule ordinary;", false),
+        ] {
+            let mut redactor = Redactor::default();
+            redactor.blank(&mut json!({"config": {key: value}}));
+            assert_eq!(redactor.scrub("ordinary") == BLANK, is_sought, "{key}");
+        }
+    }
 
     #[test]
     fn a_secret_goes_from_wherever_it_stands_or_is_repeated() {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use quorate_api::Secrecy;
 use quorate_clients::connect::{Config, Quoted};
 use serde_json::{Value, json};
 
@@ -13,8 +14,6 @@ const WITHHELD: &str = "the worker's words are withheld, as Quorate no longer ha
 /// A shorter part of a secret is too likely to be an ordinary word or number.
 const SHORTEST_PART: usize = 4;
 const LONGEST_LINE: usize = 450;
-/// A setting with one of these in its key is a secret, even where it is written out in `config`.
-const TELLING_WORDS: [&str; 5] = ["password", "secret", "token", "credential", "jaas"];
 
 /// Has no `Debug`, as it holds secrets.
 #[derive(Default)]
@@ -40,9 +39,11 @@ impl Redactor {
         }
     }
 
+    /// Adds the secrets that are written out in `config`. Only a certain one counts: a value is blanked however short it
+    /// is, and most connectors have settings such as `key.converter`, whose values their errors must show.
     pub fn add_inline(&mut self, config: &Config) {
         for (key, value) in config {
-            if !value.starts_with("${") && TELLING_WORDS.iter().any(|word| key.to_lowercase().contains(word)) {
+            if !value.starts_with("${") && Secrecy::of(key) == Secrecy::Certain {
                 self.add(value);
             }
         }
@@ -139,6 +140,22 @@ mod tests {
         assert!(!redactor(&["hunter"]).cause(&Quoted::new(&long)).contains("hun"));
         let blind = Redactor { withholds_all: true, ..Default::default() };
         assert_eq!(blind.cause(&Quoted::new(trace)), WITHHELD);
+    }
+
+    #[test]
+    fn a_value_in_config_is_blanked_only_under_a_name_that_leaves_no_doubt() {
+        for (key, is_blanked) in [
+            ("sasl.jaas.config", true),
+            ("datadog.api.key", true),
+            ("sftp.passphrase", true),
+            ("value.converter.basic.auth.user.info", true),
+            ("key.converter", false),
+            ("auth.mode", false),
+        ] {
+            let mut redactor = Redactor::default();
+            redactor.add_inline(&Config::from([(key.to_owned(), "hunter".to_owned())]));
+            assert_eq!(redactor.message(&Quoted::new("hunter")) == BLANK, is_blanked, "{key}");
+        }
     }
 
     #[test]

@@ -1,13 +1,10 @@
 //! Which values a preview may show. People put secrets where they do not belong, and a preview ends up in a pull
 //! request. So under a name that the user chose, a value is shown only if neither of the two could suggest a secret.
 
+use quorate_api::Secrecy;
 use quorate_api::checks::zookeeper;
 use quorate_kafka_config::Catalog;
 
-const TELLING_WORDS: [&str; 18] = [
-    "auth", "bearer", "cert", "cookie", "cred", "dsn", "jaas", "key", "licen", "login", "pass", "pin", "private", "pw",
-    "salt", "secret", "sign", "token",
-];
 const LONGEST_PLAIN_WORD: usize = 24;
 const MOST_DIGITS: usize = 10;
 
@@ -55,9 +52,9 @@ impl<'a> Place<'a> {
     }
 }
 
+/// Any hint counts, as a false alarm hides only this one value.
 fn is_telling(text: &str) -> bool {
-    let text = text.to_lowercase();
-    TELLING_WORDS.iter().any(|word| text.contains(word))
+    Secrecy::of(text) >= Secrecy::Possible
 }
 
 /// A number with its unit, a word in one letter case, or a flag of the JVM that has one of those as its value.
@@ -84,6 +81,7 @@ fn a_variable_is_shown_only_if_its_name_and_its_value_are_both_ordinary() {
         ("KAFKA_OPTS", "-Xmx1g -Dx.password=hunter", false),
         ("KAFKA_OPTS", "-Dx=Hunter2", false),
         ("PW", "hunter", false),
+        ("USER_INFO", "hunter", false),
         ("DB_Password", "1234", false),
         ("UPSTREAM", "db://user:hunter@host", false),
         ("ID", "hunter-1", false),
