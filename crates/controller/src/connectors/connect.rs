@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use crate::conditions::{Phase, notice};
 use crate::connectors::values::Values;
-use crate::engine::accepted::{Input, Intent};
+use crate::engine::accepted::Intent;
 use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
+use crate::objects::secrets::SecretData;
 use crate::options::Options;
 use crate::ports::kubernetes::{ApiError, Kind};
 use crate::reader::Reader;
@@ -23,7 +24,7 @@ pub struct Connect {
     pub paused: bool,
     /// Whether every worker runs the resource's present spec.
     pub is_up_to_date: bool,
-    /// Its `KafkaUser`, and the Secrets of the operator's certificate and of the connectors' values.
+    /// Its `KafkaUser`, and the Secrets of its accepted spec, the operator's certificate and the connectors' values.
     pub existing: Existing,
 }
 
@@ -116,7 +117,9 @@ impl Connect {
 
     /// The values of the workers' own `configFrom`.
     fn own_secrets(&self) -> Vec<String> {
-        let mut stored = Input::read(&self.existing, &self.owner, &self.spec).map(|it| it.secrets).unwrap_or_default();
+        let accepted = SecretData::read(&self.existing, &self.owner.layout().accepted_spec()).unwrap_or_default();
+        let mut stored: BTreeMap<String, String> =
+            serde_json::from_str(&accepted.text(ACCEPTED_FILE)).unwrap_or_default();
         self.spec.config_from.iter().filter_map(|setting| stored.remove(&setting.key)).collect()
     }
 }
