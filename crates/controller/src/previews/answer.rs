@@ -33,6 +33,23 @@ struct Proposals {
     connects: BTreeMap<ClusterName, ProposedConnect>,
 }
 
+impl Proposals {
+    /// The effect is a `KafkaConnect`'s, which is previewed only against a cluster that exists.
+    fn explain_missing_cluster(&self, effect: &mut Effect) {
+        let Some(connect) = self.connects.get(&(effect.namespace.clone(), effect.name.clone())) else { return };
+        let Some((namespace, name)) = connect.spec.access.cluster_in(&connect.owner.namespace) else { return };
+        if !self.clusters.contains_key(&(namespace.to_owned(), name.to_owned())) {
+            return;
+        }
+        for blocker in effect.blockers.iter_mut().filter(|blocker| blocker.reason == StatusReason::ClusterMissing) {
+            blocker.message = format!(
+                "spec.cluster: the KafkaCluster {namespace}/{name} comes with this change, and the workers can be \
+                 previewed only once it exists"
+            );
+        }
+    }
+}
+
 /// `elsewhere` has the clusters of other namespaces as they would be. Nothing is reported of those.
 pub async fn answer(
     io: &Reader,
@@ -57,6 +74,10 @@ pub async fn answer(
         if asked.effect.is_edited() {
             preview_cluster(io, options, kind, asked, &mut proposed).await?;
         }
+    }
+
+    for effect in effects.iter_mut().filter(|effect| effect.kind == Kind::KafkaConnect.to_string()) {
+        proposed.explain_missing_cluster(effect);
     }
 
     let mut dependents = Vec::<Effect>::new();
@@ -172,5 +193,26 @@ fn a_deletion_says_whether_the_data_goes_too() {
         (deleting, false),
     ] {
         assert_eq!(deletion("k", &spec).message.ends_with("kept"), is_kept, "{spec}");
+    }
+}
+
+#[test]
+fn workers_are_not_told_to_create_a_cluster_that_comes_with_them() {
+    use serde_json::json;
+
+    let key = |name: &str| ("shop".to_owned(), name.to_owned());
+    for (created, expected) in [("orders", "comes with this change"), ("other", "create it")] {
+        let mut proposed = Proposals::default();
+        let spec = decode(&json!({"version": "4.3.1", "pools": [], "listeners": []})).unwrap();
+        let owner = Owner::new(Kind::KafkaCluster, "shop", created, "uid");
+        proposed.clusters.insert(key(created), Proposed { owner, spec });
+        let spec = decode(&json!({"cluster": {"name": "orders"}})).unwrap();
+        let owner = Owner::new(Kind::KafkaConnect, "shop", "pipes", "uid");
+        proposed.connects.insert(key("pipes"), ProposedConnect { owner, spec });
+
+        let blockers = vec![notice(StatusReason::ClusterMissing, "create it")];
+        let mut effect = Effect { namespace: "shop".into(), name: "pipes".into(), blockers, ..Effect::default() };
+        proposed.explain_missing_cluster(&mut effect);
+        assert!(effect.blockers[0].message.contains(expected), "{created}: {effect:?}");
     }
 }

@@ -5,7 +5,7 @@
 
 use quorate_api::{
     Change, ChangeAction, ConnectorState, ConnectorStatus, Destructive, DestructiveReason, Effect, KafkaConnectSpec,
-    Notice, RunState, StatusReason,
+    Notice, RunState, StatusReason, admits,
 };
 use quorate_clients::connect::{Config, Connector, NAME, Quoted};
 
@@ -67,6 +67,7 @@ pub async fn preview(
 
     let mut connect = Connect::read(io, options, home, name).await?;
     let mut has_other_plugins = false;
+    let exclusion = connect.as_ref().ok().and_then(|it| exclusion(&it.owner, &it.spec.allowed_namespaces, namespace));
     if let Some(ProposedConnect { owner, spec }) = proposed {
         match &mut connect {
             Ok(Connect { spec: running, .. }) => {
@@ -79,7 +80,11 @@ pub async fn preview(
     let pause = connect.as_ref().ok().and_then(Connect::pause);
     match &connect {
         Ok(connect) if connect.admits(namespace) => {
-            answer(io, options, connect, &members, has_other_plugins, &mut questions).await;
+            let workers = match exclusion {
+                Some(why) => Err(why),
+                None => Workers::observe(io, connect).await,
+            };
+            answer(io, options, connect, &workers, &members, has_other_plugins, &mut questions).await;
         }
         Ok(connect) => questions.iter_mut().for_each(|(_, effect)| conclude(effect, connect.not_allowed(namespace))),
         Err(absence) => questions.iter_mut().for_each(|(_, effect)| conclude(effect, absence.phase(home, name))),
@@ -91,6 +96,17 @@ pub async fn preview(
         }
     }
     Ok(effects)
+}
+
+/// Why the workers are asked nothing for this namespace. `in_force` is from their accepted spec, and never from the
+/// files, or a pull request could let itself in.
+fn exclusion(connect: &Owner, in_force: &[String], namespace: &str) -> Option<Notice> {
+    let Owner { namespace: home, name, .. } = connect;
+    let why = format!(
+        "{home}/{name} does not allow the namespace {namespace} yet, so its workers were asked neither about the config \
+         nor whether the name is taken: for that, apply spec.allowedNamespaces first"
+    );
+    (!admits(home, in_force, namespace)).then(|| notice(StatusReason::NotValidated, why))
 }
 
 /// `None` unless the resource would be deleted.
@@ -108,6 +124,7 @@ async fn answer(
     io: &Reader,
     options: &Options,
     connect: &Connect,
+    workers: &Result<Workers, Notice>,
     members: &[Member],
     has_other_plugins: bool,
     questions: &mut [(&Owner, Effect)],
@@ -122,10 +139,9 @@ async fn answer(
         });
     }
     let principal = Principal::settle(io, options, connect, &mut requests, false).await;
-    let (workers, values) = (Workers::observe(io, connect).await, connect.values(io));
+    let values = connect.values(io);
 
-    let previewer =
-        Previewer { io, connect, principal: &principal, workers: &workers, values: &values, has_other_plugins };
+    let previewer = Previewer { io, connect, principal: &principal, workers, values: &values, has_other_plugins };
     let mut previews = Vec::new();
     for (owner, effect) in questions {
         if let Some(request) = requests.iter().find(|request| is_same(owner, request.member.owner())) {
@@ -185,6 +201,7 @@ impl Previewer<'_> {
         let workers = match self.workers {
             Ok(workers) => workers,
             Err(why) => {
+                self.preview_new(request, wanted, effect);
                 return effect.blockers.push(notice(why.reason, format!("it cannot be validated: {}", why.message)));
             }
         };
@@ -197,12 +214,29 @@ impl Previewer<'_> {
             {
                 return conclude(effect, objection);
             }
-            for change in changes(connector, request.wanted.state, &record, running, is_current) {
-                effect.push(change);
-            }
             effect.warnings.extend(self.principal.warning(connector));
+            let (state, earlier_refusals) = (request.wanted.state, effect.refusals.len());
             if !is_current {
                 self.validate(workers, connector, effect).await;
+            }
+            let is_refused = effect.refusals.len() > earlier_refusals;
+            for change in changes(connector, state, &record, running, is_current) {
+                if !is_refused || is_made_despite_refusal(&change, state, &record) {
+                    effect.push(change);
+                }
+            }
+        }
+    }
+
+    /// What needs no worker: the connectors that the resource does not have yet, and their ACLs.
+    fn preview_new(&self, request: &Request<'_>, wanted: &[WantedConnector], effect: &mut Effect) {
+        for connector in wanted {
+            let record = request.record(&connector.name);
+            if record.state.is_none() {
+                for change in changes(connector, request.wanted.state, &record, None, false) {
+                    effect.push(change);
+                }
+                effect.warnings.extend(self.principal.warning(connector));
             }
         }
     }
@@ -287,6 +321,40 @@ fn changes(
         changes.extend(shown.map(|shown| Change::new(action, &rules, format!("{name} {verb} ACLs: {shown}"))));
     }
     changes
+}
+
+/// A connector whose config is refused stays as it is, except that it can be paused or stopped.
+fn is_made_despite_refusal(change: &Change, state: ConnectorState, record: &ConnectorStatus) -> bool {
+    change.action == ChangeAction::SetConnectorState && state != ConnectorState::Running && record.state.is_some()
+}
+
+#[test]
+fn a_refused_connector_is_only_paused_or_stopped() {
+    let connector = WantedConnector { name: "c".into(), acls: vec![acls::topic("a", &[])], ..Default::default() };
+    for (own, state, expected) in [
+        (None, ConnectorState::Running, ""),
+        (None, ConnectorState::Stopped, ""),
+        (Some(RunState::Stopped), ConnectorState::Running, ""),
+        (Some(RunState::Running), ConnectorState::Stopped, "the connector c is stopped"),
+    ] {
+        let record = ConnectorStatus { state: own, ..Default::default() };
+        let running = own.map(|_| Connector::default());
+        let mut made = changes(&connector, state, &record, running.as_ref(), false);
+        made.retain(|change| is_made_despite_refusal(change, state, &record));
+        let messages = Vec::from_iter(made.into_iter().map(|change| change.message));
+        assert_eq!(messages.join("; "), expected, "{own:?} to {state}");
+    }
+}
+
+#[test]
+fn the_workers_are_asked_only_for_a_namespace_that_they_allow_now() {
+    let connect = Owner::new(Kind::KafkaConnect, "kafka", "pipes", "uid");
+    for (in_force, namespace, is_asked) in
+        [("billing", "kafka", true), ("billing", "billing", true), ("*", "shop", true), ("billing", "shop", false)]
+    {
+        let found = exclusion(&connect, &[in_force.to_owned()], namespace);
+        assert_eq!(found.is_none(), is_asked, "{namespace} under {in_force}");
+    }
 }
 
 #[test]
