@@ -16,6 +16,7 @@ mod route;
 mod sample;
 mod selection;
 mod source_user;
+mod standing;
 mod status;
 
 pub use self::conclusion::conclude;

@@ -11,7 +11,7 @@ use crate::connectors::mirror::names::Names;
 use crate::connectors::mirror::resource::{Resource, on_workers};
 use crate::connectors::mirror::route::{Place, Route};
 use crate::connectors::mirror::source_user::SourceUser;
-use crate::connectors::mirror::{acls, loops, selection};
+use crate::connectors::mirror::{acls, loops, selection, standing};
 use crate::connectors::settings;
 use crate::connectors::wanted::{Wanted, WantedConnector};
 use crate::dependents::limits::out_of_bounds;
@@ -67,6 +67,9 @@ impl Request<'_> {
         let target = clients::target(io, options, connect, target.as_ref()).await?.client_settings();
         let mut config_from = settings::resolve(io, workers, &inherited_secrets).await?;
         config_from.extend(settings::resolve(io, &owner.namespace, &spec.config_from).await?);
+        if !options.purpose.is_preview() {
+            standing::check_counted(mirror)?;
+        }
         let target_acls = match connect.spec.access.cluster {
             Some(_) => acls::on_target(spec, &names, &mirror.status.facts.groups),
             None => Vec::new(),
@@ -117,12 +120,10 @@ impl Request<'_> {
             let why = "is the cluster of the KafkaConnect, which is the target: name another, or use other workers";
             return Err(refused(Problem::new("spec.source", why)));
         }
-        // A mirror that runs is not stalled by a newer one that would close a loop with it.
-        let has_passed = mirror.status.facts.loop_free_generation == Some(mirror.generation);
-        if has_passed || spec.state == Some(ConnectorState::Stopped) {
+        if standing::has_passed(mirror) || spec.state == Some(ConnectorState::Stopped) {
             return Ok(());
         }
-        loops::check(io, options, &Route::new(&mirror.owner, spec, source, target)).await
+        loops::check(io, options, mirror, &Route::new(&mirror.owner, spec, source, target)).await
     }
 
     async fn source(
