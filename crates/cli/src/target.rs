@@ -171,7 +171,10 @@ fn not_here(text: &str, namespace: &str, refusal: Option<&str>, everywhere: &Lis
         (None, None) if everywhere.refusal.is_some() => {
             format!("{absent}: check the name, or give -n with its namespace")
         }
-        (None, None) => format!("{absent}, or in any other: check the name, or try -A with status alone to list them"),
+        (None, None) => format!(
+            "{absent}, or in any other, among the kinds that run nodes. For a topic, user, connector or mirror, use \
+             kubectl describe. Otherwise check the name, or try -A with status alone to list them"
+        ),
     }
 }
 
@@ -222,7 +225,12 @@ mod tests {
             (Some(FORBIDDEN), &["shop"], true, "give -n shop"),
             (Some(FORBIDDEN), &[], true, "If you meant another namespace, give it with -n"),
             (None, &[], true, "default: check the name, or give -n with its namespace"),
-            (None, &[], false, "or in any other: check the name, or try -A with status alone to list them"),
+            (
+                None,
+                &[],
+                false,
+                "use kubectl describe. Otherwise check the name, or try -A with status alone to list them",
+            ),
         ];
         for (refusal, namespaces, is_refused, cure) in cases {
             let target = |namespace: &&str| Target {

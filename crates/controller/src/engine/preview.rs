@@ -91,9 +91,8 @@ fn describe<R, F>(decision: Decision<R, F>, previous: &Status<R, F>) -> Effect {
     let mut blockers = Vec::from_iter(paused.then(|| notice(StatusReason::Paused, "spec.paused is set")));
     let pods = BTreeMap::from_iter(status.nodes.iter().map(|node| (node.id, node.pod.clone())));
     blockers.extend(forecast.blockers.iter().map(|blocker| notice(reason_of(blocker), blocker.message(&pods))));
-    // The cluster of a `KafkaConnect` may be part of the same change, so its absence is no refusal.
-    let lasts = |reason: StatusReason| reason.needs_a_person() || reason == StatusReason::ClusterMissing;
-    let stalls = status.blockers.iter().filter(|blocker| lasts(blocker.reason) && !blockers.contains(blocker));
+    let restarts_freely = !previous.nodes.is_empty() && !waves.is_empty() && blocked.is_empty();
+    let stalls = status.blockers.iter().filter(|it| lasts(it.reason, restarts_freely) && !blockers.contains(it));
     blockers.extend(stalls.cloned().collect::<Vec<_>>());
     let risks = forecast.waves.iter().flatten().flat_map(|restart| &restart.warnings);
     let risks: BTreeSet<_> = risks.map(|risk| format!("a node restarts although {risk}")).collect();
@@ -109,6 +108,18 @@ fn describe<R, F>(decision: Decision<R, F>, previous: &Status<R, F>) -> Effect {
         blockers: capped(blockers),
         warnings: capped(cut.into_iter().chain(risks).chain(status.warnings).collect()),
         ..Effect::default()
+    }
+}
+
+/// Whether a change would wait for a blocker of the present reconcile. `restarts_freely` means that it restarts nodes
+/// of a running cluster, and that none of those is blocked.
+fn lasts(reason: StatusReason, restarts_freely: bool) -> bool {
+    match reason {
+        // The cluster of a `KafkaConnect` may be part of the same change, so its absence is no refusal.
+        StatusReason::ClusterMissing => true,
+        // Such a change is usually the fix that the failing pod waits for.
+        StatusReason::PodFailing => !restarts_freely,
+        other => other.needs_a_person(),
     }
 }
 
@@ -151,5 +162,20 @@ fn a_takeover_is_refused_for_what_would_stall_it_and_not_for_what_could_not_be_s
             quorate_api::TakeoverPreview { unobserved: (!is_observed).then(String::new), ..Default::default() };
         let refusals = with_takeover(effect, ForeseenTakeover { preview, refusals: Vec::new() }).refusals;
         assert_eq!(Vec::from_iter(refusals.iter().map(|it| it.reason)), expected, "{blockers:?}");
+    }
+}
+
+#[test]
+fn a_revert_does_not_wait_for_the_pod_that_it_replaces() {
+    use StatusReason::{ClusterMissing, NodeLabelMissing, NotObserved, PodFailing};
+
+    for (reason, restarts_freely, expected) in [
+        (PodFailing, true, false),
+        (PodFailing, false, true),
+        (NodeLabelMissing, true, true),
+        (ClusterMissing, false, true),
+        (NotObserved, false, false),
+    ] {
+        assert_eq!(lasts(reason, restarts_freely), expected, "{reason}");
     }
 }

@@ -7,6 +7,8 @@ use quorate_kafka_config::Catalog;
 
 const LONGEST_PLAIN_WORD: usize = 24;
 const MOST_DIGITS: usize = 10;
+/// The last words of the settings that name a Java class.
+const CLASS_SETTINGS: [&str; 3] = ["class", "converter", "type"];
 
 /// Where in a resource a value stands.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,6 +48,8 @@ impl<'a> Place<'a> {
             Self::Known => !(value.contains("://") && value.contains(['@', '?'])),
             Self::Settings | Self::Annotations => value == "{}",
             Self::JvmOptions => Self::Chosen("").shows(&value.replace(['[', ']', '"', ','], " ")),
+            Self::Chosen(name) if is_class_setting(name, value) => true,
+            Self::Chosen(_) if ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word)) => true,
             Self::Chosen(name) => !is_telling(name) && !is_telling(value) && value.split_whitespace().all(is_plain),
             Self::Hidden => false,
         }
@@ -55,6 +59,20 @@ impl<'a> Place<'a> {
 /// Any hint counts, as a false alarm hides only this one value.
 fn is_telling(text: &str) -> bool {
     Secrecy::of(text) >= Secrecy::Possible
+}
+
+/// Such as `key.converter: org.apache.kafka.connect.json.JsonConverter`, of which most connectors have several.
+fn is_class_setting(name: &str, value: &str) -> bool {
+    let Some((package, class)) = value.rsplit_once('.') else { return false };
+    let is_package_part = |part: &str| {
+        part.starts_with(|it: char| it.is_ascii_lowercase())
+            && part.chars().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
+    };
+    CLASS_SETTINGS.iter().any(|last| name.rsplit('.').next() == Some(last))
+        && package.contains('.')
+        && package.split('.').all(is_package_part)
+        && class.starts_with(|it: char| it.is_ascii_uppercase())
+        && class.chars().all(|it| it.is_ascii_alphanumeric() || it == '$')
 }
 
 /// A number with its unit, a word in one letter case, or a flag of the JVM that has one of those as its value.
@@ -90,6 +108,20 @@ fn a_variable_is_shown_only_if_its_name_and_its_value_are_both_ordinary() {
         ("ID", "correcthorsebatterystaples", false),
     ] {
         assert_eq!(Place::Known.of("value", Some(name)).shows(value), is_shown, "{name}={value}");
+    }
+}
+
+#[test]
+fn a_connectors_classes_and_switches_are_shown() {
+    for (key, value, is_shown) in [
+        ("key.converter", "org.apache.kafka.connect.storage.StringConverter", true),
+        ("transforms.mask.type", "org.apache.kafka.connect.transforms.MaskField$Value", true),
+        ("key.converter.schemas.enable", "False", true),
+        ("db.password", "my.little.Hunter2", false),
+        ("key.converter", "my.Hunter2", false),
+        ("auth.type", "eyJh.eyJz.Sfl", false),
+    ] {
+        assert_eq!(Place::Settings.of(key, None).shows(value), is_shown, "{key}: {value}");
     }
 }
 
