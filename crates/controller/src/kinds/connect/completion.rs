@@ -54,7 +54,8 @@ pub async fn complete(
         spec.listener = Some(listener.name.clone());
         if spec.version.is_none() && spec.image.is_none() {
             // A release that the brokers have yet to get through is not tried on the workers too.
-            let kept = context.accepted_spec().and_then(|it| it.version.clone()).filter(|_| !cluster.is_settled());
+            let accepted = context.accepted_spec().and_then(|accepted| accepted.version.clone());
+            let kept = accepted.filter(|_| !may_follow(context, &cluster));
             spec.version = kept.or_else(|| Some(cluster.spec.version.clone()));
         }
         to_cluster(io, context, &spec, &cluster, listener, existing).await?
@@ -65,6 +66,11 @@ pub async fn complete(
     input.secrets.extend(connection);
     input.intent.spec = spec;
     Ok(())
+}
+
+/// Whether the workers take what has changed in their cluster. A preview shows what happens once that has settled.
+fn may_follow(context: &ConnectContext<'_>, cluster: &HomeCluster) -> bool {
+    cluster.is_settled() || context.is_preview()
 }
 
 async fn external(io: &Reader, spec: &KafkaConnectSpec, existing: &mut Existing) -> Result<Settings, Stop> {
@@ -88,7 +94,9 @@ async fn admitting_cluster(
     let own = &context.owner.namespace;
     let (namespace, name) = spec.access.cluster_in(own).unwrap_or_default();
     let Some(cluster) = HomeCluster::read(io, context.options, &spec.access, own).await? else {
-        let message = format!("spec.cluster: there is no KafkaCluster {namespace}/{name} that Quorate runs: create it");
+        // The cluster may be part of the change that is previewed.
+        let cure = if context.is_preview() { "the workers start once there is" } else { "create it" };
+        let message = format!("spec.cluster: there is no KafkaCluster {namespace}/{name} that Quorate runs: {cure}");
         return Err(Stop::unvalidated(notice(StatusReason::ClusterMissing, message)));
     };
     if !cluster.accepts(own) {
@@ -146,12 +154,20 @@ async fn to_cluster(
         None => cluster.anonymous_connection(io, listener).await?,
     };
     // The user's Secret may still be for another listener.
-    let current = current.filter(|it| Some(it.bootstrap_servers.as_str()) == cluster.bootstrap_servers(&listener.name));
+    let address = cluster.bootstrap_servers(&listener.name);
+    let current = current.filter(|it| Some(it.bootstrap_servers.as_str()) == address);
     let can_be_used = |current: &Connection| match kept.get(BOOTSTRAP_SERVERS) {
         None => credentials::obstacle(context.owner, spec, cluster, existing).is_none(),
         // A new address is in the cluster's status before every broker listens there.
-        Some(servers) => *servers == current.bootstrap_servers || cluster.is_settled(),
+        Some(servers) => *servers == current.bootstrap_servers || may_follow(context, cluster),
     };
     let current = current.filter(can_be_used);
-    Ok(current.map_or(kept, |current| current.client_settings()))
+    Ok(match current {
+        Some(current) => current.client_settings(),
+        None if context.is_preview() => {
+            let earlier = context.accepted_spec().and_then(|accepted| accepted.listener.as_deref());
+            credentials::foreseen(kept, earlier, listener, address)
+        }
+        None => kept,
+    })
 }

@@ -2,12 +2,13 @@
 //!
 //! Their `KafkaUser` is written by `connectors/`, which knows the ACLs, and only for an accepted spec.
 
-use quorate_api::{KafkaConnectSpec, Notice, StatusReason};
+use quorate_api::{AuthenticationKind, KafkaConnectSpec, Listener, Notice, SaslMechanism, StatusReason};
+use quorate_node_spec::Settings;
 use serde_json::Value;
 
 use crate::conditions::notice;
 use crate::kinds::connect::cluster::HomeCluster;
-use crate::kinds::connect::connection::Connection;
+use crate::kinds::connect::connection::{BOOTSTRAP_SERVERS, Connection, LOGIN, Sasl};
 use crate::kinds::connect::{login, storage_topics};
 use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
@@ -26,6 +27,34 @@ pub fn of_user(owner: &Owner, existing: &Existing) -> Option<Connection> {
     let name = owner.layout().workers_user();
     let is_ready = existing.is_ours(Kind::KafkaUser, &name) && awaited(existing, Kind::KafkaUser, &name).is_none();
     Connection::of_user(&SecretData::read(existing, &name).filter(|_| is_ready)?)
+}
+
+/// For a preview, which comes before the credentials for another listener: settings that differ from those `kept` in the
+/// parts of the revision that the real ones will. `earlier` is the accepted listener, and `None` with `external`.
+pub fn foreseen(kept: Settings, earlier: Option<&str>, listener: &Listener, address: Option<&str>) -> Settings {
+    let Some(in_use) = kept.get(BOOTSTRAP_SERVERS) else { return kept };
+    let stays = match address {
+        Some(address) => earlier.is_some() && address == in_use.as_str(),
+        None => earlier == Some(listener.name.as_str()),
+    };
+    if stays {
+        return kept;
+    }
+    let password =
+        Sasl::Password { mechanism: SaslMechanism::ScramSha512, username: String::new(), password: String::new() };
+    let connection = Connection {
+        bootstrap_servers: address.unwrap_or_default().to_owned(),
+        tls: listener.tls.is_some(),
+        sasl: (listener.authentication_kind() == Some(AuthenticationKind::Scram)).then_some(password),
+        ..Connection::default()
+    };
+    let mut settings = connection.client_settings();
+    // The workers' user takes its password from one listener to another.
+    let own_login = kept.get(LOGIN).filter(|_| earlier.is_some());
+    if let Some((login, own)) = settings.get_mut(LOGIN).zip(own_login) {
+        login.clone_from(own);
+    }
+    settings
 }
 
 /// What a new Connect cluster waits for before its first worker starts. A worker that started earlier would only crash.
@@ -69,6 +98,32 @@ fn why_not_ready(kind: Kind, name: &str, resource: &Value) -> Option<Notice> {
         }
         _ => Some(notice(StatusReason::AwaitingCredentials, format!("waiting for the {kind} {name} to be Ready"))),
     }
+}
+
+#[test]
+fn a_preview_foresees_the_connection_that_another_listener_brings() {
+    use serde_json::json;
+
+    let kept = Settings::from([(BOOTSTRAP_SERVERS.to_owned(), "k:1".to_owned()), (LOGIN.to_owned(), "own".to_owned())]);
+    let listener = |authentication: Value| -> Listener {
+        serde_json::from_value(json!({"name": "b", "port": 9093, "authentication": authentication})).unwrap()
+    };
+    let (scram, open) = (listener(json!({"type": "Scram"})), listener(Value::Null));
+    // The accepted listener, the wanted one and its address; then whether the address and the login change.
+    for (earlier, wanted, address, expected) in [
+        (Some("b"), &scram, Some("k:1"), [false, false]),
+        (Some("b"), &scram, None, [false, false]),
+        (Some("a"), &scram, Some("k:1"), [false, false]),
+        (Some("a"), &scram, Some("k:2"), [true, false]),
+        (Some("a"), &scram, None, [true, false]),
+        (Some("a"), &open, None, [true, true]),
+        (None, &scram, Some("k:1"), [false, true]),
+    ] {
+        let found = foreseen(kept.clone(), earlier, wanted, address);
+        let changes = [BOOTSTRAP_SERVERS, LOGIN].map(|key| found.get(key) != kept.get(key));
+        assert_eq!(changes, expected, "from {earlier:?} to {address:?}");
+    }
+    assert_eq!(foreseen(Settings::new(), None, &scram, Some("k:1")), Settings::new());
 }
 
 #[test]
