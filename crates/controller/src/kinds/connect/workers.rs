@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
-use quorate_api::{KafkaConnectStatus, NodeTimer, RollStatus};
+use quorate_api::{KafkaConnectStatus, NodeTimer, RollStatus, StatusReason};
 use quorate_clients::http::Trust;
 use quorate_planner::connect::{Tasks, Workers};
 use quorate_planner::{Blocker, NodeId, Nodes, PodState};
@@ -101,6 +101,7 @@ impl Sighting {
         }
         let hold = self.assignment.as_ref().ok().and_then(|it| it.hold(facts, &updated, !outdated.is_empty()));
         let tasks = self.assignment.map(|it| Tasks { awaited: it.awaited(facts, snapshot.now), busy: it.busy });
+        renew_probation(state, hold.is_some(), snapshot.now);
         let workers = Workers {
             health: self.health,
             unresponsive: self.unresponsive,
@@ -131,6 +132,17 @@ impl Sighting {
     }
 }
 
+/// A task that has failed is restarted now and then, and looks well for a moment. That must not prove the change, so its
+/// probation begins again when the hold for that task ends.
+fn renew_probation(state: &mut KafkaConnectStatus, is_held: bool, now: Timestamp) {
+    let was_held = state.blockers.iter().any(|blocker| blocker.reason == StatusReason::TasksFailed);
+    if let Some(now) = stored_time(now.into()).filter(|_| was_held && !is_held) {
+        for timer in &mut state.roll.probation {
+            timer.since.clone_from(&now);
+        }
+    }
+}
+
 fn is_returning(node: &Node<'_>, roll: &RollStatus) -> bool {
     let uid = node.pod.and_then(|pod| pod.metadata.uid.as_ref());
     roll.wave.iter().any(|member| member.id == node.id && member.pod_uid.as_ref() != uid)
@@ -139,4 +151,24 @@ fn is_returning(node: &Node<'_>, roll: &RollStatus) -> bool {
 fn is_broken(node: &Node<'_>) -> bool {
     let state = node.pod.map(|pod| pods::state(pod, node.set.server.container));
     matches!(state, Some(PodState::Unschedulable | PodState::FailingToStart(_)))
+}
+
+#[test]
+fn a_probation_begins_again_only_when_a_hold_for_a_failed_task_ends() {
+    use StatusReason::{Held, TasksFailed};
+
+    let at = |second: i64| Timestamp::from_second(second).unwrap();
+    // The blocker of the last reconcile, whether a failed task holds the change now, and when the probation began.
+    for (blocker, is_held, expected) in
+        [(TasksFailed, false, 900), (TasksFailed, true, 1), (Held, false, 1), (Held, true, 1)]
+    {
+        let timer = NodeTimer { id: 0, process: "uid/0".into(), since: stored_time(at(1).into()).unwrap() };
+        let mut state = KafkaConnectStatus {
+            blockers: vec![crate::conditions::notice(blocker, "")],
+            roll: RollStatus { probation: vec![timer], ..RollStatus::default() },
+            ..KafkaConnectStatus::default()
+        };
+        renew_probation(&mut state, is_held, at(900));
+        assert_eq!(state.roll.probation[0].since.0, at(expected), "{blocker:?}, {is_held}");
+    }
 }
