@@ -88,9 +88,15 @@ impl KubernetesReads for ApiServer {
 
 #[async_trait]
 impl KubernetesDryRuns for ApiServer {
-    async fn dry_run(&self, _: &str, write: &Write) -> Result<Value, ApiError> {
+    async fn dry_run(&self, namespace: &str, write: &Write) -> Result<Value, ApiError> {
         match &write.verb {
-            Verb::Apply(body) | Verb::Patch(body) | Verb::Create(body) => Ok(body.clone()),
+            Verb::Apply(body) | Verb::Create(body) => Ok(body.clone()),
+            Verb::Patch(patch) => {
+                let stored = self.find(write.kind, namespace, |object| object["metadata"]["name"] == write.name)?.pop();
+                let mut object = stored.ok_or_else(|| refused(404))?;
+                json_patch::merge(&mut object, patch);
+                Ok(object)
+            }
             _ => panic!("not modelled: {write}"),
         }
     }

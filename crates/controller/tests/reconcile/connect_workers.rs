@@ -10,6 +10,8 @@ use quorate_controller::ports::http::{HttpChange, HttpError, HttpReads, HttpWrit
 use quorate_node_spec::connect::secret_placeholder;
 use serde_json::{Value, json};
 
+use crate::rig::NAMESPACE;
+
 pub const CLASS: &str = "example.Sink";
 /// Its validation never answers.
 pub const HANGING_CLASS: &str = "example.Hanging";
@@ -25,6 +27,9 @@ pub struct State {
     pub mounted: BTreeMap<String, BTreeMap<String, String>>,
     /// The pods that do not answer.
     pub down: BTreeSet<String>,
+    pub is_kafka_down: bool,
+    /// The pod that runs every connector. Default: the second.
+    pub busy: Option<&'static str>,
     /// Each as its method and path.
     pub writes: Vec<String>,
     /// The configs that a plugin's code has been run on, with their placeholders resolved.
@@ -66,9 +71,11 @@ impl Workers {
 impl State {
     fn read(&mut self, pod: &str, path: &[&str], body: Value) -> (u16, Value) {
         match path {
+            ["health"] if self.is_kafka_down => (500, json!({"status": "unhealthy"})),
             ["health"] => (200, json!({"status": "healthy"})),
             ["connectors?expand=status&expand=info"] => {
-                (200, self.connectors.iter().map(|(name, it)| (name.clone(), it.expanded())).collect())
+                let busy = self.busy.unwrap_or("pipes-connect-1");
+                (200, self.connectors.iter().map(|(name, it)| (name.clone(), it.expanded(busy))).collect())
             }
             ["connectors", name, "offsets"] => (200, json!({"offsets": self.connectors[*name].offsets})),
             ["connector-plugins", CLASS | BUILT_IN_CLASS, "config", "validate"] => (200, self.validate(pod, body)),
@@ -126,8 +133,8 @@ impl State {
 }
 
 impl Connector {
-    fn expanded(&self) -> Value {
-        let worker = "pipes-connect-1.pipes-connect-nodes.svc:8083";
+    fn expanded(&self, pod: &str) -> Value {
+        let worker = format!("{pod}.pipes-connect-nodes.{NAMESPACE}.svc:8083");
         let task_state = if self.trace.is_some() { "FAILED" } else { self.state.as_str() };
         let (configured, tasks) = match self.state.as_str() {
             "STOPPED" => (json!([]), json!([])),

@@ -2,31 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jiff::Timestamp;
 use quorate_controller::Controller;
 use quorate_controller::ports::kubernetes::Kind;
 use quorate_controller::ports::system::Clock;
 use serde_json::{Value, json};
 
 use crate::connect_workers::{CLASS, Connector, HANGING_CLASS, Workers};
-use crate::rig::{NAMESPACE, Rig};
+use crate::rig::{NAMESPACE, Rig, Seconds};
 
-const PODS: [&str; 2] = ["pipes-connect-0", "pipes-connect-1"];
-const USER: &str = "pipes-connect-user";
+pub const PODS: [&str; 2] = ["pipes-connect-0", "pipes-connect-1"];
+pub const USER: &str = "pipes-connect-user";
 const VALUES: &str = "pipes-connect-secrets";
 const ALLOWED: &str = "shop";
 const NOTHING: [&str; 0] = [];
-
-struct Seconds(AtomicI64);
-
-impl Clock for Seconds {
-    fn now(&self) -> Timestamp {
-        Timestamp::from_second(self.0.load(Ordering::Relaxed)).unwrap()
-    }
-}
 
 struct Pipes {
     rig: Rig,
@@ -34,12 +24,12 @@ struct Pipes {
     clock: Arc<Seconds>,
 }
 
-fn object(kind: &str, name: &str, field: &str, content: Value) -> Value {
+pub fn object(kind: &str, name: &str, field: &str, content: Value) -> Value {
     let version = if kind.starts_with("Kafka") || kind == "ChangePreview" { "quorate.dev/v1" } else { "v1" };
     json!({"apiVersion": version, "kind": kind, "metadata": {"name": name, "generation": 1}, field: content})
 }
 
-fn child(kind: &str, name: &str, field: &str, content: Value) -> Value {
+pub fn child(kind: &str, name: &str, field: &str, content: Value) -> Value {
     let mut child = object(kind, name, field, content);
     child["metadata"]["labels"] = json!({"quorate.dev/kind": "KafkaConnect", "quorate.dev/cluster": "pipes"});
     child
@@ -70,7 +60,7 @@ impl Pipes {
             child("Secret", "pipes-connect-operator", "data", json!({})),
         ];
         let mut rig = Rig::new(objects.into_iter().chain(PODS.map(|pod| child("Pod", pod, "status", running.clone()))));
-        let (workers, clock) = (Arc::new(Workers::default()), Arc::new(Seconds(AtomicI64::new(1_800_000_000))));
+        let (workers, clock) = (Arc::new(Workers::default()), Arc::new(Seconds::default()));
         rig.world.reader.http = workers.clone();
         rig.world.writer.http = workers.clone();
         rig.world.reader.clock = clock.clone();
@@ -78,7 +68,7 @@ impl Pipes {
     }
 
     fn pass(&self, seconds: i64) {
-        self.clock.0.fetch_add(seconds, Ordering::Relaxed);
+        self.clock.pass(seconds);
     }
 
     fn add(&self, namespace: &str, name: &str, mut spec: Value) {

@@ -20,3 +20,4 @@ mod topic_store;
 mod topics;
 mod users;
 mod volumes;
+mod workers;

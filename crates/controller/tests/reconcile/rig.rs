@@ -1,6 +1,7 @@
 //! The operator, with everything around it in memory.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use jiff::Timestamp;
 use quorate_controller::ports::kubernetes::Kind;
@@ -43,6 +44,27 @@ impl Entropy for Fixed {
 
     fn token(&self) -> String {
         "token".into()
+    }
+}
+
+/// A clock that moves only when it is told to.
+pub struct Seconds(AtomicI64);
+
+impl Default for Seconds {
+    fn default() -> Self {
+        Self(AtomicI64::new(1_800_000_000))
+    }
+}
+
+impl Seconds {
+    pub fn pass(&self, seconds: i64) {
+        self.0.fetch_add(seconds, Ordering::Relaxed);
+    }
+}
+
+impl Clock for Seconds {
+    fn now(&self) -> Timestamp {
+        Timestamp::from_second(self.0.load(Ordering::Relaxed)).unwrap()
     }
 }
 
