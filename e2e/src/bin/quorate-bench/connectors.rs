@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use quorate_e2e::audit::Audit;
-use quorate_e2e::connect::{Connect, ticker_plugin};
+use quorate_e2e::connect::{self, Connect, ticker_plugin};
 use quorate_e2e::{block_on, eventually, operator, throughout};
 use serde_json::{Value, json};
 
@@ -21,6 +21,10 @@ const GIVE_UP: Duration = Duration::from_secs(1200);
 
 pub fn measure() -> Result<bool> {
     let connect = Connect::named(NAMESPACE, "orders");
+    run(&connect).inspect_err(|_| connect::report(&connect.workers))
+}
+
+fn run(connect: &Connect) -> Result<bool> {
     connect.kafka.apply_secured(&[])?;
     connect.start_workers(2, json!([ticker_plugin()?]))?;
     connect.workers.put_secret("values", &[("word", "from a Secret")])?;
@@ -34,12 +38,14 @@ pub fn measure() -> Result<bool> {
 
     let start = Instant::now();
     let (took, busy) = sampling_memory(|| {
-        let spec = |name: &str| ticker(&connect, name);
+        let spec = |name: &str| ticker(connect, name);
         let all = async {
             tokio::try_join!(create(&connectors, KIND, CONNECTORS, spec), ready(&connectors, CONNECTORS, start))
         };
-        Ok(block_on(async { tokio::time::timeout(GIVE_UP, all).await })??.1)
+        let outcome = block_on(async { tokio::time::timeout(GIVE_UP, all).await });
+        Ok(outcome.with_context(|| format!("not all connectors were Ready within {GIVE_UP:?}"))??.1)
     })?;
+    println!("{CONNECTORS} connectors Ready after {took:.1?}");
     let last = format!("n{}", CONNECTORS - 1);
     eventually("the last connector has written its Secret's value", || {
         ensure!(connect.ticks(&last)?.0.iter().any(|tick| tick.said == "from a Secret"), "it has not");
@@ -57,18 +63,17 @@ pub fn measure() -> Result<bool> {
     let writes = audit.writes()?.into_iter().filter(|write| write.resource != "leases");
     let writes = writes.inspect(|write| println!("    {write:?}")).count();
     // Every request that changes a connector or Kafka is logged.
-    let logged = operator::log()?.lines().count() - lines;
+    let logged = operator::log()?.lines().skip(lines).inspect(|line| println!("    {line}")).count();
     let stored = connect.stored_configs()?.len() - configs;
-    all_are_ready()?;
-    connect.workers.untouched_since(&workers)?;
 
     let quiet = writes + logged + stored == 0;
-    println!("{CONNECTORS} connectors Ready after {took:.1?}");
     println!("operator RSS, highest sample: {:.1} MiB; its CPU at rest: {cpu:.1}% of a core", busy.max(idle));
     println!(
         "in {IDLE_SECONDS} s at rest: {writes} writes to Kubernetes, {stored} to the config topic, {logged} lines logged (none: {})",
         verdict(quiet)
     );
+    all_are_ready()?;
+    connect.workers.untouched_since(&workers)?;
     Ok(quiet)
 }
 
