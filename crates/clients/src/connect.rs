@@ -100,6 +100,11 @@ impl Worker {
         self.request(Method::PUT, &format!("/connector-plugins/{class}/config/validate"), Some(json!(config)))
     }
 
+    /// A validation by a class whose own code takes no time, so that a worker that hangs is not waited for.
+    pub fn brief_validation(&self, config: &Config) -> Request {
+        Request { deadline: READ_DEADLINE, ..self.validation(config) }
+    }
+
     pub fn change(&self, connector: &str, change: &Change) -> Request {
         let (method, rest, body) = match change {
             Change::Create(config, state) => {

@@ -20,7 +20,7 @@ use crate::nodes::pods;
 use crate::objects::existing::Existing;
 use crate::objects::metadata;
 use crate::objects::secrets::SecretData;
-use crate::ports::connect::ConnectReads;
+use crate::ports::connect::{ConnectError, ConnectReads};
 use crate::ports::kubernetes::{Kind, Write};
 use crate::reader::Reader;
 use crate::state::{CONNECTOR_SECRETS_ANNOTATION, CONNECTOR_SECRETS_INDEX};
@@ -81,7 +81,7 @@ impl Workers {
     pub async fn indexes(&self, io: &Reader) -> Indexes {
         let probe = [(CLASS, HARMLESS_CLASS.to_owned()), (NAME, secret_placeholder(CONNECTOR_SECRETS_INDEX))];
         let probe = Config::from(probe.map(|(key, value)| (key.to_owned(), value)));
-        let questions = Vec::from_iter(self.pods.iter().map(|pod| io.http.validate_connector(&pod.worker, &probe)));
+        let questions = Vec::from_iter(self.pods.iter().map(|pod| io.http.validate_briefly(&pod.worker, &probe)));
         let answers = join_all(questions).await;
         let mut indexes = BTreeMap::new();
         for (pod, answer) in self.pods.iter().zip(answers) {
@@ -115,6 +115,7 @@ async fn first_healthy(io: &Reader, pods: &[WorkerPod]) -> Result<Worker, Notice
         };
     }
     Err(match failures.first_key_value() {
+        Some((pod, ConnectError::Http(error))) => unavailable(format!("{pod} was asked, and {error}")),
         Some((pod, error)) => unavailable(format!("{pod} is starting, or cannot reach Kafka: {error}")),
         None => unavailable("none is ready"),
     })

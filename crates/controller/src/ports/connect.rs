@@ -20,6 +20,8 @@ pub trait ConnectReads {
     async fn connector_offsets(&self, worker: &Worker, connector: &str) -> Result<Value, ConnectError>;
     /// It stores nothing, but the connector's code runs with the config's placeholders resolved.
     async fn validate_connector(&self, worker: &Worker, config: &Config) -> Result<Validation, ConnectError>;
+    /// The same for a built-in class that connects to nothing, with a short deadline.
+    async fn validate_briefly(&self, worker: &Worker, config: &Config) -> Result<Validation, ConnectError>;
 }
 
 #[async_trait]
@@ -48,6 +50,10 @@ impl<T: HttpReads + ?Sized> ConnectReads for T {
 
     async fn validate_connector(&self, worker: &Worker, config: &Config) -> Result<Validation, ConnectError> {
         Validation::read(&body_of(&self.exchange(&worker.validation(config)).await?)?)
+    }
+
+    async fn validate_briefly(&self, worker: &Worker, config: &Config) -> Result<Validation, ConnectError> {
+        Validation::read(&body_of(&self.exchange(&worker.brief_validation(config)).await?)?)
     }
 }
 

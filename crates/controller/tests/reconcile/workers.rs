@@ -258,6 +258,15 @@ fn a_hung_worker_is_restarted_once_its_tasks_have_moved() {
 }
 
 #[test]
+fn when_every_worker_hangs_none_is_restarted_and_the_status_names_the_way_out() {
+    let pipes = Pipes::running(&json!({}));
+    pipes.workers.state().down.extend(PODS.map(str::to_owned));
+    assert_eq!([pipes.after(1), pipes.after(600)].concat(), NOBODY);
+    let blockers = pipes.status()["blockers"].to_string();
+    assert!(blockers.contains("kubectl quorate restart connect/pipes --node 0 --force"), "{blockers}");
+}
+
+#[test]
 fn a_change_that_a_connector_fails_on_does_not_spread_while_that_is_being_restarted() {
     let pipes = Pipes::running(&json!({"restarts": {"probation": "2m"}}));
     pipes.change_a_setting();

@@ -45,10 +45,14 @@ pub async fn observe(io: &Reader, snapshot: &ConnectSnapshot<'_>, trust: &Arc<Tr
         Some(answer) => (*id, answer.as_ref().map_err(explanation).copied()),
         None => (*id, Err("its container is not running".to_owned())),
     };
-    let health = BTreeMap::from_iter(snapshot.sets.nodes.keys().map(health_of));
+    let mut health = BTreeMap::from_iter(snapshot.sets.nodes.keys().map(health_of));
     let healthy = Nodes::from_iter(health.iter().filter(|(_, health)| health.is_ok()).map(|(id, _)| *id));
     let silent = answers.iter().filter(|(_, answer)| matches!(answer, Err(ConnectError::Http(HttpError::Unanswered))));
     let unresponsive = Nodes::from_iter(silent.map(|(id, _)| *id));
+    if healthy.is_empty() {
+        let has_started = |id: &&NodeId| snapshot.sets.nodes.get(id).and_then(|it| it.pod).is_some_and(pods::reads_ready);
+        health.extend(unresponsive.iter().filter(has_started).map(|id| (*id, Err(way_out(&owner.name, *id)))));
+    }
 
     let at = io.clock.now();
     let source = healthy.iter().copied().min_by_key(|id| snapshot.down.contains(id));
@@ -59,6 +63,14 @@ pub async fn observe(io: &Reader, snapshot: &ConnectSnapshot<'_>, trust: &Arc<Tr
     let ids = BTreeMap::from_iter(health.keys().map(|id| (rest::worker_id(owner, &set.pod_name(*id)), *id)));
     let assignment = connectors.map(|connectors| Assignment::of(&connectors, &ids, &healthy));
     Sighting { health, unresponsive, assignment, at }
+}
+
+/// With no healthy peer, a worker that hangs cannot be told from a fault in the operator's own network.
+fn way_out(name: &str, id: NodeId) -> String {
+    format!(
+        "it does not answer, and no other worker can confirm that it hangs. If it does, run `kubectl quorate restart \
+         connect/{name} --node {id} --force`"
+    )
 }
 
 fn explanation(error: &ConnectError) -> String {
