@@ -50,7 +50,8 @@ pub async fn observe(io: &Reader, snapshot: &ConnectSnapshot<'_>, trust: &Arc<Tr
     let silent = answers.iter().filter(|(_, answer)| matches!(answer, Err(ConnectError::Http(HttpError::Unanswered))));
     let unresponsive = Nodes::from_iter(silent.map(|(id, _)| *id));
     if healthy.is_empty() {
-        let has_started = |id: &&NodeId| snapshot.sets.nodes.get(id).and_then(|it| it.pod).is_some_and(pods::reads_ready);
+        let has_started =
+            |id: &&NodeId| snapshot.sets.nodes.get(id).and_then(|it| it.pod).is_some_and(pods::reads_ready);
         health.extend(unresponsive.iter().filter(has_started).map(|id| (*id, Err(way_out(&owner.name, *id)))));
     }
 
