@@ -21,6 +21,18 @@ pub fn properties(settings: &BTreeMap<String, String>) -> String {
     settings.iter().map(line).collect()
 }
 
+/// Reads a value as [`properties`] writes it, and no other escapes.
+pub(crate) fn unescaped(value: &str) -> Option<String> {
+    let mut pieces = value.split("\\u");
+    let mut units = Vec::from_iter(pieces.next()?.encode_utf16());
+    for piece in pieces {
+        let (digits, plain) = piece.split_at_checked(4)?;
+        units.push(u16::from_str_radix(digits, 16).ok()?);
+        units.extend(plain.encode_utf16());
+    }
+    String::from_utf16(&units).ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

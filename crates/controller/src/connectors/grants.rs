@@ -85,6 +85,10 @@ impl<'a> Grants<'a> {
         let visitor = visitor.filter(|tenant| !(is_default_group && tenant.owns(connector)));
         let mut tenants = self.home.into_iter().chain(visitor);
         match tenants.find_map(|tenant| objection_to(tenant, rule)) {
+            Some(why) if is_default_group && self.home.is_none() => {
+                let why = format!("{why}. Create it again under such a name, or set consumer.override.group.id");
+                Err(out_of_bounds(Problem::new("spec.connectorName", why)))
+            }
             Some(why) if is_default_group => {
                 Err(out_of_bounds(Problem::new("spec.config[consumer.override.group.id]", why)))
             }
@@ -151,7 +155,7 @@ mod tests {
             (Some(&shop), None, write("*"), Err("spec.topics: ")),
             (None, Some(&eu), write("shop.us.a"), Err("spec.topics: ")),
             (None, Some(&eu), write("shop.eu.a"), Ok("topic shop.eu.a: Write")),
-            (None, Some(&eu), own_group(), Err("spec.config[consumer.override.group.id]: ")),
+            (None, Some(&eu), own_group(), Err("spec.connectorName: ")),
             (None, Some(&owner_of_c), own_group(), Ok("group connect-c: Read")),
             (Some(&shop), None, own_group(), Err("spec.config[consumer.override.group.id]: ")),
             (None, None, write("a b"), Err("spec.topics: ")),

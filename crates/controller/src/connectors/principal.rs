@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use quorate_api::{AclRule, ConnectorStatus, KafkaClusterSpec, KafkaUserSpec, Notice, StatusReason};
+use quorate_api::{AclRule, ConnectorStatus, KafkaUserSpec, Notice, StatusReason};
 use serde_json::json;
 
 use crate::conditions::{Phase, notice};
@@ -11,9 +11,10 @@ use crate::connectors::admission::Request;
 use crate::connectors::connect::Connect;
 use crate::connectors::grants::Grants;
 use crate::connectors::wanted::WantedConnector;
-use crate::dependents::cluster::NamedCluster;
+use crate::dependents::cluster::{Cluster, NamedCluster};
 use crate::kinds::connect::login::workers_user;
 use crate::objects::child::Child;
+use crate::objects::owner::Owner;
 use crate::options::Options;
 use crate::ports::kubernetes::{Kind, Write};
 use crate::reader::Reader;
@@ -48,7 +49,7 @@ impl Principal {
             return Self { write: deletion.filter(|_| connect.is_up_to_date), ..Self::default() };
         };
         match NamedCluster::read(io, options, namespace, name).await.map(|named| named.cluster) {
-            Ok(Some(cluster)) => Self::in_cluster(connect, &cluster.intent.spec, requests, keeps_all),
+            Ok(Some(cluster)) => Self::in_cluster(connect, &cluster, requests, keeps_all),
             Ok(None) => Self::unknown(format!("there is no KafkaCluster {namespace}/{name}")),
             Err(error) => Self::unknown(format!("the KafkaCluster {namespace}/{name} cannot be read: {error}")),
         }
@@ -60,18 +61,18 @@ impl Principal {
 
     fn in_cluster(
         connect: &Connect,
-        cluster: &KafkaClusterSpec,
+        cluster: &Cluster,
         requests: &mut [Request<'_>],
         keeps_all: bool,
     ) -> Self {
         let Connect { owner, existing, .. } = connect;
         let name = owner.layout().workers_user();
         // A user with ACLs gets no credentials from a cluster that does not enforce them.
-        let has_acls = cluster.authorization.is_some();
+        let has_acls = cluster.intent.spec.authorization.is_some();
         if !has_acls {
             ask_for_no_acls(requests);
         }
-        let Some(mut spec) = workers_user(owner, &connect.spec, cluster) else {
+        let Some(mut spec) = workers_user(owner, &connect.spec, &cluster.intent.spec) else {
             return Self::unknown("the cluster has no listener that the workers could log in to".into());
         };
         if let Some(problem) = existing.foreign(Kind::KafkaUser, &name) {
@@ -134,7 +135,7 @@ fn ask_for_no_acls(requests: &mut [Request<'_>]) {
 /// What is granted already comes first, so that no edit pushes a running connector past the limit.
 fn rules(
     connect: &Connect,
-    cluster: &KafkaClusterSpec,
+    cluster: &Cluster,
     granted: &[AclRule],
     requests: &mut [Request<'_>],
     keeps_all: bool,
@@ -145,7 +146,7 @@ fn rules(
     }
     // A status could be forged, so it can only keep a rule, and never add one.
     let by_text = BTreeMap::from_iter(granted.iter().map(|rule| (acls::text(rule), rule)));
-    for request in requests.iter() {
+    for request in requests.iter().filter(|request| cluster.accepts(&request.member.owner().namespace)) {
         let visitor = cluster.tenant(&request.member.owner().namespace);
         for record in &request.records {
             let relied_on = record.acls.iter().filter_map(|text| by_text.get(text));
@@ -154,12 +155,24 @@ fn rules(
     }
 
     for request in requests {
-        let visitor = cluster.tenant(&request.member.owner().namespace);
-        if let Ok(connectors) = &mut request.wanted.connectors
-            && let Err(refusal) = grants.add(connectors, visitor)
+        let namespace = &request.member.owner().namespace;
+        // Otherwise a tenant would lose its limits by being removed.
+        if !cluster.accepts(namespace) {
+            request.wanted.connectors = Err(not_allowed(&cluster.owner, namespace));
+        } else if let Ok(connectors) = &mut request.wanted.connectors
+            && let Err(refusal) = grants.add(connectors, cluster.tenant(namespace))
         {
             request.wanted.connectors = Err(refusal);
         }
     }
     grants.into_rules()
+}
+
+fn not_allowed(cluster: &Owner, namespace: &str) -> Phase {
+    let Owner { namespace: home, name, .. } = cluster;
+    let why = format!(
+        "spec.connect: the workers' KafkaCluster {home}/{name} does not allow the namespace {namespace}, so this gets no \
+         ACL: add it to spec.allowedNamespaces or spec.tenants there"
+    );
+    Phase::Stalled(notice(StatusReason::NamespaceNotAllowed, why))
 }

@@ -125,7 +125,7 @@ mod tests {
             ("topics", json!(["a", "b"]), Ok("a,b")),
             ("route", json!("outbox.${routedByValue}"), Ok("outbox.${routedByValue}")),
             ("file", json!("${date:now:yyyy}"), Ok("${date:now:yyyy}")),
-            ("url", json!("https://h/?${quorate:/quorate/connector-secrets:index}"), Err("Quorate's own")),
+            ("url", json!("https://h/?${quorate:/quorate/connector-secrets/index:value}"), Err("Quorate's own")),
             ("config.providers", json!("file"), Err("providers of its own")),
             ("producer.override.config.providers.f.class", json!("F"), Err("providers of its own")),
             ("database", json!({"hostname": "h"}), Err("on one line")),

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_api::Problem;
 use quorate_clients::connect::{Config, Connector, NAME, State};
-use quorate_node_spec::connect::secret_placeholder;
+use quorate_node_spec::connect::{placeholder_key, secret_file, secret_in, secret_placeholder};
 use serde_json::json;
 
 use crate::connectors::redaction::Redactor;
@@ -33,11 +33,9 @@ impl Values {
     /// `entries` are the Secret's, and `new_salt` is asked if they have no salt.
     pub fn new(mut entries: BTreeMap<String, String>, new_salt: impl FnOnce() -> String) -> Self {
         entries.remove(CONNECTOR_SECRETS_INDEX);
-        Self {
-            salt: entries.remove(CONNECTOR_SECRETS_SALT).unwrap_or_else(new_salt),
-            files: entries,
-            of_workers: Vec::new(),
-        }
+        let salt = entries.remove(CONNECTOR_SECRETS_SALT).unwrap_or_else(new_salt);
+        let files = entries.into_iter().filter_map(|(file, content)| Some((file, secret_in(&content)?)));
+        Self { salt, files: files.collect(), of_workers: Vec::new() }
     }
 
     pub fn on_workers_with(self, secrets: Vec<String>) -> Self {
@@ -49,8 +47,8 @@ impl Values {
     }
 
     pub fn entries(&self) -> Vec<(&str, String)> {
-        let own = [(CONNECTOR_SECRETS_SALT, self.salt.clone()), (CONNECTOR_SECRETS_INDEX, self.index())];
-        self.files.iter().map(|(file, value)| (file.as_str(), value.clone())).chain(own).collect()
+        let own = [(CONNECTOR_SECRETS_SALT, self.salt.clone()), (CONNECTOR_SECRETS_INDEX, secret_file(&self.index()))];
+        self.files.iter().map(|(file, value)| (file.as_str(), secret_file(value))).chain(own).collect()
     }
 
     /// The kubelet replaces all of a Secret's files at once. So a worker that reads a file's mark here has that file.
@@ -82,7 +80,7 @@ impl Values {
         let own = wanted.secrets.iter().map(|(key, value)| (self.file(&wanted.name, key, value), value.clone()));
         let new = Vec::from_iter(own.filter(|(file, _)| !self.files.contains_key(file)));
         let all = self.files.values().chain(new.iter().map(|(_, value)| value));
-        if !new.is_empty() && all.map(|value| value.len() + BYTES_FOR_EACH).sum::<usize>() > MOST_BYTES {
+        if !new.is_empty() && all.map(|value| secret_file(value).len() + BYTES_FOR_EACH).sum::<usize>() > MOST_BYTES {
             let why = "the secret values of all the connectors would pass 900 KiB: use another KafkaConnect";
             return Err(Problem::new("spec.configFrom", why));
         }
@@ -125,9 +123,7 @@ fn mark(file: &str) -> String {
 }
 
 fn files_in(config: &Config) -> Vec<&str> {
-    let empty = secret_placeholder("");
-    let start = empty.trim_end_matches('}');
-    config.values().filter_map(|value| value.strip_prefix(start)?.strip_suffix('}')).collect()
+    config.values().filter_map(|value| placeholder_key(value)).collect()
 }
 
 /// The marks that each worker's index must have before `config` may replace `running`.

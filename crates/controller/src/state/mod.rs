@@ -158,7 +158,7 @@ places! {
         [] "password, token", "Text", "A generated password or token", Absent("A new one is generated");
     }
     "Secret `<name>-connect-secrets`" {
-        [] "<hash>.<hash>", "Text", "A value of a connector's `configFrom`, named after the connector and the value", Absent("It is copied again. Until then, the causes of that connector's failures are withheld");
+        [] "<hash>.<hash>", "Java properties", "`value` is a value of a connector's `configFrom`. The key is named after the connector and the value", Absent("It is copied again. Until then that connector's tasks cannot start, and the causes of its failures are withheld");
         [CONNECTOR_SECRETS_SALT] "salt", "Text", "What the values' hashes are salted with", Absent("Each connector that has `configFrom` restarts once");
         [CONNECTOR_SECRETS_INDEX] "index", "Hashes", "Which values there are. A worker is asked for it, to see which have reached it", Rewritten;
     }

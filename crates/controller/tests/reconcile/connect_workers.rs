@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 use async_trait::async_trait;
 use quorate_clients::http::{Request, Response};
 use quorate_controller::ports::http::{HttpChange, HttpError, HttpReads, HttpWrites};
-use quorate_node_spec::connect::secret_placeholder;
+use quorate_node_spec::connect::{secret_in, secret_placeholder};
 use serde_json::{Value, json};
 
 use crate::rig::NAMESPACE;
@@ -90,7 +90,7 @@ impl State {
     fn validate(&mut self, pod: &str, mut config: Value) -> Value {
         for (file, content) in self.mounted.get(pod).into_iter().flatten() {
             let values = config.as_object_mut().unwrap().values_mut();
-            values.filter(|value| **value == secret_placeholder(file)).for_each(|value| *value = json!(content));
+            values.filter(|value| **value == secret_placeholder(file)).for_each(|value| *value = json!(secret_in(content)));
         }
         let entry = |(key, value): (&String, &Value)| {
             let text = value.as_str().unwrap();

@@ -43,7 +43,9 @@ impl Pipes {
     /// Two workers that run, on a cluster with ACLs.
     fn new() -> Self {
         let listener = json!({"name": "scram", "port": 9093, "tls": {}, "authentication": {"type": "Scram"}});
-        let cluster = json!({"version": "4.3.1", "pools": [], "listeners": [listener], "authorization": {}});
+        let cluster = json!({
+            "version": "4.3.1", "pools": [], "listeners": [listener], "authorization": {}, "allowedNamespaces": [ALLOWED],
+        });
         let spec = json!({
             "cluster": {"name": "orders"}, "allowedNamespaces": [ALLOWED], "groupId": "g",
             "configStorageTopic": "g.configs", "offsetStorageTopic": "g.offsets", "statusStorageTopic": "g.status",
@@ -189,7 +191,7 @@ fn connectors_wait_for_their_acls_and_then_nothing_is_written_at_rest() {
 #[test]
 fn a_bad_connector_is_told_why_and_stops_no_other() {
     let pipes = Pipes::new();
-    let reading = "${quorate:/quorate/connector-secrets:salt}";
+    let reading = "${quorate:/quorate/connector-secrets/index:value}";
     let cases = [
         ("hanging", json!({"class": HANGING_CLASS}), "ActionFailed: no worker has validated"),
         ("unknown", json!({"class": "example.Snik"}), "ConfigRefused: spec.class: the workers have no connector"),
@@ -312,6 +314,28 @@ fn one_namespace_neither_takes_nor_deletes_a_connector_that_is_not_its_own() {
     pipes.edit(ALLOWED, "by-hand", json!({"metadata": {"annotations": {"quorate.dev/adopt": "true"}}}));
     assert_eq!(pipes.settle(), ["PUT /connectors/by-hand/config"]);
     assert_eq!(pipes.rig.names(Kind::KafkaConnector), ["c", "by-hand"]);
+}
+
+#[test]
+fn a_tenant_that_is_removed_from_the_cluster_loses_its_connectors_acls_and_gains_none() {
+    let pipes = Pipes::new();
+    let set_tenants = |tenants: Value| {
+        pipes.rig.edit("KafkaCluster", "orders", |cluster| {
+            (cluster["spec"]["allowedNamespaces"], cluster["spec"]["tenants"]) = (json!([]), tenants.clone());
+        });
+    };
+    set_tenants(json!([{"namespace": ALLOWED, "prefixes": ["shop."]}]));
+    pipes.add(ALLOWED, "within", json!({"topics": {"write": ["shop.a"]}}));
+    pipes.add(ALLOWED, "beyond", json!({"topics": {"write": ["*"]}}));
+    assert_eq!(pipes.settle(), ["POST /connectors"]);
+    assert!(pipes.may_use("shop.a") && !pipes.may_use("*"));
+
+    set_tenants(json!([]));
+    assert_eq!(pipes.settle(), NOTHING);
+    assert!(!pipes.may_use("shop.a") && !pipes.may_use("*"));
+    for name in ["within", "beyond"] {
+        pipes.assert_says(ALLOWED, name, "NamespaceNotAllowed: spec.connect: the workers' KafkaCluster");
+    }
 }
 
 #[test]

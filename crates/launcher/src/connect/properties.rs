@@ -5,7 +5,7 @@ use quorate_node_spec::connect::{CONNECTOR_SECRETS, REST_PORT, SECRETS_PROVIDER}
 
 pub const KEYSTORE: &str = "/quorate/run/rest-keystore.p12";
 pub const TRUSTSTORE: &str = "/quorate/run/rest-truststore.p12";
-const DIRECTORY_PROVIDER: &str = "org.apache.kafka.common.config.provider.DirectoryConfigProvider";
+const FILE_PROVIDER: &str = "org.apache.kafka.common.config.provider.FileConfigProvider";
 /// The clients of tasks inherit no security setting from the worker's own.
 const CLIENT_PREFIXES: [&str; 3] = ["producer.", "consumer.", "admin."];
 
@@ -43,7 +43,7 @@ impl Sources<'_> {
             ("rest.advertised.host.name".into(), self.host.into()),
             ("rest.advertised.port".into(), REST_PORT.to_string()),
             ("config.providers".into(), providers.join(",")),
-            (format!("config.providers.{SECRETS_PROVIDER}.class"), DIRECTORY_PROVIDER.into()),
+            (format!("config.providers.{SECRETS_PROVIDER}.class"), FILE_PROVIDER.into()),
             (format!("config.providers.{SECRETS_PROVIDER}.param.allowed.paths"), CONNECTOR_SECRETS.into()),
         ]);
         // Jetty reads no PEM.

@@ -60,6 +60,7 @@ pub fn debezium_delivers_every_row_whatever_happens_around_it() -> Result<()> {
     story.in_place("a new operator touches no connector", 180, || controls::nothing_is_restarted(connect))?;
     story.in_place("offsets are shown, set and reset", 300, || controls::offsets_are_changed(connect))?;
     story.in_place("another namespace is allowed", 180, || controls::another_namespace_is_allowed(connect))?;
+    story.in_place("a lost secret value fails its task", 240, || controls::a_lost_value_fails_its_task(connect))?;
     story.in_place("metrics are served, and a log level changes", 90, || controls::workers_are_watched(connect))?;
 
     story.in_place("a wrong password is refused, and stays secret", 120, || story.give_a_wrong_password())?;

@@ -7,6 +7,7 @@ use quorate_e2e::connect::ticks::now_millis;
 use quorate_e2e::connect::{ADMIN, Connect, Console, TICKER, TICKER_IMAGE, WORKERS, ticker_config};
 use quorate_e2e::shell::run;
 use quorate_e2e::{Cluster, Resource, block_on, eventually, operator, plugin, throughout};
+use quorate_node_spec::connect::placeholder_key;
 use serde_json::{Value, json};
 
 use crate::connect::{DRAIN, PODS, STEADY, STEADY_TASKS, secret};
@@ -131,11 +132,51 @@ pub fn another_namespace_is_allowed(connect: &Connect) -> Result<()> {
     ensure!(!exists()?, "it was created");
 
     connect.workers.change(json!({"allowedNamespaces": [team.namespace]}))?;
+    says(&visitor, "Stalled", "the workers' KafkaCluster connect/orders does not allow the namespace connect-team")?;
+    connect.kafka.change(json!({"allowedNamespaces": [team.namespace]}))?;
     visitor.condition("Ready")?;
     let ticks = connect.next_ticks(VISITOR, 1)?;
     ensure!(ticks.0.iter().all(|tick| tick.said == "the team's own"), "{:?}", ticks.0);
     visitor.delete()?;
     eventually("the connector has gone with its resource", || (!exists()?).then_some(()).context("it exists"))
+}
+
+/// Kafka would leave the placeholder of a value that it cannot find, and the task would use that as its password.
+pub fn a_lost_value_fails_its_task(connect: &Connect) -> Result<()> {
+    const FORGETFUL: &str = "forgetful";
+    let workers = &connect.workers;
+    workers.put_secret(FORGETFUL, &[("word", &secret("lost"))])?;
+    let mut spec = connect.ticker(FORGETFUL);
+    spec["configFrom"] = json!([{"key": "say", "secretKeyRef": {"name": FORGETFUL, "key": "word"}}]);
+    let forgetful = connect.apply(FORGETFUL, spec)?;
+    connect.next_ticks(FORGETFUL, 1)?;
+
+    workers.kubectl(&["delete", "secret", FORGETFUL])?;
+    says(&forgetful, "Stalled", FORGETFUL)?;
+    let console = Console::new(workers)?;
+    let config = console.get(&format!("/connectors/{FORGETFUL}/config"))?;
+    let key = config["say"].as_str().and_then(placeholder_key).context("it has no placeholder")?;
+    let removal = json!({"data": {key: null}}).to_string();
+    workers.kubectl(&["patch", "secret", "pipes-connect-secrets", "--type=merge", "-p", &removal])?;
+    // Until the kubelet has removed the file, a restart succeeds.
+    eventually("it fails to start", || {
+        let request = now_millis().to_string();
+        forgetful.edit(|resource| resource["metadata"]["annotations"] = json!({"quorate.dev/restart": request}))?;
+        throughout(3, || Ok(()))?;
+        let status = console.get(&format!("/connectors/{FORGETFUL}/status"))?.to_string();
+        ensure!(status.contains("Could not read properties from file"), "{status}");
+        Ok(())
+    })?;
+
+    workers.put_secret(FORGETFUL, &[("word", &secret("found"))])?;
+    eventually("it runs with the new value", || {
+        ensure!(connect.next_ticks(FORGETFUL, 1)?.0.iter().all(|tick| tick.said == secret("found")), "not yet");
+        Ok(())
+    })?;
+    let values = [secret("lost"), secret("found")];
+    let ticks = connect.ticks(FORGETFUL)?;
+    ensure!(ticks.0.iter().all(|tick| values.contains(&tick.said)), "it has run with another value: {:?}", ticks.0);
+    forgetful.delete()
 }
 
 pub fn workers_are_watched(connect: &Connect) -> Result<()> {

@@ -78,8 +78,8 @@ pub fn the_key_is_out_of_reach(connect: &Connect) -> Result<()> {
         fails(&console, name, &config, words)?;
     }
 
-    let placeholders =
-        "${quorate:/quorate/tls:user.password} ${quorate:/quorate/connector-secrets/../run:worker.properties}";
+    let placeholders = "${quorate:/quorate/run/worker.properties:sasl.jaas.config} \
+        ${quorate:/quorate/connector-secrets/../run/worker.properties:sasl.jaas.config}";
     let refusal = console.put(BY_HAND, &ticker_by_hand(json!({"say": placeholders})))?;
     ensure!(refusal.is_none(), "{refusal:?}");
     connect.next_ticks(BY_HAND, 1)?;
@@ -157,7 +157,7 @@ pub fn bad_connectors_are_refused(connect: &Connect, mark: &str) -> Result<()> {
             "the Secret values has no key absent",
         ),
         (
-            with("borrowing", &|spec| spec["config"]["say"] = json!("${quorate:/quorate/connector-secrets:index}"))?,
+            with("borrowing", &|spec| spec["config"]["say"] = json!("${quorate:/quorate/connector-secrets/index:value}"))?,
             "that placeholder is Quorate's own",
         ),
     ];
