@@ -59,12 +59,7 @@ impl Principal {
         Self { delay, ..Self::default() }
     }
 
-    fn in_cluster(
-        connect: &Connect,
-        cluster: &Cluster,
-        requests: &mut [Request<'_>],
-        keeps_all: bool,
-    ) -> Self {
+    fn in_cluster(connect: &Connect, cluster: &Cluster, requests: &mut [Request<'_>], keeps_all: bool) -> Self {
         let Connect { owner, existing, .. } = connect;
         let name = owner.layout().workers_user();
         // A user with ACLs gets no credentials from a cluster that does not enforce them.

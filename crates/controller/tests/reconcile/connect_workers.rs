@@ -90,7 +90,9 @@ impl State {
     fn validate(&mut self, pod: &str, mut config: Value) -> Value {
         for (file, content) in self.mounted.get(pod).into_iter().flatten() {
             let values = config.as_object_mut().unwrap().values_mut();
-            values.filter(|value| **value == secret_placeholder(file)).for_each(|value| *value = json!(secret_in(content)));
+            values
+                .filter(|value| **value == secret_placeholder(file))
+                .for_each(|value| *value = json!(secret_in(content)));
         }
         let entry = |(key, value): (&String, &Value)| {
             let text = value.as_str().unwrap();

@@ -157,7 +157,9 @@ pub fn bad_connectors_are_refused(connect: &Connect, mark: &str) -> Result<()> {
             "the Secret values has no key absent",
         ),
         (
-            with("borrowing", &|spec| spec["config"]["say"] = json!("${quorate:/quorate/connector-secrets/index:value}"))?,
+            with("borrowing", &|spec| {
+                spec["config"]["say"] = json!("${quorate:/quorate/connector-secrets/index:value}")
+            })?,
             "that placeholder is Quorate's own",
         ),
     ];
