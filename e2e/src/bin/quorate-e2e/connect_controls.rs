@@ -163,8 +163,11 @@ pub fn a_lost_value_fails_its_task(connect: &Connect) -> Result<()> {
         let request = now_millis().to_string();
         forgetful.edit(|resource| resource["metadata"]["annotations"] = json!({"quorate.dev/restart": request}))?;
         throughout(3, || Ok(()))?;
-        let status = console.get(&format!("/connectors/{FORGETFUL}/status"))?.to_string();
-        ensure!(status.contains("Could not read properties from file"), "{status}");
+        // Connect leaves a task whose restart has failed as `RESTARTING`, and only logs why.
+        let logs = PODS.into_iter().map(|pod| workers.log(pod)).collect::<Result<String>>()?;
+        ensure!(logs.contains(&format!("Task '{FORGETFUL}-0' restart failed")), "it has started");
+        let status = console.get(&format!("/connectors/{FORGETFUL}/status"))?;
+        ensure!(status["tasks"][0]["state"] == "RESTARTING", "{status}");
         Ok(())
     })?;
 
