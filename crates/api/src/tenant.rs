@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{KafkaClusterSpec, Quotas};
+use crate::{KafkaClusterSpec, Quotas, admits};
 
 const DEFAULT_MIN_REPLICAS: usize = 3;
 const DEFAULT_MAX_PARTITIONS: i32 = 1000;
@@ -85,6 +85,11 @@ fn count(number: i32) -> usize {
 }
 
 impl KafkaClusterSpec {
+    /// Whether a cluster in `home` takes resources from `namespace`, as a tenant's or with full trust.
+    pub fn accepts(&self, home: &str, namespace: &str) -> bool {
+        admits(home, &self.allowed_namespaces, namespace) || self.tenant(namespace).is_some()
+    }
+
     pub fn tenant(&self, namespace: &str) -> Option<&Tenant> {
         self.tenants.iter().find(|tenant| tenant.namespace == namespace)
     }

@@ -8,14 +8,12 @@ use serde_json::Value;
 
 use crate::conditions::{Phase, notice};
 use crate::connectors::values::Values;
-use crate::engine::accepted::Intent;
+use crate::engine::accepted::{Intent, accepted_secrets};
 use crate::objects::existing::Existing;
 use crate::objects::owner::Owner;
-use crate::objects::secrets::SecretData;
 use crate::options::Options;
 use crate::ports::kubernetes::{ApiError, Kind};
 use crate::reader::Reader;
-use crate::state::ACCEPTED_FILE;
 
 pub struct Connect {
     pub owner: Owner,
@@ -67,14 +65,13 @@ impl Connect {
         let accepted = layout.accepted_spec();
         let names = vec![
             (Kind::ConfigMap, accepted.clone()),
-            (Kind::Secret, accepted.clone()),
+            (Kind::Secret, accepted),
             (Kind::KafkaUser, layout.workers_user()),
             (Kind::Secret, layout.operator_credentials()),
             (Kind::Secret, layout.connector_secrets()),
         ];
         existing.look_up(io, names).await?;
-        let intent: Option<Intent<KafkaConnectSpec>> = existing.json_file(&accepted, ACCEPTED_FILE);
-        let Some(Intent { spec, .. }) = intent.filter(|_| existing.is_ours(Kind::ConfigMap, &accepted)) else {
+        let Some(Intent { spec, .. }) = Intent::<KafkaConnectSpec>::accepted(&existing, &owner) else {
             return Ok(Err(Absence::NotAccepted));
         };
         Ok(Ok(Self {
@@ -117,9 +114,7 @@ impl Connect {
 
     /// The values of the workers' own `configFrom`.
     fn own_secrets(&self) -> Vec<String> {
-        let accepted = SecretData::read(&self.existing, &self.owner.layout().accepted_spec()).unwrap_or_default();
-        let mut stored: BTreeMap<String, String> =
-            serde_json::from_str(&accepted.text(ACCEPTED_FILE)).unwrap_or_default();
+        let mut stored = accepted_secrets(&self.existing, &self.owner);
         self.spec.config_from.iter().filter_map(|setting| stored.remove(&setting.key)).collect()
     }
 }

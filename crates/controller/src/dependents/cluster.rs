@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use quorate_api::{
     ClusterLayout, KafkaCluster, KafkaClusterSpec, KafkaClusterStatus, NodeStatus, Notice, Pool, Role, StatusReason,
-    TakeoverPhase, Tenant, admits, keys,
+    TakeoverPhase, Tenant, keys,
 };
 use quorate_kafka_config::spelling;
 use quorate_node_spec::{CONTROLLER_PORT, REPLICATION_PORT};
@@ -20,7 +20,6 @@ use crate::options::Options;
 use crate::ports::kafka::{Credentials, Endpoint, KafkaError};
 use crate::ports::kubernetes::{ApiError, Kind, decode};
 use crate::reader::Reader;
-use crate::state::ACCEPTED_FILE;
 
 pub struct Cluster {
     pub owner: Owner,
@@ -78,17 +77,15 @@ impl Cluster {
         };
         let (mut existing, operator) = (Existing::new(io, &owner), Identity::Operator.secret_name(&owner));
         let accepted = owner.layout().accepted_spec();
-        existing.look_up(io, vec![(Kind::ConfigMap, accepted.clone()), (Kind::Secret, operator.clone())]).await?;
-        let mut intent =
-            match existing.json_file(&accepted, ACCEPTED_FILE).filter(|_| existing.is_ours(Kind::ConfigMap, &accepted))
-            {
-                Some(accepted) => accepted,
-                None => KafkaIntent {
-                    spec: decode::<KafkaCluster>(&resource)?.spec,
-                    node_labels: Default::default(),
-                    overrides: Default::default(),
-                },
-            };
+        existing.look_up(io, vec![(Kind::ConfigMap, accepted), (Kind::Secret, operator.clone())]).await?;
+        let mut intent = match KafkaIntent::accepted(&existing, &owner) {
+            Some(accepted) => accepted,
+            None => KafkaIntent {
+                spec: decode::<KafkaCluster>(&resource)?.spec,
+                node_labels: Default::default(),
+                overrides: Default::default(),
+            },
+        };
         // Going back to `Retain` counts at once, even in a spec that is paused or refused.
         let newer: Vec<Pool> = decode(&resource["spec"]["pools"]).unwrap_or_default();
         retain_pools_like(&mut intent.spec.pools, &newer);
@@ -108,10 +105,8 @@ impl Cluster {
         }))
     }
 
-    /// Whether it takes topics and users from this namespace, as a tenant's or with full trust.
     pub fn accepts(&self, namespace: &str) -> bool {
-        admits(&self.owner.namespace, &self.intent.spec.allowed_namespaces, namespace)
-            || self.tenant(namespace).is_some()
+        self.intent.spec.accepts(&self.owner.namespace, namespace)
     }
 
     pub fn tenant(&self, namespace: &str) -> Option<&Tenant> {

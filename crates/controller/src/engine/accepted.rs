@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use quorate_api::{Problem, SecretKeyRef};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -35,6 +36,20 @@ pub struct Intent<S> {
     pub overrides: Overrides,
 }
 
+impl<S: DeserializeOwned> Intent<S> {
+    /// `None` if the ConfigMap is missing, unreadable or another resource's.
+    pub fn accepted(existing: &Existing, owner: &Owner) -> Option<Self> {
+        let name = owner.layout().accepted_spec();
+        existing.json_file(&name, ACCEPTED_FILE).filter(|_| existing.is_ours(Kind::ConfigMap, &name))
+    }
+}
+
+/// The secret settings of the accepted spec. It is empty if their Secret is missing or unreadable.
+pub fn accepted_secrets(existing: &Existing, owner: &Owner) -> BTreeMap<String, String> {
+    let stored = SecretData::read(existing, &owner.layout().accepted_spec());
+    stored.and_then(|entries| serde_json::from_str(&entries.text(ACCEPTED_FILE)).ok()).unwrap_or_default()
+}
+
 /// All that rendering depends on and that a user can change.
 #[derive(Clone, PartialEq)]
 pub struct Input<S: ClusterSpec> {
@@ -51,13 +66,11 @@ impl<S: ClusterSpec> Input<S> {
     ///
     /// Going back to `Retain` counts at once, even if the `requested` spec is paused or refused.
     pub fn read(existing: &Existing, owner: &Owner, requested: &S) -> Option<Self> {
-        let name = Some(owner.layout().accepted_spec()).filter(|name| existing.is_ours(Kind::ConfigMap, name))?;
-        let mut intent: Intent<S> = existing.json_file(&name, ACCEPTED_FILE)?;
+        let mut intent = Intent::<S>::accepted(existing, owner)?;
         intent.spec.retain_volumes_like(requested);
         let has_secrets = S::HAS_CREDENTIALS || !intent.spec.secret_settings().is_empty();
-        let stored = SecretData::read(existing, &name).filter(|_| has_secrets);
-        let secrets =
-            stored.and_then(|entries| serde_json::from_str(&entries.text(ACCEPTED_FILE)).ok()).unwrap_or_default();
+        let secrets = if has_secrets { accepted_secrets(existing, owner) } else { BTreeMap::new() };
+        let name = owner.layout().accepted_spec();
         let former_pools = decode_text(existing.data(Kind::ConfigMap, &name, FORMER_POOLS_FILE).unwrap_or("[]"))?;
         Some(Self { intent, secrets, former_pools })
     }

@@ -123,7 +123,7 @@ impl Request<'_> {
         if standing::has_passed(mirror) || spec.state == Some(ConnectorState::Stopped) {
             return Ok(());
         }
-        loops::check(io, options, mirror, &Route::new(&mirror.owner, spec, source, target)).await
+        loops::check(io, options, mirror, &Route::new(&mirror.owner, spec, source, Some(target))).await
     }
 
     async fn source(

@@ -44,14 +44,15 @@ pub struct Route {
     /// `<namespace>/<name>`.
     pub mirror: String,
     pub source: Place,
-    pub target: Place,
+    /// `None` if it is not known, and so may be any cluster.
+    pub target: Option<Place>,
     topics: Vec<NamePattern>,
     excluded: Vec<NamePattern>,
     prefix: Option<String>,
 }
 
 impl Route {
-    pub fn new(mirror: &Owner, spec: &KafkaMirrorSpec, source: Place, target: Place) -> Self {
+    pub fn new(mirror: &Owner, spec: &KafkaMirrorSpec, source: Place, target: Option<Place>) -> Self {
         Self {
             mirror: format!("{}/{}", mirror.namespace, mirror.name),
             source,
@@ -80,8 +81,9 @@ impl Route {
 
     /// Whether `next` may copy a topic that this one writes. It errs towards yes.
     fn feeds(&self, next: &Self) -> bool {
+        let writes_elsewhere = self.target.as_ref().is_some_and(|target| !target.is(&next.source));
         // Among prefixed topics MirrorMaker itself recognises those that have been on the target before.
-        if !self.target.is(&next.source) || self.prefix.is_some() && next.prefix.is_some() {
+        if writes_elsewhere || self.prefix.is_some() && next.prefix.is_some() {
             return false;
         }
         let (written, read) = match &self.prefix {
@@ -126,11 +128,12 @@ mod tests {
         Place::of(&serde_json::from_value(access).unwrap(), "ns", "ns")
     }
 
-    /// `name` is the source's letter and then the target's.
+    /// `name` is the source's letter and then the target's, which is `?` if it is not known.
     fn route(name: &str, mut more: Value) -> Route {
         let [source, target] = [&name[..1], &name[1..]].map(|name| json!({"cluster": {"name": name}}));
+        let target = (!name.ends_with('?')).then(|| place(target));
         more["source"] = source.clone();
-        Route::new(&Owner::new(Kind::KafkaMirror, "ns", name, "uid"), &spec(more), place(source), place(target))
+        Route::new(&Owner::new(Kind::KafkaMirror, "ns", name, "uid"), &spec(more), place(source), target)
     }
 
     #[test]
@@ -147,6 +150,8 @@ mod tests {
             (shop(), vec![("ba", all_but("sh.p-.*"))], Some("ns/ba")),
             (shop(), vec![("bc", all()), ("ac", all())], None),
             (shop(), vec![("ca", all()), ("cb", all()), ("bc", all())], Some("ns/bc ns/ca")),
+            (shop(), vec![("b?", shop())], Some("ns/b?")),
+            (shop(), vec![("b?", all_but("sh.*")), ("c?", all())], None),
             (prefixed(), vec![("ba", prefixed())], None),
             (prefixed(), vec![("ba", all())], Some("ns/ba")),
             (prefixed(), vec![("ba", all_but(r"a\..*"))], None),

@@ -77,6 +77,11 @@ pub fn check_counted(mirror: &Resource) -> Result<(), Phase> {
     }
 }
 
+/// Whether its connectors may be in Connect.
+pub fn was_started(mirror: &Resource) -> bool {
+    mirror.status.facts.loop_free_generation.is_some() || !states(mirror).is_empty()
+}
+
 /// Whether it needs no check, so that no newer mirror can stall it. One that has lost its connectors does: another may
 /// have started while its `KafkaConnect` was gone.
 pub fn has_passed(mirror: &Resource) -> bool {

@@ -1,6 +1,6 @@
 //! The `KafkaCluster` that workers connect to.
 
-use quorate_api::{ClusterAccess, KafkaClusterSpec, KafkaClusterStatus, Listener, Role, admits};
+use quorate_api::{ClusterAccess, KafkaClusterSpec, KafkaClusterStatus, Listener, Role};
 use quorate_node_spec::file;
 
 use crate::kinds::connect::connection::Connection;
@@ -11,7 +11,6 @@ use crate::objects::secrets::SecretData;
 use crate::options::Options;
 use crate::ports::kubernetes::{ApiError, Kind, decode};
 use crate::reader::Reader;
-use crate::state::ACCEPTED_FILE;
 
 /// Connect's own default.
 pub const MOST_REPLICAS: usize = 3;
@@ -38,16 +37,15 @@ impl HomeCluster {
         let Some((owner, resource)) = Owner::read(io, Kind::KafkaCluster, namespace, name).await? else {
             return Ok(None);
         };
-        let (mut existing, accepted) = (Existing::new(io, &owner), owner.layout().accepted_spec());
-        existing.look_up(io, vec![(Kind::ConfigMap, accepted.clone())]).await?;
-        let intent = existing.json_file::<KafkaIntent>(&accepted, ACCEPTED_FILE);
-        let Some(intent) = intent.filter(|_| existing.is_ours(Kind::ConfigMap, &accepted)) else { return Ok(None) };
+        let mut existing = Existing::new(io, &owner);
+        existing.look_up(io, vec![(Kind::ConfigMap, owner.layout().accepted_spec())]).await?;
+        let Some(intent) = KafkaIntent::accepted(&existing, &owner) else { return Ok(None) };
         let status = decode::<Option<KafkaClusterStatus>>(&resource["status"])?.unwrap_or_default();
         Ok(Some(Self { owner, spec: intent.spec, status }))
     }
 
     pub fn accepts(&self, namespace: &str) -> bool {
-        admits(&self.owner.namespace, &self.spec.allowed_namespaces, namespace) || self.spec.tenant(namespace).is_some()
+        self.spec.accepts(&self.owner.namespace, namespace)
     }
 
     /// Whether every node runs its spec.
