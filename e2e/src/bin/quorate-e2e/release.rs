@@ -90,14 +90,18 @@ pub fn a_list_of_namespaces_is_all_that_it_reaches() -> Result<()> {
         kubectl(&["auth", "can-i", verb, resource, "-n", namespace, "--as=system:serviceaccount:quorate:quorate"])
             .is_ok()
     };
-    ensure!(
-        may("get", "secrets", "single")
-            && !may("list", "secrets", "single")
-            && !may("create", "pvc", "single")
-            && !may("create", "pods", "single")
-    );
+    for (verb, resource) in [("list", "secrets"), ("watch", "secrets"), ("create", "rolebindings")] {
+        ensure!(!may(verb, resource, "single"), "it may {verb} {resource}");
+    }
+    let granted = [("get", "secrets"), ("create", "pvc"), ("create", "pods"), ("delete", "pods")];
+    for (verb, resource) in granted {
+        ensure!(may(verb, resource, "single"), "by default it may not {verb} {resource}");
+    }
     operator::with(&["watchNamespaces={zones,default}"], || {
-        ensure!(may("delete", "pods", "zones") && !may("get", "secrets", "single") && !may("delete", "pods", "single"));
+        for (verb, resource) in granted {
+            ensure!(may(verb, resource, "zones"), "it may not {verb} {resource} in its namespaces");
+            ensure!(!may(verb, resource, "single"), "it may {verb} {resource} outside its namespaces");
+        }
         unwatched.change(json!({"config": {"log.cleaner.backoff.ms": 18_000}}))?;
         takes_a_live_change(&watched, 80_000_005)?;
         unwatched.status().err().context("it acted outside its namespaces").map(drop)
